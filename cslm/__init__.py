@@ -1,0 +1,1 @@
+"""Language models: back-off tables, continuous-space networks and their mixtures."""

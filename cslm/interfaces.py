@@ -1,0 +1,36 @@
+"""What the rest of the program may ask of a language model. Every score is a natural log."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from cslm.ngrams import NGrams
+from cslm.text import Text
+from cslm.vocabulary import Vocabulary
+
+
+class WordModel(Protocol):
+    """Predicts a word from the `order - 1` before it, all as ids of its own vocabulary."""
+
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+
+    @property
+    def order(self) -> int: ...
+
+    def log_probs(self, ngrams: NGrams) -> np.ndarray:
+        """One value for each n-gram, of the model's order."""
+
+    def distribution(self, contexts: np.ndarray) -> np.ndarray:
+        """[contexts, vocabulary] for int32 [contexts, order - 1]. <s> is never predicted: it has -inf."""
+
+
+class SentenceScores(NamedTuple):
+    log_probs: np.ndarray  # float64 [sentences]
+    unknown_words: np.ndarray  # int64 [sentences]
+
+
+class SentenceScorer(Protocol):
+    """All that rescoring knows of a model."""
+
+    def score_text(self, text: Text) -> SentenceScores: ...

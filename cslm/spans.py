@@ -1,0 +1,95 @@
+"""Kernels over spans of a flat array. Strings, words and n-grams are all spans."""
+
+import numpy as np
+
+from cslm.jit import kernel
+
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def _hash(items: np.ndarray, start: int, end: int) -> int:
+    value = np.uint64(end - start)
+    for position in range(start, end):
+        value = (value + np.uint64(items[position])) * _HASH_MULTIPLIER
+        value ^= value >> np.uint64(32)
+    return int(np.int64(value >> np.uint64(1)))
+
+
+@kernel
+def _equal(items: np.ndarray, first: int, second: int, length: int) -> bool:
+    matched = 0
+    while matched < length and items[first + matched] == items[second + matched]:
+        matched += 1
+    return matched == length
+
+
+@kernel
+def distinct_spans(items: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the spans by content, in order of appearance: each number's first span, and each span's number."""
+    capacity = 16
+    while capacity < 2 * len(starts):
+        capacity *= 2
+    slots = np.zeros(capacity, np.int32)  # a number plus one; zero is free
+    firsts = np.empty(len(starts), np.int64)
+    numbers = np.empty(len(starts), np.int32)
+    count = 0
+    for span in range(len(starts)):
+        start, length = starts[span], ends[span] - starts[span]
+        slot = _hash(items, start, start + length) & (capacity - 1)
+        while slots[slot]:
+            other = firsts[slots[slot] - 1]
+            if ends[other] - starts[other] == length and _equal(items, start, starts[other], length):
+                break
+            slot = (slot + 1) & (capacity - 1)
+        if not slots[slot]:
+            firsts[count] = span
+            count += 1
+            slots[slot] = count
+        numbers[span] = slots[slot] - 1
+    return firsts[:count], numbers
+
+
+@kernel
+def _is_space(byte: int) -> bool:
+    return byte == 32 or 9 <= byte <= 13
+
+
+@kernel
+def word_spans(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Split byte spans on ASCII white space, as KenLM does: word starts, word ends, each span's first word."""
+    most = 0
+    for span in range(len(starts)):
+        most += (ends[span] - starts[span] + 1) // 2
+    word_starts, word_ends = np.empty(most, np.int64), np.empty(most, np.int64)
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    count = 0
+    for span in range(len(starts)):
+        position, end = starts[span], ends[span]
+        while position < end:
+            if not _is_space(data[position]):
+                word_starts[count] = position
+                while position < end and not _is_space(data[position]):
+                    position += 1
+                word_ends[count] = position
+                count += 1
+            position += 1
+        offsets[span + 1] = count
+    return word_starts[:count], word_ends[:count], offsets
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where consecutive spans of these lengths start, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def cut_by_budget(offsets: np.ndarray, budget: int) -> list[slice]:
+    """Runs of consecutive spans, each of at most `budget` items unless it is a single span."""
+    runs, start = [], 0
+    while start < len(offsets) - 1:
+        stop = max(start + 1, int(np.searchsorted(offsets, offsets[start] + budget, side="right")) - 1)
+        runs.append(slice(start, stop))
+        start = stop
+    return runs
