@@ -1,0 +1,23 @@
+"""Back-off n-gram models: estimated here, or read from ARPA files and KenLM binaries."""
+
+from cslm.backoff.arpa import read_arpa
+from cslm.backoff.kenlm_binary import MAGIC, KenlmBinary
+from cslm.backoff.table import BackoffTable
+from cslm.errors import InputError
+from cslm.files import FilePath, read_blocks
+
+__all__ = ["BackoffTable", "KenlmBinary", "read_backoff"]
+
+_LONGEST_PREAMBLE = 1 << 18
+
+
+def read_backoff(path: FilePath) -> BackoffTable | KenlmBinary:
+    """The model in an ARPA file or a KenLM binary, whatever the file is named."""
+    beginning = next(read_blocks(path, _LONGEST_PREAMBLE), b"")
+    if beginning.startswith(MAGIC):
+        return KenlmBinary(path)
+    if b"\\data\\" in map(bytes.strip, beginning.split(b"\n")):
+        return read_arpa(path)
+    raise InputError(
+        f"{path}: neither an ARPA file (UTF-8, with a \\data\\ line) nor a KenLM binary; name a model"
+    )

@@ -1,0 +1,133 @@
+"""Back-off models from and to ARPA files, whose logs are to base 10."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.backoff.arpa_text import LOG10_ZERO, ArpaText, Entries, Section, quoted
+from cslm.backoff.table import BackoffTable, Level
+from cslm.files import FilePath, output_file
+from cslm.strings import Strings
+from cslm.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
+
+LN_10 = math.log(10)
+_LOG10_MISSING_UNKNOWN = -100.0  # as in KenLM
+_BATCH_LINES = 1 << 17
+
+
+class _Listed(NamedTuple):
+    """The n-grams of one order, in the file's sequence."""
+
+    lines: np.ndarray
+    ids: np.ndarray  # int32 [n-grams, order]
+    log_probs: np.ndarray
+    backoffs: np.ndarray
+
+    @classmethod
+    def of(cls, entries: Entries, ids: np.ndarray) -> "_Listed":
+        log_probs, backoffs = (
+            np.float32(LN_10 * log10) for log10 in (entries.log10_probs, entries.log10_backoffs)
+        )
+        return cls(entries.lines, ids, log_probs, backoffs)
+
+
+def read_arpa(path: FilePath) -> BackoffTable:
+    vocabulary, orders = _read_orders(file := ArpaText(path))
+    return BackoffTable(vocabulary, list(_sorted_levels(file, orders, len(vocabulary))))
+
+
+def _read_orders(file: ArpaText) -> tuple[Vocabulary, list[_Listed]]:
+    first, *others = file.sections
+    [unigrams] = file.entries(first, batch_lines=len(first.lines) + 1)
+    words = list(unigrams.words)
+    if MARKERS[UNKNOWN] not in words and "<UNK>" in words:
+        words[words.index("<UNK>")] = MARKERS[UNKNOWN]
+    for marker in MARKERS[START], MARKERS[END]:
+        if marker not in words:
+            remedy = "estimate the model with sentence boundaries"
+            raise file.error(first.lines.start - 1, f"the 1-grams lack {marker}", remedy)
+    vocabulary = Vocabulary(words)
+    ids = vocabulary.ids(words)
+    higher = [_read_section(file, section, unigrams.words, ids) for section in others]
+    return vocabulary, [_Listed.of(unigrams, ids[:, None]), *higher]
+
+
+def _read_section(file: ArpaText, section: Section, known: Strings, known_ids: np.ndarray) -> _Listed:
+    batches = []
+    for entries in file.entries(section, batch_lines=max(_BATCH_LINES, len(known))):
+        # With the 1-grams in front, numbering the words by first appearance looks them all up.
+        starts, ends = (
+            np.append(known.starts, entries.words.starts),
+            np.append(known.ends, entries.words.ends),
+        )
+        distinct, numbers = Strings(known.data, starts, ends).distinct()
+        ids = np.full(len(distinct), -1, np.int32)
+        ids[numbers[: len(known)]] = known_ids
+        ids = ids[numbers[len(known) :]]
+        if len(strangers := np.flatnonzero(ids < 0)):
+            [word] = entries.words.take(strangers[:1])
+            line = entries.lines[strangers[0] // section.order]
+            raise file.error(line, f"the word {quoted(word)} is not among the 1-grams")
+        batches.append(_Listed.of(entries, ids.reshape(-1, section.order)))
+    return _Listed(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+def _sorted_levels(file: ArpaText, orders: list[_Listed], size: int) -> Iterator[Level]:
+    """Each level holds the beginnings of all longer n-grams, as pruning may have dropped some of those."""
+    places = np.concatenate(
+        [listed.ids[:, 0] for listed in orders]
+    )  # in the level at hand, of each beginning
+    keys = np.arange(size)
+    for depth, listed in enumerate(orders):
+        if depth:
+            words = np.concatenate([longer.ids[:, depth] for longer in orders[depth:]])
+            keys, places = np.unique(places.astype(np.int64) * size + words, return_inverse=True)
+        own, places = np.split(places, [len(listed.lines)])
+        _refuse_repeats(file, listed.lines, own)
+        log_probs = np.full(len(keys), np.nan if depth else LN_10 * _LOG10_MISSING_UNKNOWN, np.float32)
+        backoffs = np.zeros(len(keys), np.float32)
+        log_probs[own], backoffs[own] = listed.log_probs, listed.backoffs
+        contexts, words = (part.astype(np.int32) for part in np.divmod(keys, size))
+        yield Level(contexts, words, log_probs, backoffs)
+
+
+def _refuse_repeats(file: ArpaText, lines: np.ndarray, places: np.ndarray) -> None:
+    if len(repeated := np.flatnonzero(np.bincount(places) > 1)):
+        first, second = lines[places == repeated[0]][:2]
+        raise file.error(second, f"repeats the n-gram of line {first + 1}", "keep one of the two")
+
+
+def write_arpa(table: BackoffTable, path: FilePath) -> None:
+    """Nine digits are written, so that every value reads back exactly."""
+    levels = table.levels()
+    if table.order == 1:  # KenLM refuses a model with no section of 2-grams
+        levels.append(Level(*(column[:0] for column in levels[0])))
+    spellings = np.array(table.vocabulary.words, object)
+    with output_file(path) as file:
+        counts = "".join(f"ngram {order}={len(level.words)}\n" for order, level in enumerate(levels, 1))
+        file.write(f"\\data\\\n{counts}".encode())
+        for order, level in enumerate(levels, 1):
+            file.write(f"\n\\{order}-grams:\n".encode())
+            layout = "%.9g\t" + " ".join(["%s"] * order) + ("\t%.9g\n" if order < len(levels) else "\n")
+            for first in range(0, len(level.words), _BATCH_LINES):
+                rows = slice(first, first + _BATCH_LINES)
+                columns = [
+                    _log10(level.log_probs[rows]),
+                    *(spellings[ids] for ids in _ids(levels[:order], rows)),
+                ]
+                if order < len(levels):
+                    columns.append(_log10(level.backoffs[rows]))
+                file.write("".join(layout % fields for fields in zip(*columns, strict=True)).encode())
+        file.write(b"\n\\end\\\n")
+
+
+def _log10(logs: np.ndarray) -> list[float]:
+    return np.nan_to_num(logs.astype(float) / LN_10, neginf=LOG10_ZERO).tolist()
+
+
+def _ids(levels: list[Level], rows: slice | np.ndarray) -> list[np.ndarray]:
+    """The first word, the second and so on of some n-grams of the last level."""
+    *lower, level = levels
+    return [*(_ids(lower, level.contexts[rows]) if lower else []), level.words[rows]]

@@ -1,0 +1,115 @@
+"""Interpolated modified Kneser-Ney (Chen and Goodman 1998), as KenLM's lmplz estimates it.
+
+The cost is one sort of the text for each order above the first.
+"""
+
+import logging
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.backoff.table import BackoffTable, Level
+from cslm.errors import InputError
+from cslm.ngrams import padded
+from cslm.text import Text
+from cslm.vocabulary import END
+
+FIXED_DISCOUNTS = np.array(
+    [0.0, 0.5, 1.0, 1.5]
+)  # for counts of 0, 1, 2 and more: lmplz's --discount_fallback
+
+
+class _Counted(NamedTuple):
+    """The distinct n-grams of one order, sorted by context and then by word."""
+
+    contexts: np.ndarray  # where each n-gram without its last word is in the order below
+    suffixes: np.ndarray  # where it is there without its first word
+    words: np.ndarray
+    occurrences: np.ndarray
+
+
+def estimate(text: Text, order: int) -> BackoffTable:
+    """The unpruned model of `text`, over `text.vocabulary`."""
+    if order < 1:
+        raise InputError(f"a back-off model cannot have order {order}; give an order of 1 or more")
+    if not len(text):
+        raise InputError("there is no text to estimate a back-off model from; give at least one sentence")
+    orders = _count(text, order)
+    counts = _adjusted_counts(orders)
+    probs = np.array([1 / (len(text.vocabulary) - 1)])  # below the 1-grams, all words but <s> are alike
+    levels: list[Level] = []
+    for ngrams, count, discounts in zip(orders, counts, _discounts(orders, counts), strict=True):
+        taken = discounts[np.minimum(count, 3)]
+        totals = np.bincount(ngrams.contexts, count, len(probs))
+        freed = np.bincount(ngrams.contexts, taken, len(probs))
+        weights = np.divide(freed, totals, out=np.ones(len(probs)), where=totals > 0)
+        probs = (count - taken) / totals[ngrams.contexts] + weights[ngrams.contexts] * probs[ngrams.suffixes]
+        if levels:
+            levels[-1].backoffs[:] = np.log(weights)
+        log_probs = np.log(probs).astype(np.float32)
+        levels.append(Level(ngrams.contexts, ngrams.words, log_probs, np.zeros_like(log_probs)))
+    return BackoffTable(text.vocabulary, levels)
+
+
+def _count(text: Text, order: int) -> list[_Counted]:
+    size = len(text.vocabulary)
+    tokens, starts = padded(text, 2)
+    roots = np.zeros(size, np.int32)
+    orders = [_Counted(roots, roots, np.arange(size), np.bincount(tokens[starts + 1], minlength=size))]
+    ends = np.arange(starts[-1] + 2)  # where the n-grams of the latest order end in the text
+    ending_at = tokens.copy()  # which n-gram ends at each of those places
+    for _ in range(1, order):
+        ends = ends[tokens[ends] != END] + 1
+        keys = ending_at[ends - 1].astype(np.int64) * size + tokens[ends]
+        keys, numbers, occurrences = np.unique(keys, return_inverse=True, return_counts=True)
+        suffixes = np.empty(len(keys), np.int32)
+        suffixes[numbers] = ending_at[ends]
+        ending_at[ends] = numbers
+        contexts, words = (part.astype(np.int32) for part in np.divmod(keys, size))
+        orders.append(_Counted(contexts, suffixes, words, occurrences.astype(np.int32)))
+    return orders
+
+
+def _adjusted_counts(orders: list[_Counted]) -> list[np.ndarray]:
+    """How many different words precede each n-gram. Where none is seen to, its occurrences stand in."""
+    counts = []
+    for ngrams, longer in pairwise(orders):
+        preceding = np.bincount(longer.suffixes, minlength=len(ngrams.words))
+        counts.append(np.where(preceding > 0, preceding, ngrams.occurrences).astype(np.int32))
+    return [*counts, orders[-1].occurrences]
+
+
+def _discounts(orders: list[_Counted], counts: list[np.ndarray]) -> list[np.ndarray]:
+    """For each order, what is taken from counts of 0, 1, 2 and more."""
+    estimates = [_closed_form(tally) for tally in _counts_of_counts(orders, counts)]
+    if failed := [f"{order}-grams" for order, found in enumerate(estimates, 1) if found is None]:
+        logging.getLogger(__name__).warning(
+            "The text is too small or regular to give Kneser-Ney discounts for %s; using 0.5, 1 and 1.5",
+            ", ".join(failed),
+        )
+    return [FIXED_DISCOUNTS if found is None else found for found in estimates]
+
+
+def _counts_of_counts(orders: list[_Counted], counts: list[np.ndarray]) -> Iterator[np.ndarray]:
+    """For each order, how many n-grams have a count of 0, 1, 2, 3, 4 and more.
+
+    lmplz tallies one n-gram of each order, the last when sorted from the right, by its occurrences
+    rather than its adjusted count. Doing the same keeps the two models equal on small texts too.
+    """
+    last = np.zeros(1, int)  # an array, as it is empty once the last n-gram has reached back to <s>
+    for ngrams, count in zip(orders, counts, strict=True):
+        last = np.flatnonzero(np.isin(ngrams.suffixes, last) & (count > 0))[-1:]
+        tallied = count.copy()
+        tallied[last] = ngrams.occurrences[last]
+        yield np.bincount(np.minimum(tallied, 5), minlength=6)
+
+
+def _closed_form(tally: np.ndarray) -> np.ndarray | None:
+    """Chen and Goodman's equation 26, or None where it is undefined or frees no probability."""
+    if not tally[1:4].all():
+        return None
+    count = np.arange(1, 4)
+    discounts = count - (count + 1) * tally[1] / (tally[1] + 2 * tally[2]) * tally[2:5] / tally[1:4]
+    return np.append(0.0, discounts) if np.all(discounts > 0) else None
