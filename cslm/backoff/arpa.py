@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -26,15 +26,14 @@ class _Listed(NamedTuple):
     backoffs: np.ndarray
 
     @classmethod
-    def of(cls, entries: Entries, ids: np.ndarray) -> "_Listed":
-        log_probs, backoffs = (
-            np.float32(LN_10 * log10) for log10 in (entries.log10_probs, entries.log10_backoffs)
-        )
-        return cls(entries.lines, ids, log_probs, backoffs)
+    def of(cls, entries: Entries, ids: np.ndarray) -> Self:
+        log_probs, backoffs = LN_10 * entries.log10_probs, LN_10 * entries.log10_backoffs
+        return cls(entries.lines, ids, log_probs.astype(np.float32), backoffs.astype(np.float32))
 
 
 def read_arpa(path: FilePath) -> BackoffTable:
-    vocabulary, orders = _read_orders(file := ArpaText(path))
+    file = ArpaText(path)
+    vocabulary, orders = _read_orders(file)
     return BackoffTable(vocabulary, list(_sorted_levels(file, orders, len(vocabulary))))
 
 
@@ -58,10 +57,8 @@ def _read_section(file: ArpaText, section: Section, known: Strings, known_ids: n
     batches = []
     for entries in file.entries(section, batch_lines=max(_BATCH_LINES, len(known))):
         # With the 1-grams in front, numbering the words by first appearance looks them all up.
-        starts, ends = (
-            np.append(known.starts, entries.words.starts),
-            np.append(known.ends, entries.words.ends),
-        )
+        starts = np.append(known.starts, entries.words.starts)
+        ends = np.append(known.ends, entries.words.ends)
         distinct, numbers = Strings(known.data, starts, ends).distinct()
         ids = np.full(len(distinct), -1, np.int32)
         ids[numbers[: len(known)]] = known_ids
@@ -76,9 +73,8 @@ def _read_section(file: ArpaText, section: Section, known: Strings, known_ids: n
 
 def _sorted_levels(file: ArpaText, orders: list[_Listed], size: int) -> Iterator[Level]:
     """Each level holds the beginnings of all longer n-grams, as pruning may have dropped some of those."""
-    places = np.concatenate(
-        [listed.ids[:, 0] for listed in orders]
-    )  # in the level at hand, of each beginning
+    # For each n-gram of this order or more, where its beginning is in the level at hand.
+    places = np.concatenate([listed.ids[:, 0] for listed in orders])
     keys = np.arange(size)
     for depth, listed in enumerate(orders):
         if depth:
@@ -113,10 +109,8 @@ def write_arpa(table: BackoffTable, path: FilePath) -> None:
             layout = "%.9g\t" + " ".join(["%s"] * order) + ("\t%.9g\n" if order < len(levels) else "\n")
             for first in range(0, len(level.words), _BATCH_LINES):
                 rows = slice(first, first + _BATCH_LINES)
-                columns = [
-                    _log10(level.log_probs[rows]),
-                    *(spellings[ids] for ids in _ids(levels[:order], rows)),
-                ]
+                words = [spellings[ids] for ids in _ids(levels[:order], rows)]
+                columns = [_log10(level.log_probs[rows]), *words]
                 if order < len(levels):
                     columns.append(_log10(level.backoffs[rows]))
                 file.write("".join(layout % fields for fields in zip(*columns, strict=True)).encode())

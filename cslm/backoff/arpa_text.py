@@ -127,7 +127,7 @@ class ArpaText:
 
     def _numbers(self, fields: Strings, lines: np.ndarray, meaning: str) -> np.ndarray:
         values = parse_decimals(fields.data, fields.starts, fields.ends)
-        for row in np.flatnonzero(~(np.abs(values) < _LARGEST)):
+        for row in np.flatnonzero(~(np.abs(values) < _LARGEST)).tolist():
             field = _string(fields, row)
             if field.lower() not in ("-inf", "-infinity") and not values[row] < 0:
                 raise self.error(lines[row], f"{quoted(field)} is not a {meaning}")

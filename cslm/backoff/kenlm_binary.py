@@ -3,6 +3,7 @@
 import math
 import mmap
 import os
+import re
 import struct
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,10 @@ from cslm.ngrams import NGrams
 from cslm.vocabulary import START, Vocabulary
 
 MAGIC = b"mmap lm http://kheafield.com/code"
-_HEADER = struct.Struct(
-    "=100x?7xQ"
-)  # whether there is a word list, and the count of 1-grams (lm/binary_format.cc)
+# The order, whether there is a word list, and the count of 1-grams, as in KenLM's lm/binary_format.cc.
+_HEADER = struct.Struct("=88xB11x?7xQ")
 _FIRST_WORD = b"<unk>\0"
-_REBUILD = "copy it again, or rebuild it with build_binary"
+_REBUILD = "copy or build it again, or give the model as an ARPA file"
 
 
 class KenlmBinary:
@@ -40,10 +40,7 @@ class KenlmBinary:
         try:
             self._model = kenlm.Model(os.fsencode(path), config)
         except (OSError, MemoryError, UnicodeError) as error:
-            reason = (
-                str(error.__cause__ or error).strip().rpartition("\n")[2]
-            )  # earlier lines locate C++ code
-            raise InputError(f"{path}: kenlm cannot load it ({reason}); {_REBUILD}") from None
+            raise InputError(f"{path}: kenlm cannot load it ({_reason(error)}); {_REBUILD}") from None
         if not all(word in self._model for word in listed):
             raise InputError(f"{path}: the word list does not match the model; {_REBUILD}")
         # A word that is not UTF-8 cannot occur in our text; respelled, it is not the model's and drops out.
@@ -81,6 +78,12 @@ class KenlmBinary:
         return state
 
 
+def _reason(error: Exception) -> str:
+    """The first sentence of kenlm's message, after the line that locates its C++ code."""
+    message = str(error.__cause__ or error).strip()
+    return re.split(r"\.\s|\n", message.split("\n", 1)[-1])[0]
+
+
 def _word_list(path: FilePath) -> list[bytes]:
     """The words after <unk> in the list that ends the file, where a NUL follows each."""
     try:
@@ -92,7 +95,9 @@ def _word_list(path: FilePath) -> list[bytes]:
                 )
             if len(header) < _HEADER.size or header.startswith(MAGIC + b" incomplete"):
                 raise InputError(f"{path}: the KenLM binary is incomplete; {_REBUILD}")
-            has_words, count = _HEADER.unpack(header)
+            order, has_words, count = _HEADER.unpack(header)
+            if order < 2:  # kenlm would crash
+                raise InputError(f"{path}: the KenLM binary's header is damaged; {_REBUILD}")
             if not has_words:
                 raise InputError(f"{path}: the KenLM binary has no word list; run build_binary without -v")
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:

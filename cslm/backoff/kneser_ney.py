@@ -110,6 +110,8 @@ def _closed_form(tally: np.ndarray) -> np.ndarray | None:
     """Chen and Goodman's equation 26, or None where it is undefined or frees no probability."""
     if not tally[1:4].all():
         return None
-    count = np.arange(1, 4)
-    discounts = count - (count + 1) * tally[1] / (tally[1] + 2 * tally[2]) * tally[2:5] / tally[1:4]
+    # In single precision, as lmplz has it: a discount near 0 magnifies any difference in rounding.
+    count, tally = np.arange(1, 4, dtype=np.float32), tally.astype(np.float32)
+    singleton_share = tally[1] / (tally[1] + 2 * tally[2])
+    discounts = count - (count + 1) * singleton_share * tally[2:5] / tally[1:4]
     return np.append(0.0, discounts) if np.all(discounts > 0) else None

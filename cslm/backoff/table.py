@@ -12,6 +12,14 @@ from cslm.ngrams import NGrams
 from cslm.spans import offsets_of
 from cslm.vocabulary import START, Vocabulary
 
+_STORED_TYPES = {
+    "counts": np.int64,
+    "contexts": np.int32,
+    "words": np.int32,
+    "log_probs": np.float32,
+    "backoffs": np.float32,
+}
+
 
 class Level(NamedTuple):
     """The n-grams of one order, sorted by context and then by word. The 1-grams are the whole vocabulary."""
@@ -66,12 +74,9 @@ class BackoffTable:
     def levels(self) -> list[Level]:
         trie, levels = self.trie, []
         for (below, start), (_, end) in pairwise(pairwise(self._bounds)):
-            contexts = np.repeat(
-                np.arange(start - below, dtype=np.int32), np.diff(trie.children[below : start + 1])
-            )
-            levels.append(
-                Level(contexts, trie.words[start:end], trie.log_probs[start:end], trie.backoffs[start:end])
-            )
+            nodes, child_counts = slice(start, end), np.diff(trie.children[below : start + 1])
+            contexts = np.repeat(np.arange(start - below, dtype=np.int32), child_counts)
+            levels.append(Level(contexts, trie.words[nodes], trie.log_probs[nodes], trie.backoffs[nodes]))
         return levels
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -87,9 +92,7 @@ class BackoffTable:
             levels = [Level(*level) for level in zip(*columns, strict=True)]
             if _is_sound(levels, len(vocabulary)):
                 return cls(vocabulary, levels)
-        raise InputError(
-            "the back-off table is damaged or has another vocabulary; copy or train the model again"
-        )
+        raise InputError("the back-off table is damaged or has another vocabulary; copy the model again")
 
 
 def _kernel_ids(ids: np.ndarray) -> np.ndarray:
@@ -119,17 +122,9 @@ def _linked_trie(levels: Sequence[Level]) -> Trie:
 
 
 def _has_stored_layout(arrays: Mapping[str, np.ndarray]) -> bool:
-    types = {
-        "counts": "int64",
-        "contexts": "int32",
-        "words": "int32",
-        "log_probs": "float32",
-        "backoffs": "float32",
-    }
-    if not all(
-        name in arrays and arrays[name].dtype == types[name] and arrays[name].ndim == 1 for name in types
-    ):
-        return False
+    for name, dtype in _STORED_TYPES.items():
+        if name not in arrays or arrays[name].dtype != dtype or arrays[name].ndim != 1:
+            return False
     counts = arrays["counts"].tolist()
     return min(counts, default=-1) >= 0 and all(len(arrays[name]) == sum(counts) for name in Level._fields)
 
