@@ -1,0 +1,174 @@
+import gzip
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cslm.backoff import arpa
+from cslm.backoff.arpa import read_arpa, write_arpa
+from cslm.backoff.kneser_ney import estimate
+from cslm.errors import InputError
+from cslm.text import Text
+from cslm.vocabulary import END, START, UNKNOWN
+from tests.cslm.backoff import twins
+
+MODEL = """\\data\\
+ngram 1=4
+ngram 2=2
+
+\\1-grams:
+-2.5\t<unk>
+-99\t<s>\t-0.5
+-0.6\t</s>
+-0.3\tgo\t-0.25
+
+\\2-grams:
+-0.1\t<s> go
+-0.2\tgo </s>
+
+\\end\\
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        (tmp_path / "model.arpa").write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_arpa(tmp_path / "model.arpa")
+
+    return read
+
+
+def assert_same(table, other):
+    assert table.vocabulary == other.vocabulary
+    for name, array in table.to_arrays().items():
+        assert_array_equal(array, other.to_arrays()[name])
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        MODEL.replace("\n", "\r\n"),
+        "\ufeff" + MODEL,
+        MODEL.replace("\t", " "),
+        MODEL.replace("\n", " \t\n\n  "),
+        MODEL.replace("\n\n", "\n").strip(),
+        MODEL.replace("=", " =    "),
+        MODEL.replace("<unk>", "<UNK>"),
+        MODEL.replace("-0.25", "-2.5E-1").replace("-0.3", "-.30"),
+        MODEL.replace("-99", "-inf"),
+        MODEL.replace("go </s>", "go </s>\t0"),
+        "It starts at \\data\\\n\\1-grams:\np word weight\n\\end\\\n" + MODEL + "a footer\n",
+    ],
+    ids=range(11),
+)
+def test_other_spellings_give_the_same_model(read, variant):
+    assert_same(read(variant), read(MODEL))
+
+
+def test_a_missing_unknown_word_gets_minus_100(read):
+    table = read(MODEL.replace("-2.5\t<unk>\n", "").replace("1=4", "1=3"))
+    assert table.distribution(np.array([[START]]))[0, UNKNOWN] == pytest.approx(-100.5 * twins.LN_10)
+
+
+@pytest.mark.parametrize(("spelling", "log10"), [("-inf", -99), ("-3.4e38", -99), ("1e-7", 0)])
+def test_extreme_probabilities_stay_in_range(read, spelling, log10):
+    table = read(MODEL.replace("-0.1", spelling))
+    assert twins.text_log_probs(table, Text.of(["go"]))[0] == pytest.approx(log10 * twins.LN_10)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "cause"),
+    [
+        ("\\data\\", "data", 1, "not an ARPA file"),
+        ("\n\\end\\\n", "", 13, "truncated"),
+        ("\\end\\\n", "\\end\\\n" + MODEL, 16, "goes on after"),
+        ("ngram 1=4\nngram 2=2\n", "", 3, "ngram 1=COUNT"),
+        ("ngram 2=2", "ngram 2=two", 3, "ngram 2=COUNT"),
+        ("ngram 2=2", "ngram 3=2", 3, "ngram 2=COUNT"),
+        ("ngram 2=2", "", 11, "calls for \\end\\"),
+        ("ngram 2=2", "ngram 2=2\nngram 3=1", 16, "calls for \\3-grams:"),
+        ("1=4", "1=5", 5, "4 1-grams follow, but the header declares 5"),
+        ("2=2", "2=1", 11, "2 2-grams follow, but the header declares 1"),
+        ("-0.6", "nan", 8, "'nan' is not a log probability"),
+        ("-0.6", "-0,6", 8, "'-0,6' is not a log probability"),
+        ("-0.6", "0.6", 8, "above 0"),
+        ("-0.25", "NaN", 9, "'NaN' is not a back-off weight"),
+        ("-0.25", "inf", 9, "'inf' is not a back-off weight"),
+        ("-0.25", "1e99", 9, "'1e99' is not a back-off weight"),
+        ("go </s>", "go", 13, "2 words"),
+        ("go </s>", "go go </s> 0", 13, "2 words"),
+        ("go </s>", "go stop", 13, "'stop' is not among the 1-grams"),
+        ("go </s>", "<s> go", 13, "repeats the n-gram of line 12"),
+        ("<unk>", "go", 9, "repeats the n-gram of line 6"),
+        ("</s>", "stop", 5, "lack </s>"),
+    ],
+)
+def test_bad_files_get_one_line_with_the_place_cause_and_remedy(read, old, new, line, cause):
+    with pytest.raises(InputError, match=rf"model\.arpa:{line}: .*; .*\Z") as raised:
+        read(MODEL.replace(old, new))
+    assert cause in str(raised.value)
+
+
+def test_a_file_cut_anywhere_is_refused(read):
+    for length in range(len(MODEL) - 1):
+        with pytest.raises(InputError):
+            read(MODEL[:length])
+
+
+def test_damaged_files_are_refused_or_give_finite_scores(read):
+    rng = np.random.default_rng(0)
+    for _ in range(500):
+        content = bytearray(MODEL.encode())
+        start = rng.integers(len(content))
+        content[start : start + rng.integers(4)] = rng.choice(list(b"\n\t \\-.e19a\0\xff"), 2).tolist()
+        try:
+            table = read(content)
+        except InputError as error:
+            assert re.fullmatch(r".*model\.arpa:\d+: .*; .*", str(error))
+        else:
+            assert np.isfinite(twins.text_log_probs(table, Text.of(["go go on"]))).all()
+
+
+@pytest.mark.parametrize("order", [2, 4, 9])
+def test_what_is_written_reads_back_exactly(order, tmp_path, monkeypatch):
+    monkeypatch.setattr(arpa, "_BATCH_LINES", 50)
+    odd_words = "\\end\\ \\2-grams: -1.5 <UNK> 駅\u3000前 100%s"
+    table = estimate(Text.of([*twins.random_sentences(order, 100, 30), odd_words]), order)
+    write_arpa(table, tmp_path / "model.gz")
+    assert gzip.decompress((tmp_path / "model.gz").read_bytes()).startswith(b"\\data\\\n")
+    assert_same(read_arpa(tmp_path / "model.gz"), table)
+
+
+@pytest.mark.parametrize("order", range(1, 7))
+def test_kenlm_scores_what_we_write_as_we_do(order, tmp_path):
+    kenlm = pytest.importorskip("kenlm")
+    table = estimate(Text.of(twins.random_sentences(0, 300, 50)), order)
+    write_arpa(table, tmp_path / "model")
+    sentences = twins.random_sentences(1, 200, 60)
+    expected = twins.kenlm_log_probs(kenlm.Model(str(tmp_path / "model")), sentences)
+    assert_allclose(twins.text_log_probs(table, Text.of(sentences)), expected, atol=1e-5)
+
+
+def test_other_toolkits_files_follow_the_back_off_rule(shared_data):
+    paths = sorted((shared_data / "formats/arpa").iterdir())
+    assert paths
+    for path in paths:
+        table, entries = read_arpa(path), twins.arpa_entries(path)
+        rows = twins.rows_near(entries, table)
+        expected = [twins.backed_off(entries, ngram) for ngram in twins.spelled(table, rows)]
+        assert_allclose(twins.row_log_probs(table, rows), expected, atol=1e-4, err_msg=path.name)
+
+
+def test_kenlm_scores_other_toolkits_files_as_we_do_once_rewritten(shared_data, tmp_path):
+    kenlm = pytest.importorskip("kenlm")
+    for path in sorted((shared_data / "formats/arpa").iterdir()):
+        table = read_arpa(path)
+        write_arpa(table, tmp_path / "model")
+        rows = twins.rows_near(twins.arpa_entries(path), table)
+        sentences = [" ".join(words) for words in twins.spelled(table, rows[(rows > END).all(axis=1)])]
+        expected = twins.kenlm_log_probs(kenlm.Model(str(tmp_path / "model")), sentences)
+        assert_allclose(
+            twins.text_log_probs(table, Text.of(sentences)), expected, atol=1e-4, err_msg=path.name
+        )
