@@ -1,0 +1,1 @@
+"""N-best lists as arrays, and the files that hold them."""

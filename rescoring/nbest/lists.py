@@ -1,0 +1,101 @@
+"""N-best lists as flat arrays, with one row for each hypothesis."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.strings import Strings
+
+# A feature named so says that another one was replaced, so the total still holds the old model's score.
+REPLACED_PREFIX = "OOVReplaced"
+
+# Added features are rounded as they will be written, so that a list in memory ranks like its file.
+DECIMALS = 5
+LARGEST_VALUE = 1e13  # with its decimals, this still fits 64 bits
+
+_DENSE_NAME = re.compile(r"[^\s_|]+")
+
+
+@dataclass(frozen=True, eq=False)
+class SparseFeatures:
+    """Entry i says that hypothesis `rows[i]` has `values[i]` of the feature `names[numbers[i]]`."""
+
+    names: list[str]
+    rows: np.ndarray  # int64, ascending
+    numbers: np.ndarray  # int32
+    values: np.ndarray  # float64
+
+
+@dataclass(frozen=True, eq=False)
+class SourceLines:
+    """The lines that a list was read from, kept so that writing changes nothing but the features."""
+
+    lines: Strings
+    feature_fields: Strings  # trimmed, in the same buffer
+    width: int  # columns from here on were added since
+    label_mark: str  # "=", or ":" in old lists
+
+
+@dataclass(frozen=True, eq=False)
+class NBest:
+    """Sentence `ids[i]` has the rows from `offsets[i]` to `offsets[i + 1]`, and always at least one."""
+
+    ids: list[str]
+    offsets: np.ndarray  # int64
+    texts: Strings
+    totals: np.ndarray  # float64, the first pass's score
+    features: np.ndarray  # float64, (hypotheses, columns)
+    names: dict[str, slice]  # each label's columns, in the order of the columns
+    sparse: SparseFeatures | None = None
+    source: SourceLines | None = None
+    edited: frozenset[str] = frozenset()  # the features that `with_features` has set
+
+    def __len__(self) -> int:
+        return len(self.totals)
+
+    @property
+    def has_replaced_feature(self) -> bool:
+        return any(name.startswith(REPLACED_PREFIX) for name in self.names)
+
+    def best(self, scores: np.ndarray) -> np.ndarray:
+        """Each sentence's row with the highest score; ties go to the earlier one."""
+        return best_rows(scores, self.offsets)
+
+    def with_features(self, columns: Mapping[str, np.ndarray]) -> Self:
+        """A list with these one-valued features appended, or replaced in place where the name exists."""
+        names, width = dict(self.names), self.features.shape[1]
+        for name in columns:
+            if name not in names:
+                if not _DENSE_NAME.fullmatch(name):
+                    raise InputError(f"{name!r} cannot name a dense feature; leave out spaces, '_' and '|'")
+                names[name] = slice(width, width + 1)
+                width += 1
+            elif (count := names[name].stop - names[name].start) != 1:
+                raise InputError(f"{name} has {count} values; only a feature with one can be replaced")
+        features = np.empty((len(self), width))
+        features[:, : self.features.shape[1]] = self.features
+        for name, column in columns.items():
+            features[:, names[name].start] = self._rounded(name, column)
+        return replace(self, features=features, names=names, edited=self.edited.union(columns))
+
+    def _rounded(self, name: str, column: np.ndarray) -> np.ndarray:
+        values = np.asarray(column, np.float64)
+        if values.shape != (len(self),):
+            raise ValueError(f"{name} has the shape {values.shape}, for {len(self)} hypotheses")
+        for row in np.flatnonzero(~(np.abs(values) < LARGEST_VALUE))[:1]:
+            sentence = self.ids[np.searchsorted(self.offsets, row, side="right") - 1]
+            raise InputError(f"{name} is {values[row]} in sentence {sentence}; check the model that gave it")
+        return values.round(DECIMALS)
+
+
+def best_rows(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The first row with the highest score between each two offsets."""
+    highest = np.maximum.reduceat(scores, offsets[:-1])
+    if np.isnan(highest).any():
+        raise ValueError("scores that are NaN cannot be ranked")
+    winners = np.flatnonzero(scores == np.repeat(highest, np.diff(offsets)))
+    return winners[np.searchsorted(winners, offsets[:-1])]

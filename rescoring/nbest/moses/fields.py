@@ -1,0 +1,136 @@
+"""Kernels that find the fields of each line, and take segmentation markers out of the text."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.jit import kernel
+
+ID, TEXT, FEATURES, TOTAL, LINE = range(5)
+_BAR, _SPACE, _RETURN, _HYPHEN, _COMMA, _ZERO, _NINE = b"| \r-,09"
+
+
+class Fields(NamedTuple):
+    """Byte spans, indexed by field and row. All but LINE are trimmed; a field that is missing is empty."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    opens_sentence: np.ndarray  # for each row, whether its id differs from the one before
+
+
+@kernel
+def _is_space(byte: int) -> bool:
+    return byte == _SPACE or 9 <= byte <= 13
+
+
+@kernel
+def _trimmed(data: np.ndarray, start: int, end: int) -> tuple[int, int]:
+    while end > start and _is_space(data[end - 1]):
+        end -= 1
+    while start < end and _is_space(data[start]):
+        start += 1
+    return start, end
+
+
+@kernel
+def _next_separator(data: np.ndarray, start: int, end: int) -> int:
+    """Where the next `|||` starts, or `end`. One of any three bars in a row is at a third byte."""
+    for probe in range(start + 2, end, 3):
+        if data[probe] == _BAR:
+            for first in range(probe - 2, min(probe + 1, end - 2)):
+                if data[first] == _BAR and data[first + 1] == _BAR and data[first + 2] == _BAR:
+                    return first
+    return end
+
+
+@kernel
+def _same_id(data: np.ndarray, fields: Fields, row: int) -> bool:
+    start, previous = fields.starts[ID, row], fields.starts[ID, row - 1]
+    length = fields.ends[ID, row] - start
+    same = length == fields.ends[ID, row - 1] - previous
+    for offset in range(length):
+        same = same and data[start + offset] == data[previous + offset]
+    return same
+
+
+@kernel
+def _split_lines(data: np.ndarray, offsets: np.ndarray, fields: Fields) -> int:
+    row = 0
+    for line in range(len(offsets) - 1):
+        start, end = offsets[line], offsets[line + 1] - 1
+        while end > start and data[end - 1] == _RETURN:
+            end -= 1
+        if _trimmed(data, start, end)[1] == start:
+            continue
+        fields.starts[LINE, row], fields.ends[LINE, row] = start, end
+        for field in range(LINE):
+            separator = _next_separator(data, start, end)
+            fields.starts[field, row], fields.ends[field, row] = _trimmed(data, start, separator)
+            start = min(separator + 3, end)
+        fields.opens_sentence[row] = row == 0 or not _same_id(data, fields, row)
+        row += 1
+    return row
+
+
+def split_lines(data: np.ndarray, offsets: np.ndarray) -> Fields:
+    """The fields of every line that is not blank."""
+    shape = (LINE + 1, len(offsets) - 1)
+    fields = Fields(np.empty(shape, np.int64), np.empty(shape, np.int64), np.empty(shape[1], bool))
+    rows = _split_lines(data, offsets, fields)
+    return Fields(*(array[..., :rows] for array in fields))
+
+
+@kernel
+def holds_bar(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> bool:
+    for row in range(len(starts)):
+        for position in range(starts[row], ends[row]):
+            if data[position] == _BAR:
+                return True
+    return False
+
+
+@kernel
+def _after_digits(data: np.ndarray, position: int) -> int:
+    while _ZERO <= data[position] <= _NINE:
+        position += 1
+    return position
+
+
+@kernel
+def _after_marker(data: np.ndarray, start: int, end: int) -> int:
+    """The end of a `|3-4|` or `|3-4,details|` that starts here, or else `start`."""
+    if data[start] != _BAR:
+        return start
+    hyphen = _after_digits(data, start + 1)
+    if hyphen == start + 1 or data[hyphen] != _HYPHEN:
+        return start
+    closing = _after_digits(data, hyphen + 1)
+    if closing == hyphen + 1:
+        return start
+    if data[closing] == _COMMA:
+        while closing < end and data[closing] != _BAR:
+            closing += 1
+    return closing + 1 if closing < end and data[closing] == _BAR else start
+
+
+@kernel
+def copy_without_markers(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, out: np.ndarray, offsets: np.ndarray
+) -> None:
+    """Copy trimmed texts to `out`, each marker left out with the white space before it."""
+    size = 0
+    for row in range(len(starts)):
+        position, end = starts[row], ends[row]
+        while position < end:
+            starts_word = position == starts[row] or _is_space(data[position - 1])
+            after = _after_marker(data, position, end) if starts_word else position
+            if after > position:
+                position = after
+                while size > offsets[row] and _is_space(out[size - 1]):
+                    size -= 1
+                continue
+            if size > offsets[row] or not _is_space(data[position]):
+                out[size] = data[position]
+                size += 1
+            position += 1
+        offsets[row + 1] = size

@@ -1,0 +1,82 @@
+"""Cutting a file into windows of whole sentences, before anything is parsed."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.files import FilePath, check_utf8, read_blocks
+from cslm.spans import cut_by_budget
+
+_PIECE = 1 << 18  # bytes handled at once: temporaries stay small, and in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """Whole lines of UTF-8. The last byte is a line feed, at which every scan in a kernel stops."""
+
+    path: FilePath
+    first_line: int
+    data: np.ndarray  # uint8
+    offsets: np.ndarray  # where each line starts, and the last one ends
+    lacks_last_newline: bool  # as the file has it
+
+    @classmethod
+    def of(cls, buffer: bytearray, path: FilePath, first_line: int) -> Self:
+        lacks_last_newline = not buffer.endswith(b"\n")
+        if lacks_last_newline:
+            buffer += b"\n"
+        data = np.frombuffer(buffer, np.uint8)
+        line_ends = [
+            np.flatnonzero(data[start : start + _PIECE] == ord("\n")) + (start + 1)
+            for start in range(0, len(data), _PIECE)
+        ]
+        offsets = np.concatenate([[0], *line_ends])
+        for lines in cut_by_budget(offsets, _PIECE):
+            check_utf8(data.data[offsets[lines.start] : offsets[lines.stop]], path, first_line + lines.start)
+        return cls(path, first_line, data, offsets, lacks_last_newline)
+
+    def line_number(self, position: int) -> int:
+        return self.first_line + int(np.searchsorted(self.offsets, position, side="right")) - 1
+
+    def error(self, position: int, message: str) -> InputError:
+        """An error in the line that holds this byte."""
+        return InputError(f"{self.path}:{self.line_number(position)}: {message}")
+
+
+def cut_windows(path: FilePath, window_bytes: int) -> Iterator[Window]:
+    """Windows of about `window_bytes`, and larger only where one sentence is."""
+    buffer, first_line, wanted = bytearray(), 1, window_bytes
+    for block in read_blocks(path, max(1, min(window_bytes // 8, _PIECE))):
+        if len(buffer) + len(block) > wanted:
+            if cut := _last_sentence_start(buffer):
+                rest = buffer[cut:]
+                del buffer[cut:]
+                window, buffer = Window.of(buffer, path, first_line), rest
+                first_line += len(window.offsets) - 1
+                yield window
+                del window  # or it would be held while the next one fills
+            wanted = max(window_bytes, len(buffer) + len(buffer) // 8)
+        buffer += block
+    if buffer:
+        yield Window.of(buffer, path, first_line)
+
+
+def _last_sentence_start(buffer: bytearray) -> int:
+    """Where the lines with the last id begin, by bisection: more of them may follow in the file."""
+    if b"|||" not in buffer:  # blank lines, or another kind of file, which parsing will refuse
+        return buffer.rfind(b"\n") + 1
+
+    def line_before(position: int) -> int:
+        separator = max(0, buffer.rfind(b"|||", 0, position))
+        return buffer.rfind(b"\n", 0, separator) + 1
+
+    def id_before(position: int) -> bytearray:
+        start = line_before(position)
+        return buffer[start : buffer.find(b"|||", start)].strip()
+
+    last_id = id_before(len(buffer))
+    return line_before(bisect_left(range(len(buffer)), True, key=lambda at: id_before(at) == last_id))

@@ -1,0 +1,106 @@
+"""Writing a list by splicing its new values into the lines that it was read from."""
+
+from typing import IO, NamedTuple
+
+import numpy as np
+from numba import int64  # a plain 0 would have a helper compiled once more, for that literal
+
+from cslm.jit import kernel
+from cslm.spans import cut_by_budget, offsets_of
+from cslm.strings import Strings
+from rescoring.nbest.lists import DECIMALS, NBest, SourceLines
+from rescoring.nbest.moses.numbers import Spans, locate_column
+
+_PIECE = 1 << 20  # bytes of input written at once
+_LONGEST_NUMBER = 24
+_UNITS_IN_ONE = 10**DECIMALS
+_ZERO, _MINUS, _POINT, _NEWLINE = b"0-.\n"
+
+
+class _Edits(NamedTuple):
+    """In each row, edit e puts `labels[e]` and `values[row, e]` in place of a span, which may be empty."""
+
+    starts: np.ndarray  # (rows, edits), left to right
+    ends: np.ndarray
+    values: np.ndarray
+    labels: Spans
+
+
+def write_nbest(nbest: NBest, file: IO[bytes]) -> None:
+    """Copy the list's lines, byte for byte but for the features that `with_features` has set."""
+    source = nbest.source
+    if source is None:
+        raise ValueError("only a list that was read from a Moses file can be written back")
+    edited = [name for name in nbest.names if name in nbest.edited]
+    columns = [nbest.names[name].start for name in edited]
+    labels = Strings.of(
+        "" if column < source.width else f" {name}{source.label_mark} "
+        for name, column in zip(edited, columns, strict=True)
+    )
+    growth = len(labels.data) + len(columns) * _LONGEST_NUMBER + 1
+    most = offsets_of(source.lines.ends - source.lines.starts + growth)
+    for rows in cut_by_budget(most, _PIECE):
+        lines = source.lines.take(rows)
+        starts, ends = _places(source, rows, columns)
+        values = np.ascontiguousarray(nbest.features[rows, columns])
+        edits = _Edits(starts, ends, values, Spans(labels.data, labels.starts, labels.ends))
+        out = np.empty(most[rows.stop] - most[rows.start], np.uint8)
+        file.write(out.data[: _splice(Spans(lines.data, lines.starts, lines.ends), edits, out)])
+
+
+def _places(source: SourceLines, rows: slice, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The span that each column's value takes the place of: the old value, or the end of the features."""
+    fields = source.feature_fields.take(rows)
+    starts, ends = np.tile(fields.ends, (2, len(columns), 1))
+    for edit, column in enumerate(columns):
+        if column < source.width:
+            found = Spans(fields.data, starts[edit], ends[edit])
+            locate_column(Spans(fields.data, fields.starts, fields.ends), column, found)
+    return starts.T.copy(), ends.T.copy()
+
+
+@kernel
+def _put_bytes(out: np.ndarray, size: int, data: np.ndarray, start: int, end: int) -> int:
+    for offset in range(end - start):  # unsigned indices let this loop be vectorised
+        out[np.uint64(size + offset)] = data[np.uint64(start + offset)]
+    return size + end - start
+
+
+@kernel
+def _put_number(out: np.ndarray, size: int, value: float) -> int:
+    """Fixed point, without trailing zeros."""
+    units = np.int64(np.rint(abs(value) * _UNITS_IN_ONE))
+    if value < 0 and units:
+        out[size] = _MINUS
+        size += 1
+    decimals = DECIMALS
+    while decimals and units % 10 == 0:
+        units //= 10
+        decimals -= 1
+    digits, rest = 1, units // 10
+    while rest or digits <= decimals:
+        digits, rest = digits + 1, rest // 10
+    end = size + digits + (decimals > 0)
+    for position in range(end - 1, size - 1, -1):
+        if decimals and position == end - 1 - decimals:
+            out[position] = _POINT
+        else:
+            out[position] = _ZERO + units % 10
+            units //= 10
+    return end
+
+
+@kernel
+def _splice(lines: Spans, edits: _Edits, out: np.ndarray) -> int:
+    size, labels = int64(0), edits.labels
+    for row in range(len(lines.starts)):
+        copied = lines.starts[row]
+        for edit in range(len(labels.starts)):
+            size = _put_bytes(out, size, lines.data, copied, edits.starts[row, edit])
+            size = _put_bytes(out, size, labels.data, labels.starts[edit], labels.ends[edit])
+            size = _put_number(out, size, edits.values[row, edit])
+            copied = edits.ends[row, edit]
+        size = _put_bytes(out, size, lines.data, copied, lines.ends[row])
+        out[size] = _NEWLINE
+        size += 1
+    return size
