@@ -112,6 +112,8 @@ def output_folder(path: FilePath, is_ours: Callable[[Path], bool]) -> Iterator[P
             raise InputError(f"{path}: exists and holds other files; name a new or empty folder")
 
     with _staged(path) as (target, draft):
+        if target == Path.cwd() or target.is_mount():
+            raise InputError(f"{path}: this folder cannot be replaced as a whole; name one inside it")
         check_replaceable(target)
         draft.mkdir()
         yield draft

@@ -26,11 +26,11 @@ class WordModel(Protocol):
 
 
 class SentenceScores(NamedTuple):
-    log_probs: np.ndarray  # float64 [sentences]
+    log_probs: np.ndarray  # float64 [scores, sentences]: one score, or one for each member
     unknown_words: np.ndarray  # int64 [sentences]
 
 
 class SentenceScorer(Protocol):
     """All that rescoring knows of a model."""
 
-    def score_text(self, text: Text) -> SentenceScores: ...
+    def score_text(self, text: Text, by_member: bool = False) -> SentenceScores: ...

@@ -12,7 +12,7 @@ from cslm.vocabulary import END, START
 
 
 def padded(text: Text, order: int) -> tuple[np.ndarray, np.ndarray]:
-    """The tokens with `order - 1` <s> before each sentence and </s> after it, and where each n-gram starts."""
+    """The tokens with `order - 1` <s> before and </s> after each sentence, and where each n-gram starts."""
     sentences = np.arange(len(text))
     predicted = np.insert(text.tokens, text.offsets[1:], END)
     starts = np.arange(len(predicted)) + np.repeat(sentences * (order - 1), text.lengths + 1)
@@ -64,6 +64,13 @@ class NGrams:
         if order == self.order:
             return self, np.arange(len(self))
         return self.of_rows(np.column_stack([self.contexts[self.rows, self.order - order :], self.words]))
+
+    def only(self, chosen: np.ndarray) -> Self:
+        """The n-grams that a mask chooses, and just their contexts."""
+        if chosen.all():
+            return self
+        kept, rows = np.unique(self.rows[chosen], return_inverse=True)
+        return type(self)(self.contexts[kept], rows.astype(np.int32), self.words[chosen])
 
     def renumbered(self, ids: np.ndarray) -> Self:
         """These n-grams in another vocabulary, where word w is `ids[w]`."""

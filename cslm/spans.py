@@ -26,7 +26,7 @@ def _equal(items: np.ndarray, first: int, second: int, length: int) -> bool:
 
 @kernel
 def distinct_spans(items: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the spans by content, in order of appearance: each number's first span, and each span's number."""
+    """Number spans by content, in order of appearance: each number's first span, and each span's number."""
     capacity = 16
     while capacity < 2 * len(starts):
         capacity *= 2
@@ -59,7 +59,7 @@ def _is_space(byte: int) -> bool:
 def word_spans(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Split byte spans on ASCII white space, as KenLM does: word starts, word ends, each span's first word."""
+    """Split byte spans on ASCII white space, like KenLM: word starts, word ends, each span's first word."""
     most = 0
     for span in range(len(starts)):
         most += (ends[span] - starts[span] + 1) // 2

@@ -60,6 +60,9 @@ class Text:
         """How often each word of the vocabulary occurs."""
         return np.bincount(self.tokens, minlength=len(self.vocabulary))
 
+    def vocabulary_by_frequency(self) -> Vocabulary:
+        return Vocabulary(self.vocabulary.words[i] for i in np.argsort(-self.counts(), kind="stable"))
+
     def part(self, sentences: slice) -> Self:
         offsets = self.offsets[sentences.start : sentences.stop + 1]
         return type(self)(self.vocabulary, self.tokens[offsets[0] : offsets[-1]], offsets - offsets[0])

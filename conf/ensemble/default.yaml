@@ -1,0 +1,22 @@
+# The lowest perplexity: a long context, and a softmax in two levels.
+projections: [64, 72, 80, 88, 96, 112, 128]
+order: 8
+hidden: 256
+activation: gelu
+blocks: 0
+layer_norm: true
+tied: true
+cuts: [256, 1024, 3000, 10000, 30000]
+shortlist: null
+
+optimizer: adamw
+learning_rate: 0.006
+decay: null
+weight_decay: 0.1
+dropout: 0.1
+batch_size: 1024
+epochs: 8
+patience: 3
+precision: auto
+
+backoff_order: 4

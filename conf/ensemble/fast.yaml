@@ -1,0 +1,22 @@
+# The quickest to train and to score: a short context, and small networks.
+projections: [48, 56, 64, 72, 80, 88, 96]
+order: 4
+hidden: 192
+activation: gelu
+blocks: 0
+layer_norm: true
+tied: true
+cuts: [256, 1024, 3000, 10000, 30000]
+shortlist: null
+
+optimizer: adamw
+learning_rate: 0.006
+decay: null
+weight_decay: 0.1
+dropout: 0.1
+batch_size: 1024
+epochs: 6
+patience: 3
+precision: auto
+
+backoff_order: 4

@@ -1,0 +1,10 @@
+defaults:
+  - evaluate_schema
+  - shared/comparing@_global_
+  - shared/common@_global_
+  - shared/quiet
+  - _self_
+
+hyp: ???           # one hypothesis a line
+refs: ???          # one reference a line; or several files, [A,B]
+baseline: null     # other hypotheses to compare with

@@ -1,0 +1,20 @@
+defaults:
+  - run_schema
+  - shared/training@_global_
+  - ensemble: default
+  - shared/scoring@_global_
+  - shared/tuning@_global_
+  - shared/comparing@_global_
+  - shared/common@_global_
+  - shared/quiet
+  - _self_
+
+model: null        # models to use instead of training one from train.text
+dev:
+  nbest: ???       # the list to tune on
+  refs: ???        # its references; or several files, [A,B]
+  text: null       # held-out text for training; by default, dev.refs
+test:
+  nbest: ???       # the list to rerank
+  refs: null       # its references, to report on it
+out: ???           # a folder for the model, the rescored lists, the weights and the best hypotheses

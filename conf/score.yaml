@@ -1,0 +1,9 @@
+defaults:
+  - score_schema
+  - shared/common@_global_
+  - shared/quiet
+  - _self_
+
+model: ???         # a model folder, an ARPA file or a KenLM binary; or several, [A,B]
+text: ???          # tokenised; every line gets a score, a blank one too
+lowercase: false   # score the text in lower case

@@ -1,0 +1,2 @@
+tokenize: none     # a sacrebleu tokeniser for hypotheses and references, such as 13a
+ignore_case: false # compare with the references in lower case

@@ -1,0 +1,12 @@
+defaults:
+  - tune_schema
+  - shared/tuning@_global_
+  - shared/comparing@_global_
+  - shared/common@_global_
+  - shared/quiet
+  - _self_
+
+nbest: ???         # the dev list, usually rescored
+refs: ???          # one line for each of its sentences; or several files, [A,B]
+out: ???           # the weights to write, as JSON
+init: null         # weights or a moses.ini to start from

@@ -1,0 +1,24 @@
+"""A user's own back-off model, which a model folder refers to and does not copy."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cslm.backoff import read_backoff
+from cslm.files import FilePath
+from cslm.ngrams import NGrams
+
+
+class LinkedBackoff:
+    """A word model that remembers its file."""
+
+    def __init__(self, path: FilePath) -> None:
+        self.model = read_backoff(path)
+        self.path = Path(path).absolute()
+        self.vocabulary, self.order = self.model.vocabulary, self.model.order
+
+    def log_probs(self, ngrams: NGrams) -> np.ndarray:
+        return self.model.log_probs(ngrams)
+
+    def distribution(self, contexts: np.ndarray) -> np.ndarray:
+        return self.model.distribution(contexts)

@@ -1,0 +1,89 @@
+"""Per-word linear interpolation of word models, with weights by EM (Schwenk 2006, section 4)."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+
+from cslm.interfaces import WordModel
+from cslm.ngrams import NGrams
+from cslm.text import Text
+from cslm.vocabulary import UNKNOWN, Vocabulary
+
+_EM_TOLERANCE = 1e-8  # in nats a word
+_EM_ITERATIONS = 2000
+_LEAST_WEIGHT = 1e-6  # a member may be the only one that knows a word which dev happens to lack
+
+
+class _Widened:
+    """A model over a larger vocabulary: <unk> and the words it lacks share its <unk> probability evenly."""
+
+    def __init__(self, model: WordModel, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self.order, self._model = vocabulary, model.order, model
+        self._ids = model.vocabulary.ids(vocabulary.words)
+        lacked = self._ids == UNKNOWN
+        self._log_shares = np.where(lacked, -np.log(lacked.sum()), 0)
+
+    def log_probs(self, ngrams: NGrams) -> np.ndarray:
+        return self._model.log_probs(ngrams.renumbered(self._ids)) + self._log_shares[ngrams.words]
+
+    def distribution(self, contexts: np.ndarray) -> np.ndarray:
+        return self._model.distribution(self._ids[contexts])[:, self._ids] + self._log_shares
+
+
+class Mixture:
+    """A word model over the union of its members' vocabularies, with the longest of their contexts."""
+
+    def __init__(self, members: Mapping[str, WordModel], weights: Sequence[float]) -> None:
+        self.members, self.weights = dict(members), list(weights)
+        self.order = max(member.order for member in members.values())
+        distinct = {id(member.vocabulary): member.vocabulary for member in members.values()}
+        self.vocabulary = Vocabulary(word for vocabulary in distinct.values() for word in vocabulary.words)
+        self._aligned = [
+            member if member.vocabulary == self.vocabulary else _Widened(member, self.vocabulary)
+            for member in members.values()
+        ]
+
+    @classmethod
+    def fitted(cls, members: Mapping[str, WordModel], dev: Text) -> Self:
+        """The mixture under which the known words of `dev` are likeliest."""
+        even = cls(members, [1 / len(members)] * len(members))
+        ngrams, places = NGrams.of_text(dev.encoded(even.vocabulary), even.order)
+        known = places[ngrams.words[places] != UNKNOWN]
+        return cls(members, em_weights(np.array([row[known] for row in even.member_log_probs(ngrams)])))
+
+    def member_log_probs(self, ngrams: NGrams) -> Iterator[np.ndarray]:
+        """Each member's answer in turn. Members of one order share one grouping of the contexts."""
+        groupings: dict[int, tuple[NGrams, np.ndarray]] = {}
+        for member in self._aligned:
+            if member.order not in groupings:
+                groupings[member.order] = ngrams.shortened(member.order)
+            asked, places = groupings[member.order]
+            yield member.log_probs(asked)[places]
+
+    def log_probs(self, ngrams: NGrams) -> np.ndarray:
+        return self.mixed(self.member_log_probs(ngrams))
+
+    def distribution(self, contexts: np.ndarray) -> np.ndarray:
+        return self.mixed(m.distribution(contexts[:, self.order - m.order :]) for m in self._aligned)
+
+    def mixed(self, answers: Iterable[np.ndarray]) -> np.ndarray:
+        # float64 holds a probability as small as e^-700, so no shift is needed.
+        terms = (w * np.exp(answer, dtype=float) for w, answer in zip(self.weights, answers, strict=True))
+        with np.errstate(divide="ignore"):
+            return np.log(sum(terms))
+
+
+def em_weights(log_probs: np.ndarray) -> list[float]:
+    """The weights that maximise the likelihood, given each member's score of each word: [members, words]."""
+    probs = np.exp(log_probs - log_probs.max(axis=0), dtype=float)
+    weights = np.full(len(probs), 1 / len(probs))
+    likelihood = -np.inf
+    for _ in range(_EM_ITERATIONS):
+        mixed = weights @ probs
+        previous, likelihood = likelihood, np.log(mixed).mean()
+        if likelihood - previous < _EM_TOLERANCE:
+            break
+        weights *= probs @ (1 / mixed) / len(mixed)
+    weights = weights.clip(_LEAST_WEIGHT)
+    return (weights / weights.sum()).tolist()

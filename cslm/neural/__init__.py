@@ -1,0 +1,1 @@
+"""Continuous-space language models: the network, its fast inference, and its training."""

@@ -1,0 +1,42 @@
+"""The weights that training starts from: random, or those of an earlier network."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import nn
+
+from cslm.neural.network import Network, Shape
+
+_PROJECTION_SCALE = 0.1
+
+
+@torch.no_grad()
+def random_network(shape: Shape, counts: np.ndarray, random: np.random.Generator) -> Network:
+    """A network that predicts the unigram distribution of `counts`, and has only the contexts to learn."""
+    generator = torch.Generator().manual_seed(int(random.integers(1 << 62)))
+    network = Network(shape)
+    network.projection.normal_(0, _PROJECTION_SCALE, generator=generator)
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear):
+            bound = layer.in_features**-0.5
+            layer.weight.uniform_(-bound, bound, generator=generator)
+            layer.bias.zero_()
+    seen = torch.from_numpy(counts).clamp_min(1)
+    network.word_bias.copy_((seen / seen.sum()).log())
+    for number, biases in enumerate(network.word_bias.tensor_split(shape.cuts)[1:]):
+        network.class_bias[number] = biases.logsumexp(0)
+    return network
+
+
+def grown_network(network: Network, words: int) -> Network:
+    """A copy for a vocabulary with new words at its end. Each starts as a copy of <unk>."""
+    shape = network.shape
+    added, unknown = words - shape.words, shape.words - 2
+    grown = Network(replace(shape, words=words, outputs=shape.outputs + added * (unknown < shape.outputs)))
+    weights = {name: values.cpu() for name, values in network.state_dict().items()}
+    for name in weights.keys() & {"projection", "word_weight", "word_bias"}:
+        copies = torch.where(torch.arange(len(weights[name])) == unknown, added + 1, 1)
+        weights[name] = weights[name].repeat_interleave(copies, 0)
+    grown.load_state_dict(weights)
+    return grown

@@ -1,0 +1,82 @@
+"""The feed-forward network of Schwenk et al. 2006, section 3, and the options that modernise it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cslm.neural.output import OutputLayer
+from cslm.neural.softmax import Softmax
+from cslm.vocabulary import END
+
+Dropout = Callable[[Tensor], Tensor]
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "tanh": torch.tanh,
+    "gelu": functional.gelu,
+    "relu": torch.relu,
+}
+
+
+def no_dropout(values: Tensor) -> Tensor:
+    return values
+
+
+def ranks_of(ids: np.ndarray, vocabulary_size: int) -> np.ndarray:
+    """The network's row for each id: </s>, the words by frequency, <unk> among the rarest, and last <s>."""
+    return (ids - END) % vocabulary_size
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All that is needed to rebuild a network around its weights."""
+
+    words: int  # the size of the vocabulary
+    outputs: int  # how many ranks it predicts: all but <s>, or a short-list
+    order: int
+    projection: int
+    hidden: int
+    activation: str
+    blocks: int  # residual blocks after the hidden layer
+    layer_norm: bool
+    tied: bool  # whether the output layer reuses the projection
+    cuts: tuple[int, ...]  # the ranks at which the output's classes start
+
+
+class Network(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        features = shape.projection if shape.tied else shape.hidden
+        self.projection = nn.Parameter(torch.empty(shape.words, shape.projection))
+        self.hidden = nn.Linear((shape.order - 1) * shape.projection, shape.hidden)
+        self.blocks = nn.ModuleList(nn.Linear(shape.hidden, shape.hidden) for _ in range(shape.blocks))
+        self.narrow = nn.Linear(shape.hidden, features) if shape.tied else nn.Identity()
+        self.word_weight = None if shape.tied else nn.Parameter(torch.zeros(shape.outputs, features))
+        self.word_bias = nn.Parameter(torch.zeros(shape.outputs))
+        self.class_weight = nn.Parameter(torch.zeros(len(shape.cuts), features))
+        self.class_bias = nn.Parameter(torch.zeros(len(shape.cuts)))
+
+    def first_layer(self, contexts: Tensor, drop: Dropout = no_dropout) -> Tensor:
+        """[contexts, order - 1] ranks to [contexts, hidden] sums."""
+        projected = self.projection.index_select(0, contexts.flatten())
+        return self.hidden(drop(projected.view(len(contexts), self.hidden.in_features)))
+
+    def upper_layers(self, sums: Tensor, drop: Dropout = no_dropout) -> Tensor:
+        """[contexts, hidden] sums to the [contexts, features] that the output layer reads."""
+        state = self._activated(sums)
+        for block in self.blocks:
+            state = state + self._activated(block(drop(state)))
+        return self.narrow(drop(state))
+
+    def output_layer(self) -> OutputLayer:
+        weight = self.word_weight if self.word_weight is not None else self.projection[: self.shape.outputs]
+        classes = Softmax(self.class_weight, self.class_bias)
+        return OutputLayer(Softmax(weight, self.word_bias), classes, self.shape.cuts)
+
+    def _activated(self, sums: Tensor) -> Tensor:
+        if self.shape.layer_norm:
+            sums = functional.layer_norm(sums, sums.shape[1:])
+        return ACTIVATIONS[self.shape.activation](sums)

@@ -1,0 +1,68 @@
+"""The two-level output layer (Grave et al. 2017). With no cuts it is the paper's full softmax.
+
+Words are ranked by frequency and cut into classes. The head chooses among the commonest words and the
+other classes; a tail chooses a word within its class, and is computed only for contexts that ask for one.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from cslm.neural.softmax import Softmax, TiledSoftmax
+
+
+class OutputLayer:
+    def __init__(self, words: Softmax, classes: Softmax, cuts: Sequence[int]) -> None:
+        self.bounds = [0, *cuts, len(words.bias)]
+        sizes = [end - start for start, end in pairwise(self.bounds)]
+        self.head, *self.tails = (
+            map(Softmax, words.weight.split(sizes), words.bias.split(sizes)) if cuts else [words]
+        )
+        if cuts:
+            self.head = Softmax(*map(torch.cat, zip(self.head, classes, strict=True)))
+        self._cuts = torch.tensor(cuts, dtype=torch.int64, device=words.bias.device)
+
+    def route(self, words: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Each word's choice in the head, and for each tail the positions of its words."""
+        classes = torch.bucketize(words, self._cuts, right=True)
+        sizes = torch.bincount(classes, minlength=len(self.tails) + 1).tolist()
+        _, *members = classes.argsort(stable=True).split(sizes)
+        return torch.where(classes == 0, words, self.bounds[1] + classes - 1), members
+
+    def loss(self, hidden: Tensor, words: Tensor) -> Tensor:
+        """The summed cross-entropy of `words[i]` after `hidden[i]`."""
+        choices, members = self.route(words)
+        loss = self.head.loss(hidden, choices)
+        if self.tails:
+            parts = hidden.index_select(0, torch.cat(members)).split([len(asked) for asked in members])
+            for tail, start, asked, part in zip(self.tails, self.bounds[1:], members, parts, strict=False):
+                loss = loss + tail.loss(part, words[asked] - start)
+        return loss
+
+    def distribution(self, hidden: Tensor) -> Tensor:
+        head = self.head.distribution(hidden)
+        words, classes = head[:, : self.bounds[1]], head[:, self.bounds[1] :]
+        tails = [tail.distribution(hidden) + classes[:, [k]] for k, tail in enumerate(self.tails)]
+        return torch.cat([words, *tails], 1)
+
+
+class TiledOutputLayer:
+    """An output layer prepared for scoring."""
+
+    def __init__(self, layer: OutputLayer) -> None:
+        self._layer = layer
+        self._head = TiledSoftmax(layer.head)
+        self._tails = [TiledSoftmax(tail) for tail in layer.tails]
+
+    def log_probs(self, hidden: Tensor, rows: Tensor, words: Tensor) -> Tensor:
+        """The log-probability of `words[i]` after `hidden[rows[i]]`. The rows ascend."""
+        choices, members = self._layer.route(words)
+        result = self._head.log_probs(hidden, rows, choices)
+        for tail, start, asked in zip(self._tails, self._layer.bounds[1:], members, strict=False):
+            if len(asked):
+                contexts, tail_rows = rows[asked].unique_consecutive(return_inverse=True)
+                tail_hidden = hidden.index_select(0, contexts)
+                result.index_add_(0, asked, tail.log_probs(tail_hidden, tail_rows, words[asked] - start))
+        return result

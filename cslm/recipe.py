@@ -1,0 +1,74 @@
+"""The settings of an ensemble. The presets are the files in conf/ensemble."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import yaml
+
+from cslm.errors import InputError
+
+# A wheel carries conf/ inside this package; a checkout has it alongside.
+_PACKAGE = Path(__file__).parent
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+LONGEST_ORDER = 32
+
+
+@dataclass
+class Recipe:
+    """docs/training.md explains each field."""
+
+    projections: list[int]
+    order: int
+    hidden: int
+    activation: str
+    blocks: int
+    layer_norm: bool
+    tied: bool
+    cuts: list[int]
+    shortlist: int | None
+
+    optimizer: str
+    learning_rate: float
+    decay: float | None
+    weight_decay: float
+    dropout: float
+    batch_size: int
+    epochs: int
+    patience: int
+    precision: str
+
+    backoff_order: int
+
+    @classmethod
+    def preset(cls, name: str) -> Self:
+        presets = {path.stem: path for path in sorted((CONF / "ensemble").glob("*.yaml"))}
+        if name not in presets:
+            raise InputError(f"ensemble={name}: no such preset; choose {', '.join(presets)}")
+        return cls(**yaml.safe_load(presets[name].read_bytes()))
+
+    def __post_init__(self) -> None:
+        rules = {
+            "projections": (min(self.projections, default=0) >= 1, "a list of sizes, one for each network"),
+            "order": (2 <= self.order <= LONGEST_ORDER, f"from 2 to {LONGEST_ORDER}"),
+            "hidden": (self.hidden >= 2, "2 or more"),
+            "activation": (self.activation in ("tanh", "gelu", "relu"), "tanh, gelu or relu"),
+            "blocks": (self.blocks >= 0, "0 or more"),
+            "cuts": (self.cuts == sorted(set(self.cuts)) and min(self.cuts, default=1) > 0, "rising, from 1"),
+            "shortlist": (self.shortlist is None or self.shortlist >= 1, "1 or more, or null"),
+            "optimizer": (self.optimizer in ("adamw", "sgd"), "adamw or sgd"),
+            "learning_rate": (0 < self.learning_rate < math.inf, "above 0"),
+            "decay": (self.decay is None or 0 < self.decay <= 1, "above 0 and at most 1, or null"),
+            "weight_decay": (0 <= self.weight_decay < math.inf, "0 or more"),
+            "dropout": (0 <= self.dropout < 1, "at least 0 and under 1"),
+            "batch_size": (self.batch_size >= 1, "1 or more"),
+            "epochs": (self.epochs >= 1, "1 or more"),
+            "patience": (self.patience >= 1, "1 or more"),
+            "precision": (self.precision in ("auto", "float32", "bf16"), "auto, float32 or bf16"),
+            "backoff_order": (1 <= self.backoff_order <= LONGEST_ORDER, f"from 1 to {LONGEST_ORDER}"),
+        }
+        for key, (holds, wanted) in rules.items():
+            if not holds:
+                raise InputError(f"ensemble.{key}={getattr(self, key)}: must be {wanted}")

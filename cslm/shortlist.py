@@ -1,0 +1,60 @@
+"""A network that predicts only the commonest words, with a back-off table for the rest (Schwenk 2006, 3)."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from cslm.backoff import BackoffTable
+from cslm.errors import InputError
+from cslm.interfaces import WordModel
+from cslm.linked import LinkedBackoff
+from cslm.neural.inference import NetworkModel
+from cslm.ngrams import NGrams
+
+
+def summable(backoff: WordModel) -> BackoffTable:
+    """The table behind a back-off model."""
+    table = backoff.model if isinstance(backoff, LinkedBackoff) else backoff
+    if not isinstance(table, BackoffTable):
+        raise InputError(
+            "ensemble.shortlist: a KenLM binary cannot sum a short-list quickly; "
+            "give backoff= as an ARPA file, or leave the short-list out"
+        )
+    return table
+
+
+class ShortListed:
+    """The network shares out, among the short-list, the probability that the table gives that list.
+
+    Every word that the network predicts must be one of the table's.
+    """
+
+    def __init__(self, inner: NetworkModel, backoff: WordModel) -> None:
+        self.inner, self.backoff = inner, backoff
+        self.table = table = summable(backoff)
+        self.vocabulary = table.vocabulary
+        self.order = max(inner.order, table.order)
+        self._inner_ids = inner.vocabulary.ids(table.vocabulary.words)
+        self._listed = inner.predicted[self._inner_ids]
+
+    def log_probs(self, ngrams: NGrams) -> np.ndarray:
+        listed = self._listed[ngrams.words]
+        result = np.empty(len(ngrams))
+        others, places = ngrams.only(~listed).shortened(self.table.order)
+        result[~listed] = self.table.log_probs(others)[places]
+
+        ngrams = ngrams.only(listed)
+        asked, places = ngrams.shortened(self.inner.order)
+        shares = self.inner.log_probs(asked.renumbered(self._inner_ids))[places]
+        result[listed] = shares + self._log_mass(ngrams.contexts)[ngrams.rows]
+        return result
+
+    def distribution(self, contexts: np.ndarray) -> np.ndarray:
+        shares = self.inner.distribution(self._inner_ids[contexts[:, self.order - self.inner.order :]])
+        others = self.table.distribution(contexts[:, self.order - self.table.order :])
+        return np.where(self._listed, shares[:, self._inner_ids] + self._log_mass(contexts)[:, None], others)
+
+    @cached_property
+    def _log_mass(self) -> Callable[[np.ndarray], np.ndarray]:
+        return self.table.log_mass(self._listed)

@@ -1,0 +1,77 @@
+"""An ensemble before training: new, or an earlier one made ready for new text."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.interfaces import WordModel
+from cslm.mixture import Mixture
+from cslm.neural.inference import NetworkModel
+from cslm.neural.initial import grown_network, random_network
+from cslm.neural.network import Network, Shape
+from cslm.recipe import Recipe
+from cslm.shortlist import ShortListed, summable
+from cslm.text import Text
+from cslm.vocabulary import END, Vocabulary
+
+
+class Start(NamedTuple):
+    vocabulary: Vocabulary  # the networks'
+    networks: dict[str, Network]
+    backoffs: dict[str, WordModel]
+    cover: WordModel | None  # the back-off model behind the short-list, if there is one
+
+
+def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> Start:
+    """`text` has its vocabulary in order of frequency."""
+    vocabulary, cover = text.vocabulary, None
+    outputs = len(vocabulary) - 1
+    if recipe.shortlist is not None:
+        cover = backoff
+        known = summable(backoff).vocabulary
+        vocabulary = Vocabulary(word for word in vocabulary.words if word in known)
+        outputs = min(recipe.shortlist, len(vocabulary) - 2)
+
+    counts = text.encoded(vocabulary).counts()
+    counts[END] = len(text)
+    by_rank = np.roll(counts, -END)[:outputs]
+    networks = {}
+    for number, projection in enumerate(recipe.projections):
+        shape = Shape(
+            words=len(vocabulary),
+            outputs=outputs,
+            order=recipe.order,
+            projection=projection,
+            hidden=recipe.hidden,
+            activation=recipe.activation,
+            blocks=recipe.blocks,
+            layer_norm=recipe.layer_norm,
+            tied=recipe.tied,
+            cuts=tuple(cut for cut in recipe.cuts if 2 * cut <= outputs),  # a small last class saves nothing
+        )
+        networks[f"network{number + 1}"] = random_network(
+            shape, by_rank, np.random.default_rng([seed, 0, number])
+        )
+    return Start(vocabulary, networks, {"backoff": backoff}, cover)
+
+
+def adapted_start(text: Text, backoff: WordModel, earlier: Mixture) -> Start:
+    """The earlier networks gain the text's new words, and `backoff` joins the earlier back-off models."""
+    models, backoffs, cover = {}, {}, None
+    for name, member in earlier.members.items():
+        if isinstance(member, ShortListed):
+            models[name], cover = member.inner, member.backoff
+        elif isinstance(member, NetworkModel):
+            models[name] = member
+        else:
+            backoffs[name] = member
+    if not models:
+        raise InputError("init: this model has no networks to adapt; name a folder that `cslm train` wrote")
+    backoffs[f"backoff{len(backoffs) + 1}"] = backoff
+
+    vocabulary = next(iter(models.values())).vocabulary
+    if cover is None:  # a short-listed network sees only the words of the table behind it
+        vocabulary = Vocabulary([*vocabulary.words, *text.vocabulary.words])
+    networks = {name: grown_network(model.network, len(vocabulary)) for name, model in models.items()}
+    return Start(vocabulary, networks, backoffs, cover)

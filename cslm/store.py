@@ -1,0 +1,127 @@
+"""The model folder: a JSON manifest, vocabularies and safetensors. docs/models.md gives the format."""
+
+import math
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+import torch
+from safetensors import SafetensorError
+
+from cslm.backoff import BackoffTable
+from cslm.compute import Compute
+from cslm.errors import InputError
+from cslm.interfaces import WordModel
+from cslm.linked import LinkedBackoff
+from cslm.manifest import NAME, checksum, damaged, read_manifest, write_manifest
+from cslm.mixture import Mixture
+from cslm.model import LanguageModel
+from cslm.neural.inference import NetworkModel
+from cslm.neural.network import ACTIVATIONS, Network, Shape
+from cslm.shortlist import ShortListed
+from cslm.vocabulary import Vocabulary
+
+Entry = dict[str, Any]
+
+
+def write_model(model: LanguageModel, folder: Path, notes: Entry) -> None:
+    """Fill an empty folder. `notes` are for people to read."""
+    members = model.mixture.members
+    vocabularies: list[Vocabulary] = []
+
+    def stored(name: str, vocabulary: Vocabulary, arrays: Entry) -> Entry:
+        if vocabulary not in vocabularies:
+            vocabularies.append(vocabulary)
+        number = vocabularies.index(vocabulary)
+        entry = {"vocabulary": f"vocabulary{number + 1 if number else ''}.txt", "file": f"{name}.safetensors"}
+        (folder / entry["vocabulary"]).write_bytes("\n".join([*vocabulary.words, ""]).encode())
+        (folder / entry["file"]).write_bytes(safetensors.numpy.save(arrays))
+        return entry
+
+    def described(name: str, member: WordModel) -> Entry:
+        match member:
+            case BackoffTable():
+                return {"kind": "table", **stored(name, member.vocabulary, member.to_arrays())}
+            case LinkedBackoff(path=path):
+                places = [str(path), os.path.relpath(path.resolve(), folder)]
+                return {"kind": "link", "paths": places, "sha256": checksum(path)}
+            case NetworkModel(network=network):
+                arrays = {key: values.cpu().numpy() for key, values in network.state_dict().items()}
+                files = stored(name, member.vocabulary, arrays)
+                return {"kind": "network", **files, "shape": asdict(network.shape)}
+            case ShortListed(inner=inner, backoff=backoff):
+                cover = next(other for other in members if members[other] is backoff)
+                return {**described(name, inner), "covered_by": cover}
+        raise TypeError(f"cannot store a {type(member).__name__}")
+
+    entries = [
+        {"name": name, "weight": weight, **described(name, member)}
+        for (name, member), weight in zip(members.items(), model.mixture.weights, strict=True)
+    ]
+    write_manifest(folder, {"members": entries, "unknown_log_share": model.unknown_log_share, "notes": notes})
+
+
+def read_model(folder: Path, compute: Compute) -> LanguageModel:
+    try:
+        manifest = read_manifest(folder)
+        weights = [float(entry["weight"]) for entry in manifest["members"]]
+        share = float(manifest["unknown_log_share"])
+        if not (math.isclose(sum(weights), 1, abs_tol=1e-6) and min(weights) >= 0 and -math.inf < share <= 0):
+            raise damaged(folder, f"the weights in {NAME} are not a distribution")
+        return LanguageModel(Mixture(_members(folder, manifest["members"], compute), weights), share)
+    except (InputError, torch.OutOfMemoryError):
+        raise
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be read ({error.strerror}); check the path") from None
+    except (AttributeError, LookupError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+        raise damaged(folder, f"{NAME} does not describe its files") from error
+
+
+def _members(folder: Path, entries: list[Entry], compute: Compute) -> dict[str, WordModel]:
+    vocabularies = {
+        name: Vocabulary((folder / name).read_bytes().decode().split("\n")[:-1])
+        for name in {entry["vocabulary"] for entry in entries if "vocabulary" in entry}
+    }
+    members: dict[str, WordModel] = {}
+    for entry in entries:
+        member: WordModel
+        if entry["kind"] == "link":
+            member = _linked(folder, entry)
+        else:
+            vocabulary = vocabularies[entry["vocabulary"]]
+            arrays = safetensors.numpy.load_file(folder / entry["file"])
+            if entry["kind"] == "table":
+                member = BackoffTable.from_arrays(vocabulary, arrays)
+            else:
+                member = NetworkModel(_network(entry["shape"], arrays), vocabulary, compute)
+                if "covered_by" in entry:
+                    member = ShortListed(member, members[entry["covered_by"]])
+        members[entry["name"]] = member
+    if len(members) < len(entries):
+        raise ValueError("two members have one name")
+    return members
+
+
+def _network(fields: Entry, arrays: Entry) -> Network:
+    shape = Shape(**{**fields, "cuts": tuple(fields["cuts"])})
+    if shape.activation not in ACTIVATIONS or list(shape.cuts) != sorted(
+        set(shape.cuts) & set(range(1, shape.outputs))
+    ):
+        raise ValueError("not the shape of a network")
+    network = Network(shape)
+    network.load_state_dict({key: torch.from_numpy(values) for key, values in arrays.items()}, assign=True)
+    return network
+
+
+def _linked(folder: Path, entry: Entry) -> LinkedBackoff:
+    """The file where it was, or else where it would be had it moved with the folder."""
+    found = [folder / place for place in entry["paths"] if (folder / place).is_file()]
+    for path in found:
+        if checksum(path) == entry["sha256"]:
+            return LinkedBackoff(path)
+    raise InputError(
+        f"{folder}: its back-off model {entry['paths'][0]} {'has changed' if found else 'is missing'}; "
+        f'put the original back, or give its new place under "paths" in {NAME}'
+    )

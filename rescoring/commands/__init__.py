@@ -1,0 +1,16 @@
+"""The command line: one module for each command, with a typed `Config` and an `execute`.
+
+A module imports its libraries inside `execute`, so that help and mistakes are answered at once.
+"""
+
+COMMANDS = {
+    "demo": "run the whole pipeline on a small synthetic sample",
+    "run": "train, rescore, tune, rerank and evaluate in one go",
+    "train": "train a back-off model and seven networks, and mix them",
+    "perplexity": "measure a model on a text",
+    "score": "print each sentence's natural-log probability",
+    "rescore": "add a model's scores to an n-best list",
+    "tune": "find feature weights by minimum error rate training",
+    "rerank": "write the best hypothesis of each list",
+    "evaluate": "score hypotheses with BLEU and WER",
+}

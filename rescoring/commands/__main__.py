@@ -1,0 +1,5 @@
+import sys
+
+from rescoring.commands.main import main
+
+sys.exit(main())

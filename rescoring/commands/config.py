@@ -1,0 +1,76 @@
+"""What the commands' typed configs have in common. The defaults are in conf/."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from cslm.errors import InputError
+
+Figures = dict[str, Any]  # what `report=` writes
+Paths = Any  # one path or a list of them, for which OmegaConf has no type; a list once settled
+
+_PATH_TYPES = (Path, Path | None, Paths)
+_OUTPUT_KEYS = ("out", "report")
+
+
+@dataclass
+class Common:
+    device: str
+    threads: int | None
+    seed: int
+    memory: int
+    report: Path | None
+
+
+def key_types(config: type, prefix: str = "") -> dict[str, Any]:
+    """Every key as the user types it, groups included."""
+    types: dict[str, Any] = {}
+    for field in fields(config):
+        types[prefix + field.name] = field.type
+        if isinstance(field.type, type) and is_dataclass(field.type):
+            types |= key_types(field.type, f"{prefix}{field.name}.")
+    return types
+
+
+def is_path(key_type: Any) -> bool:
+    return key_type in _PATH_TYPES
+
+
+def settle(config: Common) -> None:
+    """Check what types cannot say, and give paths their final form."""
+    for key, least in (("threads", 1), ("seed", 0), ("memory", 1), ("restarts", 0)):
+        value = getattr(config, key, None)
+        if value is not None and value < least:
+            raise InputError(f"{key}={value}: must be {least} or more")
+    if config.device not in ("auto", "cpu"):
+        from cslm.compute import Compute
+
+        Compute.choose(config.device)
+    _protect_inputs(list(_settled_paths(config)))
+    if config.report is not None and config.report.is_dir():
+        raise InputError(f"{config.report}: is a folder; name a file for report=")
+
+
+def _settled_paths(config: Any, prefix: str = "") -> Iterator[tuple[str, Path]]:
+    for field in fields(config):
+        key, value = prefix + field.name, getattr(config, field.name)
+        if is_dataclass(value):
+            yield from _settled_paths(value, f"{key}.")
+        elif is_path(field.type) and value is not None:
+            paths = [Path(str(path)).expanduser() for path in (value if isinstance(value, list) else [value])]
+            if not paths:
+                raise InputError(f"{key}=[]: give at least one file")
+            setattr(config, field.name, paths if field.type is Paths else paths[0])
+            yield from ((key, path) for path in paths)
+
+
+def _protect_inputs(paths: list[tuple[str, Path]]) -> None:
+    for output_key, output in paths:
+        if output_key not in _OUTPUT_KEYS or output.is_char_device() or output.is_fifo():
+            continue
+        for key, path in paths:
+            same = path.resolve() == output.resolve()
+            inside = output.resolve() in path.resolve().parents and key not in _OUTPUT_KEYS
+            if key != output_key and (inside or (same and (key, output_key) != ("init", "out"))):
+                raise InputError(f"{output_key}={output}: would overwrite {key}={path}; name another place")

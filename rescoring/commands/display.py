@@ -1,0 +1,51 @@
+"""What users see: plain tables on stdout, and progress on stderr."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+_log = logging.getLogger(__name__)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> None:
+    """Names to the left, and numbers with two decimals to the right."""
+    cells = [header, *([cell if isinstance(cell, str) else f"{cell:.2f}" for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for name, *values in cells:
+        print(name.ljust(widths[0]), *map(str.rjust, values, widths[1:]), sep="  ")
+
+
+@contextmanager
+def training_progress() -> Iterator[Callable[[str, float, str], None]]:
+    """A bar for each member on a terminal; in a log, a line for each epoch."""
+    if not sys.stderr.isatty():
+        statuses: dict[str, str] = {}
+
+        def log(name: str, done: float, status: str) -> None:
+            if statuses.get(name) != status:
+                statuses[name] = status
+                _log.info("%s: %s", name, status)
+
+        yield log
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
+
+    columns = (
+        "{task.description}",
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        "{task.fields[status]}",
+    )
+    with Progress(*columns, console=Console(stderr=True), refresh_per_second=2) as bars:
+        tasks: dict[str, TaskID] = {}
+
+        def draw(name: str, done: float, status: str) -> None:
+            if name not in tasks:
+                tasks[name] = bars.add_task(name, total=1, status=status)
+            bars.update(tasks[name], completed=done, status=status)
+
+        yield draw

@@ -1,0 +1,32 @@
+"""Help. A command's keys are explained once, in the comments of its YAML file."""
+
+import difflib
+import re
+import textwrap
+from collections.abc import Iterable
+
+from cslm.recipe import CONF
+from rescoring.commands import COMMANDS
+
+
+def program_help() -> str:
+    commands = "\n".join(f"  {name:<12}{purpose}" for name, purpose in COMMANDS.items())
+    return f"usage: cslm COMMAND key=value ...\n\n{commands}\n\n`cslm COMMAND --help` lists a command's keys."
+
+
+def command_help(name: str, description: str) -> str:
+    keys = textwrap.indent(_keys(name), "  ")
+    return f"{description.strip()}\n\nKeys (??? is required; a nested key is typed with a dot):\n{keys}"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    return "".join(
+        f" (did you mean '{match}'?)" for match in difflib.get_close_matches(word, list(choices), 1)
+    )
+
+
+def _keys(name: str) -> str:
+    """The file's own keys, then those of the files that it includes."""
+    source = (CONF / f"{name}.yaml").read_text("utf-8")
+    included = re.findall(r"^  - (\S+)@_global_$", source, re.MULTILINE)
+    return "\n".join([source.rpartition("_self_")[2].strip(), *map(_keys, included)])

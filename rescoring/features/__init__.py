@@ -1,0 +1,1 @@
+"""Features: each adds named columns to an n-best list."""

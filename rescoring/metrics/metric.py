@@ -1,0 +1,56 @@
+"""What tuning, oracles and evaluation need of a metric."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.strings import Strings
+from rescoring.metrics.references import References
+from rescoring.metrics.words import Splitter, Words
+
+
+class Metric(ABC):
+    """A corpus score that depends only on the sum of one row of statistics for each sentence.
+
+    A new metric supplies `count` and `scores`.
+    """
+
+    name: ClassVar[str]
+    higher_is_better: ClassVar[bool]
+    splits_at_unicode_spaces: ClassVar[bool] = False
+
+    def __init__(self, tokenize: str = "none", lowercase: bool = False) -> None:
+        self._splitter = Splitter(tokenize, lowercase, self.splits_at_unicode_spaces)
+
+    @abstractmethod
+    def count(self, hypotheses: Words, references: Words) -> np.ndarray:
+        """The statistics of each hypothesis, as a float64 row."""
+
+    @abstractmethod
+    def scores(self, sums: np.ndarray) -> np.ndarray:
+        """The score in percent of each row of summed statistics."""
+
+    def statistics(self, texts: Strings, offsets: np.ndarray, references: References) -> np.ndarray:
+        """A row for each text. Sentence i has the texts from `offsets[i]` to `offsets[i + 1]`."""
+        if len(references) != len(offsets) - 1:
+            raise InputError(
+                f"there are references for {len(references)} sentences, but hypotheses for "
+                f"{len(offsets) - 1}; give references for each sentence"
+            )
+        sentences = np.repeat(np.arange(len(references)), np.diff(offsets))
+        _, numbers = texts.distinct()
+        _, rows, places = np.unique(sentences * len(texts) + numbers, return_index=True, return_inverse=True)
+        groups = np.searchsorted(sentences[rows], np.arange(len(offsets)))
+        ids: dict[str, int] = {}
+        reference_words = self._splitter.split(references.texts, references.offsets, ids)
+        return self.count(self._splitter.split(texts.take(rows), groups, ids), reference_words)[places]
+
+    def score(self, summed: np.ndarray) -> float:
+        """The corpus score in percent."""
+        return float(self.scores(np.atleast_2d(summed))[0])
+
+    def merits(self, sums: np.ndarray) -> np.ndarray:
+        """The scores, signed so that higher is better."""
+        return self.scores(sums) if self.higher_is_better else -self.scores(sums)

@@ -1,0 +1,77 @@
+"""Reading weights: the JSON that `Weights.save` writes, or a moses.ini."""
+
+import json
+import math
+from typing import Any
+
+from cslm.errors import InputError
+from cslm.files import FilePath, read_utf8
+from rescoring.tuning.moses_ini import read_moses_ini
+from rescoring.tuning.weights import FORMAT, VERSION, DenseWeights, HiddenPenalty, Weights
+
+_KEYS = ("format", "version", "dense", "sparse", "total", "hidden_penalty")
+
+
+def read_weights(path: FilePath) -> Weights:
+    text = read_utf8(path).decode()
+    if not text.lstrip().startswith("{"):
+        return read_moses_ini(text, path)
+    try:
+        return _from_json(json.loads(text, parse_int=float), path)
+    except json.JSONDecodeError as error:
+        cause = f"truncated or not valid JSON ({error.msg})"
+        raise InputError(f"{path}:{error.lineno}: {cause}; correct it, or tune again") from None
+    except _Damage as damage:
+        raise InputError(f"{path}: {damage}; correct it, or tune again") from None
+
+
+class _Damage(Exception):
+    """Valid JSON that is not what `Weights.save` writes."""
+
+
+def _from_json(content: dict[str, Any], path: FilePath) -> Weights:
+    if content.get("format") != FORMAT:
+        raise InputError(f"{path}: is not a weights file; give one that tune wrote, or a moses.ini")
+    if (version := _number(content.get("version"), "version")) > VERSION:
+        raise InputError(f"{path}: has version {version:g}, but this cslm reads {VERSION}; upgrade cslm")
+    if unknown := [key for key in content if key not in _KEYS]:
+        raise _Damage(f"has the unknown key {unknown[0]!r}")
+    dense = _dense(content.get("dense"), "dense")
+    sparse = _table(content.get("sparse", {}), "sparse")
+    hidden = content.get("hidden_penalty")
+    return Weights(
+        dense=dense,
+        sparse={name: _number(weight, name) for name, weight in sparse.items()},
+        total=_number(content.get("total", 0.0), "total"),
+        hidden_penalty=None if hidden is None else _hidden_penalty(_table(hidden, "hidden_penalty"), dense),
+        origin=str(path),
+    )
+
+
+def _hidden_penalty(content: dict[str, Any], dense: DenseWeights) -> HiddenPenalty:
+    size, first_pass = _number(content.get("size"), "size"), _dense(content.get("first_pass"), "first_pass")
+    if not size:
+        raise _Damage("the hidden penalty's size is 0, where no penalty is written as null")
+    for name in first_pass.keys() & dense.keys():
+        if len(first_pass[name]) != len(dense[name]):
+            raise _Damage(f"{name!r} has {len(dense[name])} weights, but not as many in 'first_pass'")
+    return HiddenPenalty(size, first_pass)
+
+
+def _dense(value: object, key: str) -> DenseWeights:
+    return {
+        name: tuple(_number(weight, name) for weight in (weights if isinstance(weights, list) else [weights]))
+        for name, weights in _table(value, key).items()
+    }
+
+
+def _table(value: object, key: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise _Damage(f"{key!r} is missing, or not a table in braces")
+    return value
+
+
+def _number(value: object, key: str) -> float:
+    if not isinstance(value, float) or not math.isfinite(value):
+        raise _Damage(f"{key!r} needs a finite number, not {json.dumps(value)[:40]}")
+    return value

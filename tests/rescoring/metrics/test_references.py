@@ -1,0 +1,50 @@
+import pytest
+
+from cslm.errors import InputError
+from rescoring.metrics import read_references
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(ids, *contents):
+        paths = [tmp_path / f"ref{number}" for number in range(len(contents))]
+        for path, content in zip(paths, contents, strict=True):
+            path.write_bytes(content.encode())
+        return read_references(paths, ids.split()).by_sentence()
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("ids", "expected"),
+    [
+        ("0 1 2", "abc"),
+        ("2 0 1", "cab"),
+        ("0 2", "ac"),
+        ("1 2 3", "abc"),
+        ("501 500 502", "bac"),
+        ("z y x", "abc"),
+    ],
+)
+def test_numeric_ids_choose_their_lines_and_others_go_in_order(read, ids, expected):
+    assert read(ids, "a\nb\nc\n") == [[text] for text in expected]
+
+
+@pytest.mark.parametrize("content", ["a\r\nb\r\n", "\ufeffa\nb", "a\nb\n\n \n"])
+def test_files_as_people_save_them_equal_the_clean_one(read, content):
+    assert read("0 1", content) == [["a"], ["b"]]
+
+
+def test_a_blank_reference_is_absent_unless_it_is_the_only_one(read):
+    assert read("0 1 2", "a\nb\n\n", " \nB\n\n") == [["a"], ["b", "B"], [""]]
+
+
+@pytest.mark.parametrize(("content", "count"), [("a\nb\n", 2), ("a\nb\nc\nd\n", 4), ("a\n\nb\nc\n", 4)])
+def test_the_wrong_length_stops_with_both_counts(read, content, count):
+    with pytest.raises(InputError, match=f"ref1: has {count} lines, but there are 3 sentences;"):
+        read("0 1 2", "a\nb\nc\n", content)
+
+
+def test_ids_with_gaps_are_shown_in_the_message(read):
+    with pytest.raises(InputError, match="has 2 lines, but there are 2 sentences, numbered 0 to 5;"):
+        read("0 5", "a\nb\n")
