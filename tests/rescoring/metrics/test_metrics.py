@@ -49,9 +49,10 @@ def test_bleu_equals_sacrebleu(tokenize, lowercase):
             assert row.tolist() == [expected.sys_len, expected.ref_len, *expected.counts, *expected.totals]
             assert metric.score(row) == pytest.approx(expected.score, abs=1e-9)
 
-        chosen = [texts[-3] for texts in lists]
+        chosen = [texts[len(texts) // 2] for texts in lists]
+        rows = (offsets[:-1] + offsets[1:]) // 2
         expected = theirs.corpus_score(chosen, list(itertools.zip_longest(*references))).score
-        assert metric.score(statistics[offsets[1:] - 3].sum(axis=0)) == pytest.approx(expected, abs=1e-9)
+        assert metric.score(statistics[rows].sum(axis=0)) == pytest.approx(expected, abs=1e-9)
         assert (
             evaluate(Strings.of(chosen), References.of(references), tokenize, lowercase)["bleu"] == expected
         )

@@ -48,3 +48,35 @@ def test_the_wrong_length_stops_with_both_counts(read, content, count):
 def test_ids_with_gaps_are_shown_in_the_message(read):
     with pytest.raises(InputError, match="has 2 lines, but there are 2 sentences, numbered 0 to 5;"):
         read("0 5", "a\nb\n")
+
+
+@pytest.mark.parametrize("ids", ["0 1 2", "1 2 3", "2 3 4", "x y z"])
+@pytest.mark.parametrize("blank_lines", [1, 2, 3])
+def test_blank_lines_at_the_end_shift_nothing(read, ids, blank_lines):
+    assert read(ids, "a\nb\nc\n" + "\n" * blank_lines) == [["a"], ["b"], ["c"]]
+
+
+def test_a_blank_line_at_the_end_does_not_fill_a_gap_in_the_ids(read):
+    with pytest.raises(InputError, match="has 3 lines, but there are 3 sentences, numbered 0 to 3;"):
+        read("0 2 3", "a\nb\nc\n\n")
+
+
+def test_lines_that_start_with_the_sentences_names_are_joined_by_name(read):
+    labelled = "u2\tc d\nother e\n\nu3\nu1 a b\n"
+    assert read("u1 u2 u3", labelled) == [["a b"], ["c d"], [""]]
+    assert read("u1 u2 u3", labelled, "A\nB\nC\n") == [["a b", "A"], ["c d", "B"], ["C"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "ref0: the file is empty"),
+        ("\n \n\n", "ref0: holds only blank lines"),
+        ("a\rb\rc\r", "ref0: .*LF or CRLF line ends"),
+        ("u1 a\nu2 b\nU3 c\n", "ref0: has no line for sentence u3"),
+        ("u1 a\nu2 b\nu2 c\nu3 d\n", "ref0:3: u2 occurs twice"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read("u1 u2 u3", content)
