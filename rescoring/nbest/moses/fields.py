@@ -1,4 +1,4 @@
-"""Kernels that find the fields of each line, and take segmentation markers out of the text."""
+"""Kernels that find the fields of each line, and take segmentation markers and factors out of the text."""
 
 from typing import NamedTuple
 
@@ -134,3 +134,34 @@ def copy_without_markers(
                 size += 1
             position += 1
         offsets[row + 1] = size
+
+
+@kernel
+def _is_factored(data: np.ndarray, start: int, end: int) -> bool:
+    """Whether every word has a bar after its first byte. A bar in only some words is just text."""
+    length, has_bar = 0, False
+    for position in range(start, end):
+        if not _is_space(data[position]):
+            has_bar |= length > 0 and data[position] == _BAR
+            length += 1
+        elif length and not has_bar:
+            return False
+        else:
+            length, has_bar = 0, False
+    return has_bar
+
+
+@kernel
+def drop_factors(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
+    """Shorten, in place, each trimmed text of `word|tag` words to their first factors."""
+    for row in range(len(starts)):
+        if _is_factored(data, starts[row], ends[row]):
+            size, starts_word, is_tag = starts[row], True, False
+            for position in range(starts[row], ends[row]):
+                byte = data[position]
+                is_tag = not _is_space(byte) and (is_tag or (byte == _BAR and not starts_word))
+                starts_word = _is_space(byte)
+                if not is_tag:
+                    data[size] = byte
+                    size += 1
+            ends[row] = size

@@ -16,6 +16,7 @@ from rescoring.nbest.moses.fields import (
     TEXT,
     TOTAL,
     copy_without_markers,
+    drop_factors,
     holds_bar,
     split_lines,
 )
@@ -73,7 +74,7 @@ class _Parser:
         return NBest(
             ids=self._new_ids(window, fields[ID].take(offsets[:-1])),
             offsets=offsets,
-            texts=_without_markers(fields[TEXT]),
+            texts=_plain_words(fields[TEXT]),
             totals=numbers.totals,
             features=numbers.features,
             names=layout.names(),
@@ -125,12 +126,14 @@ def _looks_cut(fields: list[Strings], last_totals: np.ndarray) -> bool:
     return bool(breaks_order) and _bytes(fields[TOTAL], -2).startswith(_bytes(fields[TOTAL], -1))
 
 
-def _without_markers(texts: Strings) -> Strings:
+def _plain_words(texts: Strings) -> Strings:
     if not holds_bar(*_spans(texts)):
         return texts
     data, offsets = np.empty((texts.ends - texts.starts).sum(), np.uint8), np.zeros(len(texts) + 1, np.int64)
     copy_without_markers(texts.data, texts.starts, texts.ends, data, offsets)
-    return Strings(data[: offsets[-1]], offsets[:-1], offsets[1:])
+    plain = Strings(data[: offsets[-1]], offsets[:-1], offsets[1:].copy())
+    drop_factors(*_spans(plain))
+    return plain
 
 
 def _sparse_features(fields: Strings, counts: np.ndarray) -> SparseFeatures | None:

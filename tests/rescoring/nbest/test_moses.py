@@ -42,6 +42,8 @@ def parsed_slowly(data):
             else:
                 dense.setdefault(label or f"F{len(dense)}", []).append(float(token))
         text = re.sub(rb"(^|\s+)\|\d+-\d+(,[^|]*)?\|", b"", text).strip()
+        if all(b"|" in word[1:] for word in text.split()):
+            text = re.sub(rb"(?<=\S)\|\S*", b"", text)
         rows.append((sentence.decode(), text.decode(), dense, sparse, float(total)))
     return rows
 
@@ -100,6 +102,22 @@ def test_random_lists_read_as_plain_python_reads_them_in_any_window(saved, seed)
         windows = list(read_windows(saved(data), window_bytes))
         assert rows_of(*windows) == rows_of(whole)
         assert [sentence for window in windows for sentence in window.ids] == whole.ids
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("the|DT café|NN|café", "the café"),
+        ("the|DT |0-0| red|JJ door|NN |1-2|", "the red door"),
+        ("either a|b or | c", "either a|b or | c"),
+        ("a|b c", "a|b c"),
+    ],
+)
+def test_factors_are_left_out_of_the_text_but_stay_in_the_line(saved, text, expected):
+    data = f"0 ||| {text}  ||| LM0= 1 ||| 1\n".encode() * 2
+    nbest = read_nbest(saved(data))
+    assert list(nbest.texts) == [expected] * 2
+    assert written(nbest) == data
 
 
 def test_windows_are_filled_but_not_overfilled(saved):
@@ -223,6 +241,21 @@ def test_a_bad_line_is_named_with_its_cause(saved, line, cause, window_bytes):
 def test_a_bad_file_is_named_with_its_cause(saved, name, data, cause):
     with pytest.raises(InputError, match=cause):
         read_nbest(saved(data, name))
+
+
+def test_a_last_line_cut_anywhere_before_its_totals_digits_is_refused_as_truncated(saved):
+    line = b"2 ||| a door  ||| LM0= -1.5 TM0= -1e-05 2 ||| -"
+    for size in range(1, len(line) + 1):
+        with pytest.raises(InputError, match=r"list:4: .*truncated"):
+            read_nbest(saved(CLEAN + line[:size]))
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz"])
+def test_a_compressed_list_cut_anywhere_is_refused(saved, suffix):
+    data = {"gz": gzip, "bz2": bz2, "xz": lzma}[suffix].compress(CLEAN)
+    for size in range(1, len(data)):
+        with pytest.raises(InputError, match="truncated"):
+            read_nbest(saved(data[:size], f"list.{suffix}"))
 
 
 def test_a_missing_file_is_named(tmp_path):
