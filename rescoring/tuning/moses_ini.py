@@ -1,5 +1,6 @@
 """The weights in a moses.ini, of the new style (`[weight]`) or the old (`[weight-l]` and so on)."""
 
+import io
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,8 +30,8 @@ def read_moses_ini(text: str, path: FilePath) -> Weights:
             section = line
         elif section == "[weight]":
             name, _, values = line.rpartition("=")
-            if not name or not values:
-                raise InputError(f"{place}: is not a weight; write it as 'LM0= 0.5'")
+            if len(name.split()) != 1 or not values:
+                raise InputError(f"{place}: is not a weight; write one feature a line, as 'LM0= 0.5'")
             named[name.strip()] = _numbers(values, place)
         elif section in _OLD_LABELS:
             label = _OLD_LABELS[section]
@@ -51,18 +52,20 @@ def read_moses_ini(text: str, path: FilePath) -> Weights:
 
 def _read_sparse_weights(path: Path) -> dict[str, float]:
     weights = {}
-    for number, line in enumerate(read_utf8(path).split(b"\n"), 1):
-        if fields := [field.decode() for field in line.split()]:
-            if len(fields) == 2:
-                weights[fields[0]] = _numbers(fields[1], f"{path}:{number}")[0]
-            elif not fields[0].startswith("#"):
+    for number, line in enumerate(read_utf8(path).splitlines(), 1):
+        fields = [field.decode() for field in line.split()]
+        if fields and not fields[0].startswith("#"):
+            if len(fields) != 2:
                 raise InputError(f"{path}:{number}: is not a sparse weight; write it as 'name 0.5'")
+            weights[fields[0]] = _numbers(fields[1], f"{path}:{number}")[0]
+    if all(name.endswith("=") for name in weights):  # typed as under [weight]; a lone name may end in "="
+        return {name[:-1]: weight for name, weight in weights.items()}
     return weights
 
 
 def _lines(text: str, path: FilePath) -> Iterator[tuple[str, str]]:
     """The place and content of each line that is more than a comment."""
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if content := line.partition("#")[0].strip():
             yield f"{path}:{number}", content
 

@@ -59,7 +59,7 @@ def _completed(init: Weights, nbest: NBest) -> Weights:
 
 @dataclass(frozen=True)
 class _Space:
-    """What is tuned, in order: dense features, common sparse ones, all other sparse ones as one, the total."""
+    """What is tuned, in order: dense features, common sparse ones, the rare ones as one, the total."""
 
     nbest: NBest
     common: list[str]

@@ -14,10 +14,10 @@ _KEYS = ("format", "version", "dense", "sparse", "total", "hidden_penalty")
 
 def read_weights(path: FilePath) -> Weights:
     text = read_utf8(path).decode()
-    if not text.lstrip().startswith("{"):
+    if not text.lstrip().startswith("{") and f'"{FORMAT}"' not in text:
         return read_moses_ini(text, path)
     try:
-        return _from_json(json.loads(text, parse_int=float), path)
+        return _from_json(json.loads(text, parse_int=float, object_pairs_hook=_without_repeats), path)
     except json.JSONDecodeError as error:
         cause = f"truncated or not valid JSON ({error.msg})"
         raise InputError(f"{path}:{error.lineno}: {cause}; correct it, or tune again") from None
@@ -29,8 +29,17 @@ class _Damage(Exception):
     """Valid JSON that is not what `Weights.save` writes."""
 
 
-def _from_json(content: dict[str, Any], path: FilePath) -> Weights:
-    if content.get("format") != FORMAT:
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            raise _Damage(f"{key!r} occurs twice")
+        table[key] = value
+    return table
+
+
+def _from_json(content: object, path: FilePath) -> Weights:
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f"{path}: is not a weights file; give one that tune wrote, or a moses.ini")
     if (version := _number(content.get("version"), "version")) > VERSION:
         raise InputError(f"{path}: has version {version:g}, but this cslm reads {VERSION}; upgrade cslm")

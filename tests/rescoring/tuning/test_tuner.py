@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from cslm.errors import InputError
-from rescoring.metrics import References, metric_named, read_references
+from rescoring.metrics import References, metric_named, oracle, read_references
 from rescoring.nbest.lists import REPLACED_PREFIX
-from rescoring.nbest.moses import read_nbest, read_windows
+from rescoring.nbest.moses import read_nbest, read_windows, write_nbest
 from rescoring.tuning import Weights, first_pass_weights, read_weights, tune
 
 DECODER = np.array([0.2, 0.1, -0.05, -0.3])
@@ -132,6 +132,32 @@ def test_a_replaced_score_does_not_return_through_the_total(decode, gives_init, 
     without_old_score = replace(nbest, totals=nbest.totals - DECODER[0] * original.features[:, 0])
     assert weights.scores(nbest).tolist() == weights.scores(without_old_score).tolist()
     assert decoded.unknown[nbest.best(weights.scores(nbest))].tolist() == decoded.fewest_unknown()
+
+
+def test_a_list_stays_marked_as_replaced_in_its_file(decode, tmp_path):
+    decoded = decode(unprinted=1)
+    old_weights = first_pass_weights(decoded.nbest)
+    zeros = np.zeros(len(decoded.nbest))
+    with (tmp_path / "replaced").open("wb") as file:
+        write_nbest(decoded.nbest.with_features({"LM0": zeros, f"{REPLACED_PREFIX}LM0": zeros}), file)
+    nbest = read_nbest(tmp_path / "replaced")
+
+    # Only the total still knows the errors, so a weight on it would pay.
+    assert old_weights.total == 1
+    assert tune(nbest, decoded.references, WER, init=old_weights, restarts=2).total == 0
+    with pytest.raises(InputError, match=f"the list has {REPLACED_PREFIX}LM0, for which there are no"):
+        old_weights.scores(nbest)
+
+
+def test_tuning_from_a_moses_ini_takes_in_new_features_and_stays_within_the_oracle(decode, tmp_path):
+    decoded = decode()
+    (tmp_path / "moses.ini").write_text("[weight]\nw= -0.3\nTM0= 0.1 -0.05\nLM0= 0.2\n")
+    nbest = decoded.nbest.with_features({"CSLM0": -decoded.errors})
+    weights = tune(nbest, decoded.references, WER, init=read_weights(tmp_path / "moses.ini"), restarts=0)
+    statistics = WER.statistics(nbest.texts, nbest.offsets, decoded.references)
+    least = WER.score(statistics[oracle(WER, statistics, nbest.offsets)].sum(axis=0))
+    assert weights.dense["CSLM0"][0] > 0
+    assert least <= decoded.score(WER, weights.scores(nbest)) < decoded.score(WER, nbest.totals)
 
 
 def test_common_sparse_features_are_tuned_and_rare_ones_are_not(decode):

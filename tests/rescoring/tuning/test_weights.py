@@ -47,7 +47,14 @@ def test_saved_weights_read_back_exactly(tmp_path, penalty):
 
 
 @pytest.mark.parametrize(
-    "text", [INI, "\ufeff" + INI.replace("\n", "\r\n"), INI.replace("= ", "=").replace("LM0=0", "LM0 = 0")]
+    "text",
+    [
+        INI,
+        "\ufeff" + INI.replace("\n", "\r\n"),
+        INI.replace("\n", "\r"),
+        INI.replace("= ", "=").replace("LM0=0", "LM0 = 0"),
+    ],
+    ids=["clean", "windows", "cr", "spacing"],
 )
 def test_a_moses_ini_gives_mosess_totals(saved, nbest, text):
     assert read_weights(saved(text)).scores(nbest) == pytest.approx([2, -122, -7])
@@ -86,6 +93,10 @@ def test_weights_for_other_features_are_named(saved, nbest, lines, message):
         ("", "is empty"),
         ("some text\n", "holds no weights"),
         ("[weight]\nLM0 0.5\n", ":2: is not a weight"),
+        ("[weight]\nLM0= 0.5 TM0= 1 1\n", ":2: is not a weight; write one feature a line"),
+        ("// tuned\n" + JSON, ":1: truncated or not valid JSON"),
+        (f"[{JSON}]", "is not a weights file"),
+        (JSON.replace("[0.5]", '[0.5], "LM0": [1]'), "'LM0' occurs twice"),
         ("[weight]\nLM0= 0,5\n", ":2: '0,5' is not a row of finite numbers"),
         ("[weight-l]\nnan\n", ":2: 'nan' is not a row of finite numbers"),
         (JSON[:-5], ":1: truncated"),
@@ -101,3 +112,37 @@ def test_weights_for_other_features_are_named(saved, nbest, lines, message):
 def test_a_bad_file_is_named_with_its_cause(saved, text, message):
     with pytest.raises(InputError, match=f"weights.*{message}"):
         read_weights(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("# tuned\r\na_b 1\r\nWT_=~= 2\r\n", {"a_b": 1, "WT_=~=": 2}),
+        ("a_b= 1\nWT_=~== 2\n", {"a_b": 1, "WT_=~=": 2}),
+    ],
+)
+def test_a_file_of_sparse_weights_with_or_without_equals_signs(saved, lines, expected):
+    saved(lines, "sparse")
+    assert read_weights(saved("[weight]\nLM0= 1\n[weight-file]\nsparse\n")).sparse == expected
+
+
+@pytest.mark.parametrize(("weight", "penalty"), [(0, 0), (0.5, -50), (1, -100)])
+def test_the_unknown_word_weight_of_a_moses_ini_sets_the_penalty(saved, weight, penalty):
+    nbest = read_nbest(saved(f"0 ||| a ||| LM0= -2 ||| -2\n0 ||| b ||| LM0= -1 ||| {penalty - 1}\n", "list"))
+    weights = read_weights(saved(f"[weight]\nLM0= 1\nUnknownWordPenalty0= {weight}\n"))
+    assert weights.scores(nbest).tolist() == [-2, penalty - 1]
+
+
+def test_names_that_differ_in_case_are_not_matched_silently(saved, nbest):
+    with pytest.raises(InputError, match="weights for lm0, which the list lacks, and the list has LM0"):
+        read_weights(saved(INI.replace("LM0", "lm0"))).scores(nbest)
+
+
+def test_a_saved_file_cut_anywhere_is_refused(saved, tmp_path):
+    Weights({"LM0": (0.25,)}, {"a_b": 2.0}, 0.5, HiddenPenalty(100.0, {"LM0": (1.0,)})).save(
+        tmp_path / "whole"
+    )
+    text = (tmp_path / "whole").read_text().rstrip()
+    for size in range(1, len(text)):
+        with pytest.raises(InputError, match="truncated"):
+            read_weights(saved(text[:size]))
