@@ -9,6 +9,9 @@ defaults:
   - shared/quiet
   - _self_
 
+train:
+  text: null       # tokenised, one sentence a line; or several corpora, [A,B]
+  weights: null    # how much of each corpus an epoch draws, as in [1,0.2]
 model: null        # models to use instead of training one from train.text
 dev:
   nbest: ???       # the list to tune on

@@ -6,6 +6,9 @@ defaults:
   - shared/quiet
   - _self_
 
+train:
+  text: ???        # tokenised, one sentence a line; or several corpora, [A,B]
+  weights: null    # how much of each corpus an epoch draws, as in [1,0.2]
 dev:
   text: ???        # held-out text for early stopping and the mixture's weights; or several, [A,B]
 out: ???           # the model folder to write

@@ -1,1 +1,18 @@
-"""N-best lists: reading, rescoring, tuning and evaluation."""
+"""Rescoring, tuning and reranking n-best lists."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rescoring.steps.evaluate import evaluate
+    from rescoring.steps.rerank import rerank
+    from rescoring.steps.rescore import rescore
+    from rescoring.steps.tune import tune
+
+__all__ = ["evaluate", "rerank", "rescore", "tune"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'rescoring' has no attribute {name!r}")
+    return getattr(import_module(f"rescoring.steps.{name}"), name)  # late, so that help is quick

@@ -29,7 +29,7 @@ class Epoch(NamedTuple):
 
 
 class PooledDropout:
-    """Dropout whose masks are random windows of one long mask: drawing each afresh costs a third of a step."""
+    """Dropout whose masks are random windows of one long mask: drawing each costs a third of a step."""
 
     def __init__(self, rate: float, largest: int, random: np.random.Generator, like: Tensor) -> None:
         self._random = random
@@ -110,7 +110,7 @@ class Lesson(LightningModule):
 
     def configure_optimizers(self) -> Any:
         recipe, named = self._recipe, dict(self.network.named_parameters())
-        # The paper's equation 8 decays the hidden and output weights alone; a tied projection is the output's.
+        # The paper's equation 8 decays only hidden and output weights; a tied projection is the output's.
         exempt = () if self.network.shape.tied else ("projection",)
         decayed = [name for name, values in named.items() if values.ndim > 1 and name not in exempt]
         groups = [

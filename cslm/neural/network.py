@@ -72,9 +72,8 @@ class Network(nn.Module):
         return self.narrow(drop(state))
 
     def output_layer(self) -> OutputLayer:
-        weight = self.word_weight if self.word_weight is not None else self.projection[: self.shape.outputs]
-        classes = Softmax(self.class_weight, self.class_bias)
-        return OutputLayer(Softmax(weight, self.word_bias), classes, self.shape.cuts)
+        words = Softmax(self.projection if self.word_weight is None else self.word_weight, self.word_bias)
+        return OutputLayer(words, Softmax(self.class_weight, self.class_bias), self.shape.cuts)
 
     def _activated(self, sums: Tensor) -> Tensor:
         if self.shape.layer_norm:

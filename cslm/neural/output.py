@@ -15,11 +15,13 @@ from cslm.neural.softmax import Softmax, TiledSoftmax
 
 class OutputLayer:
     def __init__(self, words: Softmax, classes: Softmax, cuts: Sequence[int]) -> None:
+        """`words.weight` may have rows beyond those of `words.bias`, as a tied projection does."""
         self.bounds = [0, *cuts, len(words.bias)]
         sizes = [end - start for start, end in pairwise(self.bounds)]
-        self.head, *self.tails = (
-            map(Softmax, words.weight.split(sizes), words.bias.split(sizes)) if cuts else [words]
-        )
+        weights = [words.weight]
+        if sizes != [len(words.weight)]:  # one split, since the gradient of each costs a copy of the whole
+            weights = list(words.weight.split([*sizes, len(words.weight) - len(words.bias)]))
+        self.head, *self.tails = map(Softmax, weights, words.bias.split(sizes))
         if cuts:
             self.head = Softmax(*map(torch.cat, zip(self.head, classes, strict=True)))
         self._cuts = torch.tensor(cuts, dtype=torch.int64, device=words.bias.device)

@@ -1,5 +1,6 @@
 """What the commands' typed configs have in common. The defaults are in conf/."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ Paths = Any  # one path or a list of them, for which OmegaConf has no type; a li
 
 _PATH_TYPES = (Path, Path | None, Paths)
 _OUTPUT_KEYS = ("out", "report")
+_STORED_FOLDER_KEYS = ("model", "init")
 
 
 @dataclass
@@ -47,9 +49,20 @@ def settle(config: Common) -> None:
         from cslm.compute import Compute
 
         Compute.choose(config.device)
-    _protect_inputs(list(_settled_paths(config)))
-    if config.report is not None and config.report.is_dir():
-        raise InputError(f"{config.report}: is a folder; name a file for report=")
+    paths = list(_settled_paths(config))
+    _protect_inputs(paths)
+    for key, path in paths:
+        if key not in _OUTPUT_KEYS and not path.exists():  # before seconds go on imports and other files
+            raise InputError(f"{path}: no such file or folder; check {key}=")
+    if config.report is not None:
+        _check_writable(config.report)
+
+
+def _check_writable(report: Path) -> None:
+    """The report is written last, too late to refuse it without leaving the other outputs behind."""
+    existing = next(path for path in (report, *report.absolute().parents) if path.exists())
+    if existing.is_dir() == (existing == report) or not os.access(existing, os.W_OK):
+        raise InputError(f"report={report}: cannot be written; name a file in a folder that you may write to")
 
 
 def _settled_paths(config: Any, prefix: str = "") -> Iterator[tuple[str, Path]]:
@@ -72,5 +85,8 @@ def _protect_inputs(paths: list[tuple[str, Path]]) -> None:
         for key, path in paths:
             same = path.resolve() == output.resolve()
             inside = output.resolve() in path.resolve().parents and key not in _OUTPUT_KEYS
+            inside |= (
+                path.resolve() in output.resolve().parents and key in _STORED_FOLDER_KEYS and output.exists()
+            )
             if key != output_key and (inside or (same and (key, output_key) != ("init", "out"))):
                 raise InputError(f"{output_key}={output}: would overwrite {key}={path}; name another place")

@@ -19,15 +19,21 @@ from cslm.errors import InputError
 from cslm.files import output_file
 from cslm.recipe import CONF
 from rescoring.commands.config import key_types, settle
-from rescoring.commands.overrides import for_hydra
+from rescoring.commands.overrides import SWEEP_FLAGS, for_hydra
 
 
-def launch(name: str, command: ModuleType, arguments: Sequence[str]) -> None:
-    ConfigStore.instance().store(name=f"{name}_schema", node=command.Config, package="_global_")
-    arguments = for_hydra(name, arguments, key_types(command.Config))
+def launch(name: str, arguments: Sequence[str]) -> None:
+    arguments = for_hydra(name, arguments, key_types(_registered(name).Config))
+    is_sweep = any(flag in arguments for flag in SWEEP_FLAGS)
+    mistakes: list[Exception] = []
 
-    def task(config: DictConfig) -> None:  # Hydra wants a plain function
-        _job(name, config)
+    def task(config: DictConfig) -> None:
+        try:
+            _job(name, config)
+        except (InputError, OmegaConfBaseException) as mistake:
+            if is_sweep:  # Hydra goes on to the other jobs, and then names this one
+                raise
+            mistakes.append(mistake)
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, and leaves the wording to us
     typed = sys.argv
@@ -36,20 +42,38 @@ def launch(name: str, command: ModuleType, arguments: Sequence[str]) -> None:
         sys.argv = ["cslm", f"hydra.sweep.dir='{scratch}'", *arguments]
         try:
             hydra.main(str(CONF), name, version_base="1.3")(task)()
+            if mistakes:
+                raise mistakes[0]
         except (HydraException, OmegaConfBaseException) as error:
             raise InputError(f"{_explained(error)}; see `cslm {name} --help`") from None
         finally:
             sys.argv = typed
 
 
-def _job(name: str, config: DictConfig) -> None:
+def configured(name: str, overrides: list[str]) -> Any:
+    """Another command's typed config, from inside a running one."""
+    _registered(name)
+    return _settings(name, hydra.compose(name, overrides))
+
+
+def _registered(name: str) -> ModuleType:
+    command = import_module(f"rescoring.commands.{name}")
+    ConfigStore.instance().store(name=f"{name}_schema", node=command.Config, package="_global_")
+    return command
+
+
+def _settings(name: str, config: DictConfig) -> Any:
     if missing := sorted(OmegaConf.missing_keys(config)):
-        raise InputError(
-            f"{name} needs {' and '.join(f'{key}=' for key in missing)}; see `cslm {name} --help`"
-        )
+        needs = " and ".join(f"{key}=" for key in missing)
+        raise InputError(f"{name} needs {needs}; see `cslm {name} --help`")
     settings: Any = OmegaConf.to_object(config)
     settle(settings)
-    figures = import_module(f"rescoring.commands.{name}").execute(settings)
+    return settings
+
+
+def _job(name: str, config: DictConfig) -> None:
+    settings = _settings(name, config)
+    figures = _registered(name).execute(settings)
     if settings.report is not None:
         with output_file(settings.report) as file:
             file.write(json.dumps(figures, indent=2).encode() + b"\n")

@@ -52,10 +52,9 @@ def _run(arguments: Sequence[str]) -> None:
     name, *settings = words
     if name not in COMMANDS:
         raise InputError(f"no command '{name}'{suggestion(name, COMMANDS)}; `cslm --help` lists them")
-    command = import_module(f"rescoring.commands.{name}")
     if len(words) < len(arguments):
-        print(command_help(name, command.__doc__ or ""))
+        print(command_help(name, import_module(f"rescoring.commands.{name}").__doc__ or ""))
         return
     from rescoring.commands.launch import launch
 
-    launch(name, command, settings)
+    launch(name, settings)

@@ -22,13 +22,12 @@ def for_hydra(command: str, arguments: Sequence[str], types: Mapping[str, Any]) 
     sweep = any(flag in arguments for flag in SWEEP_FLAGS)
     for before, argument in zip(["", *arguments], arguments, strict=False):
         key, equals, value = argument.partition("=")
-        if argument in SWEEP_FLAGS or key in (*_FLAGS_WITH_VALUES, "--resolve"):
-            flags.append(argument)
-        elif before in _FLAGS_WITH_VALUES and not (equals and before in ("--info", "-i")):
+        is_flag_value = before in _FLAGS_WITH_VALUES and not (equals and before in ("--info", "-i"))
+        if is_flag_value or key in (*SWEEP_FLAGS, *_FLAGS_WITH_VALUES, "--resolve"):
             flags.append(argument)
         elif not equals or argument.startswith("-"):
             raise InputError(f"'{argument}' is not key=value; `cslm {command} --help` lists the keys")
-        elif re.match(r"[+~]*(hydra[./]|\w+$)", key) and key.lstrip("+~").startswith("hydra"):
+        elif key.lstrip("+~").startswith(("hydra.", "hydra/")):
             overrides.append(argument)
         elif (key := key.lstrip("+")) not in types:
             raise InputError(

@@ -1,6 +1,6 @@
 """Measure a model and each of its members on tokenised text, with and without unknown words.
 
-cslm perplexity model=model text=test.en
+Example: cslm perplexity model=model text=test.en
 """
 
 from dataclasses import dataclass

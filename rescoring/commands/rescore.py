@@ -1,13 +1,13 @@
 """Add a model's score (CSLM0) and its count of unknown words (OOV0) to each line of a Moses n-best list.
 
-cslm rescore nbest=test.1000best model=model out=test.rescored
+Example: cslm rescore nbest=test.1000best model=model out=test.rescored
 """
 
 import logging
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
+import rescoring
 from cslm.stopwatch import Stopwatch
 from rescoring.commands.config import Common, Figures, Paths
 from rescoring.commands.models import load_models
@@ -16,25 +16,31 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(Common):
-    nbest: Path
-    model: Paths
-    out: Path
+class ScoringKeys:
     replace: str | None
     members: bool
     lowercase: bool
 
 
+@dataclass
+class Config(Common, ScoringKeys):
+    nbest: Path
+    model: Paths
+    out: Path
+
+
 def execute(config: Config) -> Figures:
     watch = Stopwatch()
-    from rescoring.features.language_models import Scoring, with_language_models
-    from rescoring.features.rescore import rescore_windows, window_bytes
-    from rescoring.nbest.moses import read_windows
-
-    scoring = Scoring(config.replace, config.members, config.lowercase)
-    add_features = partial(with_language_models, models=load_models(config.model, config), scoring=scoring)
+    models = load_models(config.model, config)
     watch.lap("load")
-    windows = read_windows(config.nbest, window_bytes(config.memory))
-    done = rescore_windows(windows, add_features, config.out, watch)
-    _log.info("%s: %d hypotheses, with %s", config.out, done.hypotheses, " ".join(done.features))
-    return done._asdict() | {"seconds": watch.seconds}
+    figures = rescoring.rescore(
+        config.nbest,
+        models,
+        config.out,
+        replace=config.replace,
+        members=config.members,
+        lowercase=config.lowercase,
+        memory=config.memory,
+    )
+    _log.info("%s: %d hypotheses, with %s", config.out, figures["hypotheses"], " ".join(figures["features"]))
+    return figures | {"seconds": watch.seconds | figures["seconds"]}

@@ -1,6 +1,6 @@
 """Print the natural-log probability of each line of a tokenised text, with a column for each model.
 
-cslm score model=model text=test.en
+Example: cslm score model=model text=test.en
 """
 
 import sys

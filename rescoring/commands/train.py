@@ -1,13 +1,12 @@
 """Train a back-off model and seven networks on tokenised text, and mix them with weights from dev.
 
-cslm train train.text=train.en dev.text=dev.en out=model
+Example: cslm train train.text=train.en dev.text=dev.en out=model
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cslm.errors import InputError
 from cslm.recipe import Recipe
 from cslm.stopwatch import Stopwatch
 from rescoring.commands.config import Common, Figures, Paths
@@ -44,8 +43,6 @@ class Config(Training):
 
 
 def execute(config: Config) -> Figures:
-    if config.train.text is None:
-        raise InputError("train needs train.text=; see `cslm train --help`")
     watch = Stopwatch()
     model = train_model(config, config.dev.text, config.out)
     watch.lap("train")
@@ -59,7 +56,7 @@ def train_model(config: Training, dev: list[Path], out: Path) -> "LanguageModel"
     from cslm.ensemble import train
 
     with training_progress() as progress:
-        return train(
+        model = train(
             config.train.text,
             dev,
             out,
@@ -72,3 +69,4 @@ def train_model(config: Training, dev: list[Path], out: Path) -> "LanguageModel"
             seed=config.seed,
             progress=progress,
         )
+    return replace(model, memory=config.memory)

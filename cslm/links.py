@@ -1,0 +1,31 @@
+"""How a stored folder refers to a file that it does not copy: by two paths and a checksum."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from cslm.errors import InputError
+from cslm.manifest import NAME, checksum
+
+
+def link_to(path: Path, folder: Path) -> dict[str, Any]:
+    """`path` is a file or a model folder."""
+    paths = [str(path.absolute()), os.path.relpath(path.resolve(), folder)]
+    return {"paths": paths, "sha256": checksum(_identifying_file(path))}
+
+
+def follow(link: dict[str, Any], manifest: Path) -> Path:
+    """The file where it was, or else where it would be had it moved with the manifest that links to it."""
+    places = [manifest.parent / place for place in link["paths"]]
+    found = [path for path in places if _identifying_file(path).is_file()]
+    for path in found:
+        if checksum(_identifying_file(path)) == link["sha256"]:
+            return path
+    raise InputError(
+        f"{manifest.parent}: its model {link['paths'][0]} {'has changed' if found else 'is missing'}; "
+        f'put the original back, or give its new place under "paths" in {manifest.name}'
+    )
+
+
+def _identifying_file(path: Path) -> Path:
+    return path / NAME if path.is_dir() else path

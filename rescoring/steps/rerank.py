@@ -1,0 +1,57 @@
+"""Choosing each sentence's best hypothesis, one window at a time."""
+
+import logging
+from collections.abc import Callable, Mapping
+from typing import IO, Any
+
+import numpy as np
+
+from cslm.files import FilePath, output_file
+from cslm.model import DEFAULT_MEMORY
+from rescoring.nbest.lists import NBest
+from rescoring.nbest.moses import read_windows
+from rescoring.steps.rescore import window_bytes
+from rescoring.tuning import read_weights
+
+Ranking = Callable[[NBest], np.ndarray]  # a score for each hypothesis
+
+_log = logging.getLogger(__name__)
+
+
+def rerank(
+    nbest: FilePath, out: FilePath, *, weights: FilePath | None = None, memory: int = DEFAULT_MEMORY
+) -> dict[str, Any]:
+    """Write the best hypothesis of each sentence: by tuned weights, a moses.ini or the first pass."""
+    return rerank_by(first_pass if weights is None else read_weights(weights).scores, nbest, out, memory)
+
+
+def first_pass(nbest: NBest) -> np.ndarray:
+    return nbest.totals
+
+
+def rerank_by(ranking: Ranking, nbest: FilePath, out: FilePath, memory: int) -> dict[str, Any]:
+    chosen: dict[str, str] = {}
+    changed = 0
+    with output_file(out) as file:
+        for window in read_windows(nbest, window_bytes(memory)):
+            best, before = best_texts(window, ranking(window)), best_texts(window, first_pass(window))
+            changed += sum(text != before[sentence] for sentence, text in best.items())
+            chosen |= best
+            del window  # or it would stay in memory beside the next
+        write_best(chosen, file)
+    return {"sentences": len(chosen), "changed": changed}
+
+
+def best_texts(nbest: NBest, scores: np.ndarray) -> dict[str, str]:
+    """By sentence id."""
+    return dict(zip(nbest.ids, nbest.texts.take(nbest.best(scores)), strict=True))
+
+
+def write_best(texts: Mapping[str, str], file: IO[bytes]) -> None:
+    """A line for each sentence. Numbered ones go in order, as their references do."""
+    ids = list(texts)
+    if all(sentence.isdecimal() for sentence in ids):
+        ids.sort(key=int)
+        if missing := max(0, int(ids[-1]) - int(ids[0]) + 1 - len(ids)):
+            _log.warning("sentences %s to %s: %d have no list, and so no line", ids[0], ids[-1], missing)
+    file.write("".join(f"{texts[sentence]}\n" for sentence in ids).encode())

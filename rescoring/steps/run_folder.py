@@ -1,0 +1,80 @@
+"""The folder that `cslm run` leaves, with all that is needed to rerank new lists in the same way."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cslm.errors import InputError
+from cslm.interfaces import SentenceScorer
+from cslm.links import follow, link_to
+from cslm.manifest import holds_only_a_model
+from rescoring.features.language_models import Scoring, with_language_models
+from rescoring.steps.rerank import Ranking
+from rescoring.tuning import Weights, read_weights
+
+MANIFEST, MODEL, WEIGHTS = "run.json", "model", "weights.json"
+FORMAT, VERSION = "cslm-run", 1
+
+
+class Run(NamedTuple):
+    models: list[Path]
+    scoring: Scoring
+    weights: Weights
+
+    def ranking(self, models: Sequence[SentenceScorer]) -> Ranking:
+        """For lists as the decoder wrote them, given the run's models opened."""
+        return lambda nbest: self.weights.scores(with_language_models(nbest, models, self.scoring))
+
+
+def write_manifest(folder: Path, models: Sequence[Path] | None, scoring: Scoring, results: Any) -> None:
+    """Finish a folder that holds everything else. Without `models`, the run's own is in the folder."""
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "models": models and [link_to(path, folder) for path in models],
+        "scoring": asdict(scoring),
+        "files": sorted(path.name for path in folder.iterdir()),
+        "results": results,
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+
+
+def read_run(folder: Path) -> Run:
+    manifest = _manifest(folder)
+    try:
+        if manifest["version"] > VERSION:
+            raise InputError(
+                f"{folder}: the run has format version {manifest['version']}, "
+                f"newer than this program's {VERSION}; upgrade cslm"
+            )
+        models = [follow(link, folder / MANIFEST) for link in manifest["models"] or ()] or [folder / MODEL]
+        return Run(models, Scoring(**manifest["scoring"]), read_weights(folder / WEIGHTS))
+    except (LookupError, TypeError):
+        raise _damaged(folder) from None
+
+
+def holds_only_a_run(folder: Path) -> bool:
+    try:
+        ours = {MANIFEST, *_manifest(folder).get("files", ())}
+    except InputError:
+        return False
+    model_is_ours = not (folder / MODEL).exists() or holds_only_a_model(folder / MODEL)
+    return model_is_ours and all(path.name in ours for path in folder.iterdir())
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except OSError:
+        raise InputError(f"{folder}: has no {MANIFEST}; name a folder that `cslm run` wrote") from None
+    except ValueError:
+        raise _damaged(folder) from None
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise _damaged(folder)
+    return manifest
+
+
+def _damaged(folder: Path) -> InputError:
+    return InputError(f"{folder}: its {MANIFEST} is damaged; copy the folder again, or repeat `cslm run`")

@@ -1,0 +1,85 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+LISTS = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest restarts=2"
+
+
+def test_run_trains_and_reports_what_the_single_commands_confirm(cslm):
+    results = cslm.figures(f"run train.text=train.txt {LISTS} test.refs=test.txt out=run {cslm.tiny}")
+    bleu = {system: scores["bleu"] for system, scores in results["dev"].items()}
+    assert bleu["first pass"] <= bleu["control"] < bleu["rescored"] <= bleu["oracle"]
+
+    reranks = {
+        "first pass": "nbest=test.nbest",
+        "control": "nbest=test.nbest weights=run/control.json",
+        "rescored": "nbest=run/test.rescored weights=run/weights.json",
+    }
+    for system, keys in reranks.items():
+        cslm(f"rerank {keys} out=best")
+        figures = cslm.figures("evaluate hyp=best refs=test.txt")
+        assert results["test"][system] == pytest.approx({"bleu": figures["bleu"], "wer": figures["wer"]})
+
+    Path("run").rename("moved")
+    cslm("rerank nbest=test.nbest run=moved out=again memory=1")
+    assert Path("again").read_text() == Path("best").read_text() == Path("moved/test.best").read_text()
+
+
+@pytest.mark.parametrize("keys", ["replace=LM0", "members=true", "lowercase=true metric=wer"])
+def test_a_finished_run_remembers_how_it_scored(cslm, keys):
+    table = cslm(f"run model=model {LISTS} out=run {keys}").out
+    assert "dev BLEU" in table and "test" not in table
+    cslm("rerank nbest=test.nbest run=run out=again")
+    assert Path("again").read_text() == Path("run/test.best").read_text()
+
+
+def test_a_replaced_score_does_not_return_through_the_total(cslm):
+    cslm(f"run model=model {LISTS} out=run replace=LM0")
+    assert json.loads(Path("run/weights.json").read_text())["total"] == 0
+
+
+def test_a_run_follows_its_model_when_both_move_and_refuses_a_changed_one(cslm):
+    cslm(f"run model=model {LISTS} out=run")
+    Path("elsewhere").mkdir()
+    for name in ("model", "run"):
+        shutil.move(name, "elsewhere")
+    cslm("rerank nbest=test.nbest run=elsewhere/run out=best")
+    cslm(f"train train.text=dev.txt dev.text=dev.txt out=elsewhere/model {cslm.tiny}")
+    assert "has changed" in cslm.refusal("rerank nbest=test.nbest run=elsewhere/run out=best")
+
+
+def test_a_run_replaces_an_earlier_one_but_not_the_users_files(cslm):
+    for _ in range(2):
+        cslm(f"run model=model {LISTS} out=run")
+    Path("run/notes.txt").write_text("mine")
+    assert "holds other files" in cslm.refusal(f"run model=model {LISTS} out=run")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"version": 2}, "upgrade cslm"), ({"scoring": 3}, "damaged"), ({"format": ""}, "damaged")],
+)
+def test_a_damaged_or_newer_run_is_refused(cslm, change, cause):
+    cslm(f"run model=model {LISTS} out=run")
+    manifest = Path("run/run.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
+    assert cause in cslm.refusal("rerank nbest=test.nbest run=run out=best")
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ("test.refs=train.txt", "has 500 lines, but there are 40"),
+        ("replace=LM9", "it has Acoustic0, LM0, Words0"),
+        ("metric=nope", "choose one of"),
+        ("method=nope", "choose mert"),
+        ("tokenize=nope", "nope"),
+        ("model=model", "would be ignored"),
+        ("test.nbest=other", "give lists from one decoder"),
+    ],
+)
+def test_mistakes_are_found_before_training(cslm, keys, cause):
+    Path("other").write_text("0 ||| a ||| LM0= 1 ||| 1\n")
+    assert cause in cslm.refusal(f"run train.text=train.txt {LISTS} out=run {keys}")

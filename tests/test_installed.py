@@ -1,0 +1,30 @@
+"""The package as users get it: built from its own files alone, and run far from the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_an_installed_wheel_runs_the_demo(tmp_path):
+    site, work = tmp_path / "site", tmp_path / "work"
+    install = "-m pip install --quiet --no-index --no-deps --no-build-isolation --target"
+    subprocess.run([sys.executable, *install.split(), site, ROOT], check=True)
+    work.mkdir()
+    # -S leaves out the editable install, so the checkout cannot stand in for a missing file.
+    done = subprocess.run(
+        [sys.executable, "-S", site / "bin" / "cslm", "demo", "report=report.json"],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(site), sysconfig.get_path("purelib")])},
+        cwd=work,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "synthetic" in done.stdout and list(work.iterdir()) == [work / "report.json"]
+    test = json.loads((work / "report.json").read_text())["test"]
+    assert test["oracle"]["wer"] <= test["rescored"]["wer"] < test["control"]["wer"] / 2
