@@ -9,7 +9,7 @@ import secrets
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -67,18 +67,19 @@ def read_utf8(path: FilePath) -> bytearray:
 
 @contextmanager
 def _staged(path: FilePath) -> Iterator[tuple[Path, Path]]:
-    """The real place of `path`, and a hidden one beside it that is gone afterwards."""
+    """The real place of `path`, and a hidden folder beside it that is gone afterwards."""
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.partial")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        new_parents = [parent for parent in target.parents if not parent.exists()]
         try:
+            draft.mkdir(parents=True)
             yield target, draft
         finally:
-            if draft.is_dir():
-                shutil.rmtree(draft)
-            else:
-                draft.unlink(missing_ok=True)
+            shutil.rmtree(draft, ignore_errors=True)
+            with suppress(OSError):  # only a failure leaves them empty
+                for parent in new_parents:
+                    parent.rmdir()
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -95,9 +96,10 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
             yield file
         return
     with _staged(path) as (target, draft):
-        with _opener(path)(draft, "wb") as file:
+        written = draft / target.name  # gzip records the name, and archivers unpack to it
+        with _opener(path)(written, "wb") as file:
             yield file
-        draft.replace(target)
+        written.replace(target)
 
 
 @contextmanager
@@ -115,12 +117,15 @@ def output_folder(path: FilePath, is_ours: Callable[[Path], bool]) -> Iterator[P
         if target == Path.cwd() or target.is_mount():
             raise InputError(f"{path}: this folder cannot be replaced as a whole; name one inside it")
         check_replaceable(target)
-        draft.mkdir()
         yield draft
         check_replaceable(target)
         if target.exists():
-            with _staged(path) as (_, previous):
-                target.rename(previous)
-                draft.rename(target)
+            with _staged(path) as (_, aside):
+                try:
+                    target.rename(aside / "previous")
+                    draft.rename(target)
+                finally:
+                    if not target.exists():
+                        (aside / "previous").rename(target)
         else:
             draft.rename(target)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from cslm.errors import InputError
 from cslm.files import FilePath, read_utf8
 from cslm.spans import distinct_spans, offsets_of
 
@@ -27,8 +28,12 @@ class Strings:
     @classmethod
     def read(cls, path: FilePath) -> Self:
         """The lines of a file. Only LF and CRLF end a line: real corpora have stray CRs inside theirs."""
-        data = np.frombuffer(read_utf8(path), np.uint8)
+        content = read_utf8(path)
+        data = np.frombuffer(content, np.uint8)
         ends = np.flatnonzero(data == ord("\n"))
+        # One LF proves nothing: a tool that took the file for one line may have added it.
+        if len(ends) <= 1 and content.strip().count(b"\r") > 2 * len(ends):
+            raise InputError(f"{path}: its lines end in CR alone; save it with LF or CRLF line ends")
         if data[-1] != ord("\n"):
             ends = np.append(ends, len(data))
         starts = np.concatenate([[0], ends[:-1] + 1])
