@@ -6,15 +6,17 @@ import numpy as np
 
 from cslm.backoff import read_backoff
 from cslm.files import FilePath
+from cslm.manifest import checksum
 from cslm.ngrams import NGrams
 
 
 class LinkedBackoff:
-    """A word model that remembers its file."""
+    """A word model that remembers its file, as it was when read: it may be rebuilt during a long training."""
 
-    def __init__(self, path: FilePath) -> None:
+    def __init__(self, path: FilePath, sha256: str | None = None) -> None:
         self.model = read_backoff(path)
         self.path = Path(path).absolute()
+        self.sha256 = sha256 or checksum(self.path)
         self.vocabulary, self.order = self.model.vocabulary, self.model.order
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:

@@ -46,7 +46,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def holds_only_a_model(folder: Path) -> bool:
     try:
         ours = {NAME, CURVES, *_parsed(folder).get("sha256", ())}
-    except InputError:
+    except (InputError, TypeError):
         return False
     return all(path.name in ours for path in folder.iterdir())
 
@@ -54,7 +54,7 @@ def holds_only_a_model(folder: Path) -> bool:
 def _parsed(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((folder / NAME).read_bytes())
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{folder}: has no {NAME}; name a folder that `cslm train` wrote") from None
     except (OSError, ValueError) as error:
         raise damaged(folder, f"{NAME}: {error}") from None

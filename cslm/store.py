@@ -44,9 +44,9 @@ def write_model(model: LanguageModel, folder: Path, notes: Entry) -> None:
         match member:
             case BackoffTable():
                 return {"kind": "table", **stored(name, member.vocabulary, member.to_arrays())}
-            case LinkedBackoff(path=path):
+            case LinkedBackoff(path=path, sha256=sha256):
                 places = [str(path), os.path.relpath(path.resolve(), folder)]
-                return {"kind": "link", "paths": places, "sha256": checksum(path)}
+                return {"kind": "link", "paths": places, "sha256": sha256}
             case NetworkModel(network=network):
                 arrays = {key: values.cpu().numpy() for key, values in network.state_dict().items()}
                 files = stored(name, member.vocabulary, arrays)
@@ -93,15 +93,24 @@ def _members(folder: Path, entries: list[Entry], compute: Compute) -> dict[str, 
             vocabulary = vocabularies[entry["vocabulary"]]
             arrays = safetensors.numpy.load_file(folder / entry["file"])
             if entry["kind"] == "table":
-                member = BackoffTable.from_arrays(vocabulary, arrays)
-            else:
+                member = _table(folder / entry["file"], vocabulary, arrays)
+            elif entry["kind"] == "network":
                 member = NetworkModel(_network(entry["shape"], arrays), vocabulary, compute)
                 if "covered_by" in entry:
                     member = ShortListed(member, members[entry["covered_by"]])
+            else:
+                raise ValueError("no such kind of member")
         members[entry["name"]] = member
     if len(members) < len(entries):
         raise ValueError("two members have one name")
     return members
+
+
+def _table(path: Path, vocabulary: Vocabulary, arrays: Entry) -> BackoffTable:
+    try:
+        return BackoffTable.from_arrays(vocabulary, arrays)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _network(fields: Entry, arrays: Entry) -> Network:
@@ -120,7 +129,8 @@ def _linked(folder: Path, entry: Entry) -> LinkedBackoff:
     found = [folder / place for place in entry["paths"] if (folder / place).is_file()]
     for path in found:
         if checksum(path) == entry["sha256"]:
-            return LinkedBackoff(path)
+            # A path through this folder would be of no use to a model adapted from it.
+            return LinkedBackoff(path.resolve() if ".." in path.parts else path, entry["sha256"])
     raise InputError(
         f"{folder}: its back-off model {entry['paths'][0]} {'has changed' if found else 'is missing'}; "
         f'put the original back, or give its new place under "paths" in {NAME}'
