@@ -53,8 +53,11 @@ def train(
     """
     recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
     compute = Compute.choose(device, threads)
+    if seed < 0:
+        raise InputError(f"seed={seed}: must be 0 or more")
+    texts, dev_texts = _listed(text, "train.text"), _listed(dev, "dev.text")
     with output_folder(out, holds_only_a_model) as folder:
-        corpora, dev_text = _corpora(_listed(text), weights), Text.read(*_listed(dev))
+        corpora, dev_text = _corpora(texts, weights), Text.read(*dev_texts)
         whole = Text.join([corpus.text for corpus in corpora])
         whole = whole.encoded(whole.vocabulary_by_frequency())
         earlier = None if init is None else read_model(Path(init), compute)
@@ -73,20 +76,28 @@ def train(
             for number, (name, network) in enumerate(start.networks.items())
         }
         train_members(lessons, recipe, compute, progress)
+        if any(_blew_up(lesson.curve, shape.outputs) for lesson in lessons.values()):
+            raise InputError(
+                f"ensemble.learning_rate={recipe.learning_rate}: training diverged; lower the rate"
+            )
 
         members = dict(start.backoffs)
         for name, network in start.networks.items():
             trained = NetworkModel(network, start.vocabulary, compute)
             members[name] = trained if start.cover is None else ShortListed(trained, start.cover)
-        share = min(_unknown_log_share(whole, new_backoff), earlier.unknown_log_share if earlier else 0)
-        model = LanguageModel(Mixture.fitted(members, dev_text), share)
+        mixture = Mixture.fitted(members, dev_text)
+        share = _unknown_log_share(whole, new_backoff, len(mixture.vocabulary))
+        model = LanguageModel(mixture, min(share, earlier.unknown_log_share) if earlier else share)
         _write_curves(folder / CURVES, {name: lesson.curve for name, lesson in lessons.items()})
         write_model(model, folder, {"recipe": asdict(recipe), "seed": seed, "adapted": init is not None})
     return model
 
 
-def _listed(paths: FilePath | Sequence[FilePath]) -> list[FilePath]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+def _listed(paths: FilePath | Sequence[FilePath], key: str) -> list[FilePath]:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not listed:
+        raise InputError(f"{key}=[]: name at least one file")
+    return listed
 
 
 def _corpora(paths: Sequence[FilePath], weights: Sequence[float] | None) -> list[Corpus]:
@@ -99,12 +110,23 @@ def _corpora(paths: Sequence[FilePath], weights: Sequence[float] | None) -> list
     return [Corpus(Text.read(path), weight) for path, weight in zip(paths, weights, strict=True)]
 
 
-def _unknown_log_share(text: Text, backoff: WordModel) -> float:
+def _blew_up(curve: Sequence[Epoch], outputs: int) -> bool:
+    """Whether a network ran away without overflowing, so that early stopping would keep it untrained.
+
+    Overfitting also spoils dev, but does not do worse than guessing on the training text.
+    """
+    first, *later = (epoch.dev_perplexity for epoch in curve)
+    return min(later) > 10 * first and (curve[-1].train_perplexity or 0) > outputs
+
+
+def _unknown_log_share(text: Text, backoff: WordModel, mixture_words: int) -> float:
     """What brings an unknown word down to a rare word's probability, where <unk> stands for many words."""
     share = -math.log(max(1, text.counts()[UNKNOWN]))
     if isinstance(backoff, LinkedBackoff):
-        unigrams = backoff.distribution(np.full((1, backoff.order - 1), UNKNOWN, np.int32))[0]
-        share = min(share, float(np.quantile(unigrams[END:], 0.01) - unigrams[UNKNOWN]))
+        unigrams = backoff.distribution(np.empty((1, 0), np.int32))[0]
+        # The mixture already splits this <unk> with the words that the model lacks.
+        unknown = unigrams[UNKNOWN] - math.log(1 + mixture_words - len(backoff.vocabulary))
+        share = min(share, float(np.quantile(unigrams[END:], 0.01) - unknown))
     return share or 0.0
 
 

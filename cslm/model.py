@@ -1,12 +1,12 @@
 """A word model put to work on sentences."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from cslm.errors import InputError
 from cslm.interfaces import SentenceScores
 from cslm.mixture import Mixture
 from cslm.ngrams import NGrams
@@ -41,7 +41,7 @@ class LanguageModel:
 
     def score(self, sentences: Iterable[str]) -> np.ndarray:
         """The natural-log probability of each tokenised sentence, its end included."""
-        return self.score_text(Text.of([sentences] if isinstance(sentences, str) else sentences)).log_probs[0]
+        return self.score_text(_as_text(sentences)).log_probs[0]
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
         def answers(ngrams: NGrams) -> Iterable[np.ndarray]:
@@ -52,20 +52,23 @@ class LanguageModel:
         sums = self._sentence_sums(text, answers, len(self.mixture.members) if by_member else 1)
         return SentenceScores(sums + self.unknown_log_share * unknown, unknown)
 
-    def perplexity(self, text: Text) -> PerplexityReport:
+    def perplexity(self, sentences: Text | Iterable[str]) -> PerplexityReport:
+        """The perplexity of the mixture and of each member, with and without the unknown words."""
+
         def answers(ngrams: NGrams) -> Iterable[np.ndarray]:
             members = list(self.mixture.member_log_probs(ngrams))
             for log_probs in (self.mixture.mixed(members), *members):
                 yield np.where(ngrams.words == UNKNOWN, 0, log_probs)
                 yield log_probs + self.unknown_log_share * (ngrams.words == UNKNOWN)
 
-        text = text.encoded(self.mixture.vocabulary)
+        text = _as_text(sentences).encoded(self.mixture.vocabulary)
+        if not len(text):
+            raise InputError("there is no text to measure perplexity on; give at least one sentence")
         words, unknown = len(text.tokens) + len(text), int(np.sum(text.tokens == UNKNOWN))
         sums = self._sentence_sums(text, answers, 2 * (1 + len(self.mixture.members))).sum(axis=1)
-        mixture, *members = (
-            Perplexity(math.exp(-known / (words - unknown)), math.exp(-every / words))
-            for known, every in sums.reshape(-1, 2)
-        )
+        with np.errstate(over="ignore"):
+            figures = np.exp(-sums.reshape(-1, 2) / [words - unknown, words])
+        mixture, *members = map(Perplexity._make, figures.tolist())
         named = dict(zip(self.mixture.members, members, strict=True))
         return PerplexityReport(len(text), words, unknown, mixture, named)
 
@@ -85,3 +88,9 @@ class LanguageModel:
     def _parts(self, text: Text) -> Sequence[slice]:
         bytes_a_word = 240 + 16 * self.mixture.order  # at the peak, if no n-gram recurs
         return cut_by_budget(text.offsets + np.arange(len(text) + 1), (self.memory << 20) // bytes_a_word)
+
+
+def _as_text(sentences: Text | Iterable[str]) -> Text:
+    if isinstance(sentences, Text):
+        return sentences
+    return Text.of([sentences] if isinstance(sentences, str) else sentences)
