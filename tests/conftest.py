@@ -1,6 +1,11 @@
+"""Shared with tests/cuda, so nothing here may import Hydra, rich or kenlm."""
+
+from functools import cache
 from pathlib import Path
 
 import pytest
+
+from tests.cslm import samples
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +15,22 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the corpora in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def sample_corpus(tmp_path_factory):
+    """Synthetic train and dev files, with enough words for a softmax of several tiles."""
+    return samples.Corpus.written(tmp_path_factory.mktemp("corpus"), 1200)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(sample_corpus, tmp_path_factory):
+    """The folder of a shrunken preset, trained on first use. Copy it before changing it."""
+
+    @cache
+    def trained(preset, shortlist=None):
+        folder = tmp_path_factory.mktemp(preset) / "model"
+        samples.train(sample_corpus, folder, samples.recipe(preset, shortlist=shortlist))
+        return folder
+
+    return trained

@@ -1,0 +1,162 @@
+import bz2
+import codecs
+import gzip
+import lzma
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cslm.errors import InputError
+from cslm.files import output_file, output_folder, read_blocks, read_utf8
+
+CODECS = {".gz": gzip, ".GZ": gzip, ".bz2": bz2, ".xz": lzma}
+CONTENT = "".join(f"café {n}\r\n" for n in np.random.default_rng(0).integers(999, size=300)).encode()
+
+
+def packed(suffix, content):
+    return CODECS[suffix].compress(content) if suffix in CODECS else content
+
+
+def names(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
+
+
+@pytest.mark.parametrize("suffix", [".txt", *CODECS])
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
+def test_reading_undoes_compression_and_the_byte_order_mark(tmp_path, suffix, mark):
+    path = tmp_path / f"données, a=1{suffix}"
+    path.write_bytes(packed(suffix, mark + CONTENT[:100]) + packed(suffix, CONTENT[100:]))  # as `cat` joins
+    assert read_utf8(path) == CONTENT
+    for size in 1, 3, 1000:
+        assert b"".join(read_blocks(path, size)) == CONTENT
+
+
+@pytest.mark.parametrize("suffix", CODECS)
+def test_a_truncated_or_misnamed_archive_is_refused(tmp_path, suffix):
+    path, whole = tmp_path / f"text{suffix}", packed(suffix, CONTENT)
+    for content in whole[:5], whole[: len(whole) // 2], whole[:-1], whole[:40] + whole[50:], CONTENT:
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=f"text{suffix}: truncated, or not compressed as named"):
+            read_utf8(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "text: the file is empty"),
+        (codecs.BOM_UTF8, "text: the file is empty"),
+        ("a\nb\ncafé\n".encode("latin-1"), "text:3: not UTF-8"),
+        ("a\ncafé".encode()[:-1], "text:2: not UTF-8"),
+        ("a\n".encode("utf-16"), "text:1: not UTF-8"),
+        (gzip.compress(CONTENT, mtime=0), "text:1: not UTF-8"),
+    ],
+)
+def test_what_is_not_text_is_refused(tmp_path, content, message):
+    (tmp_path / "text").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_utf8(tmp_path / "text")
+
+
+def test_a_missing_file_or_a_folder_is_refused(tmp_path):
+    with pytest.raises(InputError, match="absent: no such file"):
+        read_utf8(tmp_path / "absent")
+    with pytest.raises(InputError, match="cannot be read"):
+        read_utf8(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", [".txt", *CODECS])
+def test_an_output_appears_at_the_end_compressed_as_named(tmp_path, suffix):
+    path = tmp_path / "new" / f"out{suffix}"
+    with output_file(path) as file:
+        file.write(CONTENT)
+        assert not path.exists()
+    assert (CODECS[suffix].decompress if suffix in CODECS else bytes)(path.read_bytes()) == CONTENT
+    assert names(tmp_path) == ["new", f"new/out{suffix}"]
+
+
+def test_gzip_records_the_name_of_the_output(tmp_path):
+    with output_file(tmp_path / "out.nbest.gz") as file:
+        file.write(CONTENT)
+    assert (tmp_path / "out.nbest.gz").read_bytes()[10:].startswith(b"out.nbest\0")  # RFC 1952, FNAME
+
+
+@pytest.mark.parametrize("name", ["old", "new", "new/deeper/out"])
+def test_an_interrupted_output_changes_nothing(tmp_path, name):
+    (tmp_path / "old").write_text("kept")
+    with pytest.raises(KeyboardInterrupt), output_file(tmp_path / name) as file:
+        file.write(CONTENT)
+        raise KeyboardInterrupt
+    assert names(tmp_path) == ["old"]
+    assert (tmp_path / "old").read_text() == "kept"
+
+
+def test_links_and_pipes_are_written_through(tmp_path):
+    (tmp_path / "link").symlink_to("real")
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    for name in "link", "pipe":
+        with output_file(tmp_path / name) as file:
+            file.write(b"words")
+    assert os.read(reader, 99) == (tmp_path / "real").read_bytes() == b"words"
+    os.close(reader)
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "pipe").is_fifo()
+
+
+@pytest.mark.parametrize(("name", "message"), [(".", "is a folder"), ("file/out", "cannot be written")])
+def test_an_impossible_output_is_refused(tmp_path, name, message):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match=message), output_file(tmp_path / name):
+        pytest.fail("the work began")
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/old").touch()
+    return tmp_path / "out"
+
+
+def test_a_folder_of_ours_is_replaced_whole(earlier):
+    with output_folder(earlier, lambda _: True) as folder:
+        (folder / "new").touch()
+        assert names(earlier) == ["old"]
+    assert names(earlier.parent) == ["out", "out/new"]
+
+
+@pytest.mark.parametrize("name", ["out", "out/old"])
+def test_other_files_are_not_replaced(earlier, name):
+    with (
+        pytest.raises(InputError, match="other files"),
+        output_folder(earlier.parent / name, lambda _: False),
+    ):
+        pytest.fail("the work began")
+    assert names(earlier.parent) == ["out", "out/old"]
+
+
+def test_files_that_arrive_during_the_work_are_not_replaced(tmp_path):
+    (tmp_path / "out").mkdir()
+    with pytest.raises(InputError, match="other files"), output_folder(tmp_path / "out", lambda _: False):
+        (tmp_path / "out/notes").touch()
+    assert names(tmp_path) == ["out", "out/notes"]
+
+
+def test_the_working_directory_is_not_replaced(earlier, monkeypatch):
+    monkeypatch.chdir(earlier)
+    with pytest.raises(InputError, match="name one inside it"), output_folder(".", lambda _: True):
+        pytest.fail("the work began")
+
+
+def test_an_interrupted_swap_puts_the_earlier_folder_back(earlier, monkeypatch):
+    rename = Path.rename
+
+    def interrupted(source, target):
+        if (source / "new").exists():
+            raise KeyboardInterrupt
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt), output_folder(earlier, lambda _: True) as folder:
+        (folder / "new").touch()
+    assert names(earlier.parent) == ["out", "out/old"]
