@@ -1,6 +1,5 @@
 """Where the arithmetic runs: a torch device, and how many CPU threads."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,15 +9,11 @@ from typing import Self, TypeVar
 import numpy as np
 import torch
 
+from cslm.cores import available_cores
 from cslm.errors import InputError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-
-def available_cores() -> int:
-    """The cores that this process may use, which under a batch scheduler is not all of them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -76,10 +76,6 @@ def train(
             for number, (name, network) in enumerate(start.networks.items())
         }
         train_members(lessons, recipe, compute, progress)
-        if any(_blew_up(lesson.curve, shape.outputs) for lesson in lessons.values()):
-            raise InputError(
-                f"ensemble.learning_rate={recipe.learning_rate}: training diverged; lower the rate"
-            )
 
         members = dict(start.backoffs)
         for name, network in start.networks.items():
@@ -108,15 +104,6 @@ def _corpora(paths: Sequence[FilePath], weights: Sequence[float] | None) -> list
             f"for each of the {len(paths)} texts"
         )
     return [Corpus(Text.read(path), weight) for path, weight in zip(paths, weights, strict=True)]
-
-
-def _blew_up(curve: Sequence[Epoch], outputs: int) -> bool:
-    """Whether a network ran away without overflowing, so that early stopping would keep it untrained.
-
-    Overfitting also spoils dev, but does not do worse than guessing on the training text.
-    """
-    first, *later = (epoch.dev_perplexity for epoch in curve)
-    return min(later) > 10 * first and (curve[-1].train_perplexity or 0) > outputs
 
 
 def _unknown_log_share(text: Text, backoff: WordModel, mixture_words: int) -> float:

@@ -8,10 +8,10 @@ from cslm.errors import InputError
 from cslm.manifest import NAME, checksum
 
 
-def link_to(path: Path, folder: Path) -> dict[str, Any]:
-    """`path` is a file or a model folder."""
+def link_to(path: Path, folder: Path, sha256: str | None = None) -> dict[str, Any]:
+    """`path` is a file or a model folder. Give its checksum if it was read long ago."""
     paths = [str(path.absolute()), os.path.relpath(path.resolve(), folder)]
-    return {"paths": paths, "sha256": checksum(_identifying_file(path))}
+    return {"paths": paths, "sha256": sha256 or checksum(_identifying_file(path))}
 
 
 def follow(link: dict[str, Any], manifest: Path) -> Path:
@@ -20,7 +20,7 @@ def follow(link: dict[str, Any], manifest: Path) -> Path:
     found = [path for path in places if _identifying_file(path).is_file()]
     for path in found:
         if checksum(_identifying_file(path)) == link["sha256"]:
-            return path
+            return path.resolve() if ".." in path.parts else path
     raise InputError(
         f"{manifest.parent}: its model {link['paths'][0]} {'has changed' if found else 'is missing'}; "
         f'put the original back, or give its new place under "paths" in {manifest.name}'

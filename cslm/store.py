@@ -1,7 +1,6 @@
 """The model folder: a JSON manifest, vocabularies and safetensors. docs/models.md gives the format."""
 
 import math
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,8 @@ from cslm.compute import Compute
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
 from cslm.linked import LinkedBackoff
-from cslm.manifest import NAME, checksum, damaged, read_manifest, write_manifest
+from cslm.links import follow, link_to
+from cslm.manifest import NAME, damaged, read_manifest, write_manifest
 from cslm.mixture import Mixture
 from cslm.model import LanguageModel
 from cslm.neural.inference import NetworkModel
@@ -45,8 +45,7 @@ def write_model(model: LanguageModel, folder: Path, notes: Entry) -> None:
             case BackoffTable():
                 return {"kind": "table", **stored(name, member.vocabulary, member.to_arrays())}
             case LinkedBackoff(path=path, sha256=sha256):
-                places = [str(path), os.path.relpath(path.resolve(), folder)]
-                return {"kind": "link", "paths": places, "sha256": sha256}
+                return {"kind": "link", **link_to(path, folder, sha256)}
             case NetworkModel(network=network):
                 arrays = {key: values.cpu().numpy() for key, values in network.state_dict().items()}
                 files = stored(name, member.vocabulary, arrays)
@@ -88,7 +87,7 @@ def _members(folder: Path, entries: list[Entry], compute: Compute) -> dict[str, 
     for entry in entries:
         member: WordModel
         if entry["kind"] == "link":
-            member = _linked(folder, entry)
+            member = LinkedBackoff(follow(entry, folder / NAME), entry["sha256"])
         else:
             vocabulary = vocabularies[entry["vocabulary"]]
             arrays = safetensors.numpy.load_file(folder / entry["file"])
@@ -122,16 +121,3 @@ def _network(fields: Entry, arrays: Entry) -> Network:
     network = Network(shape)
     network.load_state_dict({key: torch.from_numpy(values) for key, values in arrays.items()}, assign=True)
     return network
-
-
-def _linked(folder: Path, entry: Entry) -> LinkedBackoff:
-    """The file where it was, or else where it would be had it moved with the folder."""
-    found = [folder / place for place in entry["paths"] if (folder / place).is_file()]
-    for path in found:
-        if checksum(path) == entry["sha256"]:
-            # A path through this folder would be of no use to a model adapted from it.
-            return LinkedBackoff(path.resolve() if ".." in path.parts else path, entry["sha256"])
-    raise InputError(
-        f"{folder}: its back-off model {entry['paths'][0]} {'has changed' if found else 'is missing'}; "
-        f'put the original back, or give its new place under "paths" in {NAME}'
-    )

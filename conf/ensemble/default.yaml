@@ -15,6 +15,7 @@ decay: null
 weight_decay: 0.1
 dropout: 0.1
 batch_size: 1024
+bunch_size: 1
 epochs: 8
 patience: 3
 precision: auto

@@ -15,6 +15,7 @@ decay: 0.85
 weight_decay: 0.00005
 dropout: 0.0
 batch_size: 512
+bunch_size: 16
 epochs: 10
 patience: 2
 precision: auto

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,20 @@ from torch import Tensor
 
 from cslm.neural.network import Shape, ranks_of
 from cslm.ngrams import padded
+from cslm.spans import distinct_spans
 from cslm.text import Text
 from cslm.vocabulary import END, UNKNOWN
 
-Batch = tuple[Tensor, Tensor]  # contexts [batch, order - 1] and words [batch], as ranks
-
 _RARE_WORDS_HIDDEN = 0.5
+_FEWEST_BUNCHES = 32  # in a batch
+
+
+class Batch(NamedTuple):
+    """N-gram i is `words[i]` after `contexts[rows[i]]`, all as ranks."""
+
+    contexts: Tensor  # [contexts, order - 1]
+    rows: Tensor  # ascending
+    words: Tensor
 
 
 class Corpus(NamedTuple):
@@ -32,6 +41,9 @@ class Examples:
         self._device = device
         self._order = shape.order
         self._ranks = self._on_device(ranks_of(tokens, shape.words)).long()
+        _, numbers = distinct_spans(tokens, starts, starts + shape.order - 1)
+        self._context_numbers = torch.empty(len(tokens), dtype=torch.int32, device=device)
+        self._context_numbers[self._on_device(starts)] = self._on_device(numbers)
         self.unknown = int(ranks_of(np.array(UNKNOWN), shape.words))
         self._predicts_unknown = self.unknown < shape.outputs
 
@@ -54,9 +66,15 @@ class Examples:
         """Every n-gram that predicts a known word, for validation."""
         starts = torch.cat(self._starts)
         starts = starts[self._words(self._ranks, starts) != self.unknown]
-        return [self._batch(self._ranks, self._ranks, part) for part in starts.split(batch_size)]
+        contexts = self._ranks.unfold(0, self._order - 1, 1)
+        return [
+            Batch(
+                contexts[part], torch.arange(len(part), device=self._device), self._words(self._ranks, part)
+            )
+            for part in starts.split(batch_size)
+        ]
 
-    def epoch(self, batches: int, random: np.random.Generator) -> Iterator[Batch]:
+    def epoch(self, batches: int, random: np.random.Generator, bunch: int = 1) -> Iterator[Batch]:
         """A shuffled sample, in which <unk> stands in for some of the rarest words.
 
         In contexts it replaces many, to learn what follows a rare word. As the word to predict it replaces
@@ -69,11 +87,30 @@ class Examples:
             starts[self._on_device(np.resize(random.permutation(len(starts)), draws))]
             for starts, draws in zip(self._starts, self._draws, strict=True)
         ]
-        for part in torch.cat(drawn)[self._on_device(random.permutation(len(self)))].tensor_split(batches):
-            yield self._batch(seen, predicted, part)
+        bunch = min(bunch, max(1, len(self) // (batches * _FEWEST_BUNCHES)))
+        starts, bunches = self._in_bunches(torch.cat(drawn), bunch, random)
+        sizes, words = torch.bincount(bunches), self._words(predicted, starts)
+        ends = sizes.cumsum(0)
+        contexts, context_starts = seen.unfold(0, self._order - 1, 1), starts[ends - 1]
+        # Each batch ends with the bunch in which its even share of the n-grams does.
+        stops = bunches[torch.arange(1, batches + 1, device=self._device) * len(self) // batches - 1] + 1
+        bounds = zip([0, *stops.tolist()], [0, *ends[stops - 1].tolist()], strict=True)
+        for (first, start), (stop, end) in pairwise(bounds):
+            yield Batch(contexts[context_starts[first:stop]], bunches[start:end] - first, words[start:end])
 
-    def _batch(self, seen: Tensor, predicted: Tensor, starts: Tensor) -> Batch:
-        return seen.unfold(0, self._order - 1, 1)[starts], self._words(predicted, starts)
+    def _in_bunches(self, starts: Tensor, size: int, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """The n-grams shuffled in bunches that share a context, and the ascending number of each one's bunch.
+
+        The gradient is the same sum as ever, but the network runs once for each bunch.
+        """
+        starts = starts[self._on_device(random.permutation(len(starts)))]
+        contexts, by_context = self._context_numbers[starts].sort(stable=True)
+        places = torch.arange(len(starts), device=self._device) - torch.searchsorted(contexts, contexts)
+        bunches = (places % size == 0).cumsum(0) - 1
+        bunches, shuffled = self._on_device(random.permutation(int(bunches[-1]) + 1))[bunches].sort(
+            stable=True
+        )
+        return starts[by_context[shuffled]], bunches
 
     def _words(self, ranks: Tensor, starts: Tensor) -> Tensor:
         return ranks[starts + self._order - 1]

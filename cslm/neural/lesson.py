@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,17 +41,20 @@ class PooledDropout:
         return values.to(self._mask.dtype) * self._mask[start : start + values.numel()].view_as(values)
 
 
+@dataclass
 class Epochs:
     """The sized iterable that Lightning wants of a data loader."""
 
-    def __init__(self, examples: Examples, steps: int, random: np.random.Generator) -> None:
-        self._examples, self._steps, self._random = examples, steps, random
+    examples: Examples
+    steps: int
+    random: np.random.Generator
+    bunch: int
 
     def __len__(self) -> int:
-        return self._steps
+        return self.steps
 
     def __iter__(self) -> Iterator[Batch]:
-        return self._examples.epoch(self._steps, self._random)
+        return self.examples.epoch(self.steps, self.random, self.bunch)
 
 
 class Lesson(LightningModule):
@@ -72,18 +76,23 @@ class Lesson(LightningModule):
         self._started = time.perf_counter()
 
     def train_dataloader(self) -> Epochs:
-        return Epochs(self._train, self._steps, self._random)
+        return Epochs(self._train, self._steps, self._random, self._recipe.bunch_size)
 
     def val_dataloader(self) -> Any:
         # A list would be taken for several loaders.
         return torch.utils.data.DataLoader(self._dev.in_order(self._recipe.batch_size), batch_size=None)  # type: ignore[arg-type]
+
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
+        return batch  # it was made there
 
     def on_train_start(self) -> None:
         if self._recipe.dropout:
             widest = max(self.network.hidden.weight.shape)
             dtype = torch.bfloat16 if self.trainer.precision == "bf16-mixed" else torch.float32
             like = torch.empty(0, dtype=dtype, device=self.device)
-            self._drop = PooledDropout(self._recipe.dropout, self._batch_size * widest, self._random, like)
+            self._drop = PooledDropout(
+                self._recipe.dropout, 2 * self._batch_size * widest, self._random, like
+            )
 
     def training_step(self, batch: Batch) -> Tensor:
         return self._mean_loss(batch, self._drop, "train")
@@ -99,6 +108,15 @@ class Lesson(LightningModule):
             self._best_weights = {name: values.clone() for name, values in self.network.state_dict().items()}
         self.curve.append(Epoch(len(self.curve), train, dev, time.perf_counter() - self._started))
         self.log("dev_perplexity", dev)
+
+    def has_diverged(self) -> bool:
+        """A network can run away without overflowing, and early stopping would then keep it untrained.
+
+        Overfitting also spoils dev, but does not do worse than guessing on the training text.
+        """
+        first, *later = (epoch.dev_perplexity for epoch in self.curve)
+        is_guessing = (self.curve[-1].train_perplexity or 0) > self.network.shape.outputs
+        return not math.isfinite(later[-1]) or (min(later) > 10 * first and is_guessing)
 
     def finish(self) -> None:
         """Go back to the best weights, and free what only training needed before the next member starts."""
@@ -132,9 +150,9 @@ class Lesson(LightningModule):
         return min(1, (step + 1) / (_WARM_UP * total), (total - step) / ((1 - _WARM_UP) * total))
 
     def _mean_loss(self, batch: Batch, drop: Dropout, stage: str) -> Tensor:
-        contexts, words = batch
+        contexts, rows, words = batch
         features = self.network.upper_layers(self.network.first_layer(contexts, drop), drop)
-        loss = self.network.output_layer().loss(features, words)
+        loss = self.network.output_layer().loss(features, rows, words)
         self._losses[stage].append((loss.detach(), len(words)))  # `self.log` costs a millisecond a step
         return loss / len(words)
 

@@ -6,11 +6,21 @@ other classes; a tail chooses a word within its class, and is computed only for 
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from cslm.neural.softmax import Softmax, TiledSoftmax
+
+
+class Request(NamedTuple):
+    """What is asked of one tail: `choices[i]` after the context `contexts[rows[i]]`."""
+
+    places: Tensor  # among all the words that were asked for
+    contexts: Tensor
+    rows: Tensor
+    choices: Tensor
 
 
 class OutputLayer:
@@ -26,21 +36,26 @@ class OutputLayer:
             self.head = Softmax(*map(torch.cat, zip(self.head, classes, strict=True)))
         self._cuts = torch.tensor(cuts, dtype=torch.int64, device=words.bias.device)
 
-    def route(self, words: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Each word's choice in the head, and for each tail the positions of its words."""
+    def route(self, rows: Tensor, words: Tensor) -> tuple[Tensor, list[Request]]:
+        """Each word's choice in the head, and what is asked of each tail. The rows ascend."""
         classes = torch.bucketize(words, self._cuts, right=True)
         sizes = torch.bincount(classes, minlength=len(self.tails) + 1).tolist()
         _, *members = classes.argsort(stable=True).split(sizes)
-        return torch.where(classes == 0, words, self.bounds[1] + classes - 1), members
+        requests = []
+        for places, start in zip(members, self.bounds[1:], strict=False):
+            contexts, tail_rows = rows[places].unique_consecutive(return_inverse=True)
+            requests.append(Request(places, contexts, tail_rows, words[places] - start))
+        return torch.where(classes == 0, words, self.bounds[1] + classes - 1), requests
 
-    def loss(self, hidden: Tensor, words: Tensor) -> Tensor:
-        """The summed cross-entropy of `words[i]` after `hidden[i]`."""
-        choices, members = self.route(words)
-        loss = self.head.loss(hidden, choices)
-        if self.tails:
-            parts = hidden.index_select(0, torch.cat(members)).split([len(asked) for asked in members])
-            for tail, start, asked, part in zip(self.tails, self.bounds[1:], members, parts, strict=False):
-                loss = loss + tail.loss(part, words[asked] - start)
+    def loss(self, hidden: Tensor, rows: Tensor, words: Tensor) -> Tensor:
+        """The summed cross-entropy of `words[i]` after `hidden[rows[i]]`."""
+        choices, requests = self.route(rows, words)
+        loss = self.head.loss(hidden, rows, choices)
+        if requests:
+            contexts = [request.contexts for request in requests]
+            parts = hidden.index_select(0, torch.cat(contexts)).split(list(map(len, contexts)))
+            for tail, request, part in zip(self.tails, requests, parts, strict=True):
+                loss = loss + tail.loss(part, request.rows, request.choices)
         return loss
 
     def distribution(self, hidden: Tensor) -> Tensor:
@@ -60,11 +75,10 @@ class TiledOutputLayer:
 
     def log_probs(self, hidden: Tensor, rows: Tensor, words: Tensor) -> Tensor:
         """The log-probability of `words[i]` after `hidden[rows[i]]`. The rows ascend."""
-        choices, members = self._layer.route(words)
+        choices, requests = self._layer.route(rows, words)
         result = self._head.log_probs(hidden, rows, choices)
-        for tail, start, asked in zip(self._tails, self._layer.bounds[1:], members, strict=False):
-            if len(asked):
-                contexts, tail_rows = rows[asked].unique_consecutive(return_inverse=True)
-                tail_hidden = hidden.index_select(0, contexts)
-                result.index_add_(0, asked, tail.log_probs(tail_hidden, tail_rows, words[asked] - start))
+        for tail, request in zip(self._tails, requests, strict=True):
+            if len(request.places):
+                part = hidden.index_select(0, request.contexts)
+                result.index_add_(0, request.places, tail.log_probs(part, request.rows, request.choices))
         return result

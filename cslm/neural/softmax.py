@@ -9,16 +9,17 @@ from torch import Tensor
 _LOG2_E = 1 / math.log(2)
 _CPU_TILE = (256, 512)  # contexts by words: the tile and its inputs stay in a core's cache
 _GPU_TILE = (32768, 8192)
-_SAFE_SUMS = (1e-25, 1e30)  # within these, no term that matters has left float32's range
+# Within these, no term that matters has left float32's range.
+_SAFE_FACTORS, _SAFE_SUMS = (1e-30, 1e6), (1e-25, 1e30)
 
 
 class Softmax(NamedTuple):
     weight: Tensor  # [choices, features]
     bias: Tensor  # [choices]
 
-    def loss(self, hidden: Tensor, choices: Tensor) -> Tensor:
-        """The summed cross-entropy of one choice for each row of `hidden`."""
-        return _CrossEntropy.apply(hidden, self.weight, self.bias, choices)
+    def loss(self, hidden: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
+        """The summed cross-entropy of `choices[i]` after `hidden[rows[i]]`. Every row has a choice."""
+        return _CrossEntropy.apply(hidden, self.weight, self.bias, rows, choices)
 
     def distribution(self, hidden: Tensor) -> Tensor:
         return torch.addmm(self.bias, hidden, self.weight.T).log_softmax(1)
@@ -28,20 +29,25 @@ class _CrossEntropy(torch.autograd.Function):
     """`cross_entropy(linear(...))` with one matrix of logits in memory instead of five."""
 
     @staticmethod
-    def forward(ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor, choices: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor, rows: Tensor, choices: Tensor
+    ) -> Tensor:
         weight = weight.to(hidden.dtype)
+        counts = weight.new_zeros(len(hidden)).index_add_(0, rows, weight.new_ones(len(rows)))
+        places = rows * len(bias) + choices
         with torch.autocast(hidden.device.type, enabled=False):
             errors = torch.addmm(bias.to(hidden.dtype), hidden, weight.T)
             torch.softmax(errors, 1, out=errors)
-            chosen = errors.gather(1, choices[:, None])
-            errors.scatter_(1, choices[:, None], chosen - 1)  # now the gradient of the logits
-        ctx.save_for_backward(hidden, weight, errors)
+            chosen = errors.take(places)
+            errors.view(-1).index_add_(0, places, -1 / counts[rows])  # now each row's mean gradient
+        ctx.save_for_backward(hidden, weight, errors, counts)
         return -chosen.float().clamp_min(torch.finfo(torch.float32).tiny).log().sum()
 
     @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        hidden, weight, errors = ctx.saved_tensors
-        return errors @ weight * scale, errors.T @ (hidden * scale), errors.sum(0) * scale, None
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:
+        hidden, weight, errors, counts = ctx.saved_tensors
+        scales = (counts * scale)[:, None]
+        return errors @ weight * scales, errors.T @ (hidden * scales), (scales.T @ errors)[0], None, None
 
 
 class TiledSoftmax:
@@ -53,7 +59,8 @@ class TiledSoftmax:
         tiles = math.ceil(len(softmax.bias) / columns)
         # exp(x + b) is exp2(x log2 e) exp(b): exp2 is the faster, and the bias joins the summing product.
         self._weights = [(part * _LOG2_E).T.contiguous() for part in softmax.weight.chunk(tiles)]
-        self._factors = softmax.bias.exp().chunk(tiles)
+        factors = softmax.bias.exp()
+        self._factors = factors.where(factors.clamp(*_SAFE_FACTORS) == factors, math.nan).chunk(tiles)
 
     def log_probs(self, hidden: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
         """The log-probability of `choices[i]` after `hidden[rows[i]]`."""

@@ -1,7 +1,6 @@
 """Trains the members of an ensemble with Lightning, independently and side by side."""
 
 import logging
-import math
 import tempfile
 import threading
 import warnings
@@ -91,6 +90,6 @@ def _fit(lesson: Lesson, recipe: Recipe, compute: Compute, watch: _Watch) -> Non
             enable_model_summary=False,
         )
         trainer.fit(lesson)
-    if not math.isfinite(lesson.curve[-1].dev_perplexity):
+    if lesson.has_diverged():
         raise InputError(f"ensemble.learning_rate={recipe.learning_rate}: training diverged; lower the rate")
     lesson.finish()

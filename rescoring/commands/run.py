@@ -83,7 +83,7 @@ def _check_source_of_model(config: Config) -> None:
 
 def _show(results: "Results") -> None:
     columns = [(part, metric) for part, systems in results.items() for metric in systems["rescored"]]
-    rows = [
+    rows: list[tuple[str | float, ...]] = [
         (system, *(results[part][system][metric] for part, metric in columns)) for system in results["dev"]
     ]
     print_table(("", *(f"{part} {metric.upper()}" for part, metric in columns)), rows)

@@ -33,7 +33,7 @@ def write_manifest(folder: Path, models: Sequence[Path] | None, scoring: Scoring
     manifest = {
         "format": FORMAT,
         "version": VERSION,
-        "models": models and [link_to(path, folder) for path in models],
+        "models": [link_to(path, folder) for path in models or ()],
         "scoring": asdict(scoring),
         "files": sorted(path.name for path in folder.iterdir()),
         "results": results,
@@ -49,7 +49,7 @@ def read_run(folder: Path) -> Run:
                 f"{folder}: the run has format version {manifest['version']}, "
                 f"newer than this program's {VERSION}; upgrade cslm"
             )
-        models = [follow(link, folder / MANIFEST) for link in manifest["models"] or ()] or [folder / MODEL]
+        models = [follow(link, folder / MANIFEST) for link in manifest["models"]] or [folder / MODEL]
         return Run(models, Scoring(**manifest["scoring"]), read_weights(folder / WEIGHTS))
     except (LookupError, TypeError):
         raise _damaged(folder) from None

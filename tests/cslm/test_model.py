@@ -52,15 +52,7 @@ def test_scores_do_not_depend_on_memory_threads_or_order(model_of, twin_of, pres
 @pytest.mark.parametrize("preset", ["paper", "default"])
 @pytest.mark.parametrize(
     ("scale", "shift"),
-    [
-        (1, 120),
-        (1, -120),
-        (1, -95),
-        (100, 0),
-        pytest.param(
-            100, -100, marks=pytest.mark.xfail(reason="exp(bias) underflows, yet the sum looks safe")
-        ),
-    ],
+    [(1, 120), (1, -120), (1, -95), (100, 0), (100, -100)],
 )
 def test_extreme_logits(model_of, tmp_path, preset, scale, shift):
     folder = shutil.copytree(model_of(preset), tmp_path / "model")

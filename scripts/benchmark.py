@@ -1,0 +1,164 @@
+"""Measures each preset's perplexity, training time, rescoring time, memory and exactness on Tanaka.
+
+    .venv/bin/python -m scripts.benchmark DATA [--device cuda] [--presets fast] [--models DIR]
+
+DATA holds tanaka-ja-en/{train,dev,test}.en and moses-tanaka/test.1000best, compressed or not. On the CPU the
+rescoring time is that of the whole `cslm rescore` process. With --device cuda it is that of the same Python
+calls, also in a process of their own, so that Hydra and rich need not be installed.
+"""
+
+import argparse
+import csv
+import json
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+import cslm
+from cslm.compute import Compute
+from cslm.files import read_blocks
+from cslm.manifest import CURVES
+from cslm.ngrams import NGrams
+from cslm.recipe import Recipe
+from cslm.text import Text
+from rescoring.nbest.moses import read_nbest
+from tests.cslm.twin import Twin
+
+Figures = dict[str, Any]
+
+_CHECKED_HYPOTHESES = 200
+_RESCORE_WITHOUT_HYDRA = """
+import json, sys, time
+import cslm, cslm.store, rescoring.steps.rescore
+nbest, model, out, device, report = (argument.partition("=")[2] for argument in sys.argv[1:])
+start = time.perf_counter()
+model = cslm.load(model, device=device)
+seconds = {"load": time.perf_counter() - start} | rescoring.rescore(nbest, model, out)["seconds"]
+with open(report, "w") as file:
+    json.dump({"seconds": seconds}, file)
+"""
+# A child's peak memory starts from its parent's, so a small process starts the one that is measured.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--presets", nargs="+", default=["fast", "default", "paper"])
+    parser.add_argument("--models", type=Path, help="keep the models here, and reuse those that exist")
+    parser.add_argument("--repeats", type=int, default=3, help="of rescoring; the median is shown")
+    options = parser.parse_args()
+    compute = Compute.choose(options.device)
+    train, dev, test = (_find(options.data, f"tanaka-ja-en/{part}.en") for part in ("train", "dev", "test"))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        nbest, rescored = Path(scratch, "test.1000best"), Path(scratch, "rescored")
+        with nbest.open("wb") as file:
+            file.writelines(read_blocks(_find(options.data, "moses-tanaka/test.1000best")))
+        floor = _floor(nbest, len(Text.read(train).vocabulary), compute)
+        _show("machine", _machine(compute) | floor)
+        for preset in options.presets:
+            model = (options.models or Path(scratch)) / preset
+            if not model.exists():
+                _show(f"{preset}: training", _training(train, dev, model, preset, options.device))
+            _show(f"{preset}: perplexity", _perplexities(model, test, options.device))
+            _, *runs = (
+                _rescoring(nbest, model, rescored, options.device) for _ in range(1 + options.repeats)
+            )
+            median = sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
+            floors, error = median["seconds"] / floor["floor seconds"], _worst_error(rescored, model)
+            _show(f"{preset}: rescoring", {"floors": floors, **median, "worst error": error})
+
+
+def _find(data: Path, name: str) -> Path:
+    return min(data.glob(f"{name}*"), default=None) or sys.exit(f"{data / name}: no such file")
+
+
+def _machine(compute: Compute) -> Figures:
+    cpu = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    return {
+        "device": cpu if compute.on_cpu else torch.cuda.get_device_name(compute.device),
+        "cores": compute.threads,
+        "fast bf16": compute.has_fast_bfloat16,
+        "torch": torch.__version__,
+    }
+
+
+def _floor(nbest: Path, words: int, compute: Compute) -> Figures:
+    """The paper's output-layer products for the list's distinct contexts, at the rate of a large product."""
+    paper = Recipe.preset("paper")
+    ngrams, _ = NGrams.of_text(Text.of(read_nbest(nbest).texts), paper.order)
+    side = 2048 if compute.on_cpu else 8192
+    square, times = torch.randn(side, side, device=compute.device), []
+    for _ in range(10):
+        start = time.perf_counter()
+        (square @ square)[0, 0].item()
+        times.append(time.perf_counter() - start)
+    flops = 2 * side**3 / min(times)
+    work = 2 * paper.hidden * words * len(paper.projections) * len(ngrams.contexts)
+    return {"GFLOP/s": flops / 1e9, "floor seconds": work / flops}
+
+
+def _training(train: Path, dev: Path, model: Path, preset: str, device: str) -> Figures:
+    start = time.perf_counter()
+    cslm.train(train, dev, model, ensemble=preset, device=device)
+    seconds = time.perf_counter() - start
+    with (model / CURVES).open() as file:
+        epochs = sum(row["epoch"] != "0" for row in csv.DictReader(file))
+    return {"seconds": seconds, "network-epochs": epochs, "seconds each": seconds / epochs}
+
+
+def _perplexities(model: Path, test: Path, device: str) -> Figures:
+    report = cslm.load(model, device=device).perplexity(Text.read(test))
+    backoff, mixture = report.members["backoff"].without_unknown, report.mixture.without_unknown
+    return {"Kneser-Ney": backoff, "mixture": mixture, "% lower": 100 * (1 - mixture / backoff)}
+
+
+def _rescoring(nbest: Path, model: Path, out: Path, device: str) -> Figures:
+    program = ["-m", "rescoring.commands", "rescore"] if device == "cpu" else ["-c", _RESCORE_WITHOUT_HYDRA]
+    report = out.with_suffix(".json")
+    keys = [f"nbest={nbest}", f"model={model}", f"out={out}", f"device={device}", f"report={report}"]
+    out.unlink(missing_ok=True)
+    command = [sys.executable, "-c", _MEASURE, sys.executable, *program, *keys]
+    seconds, peak = map(float, subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split())
+    stages = json.loads(report.read_bytes())["seconds"]
+    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return {
+        "seconds": seconds,
+        "start and exit": seconds - sum(stages.values()),
+        **stages,
+        "peak MB": megabytes,
+    }
+
+
+def _worst_error(rescored: Path, model: Path) -> float:
+    """Against plain float64, on a sample of the hypotheses as they were written."""
+    nbest = read_nbest(rescored)
+    rows = np.random.default_rng(0).choice(len(nbest), _CHECKED_HYPOTHESES)
+    written = nbest.features[rows, nbest.names["CSLM0"].start]
+    return float(np.abs(written - Twin(model).score(list(nbest.texts.take(rows)))).max())
+
+
+def _show(title: str, figures: Figures) -> None:
+    shown = (
+        f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
+        for name, value in figures.items()
+    )
+    print(f"{title:<21}", ", ".join(shown), flush=True)
+
+
+if __name__ == "__main__":
+    main()
