@@ -1,7 +1,7 @@
 # The lowest perplexity: a long context, and a softmax in two levels.
-projections: [64, 72, 80, 88, 96, 112, 128]
-order: 8
-hidden: 256
+projections: [96, 104, 112, 120, 128, 144, 160]
+order: 7
+hidden: 320
 activation: gelu
 blocks: 0
 layer_norm: true
@@ -16,7 +16,7 @@ weight_decay: 0.1
 dropout: 0.1
 batch_size: 1024
 bunch_size: 1
-epochs: 8
+epochs: 7
 patience: 3
 precision: auto
 

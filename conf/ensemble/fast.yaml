@@ -1,7 +1,7 @@
 # The quickest to train and to score: a short context, and small networks.
-projections: [48, 56, 64, 72, 80, 88, 96]
+projections: [64, 72, 80, 88, 96, 104, 112]
 order: 4
-hidden: 192
+hidden: 160
 activation: gelu
 blocks: 0
 layer_norm: true
@@ -16,7 +16,7 @@ weight_decay: 0.1
 dropout: 0.1
 batch_size: 1024
 bunch_size: 8
-epochs: 6
+epochs: 10
 patience: 3
 precision: auto
 
