@@ -18,6 +18,7 @@ _METRICS = ("bleu", "wer")
 class ComparingKeys:
     tokenize: str
     ignore_case: bool
+    ignore_punctuation: bool
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 
 from cslm.jit import kernel
 from rescoring.metrics.metric import Metric
-from rescoring.metrics.words import Words
+from rescoring.metrics.words import Unit, Words
 
 ORDER = 4
 # The columns, as sacrebleu has them: two lengths, then the matches and the n-grams of each order.
@@ -18,7 +18,7 @@ _FREE = 0
 class Bleu(Metric):
     name = "bleu"
     higher_is_better = True
-    splits_at_unicode_spaces = True  # as sacrebleu does
+    unit = Unit.WORD
 
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:
         statistics = np.zeros((len(hypotheses.offsets) - 1, WIDTH))

@@ -15,11 +15,13 @@ from rescoring.metrics.wer import Wer
 METRICS: dict[str, type[Metric]] = {"bleu": Bleu, "wer": Wer}
 
 
-def metric_named(name: str, tokenize: str = "none", lowercase: bool = False) -> Metric:
+def metric_named(
+    name: str, tokenize: str = "none", ignore_case: bool = False, ignore_punctuation: bool = False
+) -> Metric:
     """`tokenize` names one of sacrebleu's tokenisers."""
     if name.lower() not in METRICS:
         raise InputError(f"unknown metric {name!r}; choose one of {', '.join(METRICS)}")
-    return METRICS[name.lower()](tokenize, lowercase)
+    return METRICS[name.lower()](tokenize, ignore_case, ignore_punctuation)
 
 
 def evaluate(

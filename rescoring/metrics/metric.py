@@ -7,8 +7,9 @@ import numpy as np
 
 from cslm.errors import InputError
 from cslm.strings import Strings
+from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References
-from rescoring.metrics.words import Splitter, Words
+from rescoring.metrics.words import Splitter, Unit, Words
 
 
 class Metric(ABC):
@@ -19,10 +20,12 @@ class Metric(ABC):
 
     name: ClassVar[str]
     higher_is_better: ClassVar[bool]
-    splits_at_unicode_spaces: ClassVar[bool] = False
+    unit: ClassVar[Unit] = Unit.ASCII_SPACED_WORD
 
-    def __init__(self, tokenize: str = "none", lowercase: bool = False) -> None:
-        self._splitter = Splitter(tokenize, lowercase, self.splits_at_unicode_spaces)
+    def __init__(
+        self, tokenize: str = "none", ignore_case: bool = False, ignore_punctuation: bool = False
+    ) -> None:
+        self._splitter = Splitter(Conventions(tokenize, ignore_case, ignore_punctuation), self.unit)
 
     @abstractmethod
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:

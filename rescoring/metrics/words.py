@@ -1,13 +1,28 @@
-"""Hypotheses and references as word ids, tokenised as sacrebleu does it."""
+"""Hypotheses and references as the ids of their words, tokenised as sacrebleu does it, or characters.
 
-from collections.abc import Callable
+Python sees each distinct word once and says which units it stands for. A kernel does the running text.
+"""
+
+from enum import Enum, auto
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from cslm.errors import InputError
-from cslm.spans import word_spans
+from cslm.jit import kernel
+from cslm.spans import offsets_of, word_spans
 from cslm.strings import Strings
+from rescoring.metrics.conventions import Conventions, tokenizer_named, without_punctuation
+
+_WORDWISE_TOKENIZERS = ("13a", "char")  # the others may split a word differently at the end of a text
+_NO_SEPARATOR = -1
+
+
+class Unit(Enum):
+    WORD = auto()  # any Unicode space ends it, as in sacrebleu
+    ASCII_SPACED_WORD = auto()  # a no-break space is part of it, as in jiwer and sclite
+    CHARACTER = auto()
+    CHARACTER_OR_SPACE = auto()  # one space between words
 
 
 class Words(NamedTuple):
@@ -17,43 +32,88 @@ class Words(NamedTuple):
     offsets: np.ndarray  # int64
     groups: np.ndarray  # int64
 
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
 
-def tokenizer_named(name: str) -> Callable[[str], str]:
-    from sacrebleu.metrics.bleu import BLEU
+    def for_each_text(self, values: np.ndarray) -> np.ndarray:
+        """Each sentence's value, repeated for its texts."""
+        return np.repeat(values, np.diff(self.groups), axis=0)
 
-    if name not in BLEU.TOKENIZERS:
-        raise InputError(f"unknown tokeniser {name!r}; choose one of {', '.join(BLEU.TOKENIZERS)}")
-    try:
-        return BLEU(tokenize=name).tokenizer
-    except (ImportError, RuntimeError, OSError) as error:  # it lacks a package, or cannot fetch its model
-        reason = " ".join(str(error).split())
-        raise InputError(f"the tokeniser {name} cannot be loaded ({reason}); or choose another") from None
+    def mean_lengths(self) -> np.ndarray:
+        """Of each sentence's texts."""
+        return np.diff(self.offsets[self.groups]) / np.diff(self.groups)
+
+    def layers(self) -> list["Words"]:
+        """Every sentence's first text, then its second, and so on. One that runs out repeats its last."""
+        layers = []
+        sentences = np.arange(len(self.groups))
+        for rank in range(np.diff(self.groups).max()):
+            texts = np.minimum(self.groups[:-1] + rank, self.groups[1:] - 1)
+            ids, offsets = _spell_out(
+                texts.astype(np.int32), sentences, self.ids, self.offsets, _NO_SEPARATOR
+            )
+            layers.append(Words(ids, offsets, sentences))
+        return layers
 
 
 class Splitter:
-    """Turns texts into words. Unlike a language model's, these have no markers: <s> is just a word."""
+    """Turns texts into units. Unlike a language model's words, these have no markers: <s> is just a word."""
 
-    def __init__(self, tokenize: str, lowercase: bool, at_unicode_spaces: bool) -> None:
-        self._tokenizer = None if tokenize == "none" else tokenizer_named(tokenize)
-        self._fold: Callable[[str], str] = str.lower if lowercase else str
-        self._at_unicode_spaces = at_unicode_spaces
+    def __init__(self, conventions: Conventions, unit: Unit) -> None:
+        self._conventions, self._unit = conventions, unit
+        self._into_characters = unit in (Unit.CHARACTER, Unit.CHARACTER_OR_SPACE)
+        tokenizer = None if conventions.tokenize == "none" else tokenizer_named(conventions.tokenize)
+        if self._into_characters:  # a tokeniser would add spaces and undo escapes
+            tokenizer = None
+        is_wordwise = conventions.tokenize in _WORDWISE_TOKENIZERS
+        self._word_tokenizer, self._text_tokenizer = (tokenizer, None) if is_wordwise else (None, tokenizer)
 
     def split(self, texts: Strings, groups: np.ndarray, ids: dict[str, int]) -> Words:
-        """`ids` numbers the words and gains the new ones, so that two calls can share it."""
-        if self._tokenizer:
-            texts = Strings.of(self._tokenizer(self._fold(text).rstrip()) for text in texts)
-        spellings, numbers, offsets = _split_at_ascii_spaces(texts)
-        if self._at_unicode_spaces and any(word.split() != [word] for word in spellings):
-            respaced = Strings.of(" ".join(text.split()) for text in texts)
-            spellings, numbers, offsets = _split_at_ascii_spaces(respaced)
-        if not self._tokenizer:
-            spellings = [self._fold(word) for word in spellings]
-        shared = np.array([ids.setdefault(word, len(ids)) for word in spellings], np.int32)
-        return Words(shared[numbers], offsets, groups)
+        """`ids` numbers the units and gains the new ones, so that two calls can share it."""
+        if self._text_tokenizer:
+            texts = Strings.of(self._text_tokenizer(self._folded(text).rstrip()) for text in texts)
+        starts, ends, offsets = word_spans(texts.data, texts.starts, texts.ends)
+        spellings, words = Strings(texts.data, starts, ends).distinct()
+        units = [self._units(word) for word in spellings]
+        unit_ids = np.array([ids.setdefault(unit, len(ids)) for unit in chain(*units)], np.int32)
+        unit_offsets = offsets_of(np.array([len(word) for word in units], np.int64))
+        separator = ids.setdefault(" ", len(ids)) if self._unit is Unit.CHARACTER_OR_SPACE else _NO_SEPARATOR
+        return Words(*_spell_out(words, offsets, unit_ids, unit_offsets, separator), groups)
+
+    def _folded(self, text: str) -> str:
+        return text.lower() if self._conventions.ignore_case else text
+
+    def _units(self, word: str) -> list[str]:
+        if not self._text_tokenizer:
+            word = self._folded(word)
+        if self._word_tokenizer:
+            pieces = self._word_tokenizer(word).split()
+        else:
+            pieces = word.split() if self._unit in (Unit.WORD, Unit.CHARACTER) else [word]
+        if self._conventions.ignore_punctuation:
+            pieces = [piece for piece in map(without_punctuation, pieces) if piece]
+        return list("".join(pieces)) if self._into_characters else pieces
 
 
-def _split_at_ascii_spaces(texts: Strings) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """The distinct words, each running word's place among them, and each text's first word."""
-    starts, ends, offsets = word_spans(texts.data, texts.starts, texts.ends)
-    spellings, numbers = Strings(texts.data, starts, ends).distinct()
-    return list(spellings), numbers, offsets
+@kernel
+def _spell_out(
+    words: np.ndarray, offsets: np.ndarray, units: np.ndarray, unit_offsets: np.ndarray, separator: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Replace word w by the units from `unit_offsets[w]` to the next: the new ids and offsets."""
+    most = len(words)
+    for word in words:
+        most += unit_offsets[word + 1] - unit_offsets[word]
+    ids, new_offsets = np.empty(most, np.int32), np.zeros(len(offsets), np.int64)
+    count = 0
+    for text in range(len(offsets) - 1):
+        for position in range(offsets[text], offsets[text + 1]):
+            start, end = unit_offsets[words[position]], unit_offsets[words[position] + 1]
+            if separator != _NO_SEPARATOR and start < end and count > new_offsets[text]:
+                ids[count] = separator
+                count += 1
+            for unit in range(start, end):
+                ids[count] = units[unit]
+                count += 1
+        new_offsets[text + 1] = count
+    return ids[:count], new_offsets

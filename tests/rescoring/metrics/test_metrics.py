@@ -127,7 +127,7 @@ def test_bleu_of_a_real_list_equals_sacrebleu(shared_data):
     folder = shared_data / "formats" / "nbest"
     nbest = read_nbest(folder / "moses-old-labels.nbest.gz")
     lines = list(Strings.read(folder / "moses-old-labels.ref"))
-    metric = metric_named("bleu", lowercase=True)
+    metric = metric_named("bleu", ignore_case=True)
     statistics = metric.statistics(nbest.texts, nbest.offsets, References.of(zip(lines)))
     rows = oracle(metric, statistics, nbest.offsets)
     expected = BLEU(tokenize="none", lowercase=True).corpus_score(list(nbest.texts.take(rows)), [lines])
