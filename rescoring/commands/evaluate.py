@@ -1,17 +1,14 @@
-"""Score hypotheses against references with BLEU, through sacrebleu, and word error rate.
+"""Score hypotheses with BLEU, NIST, chrF and error rates, and test their difference from a baseline.
 
-Example: cslm evaluate hyp=test.best refs=test.en
+Example: cslm evaluate hyp=test.best refs=test.en baseline=first-pass.best
 """
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import rescoring
 from rescoring.commands.config import Common, Figures, Paths
 from rescoring.commands.display import print_table
-
-_METRICS = ("bleu", "wer")
 
 
 @dataclass
@@ -26,22 +23,27 @@ class Config(Common, ComparingKeys):
     hyp: Path
     refs: Paths
     baseline: Path | None
+    ids: bool | None
+    resamples: int
 
 
 def execute(config: Config) -> Figures:
-    evaluate = partial(
-        rescoring.evaluate, refs=config.refs, tokenize=config.tokenize, ignore_case=config.ignore_case
+    from rescoring.metrics import comparison_table, score_table
+
+    figures = rescoring.evaluate(
+        config.hyp,
+        config.refs,
+        baseline=config.baseline,
+        tokenize=config.tokenize,
+        ignore_case=config.ignore_case,
+        ignore_punctuation=config.ignore_punctuation,
+        ids=config.ids,
+        resamples=config.resamples,
+        seed=config.seed,
     )
-    figures = evaluate(config.hyp)
-    rows = {"hypotheses": figures}
-    if config.baseline is not None:
-        baseline = evaluate(config.baseline)
-        difference = {metric: figures[metric] - baseline[metric] for metric in _METRICS}
-        figures |= {"baseline": baseline, "difference": difference}
-        rows |= {"baseline": baseline, "difference": difference}
-    print_table(
-        ("", *map(str.upper, _METRICS)),
-        [(name, *map(row.__getitem__, _METRICS)) for name, row in rows.items()],
-    )
+    if config.baseline is None:
+        print_table(*score_table(figures, figures["intervals"]))
+    else:
+        print_table(*comparison_table(figures["significance"]))
     print("BLEU signature:", figures["signature"])
     return figures

@@ -1,42 +1,64 @@
-"""The metrics by name, and the scores of a system's output."""
+"""Every metric's score for a system's output, with its error bar."""
 
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
-from cslm.errors import InputError
 from cslm.strings import Strings
-from rescoring.metrics.bleu import Bleu
-from rescoring.metrics.metric import Metric
+from rescoring.metrics.catalogue import all_metrics
 from rescoring.metrics.references import References
-from rescoring.metrics.wer import Wer
-
-METRICS: dict[str, type[Metric]] = {"bleu": Bleu, "wer": Wer}
-
-
-def metric_named(
-    name: str, tokenize: str = "none", ignore_case: bool = False, ignore_punctuation: bool = False
-) -> Metric:
-    """`tokenize` names one of sacrebleu's tokenisers."""
-    if name.lower() not in METRICS:
-        raise InputError(f"unknown metric {name!r}; choose one of {', '.join(METRICS)}")
-    return METRICS[name.lower()](tokenize, ignore_case, ignore_punctuation)
+from rescoring.metrics.significance import RESAMPLES, confidence_interval, paired_comparison
 
 
 def evaluate(
-    hypotheses: Strings, references: References, tokenize: str = "none", lowercase: bool = False
+    hypotheses: Strings,
+    references: References,
+    tokenize: str = "none",
+    ignore_case: bool = False,
+    ignore_punctuation: bool = False,
+    *,
+    baseline: Strings | None = None,
+    seed: int = 0,
+    resamples: int = RESAMPLES,
 ) -> dict[str, Any]:
-    """The "bleu" that sacrebleu itself computes, its "signature", and the "wer", for one text a sentence."""
-    from sacrebleu.metrics.bleu import BLEU
+    """For one text a sentence: each metric's score by its name, their "intervals", and two signatures.
 
-    # WER comes first since it checks the counts: sacrebleu would silently drop what is left over.
-    wer = Wer(tokenize, lowercase)
-    errors = wer.statistics(hypotheses, np.arange(len(hypotheses) + 1), references)
-    bleu = BLEU(tokenize=tokenize, lowercase=lowercase, force=True)  # force: tokenised text is no mistake
-    streams = list(zip_longest(*references.by_sentence()))  # None is an absent reference
-    return {
-        "bleu": bleu.corpus_score(list(hypotheses), streams).score,
-        "signature": str(bleu.get_signature()),
-        "wer": wer.score(errors.sum(axis=0)),
-    }
+    A baseline adds the same under "baseline", and each metric's "difference" and "significance".
+    """
+    metrics = all_metrics(tokenize, ignore_case, ignore_punctuation)
+    settings = signatures(references, tokenize, ignore_case, ignore_punctuation)
+
+    def measure(texts: Strings) -> tuple[dict[str, Any], list[np.ndarray]]:
+        statistics = [metric.statistics(texts, np.arange(len(texts) + 1), references) for metric in metrics]
+        scores, intervals = {}, {}
+        for metric, rows in zip(metrics, statistics, strict=True):
+            scores[metric.name] = metric.score(rows.sum(axis=0))
+            intervals[metric.name] = confidence_interval(metric, rows, seed, resamples)
+        return {**scores, "intervals": intervals, **settings}, statistics
+
+    figures, statistics = measure(hypotheses)
+    if baseline is not None:
+        figures["baseline"], baseline_statistics = measure(baseline)
+        significance = {
+            metric.name: paired_comparison(metric, ours, theirs, seed, resamples)
+            for metric, ours, theirs in zip(metrics, statistics, baseline_statistics, strict=True)
+        }
+        figures["difference"] = {name: found["difference"] for name, found in significance.items()}
+        figures["significance"] = significance
+    return figures
+
+
+def signatures(
+    references: References, tokenize: str, ignore_case: bool, ignore_punctuation: bool
+) -> dict[str, str]:
+    """The settings that give the same scores in sacrebleu: BLEU's "signature" and the "chrf_signature"."""
+    from sacrebleu.metrics.bleu import BLEU
+    from sacrebleu.metrics.chrf import CHRF
+
+    # sacrebleu learns the number of references only by reading some. None is an absent one.
+    stand_ins = list(zip_longest(*(["a"] * count for count in np.unique(np.diff(references.offsets)))))
+    bleu = BLEU(tokenize=tokenize, lowercase=ignore_case, references=stand_ins)
+    chrf = CHRF(lowercase=ignore_case, references=stand_ins)
+    ours = "|punct:ignored" if ignore_punctuation else ""
+    return {"signature": f"{bleu.get_signature()}{ours}", "chrf_signature": f"{chrf.get_signature()}{ours}"}

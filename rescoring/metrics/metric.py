@@ -18,7 +18,9 @@ class Metric(ABC):
     A new metric supplies `count` and `scores`.
     """
 
-    name: ClassVar[str]
+    name: ClassVar[str]  # in options and reports
+    label: ClassVar[str]  # as papers print it
+    decimals: ClassVar[int] = 2
     higher_is_better: ClassVar[bool]
     unit: ClassVar[Unit] = Unit.ASCII_SPACED_WORD
 
@@ -33,7 +35,7 @@ class Metric(ABC):
 
     @abstractmethod
     def scores(self, sums: np.ndarray) -> np.ndarray:
-        """The score in percent of each row of summed statistics."""
+        """The score of each row of summed statistics: in percent, except for NIST."""
 
     def statistics(self, texts: Strings, offsets: np.ndarray, references: References) -> np.ndarray:
         """A row for each text. Sentence i has the texts from `offsets[i]` to `offsets[i + 1]`."""
@@ -51,7 +53,7 @@ class Metric(ABC):
         return self.count(self._splitter.split(texts.take(rows), groups, ids), reference_words)[places]
 
     def score(self, summed: np.ndarray) -> float:
-        """The corpus score in percent."""
+        """The corpus score."""
         return float(self.scores(np.atleast_2d(summed))[0])
 
     def merits(self, sums: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ _LEAST_GAIN = 1e-9  # above rounding error, so that the search ends
 def oracle(metric: Metric, statistics: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """One row of each list, such that no other choice for any one sentence betters the corpus score.
 
-    That is the optimum for WER with one reference. BLEU is no sum over sentences, so there it is a local one.
+    That is the optimum for an error rate whose divisor is fixed. For the other metrics it is a local one.
     """
     rows = offsets[:-1].copy()
     improved = True

@@ -1,5 +1,6 @@
 """Reference translations or transcripts, joined to a list's sentences."""
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from cslm.errors import InputError
 from cslm.files import FilePath
 from cslm.spans import offsets_of
 from cslm.strings import Strings
+from rescoring.metrics.sentence_files import SentenceFile
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,52 +41,30 @@ class References:
 
 def read_references(paths: FilePath | Sequence[FilePath], ids: Sequence[str]) -> References:
     """The references of these sentences, from files of one a line, matched by number, name or order."""
-    files = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return References.of(zip(*(_lines_for(file, ids) for file in reference_files(paths)), strict=True))
+
+
+def reference_files(paths: FilePath | Sequence[FilePath]) -> list[SentenceFile]:
+    files = [SentenceFile.read(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not files:
         raise InputError("no references are given; name at least one file with a sentence a line")
-    return References.of(zip(*(_lines_for(path, ids) for path in files), strict=True))
+    for file in files:
+        if not file.filled:
+            raise InputError(f"{file.path}: holds only blank lines; check the step that wrote it")
+    return files
 
 
-def _lines_for(path: FilePath, ids: Sequence[str]) -> list[str]:
-    lines = list(Strings.read(path))
-    filled = len(lines)  # editors leave blank lines at the end, but a last reference may be blank too
-    while filled and not lines[filled - 1].strip():
-        filled -= 1
-    if not filled:
-        raise InputError(f"{path}: holds only blank lines; check the step that wrote it")
-
-    is_numbered = all(sentence.isdecimal() for sentence in ids)
-    if not is_numbered and _are_labelled(lines, ids):
-        return _labelled_lines(path, lines, ids)
-    numbers = [int(sentence) for sentence in ids] if is_numbered else range(len(ids))
-    first, end = min(numbers), max(numbers) + 1
-    # A line for each sentence comes first, or a stray blank line would shift a list that counts from 1.
-    if filled <= len(ids) <= len(lines) and end - first == len(ids):
-        return [lines[number - first] for number in numbers]
-    if len(ids) < filled <= end <= len(lines):  # the list leaves some sentences out
-        return [lines[number] for number in numbers]
-    numbering = "" if end == len(ids) else f", numbered {first} to {end - 1}"
-    raise InputError(
-        f"{path}: has {filled} lines, but there are {len(ids)} sentences{numbering}; "
-        "give one reference a line for each sentence"
-    )
-
-
-def _are_labelled(lines: list[str], ids: Sequence[str]) -> bool:
-    """Whether the lines start with the sentences' names, as in Kaldi's `text`. Those are not words."""
-    first_words = {word for line in lines for word in line.split()[:1]}
-    return 2 * len(first_words.intersection(ids)) > len(ids)
-
-
-def _labelled_lines(path: FilePath, lines: list[str], ids: Sequence[str]) -> list[str]:
-    texts: dict[str, str] = {}
-    for number, line in enumerate(lines, 1):
-        if fields := line.split(maxsplit=1):
-            if fields[0] in texts:
-                raise InputError(
-                    f"{path}:{number}: {fields[0]} occurs twice; put its other line in a new file"
-                )
-            texts[fields[0]] = "".join(fields[1:])
-    if missing := [sentence for sentence in ids if sentence not in texts]:
-        raise InputError(f"{path}: has no line for sentence {missing[0]}; give a reference for each sentence")
-    return [texts[sentence] for sentence in ids]
+def _lines_for(file: SentenceFile, ids: Sequence[str]) -> list[str]:
+    is_numbered, seems_named = all(sentence.isdecimal() for sentence in ids), file.seems_named()
+    if file.is_named_by(ids) and (seems_named or not is_numbered):  # a sentence may start with a number
+        return file.named(ids)
+    lines = file.numbered([int(sentence) for sentence in ids] if is_numbered else range(len(ids)))
+    if seems_named:
+        _log.warning(
+            "%s: its lines seem to start with names, such as %s, but the list has others, such as %s; "
+            "they count as words",
+            file.path,
+            file.first_words()[0],
+            ids[0],
+        )
+    return lines

@@ -67,7 +67,8 @@ class Splitter:
         if self._into_characters:  # a tokeniser would add spaces and undo escapes
             tokenizer = None
         is_wordwise = conventions.tokenize in _WORDWISE_TOKENIZERS
-        self._word_tokenizer, self._text_tokenizer = (tokenizer, None) if is_wordwise else (None, tokenizer)
+        self._word_tokenizer = tokenizer if is_wordwise else None
+        self._text_tokenizer = None if is_wordwise else tokenizer
 
     def split(self, texts: Strings, groups: np.ndarray, ids: dict[str, int]) -> Words:
         """`ids` numbers the units and gains the new ones, so that two calls can share it."""

@@ -4,14 +4,32 @@ from collections.abc import Sequence
 from typing import Any
 
 from cslm.files import FilePath
-from cslm.strings import Strings
 from rescoring import metrics
+from rescoring.metrics.outputs import read_outputs
+from rescoring.metrics.significance import RESAMPLES
 
 
 def evaluate(
-    hyp: FilePath, refs: FilePath | Sequence[FilePath], *, tokenize: str = "none", ignore_case: bool = False
+    hyp: FilePath,
+    refs: FilePath | Sequence[FilePath],
+    *,
+    baseline: FilePath | None = None,
+    tokenize: str = "none",
+    ignore_case: bool = False,
+    ignore_punctuation: bool = False,
+    ids: bool | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
 ) -> dict[str, Any]:
-    """The "bleu", its sacrebleu "signature" and the "wer" of a file with one hypothesis a line."""
-    hypotheses = Strings.read(hyp)
-    references = metrics.read_references(refs, [str(line) for line in range(len(hypotheses))])
-    return metrics.evaluate(hypotheses, references, tokenize, ignore_case)
+    """Every metric's score and interval for a file with one hypothesis a line, and its gain on a baseline."""
+    outputs, references = read_outputs([hyp] if baseline is None else [hyp, baseline], refs, ids)
+    return metrics.evaluate(
+        outputs[0],
+        references,
+        tokenize,
+        ignore_case,
+        ignore_punctuation,
+        baseline=None if baseline is None else outputs[1],
+        seed=seed,
+        resamples=resamples,
+    )

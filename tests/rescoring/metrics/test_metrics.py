@@ -1,37 +1,28 @@
 import itertools
-import random
 import subprocess
 import sys
+from collections import Counter
+from functools import reduce
+from operator import or_
 
 import jiwer
 import numpy as np
 import pytest
-from sacrebleu.metrics import BLEU
+from sacrebleu.metrics import BLEU, CHRF
 
 from cslm.errors import InputError
 from cslm.strings import Strings
-from rescoring.metrics import References, evaluate, metric_named, oracle
+from rescoring.metrics import References, all_metrics, evaluate, metric_named, oracle
 from rescoring.nbest.moses import read_nbest
-
-PLAIN = ["a", "a", "b", "b", "c", "A", "É", "é", "<s>", "</s>", "<unk>"]
-AWKWARD = [*PLAIN, "a,b", "1.5", "c.", "&amp;", "a\u00a0b", "\u3000", "a\tb", "中文", "ΟΣ"]
-
-
-def random_corpus(seed, words, sentences=6, most_hypotheses=8):
-    """Each sentence's hypotheses, and its one to three references."""
-    rng = random.Random(seed)
-
-    def text(least):
-        return " ".join(rng.choices(words, k=rng.randint(least, 9)))
-
-    shared = text(0)  # the same string in several lists has other statistics in each
-    lists = [[shared, *(text(0) for _ in range(rng.randrange(most_hypotheses)))] for _ in range(sentences)]
-    return lists, [[f"a {text(0)}" for _ in range(rng.randint(1, 3))] for _ in lists]
-
-
-def statistics_of(metric, lists, references):
-    offsets = np.cumsum([0, *map(len, lists)])
-    return metric.statistics(Strings.of(itertools.chain(*lists)), offsets, References.of(references)), offsets
+from tests.rescoring.metrics.corpora import (
+    AWKWARD,
+    PLAIN,
+    corpus_score,
+    noisy_copies,
+    pairs_of,
+    random_corpus,
+    statistics_of,
+)
 
 
 @pytest.mark.parametrize("tokenize", ["none", "13a", "intl", "zh", "char"])
@@ -43,8 +34,7 @@ def test_bleu_equals_sacrebleu(tokenize, lowercase):
         lists, references = random_corpus(seed, AWKWARD if seed % 2 else PLAIN)
         lists = [texts + texts[:2] for texts in lists]
         statistics, offsets = statistics_of(metric, lists, references)
-        pairs = [(text, refs) for texts, refs in zip(lists, references, strict=True) for text in texts]
-        for row, (text, refs) in zip(statistics, pairs, strict=True):
+        for row, (text, refs) in zip(statistics, pairs_of(lists, references), strict=True):
             expected = theirs.corpus_score([text], [[ref] for ref in refs])
             assert row.tolist() == [expected.sys_len, expected.ref_len, *expected.counts, *expected.totals]
             assert metric.score(row) == pytest.approx(expected.score, abs=1e-9)
@@ -53,28 +43,91 @@ def test_bleu_equals_sacrebleu(tokenize, lowercase):
         rows = (offsets[:-1] + offsets[1:]) // 2
         expected = theirs.corpus_score(chosen, list(itertools.zip_longest(*references))).score
         assert metric.score(statistics[rows].sum(axis=0)) == pytest.approx(expected, abs=1e-9)
-        assert (
-            evaluate(Strings.of(chosen), References.of(references), tokenize, lowercase)["bleu"] == expected
+    figures = evaluate(Strings.of(chosen), References.of(references), tokenize, lowercase)
+    assert (figures["bleu"], figures["signature"]) == (pytest.approx(expected), str(theirs.get_signature()))
+
+
+@pytest.mark.parametrize("tokenize", ["none", "13a"])
+@pytest.mark.parametrize("lowercase", [False, True])
+def test_chrf_equals_sacrebleu_which_does_not_tokenise_for_it(tokenize, lowercase):
+    metric, theirs = metric_named("chrf", tokenize, lowercase), CHRF(lowercase=lowercase)
+    for seed in range(12):
+        lists, references = random_corpus(seed, AWKWARD if seed % 2 else PLAIN, longest=2 + seed)
+        statistics, _ = statistics_of(metric, lists, references)
+        pairs = pairs_of(lists, references)
+        assert metric.scores(statistics) == pytest.approx(
+            [theirs.sentence_score(*pair).score for pair in pairs]
         )
+        texts, their_references = zip(*pairs, strict=True)
+        expected = theirs.corpus_score(texts, list(itertools.zip_longest(*their_references))).score
+        assert metric.score(statistics.sum(axis=0)) == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_wer_equals_jiwer_against_the_closest_reference(seed):
-    def edits(reference, text):
-        output = jiwer.process_words(reference, text)
-        return output.substitutions + output.deletions + output.insertions
+@pytest.mark.parametrize(
+    ("seed", "error_rates", "expected"),
+    [
+        (0, (0.2, 0), 6.47664165331606),
+        (1, (0.9, 0), 2.42479635654217),
+        (2, (0.3, 0.1, 0.2, 0.3, 0.1), 7.29544926693444),
+        (3, (0, 0.8, 0.6), 5.049085444665),
+    ],
+)
+def test_nist_equals_what_mteval_v13a_gave(seed, error_rates, expected):
+    texts = noisy_copies(seed, 40, *error_rates)
+    assert corpus_score(metric_named("nist"), *texts) == pytest.approx(expected, abs=1e-11)
 
-    lists, references = random_corpus(seed, [*PLAIN, "a\u00a0b"])
-    metric = metric_named("wer")
-    statistics, _ = statistics_of(metric, lists, references)
-    texts = list(itertools.chain(*lists))
-    closest = [
-        min(refs, key=lambda ref: edits(ref, text))
-        for group, refs in zip(lists, references, strict=True)
-        for text in group
+
+@pytest.mark.parametrize("seed", range(5))
+def test_nist_of_a_list_with_absent_references_equals_its_slow_twin(seed):
+    def ngrams(text, order):
+        words = text.split()
+        return Counter(tuple(words[start : start + order]) for start in range(len(words) - order + 1))
+
+    lists, references = random_corpus(seed, ["a", "b", "0"])
+    counts = sum((ngrams(text, n) for text in itertools.chain(*references) for n in range(1, 6)), Counter())
+    counts[()] = sum(len(text.split()) for text in itertools.chain(*references))
+    statistics, _ = statistics_of(metric_named("nist"), lists, references)
+    for row, (text, refs) in zip(statistics, pairs_of(lists, references), strict=True):
+        information, totals = [], []
+        for order in range(1, 6):
+            matched = ngrams(text, order) & reduce(or_, (ngrams(ref, order) for ref in refs))
+            information.append(sum(np.log2(counts[gram[:-1]] / counts[gram]) for gram in matched.elements()))
+            totals.append(ngrams(text, order).total())
+        assert row == pytest.approx([np.mean([len(ref.split()) for ref in refs]), *information, *totals])
+
+
+@pytest.mark.parametrize("tokenize", ["none", "13a", "intl"])
+def test_ignoring_case_and_punctuation_equals_removing_them_first(tokenize):
+    raw = [
+        "« Well », don't GO… there now, she said!",
+        "well ; dont go - here now she said .",
+        "你好，世界。 ?",
     ]
-    assert statistics[:, 0].tolist() == list(map(edits, closest, texts))
-    assert metric.score(statistics.sum(axis=0)) == pytest.approx(100 * jiwer.wer(closest, texts))
+    for ours, plain in zip(all_metrics(tokenize, True, True), all_metrics(), strict=True):
+        split = str if plain.name in ("chrf", "cer") else BLEU(tokenize=tokenize).tokenizer
+        clean = [" ".join(jiwer.RemovePunctuation()(split(text.lower())).split()) for text in raw]
+        assert corpus_score(ours, raw, raw[1:] + raw[:1]) == corpus_score(plain, clean, clean[1:] + clean[:1])
+
+
+def test_escaped_punctuation_is_punctuation():
+    metric = metric_named("wer", ignore_punctuation=True)
+    assert corpus_score(metric, ["&quot; it &apos;s &#91; so &#93;"], ["it 's so"]) == 0
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("metric", all_metrics(ignore_punctuation=True), ids=lambda metric: metric.name)
+def test_texts_without_words_have_finite_scores(metric):
+    worst = 0 if metric.higher_is_better else 100
+    assert corpus_score(metric, ["", "?"], ["a b", "c"]) == worst
+    assert corpus_score(metric, ["a"], ["."]) == worst
+    assert corpus_score(metric, [""], [""]) == 0
+
+
+@pytest.mark.parametrize("metric", all_metrics(), ids=lambda metric: metric.name)
+def test_every_oracle_finds_the_references(metric):
+    noisy, references = noisy_copies(0, 10, 0.9, 0)
+    statistics, offsets = statistics_of(metric, list(zip(noisy, references, strict=True)), zip(references))
+    assert (oracle(metric, statistics, offsets) == offsets[:-1] + 1).all()
 
 
 def test_wer_of_silence_is_its_insertions_as_in_jiwer():
@@ -96,7 +149,7 @@ def test_evaluate_stops_where_sacrebleu_would_truncate():
 
 
 def test_unknown_names_list_the_known_ones():
-    with pytest.raises(InputError, match=r"'ter'.*bleu, wer"):
+    with pytest.raises(InputError, match=r"'ter'.*bleu, nist"):
         metric_named("ter")
     with pytest.raises(InputError, match=r"'moses'.*13a"):
         metric_named("bleu", "moses")

@@ -80,3 +80,13 @@ def test_lines_that_start_with_the_sentences_names_are_joined_by_name(read):
 def test_a_bad_file_is_named_with_its_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read("u1 u2 u3", content)
+
+
+def test_numbers_can_be_names_too(read):
+    assert read("7 8 9", "9 c\n7 a\n8 b\n") == [["a"], ["b"], ["c"]]
+    assert read("0 1 2", "a\n1 b\nc\n") == [["a"], ["1 b"], ["c"]]
+
+
+def test_names_that_the_list_lacks_get_a_warning(read, caplog):
+    assert read("0 1", "u1 a\nu2 b\n") == [["u1 a"], ["u2 b"]]
+    assert "such as u1" in caplog.text

@@ -1,0 +1,59 @@
+"""WER, CER, mWER and mPER: the errors against the reference that gives the fewest, over a length."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from rescoring.metrics.edits import edit_distances
+from rescoring.metrics.matches import clipped_matches
+from rescoring.metrics.metric import Metric
+from rescoring.metrics.words import Unit, Words
+
+ERRORS, REFERENCE_LENGTH = range(2)
+
+
+class ErrorRate(Metric):
+    higher_is_better = False
+    # The mean is the same for every system, so none can gain by being close to a long reference.
+    divides_by_mean_length: ClassVar[bool] = False
+
+    def errors(self, hypotheses: Words, references: Words) -> np.ndarray:
+        """Given one reference a sentence."""
+        return edit_distances(hypotheses, references)
+
+    def count(self, hypotheses: Words, references: Words) -> np.ndarray:
+        statistics = np.full((len(hypotheses.lengths), 2), np.inf)
+        for layer in references.layers():
+            rows = np.column_stack([self.errors(hypotheses, layer), hypotheses.for_each_text(layer.lengths)])
+            statistics = np.where(rows[:, [ERRORS]] < statistics[:, [ERRORS]], rows, statistics)
+        if self.divides_by_mean_length:
+            statistics[:, REFERENCE_LENGTH] = hypotheses.for_each_text(references.mean_lengths())
+        return statistics
+
+    def scores(self, sums: np.ndarray) -> np.ndarray:
+        return 100 * sums[:, ERRORS] / np.maximum(sums[:, REFERENCE_LENGTH], 1)
+
+
+class Wer(ErrorRate):
+    name, label = "wer", "WER"
+
+
+class Cer(ErrorRate):
+    name, label = "cer", "CER"
+    unit = Unit.CHARACTER_OR_SPACE
+
+
+class MultiReferenceWer(ErrorRate):
+    name, label = "mwer", "mWER"
+    divides_by_mean_length = True
+
+
+class MultiReferencePer(ErrorRate):
+    """The position-independent error rate: words may be put in any order for free."""
+
+    name, label = "mper", "mPER"
+    divides_by_mean_length = True
+
+    def errors(self, hypotheses: Words, references: Words) -> np.ndarray:
+        longer = np.maximum(hypotheses.lengths, hypotheses.for_each_text(references.lengths))
+        return longer - clipped_matches(hypotheses, references, 1)[:, 0]

@@ -1,0 +1,76 @@
+"""A file of one sentence a line, which may start with the sentence's name, as in Kaldi's `text`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from cslm.errors import InputError
+from cslm.files import FilePath
+from cslm.strings import Strings
+
+_SHARE_OF_NAMES = 0.8  # not all: a name may be repeated by mistake, or be a number that is also a word
+
+
+@dataclass(frozen=True)
+class SentenceFile:
+    path: FilePath
+    lines: list[str]
+    filled: int  # up to the last that is not blank: editors add blank lines, but a sentence may be blank too
+
+    @classmethod
+    def read(cls, path: FilePath) -> Self:
+        lines = list(Strings.read(path))
+        filled = len(lines)
+        while filled and not lines[filled - 1].strip():
+            filled -= 1
+        return cls(path, lines, filled)
+
+    def first_words(self) -> list[str]:
+        return [word for line in self.lines for word in line.split(maxsplit=1)[:1]]
+
+    def seems_named(self) -> bool:
+        """Whether the lines start with words that hold a digit and occur nowhere else."""
+        first_words = self.first_words()
+        counts = Counter(word for line in self.lines for word in line.split())
+        names = sum(counts[word] == 1 and any(map(str.isdecimal, word)) for word in first_words)
+        return names >= max(2, _SHARE_OF_NAMES * len(first_words))
+
+    def is_named_by(self, ids: Sequence[str]) -> bool:
+        """Whether the lines start with these sentences' names."""
+        return 2 * len(set(self.first_words()).intersection(ids)) > len(ids)
+
+    def by_name(self) -> dict[str, str]:
+        texts: dict[str, str] = {}
+        for number, line in enumerate(self.lines, 1):
+            if fields := line.split(maxsplit=1):
+                if fields[0] in texts:
+                    raise InputError(
+                        f"{self.path}:{number}: {fields[0]} occurs twice; put its other line in a new file"
+                    )
+                texts[fields[0]] = "".join(fields[1:])
+        return texts
+
+    def named(self, ids: Sequence[str]) -> list[str]:
+        """These sentences' lines, without the names."""
+        texts = self.by_name()
+        if missing := [sentence for sentence in ids if sentence not in texts]:
+            raise InputError(
+                f"{self.path}: has no line for sentence {missing[0]} (it names {len(texts)} sentences, and "
+                f"{len(ids)} are needed); give a line for each sentence"
+            )
+        return [texts[sentence] for sentence in ids]
+
+    def numbered(self, numbers: Sequence[int]) -> list[str]:
+        """The lines of the sentences with these numbers."""
+        first, end = min(numbers), max(numbers) + 1
+        # A line for each sentence comes first, or a stray blank line would shift a list that counts from 1.
+        if self.filled <= len(numbers) <= len(self.lines) and end - first == len(numbers):
+            return [self.lines[number - first] for number in numbers]
+        if len(numbers) < self.filled <= end <= len(self.lines):  # the list leaves some sentences out
+            return [self.lines[number] for number in numbers]
+        numbering = "" if end == len(numbers) else f", numbered {first} to {end - 1}"
+        raise InputError(
+            f"{self.path}: has {self.filled} lines, but there are {len(numbers)} sentences{numbering}; "
+            "give one line for each sentence"
+        )
