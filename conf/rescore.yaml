@@ -1,6 +1,7 @@
 defaults:
   - rescore_schema
   - shared/scoring@_global_
+  - shared/shards@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

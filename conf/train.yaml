@@ -2,6 +2,7 @@ defaults:
   - train_schema
   - shared/training@_global_
   - ensemble: default
+  - shared/shards@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

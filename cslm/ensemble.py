@@ -1,9 +1,12 @@
 """From text to a model folder: a back-off model, the networks, and the weights that mix them."""
 
 import csv
+import hashlib
+import logging
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,36 +15,44 @@ import numpy as np
 from cslm.backoff.kneser_ney import estimate
 from cslm.compute import Compute
 from cslm.errors import InputError
-from cslm.files import FilePath, output_folder
+from cslm.files import FilePath, check_replaceable, output_folder
 from cslm.interfaces import WordModel
 from cslm.linked import LinkedBackoff
-from cslm.manifest import CURVES, holds_only_a_model
+from cslm.loading import placed
+from cslm.manifest import CURVES, NAME, checksum, holds_only_a_model
 from cslm.mixture import Mixture
 from cslm.model import LanguageModel
-from cslm.neural.examples import Corpus, Examples
+from cslm.neural import checkpoints
+from cslm.neural.course import Course
+from cslm.neural.examples import Corpus
 from cslm.neural.inference import NetworkModel
-from cslm.neural.lesson import Epoch, Lesson
-from cslm.neural.training import Progress, train_members
+from cslm.neural.lesson import Epoch
+from cslm.neural.training import Diverged, Progress
 from cslm.recipe import Recipe
 from cslm.shortlist import ShortListed
 from cslm.starting import adapted_start, fresh_start
 from cslm.store import read_model, write_model
 from cslm.text import Text
 from cslm.vocabulary import END, UNKNOWN
+from cslm.workplace import WHOLE, Shard, Workplace
+
+Files = FilePath | Sequence[FilePath]
 
 _LARGEST_CORPUS_WEIGHT = 100
 
+_log = logging.getLogger(__name__)
+
 
 def train(
-    text: FilePath | Sequence[FilePath],
-    dev: FilePath | Sequence[FilePath],
+    text: Files,
+    dev: Files,
     out: FilePath,
     *,
     ensemble: str | Recipe = "default",
     weights: Sequence[float] | None = None,
     backoff: FilePath | None = None,
     init: FilePath | None = None,
-    device: str = "auto",
+    device: str | Sequence[str] = "auto",
     threads: int | None = None,
     seed: int = 0,
     progress: Progress = lambda name, done, status: None,
@@ -49,47 +60,113 @@ def train(
     """Train an ensemble on tokenised text, one sentence a line, and save it as the folder `out`.
 
     `weights` resample several texts, `backoff` is an ARPA or KenLM file to use instead of estimating a model,
-    and `init` is a model folder to adapt.
+    and `init` is a model folder to adapt. After an interruption, the same call resumes.
     """
     recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
-    compute = Compute.choose(device, threads)
-    if seed < 0:
-        raise InputError(f"seed={seed}: must be 0 or more")
-    texts, dev_texts = _listed(text, "train.text"), _listed(dev, "dev.text")
-    with output_folder(out, holds_only_a_model) as folder:
-        corpora, dev_text = _corpora(texts, weights), Text.read(*dev_texts)
+    devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
+    check_replaceable(out, holds_only_a_model)
+    training = Training(text, dev, recipe, weights, backoff, init, seed)
+    with training.workplace(out) as work:
+        training.teach(work, WHOLE, devices, progress)
+        return training.finish(work, out, devices[0])
+
+
+class Training:
+    """The steps of `train`, for jobs that each do some of them. Making one reads and checks all the input."""
+
+    def __init__(
+        self,
+        text: Files,
+        dev: Files,
+        recipe: Recipe,
+        weights: Sequence[float] | None,
+        backoff: FilePath | None,
+        init: FilePath | None,
+        seed: int,
+    ) -> None:
+        if seed < 0:
+            raise InputError(f"seed={seed}: must be 0 or more")
+        corpora = _corpora(_listed(text, "train.text"), weights)
+        self.dev = Text.read(*_listed(dev, "dev.text"))
         whole = Text.join([corpus.text for corpus in corpora])
-        whole = whole.encoded(whole.vocabulary_by_frequency())
-        earlier = None if init is None else read_model(Path(init), compute)
-        new_backoff = estimate(whole, recipe.backoff_order) if backoff is None else LinkedBackoff(backoff)
+        self._text = whole.encoded(whole.vocabulary_by_frequency())
+        earlier = None if init is None else read_model(Path(init), Compute.choose("cpu"))
+        self._backoff = (
+            estimate(self._text, recipe.backoff_order) if backoff is None else LinkedBackoff(backoff)
+        )
         if earlier is None:
-            start = fresh_start(whole, new_backoff, recipe, seed)
+            self._start = fresh_start(self._text, self._backoff, recipe, seed)
         else:
-            start = adapted_start(whole, new_backoff, earlier.mixture)
+            self._start = adapted_start(self._text, self._backoff, earlier.mixture)
+        self._corpora = [Corpus(text.encoded(self._start.vocabulary), weight) for text, weight in corpora]
+        self._earlier_log_share = 0.0 if earlier is None else earlier.unknown_log_share
+        self._recipe, self._seed, self._init = recipe, seed, init and checksum(Path(init, NAME))
+        self._finished = False
 
-        shape = next(iter(start.networks.values())).shape
-        corpora = [Corpus(text.encoded(start.vocabulary), weight) for text, weight in corpora]
-        examples = Examples(corpora, shape, compute.device)
-        dev_examples = Examples([Corpus(dev_text.encoded(start.vocabulary))], shape, compute.device)
-        lessons = {
-            name: Lesson(network, recipe, examples, dev_examples, np.random.default_rng([seed, 1, number]))
-            for number, (name, network) in enumerate(start.networks.items())
-        }
-        train_members(lessons, recipe, compute, progress)
+    @contextmanager
+    def workplace(self, out: FilePath) -> Iterator[Workplace]:
+        """Where the members are kept, beside `out`, until a block that has called `finish` succeeds."""
+        texts = [(_digest(text), weight) for text, weight in (*self._corpora, Corpus(self.dev))]
+        with Workplace(
+            out, [checkpoints.VERSION, asdict(self._recipe), self._seed, self._init, texts]
+        ) as work:
+            try:
+                yield work
+            except Diverged:
+                work.discard()
+                raise
+            if self._finished:
+                work.discard()
 
-        members = dict(start.backoffs)
-        for name, network in start.networks.items():
-            trained = NetworkModel(network, start.vocabulary, compute)
+    def teach(self, work: Workplace, shard: Shard, devices: Sequence[Compute], progress: Progress) -> None:
+        """Train the shard's members, or what is left of that."""
+        networks = self._start.networks
+        if shard.count > len(networks):
+            raise InputError(
+                f"shards={shard.count}: there are only {len(networks)} networks; give at most that"
+            )
+        names = [name for number, name in enumerate(networks) if shard.takes(number)]
+        work.claim(names)
+        if any(path.exists() for name in names for path in checkpoints.Checkpoints(work.folder, name).paths):
+            _log.info("resuming from %s", work.folder)
+        seeds = {name: (self._seed, 1, number) for number, name in enumerate(networks)}
+        dev = self.dev.encoded(self._start.vocabulary)
+        Course(networks, seeds, self._recipe, self._corpora, dev, work.folder).only(names).teach(
+            devices, progress
+        )
+
+    def is_ours_to_finish(self, work: Workplace) -> bool:
+        return work.claim_merge(path.name for path in self._trained(work).values())
+
+    def finish(self, work: Workplace, out: FilePath, compute: Compute) -> LanguageModel:
+        """Mix the trained members, and write the model."""
+        start, members, curves = self._start, dict(self._start.backoffs), {}
+        for name, path in self._trained(work).items():
+            state = checkpoints.load(path)
+            curves[name] = [Epoch(*point) for point in state["curve"]]
+            start.networks[name].load_state_dict(state["weights"])
+            trained = NetworkModel(start.networks[name], start.vocabulary, compute)
             members[name] = trained if start.cover is None else ShortListed(trained, start.cover)
-        mixture = Mixture.fitted(members, dev_text)
-        share = _unknown_log_share(whole, new_backoff, len(mixture.vocabulary))
-        model = LanguageModel(mixture, min(share, earlier.unknown_log_share) if earlier else share)
-        _write_curves(folder / CURVES, {name: lesson.curve for name, lesson in lessons.items()})
-        write_model(model, folder, {"recipe": asdict(recipe), "seed": seed, "adapted": init is not None})
-    return model
+        mixture = Mixture.fitted(members, self.dev)
+        share = _unknown_log_share(self._text, self._backoff, len(mixture.vocabulary))
+        model = placed(LanguageModel(mixture, min(share, self._earlier_log_share)), compute)
+        with output_folder(out, holds_only_a_model) as folder:
+            _write_curves(folder / CURVES, curves)
+            notes = {"recipe": asdict(self._recipe), "seed": self._seed, "adapted": self._init is not None}
+            write_model(model, folder, notes)
+        self._finished = True
+        return model
+
+    def _trained(self, work: Workplace) -> dict[str, Path]:
+        return {name: checkpoints.Checkpoints(work.folder, name).finished for name in self._start.networks}
 
 
-def _listed(paths: FilePath | Sequence[FilePath], key: str) -> list[FilePath]:
+def _digest(text: Text) -> str:
+    words = "\n".join(text.vocabulary.words).encode()
+    return hashlib.sha256(words + text.tokens.tobytes() + text.offsets.tobytes()).hexdigest()
+
+
+def _listed(paths: Files, key: str) -> list[FilePath]:
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not listed:
         raise InputError(f"{key}=[]: name at least one file")

@@ -2,11 +2,14 @@
 
 import bz2
 import codecs
+import errno
+import glob
 import gzip
 import lzma
 import os
 import secrets
 import shutil
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,9 +18,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from cslm.errors import InputError
+from cslm.locks import locked
 
 FilePath = str | os.PathLike[str]
 
+_NEW_DRAFT_SECONDS = 1
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": partial(gzip.open, compresslevel=3),  # the default level writes several times slower
     ".bz2": bz2.open,
@@ -45,6 +50,10 @@ def read_blocks(path: FilePath, size: int = 1 << 24) -> Iterator[bytes]:
         raise InputError(f"{path}: truncated, or not compressed as named ({error}); copy it again") from None
 
 
+def unpacked_size(path: FilePath) -> int:
+    return Path(path).stat().st_size if _opener(path) is open else sum(map(len, read_blocks(path)))
+
+
 def check_utf8(data: bytes | bytearray | memoryview, path: FilePath, first_line: int = 1) -> None:
     """Refuse `data`, whole lines of the file from `first_line` on, unless it is UTF-8."""
     try:
@@ -66,24 +75,46 @@ def read_utf8(path: FilePath) -> bytearray:
 
 
 @contextmanager
-def _staged(path: FilePath) -> Iterator[tuple[Path, Path]]:
-    """The real place of `path`, and a hidden folder beside it that is gone afterwards."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.partial")
+def hidden_folder(folder: Path, output: FilePath) -> Iterator[None]:
+    """A folder in which to prepare `output`. It and any parents made for it are removed if left empty."""
     try:
-        new_parents = [parent for parent in target.parents if not parent.exists()]
+        new_parents = [parent for parent in folder.parents if not parent.exists()]
         try:
-            draft.mkdir(parents=True)
-            yield target, draft
+            folder.mkdir(parents=True, exist_ok=True)
+            yield
         finally:
-            shutil.rmtree(draft, ignore_errors=True)
-            with suppress(OSError):  # only a failure leaves them empty
-                for parent in new_parents:
-                    parent.rmdir()
+            for made in (folder, *new_parents):
+                with suppress(OSError):
+                    made.rmdir()
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}); choose another place") from None
+        remedy = "free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "choose another place"
+        raise InputError(f"{output}: cannot be written ({error.strerror}); {remedy}") from None
+
+
+@contextmanager
+def _staged(path: FilePath) -> Iterator[tuple[Path, Path]]:
+    """The real place of `path`, and a hidden folder beside it that is gone afterwards."""
+    target = Path(path).resolve()
+    stem = f".{target.name[:40]}."
+    draft = target.with_name(f"{stem}{secrets.token_hex(4)}.partial")
+    with hidden_folder(draft, path), locked(draft):
+        try:
+            yield target, draft
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    for other in target.parent.glob(f"{glob.escape(stem)}????????.partial"):
+        _remove_if_abandoned(other)
+
+
+def _remove_if_abandoned(draft: Path) -> None:
+    """As by a job that was killed. A new draft may not be locked yet."""
+    with suppress(OSError):
+        if draft.is_dir() and time.time() > draft.stat().st_mtime + _NEW_DRAFT_SECONDS:
+            with locked(draft) as is_free:
+                if is_free:
+                    shutil.rmtree(draft)
 
 
 @contextmanager
@@ -102,23 +133,22 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
         written.replace(target)
 
 
+def check_replaceable(path: FilePath, is_ours: Callable[[Path], bool]) -> None:
+    """An existing folder must be empty or pass `is_ours`, so that a slip cannot delete a user's files."""
+    target = Path(path).resolve()
+    if target == Path.cwd() or target.is_mount():
+        raise InputError(f"{path}: this folder cannot be replaced as a whole; name one inside it")
+    if target.exists() and not (target.is_dir() and (not any(target.iterdir()) or is_ours(target))):
+        raise InputError(f"{path}: exists and holds other files; name a new or empty folder")
+
+
 @contextmanager
 def output_folder(path: FilePath, is_ours: Callable[[Path], bool]) -> Iterator[Path]:
-    """A folder that replaces `path` only if the block succeeds.
-
-    An existing folder must be empty or pass `is_ours`, so that a slip cannot delete a user's files.
-    """
-
-    def check_replaceable(target: Path) -> None:
-        if target.exists() and not (target.is_dir() and (not any(target.iterdir()) or is_ours(target))):
-            raise InputError(f"{path}: exists and holds other files; name a new or empty folder")
-
+    """A folder that replaces `path`, if that may be replaced, only if the block succeeds."""
     with _staged(path) as (target, draft):
-        if target == Path.cwd() or target.is_mount():
-            raise InputError(f"{path}: this folder cannot be replaced as a whole; name one inside it")
-        check_replaceable(target)
+        check_replaceable(path, is_ours)
         yield draft
-        check_replaceable(target)
+        check_replaceable(path, is_ours)
         if target.exists():
             with _staged(path) as (_, aside):
                 try:

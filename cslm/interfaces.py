@@ -33,4 +33,7 @@ class SentenceScores(NamedTuple):
 class SentenceScorer(Protocol):
     """All that rescoring knows of a model."""
 
+    @property
+    def on_cpu(self) -> bool: ...
+
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores: ...

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +12,14 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
 
+from cslm.neural.checkpoints import State
 from cslm.neural.examples import Batch, Examples
 from cslm.neural.network import Dropout, Network, no_dropout
+from cslm.neural.optimizers import PooledDropout, optimizer_for, rate_factor
 from cslm.recipe import Recipe
 
 _FEWEST_STEPS = 100  # an epoch; a small text gets smaller batches
 _SMALLEST_BATCH = 16
-_WARM_UP = 0.1  # of all steps, or with exponential decay of the first epoch's
 
 
 class Epoch(NamedTuple):
@@ -29,85 +31,77 @@ class Epoch(NamedTuple):
     seconds: float
 
 
-class PooledDropout:
-    """Dropout whose masks are random windows of one long mask: drawing each costs a third of a step."""
-
-    def __init__(self, rate: float, largest: int, random: np.random.Generator, like: Tensor) -> None:
-        self._random = random
-        self._mask = torch.from_numpy(random.random(2 * largest, np.float32) >= rate).to(like) / (1 - rate)
-
-    def __call__(self, values: Tensor) -> Tensor:
-        start = int(self._random.integers(len(self._mask) - values.numel()))
-        return values.to(self._mask.dtype) * self._mask[start : start + values.numel()].view_as(values)
-
-
 @dataclass
-class Epochs:
+class _RestOfEpoch:
     """The sized iterable that Lightning wants of a data loader."""
 
     examples: Examples
     steps: int
-    random: np.random.Generator
+    done: int
+    seed: tuple[int, ...]
     bunch: int
 
     def __len__(self) -> int:
-        return self.steps
+        return self.steps - self.done
 
     def __iter__(self) -> Iterator[Batch]:
-        return self.examples.epoch(self.steps, self.random, self.bunch)
+        return islice(
+            self.examples.epoch(self.steps, np.random.default_rng(self.seed), self.bunch), self.done, None
+        )
 
 
 class Lesson(LightningModule):
-    """Trains `network`, and keeps the weights that did best on dev."""
+    """Trains `network`, and keeps the weights that did best on dev. It can stop and go on at any step."""
 
     def __init__(
-        self, network: Network, recipe: Recipe, train: Examples, dev: Examples, random: np.random.Generator
+        self, network: Network, recipe: Recipe, train: Examples, dev: Examples, seed: tuple[int, ...]
     ) -> None:
         super().__init__()
-        self.network = network
-        self.curve: list[Epoch] = []
-        self._best_weights: dict[str, Tensor] = {}
-        self._recipe, self._train, self._dev = recipe, train, dev
-        self._random = random
+        self.network, self.recipe = network, recipe
+        self._train, self._dev, self._seed = train, dev, seed
         self._batch_size = min(recipe.batch_size, max(_SMALLEST_BATCH, len(train) // _FEWEST_STEPS))
         self._steps = math.ceil(len(train) / self._batch_size)
+        self.most_steps = self._steps * recipe.epochs
         self._drop: Dropout = no_dropout
+
+        self.step = 0
+        self.curve: list[Epoch] = []
+        self._best_weights: dict[str, Tensor] = {}
+        self._earlier_moments: State = {}
         self._losses: dict[str, list[tuple[Tensor, int]]] = {"train": [], "dev": []}
         self._started = time.perf_counter()
 
-    def train_dataloader(self) -> Epochs:
-        return Epochs(self._train, self._steps, self._random, self._recipe.bunch_size)
+    @property
+    def best(self) -> Epoch:
+        return min(self.curve, key=lambda epoch: epoch.dev_perplexity)
 
-    def val_dataloader(self) -> Any:
-        # A list would be taken for several loaders.
-        return torch.utils.data.DataLoader(self._dev.in_order(self._recipe.batch_size), batch_size=None)  # type: ignore[arg-type]
+    def snapshot(self) -> State:
+        return {
+            "step": self.step,
+            "curve": list(map(tuple, self.curve)),
+            "weights": self.network.state_dict(),
+            "best_weights": self._best_weights,
+            "moments": self.trainer.optimizers[0].state_dict()["state"],
+            "losses": [(float(loss), size) for loss, size in self._losses["train"]],
+            "seconds": time.perf_counter() - self._started,
+        }
 
-    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
-        return batch  # it was made there
+    def resume(self, state: State) -> None:
+        self.step, self.curve = state["step"], [Epoch(*point) for point in state["curve"]]
+        self.network.load_state_dict(state["weights"])
+        self._best_weights, self._earlier_moments = state["best_weights"], state["moments"]
+        self._losses["train"] = [(torch.tensor(loss), size) for loss, size in state["losses"]]
+        self._started -= state["seconds"]
 
-    def on_train_start(self) -> None:
-        if self._recipe.dropout:
-            widest = max(self.network.hidden.weight.shape)
-            dtype = torch.bfloat16 if self.trainer.precision == "bf16-mixed" else torch.float32
-            like = torch.empty(0, dtype=dtype, device=self.device)
-            self._drop = PooledDropout(
-                self._recipe.dropout, 2 * self._batch_size * widest, self._random, like
-            )
-
-    def training_step(self, batch: Batch) -> Tensor:
-        return self._mean_loss(batch, self._drop, "train")
-
-    def validation_step(self, batch: Batch) -> None:
-        with torch.autocast(self.device.type, enabled=False):
-            self._mean_loss(batch, no_dropout, "dev")
-
-    def on_validation_epoch_end(self) -> None:
-        train = self._take_perplexity("train") if self._losses["train"] else None
-        dev = self._take_perplexity("dev")
-        if all(dev < earlier.dev_perplexity for earlier in self.curve):
-            self._best_weights = {name: values.clone() for name, values in self.network.state_dict().items()}
-        self.curve.append(Epoch(len(self.curve), train, dev, time.perf_counter() - self._started))
-        self.log("dev_perplexity", dev)
+    def finish(self) -> State:
+        """The result. Lightning's reference cycles would hold the rest until long after the next member starts."""
+        result = {"weights": self._best_weights, "curve": list(map(tuple, self.curve))}
+        self._best_weights = {}
+        self.trainer.optimizers[0].state.clear()
+        self.network.zero_grad()
+        for values in self.network.parameters():
+            values.data = torch.empty(0)
+        return result
 
     def has_diverged(self) -> bool:
         """A network can run away without overflowing, and early stopping would then keep it untrained.
@@ -118,36 +112,54 @@ class Lesson(LightningModule):
         is_guessing = (self.curve[-1].train_perplexity or 0) > self.network.shape.outputs
         return not math.isfinite(later[-1]) or (min(later) > 10 * first and is_guessing)
 
-    def finish(self) -> None:
-        """Go back to the best weights, and free what only training needed before the next member starts."""
-        self.network.load_state_dict(self._best_weights)
-        self.network.zero_grad()
-        self._best_weights.clear()
-        for optimizer in self.trainer.optimizers:
-            optimizer.state.clear()
+    def train_dataloader(self) -> _RestOfEpoch:
+        epoch, done = divmod(self.step, self._steps)
+        return _RestOfEpoch(self._train, self._steps, done, (*self._seed, 1 + epoch), self.recipe.bunch_size)
+
+    def val_dataloader(self) -> Any:
+        # A list would be taken for several loaders.
+        return torch.utils.data.DataLoader(self._dev.in_order(self.recipe.batch_size), batch_size=None)  # type: ignore[arg-type]
+
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
+        return batch  # it was made there
 
     def configure_optimizers(self) -> Any:
-        recipe, named = self._recipe, dict(self.network.named_parameters())
-        # The paper's equation 8 decays only hidden and output weights; a tied projection is the output's.
-        exempt = () if self.network.shape.tied else ("projection",)
-        decayed = [name for name, values in named.items() if values.ndim > 1 and name not in exempt]
-        groups = [
-            {"params": [named.pop(name) for name in decayed], "weight_decay": recipe.weight_decay},
-            {"params": list(named.values()), "weight_decay": 0.0},
-        ]
-        optimizer: torch.optim.Optimizer
-        if recipe.optimizer == "sgd":
-            optimizer = torch.optim.SGD(groups, recipe.learning_rate * self._batch_size, fused=True)
-        else:
-            optimizer = torch.optim.AdamW(groups, recipe.learning_rate, betas=(0.9, 0.99), fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, self._rate_factor)
+        optimizer = optimizer_for(self.network, self.recipe, self._batch_size)
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": self._earlier_moments})
+        self._earlier_moments, first = {}, self.step
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: rate_factor(self.recipe, (first + step) / self._steps, 1 / self._steps)
+        )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
-    def _rate_factor(self, step: int) -> float:
-        if self._recipe.decay is not None:
-            return min(1, (step + 1) / (_WARM_UP * self._steps)) * self._recipe.decay ** (step / self._steps)
-        total = self._steps * self._recipe.epochs
-        return min(1, (step + 1) / (_WARM_UP * total), (total - step) / ((1 - _WARM_UP) * total))
+    def on_train_start(self) -> None:
+        self._losses["train"] = [(loss.to(self.device), size) for loss, size in self._losses["train"]]
+        if self.recipe.dropout:
+            largest = 2 * self._batch_size * max(self.network.hidden.weight.shape)
+            dtype = torch.bfloat16 if self.trainer.precision == "bf16-mixed" else torch.float32
+            like = torch.empty(0, dtype=dtype, device=self.device)
+            self._drop = PooledDropout(self.recipe.dropout, largest, self._seed, like)
+
+    def training_step(self, batch: Batch) -> Tensor:
+        if isinstance(self._drop, PooledDropout):
+            self._drop.start_step(self.step)
+        self.step += 1
+        return self._mean_loss(batch, self._drop, "train")
+
+    def validation_step(self, batch: Batch) -> None:
+        with torch.autocast(self.device.type, enabled=False):
+            self._mean_loss(batch, no_dropout, "dev")
+
+    def on_validation_epoch_end(self) -> None:
+        train = self._take_perplexity("train") if self._losses["train"] else None
+        latest = Epoch(
+            len(self.curve), train, self._take_perplexity("dev"), time.perf_counter() - self._started
+        )
+        self.curve.append(latest)
+        if self.best is latest:
+            self._best_weights = {name: values.clone() for name, values in self.network.state_dict().items()}
+        is_stale = latest.epoch - self.best.epoch >= self.recipe.patience
+        self.trainer.should_stop = is_stale or (latest.epoch > 0 and not math.isfinite(latest.dev_perplexity))
 
     def _mean_loss(self, batch: Batch, drop: Dropout, stage: str) -> Tensor:
         contexts, rows, words = batch

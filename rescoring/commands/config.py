@@ -4,25 +4,35 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from cslm.errors import InputError
 
 Figures = dict[str, Any]  # what `report=` writes
 Paths = Any  # one path or a list of them, for which OmegaConf has no type; a list once settled
+Devices = Annotated[Any, "devices"]  # likewise one or a list
 
 _PATH_TYPES = (Path, Path | None, Paths)
-_OUTPUT_KEYS = ("out", "report")
+_OUTPUT_KEYS = ("out", "report", "summary")
 _STORED_FOLDER_KEYS = ("model", "init")
 
 
 @dataclass
 class Common:
-    device: str
+    device: Devices
     threads: int | None
     seed: int
     memory: int
+    precision: str
+    fused: bool
     report: Path | None
+    summary: Path | None
+
+
+@dataclass
+class ShardKeys:
+    shards: int
+    shard: int | None
 
 
 def key_types(config: type, prefix: str = "") -> dict[str, Any]:
@@ -41,28 +51,31 @@ def is_path(key_type: Any) -> bool:
 
 def settle(config: Common) -> None:
     """Check what types cannot say, and give paths their final form."""
-    for key, least in (("threads", 1), ("seed", 0), ("memory", 1), ("restarts", 0)):
+    for key, least in (("threads", 1), ("seed", 0), ("memory", 1), ("restarts", 0), ("shards", 1)):
         value = getattr(config, key, None)
         if value is not None and value < least:
             raise InputError(f"{key}={value}: must be {least} or more")
-    if config.device not in ("auto", "cpu"):
+    config.device = list(map(str, config.device if isinstance(config.device, list) else [config.device]))
+    if not config.device:
+        raise InputError("device=[]: give at least one device")
+    for device in sorted(set(config.device) - {"auto", "cpu"}):
         from cslm.compute import Compute
 
-        Compute.choose(config.device)
+        Compute.choose(device)
     paths = list(_settled_paths(config))
     _protect_inputs(paths)
     for key, path in paths:
         if key not in _OUTPUT_KEYS and not path.exists():  # before seconds go on imports and other files
             raise InputError(f"{path}: no such file or folder; check {key}=")
     if config.report is not None:
-        _check_writable(config.report)
+        check_writable("report", config.report)
 
 
-def _check_writable(report: Path) -> None:
-    """The report is written last, too late to refuse it without leaving the other outputs behind."""
+def check_writable(key: str, report: Path) -> None:
+    """A report is written last, too late to refuse it without leaving the other outputs behind."""
     existing = next(path for path in (report, *report.absolute().parents) if path.exists())
     if existing.is_dir() == (existing == report) or not os.access(existing, os.W_OK):
-        raise InputError(f"report={report}: cannot be written; name a file in a folder that you may write to")
+        raise InputError(f"{key}={report}: cannot be written; name a file in a folder that you may write to")
 
 
 def _settled_paths(config: Any, prefix: str = "") -> Iterator[tuple[str, Path]]:

@@ -13,4 +13,5 @@ if TYPE_CHECKING:
 def load_models(paths: Iterable[Path], config: Common) -> "list[LanguageModel]":
     from cslm.loading import load
 
-    return [load(path, device=config.device, threads=config.threads, memory=config.memory) for path in paths]
+    settings = {key: getattr(config, key) for key in ("threads", "memory", "precision", "fused")}
+    return [load(path, device=config.device[0], **settings) for path in paths]

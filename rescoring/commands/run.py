@@ -4,6 +4,7 @@ Example: cslm run train.text=train.en dev.nbest=dev.1000best dev.refs=dev.en \\
              test.nbest=test.1000best test.refs=test.en out=run
 """
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from rescoring.commands.config import Figures, Paths
 from rescoring.commands.display import print_table
 from rescoring.commands.models import load_models
 from rescoring.commands.rescore import ScoringKeys
-from rescoring.commands.train import Training, train_model
+from rescoring.commands.train import TrainingKeys, trained
 from rescoring.commands.tune import TuningKeys
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Dev(Lists):
 
 
 @dataclass
-class Config(Training, ScoringKeys, TuningKeys):
+class Config(TrainingKeys, ScoringKeys, TuningKeys):
     model: Paths
     dev: Dev
     test: Lists
@@ -53,13 +54,15 @@ def execute(config: Config) -> Figures:
     )
     tuner = Tuner(target, config.method, config.restarts, config.seed, config.threads)
     scoring = Scoring(config.replace, config.members, config.lowercase)
-    with output_folder(config.out, run_folder.holds_only_a_run) as folder:
+    with ExitStack() as training, output_folder(config.out, run_folder.holds_only_a_run) as folder:
         comparison = Comparison.read(config.dev.nbest, config.dev.refs, config.test.nbest, config.test.refs)
         scoring.check(comparison.lists["dev"], len(config.model or ()))
         if config.model:
             models = load_models(config.model, config)
         else:
-            models = [train_model(config, config.dev.text or config.dev.refs, folder / run_folder.MODEL)]
+            dev = config.dev.text or config.dev.refs
+            model, _ = training.enter_context(trained(config, dev, folder / run_folder.MODEL, config.out))
+            models = [model] if model else []
         results = comparison.run(models, scoring, tuner, metrics, folder)
         run_folder.write_manifest(folder, config.model, scoring, results)
     _show(results)

@@ -3,18 +3,28 @@
 Example: cslm train train.text=train.en dev.text=dev.en out=model
 """
 
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cslm.files import check_replaceable
+from cslm.manifest import holds_only_a_model
 from cslm.recipe import Recipe
-from cslm.stopwatch import Stopwatch
-from rescoring.commands.config import Common, Figures, Paths
+from cslm.workplace import WHOLE, Shard
+from rescoring.commands.config import Common, Figures, Paths, ShardKeys
 from rescoring.commands.display import training_progress
 from rescoring.commands.perplexity import show_perplexity
 
 if TYPE_CHECKING:
     from cslm.model import LanguageModel
+    from cslm.text import Text
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -29,7 +39,7 @@ class Dev:
 
 
 @dataclass
-class Training(Common):
+class TrainingKeys(Common):
     train: Corpora
     ensemble: Recipe
     backoff: Path | None
@@ -37,36 +47,47 @@ class Training(Common):
 
 
 @dataclass
-class Config(Training):
+class Config(TrainingKeys, ShardKeys):
     dev: Dev
     out: Path
 
 
-def execute(config: Config) -> Figures:
-    watch = Stopwatch()
-    model = train_model(config, config.dev.text, config.out)
-    watch.lap("train")
-
-    from cslm.text import Text
-
-    return show_perplexity(model, Text.read(*config.dev.text)) | {"seconds": watch.seconds}
-
-
-def train_model(config: Training, dev: list[Path], out: Path) -> "LanguageModel":
-    from cslm.ensemble import train
-
-    with training_progress() as progress:
-        model = train(
-            config.train.text,
-            dev,
-            out,
-            ensemble=config.ensemble,
-            weights=config.train.weights,
-            backoff=config.backoff,
-            init=config.init,
-            device=config.device,
-            threads=config.threads,
-            seed=config.seed,
-            progress=progress,
+def execute(config: Config) -> Figures | None:
+    start, shard = time.perf_counter(), Shard(config.shard or 0, config.shards)
+    with trained(config, config.dev.text, config.out, config.out, shard) as (model, dev):
+        seconds = time.perf_counter() - start
+    if model is None:
+        _log.info(
+            "%s: shard %d is done; the last of the %d will write it", config.out, shard.index, shard.count
         )
-    return replace(model, memory=config.memory)
+        return None
+    return show_perplexity(model, dev) | {"seconds": {"train": seconds}}
+
+
+@contextmanager
+def trained(
+    config: TrainingKeys, dev: list[Path], out: Path, beside: Path, shard: Shard = WHOLE
+) -> "Iterator[tuple[LanguageModel | None, Text]]":
+    """The model, unless other shards are unfinished, and dev. Training can be resumed until the block ends."""
+    check_replaceable(out, holds_only_a_model)
+    from cslm.compute import Compute
+    from cslm.ensemble import Training
+
+    choose = partial(Compute.choose, threads=config.threads, precision=config.precision, fused=config.fused)
+    devices = list(map(choose, shard.share_of(config.device)))
+    training = Training(
+        config.train.text,
+        dev,
+        config.ensemble,
+        config.train.weights,
+        config.backoff,
+        config.init,
+        config.seed,
+    )
+    with training.workplace(beside) as work:
+        with training_progress() as progress:
+            training.teach(work, shard, devices, progress)
+        if shard == WHOLE or training.is_ours_to_finish(work):
+            yield replace(training.finish(work, out, devices[0]), memory=config.memory), training.dev
+        else:
+            yield None, training.dev

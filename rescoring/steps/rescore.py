@@ -1,14 +1,26 @@
 """Rescoring a file, one window of whole sentences at a time."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
 
-from cslm.files import FilePath, output_file
+from cslm.errors import InputError
+from cslm.files import FilePath, output_file, unpacked_size
 from cslm.interfaces import SentenceScorer
+from cslm.manifest import NAME
 from cslm.model import DEFAULT_MEMORY
 from cslm.stopwatch import Stopwatch
+from cslm.workplace import Shard
 from rescoring.features.language_models import Scoring, with_language_models
-from rescoring.nbest.moses import read_windows, write_nbest
+from rescoring.nbest.lists import NBest
+from rescoring.nbest.moses import read_numbered_windows, read_windows, write_nbest
+from rescoring.steps.overlap import ahead
+from rescoring.steps.shards import Notes, Piece, run_shard, stamp
+
+_OVERLAPPING_WINDOWS = 5  # one in each stage, and one waiting between each two
 
 
 def rescore(
@@ -24,20 +36,58 @@ def rescore(
     """Write the list with the score and the unknown-word count of each model that `cslm.load` opened."""
     models = model if isinstance(model, Sequence) else [model]
     scoring, watch = Scoring(replace, members, lowercase), Stopwatch()
-    sentences = hypotheses = 0
+    # A GPU leaves the cores free to read and write meanwhile. A CPU gains more from one large window.
+    overlap = not all(model.on_cpu for model in models)
+    stage = ahead if overlap else iter
+    windows = read_windows(nbest, window_bytes(memory) // (_OVERLAPPING_WINDOWS if overlap else 1))
+    score = partial(with_language_models, models=models, scoring=scoring)
     with output_file(out) as file:
-        for window in read_windows(nbest, window_bytes(memory)):
-            watch.lap("read")
-            window = with_language_models(window, models, scoring)
-            watch.lap("score")
-            write_nbest(window, file)
-            sentences, hypotheses = sentences + len(window.ids), hypotheses + len(window)
-            features = [name for name in window.names if name in window.edited]
-            del window  # or it would stay in memory beside the next
-            watch.lap("write")
-    return {"sentences": sentences, "hypotheses": hypotheses, "features": features, "seconds": watch.seconds}
+        scored = stage(map(watch.timed("score", score), stage(watch.timed_items("read", windows))))
+        notes = list(map(watch.timed("write", partial(_write, file=file)), scored))
+    return _summary(notes, nbest) | {"seconds": watch.seconds}
+
+
+def rescore_shard(
+    nbest: Path,
+    models: Sequence[Path],
+    out: Path,
+    shard: Shard,
+    load: Callable[[], Sequence[SentenceScorer]],
+    scoring: Scoring,
+    memory: int,
+    precision: str,
+) -> dict[str, Any] | None:
+    """Rescore the shard's windows. `load` opens `models`, and is not called for a shard that is done."""
+
+    def pieces() -> Iterator[Piece]:
+        size, opened = unpacked_size(nbest), load()
+        rounds = size // (shard.count * window_bytes(memory)) + 1
+        for number, window in read_numbered_windows(nbest, size // (rounds * shard.count) + 1, shard.takes):
+            yield Piece(number, partial(_write, with_language_models(window, opened, scoring)))
+            del window
+
+    stamps = [stamp(path / NAME if path.is_dir() else path) for path in (nbest, *models)]
+    inputs = [stamps, asdict(scoring), memory, precision]
+    return run_shard(shard, out, inputs, pieces, partial(_summary, path=nbest))
 
 
 def window_bytes(memory: int) -> int:
     """How much of a file to hold at once, within a budget in megabytes."""
     return (memory << 20) // 8
+
+
+def _write(window: NBest, file: IO[bytes]) -> Notes:
+    write_nbest(window, file)
+    features = [name for name in window.names if name in window.edited]
+    return {"ids": window.ids, "hypotheses": len(window), "features": features}
+
+
+def _summary(windows: list[Notes], path: FilePath) -> Notes:
+    counts = Counter(sentence for window in windows for sentence in window["ids"])
+    for sentence, count in counts.most_common(1):
+        if count > 1:  # in two shards, so that neither reader saw it
+            raise InputError(
+                f"{path}: sentence {sentence} has lines far apart; keep each sentence's together"
+            )
+    hypotheses = sum(window["hypotheses"] for window in windows)
+    return {"sentences": len(counts), "hypotheses": hypotheses, "features": windows[0]["features"]}

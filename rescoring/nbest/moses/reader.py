@@ -1,7 +1,9 @@
 """From windows of bytes to n-best lists."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import count
+from operator import itemgetter
 
 import numpy as np
 
@@ -36,10 +38,22 @@ def read_nbest(path: FilePath) -> NBest:
 
 def read_windows(path: FilePath, window_bytes: int) -> Iterator[NBest]:
     """The file in runs of whole sentences, each of `window_bytes` at most unless one sentence is larger."""
-    parser = _Parser()
-    # Unlike a loop, map and filter keep no hold on one window while they make the next.
-    yield from filter(None, map(parser.parse, cut_windows(path, window_bytes)))
-    if not parser.seen_ids:
+    return map(itemgetter(1), read_numbered_windows(path, window_bytes, lambda number: True))
+
+
+def read_numbered_windows(
+    path: FilePath, window_bytes: int, wanted: Callable[[int], bool]
+) -> Iterator[tuple[int, NBest]]:
+    """Some of the windows, with their numbers. The others are not parsed."""
+    parser, numbers = _Parser(), count()
+    for window in cut_windows(path, window_bytes):
+        if not wanted(number := next(numbers)):
+            parser.skip(window)
+        elif nbest := parser.parse(window):
+            yield number, nbest
+        del window  # or it would be held while the next one fills
+        nbest = None
+    if parser.layout is None:
         raise InputError(f"{path}: the file is empty; check the step that wrote it")
 
 
@@ -49,6 +63,13 @@ class _Parser:
     def __init__(self) -> None:
         self.layout: Layout | None = None
         self.seen_ids: set[str] = set()
+
+    def skip(self, window: Window) -> None:
+        """The file's first line still says which features every other must have."""
+        if self.layout is None:
+            starts, ends, _ = split_lines(window.data, window.offsets)
+            if lines := Strings(window.data, starts[LINE], ends[LINE]):
+                self.layout = _first_layout(window, lines)
 
     def parse(self, window: Window) -> NBest | None:
         starts, ends, opens_sentence = split_lines(window.data, window.offsets)

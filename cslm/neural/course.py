@@ -1,0 +1,108 @@
+"""Spreads the members of an ensemble over cores, processes and GPUs. Each trains independently."""
+
+import threading
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import as_completed
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import torch
+
+from cslm.compute import Compute, torch_workers
+from cslm.neural.checkpoints import Checkpoints
+from cslm.neural.examples import Corpus, Examples
+from cslm.neural.lesson import Lesson
+from cslm.neural.network import Network
+from cslm.neural.training import Progress, fit
+from cslm.processes import exit_on_sigterm, in_processes
+from cslm.recipe import Recipe
+from cslm.text import Text
+
+# What one training process needs of a GPU, generously: its context, and copies of the weights and the text.
+_GPU_BYTES, _GPU_BYTES_A_WEIGHT, _GPU_BYTES_A_WORD = 3 << 29, 32, 160
+
+
+@dataclass(frozen=True)
+class Course:
+    """All that a process needs to train some members. The texts have the networks' vocabulary."""
+
+    networks: dict[str, Network]  # as they start
+    seeds: dict[str, tuple[int, ...]]
+    recipe: Recipe
+    corpora: Sequence[Corpus]
+    dev: Text
+    folder: Path  # for checkpoints
+
+    def only(self, names: Sequence[str]) -> Self:
+        return replace(self, networks={name: self.networks[name] for name in names})
+
+    def unfinished(self) -> list[str]:
+        return [name for name in self.networks if not Checkpoints(self.folder, name).finished.exists()]
+
+    def teach(self, devices: Sequence[Compute], progress: Progress) -> None:
+        """Finish every member. Each device gets a process, and a GPU several: one small network cannot fill it."""
+        names, threads = self._largest_first(), devices[0].threads
+        room = [1 if device.on_cpu else self._room_on(device.device) for device in devices]
+        places = [
+            device
+            for turn in range(max(room))
+            for device, most in zip(devices, room, strict=True)
+            if turn < most
+        ]
+        places = places[: min(len(names), max(threads, len(devices)))]
+        if len(places) == 1:
+            self._teach_here(places[0], progress)
+            return
+        shares = [self.only(names[number :: len(places)]) for number in range(len(places))]
+        calls = [
+            partial(share._teach_here, replace(place, threads=max(1, threads // len(places))))
+            for share, place in zip(shares, places, strict=True)
+            if share.unfinished()
+        ]
+        with exit_on_sigterm():
+            in_processes(calls, progress)
+
+    def _teach_here(self, compute: Compute, progress: Progress) -> None:
+        """Small products scale badly across cores, so each core takes a member. Those left over share them all."""
+        names, unfinished = self._largest_first(), self.unfinished()
+        if not unfinished:
+            return
+        shape = self.networks[names[0]].shape
+        train, dev = (Examples(texts, shape, compute.device) for texts in (self.corpora, [Corpus(self.dev)]))
+        workers = min(compute.threads, len(names)) if compute.on_cpu else 1
+        in_full_rounds = len(names) - len(names) % workers
+        stop = threading.Event()
+
+        def teach_one(name: str) -> None:
+            lesson = Lesson(deepcopy(self.networks[name]), self.recipe, train, dev, self.seeds[name])
+            fit(lesson, Checkpoints(self.folder, name), compute, progress, stop)
+
+        with exit_on_sigterm(), warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", module="pytorch_lightning|lightning_fabric"
+            )  # advice for coders
+            # Finished members count here too: another number of threads would round differently.
+            for group in filter(None, (names[:in_full_rounds], names[in_full_rounds:])):
+                size = min(workers, len(group))
+                with torch_workers(size, compute.threads // size) as pool:
+                    try:
+                        for job in as_completed(
+                            [pool.submit(teach_one, n) for n in group if n in unfinished]
+                        ):
+                            job.result()
+                    except BaseException:
+                        stop.set()
+                        raise
+
+    def _largest_first(self) -> list[str]:
+        return sorted(self.networks, key=lambda name: -self.networks[name].shape.projection)
+
+    def _room_on(self, gpu: torch.device) -> int:
+        weights = sum(values.numel() for values in self.networks[self._largest_first()[0]].parameters())
+        words = sum(len(text.tokens) * max(1, weight) for text, weight in self.corpora)
+        needed = _GPU_BYTES + _GPU_BYTES_A_WEIGHT * weights + _GPU_BYTES_A_WORD * words
+        return max(1, int(torch.cuda.mem_get_info(gpu)[0] / needed))

@@ -1,0 +1,75 @@
+"""Splits work that goes sentence by sentence between jobs, and joins their output in order."""
+
+import json
+import logging
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from cslm.errors import InputError
+from cslm.files import FilePath, output_file
+from cslm.workplace import Shard, Workplace
+
+Notes = dict[str, Any]  # what a piece has to say, as JSON
+
+_log = logging.getLogger(__name__)
+
+
+class Piece(NamedTuple):
+    number: int  # its place in the output
+    write: Callable[[IO[bytes]], Notes]
+
+
+def run_shard(
+    shard: Shard,
+    out: FilePath,
+    inputs: Any,
+    pieces: Callable[[], Iterable[Piece]],
+    summary: Callable[[list[Notes]], Notes],
+) -> Notes | None:
+    """Write the shard's pieces, unless that is done. The last shard to finish writes `out`, and returns the summary.
+
+    `inputs` is JSON that differs whenever the output would. `summary` may refuse the pieces.
+    """
+    lists = [f"shard{index}.json" for index in range(shard.count)]
+    with Workplace(out, [inputs, shard.count]) as work:
+        work.claim([lists[shard.index]])
+        try:
+            if not (work.folder / lists[shard.index]).exists():
+                _write_pieces(pieces(), work.folder, lists[shard.index])
+            if not work.claim_merge(lists):
+                _log.info(
+                    "%s: shard %d is done; the last of the %d will write it", out, shard.index, shard.count
+                )
+                return None
+            found = (pair for name in lists for pair in json.loads((work.folder / name).read_bytes()))
+            notes = dict(sorted(found, key=lambda pair: pair[0]))
+            figures = summary(list(notes.values()))
+        except InputError:
+            work.discard()  # mended input is other work
+            raise
+        with output_file(out) as file:
+            for number in notes:
+                with (work.folder / f"{number}.piece").open("rb") as piece:
+                    shutil.copyfileobj(piece, file)
+        work.discard()
+    return figures
+
+
+def stamp(path: FilePath) -> list[Any]:
+    """Tells a large input from its other versions without reading it."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: every shard reads this, so it cannot be a pipe; save it as a file")
+    status = Path(path).stat()
+    return [Path(path).name, status.st_size, status.st_mtime_ns]
+
+
+def _write_pieces(pieces: Iterable[Piece], folder: Path, list_name: str) -> None:
+    notes = []
+    for number, write in pieces:
+        with output_file(folder / f"{number}.piece") as file:
+            notes.append((number, write(file)))
+        del write  # or its data would stay in memory beside the next
+    with output_file(folder / list_name) as file:
+        file.write(json.dumps(notes).encode())
