@@ -7,4 +7,6 @@ defaults:
 hydra:
   run:
     dir: .
+  sweep:
+    dir: . # unless another is named, the jobs' logs go to a hidden folder that is then removed
   output_subdir: null

@@ -8,6 +8,18 @@ from contextlib import contextmanager
 _log = logging.getLogger(__name__)
 
 
+def log_to_stderr() -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    for package in ("cslm", "rescoring"):
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [handler], False
+        logger.setLevel(logging.INFO)
+
+
+def print_failure(message: str) -> None:
+    print("cslm:", " ".join(message.splitlines()), file=sys.stderr)
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> None:
     """Names to the left, and numbers with two decimals to the right."""
     cells = [header, *([cell if isinstance(cell, str) else f"{cell:.2f}" for cell in row] for row in rows)]

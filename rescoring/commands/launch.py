@@ -1,89 +1,81 @@
 """Runs a command as a Hydra app, so that sweeps and launchers work on all of them."""
 
-import json
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import hydra
-from hydra.core.config_store import ConfigStore
-from hydra.errors import HydraException, MissingConfigException, OverrideParseException
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from hydra.core.global_hydra import GlobalHydra
+from hydra.types import RunMode
+from omegaconf import DictConfig
 
 from cslm.errors import InputError
-from cslm.files import output_file
 from cslm.recipe import CONF
 from rescoring.commands.config import key_types, settle
-from rescoring.commands.overrides import SWEEP_FLAGS, for_hydra
+from rescoring.commands.overrides import Arguments, for_hydra
+from rescoring.commands.settings import CONFIG_ERRORS, explained, perform, registered, typed
+from rescoring.commands.sweeps.launchers import launcher_name
+from rescoring.commands.sweeps.plan import asks_for_shards
+from rescoring.commands.sweeps.sweep import run_jobs
+
+_HYDRA_VERSION = "1.3"
 
 
-def launch(name: str, arguments: Sequence[str]) -> None:
-    arguments = for_hydra(name, arguments, key_types(_registered(name).Config))
-    is_sweep = any(flag in arguments for flag in SWEEP_FLAGS)
-    mistakes: list[Exception] = []
-
-    def task(config: DictConfig) -> None:
-        try:
-            _job(name, config)
-        except (InputError, OmegaConfBaseException) as mistake:
-            if is_sweep:  # Hydra goes on to the other jobs, and then names this one
-                raise
-            mistakes.append(mistake)
-
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, and leaves the wording to us
-    typed = sys.argv
-    # A sweep always writes its settings somewhere; unless the user names a folder, it is not theirs.
-    with tempfile.TemporaryDirectory() as scratch:
-        sys.argv = ["cslm", f"hydra.sweep.dir='{scratch}'", *arguments]
-        try:
-            hydra.main(str(CONF), name, version_base="1.3")(task)()
-            if mistakes:
-                raise mistakes[0]
-        except (HydraException, OmegaConfBaseException) as error:
-            raise InputError(f"{_explained(error)}; see `cslm {name} --help`") from None
-        finally:
-            sys.argv = typed
+def launch(name: str, words: Sequence[str]) -> bool:
+    """Whether every job succeeded. A single job's mistake is raised instead."""
+    arguments = for_hydra(name, words, key_types(registered(name).Config))
+    try:
+        if arguments.flags:
+            _show(name, arguments)
+            return True
+        with hydra.initialize_config_dir(str(CONF.absolute()), name, _HYDRA_VERSION):
+            return _run(name, arguments)
+    except CONFIG_ERRORS as error:
+        raise InputError(explained(name, error)) from None
 
 
 def configured(name: str, overrides: list[str]) -> Any:
     """Another command's typed config, from inside a running one."""
-    _registered(name)
-    return _settings(name, hydra.compose(name, overrides))
-
-
-def _registered(name: str) -> ModuleType:
-    command = import_module(f"rescoring.commands.{name}")
-    ConfigStore.instance().store(name=f"{name}_schema", node=command.Config, package="_global_")
-    return command
-
-
-def _settings(name: str, config: DictConfig) -> Any:
-    if missing := sorted(OmegaConf.missing_keys(config)):
-        needs = " and ".join(f"{key}=" for key in missing)
-        raise InputError(f"{name} needs {needs}; see `cslm {name} --help`")
-    settings: Any = OmegaConf.to_object(config)
+    registered(name)
+    settings = typed(name, hydra.compose(name, overrides))
     settle(settings)
     return settings
 
 
-def _job(name: str, config: DictConfig) -> None:
-    settings = _settings(name, config)
-    figures = _registered(name).execute(settings)
-    if settings.report is not None:
-        with output_file(settings.report) as file:
-            file.write(json.dumps(figures, indent=2).encode() + b"\n")
+def _run(name: str, arguments: Arguments) -> bool:
+    app = GlobalHydra.instance().hydra
+    assert app is not None
+    mode = RunMode.MULTIRUN if arguments.is_sweep else RunMode.RUN
+    config = app.compose_config(name, arguments.overrides, mode)
+    is_sweep = RunMode.MULTIRUN in (mode, config.hydra.mode)
+    if not is_sweep and config.summary is not None:
+        raise InputError("summary= plots a sweep; add -m and the values to try, as in -m seed=0,1,2")
+    if is_sweep or asks_for_shards(config) or launcher_name(config.hydra) != "BasicLauncher":
+        return run_jobs(name, config, app.config_loader)
+
+    errors: list[Exception] = []
+
+    def task(config: DictConfig) -> None:
+        try:
+            perform(name, typed(name, config))
+        except Exception as error:  # Hydra would add a line of its own
+            errors.append(error)
+
+    app.run(name, task, arguments.overrides)
+    if errors:
+        raise errors[0]
+    return True
 
 
-def _explained(error: Exception) -> str:
-    if isinstance(error, OverrideParseException):
-        return f"{error.override}: cannot be parsed"
-    if isinstance(error, MissingConfigException) and error.options:
-        return f"no config '{error.missing_cfg_file}' (choose {', '.join(error.options)})"
-    cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
-    key = getattr(cause, "full_key", None)
-    return (f"{key}: " if key else "") + str(cause).splitlines()[0].rstrip(".")
+def _show(name: str, arguments: Arguments) -> None:
+    """Hydra's own --cfg and --info."""
+    if not any(flag.partition("=")[0] in ("--cfg", "-c", "--info", "-i") for flag in arguments.flags):
+        raise InputError(f"{arguments.flags[0]} only changes what --cfg shows; add --cfg job")
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, and leaves the wording to us
+    before = sys.argv
+    sys.argv = ["cslm", *arguments.overrides, *arguments.flags]  # it refuses a flag between two overrides
+    try:
+        hydra.main(str(CONF), name, version_base=_HYDRA_VERSION)(lambda _: None)()
+    finally:
+        sys.argv = before

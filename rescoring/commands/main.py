@@ -1,7 +1,6 @@
 """The `cslm` program: picks the command, and turns a user's mistake into one line."""
 
 import gc
-import logging
 import os
 import signal
 import sys
@@ -10,6 +9,7 @@ from importlib import import_module
 
 from cslm.errors import InputError
 from rescoring.commands import COMMANDS
+from rescoring.commands.display import log_to_stderr, print_failure
 from rescoring.commands.usage import command_help, program_help, suggestion
 
 _HELP = {"--help", "-h", "help"}
@@ -24,37 +24,33 @@ def main() -> int:
 
 
 def dispatch(arguments: Sequence[str]) -> int:
-    handler = logging.StreamHandler(sys.stderr)
-    for package in ("cslm", "rescoring"):
-        logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [handler], False
-        logger.setLevel(logging.INFO)
+    log_to_stderr()
     try:
-        _run(arguments)
+        succeeded = _run(arguments)
         sys.stdout.flush()
     except InputError as error:
-        print("cslm:", " ".join(str(error).splitlines()), file=sys.stderr)
+        print_failure(str(error))
         return 1
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:
-        print("cslm: interrupted", file=sys.stderr)
+        print_failure("interrupted")
         return 130
-    return 0
+    return 0 if succeeded else 1
 
 
-def _run(arguments: Sequence[str]) -> None:
+def _run(arguments: Sequence[str]) -> bool:
     words = [word for word in arguments if word not in _HELP]
     if not words:
         print(program_help())
-        return
+        return True
     name, *settings = words
     if name not in COMMANDS:
         raise InputError(f"no command '{name}'{suggestion(name, COMMANDS)}; `cslm --help` lists them")
     if len(words) < len(arguments):
         print(command_help(name, import_module(f"rescoring.commands.{name}").__doc__ or ""))
-        return
+        return True
     from rescoring.commands.launch import launch
 
-    launch(name, settings)
+    return launch(name, settings)

@@ -3,57 +3,90 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cslm.errors import InputError
 from rescoring.commands.config import Paths, is_path
 from rescoring.commands.usage import suggestion
 
-SWEEP_FLAGS = ("-m", "--multirun")
-_FLAGS_WITH_VALUES = ("--cfg", "-c", "--config-dir", "-cd", "--package", "-p", "--info", "-i")
+_SWEEP_FLAGS = ("-m", "--multirun")
+_FOLDER_FLAGS = ("--config-dir", "-cd")
+_FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i")
+_OPTIONAL_GROUPS = ("launcher", "sweep")  # folders of conf/ that no command includes by default
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 # Up to the next comma that is not inside leading quotes, a leading list or an interpolation.
 _ITEM = re.compile(rf"\s*((?:{_QUOTED}|\[(?:{_QUOTED}|[^\]])*\])?(?:\$\{{[^}}]*\}}|[^,])*)(?:,|\Z)")
 
 
-def for_hydra(command: str, arguments: Sequence[str], types: Mapping[str, Any]) -> list[str]:
-    """The overrides, checked and quoted, and then the flags: Hydra refuses a flag between two overrides."""
+class Arguments(NamedTuple):
+    overrides: list[str]  # checked and quoted
+    flags: list[str]  # those that make Hydra show something instead of running
+    is_sweep: bool
+
+
+def for_hydra(command: str, arguments: Sequence[str], types: Mapping[str, Any]) -> Arguments:
+    is_sweep = any(word in _SWEEP_FLAGS or word.lstrip("+").startswith("sweep=") for word in arguments)
+    folders, arguments = _config_folders([word for word in arguments if word not in _SWEEP_FLAGS])
+    groups = {
+        *_OPTIONAL_GROUPS,
+        *(path.name for folder in folders for path in folder.iterdir() if path.is_dir()),
+    }
     overrides, flags = [], []
-    sweep = any(flag in arguments for flag in SWEEP_FLAGS)
+    if folders:
+        overrides.append(f"hydra.searchpath=[{','.join(quoted(f'file://{folder}') for folder in folders)}]")
     for before, argument in zip(["", *arguments], arguments, strict=False):
         key, equals, value = argument.partition("=")
         is_flag_value = before in _FLAGS_WITH_VALUES and not (equals and before in ("--info", "-i"))
-        if is_flag_value or key in (*SWEEP_FLAGS, *_FLAGS_WITH_VALUES, "--resolve"):
+        if is_flag_value or key in (*_FLAGS_WITH_VALUES, "--resolve"):
             flags.append(argument)
         elif not equals or argument.startswith("-"):
             raise InputError(f"'{argument}' is not key=value; `cslm {command} --help` lists the keys")
         elif key.lstrip("+~").startswith(("hydra.", "hydra/")):
-            overrides.append(argument)
-        elif (key := key.lstrip("+")) not in types:
+            overrides.append(f"{key}={quoted(value)}" if key == "hydra.sweep.dir" else argument)
+        elif (key := key.lstrip("+")) not in types and key not in groups:
             raise InputError(
-                f"no key '{key}'{suggestion(key, types)}; `cslm {command} --help` lists the keys"
+                f"no key '{key}'{suggestion(key, [*types, *groups])}; `cslm {command} --help` lists the keys"
             )
         elif not value:
             raise InputError(f"{key}= has no value; give one, or leave the key out")
+        elif key in _OPTIONAL_GROUPS and "," in value:
+            raise InputError(f"{key}={value}: cannot be swept; choose one")
+        elif key not in types:
+            overrides.append(f"+{key}={value}")
         elif is_path(types[key]):
-            values = _items(value) if sweep else [value]
+            values = _items(value) if is_sweep else [value]
             overrides.append(f"{key}={','.join(_paths(item, types[key] is Paths) for item in values)}")
         else:
             overrides.append(f"{key}={value}")
-    return overrides + flags
+    return Arguments(overrides, flags, is_sweep)
+
+
+def _config_folders(arguments: Sequence[str]) -> tuple[list[Path], list[str]]:
+    """The folders of the user's own config files, and the other arguments."""
+    folders, others = [], []
+    words = iter(arguments)
+    for word in words:
+        flag, _, value = word.partition("=")
+        if flag not in _FOLDER_FLAGS:
+            others.append(word)
+        elif (value := value or next(words, "")) and Path(value).expanduser().is_dir():
+            folders.append(Path(value).expanduser().absolute())
+        else:
+            raise InputError(f"{flag} {value}: no such folder; name the one that holds your config files")
+    return folders, others
 
 
 def _paths(value: str, may_be_list: bool) -> str:
     if may_be_list and value.startswith("[") and value.endswith("]") and not Path(value).exists():
-        return f"[{','.join(map(_quoted, _items(value[1:-1])))}]"
-    return value if value == "null" else _quoted(value)
+        return f"[{','.join(map(quoted, _items(value[1:-1])))}]"
+    return value if value == "null" else quoted(value)
 
 
 def _items(values: str) -> Iterator[str]:
     return (match[1].strip() for match in _ITEM.finditer(values) if match[1].strip())
 
 
-def _quoted(path: str) -> str:
+def quoted(path: str) -> str:
     if re.fullmatch(_QUOTED, path):
         return path
     # Backslashes escape only before a quote, and the closing quote counts.

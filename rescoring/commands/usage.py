@@ -8,6 +8,12 @@ from collections.abc import Iterable
 from cslm.recipe import CONF
 from rescoring.commands import COMMANDS
 
+_MANY_JOBS = """Many jobs:
+  -m key=A,B         one job for each combination of values, and a table of their figures
+  sweep=NAME         a sweep kept in a file
+  launcher=NAME      where jobs run: joblib, local or slurm; by default, one after another
+  --config-dir DIR   your own config files"""
+
 
 def program_help() -> str:
     commands = "\n".join(f"  {name:<12}{purpose}" for name, purpose in COMMANDS.items())
@@ -16,7 +22,8 @@ def program_help() -> str:
 
 def command_help(name: str, description: str) -> str:
     keys = textwrap.indent(_keys(name), "  ")
-    return f"{description.strip()}\n\nKeys (??? is required; a nested key is typed with a dot):\n{keys}"
+    heading = "Keys (??? is required; a nested key is typed with a dot):"
+    return f"{description.strip()}\n\n{heading}\n{keys}\n\n{_MANY_JOBS}"
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -1,0 +1,68 @@
+"""From a composed config to a command's typed settings, and from those to its figures."""
+
+import json
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import yaml
+from hydra.core.config_store import ConfigStore
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from cslm.errors import InputError
+from cslm.files import output_file
+from rescoring.commands.config import Figures, settle
+
+CONFIG_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError)
+
+_EXTRA_OF_LAUNCHER = {
+    "hydra/launcher/joblib": "joblib",
+    "hydra/launcher/submitit_local": "submitit",
+    "hydra/launcher/submitit_slurm": "submitit",
+}
+
+
+def registered(name: str) -> ModuleType:
+    """The command's module, whose schema Hydra then knows."""
+    command = import_module(f"rescoring.commands.{name}")
+    ConfigStore.instance().store(name=f"{name}_schema", node=command.Config, package="_global_")
+    return command
+
+
+def typed(name: str, config: DictConfig) -> Any:
+    if missing := sorted(OmegaConf.missing_keys(config)):
+        needs = " and ".join(f"{key}=" for key in missing)
+        raise InputError(f"{name} needs {needs}; see `cslm {name} --help`")
+    return OmegaConf.to_object(config)
+
+
+def perform(name: str, settings: Any) -> Figures | None:
+    """Do one job. A shard that leaves the merging to another has no figures."""
+    settle(settings)
+    figures: Figures | None = registered(name).execute(settings)
+    if figures is not None and settings.report is not None:
+        with output_file(settings.report) as file:
+            file.write(json.dumps(figures, indent=2).encode() + b"\n")
+    return figures
+
+
+def explained(name: str, error: Exception) -> str:
+    """One line for any of CONFIG_ERRORS."""
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file in _EXTRA_OF_LAUNCHER:
+        extra = _EXTRA_OF_LAUNCHER[error.missing_cfg_file]
+        return f"this launcher needs hydra-{extra}-launcher; install it with `pip install 'cslm[{extra}]'`"
+    if isinstance(error, yaml.YAMLError):
+        return f"a config file is not YAML: {' '.join(str(error).split())}"
+    return f"{_cause(error)}; see `cslm {name} --help`"
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OverrideParseException):
+        return f"{error.override}: cannot be parsed"
+    if isinstance(error, MissingConfigException) and error.options:
+        return f"no config '{error.missing_cfg_file}' (choose {', '.join(error.options)})"
+    cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
+    key = getattr(cause, "full_key", None)
+    return (f"{key}: " if key else "") + str(cause).partition("\n")[0].rstrip(".")

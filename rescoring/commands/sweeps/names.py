@@ -1,0 +1,65 @@
+"""Names for runs and their outputs. They depend only on the swept values, so a repeat finds them again."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+Values = dict[str, str]  # the swept keys of one run
+
+_COMPRESSIONS = (".gz", ".bz2", ".xz")
+_LONGEST_TAG = 120  # bytes; a file's name has 255
+
+
+def label(values: Values) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())
+
+
+def distinct_paths(paths: Sequence[Path | None], values: Sequence[Values]) -> list[Path | None]:
+    """Paths that several runs share get the values in which those runs differ: `a.seed=1.txt.gz`."""
+    sharers = defaultdict(list)
+    for number, path in enumerate(paths):
+        if path is not None and not _is_stream(path):
+            sharers[path.expanduser().resolve()].append((number, path))
+    distinct = list(paths)
+    for group in sharers.values():
+        if len(group) > 1:
+            for (number, path), tag in zip(
+                group, _tags([values[number] for number, _ in group]), strict=True
+            ):
+                distinct[number] = _tagged(path, tag)
+    return distinct
+
+
+def _is_stream(path: Path) -> bool:
+    return path == Path("/dev/stdout") or path.is_char_device() or path.is_fifo()
+
+
+def _tags(runs: list[Values]) -> list[str]:
+    keys = [key for key in runs[0] if len({run[key] for run in runs}) > 1]
+    ends = [key.rpartition(".")[2] for key in keys]
+    columns = [
+        [f"{end if ends.count(end) == 1 else key}={word}" for word in _words([run[key] for run in runs])]
+        for key, end in zip(keys, ends, strict=True)
+    ]
+    tags = [
+        ".".join(row).encode()[:_LONGEST_TAG].decode(errors="ignore") for row in zip(*columns, strict=True)
+    ]
+    if len({tag.casefold() for tag in tags}) < len(tags):  # some file systems ignore case
+        return [f"{tag}.{number}" for number, tag in enumerate(tags)]
+    return tags
+
+
+def _words(values: list[str]) -> list[str]:
+    """Values as parts of a name; paths lose their folders if they differ without them."""
+    names = [re.sub(r"[^,]*/(?=[^,\]])", "", value) for value in values]
+    shortest = names if len(set(names)) == len(set(values)) else values
+    return [re.sub(r"[^\w.+-]+", "_", value).strip("_") for value in shortest]
+
+
+def _tagged(path: Path, tag: str) -> Path:
+    if path.name in ("", "..", "~"):
+        path = path.expanduser().resolve()
+    compression = path.suffix if path.suffix.lower() in _COMPRESSIONS else ""
+    plain = Path(path.name.removesuffix(compression))
+    return path.parent / f"{plain.stem}.{tag}{plain.suffix}{compression}"

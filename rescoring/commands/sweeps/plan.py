@@ -1,0 +1,137 @@
+"""Expands a command line into runs, one for each combination of swept values, and those into jobs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from omegaconf import DictConfig, OmegaConf, open_dict
+
+from cslm.errors import InputError
+from rescoring.commands.settings import CONFIG_ERRORS, explained, typed
+from rescoring.commands.sweeps.names import Values, distinct_paths, label
+
+
+@dataclass
+class Job:
+    overrides: list[str]
+    settings: Any
+    label: str
+
+
+@dataclass
+class Run:
+    """What gives one output: a single job, or one for each shard."""
+
+    values: Values
+    jobs: list[Job] = field(default_factory=list)
+    mistake: str | None = None  # in its settings, so that it has no jobs
+
+    def output(self, key: str) -> Path | None:
+        return getattr(self.jobs[0].settings, key, None) if self.jobs else None
+
+
+def asks_for_shards(config: Any) -> bool:
+    return getattr(config, "shards", 1) > 1 and config.shard is None
+
+
+def plan(name: str, master: DictConfig, loader: ConfigLoader) -> list[Run]:
+    runs: dict[tuple[str, ...], Run] = {}
+    for values, overrides in _combinations(master, loader):
+        values.pop("shard", None)  # shards that are swept by hand still make one output
+        run = runs.setdefault(tuple(values.values()), Run(values))
+        try:
+            settings = _settings(name, loader.load_sweep_config(master, overrides), len(runs) - 1)
+            run.jobs += _jobs(values, overrides, settings)
+        except InputError as mistake:
+            run.mistake = str(mistake)
+        except CONFIG_ERRORS as error:
+            run.mistake = explained(name, error)
+    for run in runs.values():
+        if run.mistake:
+            run.jobs.clear()
+    _separate_outputs(list(runs.values()), master)
+    return list(runs.values())
+
+
+def _combinations(master: DictConfig, loader: ConfigLoader) -> Iterator[tuple[Values, list[str]]]:
+    if not master.hydra.sweeper._target_.endswith(".BasicSweeper"):
+        raise InputError("only Hydra's basic sweeper is supported; list the values to try, as in seed=0,1,2")
+    lines = [f"{key}={values}" for key, values in (_raw(master.hydra.sweeper)["params"] or {}).items()]
+    parser = OverridesParser.create(loader)
+    parsed = parser.parse_overrides(lines + _raw(master.hydra.overrides.task))
+    last = {override.key_or_group: override for override in parsed}
+    swept = [key for key, override in last.items() if override.is_sweep_override()]
+    seen = set()
+    for overrides in BasicSweeper.split_arguments(list(last.values()), None)[0]:
+        if tuple(overrides) not in seen:  # a repeated value would only do the same work again
+            seen.add(tuple(overrides))
+            chosen = {
+                override.key_or_group: override.value() for override in parser.parse_overrides(overrides)
+            }
+            yield {key: _as_typed(chosen[key]) for key in swept}, overrides
+    if not seen:
+        raise InputError(f"the sweep over {' and '.join(swept)} has no values; check its range or pattern")
+
+
+def _raw(node: Any) -> Any:
+    return OmegaConf.to_container(node, resolve=False)
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_as_typed, value))}]"
+    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
+
+
+def _settings(name: str, config: DictConfig, number: int) -> Any:
+    """Interpolations are resolved here, once, so that the shards of a run cannot disagree on them."""
+    before = HydraConfig.instance().cfg
+    config.hydra.job.id = config.hydra.job.num = number
+    try:
+        HydraConfig.instance().set_config(config)
+        folder = Path(config.hydra.sweep.dir, str(config.hydra.sweep.subdir)).absolute()
+        OmegaConf.set_readonly(config.hydra, False)
+        config.hydra.runtime.output_dir = str(folder)
+        HydraConfig.instance().set_config(config)
+        with open_dict(config):
+            del config["hydra"]
+        return typed(name, config)
+    finally:
+        HydraConfig.instance().cfg = before
+
+
+def _jobs(values: Values, overrides: list[str], settings: Any) -> list[Job]:
+    if not asks_for_shards(settings):
+        shard = getattr(settings, "shard", None)
+        return [Job(overrides, settings, label(values if shard is None else values | {"shard": str(shard)}))]
+    return [
+        job
+        for shard in range(settings.shards)
+        for job in _jobs(values, [*overrides, f"shard={shard}"], replace(settings, shard=shard))
+    ]
+
+
+def _asked(key: str, runs: list[Run], master: DictConfig) -> list[Path | None]:
+    """A run with a mistake still counts as sharing a fixed path, so that mending it renames no other's."""
+    is_fixed = key in master and not OmegaConf.is_interpolation(master, key)
+    return [run.output(key) if run.jobs else master[key] if is_fixed else None for run in runs]
+
+
+def _separate_outputs(runs: list[Run], master: DictConfig) -> None:
+    asked, reports = _asked("out", runs, master), _asked("report", runs, master)
+    values = [run.values for run in runs]
+    outs = distinct_paths(asked, values)
+    for number, (report, old, new) in enumerate(zip(reports, asked, outs, strict=True)):
+        if report and old and new and old in report.parents:  # it belongs in the run's own folder
+            reports[number] = new / report.relative_to(old)
+    for run, out, report in zip(runs, outs, distinct_paths(reports, values), strict=True):
+        for job in run.jobs:
+            job.settings.report = report
+            if out is not None:
+                job.settings.out = out

@@ -1,0 +1,138 @@
+"""Runs a sweep, a sharded run or both, from the plan to the summary."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from hydra._internal.callbacks import Callbacks
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext
+from omegaconf import DictConfig
+
+from cslm.errors import InputError
+from rescoring.commands.display import print_failure
+from rescoring.commands.overrides import quoted
+from rescoring.commands.sweeps import follow, summary
+from rescoring.commands.sweeps.launchers import Placement
+from rescoring.commands.sweeps.names import label
+from rescoring.commands.sweeps.plan import Run, plan
+from rescoring.commands.sweeps.scratch import JobFiles, Outcome, Scratch
+from rescoring.commands.sweeps.task import Task
+
+
+def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
+    """Whether all succeeded. Each failure has had its line."""
+    runs = plan(name, master, loader)
+    mistakes = {run.mistake for run in runs}
+    if len(mistakes) == 1 and None not in mistakes:  # the swept values have no part in it
+        raise InputError(runs[0].mistake)
+    plot = summary.plot_path({run.output("summary") for run in runs if run.jobs})
+    jobs = [job for run in runs for job in run.jobs]
+    placement = Placement.of(master.hydra, len(jobs))
+    for job in jobs:
+        if job.settings.threads is None:
+            job.settings.threads = placement.threads
+
+    keep = master.hydra.sweep.dir != "."
+    scratch = _scratch(runs, placement, Path(master.hydra.sweep.dir).expanduser() if keep else None)
+    results = []
+    try:
+        with closing(_outcomes(name, master, loader, runs, placement, scratch)) as outcomes:
+            finished = ((scratch.job(number), outcome) for number, outcome in enumerate(outcomes))
+            for run in runs:
+                results.append(_conclude(run, [next(finished) for _ in run.jobs]))
+                keep |= results[-1].died
+            next(outcomes, None)  # lets the launcher finish
+    finally:
+        if not keep:
+            shutil.rmtree(scratch.folder, ignore_errors=True)
+    if runs[0].values or plot:
+        summary.show(name, runs, results, plot)
+    return not any(result.failure for result in results)
+
+
+def _scratch(runs: Sequence[Run], placement: Placement, named: Path | None) -> Scratch:
+    """Beside the output by default: wherever the jobs run, they must be able to write there."""
+    jobs = sum(len(run.jobs) for run in runs)
+    if named is not None:
+        return Scratch.create([named], "jobs-", jobs)
+    outputs = [
+        path.expanduser().resolve() for key in ("out", "report") for run in runs if (path := run.output(key))
+    ]
+    places = [
+        next((parent for parent in output.parents if parent.is_dir()), output)
+        for output in outputs[:1]
+        if not output.is_relative_to("/dev") and not output.is_relative_to("/proc")
+    ]
+    places.append(Path.cwd())
+    if placement.at_once is not None:
+        places.append(Path(tempfile.gettempdir()))
+    return Scratch.create(places, ".cslm-jobs-", jobs)
+
+
+def _outcomes(
+    name: str,
+    master: DictConfig,
+    loader: ConfigLoader,
+    runs: Sequence[Run],
+    placement: Placement,
+    scratch: Scratch,
+) -> Generator[Outcome, None, None]:
+    jobs = [job for run in runs for job in run.jobs]
+    if not jobs:
+        return
+    master.hydra.sweep.dir = str(scratch.folder)
+    master.hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(str(scratch.folder))}")  # jobs compose anew
+    callbacks = Callbacks(master)
+    task = Task(name, [job.settings for job in jobs], scratch, Path.cwd(), placement.in_this_process)
+    launcher = Plugins.instance().instantiate_launcher(HydraContext(loader, callbacks), task, master)
+    callbacks.on_multirun_start(config=master, config_name=name)
+    if placement.in_this_process:
+        yield from follow.one_by_one(launcher, jobs, scratch)
+    else:
+        yield from follow.side_by_side(launcher, placement, jobs, scratch)
+    callbacks.on_multirun_end(config=master, config_name=name)
+
+
+def _conclude(run: Run, parts: Sequence[tuple[JobFiles, Outcome]]) -> Outcome:
+    """Show what a run's jobs printed and how they failed, and join their outcomes."""
+    outcomes = [outcome for _, outcome in parts]
+    merged = [(files, outcome) for files, outcome in parts if outcome.figures is not None][-1:]
+    for files, _ in merged or parts[:1]:
+        _show_stdout(run, files)
+    failures = list(_failures(run, parts))
+    for name, failure in failures:
+        print_failure(f"{name}: {failure}" if name else failure)
+    return Outcome(
+        figures=merged[0][1].figures if merged else None,
+        seconds=sum(outcome.seconds for outcome in outcomes),
+        failure=failures[0][1] if failures else None,
+        died=any(outcome.died for outcome in outcomes),
+    )
+
+
+def _show_stdout(run: Run, files: JobFiles) -> None:
+    if files.stdout.exists() and files.stdout.stat().st_size:
+        if run.values:
+            print(f"# {label(run.values)}")
+        sys.stdout.flush()
+        with files.stdout.open("rb") as printed:
+            shutil.copyfileobj(printed, sys.stdout.buffer)
+        print(end="\n" if run.values else "", flush=True)
+
+
+def _failures(run: Run, parts: Sequence[tuple[JobFiles, Outcome]]) -> Iterator[tuple[str, str]]:
+    lines = [
+        f"{outcome.failure}; its logs are in {files.folder}" if outcome.died else outcome.failure
+        for files, outcome in parts
+    ]
+    if run.mistake:
+        yield label(run.values), run.mistake
+    elif lines[0] and len(set(lines)) == 1:  # a mistake that every shard finds is one mistake
+        yield label(run.values), lines[0]
+    else:
+        yield from ((job.label, line) for job, line in zip(run.jobs, lines, strict=True) if line)
