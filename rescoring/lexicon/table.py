@@ -1,0 +1,48 @@
+"""Sparse tables of t(word | given word)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.jit import kernel
+from cslm.text import Text
+from cslm.vocabulary import START, Vocabulary
+
+NULL = START  # the empty word, which explains words that translate nothing; no sentence holds this id
+FLOOR = 1e-7  # also of pairs never seen together, so that no sentence is impossible
+
+
+class TranslationTable(NamedTuple):
+    """Word w has the entries from `offsets[w]` to the next: t(w | `givens[i]`) is `probs[i]`."""
+
+    offsets: np.ndarray  # int64
+    givens: np.ndarray  # int32, ascending for each word
+    probs: np.ndarray  # float32
+
+    def lookup(self, words: np.ndarray, givens: np.ndarray) -> np.ndarray:
+        """t(words[i] | givens[i]), and at least FLOOR."""
+        return _lookup(self, words, givens)
+
+
+class Lexicon(NamedTuple):
+    source_words: Vocabulary
+    target_words: Vocabulary
+    direct: TranslationTable  # t(target word | source word)
+    inverse: TranslationTable  # t(source word | target word)
+
+
+def with_null(text: Text) -> Text:
+    """Each sentence with the empty word in front."""
+    tokens = np.insert(text.tokens, text.offsets[:-1], NULL)
+    return Text(text.vocabulary, tokens, text.offsets + np.arange(len(text.offsets)))
+
+
+@kernel
+def _lookup(table: TranslationTable, words: np.ndarray, givens: np.ndarray) -> np.ndarray:
+    probs = np.full(len(words), FLOOR)
+    for pair, word in enumerate(words):
+        start, end = table.offsets[word], table.offsets[word + 1]
+        entry = start + np.searchsorted(table.givens[start:end], givens[pair])
+        if entry < end and table.givens[entry] == givens[pair]:
+            probs[pair] = max(table.probs[entry], FLOOR)
+    return probs
