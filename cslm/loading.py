@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cslm.backoff import read_backoff
 from cslm.errors import InputError
@@ -9,19 +10,47 @@ from cslm.files import FilePath
 from cslm.mixture import Mixture
 from cslm.model import DEFAULT_MEMORY, LanguageModel
 
+if TYPE_CHECKING:
+    from cslm.compute import Compute
+
 
 def load(
-    path: FilePath, *, device: str = "auto", threads: int | None = None, memory: int = DEFAULT_MEMORY
+    path: FilePath,
+    *,
+    device: str = "auto",
+    threads: int | None = None,
+    memory: int = DEFAULT_MEMORY,
+    precision: str = "float32",
+    fused: bool = False,
 ) -> LanguageModel:
-    """Open a model folder, an ARPA file or a KenLM binary. `memory` bounds scoring's work, in megabytes."""
+    """Open a model folder, an ARPA file or a KenLM binary.
+
+    `memory` bounds scoring's work on the host, in megabytes; on a GPU, batches follow its free memory.
+    `precision` is float32 or bf16, and `fused` chooses the Triton kernel: see docs/gpu.md.
+    """
     if memory < 1:
         raise InputError(f"memory={memory}: must be 1 or more, in megabytes")
-    # Importing torch takes seconds: only networks, or a device to be checked, pay for it.
-    if Path(path).is_dir() or device not in ("auto", "cpu"):
-        from cslm.compute import Compute
-        from cslm.store import read_model
+    # Importing torch takes seconds: only networks, or settings to be checked, pay for it.
+    if not Path(path).is_dir() and device in ("auto", "cpu") and precision == "float32" and not fused:
+        return replace(_lone_backoff(path), memory=memory)
+    from cslm.compute import Compute
 
-        compute = Compute.choose(device, threads)
-        if Path(path).is_dir():
-            return replace(read_model(Path(path), compute), memory=memory)
-    return LanguageModel(Mixture({"backoff": read_backoff(path)}, [1.0]), memory=memory)
+    compute = Compute.choose(device, threads, precision=precision, fused=fused)
+    return replace(load_on(path, compute), memory=memory)
+
+
+def load_on(path: FilePath, compute: "Compute") -> LanguageModel:
+    from cslm.store import read_model
+
+    return placed(read_model(Path(path), compute) if Path(path).is_dir() else _lone_backoff(path), compute)
+
+
+def placed(model: LanguageModel, compute: "Compute") -> LanguageModel:
+    """The model, grouping and mixing where its networks run if that is a GPU."""
+    from cslm.gpu.placement import Device
+
+    return replace(model, placement=Device(compute)) if compute.scores_in_tensors else model
+
+
+def _lone_backoff(path: FilePath) -> LanguageModel:
+    return LanguageModel(Mixture({"backoff": read_backoff(path)}, [1.0]))

@@ -1,12 +1,14 @@
 """Per-word linear interpolation of word models, with weights by EM (Schwenk 2006, section 4)."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from typing import Self
 
 import numpy as np
 
 from cslm.interfaces import WordModel
 from cslm.ngrams import NGrams
+from cslm.placement import Array, Placement, as_float64, library_of
 from cslm.text import Text
 from cslm.vocabulary import UNKNOWN, Vocabulary
 
@@ -15,7 +17,7 @@ _EM_ITERATIONS = 2000
 _LEAST_WEIGHT = 1e-6  # a member may be the only one that knows a word which dev happens to lack
 
 
-class _Widened:
+class Widened:
     """A model over a larger vocabulary: <unk> and the words it lacks share its <unk> probability evenly."""
 
     def __init__(self, model: WordModel, vocabulary: Vocabulary) -> None:
@@ -23,6 +25,13 @@ class _Widened:
         self._ids = model.vocabulary.ids(vocabulary.words)
         lacked = self._ids == UNKNOWN
         self._log_shares = np.where(lacked, -np.log(lacked.sum()), 0)
+
+    def placed(self, placement: Placement) -> Self:
+        """A copy whose `log_probs` works in that placement's arrays."""
+        placed = copy(self)
+        placed._model = placement.model(self._model)
+        placed._ids, placed._log_shares = placement.array(self._ids), placement.array(self._log_shares)
+        return placed
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         return self._model.log_probs(ngrams.renumbered(self._ids)) + self._log_shares[ngrams.words]
@@ -40,7 +49,7 @@ class Mixture:
         distinct = {id(member.vocabulary): member.vocabulary for member in members.values()}
         self.vocabulary = Vocabulary(word for vocabulary in distinct.values() for word in vocabulary.words)
         self._aligned = [
-            member if member.vocabulary == self.vocabulary else _Widened(member, self.vocabulary)
+            member if member.vocabulary == self.vocabulary else Widened(member, self.vocabulary)
             for member in members.values()
         ]
 
@@ -51,6 +60,12 @@ class Mixture:
         ngrams, places = NGrams.of_text(dev.encoded(even.vocabulary), even.order)
         known = places[ngrams.words[places] != UNKNOWN]
         return cls(members, em_weights(np.array([row[known] for row in even.member_log_probs(ngrams)])))
+
+    def placed(self, placement: Placement) -> Self:
+        """A copy whose `log_probs` and `member_log_probs` work in that placement's arrays."""
+        placed = copy(self)
+        placed._aligned = [placement.model(member) for member in self._aligned]
+        return placed
 
     def member_log_probs(self, ngrams: NGrams) -> Iterator[np.ndarray]:
         """Each member's answer in turn. Members of one order share one grouping of the contexts."""
@@ -67,11 +82,12 @@ class Mixture:
     def distribution(self, contexts: np.ndarray) -> np.ndarray:
         return self.mixed(m.distribution(contexts[:, self.order - m.order :]) for m in self._aligned)
 
-    def mixed(self, answers: Iterable[np.ndarray]) -> np.ndarray:
+    def mixed(self, answers: Iterable[Array]) -> Array:
         # float64 holds a probability as small as e^-700, so no shift is needed.
-        terms = (w * np.exp(answer, dtype=float) for w, answer in zip(self.weights, answers, strict=True))
+        probs = (library_of(answer).exp(as_float64(answer)) for answer in answers)
+        total = sum(weight * member for weight, member in zip(self.weights, probs, strict=True))
         with np.errstate(divide="ignore"):
-            return np.log(sum(terms))
+            return library_of(total).log(total)
 
 
 def em_weights(log_probs: np.ndarray) -> list[float]:

@@ -1,7 +1,9 @@
 """A network that predicts only the commonest words, with a back-off table for the rest (Schwenk 2006, 3)."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from cslm.interfaces import WordModel
 from cslm.linked import LinkedBackoff
 from cslm.neural.inference import NetworkModel
 from cslm.ngrams import NGrams
+from cslm.placement import Placement, as_float64
 
 
 def summable(backoff: WordModel) -> BackoffTable:
@@ -38,9 +41,17 @@ class ShortListed:
         self._inner_ids = inner.vocabulary.ids(table.vocabulary.words)
         self._listed = inner.predicted[self._inner_ids]
 
+    def placed(self, placement: Placement) -> Self:
+        """A copy whose `log_probs` works in that placement's arrays."""
+        placed = copy(self)
+        placed.inner, placed.table = placement.model(self.inner), placement.model(self.table)
+        placed._inner_ids, placed._listed = placement.array(self._inner_ids), placement.array(self._listed)
+        placed._log_mass = placed.table.log_mass(self._listed)
+        return placed
+
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         listed = self._listed[ngrams.words]
-        result = np.empty(len(ngrams))
+        result = as_float64(listed)  # every value is replaced
         others, places = ngrams.only(~listed).shortened(self.table.order)
         result[~listed] = self.table.log_probs(others)[places]
 

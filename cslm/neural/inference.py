@@ -1,7 +1,7 @@
 """A trained network as a word model."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -9,12 +9,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from cslm.compute import Compute
+from cslm.gpu.ngrams import DeviceNGrams
 from cslm.neural.network import Network, ranks_of
 from cslm.neural.output import TiledOutputLayer
+from cslm.neural.softmax import CPU_TILING, GPU_TILING, TiledSoftmax
 from cslm.ngrams import NGrams
 from cslm.vocabulary import Vocabulary
 
-_CPU_BLOCK, _GPU_BLOCK = 2048, 65536  # contexts
+_CPU_BLOCK = 2048  # contexts
 _LARGEST_FOLDED_TABLE = 1 << 25  # numbers
 
 
@@ -27,16 +29,33 @@ class NetworkModel:
         self.network = network.requires_grad_(False).to(compute.device)
         self.vocabulary = vocabulary
         self.order = network.shape.order
-        self._compute = compute
+        self.compute = compute
         self._ranks = ranks_of(np.arange(len(vocabulary), dtype=np.int32), len(vocabulary))
         self.predicted = self._ranks < network.shape.outputs
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
+        if self.compute.scores_in_tensors:
+            return self.device_log_probs(DeviceNGrams.of_host(ngrams, self.compute.device)).cpu().numpy()
         result = np.full(len(ngrams), -np.inf, np.float32)
         asked = self.predicted[ngrams.words]
         if asked.any():
             result[asked] = self._predicted_log_probs(ngrams.only(asked))
         return result
+
+    def device_log_probs(self, ngrams: DeviceNGrams) -> Tensor:
+        """`log_probs` for n-grams that are on the network's device, in blocks that fit its free memory."""
+        if not len(ngrams):
+            return self.network.word_bias.new_empty(0)
+        ngrams, outputs = ngrams.renumbered(self._device_ranks), self.network.shape.outputs
+        first_layer: Callable[[Tensor], Tensor] = self.network.first_layer
+        # Every word is folded, since finding those in use would wait for the device.
+        if self._folding_pays(len(self.vocabulary), len(ngrams.contexts)):
+            first_layer = self._folded(self.network.projection)
+        answers = []
+        for block in ngrams.blocks(max(1, self.compute.batch_bytes() // self._bytes_an_ngram)):
+            features = self.network.upper_layers(first_layer(block.contexts))  # [contexts, features]
+            answers.append(self._output.log_probs(features, block.rows, block.words.clamp_max(outputs - 1)))
+        return torch.cat(answers).masked_fill_(ngrams.words >= outputs, -np.inf)
 
     def distribution(self, contexts: np.ndarray) -> np.ndarray:
         features = self.network.upper_layers(self.network.first_layer(self._tensor(self._ranks[contexts])))
@@ -46,7 +65,7 @@ class NetworkModel:
 
     def _predicted_log_probs(self, ngrams: NGrams) -> np.ndarray:
         first_layer, output = self._first_layer_for(ngrams.contexts), self._output
-        size = _CPU_BLOCK if self._compute.on_cpu else _GPU_BLOCK
+        size = _CPU_BLOCK
 
         @torch.inference_mode()
         def score_block(start: int) -> Tensor:
@@ -55,31 +74,57 @@ class NetworkModel:
             rows, words = ngrams.rows[asked] - start, self._ranks[ngrams.words[asked]]
             return output.log_probs(features, self._tensor(rows), self._tensor(words))
 
-        return torch.cat(self._compute.map(score_block, range(0, len(ngrams.contexts), size))).cpu().numpy()
+        return torch.cat(self.compute.map(score_block, range(0, len(ngrams.contexts), size))).numpy()
 
     def _first_layer_for(self, contexts: np.ndarray) -> Callable[[np.ndarray], Tensor]:
-        """The hidden layer's sums, as a function of some of these contexts.
+        """The hidden layer's sums, as a function of some of these contexts."""
+        used = np.zeros(len(self.vocabulary), bool)
+        used[contexts] = True
+        if not self._folding_pays(int(used.sum()), len(contexts)):
+            return lambda block: self.network.first_layer(self._tensor(self._ranks[block]))
+        folded = self._folded(self.network.projection[self._tensor(self._ranks[used])])
+        places = np.cumsum(used) - 1
+        return lambda block: folded(self._tensor(places[block]))
+
+    def _folding_pays(self, words: int, contexts: int) -> bool:
+        numbers = words * (self.order - 1) * self.network.shape.hidden
+        return 2 * words <= contexts and numbers <= _LARGEST_FOLDED_TABLE
+
+    def _folded(self, projected: Tensor) -> Callable[[Tensor], Tensor]:
+        """The hidden layer's sums for contexts whose words are given as rows of [words, projection].
 
         Where words recur, it pays to multiply each by the weights once for each position in the context.
         A context is then a few rows of that table, added up.
         """
-        used = np.zeros(len(self.vocabulary), bool)
-        used[contexts] = True
-        words, positions, layer = int(used.sum()), self.order - 1, self.network.hidden
-        if 2 * words > len(contexts) or words * positions * layer.out_features > _LARGEST_FOLDED_TABLE:
-            return lambda block: self.network.first_layer(self._tensor(self._ranks[block]))
-
-        projected = self.network.projection[self._tensor(self._ranks[used])]  # [words, projection]
+        positions, layer = self.order - 1, self.network.hidden
         weights = layer.weight.T.unflatten(0, (positions, -1))  # [positions, projection, hidden]
         table = projected @ weights  # [positions, words, hidden]
         table[0] += layer.bias
         table = table.flatten(0, 1)
-        places, firsts = np.cumsum(used) - 1, np.arange(positions) * words
-        return lambda block: functional.embedding_bag(self._tensor(places[block] + firsts), table, mode="sum")
+        firsts = torch.arange(positions, device=table.device) * len(projected)
+        return lambda contexts: functional.embedding_bag(contexts + firsts, table, mode="sum")
 
     @cached_property
     def _output(self) -> TiledOutputLayer:
-        return TiledOutputLayer(self.network.output_layer())
+        layer, dtype = self.network.output_layer(), self.compute.scoring_type
+        if self.compute.fused:
+            from cslm.gpu.fused import FusedSoftmax  # Triton is optional
+
+            return TiledOutputLayer(layer, partial(FusedSoftmax, dtype=dtype))
+        tiling = GPU_TILING if self.compute.scores_in_tensors else CPU_TILING
+        return TiledOutputLayer(layer, partial(TiledSoftmax, dtype=dtype, tiling=tiling))
+
+    @cached_property
+    def _device_ranks(self) -> Tensor:
+        return self._tensor(self._ranks)
+
+    @property
+    def _bytes_an_ngram(self) -> int:
+        """At the peak, if each has a context of its own."""
+        shape = self.network.shape
+        layers = self.network.hidden.in_features + 5 * max(shape.hidden, shape.projection)
+        logits = 0 if self.compute.fused else min(shape.outputs, GPU_TILING.words)
+        return 128 + 4 * layers + self.compute.scoring_type.itemsize * logits
 
     def _tensor(self, indices: np.ndarray) -> Tensor:
-        return torch.from_numpy(indices).to(self._compute.device, torch.int64)
+        return torch.from_numpy(indices).to(self.compute.device, torch.int64)

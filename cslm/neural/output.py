@@ -4,14 +4,14 @@ Words are ranked by frequency and cut into classes. The head chooses among the c
 other classes; a tail chooses a word within its class, and is computed only for contexts that ask for one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from cslm.neural.softmax import Softmax, TiledSoftmax
+from cslm.neural.softmax import ScoringSoftmax, Softmax, TiledSoftmax
 
 
 class Request(NamedTuple):
@@ -68,13 +68,17 @@ class OutputLayer:
 class TiledOutputLayer:
     """An output layer prepared for scoring."""
 
-    def __init__(self, layer: OutputLayer) -> None:
+    def __init__(
+        self, layer: OutputLayer, prepare: Callable[[Softmax], ScoringSoftmax] = TiledSoftmax
+    ) -> None:
         self._layer = layer
-        self._head = TiledSoftmax(layer.head)
-        self._tails = [TiledSoftmax(tail) for tail in layer.tails]
+        self._head = prepare(layer.head)
+        self._tails = [prepare(tail) for tail in layer.tails]
 
     def log_probs(self, hidden: Tensor, rows: Tensor, words: Tensor) -> Tensor:
         """The log-probability of `words[i]` after `hidden[rows[i]]`. The rows ascend."""
+        if not self._tails:  # routing would wait for the device
+            return self._head.log_probs(hidden, rows, words)
         choices, requests = self._layer.route(rows, words)
         result = self._head.log_probs(hidden, rows, choices)
         for tail, request in zip(self._tails, requests, strict=True):

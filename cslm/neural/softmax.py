@@ -1,16 +1,17 @@
 """The softmax of a linear layer, which is most of the work in both training and scoring."""
 
 import math
+from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-_LOG2_E = 1 / math.log(2)
-_CPU_TILE = (256, 512)  # contexts by words: the tile and its inputs stay in a core's cache
-_GPU_TILE = (32768, 8192)
+LOG2_E = 1 / math.log(2)
 # Within these, no term that matters has left float32's range.
 _SAFE_FACTORS, _SAFE_SUMS = (1e-30, 1e6), (1e-25, 1e30)
+_REDONE_ROWS = 256  # at a time, since these hold all their logits
 
 
 class Softmax(NamedTuple):
@@ -50,33 +51,67 @@ class _CrossEntropy(torch.autograd.Function):
         return errors @ weight * scales, errors.T @ (hidden * scales), (scales.T @ errors)[0], None, None
 
 
-class TiledSoftmax:
+class Tiling(NamedTuple):
+    contexts: int
+    words: int
+    multiple: int  # words and features are padded to one of this
+
+
+CPU_TILING = Tiling(256, 512, 1)  # the tile and its inputs stay in a core's cache
+GPU_TILING = Tiling(32768, 8192, 8)  # few launches; tensor cores want rows of whole 16 bytes
+
+
+def padded(matrix: Tensor, rows: int, columns: int) -> Tensor:
+    """A contiguous matrix, filled out with zeros to multiples of these sizes."""
+    extra = (0, -matrix.shape[1] % columns, 0, -matrix.shape[0] % rows)
+    return (functional.pad(matrix, extra) if any(extra) else matrix).contiguous()
+
+
+class ScoringSoftmax(ABC):
     """Log-probabilities of a few choices in each row, without ever holding all the logits."""
 
     def __init__(self, softmax: Softmax) -> None:
         self._softmax = softmax
-        self._rows, columns = _GPU_TILE if softmax.weight.is_cuda else _CPU_TILE
-        tiles = math.ceil(len(softmax.bias) / columns)
-        # exp(x + b) is exp2(x log2 e) exp(b): exp2 is the faster, and the bias joins the summing product.
-        self._weights = [(part * _LOG2_E).T.contiguous() for part in softmax.weight.chunk(tiles)]
-        factors = softmax.bias.exp()
-        self._factors = factors.where(factors.clamp(*_SAFE_FACTORS) == factors, math.nan).chunk(tiles)
 
     def log_probs(self, hidden: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
         """The log-probability of `choices[i]` after `hidden[rows[i]]`."""
         weight, bias = self._softmax
+        # These few logits are cheap, so they are float32 whatever the precision of the normalisers.
         logits = torch.linalg.vecdot(hidden.index_select(0, rows), weight.index_select(0, choices))
-        return logits + bias[choices] - self._log_normalisers(hidden)[rows]
+        return logits + bias[choices] - self.log_normalisers(hidden)[rows]
 
-    def _log_normalisers(self, hidden: Tensor) -> Tensor:
+    @abstractmethod
+    def log_normalisers(self, hidden: Tensor) -> Tensor:
+        """float32 [contexts, features] to float32 [contexts]: the log-sum-exp of each one's logits."""
+
+
+class TiledSoftmax(ScoringSoftmax):
+    def __init__(
+        self, softmax: Softmax, dtype: torch.dtype = torch.float32, tiling: Tiling = CPU_TILING
+    ) -> None:
+        super().__init__(softmax)
+        self._dtype, self._tiling = dtype, tiling
+        tiles, multiple = math.ceil(len(softmax.bias) / tiling.words), tiling.multiple
+        # exp(x + b) is exp2(x log2 e) exp(b): exp2 is the faster, and the bias joins the summing product.
+        weights = (softmax.weight * LOG2_E).to(dtype).chunk(tiles)
+        self._weights = [padded(part.T, multiple, multiple) for part in weights]  # each [features, words]
+        factors = softmax.bias.exp()
+        factors = factors.where(factors.clamp(*_SAFE_FACTORS) == factors, math.nan).to(dtype)
+        self._factors = [functional.pad(part, (0, -len(part) % multiple)) for part in factors.chunk(tiles)]
+
+    def log_normalisers(self, hidden: Tensor) -> Tensor:
         sums = hidden.new_zeros(len(hidden))
-        for block, block_sums in zip(hidden.split(self._rows), sums.split(self._rows), strict=True):
+        blocks = padded(hidden.to(self._dtype), 1, self._tiling.multiple).split(self._tiling.contexts)
+        for block, block_sums in zip(blocks, sums.split(self._tiling.contexts), strict=True):
             for weight, factors in zip(self._weights, self._factors, strict=True):
-                block_sums.addmv_(torch.mm(block, weight).exp2_(), factors)
+                if self._dtype == sums.dtype:
+                    block_sums.addmv_(torch.mm(block, weight).exp2_(), factors)
+                else:  # a running sum in bf16 would drop the small tiles
+                    block_sums += torch.mv(torch.mm(block, weight).exp2_(), factors)
         normalisers = sums.log()
         # Skipping the usual shift by the largest logit saves two passes. Rows that needed it are redone.
         unsafe = (sums.clamp(*_SAFE_SUMS) != sums).nonzero()[:, 0]
-        for rows in unsafe.split(self._rows) if len(unsafe) else ():
+        for rows in unsafe.split(_REDONE_ROWS) if len(unsafe) else ():
             weight, bias = self._softmax
             normalisers[rows] = torch.addmm(bias, hidden[rows], weight.T).logsumexp(1)
         return normalisers

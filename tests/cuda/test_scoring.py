@@ -1,0 +1,118 @@
+"""Scoring on a GPU. `CSLM_TEST_DEVICE=cpu` runs the same bodies on CPU tensors.
+
+GPU hosts often lack Hydra, rich and kenlm, so nothing here may import them. Triton is optional.
+"""
+
+import os
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cslm.backoff.arpa import write_arpa
+from cslm.backoff.kneser_ney import estimate
+from cslm.compute import Compute
+from cslm.gpu.placement import Device
+from cslm.loading import placed
+from cslm.mixture import Mixture
+from cslm.model import LanguageModel
+from cslm.text import Text
+from tests.cslm import samples
+from tests.cslm.gpu import checks
+from tests.cslm.twin import Twin
+
+DEVICE = os.environ.get("CSLM_TEST_DEVICE", "cuda")
+LINES = samples.hypotheses(700)
+TOLERANCES = {"float32": 1e-3, "bf16": checks.BF16_TOLERANCE}
+
+pytestmark = pytest.mark.skipif(
+    DEVICE != "cpu" and not torch.cuda.is_available(), reason="needs a CUDA GPU, and torch finds none"
+)
+needs_gpu = pytest.mark.skipif(DEVICE == "cpu", reason="needs a real GPU")
+needs_kernel = pytest.mark.skipif(
+    not find_spec("triton") or (DEVICE == "cpu" and os.environ.get("TRITON_INTERPRET") != "1"),
+    reason="needs Triton, with a GPU or TRITON_INTERPRET=1",
+)
+FUSED = pytest.mark.parametrize("fused", [False, pytest.param(True, marks=needs_kernel)])
+
+
+@pytest.mark.parametrize(("order", "ids"), [(1, 9), (4, 9), (9, 2**31 - 1)])
+def test_grouping(order, ids):
+    checks.check_grouping(DEVICE, order, ids)
+
+
+@pytest.mark.parametrize("order", range(1, 6))
+def test_the_table_follows_the_back_off_rule(order, tmp_path):
+    checks.check_table(DEVICE, order, 0, tmp_path)
+
+
+@needs_kernel
+def test_the_kernel_equals_float64():
+    checks.check_kernel(DEVICE)
+
+
+@FUSED
+@pytest.mark.parametrize("precision", TOLERANCES)
+@pytest.mark.parametrize(
+    ("preset", "shortlist"), [("paper", None), ("default", None), ("default", samples.SHORTLIST)]
+)
+def test_each_precision_equals_the_twin(tiny_model, preset, shortlist, precision, fused):
+    folder = tiny_model(preset, shortlist)
+    model = checks.load(folder, DEVICE, precision=precision, fused=fused)
+    for lines in LINES[-30:], [""]:
+        checks.assert_equals_twin(model, Twin(folder), lines, TOLERANCES[precision])
+
+
+def test_members_of_other_vocabularies_and_orders(sample_corpus, tmp_path):
+    lines = [line.replace("w3", "other") for line in samples.sentences(6, 300)]
+    write_arpa(estimate(Text.of(lines), 3), tmp_path / "arpa")
+    samples.train(sample_corpus, tmp_path / "model", backoff=tmp_path / "arpa")
+    model, lines = checks.load(tmp_path / "model", DEVICE), [*LINES[-30:], "w2 other w3"]
+    checks.assert_equals_twin(model, Twin(tmp_path / "model"), lines)
+    expected = samples.load(tmp_path / "model").perplexity(lines)
+    assert_allclose(model.perplexity(lines).mixture, expected.mixture, rtol=1e-5)
+
+
+def test_a_member_that_answers_on_the_host():
+    class Opaque:
+        """As a KenLM binary is."""
+
+        def __init__(self, model):
+            self.vocabulary, self.order, self.log_probs = model.vocabulary, model.order, model.log_probs
+
+    tables = [estimate(Text.of(samples.sentences(order, 200)), order) for order in (2, 3)]
+    model = LanguageModel(Mixture({"host": Opaque(tables[0]), "table": tables[1]}, [0.5, 0.5]))
+    on_device = placed(model, Compute(torch.device(DEVICE), 1, like_gpu=True))
+    assert_allclose(on_device.score(LINES), model.score(LINES), rtol=0, atol=1e-4)
+
+
+def test_little_free_memory(tiny_model, monkeypatch):
+    folder = tiny_model("default")
+    monkeypatch.setattr(Compute, "batch_bytes", lambda _: 1 << 19)
+    assert_allclose(checks.load(folder, DEVICE).score(LINES), Twin(folder).score(LINES), rtol=0, atol=1e-3)
+
+
+def test_sentences_that_differ_only_in_unknown_words_stay_tied(tiny_model):
+    lines = [f"{LINES[0]} strange{number} {LINES[1]}" for number in range(1000)]
+    scores = checks.load(tiny_model("paper"), DEVICE).score(lines)
+    assert_array_equal(scores, scores[0])
+
+
+@needs_gpu
+@FUSED
+@pytest.mark.parametrize("precision", TOLERANCES)
+def test_a_long_text_keeps_to_its_share_of_memory(tiny_model, monkeypatch, precision, fused):
+    rows = np.random.default_rng(0).integers(1000, size=(30_000, 12))
+    text, budget = Text.of(" ".join(f"w{word}" for word in row) for row in rows), 64 << 20
+    model = samples.load(tiny_model("paper"), device=DEVICE, precision=precision, fused=fused)
+    assert isinstance(model.placement, Device)
+    model.score(LINES)  # cuBLAS takes its workspace
+    monkeypatch.setattr(Compute, "batch_bytes", lambda _: budget)
+    torch.cuda.reset_peak_memory_stats(DEVICE)
+    before = torch.cuda.memory_allocated(DEVICE)
+    scores = model.score_text(text).log_probs
+    assert torch.cuda.max_memory_allocated(DEVICE) - before < 2 * budget  # grouping's share, and a block's
+    expected = samples.load(tiny_model("paper")).score_text(text).log_probs
+    assert_allclose(scores, expected, rtol=0, atol=TOLERANCES[precision])
