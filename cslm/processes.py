@@ -22,7 +22,7 @@ Report = Callable[..., None]
 
 @contextmanager
 def exit_on_sigterm() -> Iterator[None]:
-    """Let SIGTERM unwind the stack as Ctrl-C does, so that work is saved, unless the program has its own plan."""
+    """Unless the program handles SIGTERM, let it unwind the stack as Ctrl-C does, so that work is saved."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM):
         yield
         return

@@ -16,9 +16,8 @@ from cslm.ngrams import padded
 from cslm.text import Text
 from cslm.vocabulary import END
 
-FIXED_DISCOUNTS = np.array(
-    [0.0, 0.5, 1.0, 1.5]
-)  # for counts of 0, 1, 2 and more: lmplz's --discount_fallback
+# For counts of 0, 1, 2 and more: lmplz's --discount_fallback.
+FIXED_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])
 
 
 class _Counted(NamedTuple):
@@ -30,8 +29,8 @@ class _Counted(NamedTuple):
     occurrences: np.ndarray
 
 
-def estimate(text: Text, order: int) -> BackoffTable:
-    """The unpruned model of `text`, over `text.vocabulary`."""
+def estimate(text: Text, order: int, *, quiet: bool = False) -> BackoffTable:
+    """The unpruned model of `text`, over `text.vocabulary`. With `quiet`, fixed discounts get no notice."""
     if order < 1:
         raise InputError(f"a back-off model cannot have order {order}; give an order of 1 or more")
     if not len(text):
@@ -40,7 +39,7 @@ def estimate(text: Text, order: int) -> BackoffTable:
     counts = _adjusted_counts(orders)
     probs = np.array([1 / (len(text.vocabulary) - 1)])  # below the 1-grams, all words but <s> are alike
     levels: list[Level] = []
-    for ngrams, count, discounts in zip(orders, counts, _discounts(orders, counts), strict=True):
+    for ngrams, count, discounts in zip(orders, counts, _discounts(orders, counts, quiet), strict=True):
         taken = discounts[np.minimum(count, 3)]
         totals = np.bincount(ngrams.contexts, count, len(probs))
         freed = np.bincount(ngrams.contexts, taken, len(probs))
@@ -81,10 +80,11 @@ def _adjusted_counts(orders: list[_Counted]) -> list[np.ndarray]:
     return [*counts, orders[-1].occurrences]
 
 
-def _discounts(orders: list[_Counted], counts: list[np.ndarray]) -> list[np.ndarray]:
+def _discounts(orders: list[_Counted], counts: list[np.ndarray], quiet: bool) -> list[np.ndarray]:
     """For each order, what is taken from counts of 0, 1, 2 and more."""
     estimates = [_closed_form(tally) for tally in _counts_of_counts(orders, counts)]
-    if failed := [f"{order}-grams" for order, found in enumerate(estimates, 1) if found is None]:
+    failed = [f"{order}-grams" for order, found in enumerate(estimates, 1) if found is None]
+    if failed and not quiet:
         logging.getLogger(__name__).warning(
             "The text is too small or regular to give Kneser-Ney discounts for %s; using 0.5, 1 and 1.5",
             ", ".join(failed),

@@ -44,7 +44,7 @@ class Course:
         return [name for name in self.networks if not Checkpoints(self.folder, name).finished.exists()]
 
     def teach(self, devices: Sequence[Compute], progress: Progress) -> None:
-        """Finish every member. Each device gets a process, and a GPU several: one small network cannot fill it."""
+        """Each device gets a process, and a GPU several, since one small network cannot fill it."""
         names, threads = self._largest_first(), devices[0].threads
         room = [1 if device.on_cpu else self._room_on(device.device) for device in devices]
         places = [
@@ -67,7 +67,7 @@ class Course:
             in_processes(calls, progress)
 
     def _teach_here(self, compute: Compute, progress: Progress) -> None:
-        """Small products scale badly across cores, so each core takes a member. Those left over share them all."""
+        """Small products scale badly across cores, so each takes a member. Those left over share them."""
         names, unfinished = self._largest_first(), self.unfinished()
         if not unfinished:
             return

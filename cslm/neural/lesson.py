@@ -94,7 +94,7 @@ class Lesson(LightningModule):
         self._started -= state["seconds"]
 
     def finish(self) -> State:
-        """The result. Lightning's reference cycles would hold the rest until long after the next member starts."""
+        """The result. The rest is freed now, since Lightning's reference cycles would hold it for long."""
         result = {"weights": self._best_weights, "curve": list(map(tuple, self.curve))}
         self._best_weights = {}
         self.trainer.optimizers[0].state.clear()

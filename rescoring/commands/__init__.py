@@ -12,5 +12,5 @@ COMMANDS = {
     "rescore": "add a model's scores to an n-best list",
     "tune": "find feature weights by minimum error rate training",
     "rerank": "write the best hypothesis of each list",
-    "evaluate": "score hypotheses with BLEU and WER",
+    "evaluate": "score hypotheses, and test their difference from a baseline",
 }

@@ -68,7 +68,7 @@ def execute(config: Config) -> Figures | None:
 def trained(
     config: TrainingKeys, dev: list[Path], out: Path, beside: Path, shard: Shard = WHOLE
 ) -> "Iterator[tuple[LanguageModel | None, Text]]":
-    """The model, unless other shards are unfinished, and dev. Training can be resumed until the block ends."""
+    """The model, unless other shards are unfinished, and dev. Training can resume until the block ends."""
     check_replaceable(out, holds_only_a_model)
     from cslm.compute import Compute
     from cslm.ensemble import Training

@@ -4,25 +4,28 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
-
-import numpy as np
+from typing import NamedTuple, Self
 
 from cslm.errors import InputError
 from cslm.files import FilePath
 from cslm.interfaces import SentenceScorer
+from rescoring.features.cheating import cheating_model
 from rescoring.features.language_models import Scoring, with_language_models
-from rescoring.metrics import Metric, References, oracle, read_references
+from rescoring.metrics import Metric, References, read_references
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.moses import read_nbest, write_nbest
+from rescoring.report.results import CHEATING, CONTROL, FIRST_PASS, RESCORED, Judged, judge
 from rescoring.steps.rerank import best_texts, write_best
 from rescoring.steps.run_folder import WEIGHTS
 from rescoring.steps.tune import Tuner
-from rescoring.tuning import first_pass_weights
-
-Results = dict[str, dict[str, dict[str, float]]]  # by dev or test, then system, then metric
+from rescoring.tuning import Weights, first_pass_weights
 
 _log = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    parts: dict[str, Judged]  # dev, and test if it has references
+    weights: dict[str, Weights]  # of the control and the rescored system
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,8 @@ class Comparison:
                 f"but {dev} has {' '.join(dev_features)}; give lists from one decoder"
             )
         paths = {"dev": dev_refs, "test": test_refs}
-        return cls(
-            lists, {part: read_references(refs, lists[part].ids) for part, refs in paths.items() if refs}
-        )
+        references = {part: read_references(refs, lists[part].ids) for part, refs in paths.items() if refs}
+        return cls(lists, references)
 
     def run(
         self,
@@ -55,50 +57,41 @@ class Comparison:
         tuner: Tuner,
         metrics: Sequence[Metric],
         folder: Path,
-    ) -> Results:
+    ) -> Outcome:
         """Rescore, tune on dev and rerank, leaving each step's output in `folder`."""
-        dev, dev_references = self.lists["dev"], self.references["dev"]
-        _log.info("tuning the control")
-        control = tuner.weights(dev, dev_references, None)
-        control.save(folder / "control.json")
-
-        results = {}
+        dev = self.lists["dev"]
+        # A list with a replaced feature no longer shows the decoder's weights.
+        start = first_pass_weights(dev) if scoring.replace else None
+        weights: dict[str, Weights] = {}
+        parts = {}
         for part, nbest in self.lists.items():
             _log.info("rescoring %d hypotheses of %s", len(nbest), part)
-            rescored = with_language_models(nbest, models, scoring)
-            if part == "dev":
-                _log.info("tuning with the new features")
-                # A replaced feature's list no longer shows the decoder's weights.
-                start = first_pass_weights(dev) if scoring.replace else None
-                weights = tuner.weights(rescored, dev_references, start)
-                weights.save(folder / WEIGHTS)
-            rankings = {
-                "first pass": nbest.totals,
-                "control": control.scores(nbest),
-                "rescored": weights.scores(rescored),
-            }
-            with (folder / f"{part}.rescored").open("wb") as file:
-                write_nbest(rescored, file)
-            with (folder / f"{part}.best").open("wb") as file:
-                write_best(best_texts(nbest, rankings["rescored"]), file)
+            systems = {CONTROL: nbest, RESCORED: with_language_models(nbest, models, scoring)}
             if part in self.references:
-                results[part] = _scores(nbest, self.references[part], rankings, metrics)
-        return results
+                cheat = cheating_model(self.references[part].texts, scoring.lowercase)
+                systems[CHEATING] = with_language_models(
+                    nbest, [cheat], Scoring(scoring.replace, lowercase=scoring.lowercase)
+                )
+            rankings = {FIRST_PASS: nbest.totals}
+            for system, features in systems.items():
+                if part == "dev":
+                    _log.info("tuning: %s", system)
+                    weights[system] = tuner.weights(
+                        features, self.references[part], None if system == CONTROL else start
+                    )
+                rankings[system] = weights[system].scores(features)
+
+            with (folder / f"{part}.rescored").open("wb") as file:
+                write_nbest(systems[RESCORED], file)
+            with (folder / f"{part}.best").open("wb") as file:
+                write_best(best_texts(nbest, rankings[RESCORED]), file)
+            del systems, features  # only the rankings are needed from here on
+            if part in self.references:
+                parts[part] = judge(nbest, self.references[part], rankings, metrics, tuner.metric, tuner.seed)
+        weights[CONTROL].save(folder / "control.json")
+        weights[RESCORED].save(folder / WEIGHTS)
+        return Outcome(parts, {system: weights[system] for system in (CONTROL, RESCORED)})
 
 
 def _features(nbest: NBest) -> list[str]:
     return [f"{name}({columns.stop - columns.start})" for name, columns in nbest.names.items()]
-
-
-def _scores(
-    nbest: NBest, references: References, rankings: dict[str, np.ndarray], metrics: Sequence[Metric]
-) -> dict[str, dict[str, float]]:
-    """Each ranking's scores, and those of each metric's own oracle."""
-    choices = {system: nbest.best(scores) for system, scores in rankings.items()}
-    scores: dict[str, dict[str, float]] = {}
-    for metric in metrics:
-        statistics = metric.statistics(nbest.texts, nbest.offsets, references)
-        choices["oracle"] = oracle(metric, statistics, nbest.offsets)
-        for system, rows in choices.items():
-            scores.setdefault(system, {})[metric.name] = metric.score(statistics[rows].sum(axis=0))
-    return scores

@@ -28,7 +28,7 @@ def run_shard(
     pieces: Callable[[], Iterable[Piece]],
     summary: Callable[[list[Notes]], Notes],
 ) -> Notes | None:
-    """Write the shard's pieces, unless that is done. The last shard to finish writes `out`, and returns the summary.
+    """Write the shard's pieces, if not yet done. The last to finish writes `out`, and returns the summary.
 
     `inputs` is JSON that differs whenever the output would. `summary` may refuse the pieces.
     """

@@ -5,12 +5,15 @@ from pathlib import Path
 import pytest
 
 LISTS = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest restarts=2"
+SYSTEMS = ("first pass", "control", "rescored", "cheating LM", "oracle")
 
 
 def test_run_trains_and_reports_what_the_single_commands_confirm(cslm):
     results = cslm.figures(f"run train.text=train.txt {LISTS} test.refs=test.txt out=run {cslm.tiny}")
-    bleu = {system: scores["bleu"] for system, scores in results["dev"].items()}
-    assert bleu["first pass"] <= bleu["control"] < bleu["rescored"] <= bleu["oracle"]
+    bleu = {system: results["dev"][system]["bleu"] for system in SYSTEMS}
+    assert bleu["first pass"] <= bleu["control"] < bleu["rescored"] <= bleu["cheating LM"] <= bleu["oracle"]
+    page = Path("run/report.html").read_text()
+    assert f"{results['test']['rescored']['bleu']:.2f}" in page and page.count("<polyline") == 4
 
     reranks = {
         "first pass": "nbest=test.nbest",
@@ -19,8 +22,15 @@ def test_run_trains_and_reports_what_the_single_commands_confirm(cslm):
     }
     for system, keys in reranks.items():
         cslm(f"rerank {keys} out=best")
+        if system == "control":
+            shutil.copy("best", "control")
         figures = cslm.figures("evaluate hyp=best refs=test.txt")
-        assert results["test"][system] == pytest.approx({"bleu": figures["bleu"], "wer": figures["wer"]})
+        assert results["test"][system] == pytest.approx(
+            {name: figures[name] for name in figures["intervals"]}
+        )
+        assert results["test"]["intervals"][system] == figures["intervals"]
+    compared = cslm.figures("evaluate hyp=best refs=test.txt baseline=control")
+    assert results["test"]["significance"] == compared["significance"]
 
     Path("run").rename("moved")
     cslm("rerank nbest=test.nbest run=moved out=again memory=1")
@@ -30,7 +40,7 @@ def test_run_trains_and_reports_what_the_single_commands_confirm(cslm):
 @pytest.mark.parametrize("keys", ["replace=LM0", "members=true", "lowercase=true metric=wer"])
 def test_a_finished_run_remembers_how_it_scored(cslm, keys):
     table = cslm(f"run model=model {LISTS} out=run {keys}").out
-    assert "dev BLEU" in table and "test" not in table
+    assert table.startswith("dev") and "95% interval" in table and "test" not in table
     cslm("rerank nbest=test.nbest run=run out=again")
     assert Path("again").read_text() == Path("run/test.best").read_text()
 

@@ -97,7 +97,8 @@ def test_a_run_stopped_after_training_does_not_train_again(cslm, monkeypatch):
     def stop(*_):
         raise KeyboardInterrupt
 
-    run = f"run train.text=train.txt dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest out=run {cslm.tiny}"
+    lists = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest"
+    run = f"run train.text=train.txt {lists} out=run {cslm.tiny}"
     with monkeypatch.context() as patch:
         patch.setattr(compare, "with_language_models", stop)
         assert cslm.attempt(run).status == 130 and not Path("run").exists()

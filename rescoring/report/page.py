@@ -1,0 +1,94 @@
+"""A run's report: one HTML page that needs no other file, no script and no network."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, tostring
+
+from cslm.manifest import CURVES
+from rescoring.metrics import Metric, comparison_table
+from rescoring.report.changes import change_lists
+from rescoring.report.curves import chart, read_curves
+from rescoring.report.markup import table, tag
+from rescoring.report.results import CONTROL, RESCORED, Judged
+from rescoring.tuning import Weights
+
+_LEGEND = (
+    "The control is tuned again on dev without the new features, so gains are measured against it. "
+    "The cheating LM is a back-off model of the references; the oracle is the best choice from each list. "
+    "Brackets are 95% intervals, by resampling sentences."
+)
+
+
+class ModelInfo(NamedTuple):
+    name: str
+    path: Path
+    weights: Mapping[str, float]  # of its members
+
+
+class Report(NamedTuple):
+    settings: Mapping[str, str]
+    metrics: Sequence[Metric]
+    target: Metric
+    parts: Mapping[str, Judged]
+    models: Sequence[ModelInfo]
+    weights: Mapping[str, Weights]
+
+    def html(self) -> str:
+        head = tag(
+            "head",
+            tag("meta", charset="utf-8"),
+            tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+            tag("title", "Rescoring report"),
+            tag("style", Path(__file__).with_name("page.css").read_text("utf-8")),
+        )
+        sections = (*self._results(), *self._models(), *self._weights(), *self._changes())
+        settings = (
+            part for key, value in self.settings.items() for part in (tag("dt", key), tag("dd", value))
+        )
+        body = tag("body", tag("h1", "Rescoring report"), tag("dl", *settings), *sections)
+        return f"<!doctype html>\n{tostring(tag('html', head, body, lang='en'), 'unicode', 'html')}\n"
+
+    def _results(self) -> Iterator[Element]:
+        yield tag("h2", "Results")
+        yield tag("p", _LEGEND)
+        for part, judged in reversed(list(self.parts.items())):
+            caution = " (tuned on, so its gains are overstated)" if part == "dev" else ""
+            yield tag("h3", f"{part.capitalize()}, {judged.sentences} sentences{caution}")
+            yield table(*judged.table(self.metrics, with_intervals=True))
+            yield table(*comparison_table(judged.significance, RESCORED, CONTROL))
+
+    def _models(self) -> Iterator[Element]:
+        for model in self.models:
+            yield tag("h2", f"Model: {model.name}")
+            yield table(
+                ["", *model.weights], [["mixture weight", *(f"{w:.3f}" for w in model.weights.values())]]
+            )
+            if curves := read_curves(model.path / CURVES):
+                yield tag(
+                    "p", "Each network's perplexity: on dev (solid), and on its training batches (dashed)."
+                )
+                yield chart(curves)
+
+    def _weights(self) -> Iterator[Element]:
+        by_system = [_by_label(weights) for weights in self.weights.values()]
+        labels = dict.fromkeys(label for weights in by_system for label in weights)
+        yield tag("h2", "Feature weights")
+        yield table(
+            ["", *self.weights], ([label, *(w.get(label, "") for w in by_system)] for label in labels)
+        )
+
+    def _changes(self) -> Iterator[Element]:
+        part, judged = list(self.parts.items())[-1]
+        yield tag("h2", f"Changed sentences of {part}: {len(judged.changes)} of {judged.sentences}")
+        yield from change_lists(judged.changes, self.target.label)
+
+
+def _by_label(weights: Weights) -> dict[str, str]:
+    values = {
+        name if len(row) == 1 else f"{name} ({number})": value
+        for name, row in weights.dense.items()
+        for number, value in enumerate(row, 1)
+    }
+    values |= weights.sparse | ({"first-pass total": weights.total} if weights.total else {})
+    return {label: f"{value:z.4f}" for label, value in values.items()}

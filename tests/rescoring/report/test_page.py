@@ -1,0 +1,110 @@
+import os
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+import sacrebleu
+
+from rescoring.metrics import References, all_metrics
+from rescoring.nbest.moses import read_nbest
+from rescoring.report.page import ModelInfo, Report
+from rescoring.report.results import CONTROL, RESCORED, judge
+from rescoring.tuning import Weights
+
+HOSTILE = "</dd><script>document.title='run'</script><img/src=x/onerror=document.title='run'>&amp;"
+PAIRS = [
+    ("i need a ticket too rome", "i need a ticket to rome"),
+    ("where is the old station", "were is old station"),
+    ("we would like some tea", "we would like some tea"),
+    ("one seat for today please", f"one seat for today {HOSTILE}"),
+]
+REFERENCES = ["i need a ticket to rome", "where is the old station", "we would like some tea", HOSTILE]
+
+
+class Page(HTMLParser):
+    """The texts directly inside each kind of element, and every attribute."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.texts, self.attributes, self._open = {}, [], []
+        self.feed(html)
+
+    def handle_starttag(self, name, attributes):
+        self._open.append(name)
+        self.texts.setdefault(name, [])
+        self.attributes += attributes
+
+    def handle_endtag(self, name):
+        self._open.pop()
+
+    def handle_data(self, text):
+        if self._open:
+            self.texts[self._open[-1]].append(text)
+
+
+@pytest.fixture
+def report(tmp_path):
+    lines = (f"{n} ||| {text} ||| F= 1 ||| 0\n" for n, pair in enumerate(PAIRS) for text in pair)
+    (tmp_path / "list").write_text("".join(lines))
+    (tmp_path / "curves.csv").write_text(
+        "member,epoch,train_perplexity,dev_perplexity,seconds\n"
+        "network1,0,,900,1\nnetwork1,1,40,40,2\nnetwork1,2,10,20,3\nnetwork1,3,5,10,4\n"
+    )
+    rankings = {CONTROL: np.tile([1.0, 0], 4), RESCORED: np.tile([0, 1.0], 4)}
+    metrics, references = all_metrics(), References.of([text] for text in REFERENCES)
+    judged = judge(read_nbest(tmp_path / "list"), references, rankings, metrics, metrics[0], seed=0)
+    weights = {CONTROL: Weights({"TM0": (0.25, -0.5)}), RESCORED: Weights({HOSTILE: (0.125,)})}
+    models = [ModelInfo(HOSTILE, tmp_path, {"backoff": 0.3, "network1": 0.7})]
+    return Report({"test.nbest": HOSTILE}, metrics, metrics[0], {"test": judged}, models, weights)
+
+
+def bleu(texts):
+    return sacrebleu.corpus_bleu(texts, [REFERENCES], tokenize="none").score
+
+
+def check_contents(page):
+    control, rescored = map(bleu, zip(*PAIRS, strict=True))
+    assert {f"{control:.2f}", f"{rescored:.2f}", f"{rescored - control:+.2f}"} <= set(page.texts["td"])
+    assert {"0.700", "-0.5000", "0.1250"} <= set(page.texts["td"])
+    assert sorted(page.texts["del"]) == ["please", "the", "too", "where"]
+    assert sorted(page.texts["ins"]) == [HOSTILE, "to", "were"]
+    assert page.texts["title"] == ["Rescoring report"] and HOSTILE in page.texts["th"]
+    assert not {"script", "img", "link"} & page.texts.keys()
+    assert not {"src", "href", "onerror"} & {name for name, _ in page.attributes}
+
+
+def test_the_page_holds_the_results_and_users_text_stays_text(report):
+    check_contents(Page(report.html()))
+
+
+def test_a_changes_gain_is_its_effect_on_the_corpus_score(report):
+    control = [pair[0] for pair in PAIRS]
+    changes = report.parts["test"].changes
+    assert [change.id for change in changes] == ["0", "1", "3"]
+    for change in changes:
+        changed = [change.rescored if text == change.control else text for text in control]
+        assert change.gain == pytest.approx(bleu(changed) - bleu(control))
+
+
+def test_curves_are_on_a_log_scale_and_optional(report, tmp_path):
+    _, dev = (value for name, value in Page(report.html()).attributes if name == "points")
+    xs, ys = np.array([point.split(",") for point in dev.split()], float).T
+    assert np.diff(xs, 2) == pytest.approx(0, abs=0.2) and np.diff(ys, 2) == pytest.approx(0, abs=0.2)
+    assert ys[0] < ys[-1]
+    (tmp_path / "curves.csv").unlink()
+    assert "svg" not in Page(report.html()).texts
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_chromium_sees_the_same(report, tmp_path):
+    path = tmp_path / "report.html"
+    path.write_text(report.html(), "utf-8")
+    flags = (
+        "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
+    )
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    command = ["chromium", *flags.split(), *as_root, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
+    done = subprocess.run([*command, path.as_uri()], capture_output=True, text=True, check=True, timeout=300)
+    check_contents(Page(done.stdout))
