@@ -21,11 +21,25 @@ class Config(Common):
     out: Path
     weights: Path | None
     run: Path | None
+    source: Path | None
+    mbr: bool
+    mbr_scale: float
+    ids: bool
 
 
 def execute(config: Config) -> Figures:
+    if config.source and not config.run:
+        raise InputError("source= is for a run with Model 1 features; add run=, or leave source= out")
     if config.run is None:
-        figures = rescoring.rerank(config.nbest, config.out, weights=config.weights, memory=config.memory)
+        figures = rescoring.rerank(
+            config.nbest,
+            config.out,
+            weights=config.weights,
+            mbr=config.mbr,
+            mbr_scale=config.mbr_scale,
+            ids=config.ids,
+            memory=config.memory,
+        )
     elif config.weights is None:
         figures = _apply_run(config.run, config)
     else:
@@ -40,8 +54,15 @@ def execute(config: Config) -> Figures:
 
 
 def _apply_run(folder: Path, config: Config) -> Figures:
-    from rescoring.steps.rerank import rerank_by
+    from rescoring.features.chosen import SourceSide
+    from rescoring.features.sources import check_source_keys, read_sources, sentence_ids
+    from rescoring.steps.rerank import Selection, rerank_by
     from rescoring.steps.run_folder import read_run
 
-    run = read_run(folder)
-    return rerank_by(run.ranking(load_models(run.models, config)), config.nbest, config.out, config.memory)
+    selection, run = Selection(config.mbr, config.mbr_scale, config.ids), read_run(folder)
+    check_source_keys(run.scoring, {"source": config.source})
+    source = None
+    if run.lexicon and config.source:
+        source = SourceSide(read_sources(config.source, sentence_ids(config.nbest)), run.lexicon)
+    ranking = run.ranking(load_models(run.models, config) if run.models else [], source)
+    return rerank_by(ranking, selection, config.nbest, config.out, config.memory)

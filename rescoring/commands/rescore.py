@@ -1,4 +1,4 @@
-"""Add a model's score (CSLM0) and its count of unknown words (OOV0) to each line of a Moses n-best list.
+"""Add a model's score (CSLM0), its count of unknown words (OOV0) and other features to a Moses n-best list.
 
 Example: cslm rescore nbest=test.1000best model=model out=test.rescored
 """
@@ -7,14 +7,22 @@ import logging
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import rescoring
 from cslm.cores import available_cores
+from cslm.errors import InputError
 from cslm.processes import in_processes
 from cslm.stopwatch import Stopwatch
 from cslm.workplace import Shard
 from rescoring.commands.config import Common, Figures, Paths, ShardKeys
 from rescoring.commands.models import load_models
+
+if TYPE_CHECKING:
+    from cslm.model import LanguageModel
+    from rescoring.features.scoring import Scoring
+
+Names = Annotated[Any, "names"]  # one or a list, for which OmegaConf has no type
 
 _log = logging.getLogger(__name__)
 
@@ -24,6 +32,19 @@ class ScoringKeys:
     replace: str | None
     members: bool
     lowercase: bool
+    features: Names
+    posterior_scale: float
+
+    def scoring(self) -> "Scoring":
+        from rescoring.features.scoring import Scoring
+
+        return Scoring(self.replace, self.members, self.lowercase, self.features, self.posterior_scale)
+
+
+@dataclass
+class BitextKeys:
+    source: Paths
+    target: Paths
 
 
 @dataclass
@@ -31,9 +52,13 @@ class Config(Common, ScoringKeys, ShardKeys):
     nbest: Path
     model: Paths
     out: Path
+    source: Path | None
+    train: BitextKeys
 
 
 def execute(config: Config) -> Figures | None:
+    if not config.model and not config.scoring().features:
+        raise InputError("rescore needs model= or features=; see `cslm rescore --help`")
     if config.shard is not None or config.shards > 1:
         shard = Shard(config.shard or 0, config.shards)
         figures = _shard(replace(config, device=shard.share_of(config.device)), shard)
@@ -48,28 +73,46 @@ def execute(config: Config) -> Figures | None:
     return figures
 
 
+def _models(config: Config) -> "list[LanguageModel]":
+    return load_models(config.model, config) if config.model else []  # which spares importing torch
+
+
 def _whole(config: Config) -> Figures:
     watch = Stopwatch()
     figures = rescoring.rescore(
         config.nbest,
-        watch.timed("load", load_models)(config.model, config),
+        watch.timed("load", _models)(config),
         config.out,
         replace=config.replace,
         members=config.members,
         lowercase=config.lowercase,
+        features=config.features,
+        posterior_scale=config.posterior_scale,
+        source=config.source,
+        train_source=config.train.source,
+        train_target=config.train.target,
         memory=config.memory,
     )
     return figures | {"seconds": watch.seconds | figures["seconds"]}
 
 
 def _shard(config: Config, shard: Shard, _: object = None) -> Figures | None:
-    from rescoring.features.language_models import Scoring
-    from rescoring.steps.rescore import rescore_shard
+    from rescoring.steps.rescore import SourceFiles, rescore_shard
 
-    scoring = Scoring(config.replace, config.members, config.lowercase)
-    load = partial(load_models, config.model, config)
+    files, load = (
+        SourceFiles(config.source, config.train.source, config.train.target),
+        partial(_models, config),
+    )
     return rescore_shard(
-        config.nbest, config.model, config.out, shard, load, scoring, config.memory, config.precision
+        config.nbest,
+        config.model or [],
+        config.out,
+        shard,
+        load,
+        config.scoring(),
+        files,
+        config.memory,
+        config.precision,
     )
 
 

@@ -32,7 +32,7 @@ class Bitext:
         sources, targets = paths_of(source), paths_of(target)
         if len(sources) != len(targets):
             raise InputError(
-                f"the bitext has {len(sources)} files of source text and {len(targets)} of target text; "
+                f"the bitext has {len(sources)} source and {len(targets)} target files; "
                 "give each source file its translation, in the same order"
             )
         parts = [_usable_pairs(*paths, longest) for paths in zip(sources, targets, strict=True)]

@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 
 from cslm.files import FilePath, output_file
 from cslm.model import DEFAULT_MEMORY
+from rescoring.features.minimum_risk import expected_bleu
+from rescoring.features.posteriors import check_scale
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.moses import read_windows
 from rescoring.steps.rescore import window_bytes
@@ -18,27 +21,52 @@ Ranking = Callable[[NBest], np.ndarray]  # a score for each hypothesis
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Selection:
+    """How a ranking becomes the output."""
+
+    mbr: bool = False  # the highest expected BLEU wins, not the highest score
+    mbr_scale: float = 10.0  # Moses's weights sum to 1, which leaves its totals too flat
+    ids: bool = False  # each line starts with its sentence's id
+
+    def __post_init__(self) -> None:
+        check_scale("mbr_scale", self.mbr_scale)
+
+    def best(self, nbest: NBest, scores: np.ndarray) -> dict[str, str]:
+        return best_texts(nbest, expected_bleu(nbest, scores, self.mbr_scale) if self.mbr else scores)
+
+
 def rerank(
-    nbest: FilePath, out: FilePath, *, weights: FilePath | None = None, memory: int = DEFAULT_MEMORY
+    nbest: FilePath,
+    out: FilePath,
+    *,
+    weights: FilePath | None = None,
+    mbr: bool = False,
+    mbr_scale: float = Selection.mbr_scale,
+    ids: bool = False,
+    memory: int = DEFAULT_MEMORY,
 ) -> dict[str, Any]:
     """Write the best hypothesis of each sentence: by tuned weights, a moses.ini or the first pass."""
-    return rerank_by(first_pass if weights is None else read_weights(weights).scores, nbest, out, memory)
+    ranking = first_pass if weights is None else read_weights(weights).scores
+    return rerank_by(ranking, Selection(mbr, mbr_scale, ids), nbest, out, memory)
 
 
 def first_pass(nbest: NBest) -> np.ndarray:
     return nbest.totals
 
 
-def rerank_by(ranking: Ranking, nbest: FilePath, out: FilePath, memory: int) -> dict[str, Any]:
+def rerank_by(
+    ranking: Ranking, selection: Selection, nbest: FilePath, out: FilePath, memory: int
+) -> dict[str, Any]:
     chosen: dict[str, str] = {}
     changed = 0
     with output_file(out) as file:
         for window in read_windows(nbest, window_bytes(memory)):
-            best, before = best_texts(window, ranking(window)), best_texts(window, first_pass(window))
+            best, before = selection.best(window, ranking(window)), best_texts(window, first_pass(window))
             changed += sum(text != before[sentence] for sentence, text in best.items())
             chosen |= best
             del window  # or it would stay in memory beside the next
-        write_best(chosen, file)
+        write_best(chosen, file, selection.ids)
     return {"sentences": len(chosen), "changed": changed}
 
 
@@ -47,11 +75,12 @@ def best_texts(nbest: NBest, scores: np.ndarray) -> dict[str, str]:
     return dict(zip(nbest.ids, nbest.texts.take(nbest.best(scores)), strict=True))
 
 
-def write_best(texts: Mapping[str, str], file: IO[bytes]) -> None:
+def write_best(texts: Mapping[str, str], file: IO[bytes], with_ids: bool = False) -> None:
     """A line for each sentence. Numbered ones go in order, as their references do."""
     ids = list(texts)
     if all(sentence.isdecimal() for sentence in ids):
         ids.sort(key=int)
         if missing := max(0, int(ids[-1]) - int(ids[0]) + 1 - len(ids)):
             _log.warning("sentences %s to %s: %d have no list, and so no line", ids[0], ids[-1], missing)
-    file.write("".join(f"{texts[sentence]}\n" for sentence in ids).encode())
+    lines = (f"{sentence} {texts[sentence]}".rstrip(" ") if with_ids else texts[sentence] for sentence in ids)
+    file.write("".join(f"{line}\n" for line in lines).encode())

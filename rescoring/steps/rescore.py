@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from cslm.errors import InputError
 from cslm.files import FilePath, output_file, unpacked_size
@@ -14,7 +14,11 @@ from cslm.manifest import NAME
 from cslm.model import DEFAULT_MEMORY
 from cslm.stopwatch import Stopwatch
 from cslm.workplace import Shard
-from rescoring.features.language_models import Scoring, with_language_models
+from rescoring.features.chosen import SourceSide, with_all_features
+from rescoring.features.names import feature_names
+from rescoring.features.scoring import Scoring
+from rescoring.features.sources import check_source_keys, read_sources, sentence_ids, trained_lexicon
+from rescoring.lexicon.bitext import Files, paths_of
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.moses import read_numbered_windows, read_windows, write_nbest
 from rescoring.steps.overlap import ahead
@@ -23,24 +27,54 @@ from rescoring.steps.shards import Notes, Piece, run_shard, stamp
 _OVERLAPPING_WINDOWS = 5  # one in each stage, and one waiting between each two
 
 
+class SourceFiles(NamedTuple):
+    """Model 1's inputs: the list's source sentences, and the two sides of a bitext."""
+
+    source: FilePath | None
+    train_source: Files | None
+    train_target: Files | None
+
+    def check(self, scoring: Scoring) -> None:
+        check_source_keys(scoring, dict(zip(("source", "train.source", "train.target"), self, strict=True)))
+
+    def read(self, nbest: FilePath, scoring: Scoring) -> SourceSide | None:
+        if not (scoring.needs_source and self.source and self.train_source and self.train_target):
+            return None
+        sentences = read_sources(self.source, sentence_ids(nbest))
+        return SourceSide(sentences, trained_lexicon(self.train_source, self.train_target, scoring))
+
+
 def rescore(
     nbest: FilePath,
-    model: SentenceScorer | Sequence[SentenceScorer],
+    model: SentenceScorer | Sequence[SentenceScorer] | None,
     out: FilePath,
     *,
     replace: str | None = None,
     members: bool = False,
     lowercase: bool = False,
+    features: str | Sequence[str] | None = None,
+    posterior_scale: float = Scoring.posterior_scale,
+    source: FilePath | None = None,
+    train_source: Files | None = None,
+    train_target: Files | None = None,
     memory: int = DEFAULT_MEMORY,
 ) -> dict[str, Any]:
-    """Write the list with the score and the unknown-word count of each model that `cslm.load` opened."""
-    models = model if isinstance(model, Sequence) else [model]
-    scoring, watch = Scoring(replace, members, lowercase), Stopwatch()
+    """Write the list with `features`, and the score and unknown-word count of each model from `cslm.load`."""
+    models = [] if model is None else model if isinstance(model, Sequence) else [model]
+    scoring, watch = (
+        Scoring(replace, members, lowercase, feature_names(features), posterior_scale),
+        Stopwatch(),
+    )
+    if not models and not scoring.features:
+        raise InputError("there is nothing to add to the list; give a model, features or both")
+    files = SourceFiles(source, train_source, train_target)
+    files.check(scoring)
+    source_side = watch.timed("model1", files.read)(nbest, scoring) if scoring.needs_source else None
     # A GPU leaves the cores free to read and write meanwhile. A CPU gains more from one large window.
     overlap = not all(model.on_cpu for model in models)
     stage = ahead if overlap else iter
     windows = read_windows(nbest, window_bytes(memory) // (_OVERLAPPING_WINDOWS if overlap else 1))
-    score = partial(with_language_models, models=models, scoring=scoring)
+    score = partial(with_all_features, models=models, scoring=scoring, source=source_side)
     with output_file(out) as file:
         scored = stage(map(watch.timed("score", score), stage(watch.timed_items("read", windows))))
         notes = list(map(watch.timed("write", partial(_write, file=file)), scored))
@@ -54,20 +88,23 @@ def rescore_shard(
     shard: Shard,
     load: Callable[[], Sequence[SentenceScorer]],
     scoring: Scoring,
+    files: SourceFiles,
     memory: int,
     precision: str,
 ) -> dict[str, Any] | None:
     """Rescore the shard's windows. `load` opens `models`, and is not called for a shard that is done."""
 
     def pieces() -> Iterator[Piece]:
-        size, opened = unpacked_size(nbest), load()
+        size, source_side, opened = unpacked_size(nbest), files.read(nbest, scoring), load()
         rounds = size // (shard.count * window_bytes(memory)) + 1
         for number, window in read_numbered_windows(nbest, size // (rounds * shard.count) + 1, shard.takes):
-            yield Piece(number, partial(_write, with_language_models(window, opened, scoring)))
+            yield Piece(number, partial(_write, with_all_features(window, opened, scoring, source_side)))
             del window
 
+    files.check(scoring)
     stamps = [stamp(path / NAME if path.is_dir() else path) for path in (nbest, *models)]
-    inputs = [stamps, asdict(scoring), memory, precision]
+    source_stamps = [list(map(stamp, paths_of(key))) for key in files if key and scoring.needs_source]
+    inputs = [stamps, source_stamps, asdict(scoring), memory, precision]
     return run_shard(shard, out, inputs, pieces, partial(_summary, path=nbest))
 
 

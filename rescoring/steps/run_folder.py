@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.links import follow, link_to
-from cslm.manifest import holds_only_a_model
-from rescoring.features.language_models import Scoring, with_language_models
+from cslm.manifest import checksum, holds_only_a_model
+from rescoring.features.chosen import SourceSide, with_all_features
+from rescoring.features.scoring import Scoring
+from rescoring.lexicon import Lexicon, read_lexicon
 from rescoring.steps.rerank import Ranking
 from rescoring.tuning import Weights, read_weights
 
-MANIFEST, MODEL, WEIGHTS = "run.json", "model", "weights.json"
+MANIFEST, MODEL, WEIGHTS, LEXICON = "run.json", "model", "weights.json", "model1.safetensors"
 FORMAT, VERSION = "cslm-run", 1
 
 
@@ -22,19 +24,21 @@ class Run(NamedTuple):
     models: list[Path]
     scoring: Scoring
     weights: Weights
+    lexicon: Lexicon | None  # if a feature needs it
 
-    def ranking(self, models: Sequence[SentenceScorer]) -> Ranking:
+    def ranking(self, models: Sequence[SentenceScorer], source: SourceSide | None) -> Ranking:
         """For lists as the decoder wrote them, given the run's models opened."""
-        return lambda nbest: self.weights.scores(with_language_models(nbest, models, self.scoring))
+        return lambda nbest: self.weights.scores(with_all_features(nbest, models, self.scoring, source))
 
 
 def write_manifest(folder: Path, models: Sequence[Path] | None, scoring: Scoring, results: Any) -> None:
-    """Finish a folder that holds everything else. Without `models`, the run's own is in the folder."""
+    """Finish a folder that holds everything else. Without `models`, the run's own, if any, is in it."""
     manifest = {
         "format": FORMAT,
         "version": VERSION,
         "models": [link_to(path, folder) for path in models or ()],
         "scoring": asdict(scoring),
+        "model1_sha256": checksum(folder / LEXICON) if scoring.needs_source else None,
         "files": sorted(path.name for path in folder.iterdir()),
         "results": results,
     }
@@ -49,8 +53,14 @@ def read_run(folder: Path) -> Run:
                 f"{folder}: the run has format version {manifest['version']}, "
                 f"newer than this program's {VERSION}; upgrade cslm"
             )
-        models = [follow(link, folder / MANIFEST) for link in manifest["models"]] or [folder / MODEL]
-        return Run(models, Scoring(**manifest["scoring"]), read_weights(folder / WEIGHTS))
+        models = [follow(link, folder / MANIFEST) for link in manifest["models"]]
+        if MODEL in manifest["files"]:
+            models.append(folder / MODEL)
+        scoring = Scoring(**manifest["scoring"])
+        lexicon = (
+            _checked_lexicon(folder / LEXICON, manifest["model1_sha256"]) if scoring.needs_source else None
+        )
+        return Run(models, scoring, read_weights(folder / WEIGHTS), lexicon)
     except (LookupError, TypeError):
         raise _damaged(folder) from None
 
@@ -62,6 +72,13 @@ def holds_only_a_run(folder: Path) -> bool:
         return False
     model_is_ours = not (folder / MODEL).exists() or holds_only_a_model(folder / MODEL)
     return model_is_ours and all(path.name in ours for path in folder.iterdir())
+
+
+def _checked_lexicon(path: Path, sha256: str) -> Lexicon:
+    lexicon = read_lexicon(path)
+    if checksum(path) != sha256:
+        raise InputError(f"{path}: has changed since the run; copy the folder again, or repeat `cslm run`")
+    return lexicon
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

@@ -1,0 +1,74 @@
+"""Adds the features that `features=` chooses (Bertoldi et al. 2007, section 2.3)."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.interfaces import SentenceScorer
+from cslm.text import Text
+from rescoring.features import consensus, model1
+from rescoring.features.candidates import Candidates, candidate_batches
+from rescoring.features.language_models import with_language_models
+from rescoring.features.names import LABELS, unused_labels
+from rescoring.features.posteriors import posteriors
+from rescoring.features.scoring import Scoring
+from rescoring.lexicon import Lexicon
+from rescoring.lexicon.ragged import row_numbers
+from rescoring.nbest.lists import NBest
+
+
+class SourceSide(NamedTuple):
+    """What Model 1's features need beside the list."""
+
+    sentences: Mapping[str, str]  # by id
+    lexicon: Lexicon
+
+
+def with_all_features(
+    nbest: NBest, models: Sequence[SentenceScorer], scoring: Scoring, source: SourceSide | None = None
+) -> NBest:
+    """The models' columns, then the chosen ones."""
+    return with_chosen_features(with_language_models(nbest, models, scoring), scoring, source)
+
+
+def with_chosen_features(nbest: NBest, scoring: Scoring, source: SourceSide | None = None) -> NBest:
+    """A hypothesis's values depend on its own list alone, so they are the same in any window."""
+    if not scoring.features:
+        return nbest
+    columns = {name: np.empty(len(nbest)) for name in scoring.features}
+    if "rank" in columns:
+        columns["rank"] = -np.log(_ranks(nbest))
+    row_posteriors = posteriors(nbest.totals, nbest.offsets, scoring.posterior_scale)
+    for candidates in candidate_batches(nbest, scoring.lowercase):
+        masses, ids = candidates.summed(row_posteriors), nbest.ids[candidates.sentences]
+        for name in columns.keys() - {"rank"}:
+            columns[name][candidates.rows] = _values(name, candidates, masses, ids, source)[candidates.places]
+    return nbest.with_features({next(unused_labels(LABELS[name], nbest)): columns[name] for name in columns})
+
+
+def _values(
+    name: str, candidates: Candidates, masses: np.ndarray, ids: list[str], source: SourceSide | None
+) -> np.ndarray:
+    match name:
+        case "model1" | "inverse_model1" if source:
+            scores = model1.direct_scores if name == "model1" else model1.inverse_scores
+            return scores(candidates, Text.of(source.sentences[sentence] for sentence in ids), source.lexicon)
+        case "ngram_frequency":
+            return consensus.ngram_frequency(candidates)
+        case "duplicates":
+            return np.log(candidates.duplicates)
+        case "ngram_posterior":
+            return consensus.ngram_posterior(candidates, masses)
+        case "length_posterior":
+            return consensus.length_posterior(candidates, masses)
+        case "word_count":
+            return candidates.text.lengths
+    raise ValueError(f"{name} needs the source side")
+
+
+def _ranks(nbest: NBest) -> np.ndarray:
+    """From 1, by the total: a list need not be sorted."""
+    lists, ranks = row_numbers(nbest.offsets), np.empty(len(nbest))
+    ranks[np.lexsort((-nbest.totals, lists))] = np.arange(1, len(nbest) + 1) - nbest.offsets[lists]
+    return ranks

@@ -1,0 +1,40 @@
+"""The settings that decide which columns a list gains."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cslm.errors import InputError
+from rescoring.features.names import NEED_SOURCE, feature_names
+from rescoring.features.posteriors import check_scale
+from rescoring.nbest.lists import NBest
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How models become features, and which other features are added."""
+
+    replace: str | None = None  # the feature whose place the score takes
+    members: bool = False  # a feature for each member of a mixture
+    lowercase: bool = False  # fold case for scoring; the hypotheses stay as they are
+    features: Sequence[str] = ()  # groups are spelled out on construction
+    posterior_scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "features", feature_names(self.features))
+        check_scale("posterior_scale", self.posterior_scale)
+
+    @property
+    def needs_source(self) -> bool:
+        return any(name in NEED_SOURCE for name in self.features)
+
+    def check(self, nbest: NBest, models: int) -> None:
+        if self.replace is None:
+            return
+        if self.members or models != 1:
+            raise InputError(f"replace={self.replace}: takes one score; give one model, and no members=true")
+        single = [name for name, columns in nbest.names.items() if columns.stop - columns.start == 1]
+        if self.replace not in single:
+            raise InputError(
+                f"replace={self.replace}: the list has no one-valued feature of that name; "
+                f"it has {', '.join(single) or 'none'}"
+            )
