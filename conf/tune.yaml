@@ -6,7 +6,7 @@ defaults:
   - shared/quiet
   - _self_
 
-nbest: ???         # the dev list, usually rescored
+nbest: ???         # the dev list, usually rescored; or those of several decoder runs, oldest first, [A,B]
 refs: ???          # one line for each of its sentences; or several files, [A,B]
 out: ???           # the weights to write, as JSON
 init: null         # weights or a moses.ini to start from

@@ -1,3 +1,4 @@
-metric: bleu       # bleu or wer
-method: mert
-restarts: 20       # random starting points, besides the first pass
+metric: bleu       # bleu, nist, chrf, wer, mwer, mper or cer
+method: mert       # mert, simplex or gradient
+restarts: 20       # random starting points of mert and simplex
+stabilise: true    # average climbs from near a smoothed optimum; false keeps the best single climb

@@ -17,17 +17,20 @@ class TuningKeys(ComparingKeys):
     metric: str
     method: str
     restarts: int
+    stabilise: bool
 
 
 @dataclass
 class Config(Common, TuningKeys):
-    nbest: Path
+    nbest: Paths
     refs: Paths
     out: Path
     init: Path | None
 
 
 def execute(config: Config) -> Figures:
+    from rescoring.metrics import metric_named
+
     figures = rescoring.tune(
         config.nbest,
         config.refs,
@@ -36,12 +39,16 @@ def execute(config: Config) -> Figures:
         metric=config.metric,
         method=config.method,
         restarts=config.restarts,
+        stabilise=config.stabilise,
         tokenize=config.tokenize,
         ignore_case=config.ignore_case,
+        ignore_punctuation=config.ignore_punctuation,
         seed=config.seed,
         threads=config.threads,
     )
+    metric = metric_named(config.metric)
+    scores = {"first pass": figures["first_pass"], "tuned": figures["tuned"]}
     print_table(
-        ("", figures["metric"].upper()), [("first pass", figures["first_pass"]), ("tuned", figures["tuned"])]
+        ("", metric.label), [(name, f"{score:.{metric.decimals}f}") for name, score in scores.items()]
     )
     return figures

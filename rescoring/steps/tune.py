@@ -1,5 +1,6 @@
 """Tuning the weights of a file's features."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from cslm.cores import available_cores
-from cslm.errors import InputError
 from cslm.files import FilePath
 from rescoring import tuning
 from rescoring.metrics import Metric, References, metric_named, read_references
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.moses import read_nbest
 
 
 @dataclass(frozen=True)
@@ -22,20 +21,21 @@ class Tuner:
     restarts: int
     seed: int
     threads: int | None
+    stabilise: bool = True
 
     def __post_init__(self) -> None:
-        if self.method != "mert":
-            raise InputError(f"method={self.method}: no such tuner; choose mert")
+        self._search()  # bad settings are refused before any list is read
 
     def weights(self, nbest: NBest, references: References, init: tuning.Weights | None) -> tuning.Weights:
+        return tuning.tune(nbest, references, self.metric, self._search(), init)
+
+    def _search(self) -> tuning.Search:
         threads = available_cores() if self.threads is None else self.threads
-        return tuning.tune(
-            nbest, references, self.metric, init=init, restarts=self.restarts, seed=self.seed, threads=threads
-        )
+        return tuning.Search(self.method, self.restarts, self.seed, threads, self.stabilise)
 
 
 def tune(
-    nbest: FilePath,
+    nbest: FilePath | Sequence[FilePath],
     refs: FilePath | Sequence[FilePath],
     out: FilePath,
     *,
@@ -43,28 +43,33 @@ def tune(
     metric: str = "bleu",
     method: str = "mert",
     restarts: int = 20,
+    stabilise: bool = True,
     tokenize: str = "none",
     ignore_case: bool = False,
+    ignore_punctuation: bool = False,
     seed: int = 0,
     threads: int | None = None,
 ) -> dict[str, Any]:
-    """Write the weights under which the list's best hypotheses score best against the references."""
-    tuner = Tuner(metric_named(metric, tokenize, ignore_case), method, restarts, seed, threads)
+    """Write the weights under which the list's best hypotheses score best against the references.
+
+    Several lists, from decoder runs over the same sentences, are pooled.
+    """
+    target = metric_named(metric, tokenize, ignore_case, ignore_punctuation)
+    tuner = Tuner(target, method, restarts, seed, threads, stabilise)
     start = None if init is None else tuning.read_weights(init)
-    lists = read_nbest(nbest)
+    lists = tuning.read_pool([nbest] if isinstance(nbest, str | os.PathLike) else nbest)
     references = read_references(refs, lists.ids)
     weights = tuner.weights(lists, references, start)
     weights.save(out)
 
     def corpus_score(scores: np.ndarray) -> float:
         best = lists.texts.take(lists.best(scores))
-        return tuner.metric.score(
-            tuner.metric.statistics(best, np.arange(len(best) + 1), references).sum(axis=0)
-        )
+        return target.score(target.statistics(best, np.arange(len(best) + 1), references).sum(axis=0))
 
     return {
-        "metric": tuner.metric.name,
+        "metric": target.name,
         "first_pass": corpus_score(lists.totals),
         "tuned": corpus_score(weights.scores(lists)),
         "weights": weights.dense,
+        "frozen": list(weights.frozen),
     }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rescoring.nbest.lists import NBest
-from rescoring.tuning.mert import LEAST_VARIATION
+from rescoring.tuning.problem import LEAST_VARIATION
 from rescoring.tuning.weights import MOSES_PENALTY, HiddenPenalty, Weights, by_name
 
 _EXPLAINED = 0.02  # the share of the totals' spread that may be left, as by rounding

@@ -13,7 +13,10 @@ _KEYS = ("format", "version", "dense", "sparse", "total", "hidden_penalty")
 
 
 def read_weights(path: FilePath) -> Weights:
-    text = read_utf8(path).decode()
+    return parse_weights(read_utf8(path).decode(), path)
+
+
+def parse_weights(text: str, path: FilePath) -> Weights:
     if not text.lstrip().startswith("{") and f'"{FORMAT}"' not in text:
         return read_moses_ini(text, path)
     try:

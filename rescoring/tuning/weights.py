@@ -52,6 +52,7 @@ class Weights:
     total: float = 0.0
     hidden_penalty: HiddenPenalty | None = None
     origin: str = field(default="", compare=False)  # the file, for messages
+    frozen: tuple[str, ...] = field(default=(), compare=False)  # what tuning left alone, for reports
 
     def scores(self, nbest: NBest) -> np.ndarray:
         """A score for each hypothesis, which is the same in any window."""
@@ -77,11 +78,14 @@ class Weights:
         if faults:
             raise self._error(f"{', and '.join(faults)}; use weights made for a list with the same features")
 
-    def save(self, path: FilePath) -> None:
+    def as_json(self) -> str:
         content = {"format": FORMAT, "version": VERSION, **asdict(self)}
-        del content["origin"]
+        del content["origin"], content["frozen"]
+        return f"{_as_json(content)}\n"
+
+    def save(self, path: FilePath) -> None:
         with output_file(path) as file:
-            file.write(f"{_as_json(content)}\n".encode())
+            file.write(self.as_json().encode())
 
     def _error(self, message: str) -> InputError:
         return InputError(f"{self.origin}: {message}" if self.origin else message)

@@ -3,28 +3,10 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from cslm.strings import Strings
-from rescoring.metrics import References, metric_named
-from rescoring.tuning.mert import Problem, line_search, mert
-
-
-def random_problem(rng, metric="bleu", sentences=5, most=12, features=4):
-    offsets = np.cumsum([0, *rng.integers(1, most + 1, sentences)])
-
-    def texts(count):
-        return [" ".join(rng.choice(list("abc"), rng.integers(3, 9))) for _ in range(count)]
-
-    metric = metric_named(metric)
-    statistics = metric.statistics(
-        Strings.of(texts(offsets[-1])), offsets, References.of(zip(texts(sentences)))
-    )
-    return Problem(rng.normal(size=(features, offsets[-1])), statistics, offsets, metric)
-
-
-def merit_slowly(problem, scores):
-    rows = [start + scores[start:end].argmax() for start, end in pairwise(problem.offsets)]
-    score = problem.metric.score(problem.statistics[rows].sum(axis=0))
-    return score if problem.metric.higher_is_better else -score
+from rescoring.metrics import all_metrics, metric_named
+from rescoring.tuning.mert import climb, line_search
+from rescoring.tuning.problem import Problem
+from tests.rescoring.tuning.problems import merit_slowly, random_problem
 
 
 def best_by_brute_force(problem, scores, slopes):
@@ -39,7 +21,7 @@ def best_by_brute_force(problem, scores, slopes):
     return max(merit_slowly(problem, scores + (low + high) / 2 * slopes) for low, high in pairwise(bounds))
 
 
-@pytest.mark.parametrize("metric", ["bleu", "wer"])
+@pytest.mark.parametrize("metric", [metric.name for metric in all_metrics()])
 @pytest.mark.parametrize("kind", ["real", "ties", "parallel", "concurrent", "all on the hull"])
 def test_the_line_search_finds_what_brute_force_finds(metric, kind):
     rng = np.random.default_rng(0)
@@ -66,41 +48,20 @@ def test_lines_that_meet_but_for_rounding_open_no_interval():
 
 
 @pytest.mark.parametrize("metric", ["bleu", "wer"])
-def test_no_single_weight_can_better_the_result(metric):
-    problem = random_problem(np.random.default_rng(2), metric)
-    scores = mert(problem, [np.ones(4)], restarts=2) @ problem.columns
+def test_no_single_weight_can_better_a_climb(metric):
+    rng = np.random.default_rng(2)
+    problem = random_problem(rng, metric)
+    merit, weights = climb(problem, np.ones(4) / 4, rng)
+    assert merit == pytest.approx(merit_slowly(problem, weights @ problem.columns))
     for slopes in problem.columns:
-        assert best_by_brute_force(problem, scores, slopes) <= merit_slowly(problem, scores) + 1e-4
+        assert best_by_brute_force(problem, weights @ problem.columns, slopes) <= merit + 1e-4
 
 
-def test_the_result_depends_on_the_seed_and_not_on_the_threads():
-    problem = random_problem(np.random.default_rng(3), sentences=40, most=30, features=6)
-    one, several, other_seed = (
-        mert(problem, [np.ones(6)], restarts=8, seed=seed, threads=threads).tolist()
-        for seed, threads in [(0, 1), (0, 3), (1, 1)]
-    )
-    assert one == several != other_seed
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("scale", [0, 1e-300, 1e-6, 1e6, 1e200])
-def test_constant_duplicate_and_badly_scaled_columns_give_finite_weights(scale):
-    problem = random_problem(np.random.default_rng(4), sentences=20, features=5)
-    columns = problem.columns
-    columns[1], columns[2], columns[3] = columns[0], 7.0, scale * columns[3]
-    weights = mert(problem, [np.ones(5)], restarts=3)
-    assert np.isfinite(weights).all()
-    assert merit_slowly(problem, weights @ columns) > merit_slowly(problem, columns.sum(axis=0))
-
-
-def test_the_scale_of_a_feature_changes_only_its_weight():
-    problem = random_problem(np.random.default_rng(5), sentences=20)
-    scales = np.array([1, 2.0**20, 2.0**-20, 1])
-    scaled = problem._replace(columns=problem.columns * scales[:, None])
-    expected = mert(problem, [np.ones(4)], restarts=3) / scales
-    assert mert(scaled, [1 / scales], restarts=3) == pytest.approx(expected)
-
-
-def test_lists_of_one_hypothesis_keep_the_start():
-    problem = random_problem(np.random.default_rng(6), most=1)
-    assert mert(problem, [np.arange(4.0)]).tolist() == [0, 1, 2, 3]
+def test_random_directions_leave_a_point_that_no_single_weight_can():
+    # The second hypothesis wins only if all three weights are negative.
+    columns = np.hstack([np.eye(3)[:, :1], np.zeros((3, 1)), np.eye(3)[:, 1:]])
+    edits_and_lengths = np.array([[1.0, 1], [0, 1], [1, 1], [1, 1]])
+    problem = Problem(columns, edits_and_lengths, np.array([0, 4]), metric_named("wer"))
+    start = np.ones(3) / 3
+    assert all(line_search(problem, problem.scores(start), slopes)[0] == -100 for slopes in columns)
+    assert max(climb(problem, start, np.random.default_rng(seed)).merit for seed in range(10)) == 0

@@ -7,7 +7,7 @@ from cslm.errors import InputError
 from rescoring.metrics import References, metric_named, oracle, read_references
 from rescoring.nbest.lists import REPLACED_PREFIX
 from rescoring.nbest.moses import read_nbest, read_windows, write_nbest
-from rescoring.tuning import Weights, first_pass_weights, read_weights, tune
+from rescoring.tuning import METHODS, Search, Weights, first_pass_weights, read_weights, tune
 
 DECODER = np.array([0.2, 0.1, -0.05, -0.3])
 BLEU, WER = metric_named("bleu"), metric_named("wer")
@@ -95,7 +95,7 @@ def test_weights_as_saved_never_lose_to_the_first_pass(decode, tmp_path, metric,
     sign = 1 if metric.higher_is_better else -1
     for seed, init in enumerate([None, None, Weights({"LM0": (-1.0,)})]):
         decoded = decode(seed=seed, **settings)
-        tune(decoded.nbest, decoded.references, metric, init=init, restarts=0).save(tmp_path / "weights")
+        tune(decoded.nbest, decoded.references, metric, Search(restarts=0), init).save(tmp_path / "weights")
         scores = read_weights(tmp_path / "weights").scores(decoded.nbest)
         assert sign * decoded.score(metric, scores) >= sign * decoded.score(metric, decoded.nbest.totals)
 
@@ -104,7 +104,7 @@ def test_a_total_that_ranks_best_by_its_last_digit_is_kept(decode):
     decoded = decode()
     nbest = replace(decoded.nbest, features=decoded.nbest.features.round(-1) // 10)
     nbest = replace(nbest, totals=nbest.features @ DECODER - 1e-5 * decoded.errors)
-    weights = tune(nbest, decoded.references, WER, restarts=2)
+    weights = tune(nbest, decoded.references, WER, Search(restarts=2))
     assert decoded.score(WER, weights.scores(nbest)) <= decoded.score(WER, nbest.totals)
 
 
@@ -112,7 +112,7 @@ def test_a_total_that_ranks_best_by_its_last_digit_is_kept(decode):
 def test_a_telling_feature_is_used_and_the_penalty_stays_in_force(decode, unprinted):
     dev, test = decode(unprinted=unprinted), decode(seed=1, unprinted=unprinted)
     rescored = dev.nbest.with_features({"CSLM0": -dev.errors})
-    weights = tune(rescored, dev.references, WER, init=first_pass_weights(dev.nbest), restarts=2)
+    weights = tune(rescored, dev.references, WER, Search(restarts=2), first_pass_weights(dev.nbest))
     assert dev.score(WER, weights.scores(rescored)) == dev.score(WER, -dev.errors - 100 * dev.unknown)
 
     rows = test.nbest.best(weights.scores(test.nbest.with_features({"CSLM0": -test.errors})))
@@ -127,7 +127,7 @@ def test_a_replaced_score_does_not_return_through_the_total(decode, gives_init, 
     useless = np.random.default_rng(0).normal(-10, 2, len(original))
     nbest = original.with_features({"LM0": useless, f"{REPLACED_PREFIX}LM0": 0 * useless})
     init = first_pass_weights(original) if gives_init else None
-    weights = tune(nbest, decoded.references, BLEU, init=init, restarts=2)
+    weights = tune(nbest, decoded.references, BLEU, Search(restarts=2), init)
 
     without_old_score = replace(nbest, totals=nbest.totals - DECODER[0] * original.features[:, 0])
     assert weights.scores(nbest).tolist() == weights.scores(without_old_score).tolist()
@@ -144,7 +144,7 @@ def test_a_list_stays_marked_as_replaced_in_its_file(decode, tmp_path):
 
     # Only the total still knows the errors, so a weight on it would pay.
     assert old_weights.total == 1
-    assert tune(nbest, decoded.references, WER, init=old_weights, restarts=2).total == 0
+    assert tune(nbest, decoded.references, WER, Search(restarts=2), old_weights).total == 0
     with pytest.raises(InputError, match=f"the list has {REPLACED_PREFIX}LM0, for which there are no"):
         old_weights.scores(nbest)
 
@@ -153,7 +153,7 @@ def test_tuning_from_a_moses_ini_takes_in_new_features_and_stays_within_the_orac
     decoded = decode()
     (tmp_path / "moses.ini").write_text("[weight]\nw= -0.3\nTM0= 0.1 -0.05\nLM0= 0.2\n")
     nbest = decoded.nbest.with_features({"CSLM0": -decoded.errors})
-    weights = tune(nbest, decoded.references, WER, init=read_weights(tmp_path / "moses.ini"), restarts=0)
+    weights = tune(nbest, decoded.references, WER, Search(restarts=0), read_weights(tmp_path / "moses.ini"))
     statistics = WER.statistics(nbest.texts, nbest.offsets, decoded.references)
     least = WER.score(statistics[oracle(WER, statistics, nbest.offsets)].sum(axis=0))
     assert weights.dense["CSLM0"][0] > 0
@@ -162,7 +162,7 @@ def test_tuning_from_a_moses_ini_takes_in_new_features_and_stays_within_the_orac
 
 def test_common_sparse_features_are_tuned_and_rare_ones_are_not(decode):
     decoded = decode(sparse=True)
-    weights = tune(decoded.nbest, decoded.references, WER, restarts=2)
+    weights = tune(decoded.nbest, decoded.references, WER, Search(restarts=2))
     assert list(weights.sparse) == ["my_errors"]
     best = decoded.score(WER, -decoded.errors - 100 * decoded.unknown)
     assert decoded.score(WER, weights.scores(decoded.nbest)) == best
@@ -170,7 +170,7 @@ def test_common_sparse_features_are_tuned_and_rare_ones_are_not(decode):
 
 def test_scores_are_the_same_in_any_window(decode):
     decoded = decode(unprinted=1, sparse=True)
-    weights = tune(decoded.nbest, decoded.references, BLEU, restarts=1)
+    weights = tune(decoded.nbest, decoded.references, BLEU, Search(restarts=1))
     windows = [weights.scores(window) for window in read_windows(decoded.path, 5000)]
     assert len(windows) > 5
     assert np.concatenate(windows).tolist() == weights.scores(decoded.nbest).tolist()
@@ -179,21 +179,41 @@ def test_scores_are_the_same_in_any_window(decode):
 def test_a_list_without_features_keeps_its_first_pass(tmp_path):
     (tmp_path / "list").write_text("0 ||| a ||| ||| -2\n0 ||| b ||| ||| -1\n")
     nbest = read_nbest(tmp_path / "list")
-    assert nbest.best(tune(nbest, References.of([["b"]]), WER).scores(nbest)).tolist() == [1]
+    assert nbest.best(tune(nbest, References.of([["b"]]), WER, Search()).scores(nbest)).tolist() == [1]
 
 
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        ({"init": Weights({"LM9": (1.0,)})}, "weights for LM9, which the list lacks"),
-        ({"restarts": -1}, "restarts=-1"),
-        ({"seed": -1}, "seed=-1"),
-    ],
-)
-def test_bad_settings_are_named(decode, settings, message):
+def test_a_start_for_other_features_is_refused(decode):
     decoded = decode()
-    with pytest.raises(InputError, match=message):
-        tune(decoded.nbest, decoded.references, BLEU, **settings)
+    with pytest.raises(InputError, match="weights for LM9, which the list lacks"):
+        tune(decoded.nbest, decoded.references, BLEU, Search(), Weights({"LM9": (1.0,)}))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_constant_features_are_named_and_keep_their_share_of_the_start(decode, method):
+    decoded = decode()
+    sentences = np.repeat(np.arange(30.0), 20)
+    decoded.nbest.features[:, 2] = 1.5
+    nbest = decoded.nbest.with_features({"Source0": sentences, "CSLM0": -decoded.errors})
+    init = Weights({"LM0": (1.0,), "Source0": (-2.0,)})
+    weights = tune(nbest, decoded.references, WER, Search(method, restarts=1), init)
+    assert weights.frozen == ("TM0[1]", "Source0")
+    assert weights.dense["CSLM0"][0] > weights.dense["TM0"][1] == 0 > weights.dense["Source0"][0]
+
+
+def test_weights_that_rerank_worse_than_the_search_promised_are_not_kept(decode, monkeypatch):
+    decoded = decode()
+    warnings = []
+    monkeypatch.setattr("rescoring.tuning.tuner._log.warning", lambda *words: warnings.append(words))
+    honest = Search.run
+
+    def reversed_ranking(search, problem, starts):
+        found = honest(search, problem, starts)
+        return found._replace(weights=-found.weights)
+
+    monkeypatch.setattr(Search, "run", reversed_ranking)
+    weights = tune(decoded.nbest, decoded.references, WER, Search(restarts=0))
+    assert decoded.score(WER, weights.scores(decoded.nbest)) == decoded.score(WER, decoded.nbest.totals)
+    assert len(warnings) == 1
 
 
 def test_a_moses_ini_reproduces_the_totals_of_its_list(shared_data):
@@ -214,7 +234,7 @@ def test_tuning_gains_on_a_real_old_list(shared_data):
     nbest = read_nbest(folder / "moses-old-labels.nbest.gz")
     references = read_references(folder / "moses-old-labels.ref", nbest.ids)
     statistics = BLEU.statistics(nbest.texts, nbest.offsets, references)
-    tuned = tune(nbest, references, BLEU, restarts=2).scores(nbest)
+    tuned = tune(nbest, references, BLEU, Search(restarts=2)).scores(nbest)
     before, after = (
         BLEU.score(statistics[nbest.best(scores)].sum(axis=0)) for scores in (nbest.totals, tuned)
     )

@@ -1,0 +1,145 @@
+"""Pooling the lists that several decoder runs made of the same sentences, as in Och's outer loop.
+
+Each run had its own weights, so its totals are restated under those of the last run.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.files import FilePath
+from cslm.spans import offsets_of
+from cslm.strings import Strings
+from rescoring.nbest.lists import NBest, SparseFeatures
+from rescoring.nbest.moses import read_nbest
+from rescoring.tuning.first_pass import first_pass_weights
+from rescoring.tuning.weights import Weights, dense_scores, sparse_scores
+
+_log = logging.getLogger(__name__)
+
+
+def read_pool(paths: Sequence[FilePath]) -> NBest:
+    """Each distinct hypothesis once, the later runs' first. Only one whole file is held at a time."""
+    if not paths:
+        raise InputError("no n-best list is given; name at least one file")
+    *earlier, last = paths
+    pool = read_nbest(last)
+    if not earlier:
+        return pool
+    weights = first_pass_weights(pool)
+    # The part of a sentence's totals that no ranking shows, as from a feature that is constant in its list.
+    levels = dict(zip(pool.ids, (pool.totals - weights.scores(pool))[pool.best(pool.totals)], strict=True))
+    for path in reversed(earlier):
+        run = read_nbest(path)
+        _check_alike(run, path, pool, last)
+        before, pool = len(pool), _merged(pool, _restated(run, path, weights, levels))
+        _log.info("%s: %d of its %d hypotheses are new", path, max(0, len(pool) - before), len(run))
+    return pool
+
+
+def _check_alike(run: NBest, path: FilePath, pool: NBest, last: FilePath) -> None:
+    if sorted(_labels(run)) != sorted(_labels(pool)):
+        raise InputError(
+            f"{path}: has the features {' '.join(_labels(run))}, but {last} has {' '.join(_labels(pool))}; "
+            "pool lists from one decoder, rescored in the same way"
+        )
+    if unshared := set(run.ids) ^ set(pool.ids):
+        raise InputError(
+            f"{path}: has {len(run.ids)} sentences and {last} has {len(pool.ids)}, and sentence "
+            f"{min(unshared)} is in only one of them; pool lists of the same sentences"
+        )
+
+
+def _labels(nbest: NBest) -> list[str]:
+    return [f"{name}({columns.stop - columns.start})" for name, columns in nbest.names.items()]
+
+
+def _restated(run: NBest, path: FilePath, weights: Weights, levels: dict[str, float]) -> NBest:
+    """The run with the totals that these weights would have given it, hidden penalty included."""
+    own = first_pass_weights(run)
+    if own.total or weights.total:
+        _log.warning(
+            "%s: the features do not explain the totals, so these are pooled as they are, "
+            "which is right only if the runs had the same weights",
+            path,
+        )
+        return run
+    hidden = own.hidden_penalty.scores(run) if own.hidden_penalty else 0.0
+    level = np.repeat([levels[sentence] for sentence in run.ids], np.diff(run.offsets))
+    return replace(run, totals=dense_scores(weights.dense, run) + hidden + level)
+
+
+def _merged(pool: NBest, run: NBest) -> NBest:
+    """Sentences are matched by id and features by name."""
+    numbers = {sentence: number for number, sentence in enumerate(pool.ids)}
+    sentences = np.concatenate(
+        [np.repeat([numbers[name] for name in part.ids], np.diff(part.offsets)) for part in (pool, run)]
+    )
+    columns = [column for name in pool.names for column in range(run.names[name].start, run.names[name].stop)]
+    both = NBest(
+        ids=pool.ids,
+        offsets=offsets_of(np.bincount(sentences)),  # true once the rows are sorted
+        texts=_joined_texts(pool.texts, run.texts),
+        totals=np.concatenate([pool.totals, run.totals]),
+        features=np.vstack([pool.features, run.features[:, columns]]),
+        names=pool.names,
+        sparse=_joined_sparse(pool, run),
+    )
+    rows = _distinct_rows(both, sentences)
+    rows = rows[np.argsort(sentences[rows], kind="stable")]
+    return replace(
+        both,
+        offsets=offsets_of(np.bincount(sentences[rows])),
+        texts=both.texts.take(rows),
+        totals=both.totals[rows],
+        features=both.features[rows],
+        sparse=both.sparse and _sparse_of_rows(both.sparse, rows, len(both)),
+    )
+
+
+def _distinct_rows(nbest: NBest, sentences: np.ndarray) -> np.ndarray:
+    """The first of all rows that agree in their sentence, words and features."""
+    names = nbest.sparse.names if nbest.sparse else []
+    sparse_hash = sparse_scores(
+        dict(zip(names, np.random.default_rng(0).random(len(names)), strict=True)), nbest
+    )
+    keys = np.column_stack([sentences, nbest.texts.distinct()[1], sparse_hash, nbest.features])
+    keys = np.ascontiguousarray(keys + 0.0)  # -0 and 0 must have the same bytes
+    bounds = np.arange(len(keys) + 1) * keys.strides[0]
+    _, numbers = Strings(keys.view(np.uint8).ravel(), bounds[:-1], bounds[1:]).distinct()
+    return np.unique(numbers, return_index=True)[1]
+
+
+def _joined_texts(*parts: Strings) -> Strings:
+    """Only the words are copied: the rest of a file's buffer is ten times as large."""
+    data = [part.data[_positions(part)] for part in parts]
+    offsets = offsets_of(np.concatenate([part.ends - part.starts for part in parts]))
+    return Strings(np.concatenate(data), offsets[:-1], offsets[1:])
+
+
+def _positions(texts: Strings) -> np.ndarray:
+    lengths = texts.ends - texts.starts
+    return np.arange(lengths.sum()) + np.repeat(texts.starts - offsets_of(lengths)[:-1], lengths)
+
+
+def _joined_sparse(pool: NBest, run: NBest) -> SparseFeatures | None:
+    numbers: dict[str, int] = {}
+    entries = []
+    for sparse, first_row in ((pool.sparse, 0), (run.sparse, len(pool))):
+        if sparse:
+            shared = np.array([numbers.setdefault(name, len(numbers)) for name in sparse.names], np.int32)
+            entries.append((sparse.rows + first_row, shared[sparse.numbers], sparse.values))
+    return (
+        SparseFeatures(list(numbers), *map(np.concatenate, zip(*entries, strict=True))) if entries else None
+    )
+
+
+def _sparse_of_rows(sparse: SparseFeatures, rows: np.ndarray, count: int) -> SparseFeatures:
+    places = np.full(count, -1)
+    places[rows] = np.arange(len(rows))
+    new_rows = places[sparse.rows]
+    entries = np.argsort(new_rows, kind="stable")[np.count_nonzero(new_rows < 0) :]
+    return SparseFeatures(sparse.names, new_rows[entries], sparse.numbers[entries], sparse.values[entries])

@@ -1,0 +1,69 @@
+"""What every tuner sees of a list: arrays of features and of a metric's statistics."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.jit import kernel
+from rescoring.metrics import Metric
+from rescoring.nbest.lists import best_rows
+
+LEAST_VARIATION = 1e-150  # a feature that varies less counts as constant, or its weight could overflow
+_BLOCK = 2048  # scores that stay in the nearest cache while all columns are added to them
+
+
+class Point(NamedTuple):
+    merit: float
+    weights: np.ndarray
+
+
+class Problem(NamedTuple):
+    """Sentence i has the hypotheses from `offsets[i]` to `offsets[i + 1]`."""
+
+    columns: np.ndarray  # float64, (features, hypotheses)
+    statistics: np.ndarray  # (hypotheses, statistics)
+    offsets: np.ndarray
+    metric: Metric
+
+    def merit(self, scores: np.ndarray) -> float:
+        """How good the ranking by these scores is; higher is better."""
+        chosen = self.statistics[best_rows(scores, self.offsets)]
+        return float(self.metric.merits(chosen.sum(axis=0, keepdims=True))[0])
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        # Not BLAS, whose rounding differs from row to row and would break ties between equal hypotheses.
+        scores = np.zeros(self.columns.shape[1])
+        _add_weighted(self.columns, weights, scores)
+        return scores
+
+    def judged(self, weights: np.ndarray) -> Point:
+        return Point(self.merit(self.scores(weights)), weights)
+
+
+def standardised(problem: Problem) -> tuple[Problem, np.ndarray]:
+    """The features that vary, at one scale, and how far each typically is from its lists' first values."""
+    firsts, sizes = problem.offsets[:-1], np.diff(problem.offsets)
+    columns, spreads = np.empty(problem.columns.shape), np.zeros(len(problem.columns))
+    kept = 0
+    for feature, column in enumerate(problem.columns):
+        centred = column - np.repeat(column[firsts], sizes)
+        if (largest := np.abs(centred).max()) >= LEAST_VARIATION:
+            spreads[feature] = largest * np.sqrt(np.square(centred / largest).mean())
+            columns[kept] = centred / spreads[feature]
+            kept += 1
+    return problem._replace(columns=columns[:kept]), spreads
+
+
+def normalised(weights: np.ndarray) -> np.ndarray:
+    """The same ranking, with magnitudes that sum to 1."""
+    return weights / (np.abs(weights).sum() or 1.0)
+
+
+@kernel
+def _add_weighted(columns: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
+    for start in range(0, len(scores), _BLOCK):
+        block = scores[start : start + _BLOCK]
+        for feature, weight in enumerate(weights):
+            values = columns[feature, start : start + _BLOCK]
+            for row in range(len(block)):
+                block[row] += weight * values[row]

@@ -1,0 +1,92 @@
+"""What the tuners share: one scale for all features, restarts on all cores, and the stabilisers.
+
+A metric is so jagged that the best of many climbs is mostly luck. So climbs start near the optimum of the
+smoothed metric, and the better half of them are averaged.
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.errors import InputError
+from rescoring.tuning import gradient, mert, simplex
+from rescoring.tuning.problem import Point, Problem, normalised, standardised
+
+_CLIMBS = {"mert": mert.climb, "simplex": simplex.climb}
+METHODS = (*_CLIMBS, "gradient")
+
+# How far restarts are from their centre, as multiples of its magnitude.
+_NEAREST, _FARTHEST, _FARTHEST_STABLE = 0.03, 1.0, 0.3
+
+
+class Found(NamedTuple):
+    merit: float
+    weights: np.ndarray
+    is_frozen: np.ndarray  # for each feature, whether it is constant within every list
+
+
+@dataclass(frozen=True)
+class Search:
+    method: str = "mert"
+    restarts: int = 20
+    seed: int = 0
+    threads: int = 1
+    stabilise: bool = True
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"method={self.method}: no such tuner; choose one of {', '.join(METHODS)}")
+        for name, least in (("restarts", 0), ("seed", 0), ("threads", 1)):
+            if (value := getattr(self, name)) < least:
+                raise InputError(f"{name}={value} is out of range; give {least} or more")
+
+    def run(self, problem: Problem, starts: Sequence[np.ndarray]) -> Found:
+        """Weights that are no worse than any start. A frozen feature keeps its share of the first start.
+
+        They are scaled so that their magnitudes, each times its feature's spread within lists, sum to 1.
+        """
+        standard, spreads = standardised(problem)
+        varies = spreads > 0
+        points = [standard.judged(normalised(start * spreads)[varies]) for start in starts]
+        best = self._optimum(standard, points) if varies.any() else points[0]
+        weights = starts[0] / (np.abs(starts[0] * spreads).sum() or 1.0)
+        weights[varies] = best.weights / spreads[varies]
+        return Found(best.merit, weights, ~varies)
+
+    def _optimum(self, problem: Problem, starts: list[Point]) -> Point:
+        leader = _ranked(starts)[0]
+        if self.method == "gradient":
+            return gradient.ascend(problem, leader)
+        origins = [start.weights for start in starts]
+        if not self.stabilise:
+            return self._climbs(problem, origins, leader.weights, _FARTHEST)[0]
+        centre = gradient.smooth_optimum(problem, leader.weights)
+        peaks = self._climbs(problem, [*origins, centre], centre, _FARTHEST_STABLE)
+        better_half = [peak.weights for peak in peaks[: (len(peaks) + 1) // 2]]
+        average = problem.judged(normalised(np.mean(better_half, axis=0)))
+        return average if average.merit > leader.merit else peaks[0]
+
+    def _climbs(
+        self, problem: Problem, origins: list[np.ndarray], centre: np.ndarray, farthest: float
+    ) -> list[Point]:
+        """The peaks reached from the origins and from random points around the centre, best first."""
+        rng = np.random.default_rng(self.seed)
+        origins = origins + [_random_point(centre, farthest, rng) for _ in range(self.restarts)]
+        # Each climb draws from its own generator, so that threads cannot change what it gets.
+        with ThreadPoolExecutor(self.threads) as pool:
+            peaks = pool.map(partial(_CLIMBS[self.method], problem), origins, rng.spawn(len(origins)))
+            return _ranked(list(peaks))
+
+
+def _ranked(points: list[Point]) -> list[Point]:
+    return sorted(points, key=lambda point: -point.merit)
+
+
+def _random_point(centre: np.ndarray, farthest: float, rng: np.random.Generator) -> np.ndarray:
+    """Near points refine a good centre, and far ones escape a bad one."""
+    distance = np.exp(rng.uniform(np.log(_NEAREST), np.log(farthest)))
+    return normalised(centre + distance * normalised(rng.normal(size=len(centre))))

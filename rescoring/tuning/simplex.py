@@ -1,0 +1,27 @@
+"""The downhill simplex (Nelder and Mead, 1965), which tuned the weights in Schwenk 2006. It is SciPy's.
+
+It needs nothing but the merit at a point. Each costs a pass over all features, and a climb takes hundreds.
+"""
+
+import numpy as np
+
+from rescoring.tuning.problem import Point, Problem, normalised
+
+_FIRST_EDGE, _LAST_EDGE = 0.1, 0.01  # the weights' magnitudes sum to 1
+
+
+def climb(problem: Problem, weights: np.ndarray, rng: np.random.Generator) -> Point:
+    """Move and shrink a simplex, which at first is turned at random, until it is small."""
+    from scipy.optimize import minimize  # late: no other tuner needs it
+
+    edges, _ = np.linalg.qr(rng.normal(size=(len(weights), len(weights))))
+    # Only the size ends the search: across a step of the metric, the corners' merits never agree.
+    options = {
+        "initial_simplex": np.vstack([weights, weights + _FIRST_EDGE * edges]),
+        "xatol": _LAST_EDGE,
+        "fatol": np.inf,
+    }
+    found = minimize(
+        lambda point: -problem.judged(point).merit, weights, method="Nelder-Mead", options=options
+    )
+    return problem.judged(normalised(found.x))

@@ -1,0 +1,75 @@
+"""From a list's named features to the arrays that a tuner takes, and back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cslm.spans import offsets_of
+from rescoring.metrics import Metric
+from rescoring.nbest.lists import NBest
+from rescoring.tuning.problem import Problem
+from rescoring.tuning.weights import HiddenPenalty, Weights, by_column, by_name, sparse_scores
+
+# MERT overfits many or rare features, so only a few common sparse ones get a weight of their own.
+_MOST_SPARSE = 20
+_LEAST_SPARSE_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Space:
+    """What is tuned, in order: dense features, common sparse ones, the rare ones as one, the total."""
+
+    nbest: NBest
+    common: list[str]
+    rare: dict[str, float]  # their starting weights, which keep their proportions
+    uses_total: bool
+    hidden_penalty: HiddenPenalty | None
+
+    @classmethod
+    def around(cls, starts: list[Weights], nbest: NBest, hidden_penalty: HiddenPenalty | None) -> "Space":
+        common = _common_sparse_features(nbest)
+        rare = {name: weight for name, weight in starts[0].sparse.items() if name not in common}
+        return cls(nbest, common, rare, any(start.total for start in starts), hidden_penalty)
+
+    def vector(self, weights: Weights) -> np.ndarray:
+        common = [weights.sparse.get(name, 0.0) for name in self.common]
+        return np.array([*by_column(weights.dense, self.nbest), *common, bool(weights.sparse), weights.total])
+
+    def weights(self, vector: np.ndarray) -> Weights:
+        *common, rare_scale, total = vector[self.nbest.features.shape[1] :].tolist()
+        sparse = dict(zip(self.common, common, strict=True))
+        sparse |= {name: rare_scale * weight for name, weight in self.rare.items()}
+        return Weights(by_name(vector, self.nbest), sparse, total, self.hidden_penalty)
+
+    def names(self) -> list[str]:
+        """Those of the features that have a weight of their own, which come first."""
+        dense = [
+            name if columns.stop - columns.start == 1 else f"{name}[{column - columns.start}]"
+            for name, columns in self.nbest.names.items()
+            for column in range(columns.start, columns.stop)
+        ]
+        return dense + self.common
+
+    def problem(self, statistics: np.ndarray, metric: Metric) -> Problem:
+        """Only each list's least penalised hypotheses take part: the penalty outweighs any tuned score."""
+        nbest = self.nbest
+        hidden = self.hidden_penalty.scores(nbest) if self.hidden_penalty else np.zeros(len(nbest))
+        takes_part = hidden == np.repeat(hidden[nbest.best(hidden)], np.diff(nbest.offsets))
+        columns = np.vstack(
+            [
+                nbest.features.T,
+                *(sparse_scores({name: 1.0}, nbest) for name in self.common),
+                sparse_scores(self.rare, nbest),
+                (nbest.totals - hidden) * self.uses_total,
+            ]
+        )
+        offsets = offsets_of(takes_part)[nbest.offsets]
+        return Problem(columns.compress(takes_part, axis=1), statistics[takes_part], offsets, metric)
+
+
+def _common_sparse_features(nbest: NBest) -> list[str]:
+    if nbest.sparse is None:
+        return []
+    counts = np.bincount(nbest.sparse.numbers)
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_SPARSE]
+    return [nbest.sparse.names[at] for at in commonest if counts[at] >= _LEAST_SPARSE_SHARE * len(nbest)]
