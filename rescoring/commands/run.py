@@ -14,23 +14,32 @@ from cslm.errors import InputError
 from rescoring.commands.config import Figures, Paths
 from rescoring.commands.display import print_table
 from rescoring.commands.models import load_models
-from rescoring.commands.rescore import ScoringKeys
-from rescoring.commands.train import TrainingKeys, trained
+from rescoring.commands.rescore import BitextKeys, ScoringKeys
+from rescoring.commands.train import Corpora, TrainingKeys, trained
 from rescoring.commands.tune import TuningKeys
 
 if TYPE_CHECKING:
     from cslm.model import LanguageModel
+    from rescoring.features.chosen import SourceSide
+    from rescoring.features.scoring import Scoring
     from rescoring.metrics import Metric
     from rescoring.report.page import ModelInfo
-    from rescoring.steps.compare import Outcome
+    from rescoring.steps.compare import Comparison, Outcome
 
 _PAGE = "report.html"
+_SOURCE_KEYS = ("train.source", "train.target", "dev.source", "test.source")
+
+
+@dataclass
+class Train(Corpora, BitextKeys):
+    pass
 
 
 @dataclass
 class Lists:
     nbest: Path
     refs: Paths
+    source: Path | None
 
 
 @dataclass
@@ -40,6 +49,7 @@ class Dev(Lists):
 
 @dataclass
 class Config(TrainingKeys, ScoringKeys, TuningKeys):
+    train: Train
     model: Paths
     dev: Dev
     test: Lists
@@ -47,9 +57,10 @@ class Config(TrainingKeys, ScoringKeys, TuningKeys):
 
 
 def execute(config: Config) -> Figures:
-    _check_source_of_model(config)
+    scoring = config.scoring()
+    _check_source_of_model(config, scoring)
+    _check_sources(config, scoring)
     from cslm.files import output_folder
-    from rescoring.features.language_models import Scoring
     from rescoring.metrics import all_metrics, metric_named
     from rescoring.report.page import Report
     from rescoring.steps import run_folder
@@ -59,17 +70,18 @@ def execute(config: Config) -> Figures:
     conventions = config.tokenize, config.ignore_case, config.ignore_punctuation
     target, metrics = metric_named(config.metric, *conventions), all_metrics(*conventions)
     tuner = Tuner(target, config.method, config.restarts, config.seed, config.threads)
-    scoring = Scoring(config.replace, config.members, config.lowercase)
     with ExitStack() as training, output_folder(config.out, run_folder.holds_only_a_run) as folder:
         comparison = Comparison.read(config.dev.nbest, config.dev.refs, config.test.nbest, config.test.refs)
-        scoring.check(comparison.lists["dev"], len(config.model or ()))
+        scoring.check(comparison.lists["dev"], len(config.model) if config.model else bool(config.train.text))
+        sources = _source_sides(config, scoring, comparison, folder) if scoring.needs_source else {}
+        models = []
         if config.model:
             models = load_models(config.model, config)
-        else:
+        elif config.train.text:
             dev = config.dev.text or config.dev.refs
             model, _ = training.enter_context(trained(config, dev, folder / run_folder.MODEL, config.out))
             models = [model] if model else []
-        outcome = comparison.run(models, scoring, tuner, metrics, folder)
+        outcome = comparison.run(models, scoring, sources, tuner, metrics, folder)
         report = Report(
             _settings(config), metrics, target, outcome.parts, _infos(config, models, folder), outcome.weights
         )
@@ -80,7 +92,7 @@ def execute(config: Config) -> Figures:
     return results
 
 
-def _check_source_of_model(config: Config) -> None:
+def _check_source_of_model(config: Config, scoring: "Scoring") -> None:
     training = {
         "train.text": config.train.text,
         "train.weights": config.train.weights,
@@ -88,11 +100,41 @@ def _check_source_of_model(config: Config) -> None:
         "backoff": config.backoff,
         "init": config.init,
     }
+    if scoring.needs_source and not config.train.target:
+        del training["train.text"]  # it is the bitext's target side
     given = [key for key, value in training.items() if value is not None]
     if config.model and given:
         raise InputError(f"model= needs no training, so {given[0]}= would be ignored; give one or the other")
-    if not config.model and not config.train.text:
-        raise InputError("run needs train.text= or model=; see `cslm run --help`")
+    if not config.model and not config.train.text and (given or not scoring.features):
+        alternative = "" if scoring.features else ", or features="
+        raise InputError(f"run needs train.text= or model={alternative}; see `cslm run --help`")
+
+
+def _check_sources(config: Config, scoring: "Scoring") -> None:
+    from rescoring.features.sources import check_source_keys
+
+    keys = {key: attrgetter(key)(config) for key in _SOURCE_KEYS}
+    if scoring.needs_source and config.train.text:
+        del keys["train.target"]
+    check_source_keys(scoring, keys)
+
+
+def _source_sides(
+    config: Config, scoring: "Scoring", comparison: "Comparison", folder: Path
+) -> "dict[str, SourceSide]":
+    """For dev and test. Model 1's tables are left in `folder`."""
+    from rescoring.features.chosen import SourceSide
+    from rescoring.features.sources import read_sources, trained_lexicon
+    from rescoring.lexicon import write_lexicon
+    from rescoring.steps.run_folder import LEXICON
+
+    sentences = {
+        part: read_sources(getattr(config, part).source, nbest.ids)
+        for part, nbest in comparison.lists.items()
+    }
+    lexicon = trained_lexicon(config.train.source, config.train.target or config.train.text, scoring)
+    write_lexicon(lexicon, folder / LEXICON)
+    return {part: SourceSide(sources, lexicon) for part, sources in sentences.items()}
 
 
 def _settings(config: Config) -> dict[str, str]:
@@ -107,6 +149,8 @@ def _settings(config: Config) -> dict[str, str]:
         "members",
         "lowercase",
     )
+    if config.features:
+        keys += ("features", "posterior_scale", *_SOURCE_KEYS)
     keys += tuple(field.name for field in fields(TuningKeys))
     values = {key: attrgetter(key)(config) for key in (*keys, "seed")}
     return {
@@ -120,7 +164,9 @@ def _infos(config: Config, models: "list[LanguageModel]", folder: Path) -> "list
     from rescoring.report.page import ModelInfo
     from rescoring.steps.run_folder import MODEL
 
-    places = [(str(path), path) for path in config.model or ()] or [(str(config.out / MODEL), folder / MODEL)]
+    places = [(str(path), path) for path in config.model or ()]
+    if models and not places:
+        places = [(str(config.out / MODEL), folder / MODEL)]
     return [
         ModelInfo(*place, dict(zip(model.mixture.members, model.mixture.weights, strict=True)))
         for place, model in zip(places, models, strict=True)

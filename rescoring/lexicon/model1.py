@@ -85,9 +85,9 @@ def _expected_counts(occurrences: _Occurrences, table: TranslationTable) -> np.n
         for entry in entries:
             probs[table.givens[entry]], shares[table.givens[entry]] = table.probs[entry], 0
         for occurrence in range(occurrences.offsets[word], occurrences.offsets[word + 1]):
-            sentence, total = _other_side(occurrences, occurrence), np.float64(0)
+            sentence, total = _other_side(occurrences, occurrence), 0.0
             for given in sentence:
-                total += probs[given]
+                total += float(probs[given])
             for given in sentence:
                 shares[given] += probs[given] / total
         for entry in entries:

@@ -1,7 +1,7 @@
 """The experiment of Schwenk 2006, section 4, with a control: the same tuning without the new models."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -10,7 +10,9 @@ from cslm.errors import InputError
 from cslm.files import FilePath
 from cslm.interfaces import SentenceScorer
 from rescoring.features.cheating import cheating_model
-from rescoring.features.language_models import Scoring, with_language_models
+from rescoring.features.chosen import SourceSide, with_chosen_features
+from rescoring.features.language_models import with_language_models
+from rescoring.features.scoring import Scoring
 from rescoring.metrics import Metric, References, read_references
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.moses import read_nbest, write_nbest
@@ -54,6 +56,7 @@ class Comparison:
         self,
         models: Sequence[SentenceScorer],
         scoring: Scoring,
+        sources: Mapping[str, SourceSide],
         tuner: Tuner,
         metrics: Sequence[Metric],
         folder: Path,
@@ -67,6 +70,7 @@ class Comparison:
         for part, nbest in self.lists.items():
             _log.info("rescoring %d hypotheses of %s", len(nbest), part)
             systems = {CONTROL: nbest, RESCORED: with_language_models(nbest, models, scoring)}
+            systems[RESCORED] = with_chosen_features(systems[RESCORED], scoring, sources.get(part))
             if part in self.references:
                 cheat = cheating_model(self.references[part].texts, scoring.lowercase)
                 systems[CHEATING] = with_language_models(
