@@ -1,6 +1,7 @@
 """From a composed config to a command's typed settings, and from those to its figures."""
 
 import json
+import re
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -65,4 +66,6 @@ def _cause(error: Exception) -> str:
         return f"no config '{error.missing_cfg_file}' (choose {', '.join(error.options)})"
     cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
     key = getattr(cause, "full_key", None)
-    return (f"{key}: " if key else "") + str(cause).partition("\n")[0].rstrip(".")
+    # A fault in a file comes as "In 'FILE': ... while composing config:", with the fault on the next line.
+    message = re.sub(r"\w+ raised while composing config:\n", "", str(cause))
+    return (f"{key}: " if key else "") + message.partition("\n")[0].rstrip(".")

@@ -8,7 +8,6 @@ from concurrent.futures import Future, wait
 
 from hydra.plugins.launcher import Launcher
 
-from cslm.errors import InputError
 from rescoring.commands.sweeps.launchers import Placement, in_background
 from rescoring.commands.sweeps.plan import Job
 from rescoring.commands.sweeps.scratch import JobFiles, Outcome, Scratch
@@ -64,9 +63,6 @@ def _final_outcome(files: JobFiles, call: Future[object]) -> Outcome | None:
         return outcome
     if not is_over:
         return None
-    error = call.exception()
-    if isinstance(error, InputError):
-        raise error
-    if error is not None:
+    if (error := call.exception()) is not None:
         files.traceback.write_text("".join(traceback.format_exception(error)))
     return Outcome(failure="ended without a result, killed or cancelled", died=True)

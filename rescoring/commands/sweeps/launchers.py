@@ -70,7 +70,7 @@ def in_background(
         else:
             launch: Callable[[], object] = partial(launcher.launch, jobs, 0)
             if placement.launcher == "SlurmLauncher":
-                launch = partial(slurm.run_array, launch, scratch)
+                launch = partial(slurm.wait_for, slurm.submit(launch), scratch)
             calls += [pool.submit(launch)] * len(jobs)
         yield calls
     except BaseException:

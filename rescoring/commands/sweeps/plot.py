@@ -8,10 +8,11 @@ from html import escape
 # Pixels. The font is monospaced, so that a text's width is known without measuring it.
 _CHARACTER, _ROW, _MARGIN, _GAP, _TOP, _NARROWEST_PANEL = 7.3, 24, 20, 28, 84, 220
 _INK, _FAINT, _DOT, _STRIPE = "#1f2328", "#8c959f", "#0969da", "#f3f5f7"
+_DECIMALS = 2
 
 
 def formatted(number: float | None) -> str:
-    return "-" if number is None else str(number) if isinstance(number, int) else f"{number:.2f}"
+    return "-" if number is None else str(number) if isinstance(number, int) else f"{number:.{_DECIMALS}f}"
 
 
 def dot_plot(
@@ -46,7 +47,9 @@ def dot_plot(
 def _panel(left: float, width: float, numbers: Sequence[float | None]) -> Iterator[str]:
     """The axis spans just the figures, as the differences are what a sweep is for."""
     drawn = {
-        row: number for row, number in enumerate(numbers) if number is not None and math.isfinite(number)
+        row: round(number, _DECIMALS)  # or differences too small to print would fill the panel
+        for row, number in enumerate(numbers)
+        if number is not None and math.isfinite(number)
     }
     low, high = min(drawn.values(), default=0), max(drawn.values(), default=0)
     start = left + 6

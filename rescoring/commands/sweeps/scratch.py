@@ -37,6 +37,11 @@ class JobFiles:
     def traceback(self) -> Path:
         return self.folder / "traceback"
 
+    @property
+    def place_of_logs(self) -> Path:
+        """A job that never began has only the launcher's, which are a level up."""
+        return self.folder if any(self.folder.iterdir()) else self.folder.parent
+
     def draft(self, outcome: Outcome) -> None:
         (self.folder / _DRAFT).write_text(json.dumps(asdict(outcome)))
 

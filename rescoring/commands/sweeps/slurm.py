@@ -4,11 +4,13 @@ Left to itself, the submitit launcher gives up at the first job that dies, waits
 a cluster without accounting, and cannot cancel. So it only submits, and squeue says when all are gone.
 """
 
+import io
 import os
 import shutil
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import redirect_stderr
 from typing import Any
 
 from cslm.errors import InputError
@@ -21,8 +23,7 @@ class _Submitted(Exception):
     """Takes the array's id out of the launcher, which offers no other way to it."""
 
 
-def run_array(launch: Callable[[], object], scratch: Scratch) -> None:
-    array = _submit(launch)
+def wait_for(array: str, scratch: Scratch) -> None:
     start = next_question = time.monotonic()
     cancelled = False
     while True:
@@ -37,7 +38,8 @@ def run_array(launch: Callable[[], object], scratch: Scratch) -> None:
         time.sleep(0.2)
 
 
-def _submit(launch: Callable[[], object]) -> str:
+def submit(launch: Callable[[], object]) -> str:
+    """The id of the array that `launch` makes."""
     import submitit
 
     if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
@@ -50,7 +52,8 @@ def _submit(launch: Callable[[], object]) -> str:
 
     vars(submitit)["AutoExecutor"] = SubmitOnly
     try:
-        launch()
+        with redirect_stderr(io.StringIO()):  # submitit prints a refusal as well as raising it
+            launch()
     except _Submitted as submitted:
         return str(submitted)
     except submitit.core.utils.FailedJobError as refusal:

@@ -127,7 +127,7 @@ def _show_stdout(run: Run, files: JobFiles) -> None:
 
 def _failures(run: Run, parts: Sequence[tuple[JobFiles, Outcome]]) -> Iterator[tuple[str, str]]:
     lines = [
-        f"{outcome.failure}; its logs are in {files.folder}" if outcome.died else outcome.failure
+        f"{outcome.failure}; its logs are in {files.place_of_logs}" if outcome.died else outcome.failure
         for files, outcome in parts
     ]
     if run.mistake:

@@ -93,7 +93,7 @@ class Task:
 
     def _work(self, settings: Any, files: JobFiles, stdout: int) -> None:
         signal.signal(signal.SIGTERM, _exit_once)
-        for number in (signal.SIGINT, signal.SIGUSR2):  # the second is submitit's, for the supervisor
+        for number in (signal.SIGINT, signal.SIGUSR2, signal.SIGCONT):  # the supervisor's business
             signal.signal(number, signal.SIG_IGN)
         os.dup2(stdout, sys.stdout.fileno())
         with files.log.open("a") as log:
