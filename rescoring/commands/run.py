@@ -69,7 +69,7 @@ def execute(config: Config) -> Figures:
 
     conventions = config.tokenize, config.ignore_case, config.ignore_punctuation
     target, metrics = metric_named(config.metric, *conventions), all_metrics(*conventions)
-    tuner = Tuner(target, config.method, config.restarts, config.seed, config.threads)
+    tuner = Tuner(target, config.method, config.restarts, config.seed, config.threads, config.stabilise)
     with ExitStack() as training, output_folder(config.out, run_folder.holds_only_a_run) as folder:
         comparison = Comparison.read(config.dev.nbest, config.dev.refs, config.test.nbest, config.test.refs)
         scoring.check(comparison.lists["dev"], len(config.model) if config.model else bool(config.train.text))
