@@ -28,6 +28,7 @@ class Recipe:
     layer_norm: bool
     tied: bool
     cuts: list[int]
+    start: str
     shortlist: int | None
 
     optimizer: str
@@ -59,6 +60,7 @@ class Recipe:
             "blocks": (self.blocks >= 0, "0 or more"),
             "cuts": (self.cuts == sorted(set(self.cuts)) and min(self.cuts, default=1) > 0, "rising, from 1"),
             "shortlist": (self.shortlist is None or self.shortlist >= 1, "1 or more, or null"),
+            "start": (self.start in ("random", "neighbours"), "random or neighbours"),
             "optimizer": (self.optimizer in ("adamw", "sgd"), "adamw or sgd"),
             "learning_rate": (0 < self.learning_rate < math.inf, "above 0"),
             "decay": (self.decay is None or 0 < self.decay <= 1, "above 0 and at most 1, or null"),

@@ -1,5 +1,6 @@
 """An ensemble before training: new, or an earlier one made ready for new text."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,15 @@ from cslm.errors import InputError
 from cslm.interfaces import WordModel
 from cslm.mixture import Mixture
 from cslm.neural.inference import NetworkModel
-from cslm.neural.initial import grown_network, random_network
+from cslm.neural.initial import grown_network, new_network
+from cslm.neural.neighbours import neighbour_vectors
 from cslm.neural.network import Network, Shape
 from cslm.recipe import Recipe
 from cslm.shortlist import ShortListed, summable
 from cslm.text import Text
 from cslm.vocabulary import END, Vocabulary
+
+_LARGEST_LAST_CLASS = 4096
 
 
 class Start(NamedTuple):
@@ -33,7 +37,9 @@ def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> St
         vocabulary = Vocabulary(word for word in vocabulary.words if word in known)
         outputs = min(recipe.shortlist, len(vocabulary) - 2)
 
-    counts = text.encoded(vocabulary).counts()
+    text = text.encoded(vocabulary)
+    vectors = neighbour_vectors(text, max(recipe.projections), seed) if recipe.start == "neighbours" else None
+    counts = text.counts()
     counts[END] = len(text)
     by_rank = np.roll(counts, -END)[:outputs]
     networks = {}
@@ -48,12 +54,20 @@ def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> St
             blocks=recipe.blocks,
             layer_norm=recipe.layer_norm,
             tied=recipe.tied,
-            cuts=tuple(cut for cut in recipe.cuts if 2 * cut <= outputs),  # a small last class saves nothing
+            cuts=_cuts(recipe.cuts, outputs),
         )
-        networks[f"network{number + 1}"] = random_network(
-            shape, by_rank, np.random.default_rng([seed, 0, number])
-        )
+        random = np.random.default_rng([seed, 0, number])
+        networks[f"network{number + 1}"] = new_network(shape, by_rank, vectors, random)
     return Start(vocabulary, networks, {"backoff": backoff}, cover)
+
+
+def _cuts(wanted: list[int], outputs: int) -> tuple[int, ...]:
+    """A small last class saves nothing, and a large one would cost more than all the rest."""
+    cuts = [cut for cut in wanted if 2 * cut <= outputs]
+    if not cuts:
+        return ()
+    classes = math.ceil((outputs - cuts[-1]) / _LARGEST_LAST_CLASS)
+    return (*cuts[:-1], *(cuts[-1] + (outputs - cuts[-1]) * number // classes for number in range(classes)))
 
 
 def adapted_start(text: Text, backoff: WordModel, earlier: Mixture) -> Start:

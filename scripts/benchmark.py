@@ -11,27 +11,22 @@ import argparse
 import csv
 import json
 import platform
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 import cslm
 from cslm.compute import Compute
-from cslm.files import read_blocks
 from cslm.manifest import CURVES
 from cslm.ngrams import NGrams
 from cslm.recipe import Recipe
 from cslm.text import Text
 from rescoring.nbest.moses import read_nbest
+from scripts.measuring import CSLM, Figures, find, measured, show, unpacked
 from tests.cslm.twin import Twin
-
-Figures = dict[str, Any]
 
 _CHECKED_HYPOTHESES = 200
 _RESCORE_WITHOUT_HYDRA = """
@@ -44,13 +39,6 @@ seconds = {"load": time.perf_counter() - start} | rescoring.rescore(nbest, model
 with open(report, "w") as file:
     json.dump({"seconds": seconds}, file)
 """
-# A child's peak memory starts from its parent's, so a small process starts the one that is measured.
-_MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def main() -> None:
@@ -62,29 +50,24 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="of rescoring; the median is shown")
     options = parser.parse_args()
     compute = Compute.choose(options.device)
-    train, dev, test = (_find(options.data, f"tanaka-ja-en/{part}.en") for part in ("train", "dev", "test"))
+    train, dev, test = (find(options.data, f"tanaka-ja-en/{part}.en") for part in ("train", "dev", "test"))
 
     with tempfile.TemporaryDirectory() as scratch:
-        nbest, rescored = Path(scratch, "test.1000best"), Path(scratch, "rescored")
-        with nbest.open("wb") as file:
-            file.writelines(read_blocks(_find(options.data, "moses-tanaka/test.1000best")))
+        nbest = unpacked(options.data, "moses-tanaka/test.1000best", Path(scratch))
+        rescored = Path(scratch, "rescored")
         floor = _floor(nbest, len(Text.read(train).vocabulary), compute)
-        _show("machine", _machine(compute) | floor)
+        show("machine", _machine(compute) | floor)
         for preset in options.presets:
             model = (options.models or Path(scratch)) / preset
             if not model.exists():
-                _show(f"{preset}: training", _training(train, dev, model, preset, options.device))
-            _show(f"{preset}: perplexity", _perplexities(model, test, options.device))
+                show(f"{preset}: training", _training(train, dev, model, preset, options.device))
+            show(f"{preset}: perplexity", _perplexities(model, test, options.device))
             _, *runs = (
                 _rescoring(nbest, model, rescored, options.device) for _ in range(1 + options.repeats)
             )
             median = sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
             floors, error = median["seconds"] / floor["floor seconds"], _worst_error(rescored, model)
-            _show(f"{preset}: rescoring", {"floors": floors, **median, "worst error": error})
-
-
-def _find(data: Path, name: str) -> Path:
-    return min(data.glob(f"{name}*"), default=None) or sys.exit(f"{data / name}: no such file")
+            show(f"{preset}: rescoring", {"floors": floors, **median, "worst error": error})
 
 
 def _machine(compute: Compute) -> Figures:
@@ -128,20 +111,13 @@ def _perplexities(model: Path, test: Path, device: str) -> Figures:
 
 
 def _rescoring(nbest: Path, model: Path, out: Path, device: str) -> Figures:
-    program = ["-m", "rescoring.commands", "rescore"] if device == "cpu" else ["-c", _RESCORE_WITHOUT_HYDRA]
+    program = [*CSLM, "rescore"] if device == "cpu" else ["-c", _RESCORE_WITHOUT_HYDRA]
     report = out.with_suffix(".json")
     keys = [f"nbest={nbest}", f"model={model}", f"out={out}", f"device={device}", f"report={report}"]
     out.unlink(missing_ok=True)
-    command = [sys.executable, "-c", _MEASURE, sys.executable, *program, *keys]
-    seconds, peak = map(float, subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split())
+    whole = measured([*program, *keys])
     stages = json.loads(report.read_bytes())["seconds"]
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return {
-        "seconds": seconds,
-        "start and exit": seconds - sum(stages.values()),
-        **stages,
-        "peak MB": megabytes,
-    }
+    return whole | {"start and exit": whole["seconds"] - sum(stages.values()), **stages}
 
 
 def _worst_error(rescored: Path, model: Path) -> float:
@@ -150,14 +126,6 @@ def _worst_error(rescored: Path, model: Path) -> float:
     rows = np.random.default_rng(0).choice(len(nbest), _CHECKED_HYPOTHESES)
     written = nbest.features[rows, nbest.names["CSLM0"].start]
     return float(np.abs(written - Twin(model).score(list(nbest.texts.take(rows)))).max())
-
-
-def _show(title: str, figures: Figures) -> None:
-    shown = (
-        f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
-        for name, value in figures.items()
-    )
-    print(f"{title:<21}", ", ".join(shown), flush=True)
 
 
 if __name__ == "__main__":

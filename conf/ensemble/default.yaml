@@ -6,7 +6,8 @@ activation: gelu
 blocks: 0
 layer_norm: true
 tied: true
-cuts: [256, 1024, 3000, 10000, 30000]
+cuts: [256, 1024, 3000]
+start: random
 shortlist: null
 
 optimizer: adamw

@@ -6,7 +6,8 @@ activation: gelu
 blocks: 0
 layer_norm: true
 tied: true
-cuts: [256, 1024, 3000, 10000, 30000]
+cuts: [192, 512, 1024, 1792, 3000]
+start: random
 shortlist: null
 
 optimizer: adamw
@@ -16,7 +17,7 @@ weight_decay: 0.1
 dropout: 0.1
 batch_size: 1024
 bunch_size: 8
-epochs: 10
+epochs: 9
 patience: 3
 precision: auto
 

@@ -7,6 +7,7 @@ blocks: 0
 layer_norm: false
 tied: false
 cuts: []
+start: neighbours
 shortlist: null
 
 optimizer: sgd

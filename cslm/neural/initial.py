@@ -1,19 +1,24 @@
-"""The weights that training starts from: random, or those of an earlier network."""
+"""The weights that training starts from: new, or those of an earlier network."""
 
 from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional
 
 from cslm.neural.network import Network, Shape
 
 _PROJECTION_SCALE = 0.1
+# Each layer's size sets how fast SGD moves those around it.
+_VECTOR_SCALE, _HIDDEN_GAIN, _OUTPUT_SCALE = 0.4, 2.5, 0.05
 
 
 @torch.no_grad()
-def random_network(shape: Shape, counts: np.ndarray, random: np.random.Generator) -> Network:
-    """A network that predicts the unigram distribution of `counts`, and has only the contexts to learn."""
+def new_network(
+    shape: Shape, counts: np.ndarray, vectors: Tensor | None, random: np.random.Generator
+) -> Network:
+    """A network that predicts about the unigram distribution of `counts`, and has the contexts to learn."""
     generator = torch.Generator().manual_seed(int(random.integers(1 << 62)))
     network = Network(shape)
     network.projection.normal_(0, _PROJECTION_SCALE, generator=generator)
@@ -22,6 +27,12 @@ def random_network(shape: Shape, counts: np.ndarray, random: np.random.Generator
             bound = layer.in_features**-0.5
             layer.weight.uniform_(-bound, bound, generator=generator)
             layer.bias.zero_()
+    if vectors is not None:
+        own = functional.normalize(vectors[:, : shape.projection]) * shape.projection**0.5
+        network.projection.copy_(own * (_PROJECTION_SCALE if shape.tied else _VECTOR_SCALE))
+        if network.word_weight is not None:
+            network.hidden.weight.mul_(_HIDDEN_GAIN)
+            network.word_weight.normal_(0, _OUTPUT_SCALE, generator=generator)
     seen = torch.from_numpy(counts).clamp_min(1)
     network.word_bias.copy_((seen / seen.sum()).log())
     for number, biases in enumerate(network.word_bias.tensor_split(shape.cuts)[1:]):

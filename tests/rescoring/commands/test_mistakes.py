@@ -11,7 +11,7 @@ GOOD = "0 ||| a b ||| LM0= -1 W0= 2 ||| -1\n"
     ("line", "cause"),
     [
         ("rescor", "did you mean 'rescore'"),
-        ("rescore nbest=test.nbest", "needs model= and out="),
+        ("rescore nbest=test.nbest", "needs out="),
         ("train dev.text=dev.txt out=new", "needs train.text="),
         ("run dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest out=new", "train.text= or model="),
         ("score model=model txt=dev.txt", "did you mean 'text'"),
