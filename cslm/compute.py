@@ -57,7 +57,7 @@ class Compute:
         kind, _, index = device.partition(":")
         if device != "cpu" and (kind != "cuda" or not (index or "0").isdecimal()):
             raise InputError(f"device={device}: no such device; choose auto, cpu, cuda or cuda:N")
-        if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        if kind == "cuda" and not (torch.cuda.is_available() and int(index or 0) < torch.cuda.device_count()):
             raise InputError(f"device={device}: torch finds no such GPU here; use device=cpu or device=auto")
         if threads is not None and threads < 1:
             raise InputError(f"threads={threads}: must be 1 or more; leave it out to use every core")
@@ -76,7 +76,7 @@ class Compute:
     def has_fast_bfloat16(self) -> bool:
         if self.on_cpu:
             return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.cuda.get_device_capability(self.device) >= (8, 0)
 
     @property
     def scores_in_tensors(self) -> bool:

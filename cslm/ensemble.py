@@ -4,7 +4,6 @@ import csv
 import hashlib
 import logging
 import math
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -15,7 +14,7 @@ import numpy as np
 from cslm.backoff.kneser_ney import estimate
 from cslm.compute import Compute
 from cslm.errors import InputError
-from cslm.files import FilePath, check_replaceable, output_folder
+from cslm.files import FilePath, Files, check_replaceable, output_folder, paths_of
 from cslm.interfaces import WordModel
 from cslm.linked import LinkedBackoff
 from cslm.loading import placed
@@ -35,8 +34,6 @@ from cslm.store import read_model, write_model
 from cslm.text import Text
 from cslm.vocabulary import END, UNKNOWN
 from cslm.workplace import WHOLE, Shard, Workplace
-
-Files = FilePath | Sequence[FilePath]
 
 _LARGEST_CORPUS_WEIGHT = 100
 
@@ -65,19 +62,20 @@ def train(
     recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
     devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
     check_replaceable(out, holds_only_a_model)
-    training = Training(text, dev, recipe, weights, backoff, init, seed)
+    texts = [Text.read(path) for path in _listed(text, "train.text")]
+    training = Training(texts, Text.read(*_listed(dev, "dev.text")), recipe, weights, backoff, init, seed)
     with training.workplace(out) as work:
         training.teach(work, WHOLE, devices, progress)
         return training.finish(work, out, devices[0])
 
 
 class Training:
-    """The steps of `train`, for jobs that each do some of them. Making one reads and checks all the input."""
+    """The steps of `train`, for jobs that each do some of them. Making one checks all the input."""
 
     def __init__(
         self,
-        text: Files,
-        dev: Files,
+        texts: Sequence[Text],
+        dev: Text,
         recipe: Recipe,
         weights: Sequence[float] | None,
         backoff: FilePath | None,
@@ -86,8 +84,7 @@ class Training:
     ) -> None:
         if seed < 0:
             raise InputError(f"seed={seed}: must be 0 or more")
-        corpora = _corpora(_listed(text, "train.text"), weights)
-        self.dev = Text.read(*_listed(dev, "dev.text"))
+        corpora, self._dev = _corpora(texts, weights), dev
         whole = Text.join([corpus.text for corpus in corpora])
         self._text = whole.encoded(whole.vocabulary_by_frequency())
         earlier = None if init is None else read_model(Path(init), Compute.choose("cpu"))
@@ -106,7 +103,7 @@ class Training:
     @contextmanager
     def workplace(self, out: FilePath) -> Iterator[Workplace]:
         """Where the members are kept, beside `out`, until a block that has called `finish` succeeds."""
-        texts = [(_digest(text), weight) for text, weight in (*self._corpora, Corpus(self.dev))]
+        texts = [(_digest(text), weight) for text, weight in (*self._corpora, Corpus(self._dev))]
         with Workplace(
             out, [checkpoints.VERSION, asdict(self._recipe), self._seed, self._init, texts]
         ) as work:
@@ -114,6 +111,10 @@ class Training:
                 yield work
             except Diverged:
                 work.discard()
+                raise
+            except (KeyboardInterrupt, SystemExit):
+                if any(work.folder.glob("*.checkpoint")) or any(work.folder.glob("*.trained")):
+                    _log.info("training is saved in %s; the same command resumes it", work.folder)
                 raise
             if self._finished:
                 work.discard()
@@ -130,7 +131,7 @@ class Training:
         if any(path.exists() for name in names for path in checkpoints.Checkpoints(work.folder, name).paths):
             _log.info("resuming from %s", work.folder)
         seeds = {name: (self._seed, 1, number) for number, name in enumerate(networks)}
-        dev = self.dev.encoded(self._start.vocabulary)
+        dev = self._dev.encoded(self._start.vocabulary)
         Course(networks, seeds, self._recipe, self._corpora, dev, work.folder).only(names).teach(
             devices, progress
         )
@@ -144,10 +145,14 @@ class Training:
         for name, path in self._trained(work).items():
             state = checkpoints.load(path)
             curves[name] = [Epoch(*point) for point in state["curve"]]
+            if min(curves[name], key=lambda epoch: epoch.dev_perplexity).epoch == 0:
+                _log.warning(
+                    "%s: no epoch helped on dev, so it keeps its starting weights; check the texts", name
+                )
             start.networks[name].load_state_dict(state["weights"])
             trained = NetworkModel(start.networks[name], start.vocabulary, compute)
             members[name] = trained if start.cover is None else ShortListed(trained, start.cover)
-        mixture = Mixture.fitted(members, self.dev)
+        mixture = Mixture.fitted(members, self._dev)
         share = _unknown_log_share(self._text, self._backoff, len(mixture.vocabulary))
         model = placed(LanguageModel(mixture, min(share, self._earlier_log_share)), compute)
         with output_folder(out, holds_only_a_model) as folder:
@@ -167,20 +172,20 @@ def _digest(text: Text) -> str:
 
 
 def _listed(paths: Files, key: str) -> list[FilePath]:
-    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    listed = paths_of(paths)
     if not listed:
         raise InputError(f"{key}=[]: name at least one file")
     return listed
 
 
-def _corpora(paths: Sequence[FilePath], weights: Sequence[float] | None) -> list[Corpus]:
-    weights = [1.0] * len(paths) if weights is None else list(weights)
-    if len(weights) != len(paths) or not all(0 < weight <= _LARGEST_CORPUS_WEIGHT for weight in weights):
+def _corpora(texts: Sequence[Text], weights: Sequence[float] | None) -> list[Corpus]:
+    weights = [1.0] * len(texts) if weights is None else list(weights)
+    if len(weights) != len(texts) or not all(0 < weight <= _LARGEST_CORPUS_WEIGHT for weight in weights):
         raise InputError(
             f"train.weights={weights}: give one weight, above 0 and at most {_LARGEST_CORPUS_WEIGHT}, "
-            f"for each of the {len(paths)} texts"
+            f"for each of the {len(texts)} texts"
         )
-    return [Corpus(Text.read(path), weight) for path, weight in zip(paths, weights, strict=True)]
+    return [Corpus(text, weight) for text, weight in zip(texts, weights, strict=True)]
 
 
 def _unknown_log_share(text: Text, backoff: WordModel, mixture_words: int) -> float:

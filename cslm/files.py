@@ -7,11 +7,12 @@ import glob
 import gzip
 import lzma
 import os
+import re
 import secrets
 import shutil
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -21,13 +22,19 @@ from cslm.errors import InputError
 from cslm.locks import locked
 
 FilePath = str | os.PathLike[str]
+Files = FilePath | Sequence[FilePath]
 
 _NEW_DRAFT_SECONDS = 1
+_DESCRIPTOR = re.compile(r"/dev/std(out|err)|(/dev|/proc/self)/fd/\d+")
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": partial(gzip.open, compresslevel=3),  # the default level writes several times slower
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
+
+
+def paths_of(files: Files) -> list[FilePath]:
+    return [files] if isinstance(files, str | os.PathLike) else list(files)
 
 
 def _opener(path: FilePath) -> Callable[..., Any]:
@@ -89,30 +96,45 @@ def hidden_folder(folder: Path, output: FilePath) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        remedy = "free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "choose another place"
-        raise InputError(f"{output}: cannot be written ({error.strerror}); {remedy}") from None
+        if error.filename and not _is_near(Path(error.filename), folder):
+            raise InputError(f"{error.filename}: {error.strerror}; check the path") from None
+        raise _unwritable(output, error) from None
+
+
+def hidden_stem(target: Path) -> str:
+    """How the names of an output's drafts start: short, and yet its own."""
+    name = target.name
+    return f".{name}." if len(name) <= 40 else f".{name[:40]}{zlib.crc32(os.fsencode(name)):08x}."
+
+
+def _is_near(path: Path, folder: Path) -> bool:
+    return path.is_relative_to(folder.parent) or folder.is_relative_to(path)
+
+
+def _unwritable(path: FilePath, error: OSError) -> InputError:
+    remedy = "free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "choose another place"
+    return InputError(f"{path}: cannot be written ({error.strerror}); {remedy}")
 
 
 @contextmanager
 def _staged(path: FilePath) -> Iterator[tuple[Path, Path]]:
     """The real place of `path`, and a hidden folder beside it that is gone afterwards."""
     target = Path(path).resolve()
-    stem = f".{target.name[:40]}."
-    draft = target.with_name(f"{stem}{secrets.token_hex(4)}.partial")
-    with hidden_folder(draft, path), locked(draft):
+    draft = target.with_name(f"{hidden_stem(target)}{secrets.token_hex(4)}.partial")
+    with hidden_folder(draft, path), locked(draft.with_suffix(".lock")):
         try:
             yield target, draft
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-    for other in target.parent.glob(f"{glob.escape(stem)}????????.partial"):
+    for other in target.parent.glob(f"{glob.escape(hidden_stem(target))}????????.partial"):
         _remove_if_abandoned(other)
 
 
 def _remove_if_abandoned(draft: Path) -> None:
     """As by a job that was killed. A new draft may not be locked yet."""
     with suppress(OSError):
-        if draft.is_dir() and time.time() > draft.stat().st_mtime + _NEW_DRAFT_SECONDS:
-            with locked(draft) as is_free:
+        if time.time() > draft.stat().st_mtime + _NEW_DRAFT_SECONDS:
+            with locked(draft.with_suffix(".lock")) as is_free:
                 if is_free:
                     shutil.rmtree(draft)
 
@@ -122,9 +144,15 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
     """A file, compressed as its name says, that replaces `path` only if the block succeeds."""
     if Path(path).is_dir():
         raise InputError(f"{path}: is a folder; name a file to write")
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
-        with _opener(path)(path, "wb") as file:
-            yield file
+    # A pipe or a device must not be replaced, nor a file that the shell has opened with >>.
+    if _DESCRIPTOR.fullmatch(str(path)) or (Path(path).exists() and not Path(path).is_file()):
+        try:
+            with _opener(path)(path, "ab") as file:
+                yield file
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise _unwritable(path, error) from None
         return
     with _staged(path) as (target, draft):
         written = draft / target.name  # gzip records the name, and archivers unpack to it

@@ -14,10 +14,16 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, TypeVar, cast
 
-from cslm.errors import InputError
+from cslm.errors import InputError, one_line_if_out_of_memory
 
 Result = TypeVar("Result")
 Report = Callable[..., None]
+
+
+def exit_once(number: int, _: object) -> None:
+    """A signal handler. A scheduler and a parent may both signal, and the second must not stop a save."""
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + number)
 
 
 @contextmanager
@@ -26,7 +32,7 @@ def exit_on_sigterm() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM):
         yield
         return
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, exit_once)
     try:
         yield
     finally:
@@ -45,7 +51,10 @@ def in_processes(calls: Sequence[Callable[[Report], Result]], report: Report = p
             for _ in calls
         ]
         try:
-            jobs = [pool.submit(_attend, *pair, report) for pair in zip(workers, calls, strict=True)]
+            jobs = [
+                pool.submit(_attend, worker, call, report)
+                for worker, call in zip(workers, calls, strict=True)
+            ]
             for job in as_completed(jobs):
                 job.result()
             return [job.result() for job in jobs]
@@ -83,12 +92,13 @@ def _serve() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
     call = pickle.load(sys.stdin.buffer)
+    signal.signal(signal.SIGTERM, exit_once)
     threading.Thread(target=stop_with_parent, daemon=True).start()
-    with exit_on_sigterm():
-        try:
+    try:
+        with one_line_if_out_of_memory():
             reply = "result", call(lambda *arguments: send("report", arguments))
-        except InputError as mistake:
-            reply = "mistake", mistake
+    except InputError as mistake:
+        reply = "mistake", mistake
     send(*reply)
 
 

@@ -67,7 +67,7 @@ class Recipe:
             "weight_decay": (0 <= self.weight_decay < math.inf, "0 or more"),
             "dropout": (0 <= self.dropout < 1, "at least 0 and under 1"),
             "batch_size": (self.batch_size >= 1, "1 or more"),
-            "bunch_size": (self.bunch_size >= 1, "1 or more"),
+            "bunch_size": (1 <= self.bunch_size <= 256, "from 1 to 256"),  # as far as bf16 can count
             "epochs": (self.epochs >= 1, "1 or more"),
             "patience": (self.patience >= 1, "1 or more"),
             "precision": (self.precision in ("auto", "float32", "bf16"), "auto, float32 or bf16"),

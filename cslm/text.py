@@ -40,7 +40,7 @@ class Text:
             text = cls.of(Strings.read(path))
             if not len(text.tokens):
                 raise InputError(f"{path}: has no words; give a text with one sentence a line")
-            texts.append(cls(text.vocabulary, text.tokens, np.unique(text.offsets)))
+            texts.append(text.without_blanks())
         return cls.join(texts)
 
     @classmethod
@@ -62,6 +62,9 @@ class Text:
 
     def vocabulary_by_frequency(self) -> Vocabulary:
         return Vocabulary(self.vocabulary.words[i] for i in np.argsort(-self.counts(), kind="stable"))
+
+    def without_blanks(self) -> Self:
+        return type(self)(self.vocabulary, self.tokens, np.unique(self.offsets))
 
     def part(self, sentences: slice) -> Self:
         offsets = self.offsets[sentences.start : sentences.stop + 1]

@@ -5,16 +5,18 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from glob import escape
 from pathlib import Path
 from typing import Any, Self
 
 from cslm.errors import InputError
-from cslm.files import FilePath, hidden_folder
+from cslm.files import FilePath, hidden_folder, hidden_stem
 from cslm.locks import locked
+
+UNMERGED = "the shards did not merge: an input changed while they ran, or they share no folder; run again"
 
 _log = logging.getLogger(__name__)
 
@@ -49,8 +51,8 @@ class Workplace:
 
     def __init__(self, out: FilePath, inputs: Any) -> None:
         target = Path(out).resolve()
-        digest = hashlib.sha256(json.dumps([target.name, inputs], sort_keys=True).encode()).hexdigest()
-        self._out, self._stem = out, f".{target.name[:40]}.work-"
+        digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+        self._out, self._stem = out, f"{hidden_stem(target)}work-"
         self.folder = target.parent / (self._stem + digest[:12])
         self._held = ExitStack()
 
@@ -63,7 +65,7 @@ class Workplace:
 
     def claim(self, parts: Iterable[str]) -> None:
         """Keep other jobs from these parts until this one leaves."""
-        if not all(self._held.enter_context(self._lock(part)) for part in parts):
+        if not all(map(self._lock, parts)):
             raise InputError(
                 f"{self._out}: another job is making it now; wait for that, or name another output"
             )
@@ -72,7 +74,7 @@ class Workplace:
         """Whether all the parts are there, and this is the one job that will merge them."""
         paths = [self.folder / part for part in parts]
         with suppress(FileNotFoundError):  # another job has merged them just now
-            if all(map(Path.exists, paths)) and self._held.enter_context(self._lock("merge")):
+            if all(map(Path.exists, paths)) and self._lock("merge"):
                 return all(map(Path.exists, paths))
         return False
 
@@ -85,12 +87,5 @@ class Workplace:
                 "%s holds unfinished work from other settings; delete it unless you will resume that", other
             )
 
-    @contextmanager
-    def _lock(self, part: str) -> Iterator[bool]:
-        path = self.folder / f"{part}.lock"
-        with locked(path) as is_held:
-            try:
-                yield is_held is not False
-            finally:
-                if is_held is not False:
-                    path.unlink(missing_ok=True)
+    def _lock(self, part: str) -> bool:
+        return self._held.enter_context(locked(self.folder / f"{part}.lock")) is not False

@@ -8,15 +8,13 @@ five lists joined into one.
 """
 
 import argparse
-import resource
-import subprocess
-import sys
 import tempfile
 from itertools import islice
 from pathlib import Path
 
 from cslm.files import read_blocks
 from cslm.strings import Strings
+from scripts.measuring import CSLM, find, measured
 
 _JOINED = 5
 _WARM_UP_LINES = 50
@@ -27,11 +25,11 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     train_source, train_target, source = (
-        _find(data, f"tanaka-ja-en/{name}") for name in ("train.ja", "train.en", "dev.ja")
+        find(data, f"tanaka-ja-en/{name}") for name in ("train.ja", "train.en", "dev.ja")
     )
     bitext = f"train.source={train_source}", f"train.target={train_target}"
     with tempfile.TemporaryDirectory() as scratch:
-        _write_lists(_find(data, "moses-tanaka/dev.1000best"), list(Strings.read(source)), Path(scratch))
+        _write_lists(find(data, "moses-tanaka/dev.1000best"), list(Strings.read(source)), Path(scratch))
         for name in ("warm-up", "1000-best", "5000-best"):
             files = f"nbest={scratch}/{name}", f"out={scratch}/out"
             commands = {
@@ -41,13 +39,9 @@ def main() -> None:
                 "rerank mbr=true": files,
             }
             for command, keys in commands.items():
-                seconds = _cpu_seconds(*command.split(), *keys)
+                seconds = measured([*CSLM, *command.split(), *keys])["CPU seconds"]
                 if name != "warm-up":
                     print(f"{name}  {command:30}{seconds:6.1f} CPU s", flush=True)
-
-
-def _find(data: Path, name: str) -> Path:
-    return min(data.glob(f"{name}*"), default=None) or sys.exit(f"{data / name}: no such file")
 
 
 def _write_lists(nbest: Path, sources: list[str], folder: Path) -> None:
@@ -60,15 +54,6 @@ def _write_lists(nbest: Path, sources: list[str], folder: Path) -> None:
         (folder / "warm-up").write_bytes(b"".join(islice(lines, _WARM_UP_LINES)))
     for name, kept in (("warm-up", sources[:1]), ("1000-best", sources), ("5000-best", sources[::_JOINED])):
         (folder / f"{name}.source").write_text("".join(f"{line}\n" for line in kept), "utf-8")
-
-
-def _cpu_seconds(*arguments: str) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run([sys.executable, "-m", "rescoring.commands", *arguments], capture_output=True)
-    if done.returncode:
-        sys.exit(done.stderr.decode())
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 if __name__ == "__main__":

@@ -20,12 +20,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import t as student
 
-from cslm.files import read_blocks
 from rescoring.metrics import References, metric_named, paired_comparison, read_references
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.moses import read_nbest
 from rescoring.steps.tune import Tuner
 from rescoring.tuning import METHODS, Weights, read_weights
+from scripts.measuring import find, unpacked
 
 _PARTS = ("dev", "test")
 _RESTARTS = 20
@@ -57,15 +57,12 @@ def main() -> None:
     options = parser.parse_args()
     if options.seeds < 2 or options.repeats < 1:
         parser.error("give at least two seeds and one repeat")
-    ini = _find(options.data, "moses-tanaka/moses.ini")
-    refs = [_find(options.data, f"tanaka-ja-en/{part}.en") for part in _PARTS]
+    ini = find(options.data, "moses-tanaka/moses.ini")
+    refs = [find(options.data, f"tanaka-ja-en/{part}.en") for part in _PARTS]
     threads = [] if options.threads is None else [f"threads={options.threads}"]
 
     with tempfile.TemporaryDirectory() as scratch:
-        plain = [Path(scratch, f"{part}.1000best") for part in _PARTS]
-        for path in plain:
-            with path.open("wb") as file:
-                file.writelines(read_blocks(_find(options.data, f"moses-tanaka/{path.name}")))
+        plain = [unpacked(options.data, f"moses-tanaka/{part}.1000best", Path(scratch)) for part in _PARTS]
         keys = [f"nbest={plain[0]}", f"refs={refs[0]}", f"init={ini}", *threads]
         _timed_tuning([*keys, "restarts=0"], Path(scratch))  # compiles the kernels
         runs = sorted(
@@ -83,10 +80,6 @@ def main() -> None:
                 _cslm("rescore", f"nbest={path}", f"model={options.model}", f"out={out}", *threads)
         if rescored:
             _compare(_read(plain, refs), _read(rescored, refs), read_weights(ini), options)
-
-
-def _find(data: Path, name: str) -> Path:
-    return min(data.glob(f"{name}*"), default=None) or sys.exit(f"{data / name}: no such file")
 
 
 def _cslm(*arguments: str) -> None:

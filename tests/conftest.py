@@ -1,11 +1,19 @@
 """Shared with tests/cuda, so nothing here may import Hydra, rich or kenlm."""
 
+import os
+import signal
 from functools import cache
 from pathlib import Path
 
 import pytest
 
 from tests.cslm import samples
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _hear_ctrl_c():
+    """A shell starts background jobs with SIGINT ignored, and their children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +42,22 @@ def tiny_model(sample_corpus, tmp_path_factory):
         return folder
 
     return trained
+
+
+@pytest.fixture
+def ctrl_c_at(monkeypatch):
+    """Makes a `progress` that interrupts training once a member has got so far, and waits to be stopped."""
+    from cslm.neural import course
+
+    fit, stops = course.fit, []
+    monkeypatch.setattr(course, "fit", lambda *arguments: (stops.append(arguments[-1]), fit(*arguments)))
+
+    def interrupting(member, share):
+        def progress(name, done, status):
+            if name == member and done >= share and not stops[-1].is_set():
+                os.kill(os.getpid(), signal.SIGINT)
+                assert stops[-1].wait(60)
+
+        return progress
+
+    return interrupting

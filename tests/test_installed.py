@@ -25,6 +25,7 @@ def test_an_installed_wheel_runs_the_demo(tmp_path):
         check=False,
     )
     assert done.returncode == 0, done.stderr
+    assert "leak" not in done.stderr
     assert "synthetic" in done.stdout and list(work.iterdir()) == [work / "report.json"]
     test = json.loads((work / "report.json").read_text())["test"]
     assert test["oracle"]["wer"] <= test["rescored"]["wer"] < test["control"]["wer"] / 2

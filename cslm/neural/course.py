@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import as_completed
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class Course:
     """All that a process needs to train some members. The texts have the networks' vocabulary."""
 
     networks: dict[str, Network]  # as they start
-    seeds: dict[str, tuple[int, ...]]
+    seeds: Mapping[str, tuple[int, ...]]
     recipe: Recipe
     corpora: Sequence[Corpus]
     dev: Text
@@ -46,7 +46,8 @@ class Course:
     def teach(self, devices: Sequence[Compute], progress: Progress) -> None:
         """Each device gets a process, and a GPU several, since one small network cannot fill it."""
         names, threads = self._largest_first(), devices[0].threads
-        room = [1 if device.on_cpu else self._room_on(device.device) for device in devices]
+        is_full = threads <= len(devices)  # then a GPU that allows one process must not be opened here
+        room = [1 if device.on_cpu or is_full else self._room_on(device.device) for device in devices]
         places = [
             device
             for turn in range(max(room))

@@ -49,13 +49,14 @@ class OutputLayer:
 
     def loss(self, hidden: Tensor, rows: Tensor, words: Tensor) -> Tensor:
         """The summed cross-entropy of `words[i]` after `hidden[rows[i]]`."""
+        if not self.tails:  # routing would make the host wait for a GPU
+            return self.head.loss(hidden, rows, words)
         choices, requests = self.route(rows, words)
         loss = self.head.loss(hidden, rows, choices)
-        if requests:
-            contexts = [request.contexts for request in requests]
-            parts = hidden.index_select(0, torch.cat(contexts)).split(list(map(len, contexts)))
-            for tail, request, part in zip(self.tails, requests, parts, strict=True):
-                loss = loss + tail.loss(part, request.rows, request.choices)
+        contexts = [request.contexts for request in requests]
+        parts = hidden.index_select(0, torch.cat(contexts)).split(list(map(len, contexts)))
+        for tail, request, part in zip(self.tails, requests, parts, strict=True):
+            loss = loss + tail.loss(part, request.rows, request.choices)
         return loss
 
     def distribution(self, hidden: Tensor) -> Tensor:

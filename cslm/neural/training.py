@@ -44,7 +44,7 @@ class _Watch(Callback):
             raise InterruptedError
 
     def report(self, lesson: Lesson, done: float) -> None:
-        status = f"epoch {lesson.curve[-1].epoch}, dev perplexity {lesson.best.dev_perplexity:.2f}"
+        status = f"epoch {lesson.curve[-1].epoch}, best dev perplexity {lesson.best.dev_perplexity:.2f}"
         self._progress(self._checkpoints.member, done, status)
 
 

@@ -55,6 +55,8 @@ def settle(config: Common) -> None:
         value = getattr(config, key, None)
         if value is not None and value < least:
             raise InputError(f"{key}={value}: must be {least} or more")
+    if config.precision not in ("float32", "bf16"):
+        raise InputError(f"precision={config.precision}: no such precision; choose float32 or bf16")
     config.device = list(map(str, config.device if isinstance(config.device, list) else [config.device]))
     if not config.device:
         raise InputError("device=[]: give at least one device")

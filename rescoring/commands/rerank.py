@@ -57,8 +57,9 @@ def _apply_run(folder: Path, config: Config) -> Figures:
     from rescoring.features.chosen import SourceSide
     from rescoring.features.sources import check_source_keys, read_sources, sentence_ids
     from rescoring.steps.rerank import Selection, rerank_by
-    from rescoring.steps.run_folder import read_run
+    from rescoring.steps.run_folder import protect, read_run
 
+    protect(folder, config.out)
     selection, run = Selection(config.mbr, config.mbr_scale, config.ids), read_run(folder)
     check_source_keys(run.scoring, {"source": config.source})
     source = None

@@ -14,7 +14,7 @@ from cslm.cores import available_cores
 from cslm.errors import InputError
 from cslm.processes import in_processes
 from cslm.stopwatch import Stopwatch
-from cslm.workplace import Shard
+from cslm.workplace import UNMERGED, Shard
 from rescoring.commands.config import Common, Figures, Paths, ShardKeys
 from rescoring.commands.models import load_models
 
@@ -99,10 +99,8 @@ def _whole(config: Config) -> Figures:
 def _shard(config: Config, shard: Shard, _: object = None) -> Figures | None:
     from rescoring.steps.rescore import SourceFiles, rescore_shard
 
-    files, load = (
-        SourceFiles(config.source, config.train.source, config.train.target),
-        partial(_models, config),
-    )
+    files = SourceFiles(config.source, config.train.source, config.train.target)
+    load = partial(_models, config)
     return rescore_shard(
         config.nbest,
         config.model or [],
@@ -116,7 +114,7 @@ def _shard(config: Config, shard: Shard, _: object = None) -> Figures | None:
     )
 
 
-def _on_each_device(config: Config) -> Figures | None:
+def _on_each_device(config: Config) -> Figures:
     count = len(config.device)
     threads = max(1, (config.threads or available_cores()) // count)
     share = replace(config, threads=threads, memory=max(1, config.memory // count))
@@ -124,4 +122,6 @@ def _on_each_device(config: Config) -> Figures | None:
         partial(_shard, replace(share, device=[device]), Shard(index, count))
         for index, device in enumerate(config.device)
     ]
-    return next(filter(None, in_processes(calls)), None)
+    for figures in filter(None, in_processes(calls)):
+        return figures
+    raise InputError(UNMERGED)

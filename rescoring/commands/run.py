@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cslm.errors import InputError
+from cslm.recipe import Recipe
 from rescoring.commands.config import Figures, Paths
 from rescoring.commands.display import print_table
 from rescoring.commands.models import load_models
@@ -20,6 +21,7 @@ from rescoring.commands.tune import TuningKeys
 
 if TYPE_CHECKING:
     from cslm.model import LanguageModel
+    from cslm.text import Text
     from rescoring.features.chosen import SourceSide
     from rescoring.features.scoring import Scoring
     from rescoring.metrics import Metric
@@ -78,8 +80,8 @@ def execute(config: Config) -> Figures:
         if config.model:
             models = load_models(config.model, config)
         elif config.train.text:
-            dev = config.dev.text or config.dev.refs
-            model, _ = training.enter_context(trained(config, dev, folder / run_folder.MODEL, config.out))
+            *texts, dev = _training_texts(config, comparison)
+            model = training.enter_context(trained(config, texts, dev, folder / run_folder.MODEL, config.out))
             models = [model] if model else []
         outcome = comparison.run(models, scoring, sources, tuner, metrics, folder)
         report = Report(
@@ -99,6 +101,7 @@ def _check_source_of_model(config: Config, scoring: "Scoring") -> None:
         "dev.text": config.dev.text,
         "backoff": config.backoff,
         "init": config.init,
+        "ensemble": None if config.ensemble == Recipe.preset("default") else config.ensemble,
     }
     if scoring.needs_source and not config.train.target:
         del training["train.text"]  # it is the bitext's target side
@@ -108,6 +111,16 @@ def _check_source_of_model(config: Config, scoring: "Scoring") -> None:
     if not config.model and not config.train.text and (given or not scoring.features):
         alternative = "" if scoring.features else ", or features="
         raise InputError(f"run needs train.text= or model={alternative}; see `cslm run --help`")
+
+
+def _training_texts(config: Config, comparison: "Comparison") -> "list[Text]":
+    """Each corpus, and then dev, in the case in which the hypotheses will be scored."""
+    from cslm.text import Text
+
+    references = comparison.references["dev"].texts  # without their sentence names, if they had any
+    dev = Text.read(*config.dev.text) if config.dev.text else Text.of(references).without_blanks()
+    texts = [*map(Text.read, config.train.text), dev]
+    return [text.respelled(str.lower) for text in texts] if config.lowercase else texts
 
 
 def _check_sources(config: Config, scoring: "Scoring") -> None:

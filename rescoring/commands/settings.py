@@ -12,7 +12,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from cslm.errors import InputError
+from cslm.errors import InputError, one_line_if_out_of_memory
 from cslm.files import output_file
 from rescoring.commands.config import Figures, settle
 
@@ -42,7 +42,8 @@ def typed(name: str, config: DictConfig) -> Any:
 def perform(name: str, settings: Any) -> Figures | None:
     """Do one job. A shard that leaves the merging to another has no figures."""
     settle(settings)
-    figures: Figures | None = registered(name).execute(settings)
+    with one_line_if_out_of_memory():
+        figures: Figures | None = registered(name).execute(settings)
     if figures is not None and settings.report is not None:
         with output_file(settings.report) as file:
             file.write(json.dumps(figures, indent=2).encode() + b"\n")

@@ -54,7 +54,10 @@ class Config(TrainingKeys, ShardKeys):
 
 def execute(config: Config) -> Figures | None:
     start, shard = time.perf_counter(), Shard(config.shard or 0, config.shards)
-    with trained(config, config.dev.text, config.out, config.out, shard) as (model, dev):
+    from cslm.text import Text
+
+    texts, dev = list(map(Text.read, config.train.text)), Text.read(*config.dev.text)
+    with trained(config, texts, dev, config.out, config.out, shard) as model:
         seconds = time.perf_counter() - start
     if model is None:
         _log.info(
@@ -66,9 +69,9 @@ def execute(config: Config) -> Figures | None:
 
 @contextmanager
 def trained(
-    config: TrainingKeys, dev: list[Path], out: Path, beside: Path, shard: Shard = WHOLE
-) -> "Iterator[tuple[LanguageModel | None, Text]]":
-    """The model, unless other shards are unfinished, and dev. Training can resume until the block ends."""
+    config: TrainingKeys, texts: "list[Text]", dev: "Text", out: Path, beside: Path, shard: Shard = WHOLE
+) -> "Iterator[LanguageModel | None]":
+    """The model, unless other shards are unfinished. Training can resume until the block ends."""
     check_replaceable(out, holds_only_a_model)
     from cslm.compute import Compute
     from cslm.ensemble import Training
@@ -76,18 +79,12 @@ def trained(
     choose = partial(Compute.choose, threads=config.threads, precision=config.precision, fused=config.fused)
     devices = list(map(choose, shard.share_of(config.device)))
     training = Training(
-        config.train.text,
-        dev,
-        config.ensemble,
-        config.train.weights,
-        config.backoff,
-        config.init,
-        config.seed,
+        texts, dev, config.ensemble, config.train.weights, config.backoff, config.init, config.seed
     )
     with training.workplace(beside) as work:
         with training_progress() as progress:
             training.teach(work, shard, devices, progress)
         if shard == WHOLE or training.is_ours_to_finish(work):
-            yield replace(training.finish(work, out, devices[0]), memory=config.memory), training.dev
+            yield replace(training.finish(work, out, devices[0]), memory=config.memory)
         else:
-            yield None, training.dev
+            yield None

@@ -28,6 +28,8 @@ class Scoring:
         return any(name in NEED_SOURCE for name in self.features)
 
     def check(self, nbest: NBest, models: int) -> None:
+        if self.members and not models:
+            raise InputError("members=true: there is no model to have members; give one, or leave it out")
         if self.replace is None:
             return
         if self.members or models != 1:

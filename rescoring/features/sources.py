@@ -6,11 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from cslm.errors import InputError
-from cslm.files import FilePath
+from cslm.files import FilePath, Files
 from rescoring.features.names import NEED_SOURCE
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Bitext, Lexicon, train_model1
-from rescoring.lexicon.bitext import Files
 from rescoring.metrics import read_references
 from rescoring.nbest.moses import read_windows
 

@@ -1,20 +1,16 @@
 """Sentences and their translations, from files whose lines correspond."""
 
 import logging
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.files import FilePath
+from cslm.files import FilePath, Files, paths_of
 from cslm.strings import Strings
 from cslm.text import Text
 from rescoring.lexicon.ragged import sentences_of
-
-Files = FilePath | Sequence[FilePath]
 
 LONGEST = 200  # words on one side; a pair costs the product of its lengths
 
@@ -40,10 +36,6 @@ class Bitext:
 
     def __len__(self) -> int:
         return len(self.source)
-
-
-def paths_of(files: Files) -> Sequence[FilePath]:
-    return [files] if isinstance(files, str | os.PathLike) else files
 
 
 def _usable_pairs(source_path: FilePath, target_path: FilePath, longest: int) -> tuple[Text, Text]:

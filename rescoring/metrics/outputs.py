@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from cslm.errors import InputError
-from cslm.files import FilePath
+from cslm.files import FilePath, Files
 from cslm.strings import Strings
 from rescoring.metrics.references import References, reference_files
 from rescoring.metrics.sentence_files import SentenceFile
@@ -13,7 +13,7 @@ _log = logging.getLogger(__name__)
 
 
 def read_outputs(
-    paths: Sequence[FilePath], refs: FilePath | Sequence[FilePath], ids: bool | None = None
+    paths: Sequence[FilePath], refs: Files, ids: bool | None = None
 ) -> tuple[list[Strings], References]:
     """The first file decides the sentences. `ids` says whether its lines start with names; None looks."""
     files = [*map(SentenceFile.read, paths), *reference_files(refs)]

@@ -1,7 +1,6 @@
 """Reference translations or transcripts, joined to a list's sentences."""
 
 import logging
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.files import FilePath
+from cslm.files import Files, paths_of
 from cslm.spans import offsets_of
 from cslm.strings import Strings
 from rescoring.metrics.sentence_files import SentenceFile
@@ -39,13 +38,13 @@ class References:
         return [texts[start:end] for start, end in zip(self.offsets[:-1], self.offsets[1:], strict=True)]
 
 
-def read_references(paths: FilePath | Sequence[FilePath], ids: Sequence[str]) -> References:
+def read_references(paths: Files, ids: Sequence[str]) -> References:
     """The references of these sentences, from files of one a line, matched by number, name or order."""
     return References.of(zip(*(_lines_for(file, ids) for file in reference_files(paths)), strict=True))
 
 
-def reference_files(paths: FilePath | Sequence[FilePath]) -> list[SentenceFile]:
-    files = [SentenceFile.read(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+def reference_files(paths: Files) -> list[SentenceFile]:
+    files = [SentenceFile.read(path) for path in paths_of(paths)]
     if not files:
         raise InputError("no references are given; name at least one file with a sentence a line")
     for file in files:

@@ -1,9 +1,8 @@
 """Scoring a file of hypotheses."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from cslm.files import FilePath
+from cslm.files import FilePath, Files
 from rescoring import metrics
 from rescoring.metrics.outputs import read_outputs
 from rescoring.metrics.significance import RESAMPLES
@@ -11,7 +10,7 @@ from rescoring.metrics.significance import RESAMPLES
 
 def evaluate(
     hyp: FilePath,
-    refs: FilePath | Sequence[FilePath],
+    refs: Files,
     *,
     baseline: FilePath | None = None,
     tokenize: str = "none",

@@ -81,6 +81,11 @@ def write_best(texts: Mapping[str, str], file: IO[bytes], with_ids: bool = False
     if all(sentence.isdecimal() for sentence in ids):
         ids.sort(key=int)
         if missing := max(0, int(ids[-1]) - int(ids[0]) + 1 - len(ids)):
-            _log.warning("sentences %s to %s: %d have no list, and so no line", ids[0], ids[-1], missing)
+            _log.warning(
+                "sentences %s to %s: there is no list, and so no line, for %d of them",
+                ids[0],
+                ids[-1],
+                missing,
+            )
     lines = (f"{sentence} {texts[sentence]}".rstrip(" ") if with_ids else texts[sentence] for sentence in ids)
     file.write("".join(f"{line}\n" for line in lines).encode())

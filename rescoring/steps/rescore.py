@@ -4,23 +4,23 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from cslm.errors import InputError
-from cslm.files import FilePath, output_file, unpacked_size
+from cslm.files import FilePath, Files, output_file, paths_of, unpacked_size
 from cslm.interfaces import SentenceScorer
 from cslm.manifest import NAME
 from cslm.model import DEFAULT_MEMORY
 from cslm.stopwatch import Stopwatch
-from cslm.workplace import Shard
+from cslm.workplace import WHOLE, Shard
 from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.names import feature_names
 from rescoring.features.scoring import Scoring
 from rescoring.features.sources import check_source_keys, read_sources, sentence_ids, trained_lexicon
-from rescoring.lexicon.bitext import Files, paths_of
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.moses import read_numbered_windows, read_windows, write_nbest
+from rescoring.nbest.moses import read_numbered_windows, write_nbest
 from rescoring.steps.overlap import ahead
 from rescoring.steps.shards import Notes, Piece, run_shard, stamp
 
@@ -61,23 +61,20 @@ def rescore(
 ) -> dict[str, Any]:
     """Write the list with `features`, and the score and unknown-word count of each model from `cslm.load`."""
     models = [] if model is None else model if isinstance(model, Sequence) else [model]
-    scoring, watch = (
-        Scoring(replace, members, lowercase, feature_names(features), posterior_scale),
-        Stopwatch(),
-    )
+    scoring = Scoring(replace, members, lowercase, feature_names(features), posterior_scale)
+    watch = Stopwatch()
     if not models and not scoring.features:
         raise InputError("there is nothing to add to the list; give a model, features or both")
     files = SourceFiles(source, train_source, train_target)
     files.check(scoring)
     source_side = watch.timed("model1", files.read)(nbest, scoring) if scoring.needs_source else None
-    # A GPU leaves the cores free to read and write meanwhile. A CPU gains more from one large window.
-    overlap = not all(model.on_cpu for model in models)
-    stage = ahead if overlap else iter
-    windows = read_windows(nbest, window_bytes(memory) // (_OVERLAPPING_WINDOWS if overlap else 1))
     score = partial(with_all_features, models=models, scoring=scoring, source=source_side)
+    windows = read_numbered_windows(nbest, _window_bytes_for(models, memory), WHOLE.takes)
+    notes = []
     with output_file(out) as file:
-        scored = stage(map(watch.timed("score", score), stage(watch.timed_items("read", windows))))
-        notes = list(map(watch.timed("write", partial(_write, file=file)), scored))
+        for _, write in _pieces(windows, score, models, watch):
+            notes.append(write(file))
+            del write  # or its window would stay in memory beside the next
     return _summary(notes, nbest) | {"seconds": watch.seconds}
 
 
@@ -96,10 +93,11 @@ def rescore_shard(
 
     def pieces() -> Iterator[Piece]:
         size, source_side, opened = unpacked_size(nbest), files.read(nbest, scoring), load()
-        rounds = size // (shard.count * window_bytes(memory)) + 1
-        for number, window in read_numbered_windows(nbest, size // (rounds * shard.count) + 1, shard.takes):
-            yield Piece(number, partial(_write, with_all_features(window, opened, scoring, source_side)))
-            del window
+        # Every shard must cut alike, whatever its device, so all take the smaller size.
+        rounds = size // (shard.count * window_bytes(memory) // _OVERLAPPING_WINDOWS) + 1
+        windows = read_numbered_windows(nbest, size // (rounds * shard.count) + 1, shard.takes)
+        score = partial(with_all_features, models=opened, scoring=scoring, source=source_side)
+        return _pieces(windows, score, opened, Stopwatch())
 
     files.check(scoring)
     stamps = [stamp(path / NAME if path.is_dir() else path) for path in (nbest, *models)]
@@ -111,6 +109,28 @@ def rescore_shard(
 def window_bytes(memory: int) -> int:
     """How much of a file to hold at once, within a budget in megabytes."""
     return (memory << 20) // 8
+
+
+def _window_bytes_for(models: Sequence[SentenceScorer], memory: int) -> int:
+    return window_bytes(memory) // (_OVERLAPPING_WINDOWS if _overlaps(models) else 1)
+
+
+def _overlaps(models: Sequence[SentenceScorer]) -> bool:
+    """A GPU leaves the cores free to read and write meanwhile. A CPU gains more from one large window."""
+    return not all(model.on_cpu for model in models)
+
+
+def _pieces(
+    windows: Iterator[tuple[int, NBest]],
+    score: Callable[[NBest], NBest],
+    models: Sequence[SentenceScorer],
+    watch: Stopwatch,
+) -> Iterator[Piece]:
+    def piece(number: int, window: NBest) -> Piece:
+        return Piece(number, partial(watch.timed("write", _write), watch.timed("score", score)(window)))
+
+    stage = ahead if _overlaps(models) else iter
+    return stage(starmap(piece, stage(watch.timed_items("read", windows))))
 
 
 def _write(window: NBest, file: IO[bytes]) -> Notes:

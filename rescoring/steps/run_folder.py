@@ -65,6 +65,15 @@ def read_run(folder: Path) -> Run:
         raise _damaged(folder) from None
 
 
+def protect(folder: Path, output: Path) -> None:
+    """New output may go into a run's folder, but not over what the run needs."""
+    if any(
+        output.resolve().is_relative_to(folder.resolve() / name)
+        for name in (MANIFEST, MODEL, WEIGHTS, LEXICON)
+    ):
+        raise InputError(f"out={output}: would overwrite a part of run={folder}; name another place")
+
+
 def holds_only_a_run(folder: Path) -> bool:
     try:
         ours = {MANIFEST, *_manifest(folder).get("files", ())}

@@ -35,16 +35,14 @@ def run_shard(
     lists = [f"shard{index}.json" for index in range(shard.count)]
     with Workplace(out, [inputs, shard.count]) as work:
         work.claim([lists[shard.index]])
+        if not (work.folder / lists[shard.index]).exists():
+            _write_pieces(pieces(), work.folder, lists[shard.index])
+        if not work.claim_merge(lists):
+            _log.info("%s: shard %d is done; the last of the %d will write it", out, shard.index, shard.count)
+            return None
+        found = (pair for name in lists for pair in json.loads((work.folder / name).read_bytes()))
+        notes = dict(sorted(found, key=lambda pair: pair[0]))
         try:
-            if not (work.folder / lists[shard.index]).exists():
-                _write_pieces(pieces(), work.folder, lists[shard.index])
-            if not work.claim_merge(lists):
-                _log.info(
-                    "%s: shard %d is done; the last of the %d will write it", out, shard.index, shard.count
-                )
-                return None
-            found = (pair for name in lists for pair in json.loads((work.folder / name).read_bytes()))
-            notes = dict(sorted(found, key=lambda pair: pair[0]))
             figures = summary(list(notes.values()))
         except InputError:
             work.discard()  # mended input is other work
@@ -67,9 +65,14 @@ def stamp(path: FilePath) -> list[Any]:
 
 def _write_pieces(pieces: Iterable[Piece], folder: Path, list_name: str) -> None:
     notes = []
-    for number, write in pieces:
-        with output_file(folder / f"{number}.piece") as file:
-            notes.append((number, write(file)))
-        del write  # or its data would stay in memory beside the next
-    with output_file(folder / list_name) as file:
-        file.write(json.dumps(notes).encode())
+    try:
+        for number, write in pieces:
+            with output_file(folder / f"{number}.piece") as file:
+                notes.append((number, write(file)))
+            del write  # or its data would stay in memory beside the next
+        with output_file(folder / list_name) as file:
+            file.write(json.dumps(notes).encode())
+    except BaseException:
+        for number, _ in notes:
+            (folder / f"{number}.piece").unlink(missing_ok=True)
+        raise

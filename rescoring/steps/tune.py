@@ -1,14 +1,12 @@
 """Tuning the weights of a file's features."""
 
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from cslm.cores import available_cores
-from cslm.files import FilePath
+from cslm.files import FilePath, Files, paths_of
 from rescoring import tuning
 from rescoring.metrics import Metric, References, metric_named, read_references
 from rescoring.nbest.lists import NBest
@@ -35,8 +33,8 @@ class Tuner:
 
 
 def tune(
-    nbest: FilePath | Sequence[FilePath],
-    refs: FilePath | Sequence[FilePath],
+    nbest: Files,
+    refs: Files,
     out: FilePath,
     *,
     init: FilePath | None = None,
@@ -57,7 +55,7 @@ def tune(
     target = metric_named(metric, tokenize, ignore_case, ignore_punctuation)
     tuner = Tuner(target, method, restarts, seed, threads, stabilise)
     start = None if init is None else tuning.read_weights(init)
-    lists = tuning.read_pool([nbest] if isinstance(nbest, str | os.PathLike) else nbest)
+    lists = tuning.read_pool(paths_of(nbest))
     references = read_references(refs, lists.ids)
     weights = tuner.weights(lists, references, start)
     weights.save(out)

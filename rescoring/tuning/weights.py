@@ -8,7 +8,7 @@ import numpy as np
 
 from cslm.errors import InputError
 from cslm.files import FilePath, output_file
-from rescoring.nbest.lists import NBest
+from rescoring.nbest.lists import REPLACED_PREFIX, NBest
 
 FORMAT, VERSION = "cslm-weights", 1
 MOSES_PENALTY = 100.0
@@ -70,7 +70,9 @@ class Weights:
         faults = []
         if unknown := [name for name in self.dense if name not in nbest.names]:
             faults.append(f"there are weights for {', '.join(unknown)}, which the list lacks")
-        if not may_lack and (unweighted := [name for name in nbest.names if name not in self.dense]):
+        # A replaced model can keep the decoder's weight, unless the old score would return in the total.
+        needed = [name for name in nbest.names if self.total or not name.startswith(REPLACED_PREFIX)]
+        if not may_lack and (unweighted := [name for name in needed if name not in self.dense]):
             faults.append(f"the list has {', '.join(unweighted)}, for which there are no weights")
         for name, columns in nbest.names.items():
             if name in self.dense and len(self.dense[name]) != (count := columns.stop - columns.start):

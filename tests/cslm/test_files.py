@@ -160,3 +160,10 @@ def test_an_interrupted_swap_puts_the_earlier_folder_back(earlier, monkeypatch):
     with pytest.raises(KeyboardInterrupt), output_folder(earlier, lambda _: True) as folder:
         (folder / "new").touch()
     assert names(earlier.parent) == ["out", "out/old"]
+
+
+def test_a_file_that_the_shell_opened_is_added_to(tmp_path):
+    (tmp_path / "log").write_bytes(b"earlier\n")
+    with (tmp_path / "log").open("ab") as log, output_file(f"/dev/fd/{log.fileno()}") as file:
+        file.write(b"later\n")
+    assert (tmp_path / "log").read_bytes() == b"earlier\nlater\n"

@@ -6,7 +6,6 @@ import resource
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -56,21 +55,11 @@ def resumed(corpus, out, **options):
     return firsts
 
 
-def interrupt_at(member, share):
-    def progress(name, done, status):
-        if name == member and done >= share and not sent:
-            sent.append(os.kill(os.getpid(), signal.SIGINT))
-            time.sleep(0.2)  # for the main thread to notice
-
-    sent = []
-    return progress
-
-
-def test_ctrl_c_saves_in_the_middle_of_an_epoch(corpus, undisturbed, tmp_path):
+def test_ctrl_c_saves_in_the_middle_of_an_epoch(corpus, undisturbed, tmp_path, ctrl_c_at):
     out = tmp_path / "model"
     for member, share in (("network2", 0.1), ("network2", 0.4), ("network1", 0.7)):
         with pytest.raises(KeyboardInterrupt):
-            samples.train(corpus, out, RECIPE, progress=interrupt_at(member, share))
+            samples.train(corpus, out, RECIPE, progress=ctrl_c_at(member, share))
         assert not out.exists()
     firsts = resumed(corpus, out)
     assert list(firsts) == ["network1"] and firsts["network1"] >= 0.7
@@ -92,12 +81,12 @@ def test_a_signalled_job_under_slurm_fails_and_then_resumes(
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
+        start_new_session=True,
     ) as job:
         next(line for line in job.stdout if line.startswith("network1") and float(line.split()[1]) > 0.5)
         with pytest.raises(InputError, match="another job is making it now"):
             samples.train(corpus, tmp_path / "model", RECIPE)
-        job.send_signal(stop)
-        time.sleep(0.2)
+        os.killpg(job.pid, stop)  # as schedulers do, so that workers hear it twice
         job.communicate()
     assert job.returncode == status and not (tmp_path / "model").exists()
     assert min(resumed(corpus, tmp_path / "model").values(), default=1) > 0
@@ -109,10 +98,10 @@ def test_members_in_processes_of_their_own(corpus, undisturbed, tmp_path):
     assert weights(tmp_path / "model") == weights(undisturbed)
 
 
-def test_other_settings_start_afresh_and_leave_the_earlier_work(corpus, undisturbed, tmp_path):
+def test_other_settings_start_afresh_and_leave_the_earlier_work(corpus, undisturbed, tmp_path, ctrl_c_at):
     out = tmp_path / "model"
     with pytest.raises(KeyboardInterrupt):
-        samples.train(corpus, out, RECIPE, seed=1, progress=interrupt_at("network1", 0.1))
+        samples.train(corpus, out, RECIPE, seed=1, progress=ctrl_c_at("network1", 0.1))
     samples.train(corpus, out, RECIPE)
     assert weights(out) == weights(undisturbed)
     assert list(resumed(corpus, out, seed=1)) == ["network1"]
@@ -133,9 +122,9 @@ def test_no_room_on_the_disk_leaves_the_earlier_model_whole(corpus, undisturbed,
     assert weights(out) == weights(undisturbed)
 
 
-def test_a_damaged_checkpoint_is_named(corpus, tmp_path):
+def test_a_damaged_checkpoint_is_named(corpus, tmp_path, ctrl_c_at):
     with pytest.raises(KeyboardInterrupt):
-        samples.train(corpus, tmp_path / "model", RECIPE, progress=interrupt_at("network2", 0.1))
+        samples.train(corpus, tmp_path / "model", RECIPE, progress=ctrl_c_at("network2", 0.1))
     next(tmp_path.glob(".model.work-*/network2.checkpoint")).write_bytes(b"")
     with pytest.raises(InputError, match=r"network2\.checkpoint: cannot be read; delete it"):
         samples.train(corpus, tmp_path / "model", RECIPE)

@@ -8,9 +8,9 @@ from concurrent.futures import Future, wait
 
 from hydra.plugins.launcher import Launcher
 
-from rescoring.commands.sweeps.launchers import Placement, in_background
+from rescoring.commands.sweeps.launchers import Slots, in_background
 from rescoring.commands.sweeps.plan import Job
-from rescoring.commands.sweeps.scratch import JobFiles, Outcome, Scratch
+from rescoring.commands.sweeps.scratch import JobFiles, JobOutcome, Scratch
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class _Logs:
                     print(f"[{name}] {line}" if name else line, file=sys.stderr)
 
 
-def one_by_one(launcher: Launcher, jobs: Sequence[Job], scratch: Scratch) -> Iterator[Outcome]:
+def one_by_one(launcher: Launcher, jobs: Sequence[Job], scratch: Scratch) -> Iterator[JobOutcome]:
     for number, job in enumerate(jobs):
         if job.label:
             _log.info("job %d of %d: %s", number + 1, len(jobs), job.label)
@@ -44,10 +44,10 @@ def one_by_one(launcher: Launcher, jobs: Sequence[Job], scratch: Scratch) -> Ite
 
 
 def side_by_side(
-    launcher: Launcher, placement: Placement, jobs: Sequence[Job], scratch: Scratch
-) -> Iterator[Outcome]:
+    launcher: Launcher, slots: Slots, jobs: Sequence[Job], scratch: Scratch
+) -> Iterator[JobOutcome]:
     logs = _Logs(jobs, scratch)
-    with in_background(launcher, placement, [job.overrides for job in jobs], scratch) as calls:
+    with in_background(launcher, slots, [job.overrides for job in jobs], scratch) as calls:
         for number, call in enumerate(calls):
             while (outcome := _final_outcome(scratch.job(number), call)) is None:
                 logs.show_news(number)
@@ -56,7 +56,7 @@ def side_by_side(
             yield outcome
 
 
-def _final_outcome(files: JobFiles, call: Future[object]) -> Outcome | None:
+def _final_outcome(files: JobFiles, call: Future[object]) -> JobOutcome | None:
     is_over = call.done()
     outcome = files.outcome()
     if outcome is not None and (is_over or not outcome.died):  # until then, Slurm may requeue the dead
@@ -65,4 +65,4 @@ def _final_outcome(files: JobFiles, call: Future[object]) -> Outcome | None:
         return None
     if (error := call.exception()) is not None:
         files.traceback.write_text("".join(traceback.format_exception(error)))
-    return Outcome(failure="ended without a result, killed or cancelled", died=True)
+    return JobOutcome(failure="ended without a result, killed or cancelled", died=True)

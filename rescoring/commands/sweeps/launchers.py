@@ -18,7 +18,7 @@ from rescoring.commands.sweeps.scratch import Scratch
 
 
 @dataclass(frozen=True)
-class Placement:
+class Slots:
     """Where a launcher puts the jobs."""
 
     launcher: str  # its class
@@ -57,19 +57,19 @@ def launcher_name(hydra: DictConfig) -> str:
 
 @contextmanager
 def in_background(
-    launcher: Launcher, placement: Placement, jobs: Sequence[list[str]], scratch: Scratch
+    launcher: Launcher, slots: Slots, jobs: Sequence[list[str]], scratch: Scratch
 ) -> Iterator[list[Future[object]]]:
     """For each job, the call that launched it. Leaving early stops the jobs, and waits for them."""
     calls: list[Future[object]] = []
     # Processes inherit the mask, so Ctrl-C reaches only this one, and the jobs get time to save.
     deaf = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGINT])
-    pool = ThreadPoolExecutor(placement.at_once or 1, initializer=deaf)
+    pool = ThreadPoolExecutor(slots.at_once or 1, initializer=deaf)
     try:
-        if placement.launcher == "LocalLauncher":  # given them all, it would start them all at once
+        if slots.launcher == "LocalLauncher":  # given them all, it would start them all at once
             calls += (pool.submit(launcher.launch, [job], number) for number, job in enumerate(jobs))
         else:
             launch: Callable[[], object] = partial(launcher.launch, jobs, 0)
-            if placement.launcher == "SlurmLauncher":
+            if slots.launcher == "SlurmLauncher":
                 launch = partial(slurm.wait_for, slurm.submit(launch), scratch)
             calls += [pool.submit(launch)] * len(jobs)
         yield calls

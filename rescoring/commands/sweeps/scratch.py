@@ -14,7 +14,7 @@ _DRAFT, _OUTCOME = "outcome.partial", "outcome.json"
 
 
 @dataclass
-class Outcome:
+class JobOutcome:
     figures: Figures | None = None
     seconds: float = 0.0
     failure: str | None = None
@@ -42,7 +42,7 @@ class JobFiles:
         """A job that never began has only the launcher's, which are a level up."""
         return self.folder if any(self.folder.iterdir()) else self.folder.parent
 
-    def draft(self, outcome: Outcome) -> None:
+    def draft(self, outcome: JobOutcome) -> None:
         (self.folder / _DRAFT).write_text(json.dumps(asdict(outcome)))
 
     def has_draft(self) -> bool:
@@ -51,11 +51,11 @@ class JobFiles:
     def publish(self) -> None:
         (self.folder / _DRAFT).replace(self.folder / _OUTCOME)
 
-    def outcome(self) -> Outcome | None:
+    def outcome(self) -> JobOutcome | None:
         # Listing the folder, unlike asking for the file, is not answered from NFS's cache of absent names.
         if self.folder / _OUTCOME not in self.folder.iterdir():
             return None
-        return Outcome(**json.loads((self.folder / _OUTCOME).read_text()))
+        return JobOutcome(**json.loads((self.folder / _OUTCOME).read_text()))
 
     def forget_outcome(self) -> None:
         (self.folder / _OUTCOME).unlink(missing_ok=True)

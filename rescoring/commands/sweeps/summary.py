@@ -11,7 +11,7 @@ from rescoring.commands.config import check_writable
 from rescoring.commands.display import print_table
 from rescoring.commands.sweeps.plan import Run
 from rescoring.commands.sweeps.plot import dot_plot, formatted
-from rescoring.commands.sweeps.scratch import Outcome
+from rescoring.commands.sweeps.scratch import JobOutcome
 
 # Of the figures, flattened to dotted names, the first of these groups that matches any is shown.
 _MAIN_FIGURES = (
@@ -37,7 +37,7 @@ def plot_path(asked: set[Path | None]) -> Path | None:
     return path.expanduser()
 
 
-def show(command: str, runs: Sequence[Run], results: Sequence[Outcome], plot: Path | None) -> None:
+def show(command: str, runs: Sequence[Run], results: Sequence[JobOutcome], plot: Path | None) -> None:
     columns = main_figures(results)
     keys = list(runs[0].values)
     outs = [run.output("out") or run.output("report") for run in runs]
@@ -57,7 +57,7 @@ def show(command: str, runs: Sequence[Run], results: Sequence[Outcome], plot: Pa
             file.write(svg.encode())
 
 
-def main_figures(results: Sequence[Outcome]) -> dict[str, list[float | None]]:
+def main_figures(results: Sequence[JobOutcome]) -> dict[str, list[float | None]]:
     """Columns by their titles. Figures of an unknown shape give their outermost numbers."""
     numbers = [{} if result.failure else dict(_numbers(result.figures or {})) for result in results]
     names = list(dict.fromkeys(name for run in numbers for name in run if name.split(".")[0] != "seconds"))

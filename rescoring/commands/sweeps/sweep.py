@@ -14,13 +14,14 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig
 
 from cslm.errors import InputError
+from cslm.workplace import UNMERGED
 from rescoring.commands.display import print_failure
 from rescoring.commands.overrides import quoted
 from rescoring.commands.sweeps import follow, summary
-from rescoring.commands.sweeps.launchers import Placement
+from rescoring.commands.sweeps.launchers import Slots
 from rescoring.commands.sweeps.names import label
 from rescoring.commands.sweeps.plan import Run, plan
-from rescoring.commands.sweeps.scratch import JobFiles, Outcome, Scratch
+from rescoring.commands.sweeps.scratch import JobFiles, JobOutcome, Scratch
 from rescoring.commands.sweeps.task import Task
 
 
@@ -32,16 +33,16 @@ def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
         raise InputError(runs[0].mistake)
     plot = summary.plot_path({run.output("summary") for run in runs if run.jobs})
     jobs = [job for run in runs for job in run.jobs]
-    placement = Placement.of(master.hydra, len(jobs))
+    slots = Slots.of(master.hydra, len(jobs))
     for job in jobs:
         if job.settings.threads is None:
-            job.settings.threads = placement.threads
+            job.settings.threads = slots.threads
 
     keep = master.hydra.sweep.dir != "."
-    scratch = _scratch(runs, placement, Path(master.hydra.sweep.dir).expanduser() if keep else None)
+    scratch = _scratch(runs, slots, Path(master.hydra.sweep.dir).expanduser() if keep else None)
     results = []
     try:
-        with closing(_outcomes(name, master, loader, runs, placement, scratch)) as outcomes:
+        with closing(_outcomes(name, master, loader, runs, slots, scratch)) as outcomes:
             finished = ((scratch.job(number), outcome) for number, outcome in enumerate(outcomes))
             for run in runs:
                 results.append(_conclude(run, [next(finished) for _ in run.jobs]))
@@ -55,7 +56,7 @@ def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
     return not any(result.failure for result in results)
 
 
-def _scratch(runs: Sequence[Run], placement: Placement, named: Path | None) -> Scratch:
+def _scratch(runs: Sequence[Run], slots: Slots, named: Path | None) -> Scratch:
     """Beside the output by default: wherever the jobs run, they must be able to write there."""
     jobs = sum(len(run.jobs) for run in runs)
     if named is not None:
@@ -69,7 +70,7 @@ def _scratch(runs: Sequence[Run], placement: Placement, named: Path | None) -> S
         if not output.is_relative_to("/dev") and not output.is_relative_to("/proc")
     ]
     places.append(Path.cwd())
-    if placement.at_once is not None:
+    if slots.at_once is not None:
         places.append(Path(tempfile.gettempdir()))
     return Scratch.create(places, ".cslm-jobs-", jobs)
 
@@ -79,35 +80,37 @@ def _outcomes(
     master: DictConfig,
     loader: ConfigLoader,
     runs: Sequence[Run],
-    placement: Placement,
+    slots: Slots,
     scratch: Scratch,
-) -> Generator[Outcome, None, None]:
+) -> Generator[JobOutcome, None, None]:
     jobs = [job for run in runs for job in run.jobs]
     if not jobs:
         return
     master.hydra.sweep.dir = str(scratch.folder)
     master.hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(str(scratch.folder))}")  # jobs compose anew
     callbacks = Callbacks(master)
-    task = Task(name, [job.settings for job in jobs], scratch, Path.cwd(), placement.in_this_process)
+    task = Task(name, [job.settings for job in jobs], scratch, Path.cwd(), slots.in_this_process)
     launcher = Plugins.instance().instantiate_launcher(HydraContext(loader, callbacks), task, master)
     callbacks.on_multirun_start(config=master, config_name=name)
-    if placement.in_this_process:
+    if slots.in_this_process:
         yield from follow.one_by_one(launcher, jobs, scratch)
     else:
-        yield from follow.side_by_side(launcher, placement, jobs, scratch)
+        yield from follow.side_by_side(launcher, slots, jobs, scratch)
     callbacks.on_multirun_end(config=master, config_name=name)
 
 
-def _conclude(run: Run, parts: Sequence[tuple[JobFiles, Outcome]]) -> Outcome:
+def _conclude(run: Run, parts: Sequence[tuple[JobFiles, JobOutcome]]) -> JobOutcome:
     """Show what a run's jobs printed and how they failed, and join their outcomes."""
     outcomes = [outcome for _, outcome in parts]
     merged = [(files, outcome) for files, outcome in parts if outcome.figures is not None][-1:]
     for files, _ in merged or parts[:1]:
         _show_stdout(run, files)
     failures = list(_failures(run, parts))
+    if len(parts) > 1 and not (merged or failures):
+        failures.append((label(run.values), UNMERGED))
     for name, failure in failures:
         print_failure(f"{name}: {failure}" if name else failure)
-    return Outcome(
+    return JobOutcome(
         figures=merged[0][1].figures if merged else None,
         seconds=sum(outcome.seconds for outcome in outcomes),
         failure=failures[0][1] if failures else None,
@@ -125,7 +128,7 @@ def _show_stdout(run: Run, files: JobFiles) -> None:
         print(end="\n" if run.values else "", flush=True)
 
 
-def _failures(run: Run, parts: Sequence[tuple[JobFiles, Outcome]]) -> Iterator[tuple[str, str]]:
+def _failures(run: Run, parts: Sequence[tuple[JobFiles, JobOutcome]]) -> Iterator[tuple[str, str]]:
     lines = [
         f"{outcome.failure}; its logs are in {files.place_of_logs}" if outcome.died else outcome.failure
         for files, outcome in parts

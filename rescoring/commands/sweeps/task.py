@@ -18,9 +18,10 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from cslm.errors import InputError
+from cslm.processes import exit_once
 from rescoring.commands.display import log_to_stderr
 from rescoring.commands.settings import perform
-from rescoring.commands.sweeps.scratch import JobFiles, Outcome, Scratch
+from rescoring.commands.sweeps.scratch import JobFiles, JobOutcome, Scratch
 
 _POLL_SECONDS = 0.2
 
@@ -44,15 +45,15 @@ class Task:
         elif not self.scratch.stopping:
             self._supervise(self.settings[number], files)
 
-    def _attempt(self, settings: Any, files: JobFiles) -> Outcome:
+    def _attempt(self, settings: Any, files: JobFiles) -> JobOutcome:
         start = time.perf_counter()
         try:
-            return Outcome(perform(self.command, settings), time.perf_counter() - start)
+            return JobOutcome(perform(self.command, settings), time.perf_counter() - start)
         except InputError as mistake:
-            return Outcome(failure=str(mistake))
+            return JobOutcome(failure=str(mistake))
         except Exception as fault:
             files.traceback.write_text(traceback.format_exc())
-            return Outcome(failure=f"{type(fault).__name__}: {fault}".partition("\n")[0], died=True)
+            return JobOutcome(failure=f"{type(fault).__name__}: {fault}".partition("\n")[0], died=True)
 
     def _supervise(self, settings: Any, files: JobFiles) -> None:
         """The work gets a process of its own: if a worker is killed, joblib kills all the others."""
@@ -74,7 +75,7 @@ class Task:
             child.join()
             signal.signal(signal.SIGTERM, before)
         if child.exitcode or reason or not files.has_draft():
-            files.draft(Outcome(failure=reason or _cause_of_death(child.exitcode or 0), died=True))
+            files.draft(JobOutcome(failure=reason or _cause_of_death(child.exitcode or 0), died=True))
         files.publish()  # only now, with the whole of its stdout written
 
     def _copy_until_exit(self, child: BaseProcess, pipe: io.FileIO, stdout: io.BufferedWriter) -> None:
@@ -92,7 +93,7 @@ class Task:
                 terminated = True
 
     def _work(self, settings: Any, files: JobFiles, stdout: int) -> None:
-        signal.signal(signal.SIGTERM, _exit_once)
+        signal.signal(signal.SIGTERM, exit_once)
         for number in (signal.SIGINT, signal.SIGUSR2, signal.SIGCONT):  # the supervisor's business
             signal.signal(number, signal.SIG_IGN)
         os.dup2(stdout, sys.stdout.fileno())
@@ -102,11 +103,6 @@ class Task:
         if settings.threads:  # for the pools that libraries make when they are imported
             os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(settings.threads)))
         files.draft(self._attempt(settings, files))
-
-
-def _exit_once(number: int, _: Any) -> None:
-    signal.signal(number, signal.SIG_IGN)  # both Slurm and the supervisor send it
-    sys.exit(128 + number)
 
 
 def _cause_of_death(exit_code: int) -> str:

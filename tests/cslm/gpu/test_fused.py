@@ -44,6 +44,7 @@ def test_fused_without_triton_is_refused(tiny_model, monkeypatch):
 @needs_triton
 def test_fused_without_a_recent_gpu_is_refused(tiny_model, monkeypatch):
     monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     with pytest.raises(InputError, match="fused=true: needs a CUDA GPU"):
         samples.load(tiny_model("paper"), fused=True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)

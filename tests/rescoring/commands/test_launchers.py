@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from rescoring.commands.sweeps import follow, launchers
-from rescoring.commands.sweeps.scratch import Outcome
+from rescoring.commands.sweeps.scratch import JobOutcome
 
 CSLM = [sys.executable, "-m", "rescoring.commands"]
 TWO_AT_ONCE = {
@@ -133,7 +133,7 @@ def test_jobs_share_the_cores(cslm, monkeypatch, arguments, threads):
 
     def record(launcher, placement, jobs, scratch):
         given.extend(job.settings.threads for job in jobs)
-        return [Outcome({}) for _ in jobs]
+        return [JobOutcome({}) for _ in jobs]
 
     monkeypatch.setattr(launchers, "available_cores", lambda: 8)
     monkeypatch.setattr(follow, "side_by_side", record)

@@ -1,5 +1,7 @@
 """A mistake gets one line, a non-zero exit and no change to any file. `refusal` checks all three."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -33,6 +35,10 @@ GOOD = "0 ||| a b ||| LM0= -1 W0= 2 ||| -1\n"
         ("rescore nbest=test.nbest model=model out=model/model.json", "would overwrite model="),
         ("rescore nbest=test.nbest model=model out=new replace=LM0 members=true", "takes one score"),
         ("rerank nbest=test.nbest out=new weights=dev.txt run=model", "not both"),
+        (f"rerank nbest=test.nbest out={'x' * 300}", "name too long"),
+        ("rerank nbest=test.nbest out=model/weights.json run=model", "would overwrite a part of run="),
+        ("rescore nbest=test.nbest features=rank members=true out=new", "no model to have members"),
+        ("rescore nbest=test.nbest features=rank precision=half out=new", "choose float32 or bf16"),
         ("rerank nbest=test.nbest out=new run=model", "has no run.json"),
         ("tune nbest=dev.nbest refs=train.txt out=new", "has 500 lines, but there are 40"),
         ("evaluate hyp=dev.txt refs=train.txt", "has 500 lines, but there are 40"),
@@ -74,3 +80,11 @@ def test_weights_for_other_features(cslm):
     assert "CSLM0, OOV0, for which there are no" in cslm.refusal(
         "rerank nbest=rescored weights=weights out=new"
     )
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_behind_stdout(cslm):
+    command = [sys.executable, "-m", "rescoring.commands", "evaluate", "hyp=dev.txt", "refs=dev.txt"]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert done.returncode == 1 and "No space left" in done.stderr and done.stderr.count("\n") == 1

@@ -93,3 +93,14 @@ def test_a_damaged_or_newer_run_is_refused(cslm, change, cause):
 def test_mistakes_are_found_before_training(cslm, keys, cause):
     Path("other").write_text("0 ||| a ||| LM0= 1 ||| 1\n")
     assert cause in cslm.refusal(f"run train.text=train.txt {LISTS} out=run {keys}")
+
+
+def test_run_trains_in_the_case_that_it_scores_and_without_sentence_names(cslm):
+    Path("upper.txt").write_text(Path("train.txt").read_text().upper())
+    for name in ("dev.txt", "dev.nbest"):
+        lines = Path(name).read_text().splitlines(keepends=True)
+        named = (f"utt{line}" if name == "dev.nbest" else f"utt{n} {line}" for n, line in enumerate(lines))
+        Path(name).write_text("".join(named))
+    cslm(f"run train.text=upper.txt {LISTS} out=run lowercase=true {cslm.tiny}")
+    assert Path("run/model/model.json").read_text() == Path("model/model.json").read_text()
+    assert "ensemble= would be ignored" in cslm.refusal(f"run model=model {LISTS} out=other ensemble=paper")

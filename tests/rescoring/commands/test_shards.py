@@ -1,4 +1,6 @@
+import errno
 import gzip
+import itertools
 import re
 from pathlib import Path
 
@@ -105,3 +107,22 @@ def test_a_run_stopped_after_training_does_not_train_again(cslm, monkeypatch):
     log = cslm(f"{run} restarts=0").err
     assert "resuming" in log and "epoch" not in log and not hidden()
     assert Path("run/model/model.json").read_text() == Path("model/model.json").read_text()
+
+
+def test_a_failed_shard_leaves_the_others_work(cslm, whole, monkeypatch):
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    cslm(f"{RESCORE} out=merged shards=2 shard=0")
+    with monkeypatch.context() as patch:
+        patch.setattr("rescoring.steps.rescore.write_nbest", full_disk)
+        assert "free some space" in cslm.refusal(f"{RESCORE} out=merged shards=2 shard=1")
+    cslm(f"{RESCORE} out=merged shards=2 shard=1")
+    assert_same_list(Path("merged").read_text(), whole)
+
+
+def test_shards_that_never_merge_are_a_failure(cslm, monkeypatch):
+    versions = itertools.count()
+    monkeypatch.setattr("rescoring.steps.rescore.stamp", lambda path: next(versions))
+    outcome = cslm.attempt(f"{RESCORE} out=merged shards=2")
+    assert outcome.status == 1 and "did not merge" in outcome.err

@@ -90,7 +90,7 @@ def test_rerank_defaults_to_the_first_pass_in_the_order_of_the_ids(cslm):
         "10 ||| ten ||| F= 1 ||| 0\n8 ||| worse ||| F= 1 ||| -2\n8 |||  ||| F= 1 ||| -1\n"
         "7 ||| first ||| F= 1 ||| -1\n7 ||| tied ||| F= 1 ||| -1\n"
     )
-    assert "1 have no list" in cslm("rerank nbest=list out=best").err
+    assert "no line, for 1 of them" in cslm("rerank nbest=list out=best").err
     assert lines("best") == ["first", "", "ten"]
 
 
@@ -119,3 +119,12 @@ def test_the_python_functions_do_what_the_commands_do(cslm):
     cslm("rerank nbest=b.nbest weights=b.json out=b.best")
     assert lines("a.json") == lines("b.json")
     assert rescoring.evaluate("a.best", "dev.txt") == cslm.figures("evaluate hyp=b.best refs=dev.txt")
+
+
+def test_the_decoders_weights_apply_to_a_replaced_feature(cslm):
+    Path("moses.ini").write_text("[weight]\nAcoustic0= 0\nLM0= 1\nWords0= 0\n")
+    cslm("rescore nbest=test.nbest model=model out=replaced replace=LM0")
+    cslm("rerank nbest=replaced weights=moses.ini out=best")
+    scored = zip(rows("replaced"), column("replaced", "LM0"), strict=True)
+    lists = groupby(scored, lambda pair: pair[0][0])
+    assert lines("best") == [max(group, key=lambda pair: pair[1])[0][1] for _, group in lists]

@@ -9,7 +9,7 @@ import pytest
 
 from rescoring.commands import COMMANDS, evaluate, rescore
 from rescoring.commands.sweeps.names import distinct_paths
-from rescoring.commands.sweeps.scratch import Outcome
+from rescoring.commands.sweeps.scratch import JobOutcome
 from rescoring.commands.sweeps.summary import main_figures
 
 TUNE = "tune nbest=dev.nbest refs=dev.txt restarts=0"
@@ -74,7 +74,7 @@ def test_every_launcher_composes_with_every_command(cslm, name, launcher):
 
 def test_figures_of_a_new_shape_give_their_outermost_numbers():
     figures = {"name": "x", "ok": True, "cost": 1.5, "parts": {"a": 2}, "seconds": {"all": 9}}
-    outcomes = [Outcome(figures, 3.0), Outcome(failure="no"), Outcome({"lines": 7}, 4.0)]
+    outcomes = [JobOutcome(figures, 3.0), JobOutcome(failure="no"), JobOutcome({"lines": 7}, 4.0)]
     assert main_figures(outcomes) == {
         "cost": [1.5, None, None],
         "lines": [None, None, 7],

@@ -1,0 +1,1 @@
+"""Set-up and benchmarks. Run a benchmark as `python -m scripts.NAME`."""
