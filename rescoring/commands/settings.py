@@ -54,7 +54,7 @@ def explained(name: str, error: Exception) -> str:
     """One line for any of CONFIG_ERRORS."""
     if isinstance(error, MissingConfigException) and error.missing_cfg_file in _EXTRA_OF_LAUNCHER:
         extra = _EXTRA_OF_LAUNCHER[error.missing_cfg_file]
-        return f"this launcher needs hydra-{extra}-launcher; install it with `pip install 'cslm[{extra}]'`"
+        return f"this launcher is not installed; add it with `pip install 'hydra-{extra}-launcher<1.3'`"
     if isinstance(error, yaml.YAMLError):
         return f"a config file is not YAML: {' '.join(str(error).split())}"
     return f"{_cause(error)}; see `cslm {name} --help`"

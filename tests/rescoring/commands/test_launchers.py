@@ -149,7 +149,7 @@ def test_a_missing_plugin_gets_one_line(launcher, extra):
     done = subprocess.run(
         [sys.executable, "-c", program, "demo", "-m", launcher], capture_output=True, text=True, check=False
     )
-    remedy = f"install it with `pip install 'cslm[{extra}]'`"
+    remedy = f"add it with `pip install 'hydra-{extra}-launcher<1.3'`"
     assert (done.returncode, done.stderr) == (
         1,
         f"cslm: this launcher needs hydra-{extra}-launcher; {remedy}\n",
