@@ -152,7 +152,7 @@ def test_a_missing_plugin_gets_one_line(launcher, extra):
     remedy = f"add it with `pip install 'hydra-{extra}-launcher<1.3'`"
     assert (done.returncode, done.stderr) == (
         1,
-        f"cslm: this launcher needs hydra-{extra}-launcher; {remedy}\n",
+        f"cslm: this launcher is not installed; {remedy}\n",
     )
 
 
