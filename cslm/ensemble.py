@@ -18,7 +18,7 @@ from cslm.files import FilePath, Files, check_replaceable, output_folder, paths_
 from cslm.interfaces import WordModel
 from cslm.linked import LinkedBackoff
 from cslm.loading import placed
-from cslm.manifest import CURVES, NAME, checksum, holds_only_a_model
+from cslm.manifest import CURVES, MODEL_MANIFEST, checksum
 from cslm.mixture import Mixture
 from cslm.model import LanguageModel
 from cslm.neural import checkpoints
@@ -61,7 +61,7 @@ def train(
     """
     recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
     devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
-    check_replaceable(out, holds_only_a_model)
+    check_replaceable(out, MODEL_MANIFEST.lists_all_of)
     texts = [Text.read(path) for path in _listed(text, "train.text")]
     training = Training(texts, Text.read(*_listed(dev, "dev.text")), recipe, weights, backoff, init, seed)
     with training.workplace(out) as work:
@@ -97,7 +97,11 @@ class Training:
             self._start = adapted_start(self._text, self._backoff, earlier.mixture)
         self._corpora = [Corpus(text.encoded(self._start.vocabulary), weight) for text, weight in corpora]
         self._earlier_log_share = 0.0 if earlier is None else earlier.unknown_log_share
-        self._recipe, self._seed, self._init = recipe, seed, init and checksum(Path(init, NAME))
+        self._recipe, self._seed, self._init = (
+            recipe,
+            seed,
+            init and checksum(Path(init, MODEL_MANIFEST.name)),
+        )
         self._finished = False
 
     @contextmanager
@@ -155,7 +159,7 @@ class Training:
         mixture = Mixture.fitted(members, self._dev)
         share = _unknown_log_share(self._text, self._backoff, len(mixture.vocabulary))
         model = placed(LanguageModel(mixture, min(share, self._earlier_log_share)), compute)
-        with output_folder(out, holds_only_a_model) as folder:
+        with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
             _write_curves(folder / CURVES, curves)
             notes = {"recipe": asdict(self._recipe), "seed": self._seed, "adapted": self._init is not None}
             write_model(model, folder, notes)

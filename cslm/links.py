@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cslm.errors import InputError
-from cslm.manifest import NAME, checksum
+from cslm.manifest import MODEL_MANIFEST, checksum
 
 
 def link_to(path: Path, folder: Path, sha256: str | None = None) -> dict[str, Any]:
@@ -28,4 +28,4 @@ def follow(link: dict[str, Any], manifest: Path) -> Path:
 
 
 def _identifying_file(path: Path) -> Path:
-    return path / NAME if path.is_dir() else path
+    return path / MODEL_MANIFEST.name if path.is_dir() else path

@@ -1,14 +1,17 @@
-"""The manifest of a model folder: what the folder holds, with a checksum for each file."""
+"""The manifest of a stored folder: what the folder holds, with a checksum for each file."""
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
+
 from cslm.errors import InputError
 
-NAME = "model.json"
-FORMAT, VERSION = "cslm-model", 1
 CURVES = "curves.csv"
 
 
@@ -17,47 +20,73 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def damaged(folder: Path, cause: str) -> InputError:
-    return InputError(f"{folder}: the model is damaged ({cause}); copy or train it again")
+@dataclass(frozen=True)
+class Manifest:
+    """That of one kind of folder."""
+
+    noun: str
+    version: int
+    command: str  # that writes such a folder
+    unchecked: tuple[str, ...] = ()  # files that users may change
+
+    @property
+    def name(self) -> str:
+        return f"{self.noun}.json"
+
+    def write(self, folder: Path, contents: dict[str, Any]) -> None:
+        paths = (path for path in sorted(folder.iterdir()) if path.name not in self.unchecked)
+        files = {path.name: checksum(path) for path in paths}
+        manifest = {"format": f"cslm-{self.noun}", "version": self.version, **contents, "sha256": files}
+        (folder / self.name).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+
+    @contextmanager
+    def opened(self, folder: Path) -> Iterator[dict[str, Any]]:
+        """The manifest, once its version and files are known to be good. Failing to use it is damage."""
+        try:
+            yield self._checked(folder)
+        except InputError:
+            raise
+        except OSError as error:
+            raise InputError(f"{error.filename}: cannot be read ({error.strerror}); check the path") from None
+        except (AttributeError, LookupError, TypeError, ValueError, SafetensorError) as error:
+            raise self.damaged(folder, f"{self.name} does not describe its files") from error
+
+    def lists_all_of(self, folder: Path) -> bool:
+        try:
+            ours = {self.name, *self.unchecked, *self._parsed(folder).get("sha256", ())}
+        except (InputError, TypeError):
+            return False
+        return all(path.name in ours for path in folder.iterdir())
+
+    def damaged(self, folder: Path, cause: str) -> InputError:
+        return InputError(f"{folder}: the {self.noun} is damaged ({cause}); copy or {self.command} it again")
+
+    def _checked(self, folder: Path) -> dict[str, Any]:
+        manifest = self._parsed(folder)
+        if manifest["version"] > self.version:
+            raise InputError(
+                f"{folder}: the {self.noun} has format version {manifest['version']}, "
+                f"newer than this program's {self.version}; upgrade cslm"
+            )
+        for name, expected in manifest["sha256"].items():
+            if not (folder / name).is_file():
+                raise self.damaged(folder, f"{name} is missing")
+            if checksum(folder / name) != expected:
+                raise self.damaged(folder, f"{name} has changed")
+        return manifest
+
+    def _parsed(self, folder: Path) -> dict[str, Any]:
+        try:
+            manifest = json.loads((folder / self.name).read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(
+                f"{folder}: has no {self.name}; name a folder that `cslm {self.command}` wrote"
+            ) from None
+        except (OSError, ValueError) as error:
+            raise self.damaged(folder, f"{self.name}: {error}") from None
+        if not isinstance(manifest, dict) or manifest.get("format") != f"cslm-{self.noun}":
+            raise self.damaged(folder, f"{self.name} is not a cslm manifest")
+        return manifest
 
 
-def write_manifest(folder: Path, contents: dict[str, Any]) -> None:
-    files = {path.name: checksum(path) for path in sorted(folder.iterdir()) if path.name != CURVES}
-    manifest = {"format": FORMAT, "version": VERSION, **contents, "sha256": files}
-    (folder / NAME).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    """The manifest, once its version and its files are known to be good."""
-    manifest = _parsed(folder)
-    if manifest["version"] > VERSION:
-        raise InputError(
-            f"{folder}: the model has format version {manifest['version']}, "
-            f"newer than this program's {VERSION}; upgrade cslm"
-        )
-    for name, expected in manifest["sha256"].items():
-        if not (folder / name).is_file():
-            raise damaged(folder, f"{name} is missing")
-        if checksum(folder / name) != expected:
-            raise damaged(folder, f"{name} has changed")
-    return manifest
-
-
-def holds_only_a_model(folder: Path) -> bool:
-    try:
-        ours = {NAME, CURVES, *_parsed(folder).get("sha256", ())}
-    except (InputError, TypeError):
-        return False
-    return all(path.name in ours for path in folder.iterdir())
-
-
-def _parsed(folder: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((folder / NAME).read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{folder}: has no {NAME}; name a folder that `cslm train` wrote") from None
-    except (OSError, ValueError) as error:
-        raise damaged(folder, f"{NAME}: {error}") from None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise damaged(folder, f"{NAME} is not a cslm manifest")
-    return manifest
+MODEL_MANIFEST = Manifest("model", version=1, command="train", unchecked=(CURVES,))

@@ -7,7 +7,6 @@ from typing import Any
 
 import safetensors.numpy
 import torch
-from safetensors import SafetensorError
 
 from cslm.backoff import BackoffTable
 from cslm.compute import Compute
@@ -15,7 +14,7 @@ from cslm.errors import InputError
 from cslm.interfaces import WordModel
 from cslm.linked import LinkedBackoff
 from cslm.links import follow, link_to
-from cslm.manifest import NAME, damaged, read_manifest, write_manifest
+from cslm.manifest import MODEL_MANIFEST
 from cslm.mixture import Mixture
 from cslm.model import LanguageModel
 from cslm.neural.inference import NetworkModel
@@ -36,7 +35,7 @@ def write_model(model: LanguageModel, folder: Path, notes: Entry) -> None:
             vocabularies.append(vocabulary)
         number = vocabularies.index(vocabulary)
         entry = {"vocabulary": f"vocabulary{number + 1 if number else ''}.txt", "file": f"{name}.safetensors"}
-        (folder / entry["vocabulary"]).write_bytes("\n".join([*vocabulary.words, ""]).encode())
+        vocabulary.write(folder / entry["vocabulary"])
         (folder / entry["file"]).write_bytes(safetensors.numpy.save(arrays))
         return entry
 
@@ -59,35 +58,29 @@ def write_model(model: LanguageModel, folder: Path, notes: Entry) -> None:
         {"name": name, "weight": weight, **described(name, member)}
         for (name, member), weight in zip(members.items(), model.mixture.weights, strict=True)
     ]
-    write_manifest(folder, {"members": entries, "unknown_log_share": model.unknown_log_share, "notes": notes})
+    contents = {"members": entries, "unknown_log_share": model.unknown_log_share, "notes": notes}
+    MODEL_MANIFEST.write(folder, contents)
 
 
 def read_model(folder: Path, compute: Compute) -> LanguageModel:
-    try:
-        manifest = read_manifest(folder)
+    with MODEL_MANIFEST.opened(folder) as manifest:
         weights = [float(entry["weight"]) for entry in manifest["members"]]
         share = float(manifest["unknown_log_share"])
         if not (math.isclose(sum(weights), 1, abs_tol=1e-6) and min(weights) >= 0 and -math.inf < share <= 0):
-            raise damaged(folder, f"the weights in {NAME} are not a distribution")
+            raise MODEL_MANIFEST.damaged(folder, "the weights in model.json are not a distribution")
         return LanguageModel(Mixture(_members(folder, manifest["members"], compute), weights), share)
-    except (InputError, torch.OutOfMemoryError):
-        raise
-    except OSError as error:
-        raise InputError(f"{error.filename}: cannot be read ({error.strerror}); check the path") from None
-    except (AttributeError, LookupError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
-        raise damaged(folder, f"{NAME} does not describe its files") from error
 
 
 def _members(folder: Path, entries: list[Entry], compute: Compute) -> dict[str, WordModel]:
     vocabularies = {
-        name: Vocabulary((folder / name).read_bytes().decode().split("\n")[:-1])
+        name: Vocabulary.read(folder / name)
         for name in {entry["vocabulary"] for entry in entries if "vocabulary" in entry}
     }
     members: dict[str, WordModel] = {}
     for entry in entries:
         member: WordModel
         if entry["kind"] == "link":
-            member = LinkedBackoff(follow(entry, folder / NAME), entry["sha256"])
+            member = LinkedBackoff(follow(entry, folder / MODEL_MANIFEST.name), entry["sha256"])
         else:
             vocabulary = vocabularies[entry["vocabulary"]]
             arrays = safetensors.numpy.load_file(folder / entry["file"])
@@ -118,6 +111,9 @@ def _network(fields: Entry, arrays: Entry) -> Network:
         set(shape.cuts) & set(range(1, shape.outputs))
     ):
         raise ValueError("not the shape of a network")
-    network = Network(shape)
-    network.load_state_dict({key: torch.from_numpy(values) for key, values in arrays.items()}, assign=True)
+    try:
+        network = Network(shape)
+        network.load_state_dict({key: torch.from_numpy(array) for key, array in arrays.items()}, assign=True)
+    except RuntimeError as error:
+        raise ValueError("the arrays have another shape") from error
     return network

@@ -1,7 +1,8 @@
 """Sentences as flat arrays of word ids."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -48,6 +49,18 @@ class Text:
         vocabulary = Vocabulary(word for text in texts for word in text.vocabulary.words)
         tokens = np.concatenate([text.encoded(vocabulary).tokens for text in texts])
         return cls(vocabulary, tokens, offsets_of(np.concatenate([text.lengths for text in texts])))
+
+    @classmethod
+    def of_some_words(cls, vocabulary: Vocabulary, tokens: np.ndarray, offsets: np.ndarray) -> Self:
+        """Keeps only the words in use, so that later work costs nothing for the others."""
+        used, places = np.unique(tokens, return_inverse=True)
+        words = [vocabulary.words[token] for token in used.tolist()]
+        vocabulary = Vocabulary(words)
+        return cls(vocabulary, vocabulary.ids(words)[places], offsets)
+
+    def __iter__(self) -> Iterator[str]:
+        words = [self.vocabulary.words[token] for token in self.tokens.tolist()]
+        return (" ".join(words[start:end]) for start, end in pairwise(self.offsets.tolist()))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

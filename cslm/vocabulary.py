@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +17,13 @@ class Vocabulary:
     def __init__(self, words: Iterable[str]) -> None:
         self.words = list(dict.fromkeys(chain(MARKERS, words)))
         self._ids = {word: number for number, word in enumerate(self.words)}
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(path.read_bytes().decode().split("\n")[:-1])
+
+    def write(self, path: Path) -> None:
+        path.write_bytes("\n".join([*self.words, ""]).encode())
 
     def __len__(self) -> int:
         return len(self.words)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cslm.files import check_replaceable
-from cslm.manifest import holds_only_a_model
+from cslm.manifest import MODEL_MANIFEST
 from cslm.recipe import Recipe
 from cslm.workplace import WHOLE, Shard
 from rescoring.commands.config import Common, Figures, Paths, ShardKeys
@@ -72,7 +72,7 @@ def trained(
     config: TrainingKeys, texts: "list[Text]", dev: "Text", out: Path, beside: Path, shard: Shard = WHOLE
 ) -> "Iterator[LanguageModel | None]":
     """The model, unless other shards are unfinished. Training can resume until the block ends."""
-    check_replaceable(out, holds_only_a_model)
+    check_replaceable(out, MODEL_MANIFEST.lists_all_of)
     from cslm.compute import Compute
     from cslm.ensemble import Training
 

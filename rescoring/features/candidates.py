@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from cslm.ragged import row_numbers, sentences_of
 from cslm.spans import cut_by_budget, distinct_spans, offsets_of
 from cslm.text import Text
 from rescoring.features.list_ngrams import ListNGrams, distinct_pairs, list_ngrams
-from rescoring.lexicon.ragged import row_numbers, sentences_of
 from rescoring.nbest.lists import NBest
 
 _BATCH_BYTES = 1 << 20  # of text: its n-grams take many times as much, and should stay in the cache

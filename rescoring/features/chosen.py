@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.interfaces import SentenceScorer
+from cslm.ragged import row_numbers
 from cslm.text import Text
 from rescoring.features import consensus, model1
 from rescoring.features.candidates import Candidates, candidate_batches
@@ -14,7 +15,6 @@ from rescoring.features.names import LABELS, unused_labels
 from rescoring.features.posteriors import posteriors
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Lexicon
-from rescoring.lexicon.ragged import row_numbers
 from rescoring.nbest.lists import NBest
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.jit import kernel
+from cslm.ragged import row_numbers
 from cslm.spans import distinct_spans
 from cslm.text import Text
-from rescoring.lexicon.ragged import row_numbers
 
 ORDER = 4
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.jit import kernel
+from cslm.ragged import ranges, row_numbers
 from cslm.spans import offsets_of
 from cslm.text import Text
 from rescoring.features.candidates import Candidates
 from rescoring.features.list_ngrams import distinct_pairs
 from rescoring.lexicon import Lexicon
-from rescoring.lexicon.ragged import ranges, row_numbers
 from rescoring.lexicon.table import with_null
 
 

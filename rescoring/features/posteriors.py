@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cslm.errors import InputError
-from rescoring.lexicon.ragged import row_numbers
+from cslm.ragged import row_numbers
 
 
 def check_scale(key: str, scale: float) -> None:

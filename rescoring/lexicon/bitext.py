@@ -1,16 +1,18 @@
 """Sentences and their translations, from files whose lines correspond."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Self
 
 import numpy as np
 
 from cslm.errors import InputError
 from cslm.files import FilePath, Files, paths_of
+from cslm.ragged import sentences_of
 from cslm.strings import Strings
 from cslm.text import Text
-from rescoring.lexicon.ragged import sentences_of
 
 LONGEST = 200  # words on one side; a pair costs the product of its lengths
 
@@ -24,22 +26,39 @@ class Bitext:
 
     @classmethod
     def read(cls, source: Files, target: Files, longest: int = LONGEST) -> Self:
-        """One file a side, or as many on each. Pairs with an empty or overlong side are skipped."""
-        sources, targets = paths_of(source), paths_of(target)
-        if len(sources) != len(targets):
-            raise InputError(
-                f"the bitext has {len(sources)} source and {len(targets)} target files; "
-                "give each source file its translation, in the same order"
-            )
-        parts = [_usable_pairs(*paths, longest) for paths in zip(sources, targets, strict=True)]
-        return cls(*map(Text.join, zip(*parts, strict=True)))
+        """Pairs with an empty or overlong side are skipped."""
+        parts = []
+        for paths in paired_files(source, target):
+            sides = [Text.of(Strings.read(path)) for path in paths]
+            kept = usable_pairs(sides, paths, longest)
+            parts.append(cls(*(sentences_of(side, kept) for side in sides)))
+        return cls.join(parts)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(Text.join([part.source for part in parts]), Text.join([part.target for part in parts]))
 
     def __len__(self) -> int:
         return len(self.source)
 
+    def part(self, pairs: slice) -> Self:
+        return type(self)(self.source.part(pairs), self.target.part(pairs))
 
-def _usable_pairs(source_path: FilePath, target_path: FilePath, longest: int) -> tuple[Text, Text]:
-    source, target = (Text.of(Strings.read(path)) for path in (source_path, target_path))
+
+def paired_files(source: Files, target: Files) -> list[tuple[FilePath, FilePath]]:
+    """One source file may have several translations."""
+    sources, targets = paths_of(source), paths_of(target)
+    if len(sources) not in (1, len(targets)):
+        raise InputError(
+            f"the bitext has {len(sources)} source and {len(targets)} target files; "
+            "give each source file its translation, in the same order"
+        )
+    return list(zip(cycle(sources), targets))
+
+
+def usable_pairs(sides: Sequence[Text], paths: tuple[FilePath, FilePath], longest: int) -> np.ndarray:
+    """The lines with 1 to `longest` words on both sides."""
+    (source, target), (source_path, target_path) = sides, paths
     # Editors add blank lines at the end.
     pairs = max(len(np.trim_zeros(side.lengths, "b")) for side in (source, target))
     if pairs > min(len(source), len(target)):
@@ -59,4 +78,4 @@ def _usable_pairs(source_path: FilePath, target_path: FilePath, longest: int) ->
             "%s: skipped %d of %d pairs, with a side that is empty or over %d words",
             *(source_path, skipped, pairs, longest),
         )
-    return sentences_of(source, kept), sentences_of(target, kept)
+    return kept

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.jit import kernel
+from cslm.ragged import row_numbers
 from cslm.spans import offsets_of
 from cslm.text import Text
 from rescoring.lexicon.bitext import Bitext
-from rescoring.lexicon.ragged import row_numbers
 from rescoring.lexicon.table import Lexicon, TranslationTable, with_null
 
 ITERATIONS = 5
@@ -44,8 +44,7 @@ def train_table(predicted: Text, given: Text, iterations: int = ITERATIONS) -> T
     offsets, givens = _cooccurring(occurrences)
     table = TranslationTable(offsets, givens, np.ones(len(givens), np.float32))
     for _ in range(iterations):
-        counts = _expected_counts(occurrences, table)
-        table.probs[:] = counts / np.bincount(givens, counts)[givens]
+        table.estimate(_expected_counts(occurrences, table))
     return table
 
 

@@ -21,7 +21,16 @@ class TranslationTable(NamedTuple):
 
     def lookup(self, words: np.ndarray, givens: np.ndarray) -> np.ndarray:
         """t(words[i] | givens[i]), and at least FLOOR."""
-        return _lookup(self, words, givens)
+        entries = self.entries(words, givens)
+        return np.maximum(np.where(entries < 0, 0, self.probs[entries]), FLOOR, dtype=np.float64)
+
+    def entries(self, words: np.ndarray, givens: np.ndarray) -> np.ndarray:
+        """Where each pair is in `probs`, or -1."""
+        return _entries(self, words, givens)
+
+    def estimate(self, counts: np.ndarray) -> None:
+        """Set the probabilities to relative frequencies, from a count for each entry."""
+        self.probs[:] = counts / np.bincount(self.givens, counts)[self.givens]
 
 
 class Lexicon(NamedTuple):
@@ -38,11 +47,11 @@ def with_null(text: Text) -> Text:
 
 
 @kernel
-def _lookup(table: TranslationTable, words: np.ndarray, givens: np.ndarray) -> np.ndarray:
-    probs = np.full(len(words), FLOOR)
+def _entries(table: TranslationTable, words: np.ndarray, givens: np.ndarray) -> np.ndarray:
+    entries = np.full(len(words), -1)
     for pair, word in enumerate(words):
         start, end = table.offsets[word], table.offsets[word + 1]
         entry = start + np.searchsorted(table.givens[start:end], givens[pair])
         if entry < end and table.givens[entry] == givens[pair]:
-            probs[pair] = max(table.probs[entry], FLOOR)
-    return probs
+            entries[pair] = entry
+    return entries

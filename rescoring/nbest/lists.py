@@ -13,6 +13,9 @@ from cslm.strings import Strings
 # A feature named so says that another one was replaced, so the total still holds the old model's score.
 REPLACED_PREFIX = "OOVReplaced"
 
+# The decoder's count of the words that it passed through. Moses hides their penalty in the total.
+UNKNOWN_WORDS = "UnknownWords0"
+
 # Added features are rounded as they will be written, so that a list in memory ranks like its file.
 DECIMALS = 5
 LARGEST_VALUE = 1e13  # with its decimals, this still fits 64 bits

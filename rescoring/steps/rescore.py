@@ -11,7 +11,7 @@ from typing import IO, Any, NamedTuple
 from cslm.errors import InputError
 from cslm.files import FilePath, Files, output_file, paths_of, unpacked_size
 from cslm.interfaces import SentenceScorer
-from cslm.manifest import NAME
+from cslm.manifest import MODEL_MANIFEST
 from cslm.model import DEFAULT_MEMORY
 from cslm.stopwatch import Stopwatch
 from cslm.workplace import WHOLE, Shard
@@ -100,7 +100,7 @@ def rescore_shard(
         return _pieces(windows, score, opened, Stopwatch())
 
     files.check(scoring)
-    stamps = [stamp(path / NAME if path.is_dir() else path) for path in (nbest, *models)]
+    stamps = [stamp(path / MODEL_MANIFEST.name if path.is_dir() else path) for path in (nbest, *models)]
     source_stamps = [list(map(stamp, paths_of(key))) for key in files if key and scoring.needs_source]
     inputs = [stamps, source_stamps, asdict(scoring), memory, precision]
     return run_shard(shard, out, inputs, pieces, partial(_summary, path=nbest))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.links import follow, link_to
-from cslm.manifest import checksum, holds_only_a_model
+from cslm.manifest import MODEL_MANIFEST, checksum
 from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Lexicon, read_lexicon
@@ -79,7 +79,7 @@ def holds_only_a_run(folder: Path) -> bool:
         ours = {MANIFEST, *_manifest(folder).get("files", ())}
     except InputError:
         return False
-    model_is_ours = not (folder / MODEL).exists() or holds_only_a_model(folder / MODEL)
+    model_is_ours = not (folder / MODEL).exists() or MODEL_MANIFEST.lists_all_of(folder / MODEL)
     return model_is_ours and all(path.name in ours for path in folder.iterdir())
 
 

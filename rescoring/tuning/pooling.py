@@ -11,6 +11,7 @@ import numpy as np
 
 from cslm.errors import InputError
 from cslm.files import FilePath
+from cslm.ragged import distinct_rows, joined
 from cslm.spans import offsets_of
 from cslm.strings import Strings
 from rescoring.nbest.lists import NBest, SparseFeatures
@@ -107,22 +108,14 @@ def _distinct_rows(nbest: NBest, sentences: np.ndarray) -> np.ndarray:
         dict(zip(names, np.random.default_rng(0).random(len(names)), strict=True)), nbest
     )
     keys = np.column_stack([sentences, nbest.texts.distinct()[1], sparse_hash, nbest.features])
-    keys = np.ascontiguousarray(keys + 0.0)  # -0 and 0 must have the same bytes
-    bounds = np.arange(len(keys) + 1) * keys.strides[0]
-    _, numbers = Strings(keys.view(np.uint8).ravel(), bounds[:-1], bounds[1:]).distinct()
-    return np.unique(numbers, return_index=True)[1]
+    return distinct_rows(keys + 0.0)[0]  # -0 and 0 must have the same bytes
 
 
 def _joined_texts(*parts: Strings) -> Strings:
     """Only the words are copied: the rest of a file's buffer is ten times as large."""
-    data = [part.data[_positions(part)] for part in parts]
+    data = [joined(part, np.arange(len(part) + 1)).data for part in parts]
     offsets = offsets_of(np.concatenate([part.ends - part.starts for part in parts]))
     return Strings(np.concatenate(data), offsets[:-1], offsets[1:])
-
-
-def _positions(texts: Strings) -> np.ndarray:
-    lengths = texts.ends - texts.starts
-    return np.arange(lengths.sum()) + np.repeat(texts.starts - offsets_of(lengths)[:-1], lengths)
 
 
 def _joined_sparse(pool: NBest, run: NBest) -> SparseFeatures | None:

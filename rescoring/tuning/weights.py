@@ -8,7 +8,7 @@ import numpy as np
 
 from cslm.errors import InputError
 from cslm.files import FilePath, output_file
-from rescoring.nbest.lists import REPLACED_PREFIX, NBest
+from rescoring.nbest.lists import REPLACED_PREFIX, UNKNOWN_WORDS, NBest
 
 FORMAT, VERSION = "cslm-weights", 1
 MOSES_PENALTY = 100.0
@@ -72,6 +72,8 @@ class Weights:
             faults.append(f"there are weights for {', '.join(unknown)}, which the list lacks")
         # A replaced model can keep the decoder's weight, unless the old score would return in the total.
         needed = [name for name in nbest.names if self.total or not name.startswith(REPLACED_PREFIX)]
+        if self.hidden_penalty:  # which stands for that feature
+            needed = [name for name in needed if name != UNKNOWN_WORDS]
         if not may_lack and (unweighted := [name for name in needed if name not in self.dense]):
             faults.append(f"the list has {', '.join(unweighted)}, for which there are no weights")
         for name, columns in nbest.names.items():

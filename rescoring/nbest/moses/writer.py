@@ -1,11 +1,13 @@
-"""Writing a list by splicing its new values into the lines that it was read from."""
+"""Writing a list by splicing numbers into lines: those that it was read from, or new ones."""
 
+from collections.abc import Callable, Sequence
 from typing import IO, NamedTuple
 
 import numpy as np
 from numba import int64  # a plain 0 would have a helper compiled once more, for that literal
 
 from cslm.jit import kernel
+from cslm.ragged import row_numbers, side_by_side
 from cslm.spans import cut_by_budget, offsets_of
 from cslm.strings import Strings
 from rescoring.nbest.lists import DECIMALS, NBest, SourceLines
@@ -27,25 +29,54 @@ class _Edits(NamedTuple):
 
 
 def write_nbest(nbest: NBest, file: IO[bytes]) -> None:
-    """Copy the list's lines, byte for byte but for the features that `with_features` has set."""
+    """A list that was read keeps its lines, byte for byte but for the features that `with_features` set."""
     source = nbest.source
     if source is None:
-        raise ValueError("only a list that was read from a Moses file can be written back")
+        _write_afresh(nbest, file)
+        return
     edited = [name for name in nbest.names if name in nbest.edited]
     columns = [nbest.names[name].start for name in edited]
-    labels = Strings.of(
+    labels = [
         "" if column < source.width else f" {name}{source.label_mark} "
         for name, column in zip(edited, columns, strict=True)
+    ]
+    _write_spliced(
+        source.lines,
+        labels,
+        lambda rows: (*_places(source, rows, columns), nbest.features[rows, columns]),
+        file,
     )
-    growth = len(labels.data) + len(columns) * _LONGEST_NUMBER + 1
-    most = offsets_of(source.lines.ends - source.lines.starts + growth)
+
+
+def _write_afresh(nbest: NBest, file: IO[bytes]) -> None:
+    if nbest.sparse:
+        raise ValueError("sparse features can only be written back into the lines that they were read from")
+    heads = Strings.of(f"{sentence} ||| " for sentence in nbest.ids).take(row_numbers(nbest.offsets))
+    lines = side_by_side(heads, nbest.texts, Strings.of([" |||"]).take(np.zeros(len(nbest), int)))
+    labels = [
+        f" {name}= " if column == columns.start else " "
+        for name, columns in nbest.names.items()
+        for column in range(columns.start, columns.stop)
+    ]
+
+    def edits(rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        places = np.repeat(lines.ends[rows, None], len(labels) + 1, axis=1)
+        return places, places, np.column_stack([nbest.features[rows], nbest.totals[rows]])
+
+    _write_spliced(lines, [*labels, " ||| "], edits, file)
+
+
+def _write_spliced(
+    lines: Strings, labels: list[str], edits_of: Callable[[slice], Sequence[np.ndarray]], file: IO[bytes]
+) -> None:
+    """`edits_of` gives the starts, ends and values of some rows' `_Edits`."""
+    spelled = Strings.of(labels)
+    most = offsets_of(lines.ends - lines.starts + len(spelled.data) + len(labels) * _LONGEST_NUMBER + 1)
     for rows in cut_by_budget(most, _PIECE):
-        lines = source.lines.take(rows)
-        starts, ends = _places(source, rows, columns)
-        values = np.ascontiguousarray(nbest.features[rows, columns])
-        edits = _Edits(starts, ends, values, Spans(labels.data, labels.starts, labels.ends))
+        starts, ends, values = map(np.ascontiguousarray, edits_of(rows))
+        edits = _Edits(starts, ends, values, Spans(spelled.data, spelled.starts, spelled.ends))
         out = np.empty(most[rows.stop] - most[rows.start], np.uint8)
-        file.write(out.data[: _splice(Spans(lines.data, lines.starts, lines.ends), edits, out)])
+        file.write(out.data[: _splice(Spans(lines.data, lines.starts[rows], lines.ends[rows]), edits, out)])
 
 
 def _places(source: SourceLines, rows: slice, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -56,7 +87,7 @@ def _places(source: SourceLines, rows: slice, columns: list[int]) -> tuple[np.nd
         if column < source.width:
             found = Spans(fields.data, starts[edit], ends[edit])
             locate_column(Spans(fields.data, fields.starts, fields.ends), column, found)
-    return starts.T.copy(), ends.T.copy()
+    return starts.T, ends.T
 
 
 @kernel

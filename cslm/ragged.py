@@ -1,0 +1,63 @@
+"""Rows of different lengths in one flat array."""
+
+import numpy as np
+
+from cslm.spans import distinct_spans, offsets_of
+from cslm.strings import Strings
+from cslm.text import Text
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`lengths[i]` numbers from `starts[i]` on, for each i in turn."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def row_numbers(offsets: np.ndarray) -> np.ndarray:
+    """The row that each item is in."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def places_in_rows(offsets: np.ndarray) -> np.ndarray:
+    """How many items of its row come before each item."""
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+
+
+def spans_of(text: Text, starts: np.ndarray, lengths: np.ndarray) -> Text:
+    """Runs of the text's tokens, each as a sentence."""
+    return Text(text.vocabulary, text.tokens[ranges(starts, lengths)], offsets_of(lengths))
+
+
+def sentences_of(text: Text, rows: np.ndarray) -> Text:
+    starts = text.offsets[rows]
+    return spans_of(text, starts, text.offsets[rows + 1] - starts)
+
+
+def as_matrix(text: Text, width: int) -> np.ndarray:
+    """int32 [sentences, width]: the tokens, and then -1."""
+    matrix = np.full((len(text), width), -1, np.int32)
+    matrix[np.arange(width) < text.lengths[:, None]] = text.tokens
+    return matrix
+
+
+def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number rows by their bytes, in order of appearance: each number's first row, and each row's number."""
+    items = np.ascontiguousarray(matrix).view(np.int32)
+    starts = np.arange(len(items)) * items.shape[1]
+    return distinct_spans(items.ravel(), starts, starts + items.shape[1])
+
+
+def joined(pieces: Strings, offsets: np.ndarray) -> Strings:
+    """String i is the pieces from `offsets[i]` to the next, end to end in a buffer of their own."""
+    lengths = pieces.ends - pieces.starts
+    bounds = offsets_of(lengths)[offsets]
+    return Strings(pieces.data[ranges(pieces.starts, lengths)], bounds[:-1], bounds[1:])
+
+
+def side_by_side(*columns: Strings) -> Strings:
+    """String i is that of each column in turn."""
+    shifts = offsets_of(np.array([len(column.data) for column in columns]))[:-1]
+    starts = np.column_stack([column.starts for column in columns]) + shifts
+    ends = np.column_stack([column.ends for column in columns]) + shifts
+    pieces = Strings(np.concatenate([column.data for column in columns]), starts.ravel(), ends.ravel())
+    return joined(pieces, np.arange(len(starts) + 1) * len(columns))
