@@ -1,0 +1,1 @@
+"""Phrase tables and reordering tables from an aligned bitext."""

@@ -1,0 +1,129 @@
+"""Phrase pairs and their probabilities, in arrays that can stay on disk.
+
+The source phrases form a trie in one sorted array: node n + 1 has the key `keys[n]`, which is its parent
+times the vocabulary's size, plus its last word. Node 0 is the empty phrase. A lookup is a binary search.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cslm.ragged import ranges, row_numbers, sentences_of
+from cslm.spans import offsets_of
+from cslm.text import Text
+from cslm.vocabulary import Vocabulary
+
+LEAST_LOG = -100.0  # as in Moses
+
+_ARRAYS = ("keys", "offsets", "target_tokens", "target_offsets", "probs")
+_OPTIONAL_ARRAYS = ("links", "counts")
+
+
+class Pairs(NamedTuple):
+    """What a table has for some source phrases, in their order."""
+
+    phrases: np.ndarray  # which of them each pair translates
+    targets: Text
+    scores: np.ndarray  # [pairs, scores], natural logs
+
+    def take(self, rows: np.ndarray) -> "Pairs":
+        return Pairs(self.phrases[rows], sentences_of(self.targets, rows), self.scores[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class PairTable:
+    """A phrase table or a reordering table. Node n has the pairs from `offsets[n]` to the next."""
+
+    source_words: Vocabulary
+    keys: np.ndarray  # int64
+    offsets: np.ndarray  # int64
+    targets: Text
+    probs: np.ndarray  # float32 [pairs, scores]
+    # Kept only to be written in Moses's form:
+    links: np.ndarray | None = None  # uint8 [pairs, 8]: bit i of item j links source word i to target word j
+    counts: np.ndarray | None = None  # int32 [pairs, 3]: of the target, the source and the pair
+
+    @classmethod
+    def of(cls, sources: Text, targets: Text, probs: np.ndarray, **extras: np.ndarray) -> Self:
+        """From a source phrase, a target phrase and probabilities for each pair."""
+        nodes, lengths, levels, size = np.zeros(len(sources), np.int64), sources.lengths, [], 1
+        for position in range(lengths.max(initial=1)):
+            longer = np.flatnonzero(lengths > position)
+            keys = (
+                nodes[longer] * len(sources.vocabulary) + sources.tokens[sources.offsets[longer] + position]
+            )
+            level, places = np.unique(keys, return_inverse=True)
+            nodes[longer] = size + places
+            levels.append(level)
+            size += len(level)
+        order = np.argsort(nodes, kind="stable")
+        return cls(
+            sources.vocabulary,
+            np.concatenate(levels),
+            offsets_of(np.bincount(nodes, minlength=size)),
+            sentences_of(targets, order),
+            probs[order].astype(np.float32),
+            **{name: array[order] for name, array in extras.items()},
+        )
+
+    def __len__(self) -> int:
+        return len(self.probs)
+
+    @property
+    def width(self) -> int:
+        return self.probs.shape[1]
+
+    def lookup(self, phrases: Text) -> Pairs:
+        found, nodes = self._nodes(phrases.encoded(self.source_words))
+        counts = self.offsets[nodes + 1] - self.offsets[nodes]
+        entries = ranges(self.offsets[nodes], counts)
+        targets = sentences_of(self.targets, entries)
+        with np.errstate(divide="ignore"):
+            scores = np.log(self.probs[entries], dtype=np.float64).clip(LEAST_LOG)
+        compact = Text.of_some_words(targets.vocabulary, targets.tokens, targets.offsets)
+        return Pairs(np.repeat(found, counts), compact, scores)
+
+    def sources(self) -> Text:
+        """Each pair's source phrase."""
+        parents, words = np.divmod(np.append(0, self.keys), len(self.source_words))
+        nodes, columns = row_numbers(self.offsets), []
+        while nodes.any():
+            columns.append(np.where(nodes > 0, words[nodes], -1).astype(np.int32))
+            nodes = parents[nodes]
+        matrix = np.array(columns[::-1], np.int32).reshape(len(columns), len(self)).T
+        return Text(self.source_words, matrix[matrix >= 0], offsets_of((matrix >= 0).sum(axis=1)))
+
+    def _nodes(self, phrases: Text) -> tuple[np.ndarray, np.ndarray]:
+        """The phrases that the trie has, and their nodes."""
+        nodes, lengths = np.zeros(len(phrases), np.int64), phrases.lengths
+        alive = np.arange(len(phrases) if len(self.keys) else 0)
+        for position in range(lengths.max(initial=0)):
+            alive = alive[(lengths[alive] > position) & (nodes[alive] >= 0)]
+            keys = nodes[alive] * len(self.source_words) + phrases.tokens[phrases.offsets[alive] + position]
+            places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+            nodes[alive] = np.where(self.keys[places] == keys, places + 1, -1)
+        found = np.flatnonzero(nodes > 0)
+        return found, nodes[found]
+
+
+def write_table(table: PairTable, folder: Path, stem: str) -> None:
+    table.source_words.write(folder / f"{stem}.source.txt")
+    table.targets.vocabulary.write(folder / f"{stem}.target.txt")
+    arrays = (table.keys, table.offsets, table.targets.tokens, table.targets.offsets, table.probs)
+    for name, array in zip(_ARRAYS + _OPTIONAL_ARRAYS, (*arrays, table.links, table.counts), strict=True):
+        if array is not None:
+            np.save(folder / f"{stem}.{name}.npy", array)
+
+
+def read_table(folder: Path, stem: str) -> PairTable:
+    """Its arrays are mapped into memory, not read."""
+
+    def mapped(name: str) -> np.ndarray:
+        return np.asarray(np.load(folder / f"{stem}.{name}.npy", mmap_mode="r"))
+
+    keys, offsets, tokens, target_offsets, probs = map(mapped, _ARRAYS)
+    extras = {name: mapped(name) for name in _OPTIONAL_ARRAYS if (folder / f"{stem}.{name}.npy").exists()}
+    targets = Text(Vocabulary.read(folder / f"{stem}.target.txt"), tokens, target_offsets)
+    return PairTable(Vocabulary.read(folder / f"{stem}.source.txt"), keys, offsets, targets, probs, **extras)
