@@ -13,7 +13,16 @@ def kernel(function: Function) -> Function:
 
     numba's cache notices edits to the kernel's own file only: keep a kernel and its helpers together.
     """
+    return _compiled(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing. It is spared counting references to each array that it passes on."""
+    return _compiled(function, _nrt=False)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
     try:
-        return numba.njit(function, nogil=True, cache=True)
+        return numba.njit(function, nogil=True, cache=True, **options)
     except RuntimeError:  # nowhere to write the cache, as in a read-only install
-        return numba.njit(function, nogil=True)
+        return numba.njit(function, nogil=True, **options)

@@ -33,11 +33,17 @@ def sentences_of(text: Text, rows: np.ndarray) -> Text:
     return spans_of(text, starts, text.offsets[rows + 1] - starts)
 
 
-def as_matrix(text: Text, width: int) -> np.ndarray:
-    """int32 [sentences, width]: the tokens, and then -1."""
-    matrix = np.full((len(text), width), -1, np.int32)
-    matrix[np.arange(width) < text.lengths[:, None]] = text.tokens
-    return matrix
+def distinct_sentences(text: Text) -> tuple[Text, np.ndarray]:
+    """Each sentence once, in order of appearance, and where each original is among them."""
+    firsts, numbers = distinct_spans(text.tokens, text.offsets[:-1], text.offsets[1:])
+    return sentences_of(text, firsts), numbers
+
+
+def spelled(text: Text) -> Strings:
+    """Each sentence's words, with a space between each two."""
+    words = Strings.of(f"{word} " for word in text.vocabulary.words)
+    lines = joined(words.take(text.tokens), text.offsets)
+    return Strings(lines.data, lines.starts, lines.ends - (text.lengths > 0))
 
 
 def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -50,14 +50,6 @@ class Text:
         tokens = np.concatenate([text.encoded(vocabulary).tokens for text in texts])
         return cls(vocabulary, tokens, offsets_of(np.concatenate([text.lengths for text in texts])))
 
-    @classmethod
-    def of_some_words(cls, vocabulary: Vocabulary, tokens: np.ndarray, offsets: np.ndarray) -> Self:
-        """Keeps only the words in use, so that later work costs nothing for the others."""
-        used, places = np.unique(tokens, return_inverse=True)
-        words = [vocabulary.words[token] for token in used.tolist()]
-        vocabulary = Vocabulary(words)
-        return cls(vocabulary, vocabulary.ids(words)[places], offsets)
-
     def __iter__(self) -> Iterator[str]:
         words = [self.vocabulary.words[token] for token in self.tokens.tolist()]
         return (" ".join(words[start:end]) for start, end in pairwise(self.offsets.tolist()))
@@ -82,6 +74,14 @@ class Text:
     def part(self, sentences: slice) -> Self:
         offsets = self.offsets[sentences.start : sentences.stop + 1]
         return type(self)(self.vocabulary, self.tokens[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def compacted(self) -> Self:
+        """With only the words in use, so that later work costs nothing for the others."""
+        used = np.flatnonzero(self.counts())
+        words = [self.vocabulary.words[token] for token in used.tolist()]
+        vocabulary, ids = Vocabulary(words), np.zeros(len(self.vocabulary), np.int32)
+        ids[used] = vocabulary.ids(words)
+        return type(self)(vocabulary, ids[self.tokens], self.offsets)
 
     def encoded(self, vocabulary: Vocabulary) -> Self:
         """The same sentences in another vocabulary's ids."""

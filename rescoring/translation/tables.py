@@ -4,13 +4,14 @@ The source phrases form a trie in one sorted array: node n + 1 has the key `keys
 times the vocabulary's size, plus its last word. Node 0 is the empty phrase. A lookup is a binary search.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from cslm.ragged import ranges, row_numbers, sentences_of
+from cslm.ragged import distinct_rows, distinct_sentences, ranges, row_numbers, sentences_of
 from cslm.spans import offsets_of
 from cslm.text import Text
 from cslm.vocabulary import Vocabulary
@@ -30,6 +31,24 @@ class Pairs(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Pairs":
         return Pairs(self.phrases[rows], sentences_of(self.targets, rows), self.scores[rows])
+
+    @staticmethod
+    def join(parts: Sequence["Pairs"]) -> "Pairs":
+        phrases, targets, scores = zip(*parts, strict=True)
+        return Pairs(np.concatenate(phrases), Text.join(targets), np.concatenate(scores))
+
+    def compacted(self) -> "Pairs":
+        return self._replace(targets=self.targets.compacted())
+
+    def shared_with(self, other: "Pairs") -> tuple[np.ndarray, np.ndarray]:
+        """The rows here whose phrase and target `other` has too, and the first such row there."""
+        _, targets = distinct_sentences(Text.join([self.targets, other.targets]))
+        _, numbers = distinct_rows(np.column_stack([np.append(self.phrases, other.phrases), targets]))
+        own, others = np.split(numbers, [len(self.phrases)])
+        places = np.full(len(numbers), -1)
+        places[others[::-1]] = np.arange(len(others))[::-1]
+        rows = np.flatnonzero(places[own] >= 0)
+        return rows, places[own[rows]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +101,7 @@ class PairTable:
         targets = sentences_of(self.targets, entries)
         with np.errstate(divide="ignore"):
             scores = np.log(self.probs[entries], dtype=np.float64).clip(LEAST_LOG)
-        compact = Text.of_some_words(targets.vocabulary, targets.tokens, targets.offsets)
-        return Pairs(np.repeat(found, counts), compact, scores)
+        return Pairs(np.repeat(found, counts), targets, scores).compacted()
 
     def sources(self) -> Text:
         """Each pair's source phrase."""

@@ -25,7 +25,7 @@ def read_moses_ini(text: str, path: FilePath) -> Weights:
     named: DenseWeights = {}
     sparse: dict[str, float] = {}
     section = ""
-    for place, line in _lines(text, path):
+    for place, line in ini_lines(text, path):
         if line.startswith("["):
             section = line
         elif section == "[weight]":
@@ -63,7 +63,7 @@ def _read_sparse_weights(path: Path) -> dict[str, float]:
     return weights
 
 
-def _lines(text: str, path: FilePath) -> Iterator[tuple[str, str]]:
+def ini_lines(text: str, path: FilePath) -> Iterator[tuple[str, str]]:
     """The place and content of each line that is more than a comment."""
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if content := line.partition("#")[0].strip():

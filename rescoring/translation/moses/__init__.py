@@ -1,0 +1,1 @@
+"""Moses's text tables and moses.ini, read and written."""

@@ -1,0 +1,154 @@
+"""A phrase-based moses.ini as a system. What would change the model, and is lacking here, is refused."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from cslm.errors import InputError
+from cslm.files import FilePath, read_utf8
+from cslm.model import LanguageModel
+from rescoring.translation.limits import FARTHEST, UNLIMITED, Limits
+from rescoring.translation.moses.tables import read_moses_table
+from rescoring.translation.search.models import SearchModel
+from rescoring.translation.system import DISTORTION, PHRASES, REORDERING, WORDS, System
+from rescoring.tuning.moses_ini import ini_lines, read_moses_ini
+
+TABLE, ORIENTATIONS, MODELS = "PhraseDictionaryMemory", "LexicalReordering", ("KENLM", "SRILM", "IRSTLM")
+
+# Kinds of feature of which a system has one, and its name here.
+_SINGLE = {ORIENTATIONS: REORDERING, "Distortion": DISTORTION, "WordPenalty": WORDS, "PhrasePenalty": PHRASES}
+_KINDS = (TABLE, *MODELS, *_SINGLE, "UnknownWordPenalty")
+_USUAL = {"factor": "0", "input-factor": "0", "output-factor": "0", "oov-feature": "0"}
+_HARMLESS = ("name", "path", "num-features", "order", "table-limit", "type", "lazyken", "load", "tuneable")
+_SECTIONS_READ = ("feature", "weight", "mapping", "stack", "s", "distortion-limit", "dl")
+_USUAL_SECTIONS = {"input-factors": "0", "inputtype": "0", "max-phrase-length": "20"}
+# These steer Moses's own search or output, and leave the model as it is.
+_IDLE_SECTIONS = (
+    *("threads", "v", "verbose", "search-algorithm", "beam-threshold", "n-best-list", "n-best-factor"),
+    *("cube-pruning-pop-limit", "cube-pruning-diversity", "max-trans-opt-per-coverage"),
+)
+
+_Sections = dict[str, list[tuple[str, str]]]  # each line with its place
+
+
+class _Feature(NamedTuple):
+    place: str
+    kind: str
+    name: str
+    arguments: dict[str, str]
+
+    def number(self, key: str, default: int) -> int:
+        return _whole_number(self.arguments[key], self.place) if key in self.arguments else default
+
+
+def read_moses_system(path: FilePath, load: Callable[[Path], LanguageModel]) -> System:
+    text = read_utf8(path).decode()
+    sections = _sections(text, path)
+    features = _features(sections["feature"])
+    tables = [feature for feature in features if feature.kind == TABLE]
+    if not tables:
+        raise InputError(f"{path}: has no {TABLE} under [feature]; name a system folder or a moses.ini")
+    paths, limits = _paths(sections["mapping"], tables), _limits(sections, tables)
+    files = {f.name: _file(f, path) for f in features if f.kind in (TABLE, ORIENTATIONS, *MODELS)}
+    reordering = [read_moses_table(files[f.name], 6) for f in features if f.kind == ORIENTATIONS]
+    system = System(
+        {
+            table.name: read_moses_table(files[table.name], table.number("num-features", 0))
+            for table in tables
+        },
+        paths,
+        reordering[0] if reordering else None,
+        {f.name: SearchModel(load(files[f.name]), path=files[f.name]) for f in features if f.kind in MODELS},
+        limits=limits,
+    )
+    weights = read_moses_ini(text, path)
+    renamed = {feature.name: _SINGLE.get(feature.kind, feature.name) for feature in features}
+    dense = {name: (0.0,) for name in (DISTORTION, WORDS, PHRASES) if name not in renamed.values()}
+    dense |= {renamed.get(name, name): values for name, values in weights.dense.items()}
+    return system.with_weights(replace(weights, dense=dense))
+
+
+def _sections(text: str, path: FilePath) -> _Sections:
+    sections: _Sections = defaultdict(list)
+    name = ""
+    for place, line in ini_lines(text, path):
+        if line.startswith("["):
+            name = line.strip("[] ")
+        elif name in _SECTIONS_READ:
+            sections[name].append((place, line))
+        elif not name:
+            raise InputError(f"{place}: is not in a [section]; name a system folder or a moses.ini")
+        elif name not in _IDLE_SECTIONS and _USUAL_SECTIONS.get(name) != line:
+            remedy = "remove it, or decode with Moses"
+            if name in ("ttable-file", "lmodel-file"):
+                remedy = "convert the file with Moses's convert-moses-ini-to-v2.perl"
+            raise InputError(f"{place}: [{name}] {line[:40]} is not supported; {remedy}")
+    return sections
+
+
+def _features(lines: list[tuple[str, str]]) -> list[_Feature]:
+    features: dict[str, _Feature] = {}
+    counts: Counter[str] = Counter()
+    for place, line in lines:
+        kind, *words = line.split()
+        arguments = {key: value for key, _, value in (word.partition("=") for word in words)}
+        if kind not in _KINDS:
+            raise InputError(f"{place}: the feature {kind} is not supported; there are {', '.join(_KINDS)}")
+        for key, value in arguments.items():
+            if key not in _HARMLESS and _USUAL.get(key) != value:
+                raise InputError(f"{place}: {kind} with {key}={value} is not supported; decode with Moses")
+        if kind == ORIENTATIONS:
+            parts = set(arguments.get("type", "").split("-")) - {"wbe", "phrase", "allff"}
+            if parts != {"msd", "bidirectional", "fe"}:
+                raise InputError(
+                    f"{place}: {kind} with type={arguments.get('type', '')} is not supported; "
+                    "there is only msd-bidirectional-fe"
+                )
+        name = arguments.get("name", f"{kind}{counts[kind]}")
+        if name in features or (counts[kind] and kind not in (TABLE, *MODELS)):
+            raise InputError(f"{place}: a second {name if name in features else kind} is not supported")
+        features[name] = _Feature(place, kind, name, arguments)
+        counts[kind] += 1
+    return list(features.values())
+
+
+def _paths(lines: list[tuple[str, str]], tables: list[_Feature]) -> list[list[str]]:
+    paths: dict[int, list[str]] = defaultdict(list)
+    for place, line in lines or [("", "0 T 0")]:
+        *path, step, table = ["0", *line.split()] if len(line.split()) < 3 else line.split()
+        if step != "T" or len(path) != 1 or not 0 <= _whole_number(table, place) < len(tables):
+            raise InputError(f"{place}: is not the step of a phrase table; write it as '0 T 0'")
+        paths[_whole_number(path[0], place)].append(tables[int(table)].name)
+    return list(paths.values())
+
+
+def _limits(sections: _Sections, tables: list[_Feature]) -> Limits:
+    def last(lines: list[tuple[str, str]], default: int) -> int:
+        return _whole_number(lines[-1][1], lines[-1][0]) if lines else default
+
+    table_limits = [table.number("table-limit", Limits.table_limit) for table in tables]
+    return Limits(
+        stack=last(sections["stack"] + sections["s"], Limits.stack),
+        table_limit=max(table_limits) if all(table_limits) else 0,
+        distortion_limit=min(last(sections["distortion-limit"] + sections["dl"], UNLIMITED), FARTHEST),
+    )
+
+
+def _file(feature: _Feature, ini: FilePath) -> Path:
+    """Beside the moses.ini or, as for Moses, from the working folder. Moses adds .gz itself."""
+    if not (name := feature.arguments.get("path")):
+        raise InputError(f"{feature.place}: {feature.kind} has no path=; name its file")
+    for folder in (Path(ini).parent, Path()):
+        for path in (folder / name, folder / f"{name}.gz"):
+            if path.is_file():
+                return path
+    raise InputError(f"{feature.place}: {name}: no such file; put it there, or correct path=")
+
+
+def _whole_number(text: str, place: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise InputError(f"{place}: {text[:40]!r} is not a whole number; correct it") from None

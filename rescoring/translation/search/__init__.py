@@ -1,0 +1,1 @@
+"""The stack search, which every kind of system and of input shares."""

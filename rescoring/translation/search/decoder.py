@@ -1,0 +1,69 @@
+"""From source sentences to n-best lists, a window at a time."""
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.files import FilePath
+from cslm.ragged import row_numbers, sentences_of, spelled
+from cslm.spans import cut_by_budget, offsets_of
+from cslm.text import Text
+from rescoring.nbest.lists import NBest
+from rescoring.translation.limits import LONGEST_INPUT
+from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP
+from rescoring.translation.search.derivations import Derivations, best_derivations
+from rescoring.translation.search.options import Options, options_for, spans_of_text
+from rescoring.translation.search.stacks import breadth, search
+from rescoring.translation.system import DISTORTION, REORDERING, System
+from rescoring.translation.tokens import Tokenizer
+
+_ARCS_AT_ONCE, _MOST_WORDS_AT_ONCE = 400_000, 1000
+
+
+def read_source(path: FilePath, tokenizer: Tokenizer) -> Text:
+    text = tokenizer.read(path)
+    for line in np.flatnonzero(text.lengths > LONGEST_INPUT)[:1]:
+        raise InputError(
+            f"{path}:{line + 1}: has {text.lengths[line]} words, and the most is {LONGEST_INPUT}; "
+            "give one sentence a line"
+        )
+    return text
+
+
+def windows(source: Text, system: System, hypotheses: int) -> list[slice]:
+    """The runs of sentences to decode together. No translation depends on its neighbours."""
+    words = min(_ARCS_AT_ONCE // max(breadth(system), hypotheses), _MOST_WORDS_AT_ONCE)
+    return cut_by_budget(offsets_of(source.lengths.clip(1)), words)
+
+
+def decode(source: Text, window: slice, system: System, hypotheses: int, distinct: bool) -> NBest:
+    options = options_for(spans_of_text(source.part(window).compacted()), system)
+    derivations = best_derivations(search(options, system), options.targets, hypotheses, distinct)
+    phrases = sentences_of(options.targets, derivations.options)
+    outputs = Text(phrases.vocabulary, phrases.tokens, phrases.offsets[derivations.offsets])
+    features = _features(derivations, options, outputs, system)
+    ids = list(map(str, range(window.start, window.stop)))
+    return NBest(ids, derivations.lists, spelled(outputs), derivations.scores, features, system.names)
+
+
+def _features(derivations: Derivations, options: Options, outputs: Text, system: System) -> np.ndarray:
+    """Worked out afresh, so that the search need carry only a total."""
+    chosen, firsts = derivations.options, derivations.offsets[:-1]
+    features = np.add.reduceat(options.features[chosen], firsts)
+    for name, model in system.models.items():
+        features[:, system.column(name)] = model.sentence_log_probs(outputs)
+
+    starts, ends = options.starts[chosen], options.ends[chosen]
+    last_starts, last_ends = np.roll(starts, 1), np.roll(ends, 1)
+    last_starts[firsts] = last_ends[firsts] = 0
+    features[:, system.column(DISTORTION)] = -np.add.reduceat(np.abs(starts - last_ends), firsts)
+    if system.reordering is not None:
+        kinds = np.select([starts == last_ends, ends == last_starts], [MONOTONE, SWAP], DISCONTINUOUS)
+        backward, forward = (
+            options.orientations[chosen, kinds],
+            options.orientations[np.roll(chosen, 1), 3 + kinds],
+        )
+        forward[firsts] = 0
+        cells = 3 * row_numbers(derivations.offsets) + kinds
+        sums = [np.bincount(cells, side, 3 * len(firsts)).reshape(-1, 3) for side in (backward, forward)]
+        features[:, system.names[REORDERING]] = np.hstack(sums)
+    return features

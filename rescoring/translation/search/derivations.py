@@ -1,0 +1,81 @@
+"""The best paths through a lattice, by A* from the goal backwards.
+
+The search has left the exact score of the best way back from each node, so paths come out in order. For
+distinct strings, a path ends where a better one with the same words has already been.
+"""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.jit import kernel
+from cslm.text import Text
+from rescoring.translation.search.stacks import Lattice
+
+_MULTIPLIER = 0x2545F4914F6CDD1D
+
+
+class Derivations(NamedTuple):
+    """Sentence i has the derivations from `lists[i]` to the next, best first."""
+
+    lists: np.ndarray
+    offsets: np.ndarray  # of each derivation's options
+    options: np.ndarray
+    scores: np.ndarray
+
+
+def best_derivations(lattice: Lattice, targets: Text, count: int, distinct: bool) -> Derivations:
+    return _best_derivations(lattice, (targets.tokens, targets.offsets), count, distinct)
+
+
+@kernel
+def _hashed(value: int, item: int) -> int:
+    value = (value + item + 1) * _MULTIPLIER
+    return value ^ (value >> 32 & 0xFFFFFFFF)
+
+
+@kernel
+def _paths(
+    lattice: Lattice, targets: tuple[np.ndarray, np.ndarray], goal: int, count: int, distinct: bool
+) -> tuple[list[tuple[int, int, int]], list[tuple[int, float]]]:
+    """Steps, each an option, the next step and a hash of the words from there on; and each path's first."""
+    (tokens, offsets), best = targets, lattice.offsets[goal]
+    steps, found, seen = [(0, 0, 0)], [(0, 0.0)][:0], {0}
+    queue = [(-lattice.scores[best], 0, best, goal)]  # each takes an arc into a node, before a step
+    while queue and len(found) < count:
+        cost, step, arc, node = heapq.heappop(queue)
+        while arc < lattice.offsets[node + 1]:
+            if arc + 1 < lattice.offsets[node + 1]:
+                loss = max(lattice.scores[arc] - lattice.scores[arc + 1], 0.0)
+                heapq.heappush(queue, (cost + loss, step, arc + 1, node))
+            option, node, words = lattice.options[arc], lattice.tails[arc], steps[step][2]
+            for place in range(offsets[option + 1] - 1, offsets[option] - 1, -1):
+                words = _hashed(words, tokens[place])
+            if distinct:
+                visit = _hashed(words, -2 - node)
+                if visit in seen:
+                    break
+                seen.add(visit)
+            steps.append((option, step, words))
+            step, arc = len(steps) - 1, lattice.offsets[node]
+        else:
+            found.append((step, -cost))
+    return steps, found
+
+
+@kernel
+def _best_derivations(
+    lattice: Lattice, targets: tuple[np.ndarray, np.ndarray], count: int, distinct: bool
+) -> Derivations:
+    lists, offsets, options, scores = [0], [0], [0][:0], [0.0][:0]
+    for goal in lattice.goals:
+        steps, found = _paths(lattice, targets, goal, count, distinct)
+        for step, score in found:
+            while step:
+                options.append(steps[step][0])
+                step = steps[step][1]
+            offsets.append(len(options))
+            scores.append(score)
+        lists.append(len(scores))
+    return Derivations(np.array(lists), np.array(offsets), np.array(options), np.array(scores))

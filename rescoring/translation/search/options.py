@@ -1,0 +1,123 @@
+"""The ways to translate each span of the input. The search sees only these, and never a source word."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.ragged import distinct_sentences, places_in_rows, ranges, row_numbers, sentences_of, spans_of
+from cslm.spans import offsets_of
+from cslm.text import Text
+from rescoring.nbest.lists import UNKNOWN_WORDS
+from rescoring.translation.system import PHRASES, WORDS, System
+from rescoring.translation.tables import Pairs
+
+LONGEST_SOURCE_PHRASE = 20  # as in Moses
+
+
+class Spans(NamedTuple):
+    """Runs of the input's columns, sorted by sentence, start and end, with the words read along each."""
+
+    lengths: np.ndarray  # of each sentence, in columns
+    sentences: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    words: Text
+
+
+class Options(NamedTuple):
+    """In the order of their spans."""
+
+    lengths: np.ndarray  # of each sentence, in columns
+    sentences: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    targets: Text
+    features: np.ndarray  # [options, the system's columns]: 0 for all that depend on a context
+    orientations: np.ndarray  # [options, 6]: log probabilities, and 0 where there is no table or entry
+    estimates: np.ndarray  # [options, models]: weighted, of the target without a context
+
+
+def spans_of_text(text: Text) -> Spans:
+    """One word a column. A blank line is one column without a word."""
+    lengths = text.lengths.clip(1)
+    sentences, starts = row_numbers(offsets_of(lengths)), places_in_rows(offsets_of(lengths))
+    counts = np.minimum(lengths[sentences] - starts, LONGEST_SOURCE_PHRASE)
+    sentences, starts = np.repeat(sentences, counts), np.repeat(starts, counts)
+    widths = places_in_rows(offsets_of(counts)) + 1
+    words = spans_of(text, text.offsets[sentences] + starts, np.minimum(widths, text.lengths[sentences]))
+    return Spans(lengths, sentences, starts, starts + widths, words)
+
+
+def options_for(spans: Spans, system: System) -> Options:
+    phrases, numbers = distinct_sentences(spans.words)
+    found = [_best(_along(path, phrases, system), system) for path in system.paths]
+    pairs = Pairs.join([*found, _passed_through(phrases, found, system)])
+    pairs = pairs.take(np.argsort(pairs.phrases, kind="stable")).compacted()
+
+    orientations = np.zeros((len(pairs.phrases), 6))
+    if system.reordering is not None:
+        listed = system.reordering.lookup(phrases)
+        rows, listed_rows = pairs.shared_with(listed)
+        orientations[rows] = listed.scores[listed_rows]
+
+    offsets = offsets_of(np.bincount(pairs.phrases, minlength=len(phrases)))
+    counts = np.diff(offsets)[numbers]
+    rows = ranges(offsets[numbers], counts)
+    return Options(
+        spans.lengths,
+        *(np.repeat(array, counts) for array in (spans.sentences, spans.starts, spans.ends)),
+        sentences_of(pairs.targets, rows),
+        pairs.scores[rows],
+        orientations[rows],
+        _estimates(pairs.targets, system)[rows],
+    )
+
+
+def weighted(features: np.ndarray, system: System) -> np.ndarray:
+    return np.einsum("of,f->o", features, system.vector)  # BLAS would round by a row's place in the window
+
+
+def _along(path: list[str], phrases: Text, system: System) -> Pairs:
+    """The pairs that all these tables have, with the system's features as their scores."""
+    first, *others = path
+    pairs = system.tables[first].lookup(phrases)
+    features = _bonuses(pairs.targets, system)
+    features[:, system.names[first]] = pairs.scores
+    pairs = pairs._replace(scores=features)
+    for name in others:
+        listed = system.tables[name].lookup(phrases)
+        rows, listed_rows = pairs.shared_with(listed)
+        pairs = pairs.take(rows)
+        pairs.scores[:, system.names[name]] = listed.scores[listed_rows]
+    return pairs
+
+
+def _best(pairs: Pairs, system: System) -> Pairs:
+    estimates = weighted(pairs.scores, system) + _estimates(pairs.targets, system).sum(axis=1)
+    order = np.lexsort([-estimates, pairs.phrases])
+    ranks = places_in_rows(offsets_of(np.bincount(pairs.phrases)))
+    return pairs.take(order[ranks < (system.limits.table_limit or len(order))])
+
+
+def _passed_through(phrases: Text, found: list[Pairs], system: System) -> Pairs:
+    """Single words that no table translates by themselves, and the empty phrase."""
+    rows = np.setdiff1d(
+        np.flatnonzero(phrases.lengths <= 1), np.concatenate([part.phrases for part in found])
+    )
+    targets = sentences_of(phrases, rows)
+    features = _bonuses(targets, system)
+    features[:, system.column(UNKNOWN_WORDS)] = features[:, system.column(PHRASES)] = targets.lengths
+    return Pairs(rows, targets, features)
+
+
+def _bonuses(targets: Text, system: System) -> np.ndarray:
+    features = np.zeros((len(targets), len(system.vector)))
+    features[:, system.column(WORDS)], features[:, system.column(PHRASES)] = -targets.lengths, 1
+    return features
+
+
+def _estimates(targets: Text, system: System) -> np.ndarray:
+    estimates = np.empty((len(targets), len(system.models)))
+    for column, (name, model) in enumerate(system.models.items()):
+        estimates[:, column] = system.weight(name) * model.phrase_log_probs(targets)
+    return estimates

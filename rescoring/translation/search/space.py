@@ -1,0 +1,78 @@
+"""The options of some sentences, weighted and indexed for the search's kernels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.jit import kernel
+from cslm.ragged import distinct_rows
+from cslm.spans import offsets_of
+from rescoring.translation.limits import FARTHEST, UNLIMITED
+from rescoring.translation.search.options import Options, weighted
+from rescoring.translation.system import DISTORTION, REORDERING, System
+
+
+class Rules(NamedTuple):
+    distortion_weight: float
+    distortion_limit: int
+    jump_limit: int
+    has_orientations: bool
+
+
+class Space(NamedTuple):
+    columns: np.ndarray  # each sentence's first among all columns, and one more
+    spans: np.ndarray  # [all columns, widest + 1]: width w has the options from [column, w - 1] to the next
+    futures: np.ndarray  # [all columns, longest + 1]: the best estimate from a column to each end
+    starts: np.ndarray  # for each option, like the next four
+    ends: np.ndarray
+    gains: np.ndarray  # [options, orientations]: the weighted features, but for the language models
+    guesses: np.ndarray  # the estimates of the models that kernels cannot call
+    forward_classes: np.ndarray  # rows of `forward_gains`, so that options which are alike recombine
+    forward_gains: np.ndarray  # [classes, orientations of the next phrase]; class 0 gains nothing
+    rules: Rules
+
+
+def space_of(options: Options, system: System) -> Space:
+    columns, widths = offsets_of(options.lengths), options.ends - options.starts
+    origins, widest = columns[options.sentences] + options.starts, widths.max()
+    bounds = offsets_of(np.bincount(origins * widest + widths - 1, minlength=columns[-1] * widest))
+    spans = bounds[np.arange(columns[-1])[:, None] * widest + np.arange(widest + 1)]
+
+    scores = weighted(options.features, system)
+    best = np.full((columns[-1], widest), -np.inf)
+    np.maximum.at(best, (origins, widths - 1), scores + options.estimates.sum(axis=1))
+
+    has_orientations = system.reordering is not None
+    orientations = options.orientations * (system.vector[system.names[REORDERING]] if has_orientations else 0)
+    forward = np.vstack([np.zeros(3), orientations[:, 3:]]) + 0.0  # -0 and 0 must have the same bytes
+    firsts, classes = distinct_rows(forward)
+
+    limits = system.limits
+    farthest = FARTHEST if limits.distortion_limit == UNLIMITED else limits.distortion_limit
+    return Space(
+        columns=columns,
+        spans=spans,
+        futures=_futures(best, columns, options.lengths.max()),
+        starts=options.starts,
+        ends=options.ends,
+        gains=scores[:, None] + orientations[:, :3],
+        guesses=options.estimates[:, [model.table is None for model in system.models.values()]].sum(axis=1),
+        forward_classes=classes[1:],
+        forward_gains=forward[firsts],
+        rules=Rules(system.weight(DISTORTION), farthest, limits.jump_limit, has_orientations),
+    )
+
+
+@kernel
+def _futures(best: np.ndarray, columns: np.ndarray, longest: int) -> np.ndarray:
+    futures = np.empty((len(best), longest + 1))
+    for sentence in range(len(columns) - 1):
+        first = columns[sentence]
+        for end in range(1, columns[sentence + 1] - first + 1):
+            for start in range(end - 1, -1, -1):
+                future = -np.inf
+                for width in range(1, min(best.shape[1], end - start) + 1):
+                    rest = futures[first + start + width, end] if start + width < end else 0.0
+                    future = max(future, best[first + start, width - 1] + rest)
+                futures[first + start, end] = future
+    return futures

@@ -1,0 +1,46 @@
+"""How a language model spells a system's words (Bertoldi et al. 2007, section 3.3)."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.files import FilePath
+from cslm.strings import Strings
+from cslm.text import Text
+from cslm.vocabulary import END, UNKNOWN, Vocabulary
+
+
+@dataclass(frozen=True)
+class WordMap:
+    lowercase: bool = False
+    spellings: dict[str, str] = field(default_factory=dict)  # other words stay as they are
+
+    @classmethod
+    def named(cls, name: FilePath) -> Self:
+        """`none`, `lowercase`, or a file of `word spelling` lines."""
+        if name in ("none", "lowercase"):
+            return cls(name == "lowercase")
+        spellings: dict[str, str] = {}
+        for number, line in enumerate(Text.of(Strings.read(Path(name).expanduser())), 1):
+            word, *spelled = line.split(" ")
+            if line and len(spelled) != 1:
+                raise InputError(f"{name}:{number}: is not two words; write a word, then the model's for it")
+            if line and spellings.setdefault(word, spelled[0]) != spelled[0]:
+                raise InputError(f"{name}:{number}: maps '{word}' a second time; keep one line for each word")
+        return cls(spellings=spellings)
+
+    def __bool__(self) -> bool:
+        return self.lowercase or bool(self.spellings)
+
+    def applied(self, text: Text) -> Text:
+        """Word for word: what would become a marker is unknown."""
+        if not self:
+            return text
+        words = text.vocabulary.words
+        words = [word.lower() if self.lowercase else self.spellings.get(word, word) for word in words]
+        vocabulary = Vocabulary(words)
+        ids = vocabulary.ids(words)
+        return Text(vocabulary, np.where(ids > END, ids, UNKNOWN)[text.tokens], text.offsets)
