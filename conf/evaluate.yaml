@@ -1,6 +1,7 @@
 defaults:
   - evaluate_schema
   - shared/comparing@_global_
+  - shared/ignoring@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

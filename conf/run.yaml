@@ -5,6 +5,7 @@ defaults:
   - shared/scoring@_global_
   - shared/tuning@_global_
   - shared/comparing@_global_
+  - shared/ignoring@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

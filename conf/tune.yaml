@@ -2,6 +2,7 @@ defaults:
   - tune_schema
   - shared/tuning@_global_
   - shared/comparing@_global_
+  - shared/ignoring@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

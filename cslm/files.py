@@ -12,7 +12,7 @@ import secrets
 import shutil
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -159,6 +159,11 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
         with _opener(path)(written, "wb") as file:
             yield file
         written.replace(target)
+
+
+def write_lines(path: FilePath, lines: Iterable[str]) -> None:
+    with output_file(path) as file:
+        file.writelines(f"{line}\n".encode() for line in lines)
 
 
 def check_replaceable(path: FilePath, is_ours: Callable[[Path], bool]) -> None:

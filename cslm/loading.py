@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from cslm.backoff import read_backoff
 from cslm.errors import InputError
 from cslm.files import FilePath
-from cslm.mixture import Mixture
 from cslm.model import DEFAULT_MEMORY, LanguageModel
 
 if TYPE_CHECKING:
@@ -53,4 +52,4 @@ def placed(model: LanguageModel, compute: "Compute") -> LanguageModel:
 
 
 def _lone_backoff(path: FilePath) -> LanguageModel:
-    return LanguageModel(Mixture({"backoff": read_backoff(path)}, [1.0]))
+    return LanguageModel.of(read_backoff(path))

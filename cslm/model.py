@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.interfaces import SentenceScores
+from cslm.interfaces import SentenceScores, WordModel
 from cslm.mixture import Mixture
 from cslm.ngrams import NGrams
 from cslm.placement import HOST, Answers, Array, Placement, as_float64, library_of
@@ -41,6 +41,10 @@ class LanguageModel:
     unknown_log_share: float = 0.0
     memory: int = DEFAULT_MEMORY
     placement: Placement = HOST
+
+    @classmethod
+    def of(cls, backoff: WordModel) -> Self:
+        return cls(Mixture({"backoff": backoff}, [1.0]))
 
     @property
     def on_cpu(self) -> bool:

@@ -1,15 +1,17 @@
-"""Rescoring, tuning and reranking n-best lists."""
+"""Making, rescoring, tuning and reranking n-best lists."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rescoring.steps.build import build
     from rescoring.steps.evaluate import evaluate
     from rescoring.steps.rerank import rerank
     from rescoring.steps.rescore import rescore
+    from rescoring.steps.translate import translate
     from rescoring.steps.tune import tune
 
-__all__ = ["evaluate", "rerank", "rescore", "tune"]
+__all__ = ["build", "evaluate", "rerank", "rescore", "translate", "tune"]
 
 
 def __getattr__(name: str) -> Any:

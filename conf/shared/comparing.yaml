@@ -1,3 +1,1 @@
 tokenize: none     # a sacrebleu tokeniser for hypotheses and references, such as 13a
-ignore_case: false # compare with the references in lower case
-ignore_punctuation: false # compare with the references without punctuation

@@ -13,4 +13,9 @@ COMMANDS = {
     "tune": "find feature weights by minimum error rate training",
     "rerank": "write the best hypothesis of each list",
     "evaluate": "score hypotheses, and test their difference from a baseline",
+    "build": "train and tune a translation system on a bitext",
+    "translate": "write a system's translations, or its n-best lists",
+    "tokenize": "split a text into a system's words, or join them again",
+    "convert": "turn a moses.ini into a system folder, or the reverse",
+    "experiment": "reproduce the 2006 paper's tables on a corpus",
 }

@@ -14,7 +14,7 @@ Devices = Annotated[Any, "devices"]  # likewise one or a list
 
 _PATH_TYPES = (Path, Path | None, Paths)
 _OUTPUT_KEYS = ("out", "report", "summary")
-_STORED_FOLDER_KEYS = ("model", "init")
+_STORED_FOLDER_KEYS = ("model", "init", "system", "extra_models", "lowercase_models")
 
 
 @dataclass

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from rescoring.columns import aligned
+
 _log = logging.getLogger(__name__)
 
 
@@ -21,11 +23,7 @@ def print_failure(message: str) -> None:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> None:
-    """Names to the left, and numbers with two decimals to the right."""
-    cells = [header, *([cell if isinstance(cell, str) else f"{cell:.2f}" for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for name, *values in cells:
-        print(name.ljust(widths[0]), *map(str.rjust, values, widths[1:]), sep="  ")
+    print(*aligned(header, rows), sep="\n")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from rescoring.commands.usage import suggestion
 _SWEEP_FLAGS = ("-m", "--multirun")
 _FOLDER_FLAGS = ("--config-dir", "-cd")
 _FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i")
-_OPTIONAL_GROUPS = ("launcher", "sweep")  # folders of conf/ that no command includes by default
+_OPTIONAL_GROUPS = ("launcher", "setup", "sweep")  # folders of conf/ that no command includes by default
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 # Up to the next comma that is not inside leading quotes, a leading list or an interpolation.
 _ITEM = re.compile(rf"\s*((?:{_QUOTED}|\[(?:{_QUOTED}|[^\]])*\])?(?:\$\{{[^}}]*\}}|[^,])*)(?:,|\Z)")

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from rescoring.report.page import ModelInfo
     from rescoring.steps.compare import Comparison, Outcome
 
-_PAGE = "report.html"
 _SOURCE_KEYS = ("train.source", "train.target", "dev.source", "test.source")
 
 
@@ -87,9 +86,7 @@ def execute(config: Config) -> Figures:
         report = Report(
             _settings(config), metrics, target, outcome.parts, _infos(config, models, folder), outcome.weights
         )
-        (folder / _PAGE).write_text(report.html(), "utf-8", errors="replace")
-        results = {part: judged.figures() for part, judged in outcome.parts.items()}
-        run_folder.write_manifest(folder, config.model, scoring, results)
+        results = run_folder.finish(folder, config.model, scoring, report)
     _show(outcome, metrics)
     return results
 
@@ -180,10 +177,7 @@ def _infos(config: Config, models: "list[LanguageModel]", folder: Path) -> "list
     places = [(str(path), path) for path in config.model or ()]
     if models and not places:
         places = [(str(config.out / MODEL), folder / MODEL)]
-    return [
-        ModelInfo(*place, dict(zip(model.mixture.members, model.mixture.weights, strict=True)))
-        for place, model in zip(places, models, strict=True)
-    ]
+    return [ModelInfo.of(*place, model) for place, model in zip(places, models, strict=True)]
 
 
 def _show(outcome: "Outcome", metrics: "list[Metric]") -> None:

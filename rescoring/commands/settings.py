@@ -65,6 +65,8 @@ def _cause(error: Exception) -> str:
         return f"{error.override}: cannot be parsed"
     if isinstance(error, MissingConfigException) and error.options:
         return f"no config '{error.missing_cfg_file}' (choose {', '.join(error.options)})"
+    if unchosen := re.match(r"You must specify '(\w+)'.*Available options:(.*)", str(error), re.DOTALL):
+        return f"{unchosen[1]}= is needed (choose {', '.join(unchosen[2].split())})"
     cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
     key = getattr(cause, "full_key", None)
     # A fault in a file comes as "In 'FILE': ... while composing config:", with the fault on the next line.

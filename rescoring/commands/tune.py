@@ -3,8 +3,9 @@
 Example: cslm tune nbest=dev.rescored refs=dev.en out=weights.json
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import rescoring
 from rescoring.commands.config import Common, Figures, Paths
@@ -18,6 +19,12 @@ class TuningKeys(ComparingKeys):
     method: str
     restarts: int
     stabilise: bool
+
+    def tuning(self) -> dict[str, Any]:
+        """All but `tokenize`, which means another thing to `build`."""
+        return {
+            field.name: getattr(self, field.name) for field in fields(TuningKeys) if field.name != "tokenize"
+        }
 
 
 @dataclass
@@ -36,13 +43,8 @@ def execute(config: Config) -> Figures:
         config.refs,
         config.out,
         init=config.init,
-        metric=config.metric,
-        method=config.method,
-        restarts=config.restarts,
-        stabilise=config.stabilise,
         tokenize=config.tokenize,
-        ignore_case=config.ignore_case,
-        ignore_punctuation=config.ignore_punctuation,
+        **config.tuning(),
         seed=config.seed,
         threads=config.threads,
     )

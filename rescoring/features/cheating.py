@@ -1,7 +1,6 @@
 """The oracle of Schwenk 2006, section 4.1: a back-off model of the references themselves."""
 
 from cslm.backoff.kneser_ney import estimate
-from cslm.mixture import Mixture
 from cslm.model import LanguageModel
 from cslm.strings import Strings
 from cslm.text import Text
@@ -12,4 +11,4 @@ _ORDER = 4
 def cheating_model(references: Strings, lowercase: bool) -> LanguageModel:
     text = Text.of(references)
     table = estimate(text.respelled(str.lower) if lowercase else text, _ORDER, quiet=True)
-    return LanguageModel(Mixture({"backoff": table}, [1.0]))
+    return LanguageModel.of(table)

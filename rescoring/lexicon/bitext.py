@@ -31,7 +31,7 @@ class Bitext:
         for paths in paired_files(source, target):
             sides = [Text.of(Strings.read(path)) for path in paths]
             kept = usable_pairs(sides, paths, longest)
-            parts.append(cls(*(sentences_of(side, kept) for side in sides)))
+            parts.append(cls(*sides).take(kept))
         return cls.join(parts)
 
     @classmethod
@@ -43,6 +43,9 @@ class Bitext:
 
     def part(self, pairs: slice) -> Self:
         return type(self)(self.source.part(pairs), self.target.part(pairs))
+
+    def take(self, pairs: np.ndarray) -> Self:
+        return type(self)(sentences_of(self.source, pairs), sentences_of(self.target, pairs))
 
 
 def paired_files(source: Files, target: Files) -> list[tuple[FilePath, FilePath]]:
@@ -56,16 +59,20 @@ def paired_files(source: Files, target: Files) -> list[tuple[FilePath, FilePath]
     return list(zip(cycle(sources), targets))
 
 
-def usable_pairs(sides: Sequence[Text], paths: tuple[FilePath, FilePath], longest: int) -> np.ndarray:
-    """The lines with 1 to `longest` words on both sides."""
-    (source, target), (source_path, target_path) = sides, paths
-    # Editors add blank lines at the end.
-    pairs = max(len(np.trim_zeros(side.lengths, "b")) for side in (source, target))
-    if pairs > min(len(source), len(target)):
+def paired_lines(sides: Sequence[Text], paths: tuple[FilePath, FilePath]) -> int:
+    """How many there are, without the blank lines that editors add at the end."""
+    pairs = max(len(np.trim_zeros(side.lengths, "b")) for side in sides)
+    if pairs > min(map(len, sides)):
         raise InputError(
-            f"{source_path}: has {len(source)} lines, but {target_path} has {len(target)}; "
+            f"{paths[0]}: has {len(sides[0])} lines, but {paths[1]} has {len(sides[1])}; "
             "give a translation for each line"
         )
+    return pairs
+
+
+def usable_pairs(sides: Sequence[Text], paths: tuple[FilePath, FilePath], longest: int) -> np.ndarray:
+    """The lines with 1 to `longest` words on both sides."""
+    (source, target), (source_path, target_path), pairs = sides, paths, paired_lines(sides, paths)
     lengths = np.stack([source.lengths[:pairs], target.lengths[:pairs]])
     kept = np.flatnonzero(((lengths > 0) & (lengths <= longest)).all(axis=0))
     if not len(kept):

@@ -16,6 +16,8 @@ REPLACED_PREFIX = "OOVReplaced"
 # The decoder's count of the words that it passed through. Moses hides their penalty in the total.
 UNKNOWN_WORDS = "UnknownWords0"
 
+TUPLES_LABEL = "tuples="  # starts the field after the total
+
 # Added features are rounded as they will be written, so that a list in memory ranks like its file.
 DECIMALS = 5
 LARGEST_VALUE = 1e13  # with its decimals, this still fits 64 bits
@@ -56,6 +58,7 @@ class NBest:
     sparse: SparseFeatures | None = None
     source: SourceLines | None = None
     edited: frozenset[str] = frozenset()  # the features that `with_features` has set
+    tuples: Strings | None = None  # a tuple system's derivations, with a word for each tuple
 
     def __len__(self) -> int:
         return len(self.totals)

@@ -1,7 +1,8 @@
 """HTML as a tree, in which a string is always text: nothing that a user wrote can become markup."""
 
-from collections.abc import Iterable, Sequence
-from xml.etree.ElementTree import Element
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, tostring
 
 Content = Element | str
 
@@ -19,6 +20,23 @@ def tag(name: str, /, *content: Content, **attributes: object) -> Element:
         else:
             element.text = (element.text or "") + item
     return element
+
+
+def document(title: str, *content: Element) -> str:
+    """A page that needs no other file, no script and no network."""
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", Path(__file__).with_name("page.css").read_text("utf-8")),
+    )
+    page = tag("html", head, tag("body", tag("h1", title), *content), lang="en")
+    return f"<!doctype html>\n{tostring(page, 'unicode', 'html')}\n"
+
+
+def definitions(values: Mapping[str, str]) -> Element:
+    return tag("dl", *(part for key, value in values.items() for part in (tag("dt", key), tag("dd", value))))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Element:

@@ -1,15 +1,16 @@
-"""A run's report: one HTML page that needs no other file, no script and no network."""
+"""A run's report, as one HTML page."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
-from xml.etree.ElementTree import Element, tostring
+from typing import NamedTuple, Self
+from xml.etree.ElementTree import Element
 
 from cslm.manifest import CURVES
+from cslm.model import LanguageModel
 from rescoring.metrics import Metric, comparison_table
 from rescoring.report.changes import change_lists
 from rescoring.report.curves import chart, read_curves
-from rescoring.report.markup import table, tag
+from rescoring.report.markup import definitions, document, table, tag
 from rescoring.report.results import CONTROL, RESCORED, Judged
 from rescoring.tuning import Weights
 
@@ -25,6 +26,10 @@ class ModelInfo(NamedTuple):
     path: Path
     weights: Mapping[str, float]  # of its members
 
+    @classmethod
+    def of(cls, name: str, path: Path, model: LanguageModel) -> Self:
+        return cls(name, path, dict(zip(model.mixture.members, model.mixture.weights, strict=True)))
+
 
 class Report(NamedTuple):
     settings: Mapping[str, str]
@@ -35,19 +40,8 @@ class Report(NamedTuple):
     weights: Mapping[str, Weights]
 
     def html(self) -> str:
-        head = tag(
-            "head",
-            tag("meta", charset="utf-8"),
-            tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-            tag("title", "Rescoring report"),
-            tag("style", Path(__file__).with_name("page.css").read_text("utf-8")),
-        )
         sections = (*self._results(), *self._models(), *self._weights(), *self._changes())
-        settings = (
-            part for key, value in self.settings.items() for part in (tag("dt", key), tag("dd", value))
-        )
-        body = tag("body", tag("h1", "Rescoring report"), tag("dl", *settings), *sections)
-        return f"<!doctype html>\n{tostring(tag('html', head, body, lang='en'), 'unicode', 'html')}\n"
+        return document("Rescoring report", definitions(self.settings), *sections)
 
     def _results(self) -> Iterator[Element]:
         yield tag("h2", "Results")

@@ -42,6 +42,9 @@ _RULES = {
 }
 
 
+def expansion(random: Random, symbol: str) -> list[str]:
+    return random.choice(_RULES[symbol].split("|")).split()
+
+
 def sentence(random: Random, symbol: str = "SENTENCE") -> str:
-    words = random.choice(_RULES[symbol].split("|")).split()
-    return " ".join(sentence(random, word) if word.isupper() else word for word in words)
+    return " ".join(sentence(random, word) if word.isupper() else word for word in expansion(random, symbol))

@@ -13,10 +13,12 @@ from cslm.manifest import MODEL_MANIFEST, checksum
 from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Lexicon, read_lexicon
+from rescoring.report.page import Report
 from rescoring.steps.rerank import Ranking
 from rescoring.tuning import Weights, read_weights
 
 MANIFEST, MODEL, WEIGHTS, LEXICON = "run.json", "model", "weights.json", "model1.safetensors"
+PAGE = "report.html"
 FORMAT, VERSION = "cslm-run", 1
 
 
@@ -31,8 +33,10 @@ class Run(NamedTuple):
         return lambda nbest: self.weights.scores(with_all_features(nbest, models, self.scoring, source))
 
 
-def write_manifest(folder: Path, models: Sequence[Path] | None, scoring: Scoring, results: Any) -> None:
-    """Finish a folder that holds everything else. Without `models`, the run's own, if any, is in it."""
+def finish(folder: Path, models: Sequence[Path] | None, scoring: Scoring, report: Report) -> dict[str, Any]:
+    """Add the page and the manifest, and return the results. Without `models`, any is the run's own."""
+    (folder / PAGE).write_text(report.html(), "utf-8", errors="replace")
+    results = {part: judged.figures() for part, judged in report.parts.items()}
     manifest = {
         "format": FORMAT,
         "version": VERSION,
@@ -43,6 +47,7 @@ def write_manifest(folder: Path, models: Sequence[Path] | None, scoring: Scoring
         "results": results,
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+    return results
 
 
 def read_run(folder: Path) -> Run:

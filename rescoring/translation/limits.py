@@ -10,6 +10,7 @@ FARTHEST = 62  # the columns beyond the first gap are the bits of one integer
 LARGEST_STACK = 10_000
 MOST_HYPOTHESES = 5000
 LONGEST_INPUT = 1000  # words
+LONGEST_PHRASE = 8  # in training; a pair's links then fit 64 bits
 
 
 @dataclass(frozen=True)

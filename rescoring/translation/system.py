@@ -17,6 +17,7 @@ from rescoring.tuning.weights import MOSES_PENALTY, DenseWeights, Weights
 # Features have Moses's names, signs and order, so that lists and weights pass between the two.
 REORDERING, DISTORTION = "LexicalReordering0", "Distortion0"
 WORDS, PHRASES = "WordPenalty0", "PhrasePenalty0"
+TUPLES, LEXICON = "TupleModel0", "Lexicon0"  # a tuple system's model over tuples, and its table
 
 _STARTING_WEIGHTS = {REORDERING: 0.3, DISTORTION: 0.3, WORDS: -1.0, UNKNOWN_WORDS: -MOSES_PENALTY}
 _STARTING_MODEL_WEIGHT, _OTHER_STARTING_WEIGHT = 0.5, 0.2
@@ -33,11 +34,15 @@ class System:
     source: Tokenizer = field(default_factory=Tokenizer)
     target: Tokenizer = field(default_factory=Tokenizer)
 
+    @property
+    def has_tuples(self) -> bool:
+        return TUPLES in self.models
+
     @cached_property
     def names(self) -> dict[str, slice]:
         """Each feature's columns."""
         widths = {REORDERING: self.reordering.width} if self.reordering is not None else {}
-        widths |= dict.fromkeys([DISTORTION, *self.models, WORDS, PHRASES], 1)
+        widths |= dict.fromkeys([DISTORTION, *self.models, WORDS, *([] if self.has_tuples else [PHRASES])], 1)
         widths |= {name: table.width for name, table in self.tables.items()} | {UNKNOWN_WORDS: 1}
         ends = np.cumsum(list(widths.values())).tolist()
         return {name: slice(end - widths[name], end) for name, end in zip(widths, ends, strict=True)}
@@ -56,6 +61,9 @@ class System:
 
     def weight(self, name: str) -> float:
         return float(self.vector[self.column(name)])
+
+    def with_limits(self, **limits: int | None) -> Self:
+        return replace(self, limits=self.limits.overridden(**limits))
 
     def with_vector(self, vector: np.ndarray) -> Self:
         return replace(self, weights={name: tuple(vector[at].tolist()) for name, at in self.names.items()})

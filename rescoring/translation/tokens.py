@@ -22,7 +22,10 @@ _ESCAPED = re.compile(rf"&amp;(?={_ESCAPE})|&#124;|&lt;(/?s|unk)&gt;")
 # What sacremoses would take apart for good: bars, markers, entities and names such as AT&T.
 _UNSPLIT = re.compile(r"\|+|<(?:/?s|unk)>|(?:&#?\w+;)+|\b[A-Za-z]+&[A-Za-z]+\b")
 _STAND_IN = "Unsplit0x0"
-_HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
+# With the wide punctuation, which sacremoses takes for letters.
+_HAN = re.compile(
+    "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af\u3001-\u303f\uff01-\uff0f\uff1a-\uff20]"
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Tokenizer:
         # Not `protected_patterns`, which fails on a line with many.
         unsplit = iter(re.findall(f"{_STAND_IN}|{_UNSPLIT.pattern}", line))
         line = re.sub(f"{_STAND_IN}|{_UNSPLIT.pattern}", _STAND_IN, line)
-        if self.language == "zh":
+        if self.language != "ja":  # Mandarin, whatever its file is called
             line = _HAN.sub(r" \g<0> ", line)
         line = self._splitter.tokenize(line, escape=False, return_str=True)
         return re.sub(_STAND_IN, lambda match: next(unsplit, match[0]), line)

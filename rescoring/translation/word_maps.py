@@ -1,16 +1,15 @@
 """How a language model spells a system's words (Bertoldi et al. 2007, section 3.3)."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from cslm.errors import InputError
 from cslm.files import FilePath
-from cslm.strings import Strings
 from cslm.text import Text
 from cslm.vocabulary import END, UNKNOWN, Vocabulary
+from rescoring.translation.tokens import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -19,17 +18,15 @@ class WordMap:
     spellings: dict[str, str] = field(default_factory=dict)  # other words stay as they are
 
     @classmethod
-    def named(cls, name: FilePath) -> Self:
-        """`none`, `lowercase`, or a file of `word spelling` lines."""
-        if name in ("none", "lowercase"):
-            return cls(name == "lowercase")
+    def read(cls, path: FilePath) -> Self:
+        """From lines of `word spelling`."""
         spellings: dict[str, str] = {}
-        for number, line in enumerate(Text.of(Strings.read(Path(name).expanduser())), 1):
+        for number, line in enumerate(Tokenizer().read(path), 1):
             word, *spelled = line.split(" ")
             if line and len(spelled) != 1:
-                raise InputError(f"{name}:{number}: is not two words; write a word, then the model's for it")
+                raise InputError(f"{path}:{number}: is not two words; write a word, then the model's for it")
             if line and spellings.setdefault(word, spelled[0]) != spelled[0]:
-                raise InputError(f"{name}:{number}: maps '{word}' a second time; keep one line for each word")
+                raise InputError(f"{path}:{number}: maps '{word}' a second time; keep one line for each word")
         return cls(spellings=spellings)
 
     def __bool__(self) -> bool:

@@ -23,11 +23,11 @@ def distinct_paths(paths: Sequence[Path | None], values: Sequence[Values]) -> li
             sharers[path.expanduser().resolve()].append((number, path))
     distinct = list(paths)
     for group in sharers.values():
-        if len(group) > 1:
-            for (number, path), tag in zip(
-                group, _tags([values[number] for number, _ in group]), strict=True
-            ):
-                distinct[number] = _tagged(path, tag)
+        kinds = list({label(values[number]): values[number] for number, _ in group}.values())
+        if len(kinds) > 1:
+            tags = _tags(kinds)
+            for number, path in group:
+                distinct[number] = _tagged(path, tags[kinds.index(values[number])])
     return distinct
 
 

@@ -1,7 +1,7 @@
 """Expands a command line into runs, one for each combination of swept values, and those into jobs."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from cslm.errors import InputError
-from rescoring.commands.settings import CONFIG_ERRORS, explained, typed
+from rescoring.commands.settings import CONFIG_ERRORS, explained, registered, typed
 from rescoring.commands.sweeps.names import Values, distinct_paths, label
 
 
@@ -55,7 +55,7 @@ def plan(name: str, master: DictConfig, loader: ConfigLoader) -> list[Run]:
     for run in runs.values():
         if run.mistake:
             run.jobs.clear()
-    _separate_outputs(list(runs.values()), master)
+    _separate_outputs(list(runs.values()), master, getattr(registered(name), "KEYS_SHARING_OUT", ()))
     return list(runs.values())
 
 
@@ -123,10 +123,11 @@ def _asked(key: str, runs: list[Run], master: DictConfig) -> list[Path | None]:
     return [run.output(key) if run.jobs else master[key] if is_fixed else None for run in runs]
 
 
-def _separate_outputs(runs: list[Run], master: DictConfig) -> None:
+def _separate_outputs(runs: list[Run], master: DictConfig, sharing: Sequence[str]) -> None:
+    """Runs that differ only in the `sharing` keys keep one `out`."""
     asked, reports = _asked("out", runs, master), _asked("report", runs, master)
     values = [run.values for run in runs]
-    outs = distinct_paths(asked, values)
+    outs = distinct_paths(asked, [{key: run[key] for key in run if key not in sharing} for run in values])
     for number, (report, old, new) in enumerate(zip(reports, asked, outs, strict=True)):
         if report and old and new and old in report.parents:  # it belongs in the run's own folder
             reports[number] = new / report.relative_to(old)

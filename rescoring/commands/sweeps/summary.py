@@ -18,6 +18,9 @@ _MAIN_FIGURES = (
     ("dev.rescored.bleu", "dev.rescored.wer", "test.rescored.bleu", "test.rescored.wer"),
     ("mixture.with*_unknown", "models.*.mixture.without_unknown"),
     ("first_pass", "tuned"),
+    ("dev.tuned", "second_dev.tuned"),
+    ("mean_score",),
+    ("*.test.control.bleu", "*.test.rescored.bleu"),
     ("bleu", "wer"),
     ("log_probability.*",),
 )

@@ -10,7 +10,7 @@ from cslm.jit import kernel
 from cslm.ragged import row_numbers, side_by_side
 from cslm.spans import cut_by_budget, offsets_of
 from cslm.strings import Strings
-from rescoring.nbest.lists import DECIMALS, NBest, SourceLines
+from rescoring.nbest.lists import DECIMALS, TUPLES_LABEL, NBest, SourceLines
 from rescoring.nbest.moses.numbers import Spans, locate_column
 
 _PIECE = 1 << 20  # bytes of input written at once
@@ -52,7 +52,12 @@ def _write_afresh(nbest: NBest, file: IO[bytes]) -> None:
     if nbest.sparse:
         raise ValueError("sparse features can only be written back into the lines that they were read from")
     heads = Strings.of(f"{sentence} ||| " for sentence in nbest.ids).take(row_numbers(nbest.offsets))
-    lines = side_by_side(heads, nbest.texts, Strings.of([" |||"]).take(np.zeros(len(nbest), int)))
+    bars, label = (
+        Strings.of([text]).take(np.zeros(len(nbest), int)) for text in (" |||", f" ||| {TUPLES_LABEL} ")
+    )
+    tails = [] if nbest.tuples is None else [label, nbest.tuples]
+    lines = side_by_side(heads, nbest.texts, bars, *tails)
+    gaps = lines.ends - sum(tail.ends - tail.starts for tail in tails)
     labels = [
         f" {name}= " if column == columns.start else " "
         for name, columns in nbest.names.items()
@@ -60,7 +65,7 @@ def _write_afresh(nbest: NBest, file: IO[bytes]) -> None:
     ]
 
     def edits(rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        places = np.repeat(lines.ends[rows, None], len(labels) + 1, axis=1)
+        places = np.repeat(gaps[rows, None], len(labels) + 1, axis=1)
         return places, places, np.column_stack([nbest.features[rows], nbest.totals[rows]])
 
     _write_spliced(lines, [*labels, " ||| "], edits, file)

@@ -8,8 +8,8 @@ import numpy as np
 from cslm.jit import kernel
 from rescoring.lexicon import Bitext
 from rescoring.translation.alignment import Links
+from rescoring.translation.limits import LONGEST_PHRASE
 
-LONGEST_PHRASE = 8  # a pair's links then fit 64 bits
 MONOTONE, SWAP, DISCONTINUOUS = range(3)
 
 

@@ -8,7 +8,8 @@ from cslm.ragged import distinct_rows, spans_of
 from cslm.spans import distinct_spans
 from cslm.text import Text
 from rescoring.lexicon import Bitext, Lexicon
-from rescoring.translation.phrases.extraction import LONGEST_PHRASE, Instances
+from rescoring.translation.limits import LONGEST_PHRASE
+from rescoring.translation.phrases.extraction import Instances
 from rescoring.translation.phrases.lexical import lexical_probs
 from rescoring.translation.tables import PairTable
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cslm.errors import InputError
 from cslm.files import FilePath
-from cslm.ragged import row_numbers, sentences_of, spelled
+from cslm.ragged import row_numbers, spelled
 from cslm.spans import cut_by_budget, offsets_of
 from cslm.text import Text
 from rescoring.nbest.lists import NBest
@@ -13,7 +13,7 @@ from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SW
 from rescoring.translation.search.derivations import Derivations, best_derivations
 from rescoring.translation.search.options import Options, options_for, spans_of_text
 from rescoring.translation.search.stacks import breadth, search
-from rescoring.translation.system import DISTORTION, REORDERING, System
+from rescoring.translation.system import DISTORTION, REORDERING, TUPLES, System
 from rescoring.translation.tokens import Tokenizer
 
 _ARCS_AT_ONCE, _MOST_WORDS_AT_ONCE = 400_000, 1000
@@ -38,19 +38,18 @@ def windows(source: Text, system: System, hypotheses: int) -> list[slice]:
 def decode(source: Text, window: slice, system: System, hypotheses: int, distinct: bool) -> NBest:
     options = options_for(spans_of_text(source.part(window).compacted()), system)
     derivations = best_derivations(search(options, system), options.targets, hypotheses, distinct)
-    phrases = sentences_of(options.targets, derivations.options)
-    outputs = Text(phrases.vocabulary, phrases.tokens, phrases.offsets[derivations.offsets])
-    features = _features(derivations, options, outputs, system)
-    ids = list(map(str, range(window.start, window.stop)))
-    return NBest(ids, derivations.lists, spelled(outputs), derivations.scores, features, system.names)
+    features = _features(derivations, options, system)
+    ids, texts = list(map(str, range(window.start, window.stop))), spelled(derivations.text(options.targets))
+    tuples = spelled(derivations.text(options.texts[TUPLES])) if system.has_tuples else None
+    return NBest(ids, derivations.lists, texts, derivations.scores, features, system.names, tuples=tuples)
 
 
-def _features(derivations: Derivations, options: Options, outputs: Text, system: System) -> np.ndarray:
+def _features(derivations: Derivations, options: Options, system: System) -> np.ndarray:
     """Worked out afresh, so that the search need carry only a total."""
     chosen, firsts = derivations.options, derivations.offsets[:-1]
     features = np.add.reduceat(options.features[chosen], firsts)
     for name, model in system.models.items():
-        features[:, system.column(name)] = model.sentence_log_probs(outputs)
+        features[:, system.column(name)] = model.sentence_log_probs(derivations.text(options.texts[name]))
 
     starts, ends = options.starts[chosen], options.ends[chosen]
     last_starts, last_ends = np.roll(starts, 1), np.roll(ends, 1)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.jit import kernel
+from cslm.ragged import sentences_of
 from cslm.text import Text
 from rescoring.translation.search.stacks import Lattice
 
@@ -23,6 +24,11 @@ class Derivations(NamedTuple):
     offsets: np.ndarray  # of each derivation's options
     options: np.ndarray
     scores: np.ndarray
+
+    def text(self, phrases: Text) -> Text:
+        """Each derivation's sentence, from a phrase for each option."""
+        chosen = sentences_of(phrases, self.options)
+        return Text(chosen.vocabulary, chosen.tokens, chosen.offsets[self.offsets])
 
 
 def best_derivations(lattice: Lattice, targets: Text, count: int, distinct: bool) -> Derivations:

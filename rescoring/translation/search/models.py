@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -26,6 +27,10 @@ class SearchModel:
     model: LanguageModel
     word_map: WordMap = field(default_factory=WordMap)
     path: Path | None = None  # of a user's own, which a system refers to and does not copy
+
+    @classmethod
+    def of(cls, table: BackoffTable) -> Self:
+        return cls(LanguageModel.of(table))
 
     @cached_property
     def table(self) -> BackoffTable | None:

@@ -8,8 +8,9 @@ from cslm.ragged import distinct_sentences, places_in_rows, ranges, row_numbers,
 from cslm.spans import offsets_of
 from cslm.text import Text
 from rescoring.nbest.lists import UNKNOWN_WORDS
-from rescoring.translation.system import PHRASES, WORDS, System
+from rescoring.translation.system import PHRASES, TUPLES, WORDS, System
 from rescoring.translation.tables import Pairs
+from rescoring.translation.tuples.spelling import tuple_words
 
 LONGEST_SOURCE_PHRASE = 20  # as in Moses
 
@@ -32,6 +33,7 @@ class Options(NamedTuple):
     starts: np.ndarray
     ends: np.ndarray
     targets: Text
+    texts: dict[str, Text]  # what each model scores: the target, or the tuple
     features: np.ndarray  # [options, the system's columns]: 0 for all that depend on a context
     orientations: np.ndarray  # [options, 6]: log probabilities, and 0 where there is no table or entry
     estimates: np.ndarray  # [options, models]: weighted, of the target without a context
@@ -50,7 +52,7 @@ def spans_of_text(text: Text) -> Spans:
 
 def options_for(spans: Spans, system: System) -> Options:
     phrases, numbers = distinct_sentences(spans.words)
-    found = [_best(_along(path, phrases, system), system) for path in system.paths]
+    found = [_best(_along(path, phrases, system), phrases, system) for path in system.paths]
     pairs = Pairs.join([*found, _passed_through(phrases, found, system)])
     pairs = pairs.take(np.argsort(pairs.phrases, kind="stable")).compacted()
 
@@ -63,13 +65,15 @@ def options_for(spans: Spans, system: System) -> Options:
     offsets = offsets_of(np.bincount(pairs.phrases, minlength=len(phrases)))
     counts = np.diff(offsets)[numbers]
     rows = ranges(offsets[numbers], counts)
+    texts = _texts(pairs, phrases, system)
     return Options(
         spans.lengths,
         *(np.repeat(array, counts) for array in (spans.sentences, spans.starts, spans.ends)),
         sentences_of(pairs.targets, rows),
+        {name: sentences_of(text, rows) for name, text in texts.items()},
         pairs.scores[rows],
         orientations[rows],
-        _estimates(pairs.targets, system)[rows],
+        _estimates(texts, len(pairs.phrases), system)[rows],
     )
 
 
@@ -81,7 +85,7 @@ def _along(path: list[str], phrases: Text, system: System) -> Pairs:
     """The pairs that all these tables have, with the system's features as their scores."""
     first, *others = path
     pairs = system.tables[first].lookup(phrases)
-    features = _bonuses(pairs.targets, system)
+    features = _bonuses(pairs.targets, 1, system)
     features[:, system.names[first]] = pairs.scores
     pairs = pairs._replace(scores=features)
     for name in others:
@@ -92,8 +96,9 @@ def _along(path: list[str], phrases: Text, system: System) -> Pairs:
     return pairs
 
 
-def _best(pairs: Pairs, system: System) -> Pairs:
-    estimates = weighted(pairs.scores, system) + _estimates(pairs.targets, system).sum(axis=1)
+def _best(pairs: Pairs, phrases: Text, system: System) -> Pairs:
+    estimates = _estimates(_texts(pairs, phrases, system), len(pairs.phrases), system).sum(axis=1)
+    estimates += weighted(pairs.scores, system)
     order = np.lexsort([-estimates, pairs.phrases])
     ranks = places_in_rows(offsets_of(np.bincount(pairs.phrases)))
     return pairs.take(order[ranks < (system.limits.table_limit or len(order))])
@@ -105,19 +110,28 @@ def _passed_through(phrases: Text, found: list[Pairs], system: System) -> Pairs:
         np.flatnonzero(phrases.lengths <= 1), np.concatenate([part.phrases for part in found])
     )
     targets = sentences_of(phrases, rows)
-    features = _bonuses(targets, system)
-    features[:, system.column(UNKNOWN_WORDS)] = features[:, system.column(PHRASES)] = targets.lengths
+    features = _bonuses(targets, targets.lengths, system)
+    features[:, system.column(UNKNOWN_WORDS)] = targets.lengths
     return Pairs(rows, targets, features)
 
 
-def _bonuses(targets: Text, system: System) -> np.ndarray:
+def _bonuses(targets: Text, phrases: np.ndarray | int, system: System) -> np.ndarray:
     features = np.zeros((len(targets), len(system.vector)))
-    features[:, system.column(WORDS)], features[:, system.column(PHRASES)] = -targets.lengths, 1
+    features[:, system.column(WORDS)] = -targets.lengths
+    if PHRASES in system.names:
+        features[:, system.column(PHRASES)] = phrases
     return features
 
 
-def _estimates(targets: Text, system: System) -> np.ndarray:
-    estimates = np.empty((len(targets), len(system.models)))
+def _texts(pairs: Pairs, phrases: Text, system: System) -> dict[str, Text]:
+    texts = dict.fromkeys(system.models, pairs.targets)
+    if system.has_tuples:
+        texts[TUPLES] = tuple_words(sentences_of(phrases, pairs.phrases), pairs.targets)
+    return texts
+
+
+def _estimates(texts: dict[str, Text], count: int, system: System) -> np.ndarray:
+    estimates = np.empty((count, len(system.models)))
     for column, (name, model) in enumerate(system.models.items()):
-        estimates[:, column] = system.weight(name) * model.phrase_log_probs(targets)
+        estimates[:, column] = system.weight(name) * model.phrase_log_probs(texts[name])
     return estimates

@@ -62,7 +62,7 @@ class _Stacks:
             np.zeros(room),
         )
         self.nodes.stacks[0], self.nodes.places[:sentences, SENTENCE] = range(sentences + 1), range(sentences)
-        self._targets = {name: model.encoded(options.targets) for name, model in system.models.items()}
+        self._targets = {name: model.encoded(options.texts[name]) for name, model in system.models.items()}
         self._contexts = {name: model.first_contexts(room) for name, model in system.models.items()}
         self._tables = tuple(
             Table(model.table.trie, system.weight(name), self._contexts[name], text.tokens, text.offsets)

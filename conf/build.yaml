@@ -1,0 +1,30 @@
+defaults:
+  - build_schema
+  - shared/system@_global_
+  - shared/tuning@_global_
+  - shared/ignoring@_global_
+  - shared/common@_global_
+  - shared/quiet
+  - _self_
+
+train:
+  source: ???      # one sentence a line; or several corpora, [A,B]
+  target: ???      # its translation, line by line
+  alignment: null  # your own i-j links, a line for each pair; needs tokenize=none
+  tags: null       # for tuples: a tag for each target word; needs tokenize=none
+added:
+  source: null     # more training sentences, which count once for each reference
+  refs: null       # their references, [A,B]
+dev:
+  source: ???      # the sentences to tune on
+  refs: ???        # their references; or several files, [A,B]
+second_dev:
+  source: null     # tuning continues on these
+  refs: null
+out: ???           # the system folder to write
+kind: phrase       # or tuple
+lm_text: null      # more target text for the system's own language model
+extra_tables: null # phrase tables in Moses's text form
+extra_models: null # more language models: ARPA files, KenLM binaries or model folders
+word_maps: null    # for the first extra models, a file each of lines such as "Paris paris"
+lowercase_models: null # more language models, which are asked in lower case

@@ -1,0 +1,32 @@
+defaults:
+  - experiment_schema
+  - data: ???
+  - ensemble: default
+  - shared/system@_global_
+  - shared/tuning@_global_
+  - shared/ignoring@_global_
+  - shared/common@_global_
+  - shared/quiet
+  - _self_
+
+# data=NAME chooses a corpus: tanaka-ja-en, tatoeba-it-en, tatoeba-zh-en, tatoeba-ar-en, sample, or your own
+#   root:          the folder that holds the corpus's folder
+#   name:          the corpus's folder
+#   language:      what the tables call it
+#   source:        the suffix of train, dev and test, and the language's code
+#   target:        likewise
+#   references:    the suffixes of several references for dev and test, as in [en.0,en.1]
+#   tokenize:      none, if the files are tokenised already
+#   url:           where to download the files that are not under root
+#   sha256:        each file's checksum, for the download
+# setup=paper takes the 2006 paper's settings. ensemble=default|fast|paper chooses the networks.
+out: ???           # a folder for every stage's output and for the tables; corpora and kinds may share it
+kind: [phrase, tuple] # the systems to build; or one
+hypotheses: 1000   # in each n-best list
+distinct: true     # list each string once
+replace: null      # the feature whose place the CSLM takes, such as LM0
+monotone_phrases: [] # the source languages whose phrase system keeps the word order
+lowercase: true    # these four change the system's defaults below
+tokenize: ${data.tokenize}
+source_language: ${data.source}
+target_language: ${data.target}

@@ -1,0 +1,83 @@
+"""Train a translation system on a bitext, and tune it on dev.
+
+Example: cslm build train.source=train.it train.target=train.en dev.source=dev.it dev.refs=dev.en out=system
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import rescoring
+from rescoring.commands.config import Common, Figures, Paths
+from rescoring.commands.display import print_table
+from rescoring.commands.rescore import BitextKeys
+from rescoring.commands.tune import TuningKeys
+from rescoring.translation.recipe import SystemRecipe
+
+
+@dataclass
+class Train(BitextKeys):
+    alignment: Paths
+    tags: Paths
+
+
+@dataclass
+class Sentences:
+    source: Path | None
+    refs: Paths
+
+
+@dataclass
+class Dev(Sentences):
+    source: Path
+
+
+@dataclass
+class Config(Common, SystemRecipe, TuningKeys):
+    train: Train
+    added: Sentences
+    dev: Dev
+    second_dev: Sentences
+    out: Path
+    kind: str
+    lm_text: Paths
+    extra_tables: Paths
+    extra_models: Paths
+    word_maps: Paths
+    lowercase_models: Paths
+
+
+def execute(config: Config) -> Figures:
+    from rescoring.metrics import metric_named
+
+    figures = rescoring.build(
+        config.train.source,
+        config.train.target,
+        config.dev.source,
+        config.dev.refs,
+        config.out,
+        kind=config.kind,
+        train_alignment=config.train.alignment,
+        train_tags=config.train.tags,
+        added_source=config.added.source,
+        added_refs=config.added.refs,
+        second_dev_source=config.second_dev.source,
+        second_dev_refs=config.second_dev.refs,
+        lm_text=config.lm_text,
+        extra_tables=config.extra_tables,
+        extra_models=config.extra_models,
+        word_maps=config.word_maps,
+        lowercase_models=config.lowercase_models,
+        **config.tuning(),
+        seed=config.seed,
+        threads=config.threads,
+        device=config.device[0],
+        **config.settings(),
+    )
+    label = metric_named(config.metric).label
+    counts = {"training pairs": figures["pairs"], "skipped pairs": figures["skipped"]}
+    counts |= {f"entries of {name}": count for name, count in figures["entries"].items()}
+    scores = [
+        (f"{label} on {part}", figures[part]["tuned"]) for part in ("dev", "second_dev") if part in figures
+    ]
+    print_table(("system", config.kind), [*((name, f"{count:,}") for name, count in counts.items()), *scores])
+    return figures

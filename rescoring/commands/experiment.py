@@ -1,0 +1,85 @@
+"""Build both kinds of system on a corpus, rescore their lists with a CSLM, and print the 2006 paper's tables.
+
+Example: cslm experiment data=tanaka-ja-en out=experiment
+"""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cslm.recipe import Recipe
+from rescoring.commands.config import Common, Figures
+from rescoring.commands.display import training_progress
+from rescoring.commands.models import load_models
+from rescoring.commands.rescore import Names
+from rescoring.commands.tune import TuningKeys
+from rescoring.experiment.corpora import Corpus
+from rescoring.translation.limits import MOST_HYPOTHESES, check_range
+from rescoring.translation.recipe import KINDS, SystemRecipe, check_choice
+
+if TYPE_CHECKING:
+    from cslm.model import LanguageModel
+    from rescoring.experiment.pipeline import Machine
+
+KEYS_SHARING_OUT = ("data", "kind")  # a sweep over these fills one folder
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Config(Common, SystemRecipe, TuningKeys):
+    data: Corpus
+    ensemble: Recipe
+    out: Path
+    kind: Names
+    hypotheses: int
+    distinct: bool
+    replace: str | None
+    monotone_phrases: list[str]
+
+
+def execute(config: Config) -> Figures:
+    kinds = list(dict.fromkeys(map(str, config.kind if isinstance(config.kind, list) else [config.kind])))
+    for kind in kinds or ["[]"]:
+        check_choice("kind", kind, KINDS)
+    check_range("hypotheses", config.hypotheses, 1, MOST_HYPOTHESES)
+    from rescoring.experiment import folder
+    from rescoring.experiment.pipeline import Pipeline, Plan
+    from rescoring.experiment.tables import as_text
+
+    plan = Plan(
+        config.data,
+        SystemRecipe(**config.settings()),
+        config.ensemble,
+        config.tuning(),
+        config.hypotheses,
+        config.distinct,
+        config.replace,
+        config.monotone_phrases,
+        config.seed,
+    )
+    config.data.check()
+    folder.claim(config.out)
+    own = config.out / config.data.name
+    files = config.data.files(own / "corpus")
+    pipeline, results = Pipeline(plan, _machine(config), own, files), {}
+    for kind in kinds:
+        results[kind] = pipeline.result(kind)
+        folder.publish(config.out, results[kind])
+    print(as_text(list(results.values())))
+    _log.info(
+        "the tables of all its corpora are in %s and %s", config.out / folder.PAGE, config.out / folder.TEXT
+    )
+    return results | {"seconds": pipeline.stages.seconds}
+
+
+def _machine(config: Config) -> "Machine":
+    import cslm
+    from rescoring.experiment.pipeline import Machine
+
+    def train(*files: Any, **keys: Any) -> "LanguageModel":
+        with training_progress() as progress:
+            return cslm.train(*files, **keys, device=config.device, threads=config.threads, progress=progress)
+
+    return Machine(config.threads, train, lambda path: load_models([path], config)[0])

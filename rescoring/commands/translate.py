@@ -1,0 +1,57 @@
+"""Translate a text with a system or a moses.ini, into readable lines or n-best lists.
+
+Example: cslm translate system=system source=test.it out=test.en
+"""
+
+import logging
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from cslm.workplace import Shard
+from rescoring.commands.config import Common, Figures, ShardKeys
+from rescoring.commands.models import load_models
+from rescoring.translation.limits import Limits
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Config(Common, ShardKeys):
+    system: Path
+    source: Path
+    out: Path
+    hypotheses: int | None
+    distinct: bool
+    weights: Path | None
+    stack: int | None
+    table_limit: int | None
+    distortion_limit: int | None
+    jump_limit: int | None
+
+
+def execute(config: Config) -> Figures | None:
+    from cslm.model import LanguageModel
+    from rescoring.steps.translate import Translation
+
+    limits = {field.name: getattr(config, field.name) for field in fields(Limits)}
+    job = Translation(
+        config.system, config.source, config.hypotheses, config.distinct, config.weights, limits
+    )
+    shard = Shard(config.shard or 0, config.shards)
+
+    def load(path: Path) -> LanguageModel:
+        return load_models([path], replace(config, device=shard.share_of(config.device)))[0]
+
+    figures: Figures | None
+    if config.shards > 1:
+        figures = job.write_shard(config.out, shard, load, config.threads)
+    else:
+        figures = job.write(config.out, load, config.threads)
+    if figures:
+        _log.info(
+            "%s: %d sentences, with %d unknown words",
+            config.out,
+            figures["sentences"],
+            figures["unknown_words"],
+        )
+    return figures

@@ -1,0 +1,97 @@
+"""Where a corpus's files are. conf/data has a YAML file for each known one."""
+
+import logging
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from cslm.errors import InputError
+from cslm.files import output_file
+
+PARTS = ("train", "dev", "test")
+SAMPLE = "sample"
+
+_COMPRESSIONS = ("", ".gz", ".bz2", ".xz")
+_TIMEOUT = 60  # seconds of silence
+
+_log = logging.getLogger(__name__)
+
+
+class PartFiles(NamedTuple):
+    source: Path
+    targets: list[Path]
+
+
+@dataclass
+class Corpus:
+    name: str
+    source: str
+    target: str
+    language: str | None = None
+    root: Path | None = None
+    references: list[str] = field(default_factory=list)
+    tokenize: str = "moses"
+    url: str | None = None
+    sha256: dict[str, str] = field(default_factory=dict)
+
+    def check(self) -> None:
+        """That the names are sound, and that each file is there or can be had."""
+        for key, value in (("name", self.name), *(("references", suffix) for suffix in self.references)):
+            if not re.fullmatch(r"\w[\w. -]*", value):
+                raise InputError(
+                    f"data.{key}={value}: is part of a file's name; use letters, digits and hyphens"
+                )
+        if self.source == self.target:
+            raise InputError(
+                f"data.source={self.source}: is also the target's suffix; give each side its own"
+            )
+        for name in self._names():
+            if not (self._under_root(name) or self.name == SAMPLE or (self.url and name in self.sha256)):
+                raise InputError(f"data={self.name}: {name} is missing; {self._remedy(name)}")
+
+    def files(self, own: Path) -> dict[str, PartFiles]:
+        """Those under `root`. The others are made, or downloaded, in the folder `own`."""
+        if self.name == SAMPLE:
+            from rescoring.sample import write_bitext
+
+            write_bitext(own, self.source, self.target)
+        paths = {name: self._under_root(name) or own / name for name in self._names()}
+        for name, path in paths.items():
+            if not path.exists():
+                _download(f"{self.url}/{name}", self.sha256.get(name), path, self._remedy(name))
+        by_part = {part: [path for name, path in paths.items() if name.startswith(part)] for part in PARTS}
+        return {part: PartFiles(source, targets) for part, (source, *targets) in by_part.items()}
+
+    def _names(self) -> list[str]:
+        held_out = [self.source, *(self.references or [self.target])]
+        suffixes = {"train": [self.source, self.target], "dev": held_out, "test": held_out}
+        return [f"{part}.{suffix}" for part in PARTS for suffix in suffixes[part]]
+
+    def _under_root(self, name: str) -> Path | None:
+        folders = (self.root / self.name, self.root) if self.root else ()
+        paths = (folder / f"{name}{suffix}" for folder in folders for suffix in _COMPRESSIONS)
+        return next(filter(Path.is_file, paths), None)
+
+    def _remedy(self, name: str) -> str:
+        place = self.root / self.name if self.root else f"DIR/{self.name}, and give data.root=DIR"
+        return f"put {name}, compressed or not, in {place}"
+
+
+def _download(url: str, sha256: str | None, path: Path, remedy: str) -> None:
+    import hashlib
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    _log.info("downloading %s", url)
+    try:
+        with urlopen(url, timeout=_TIMEOUT) as response:
+            data = response.read()
+    except (OSError, HTTPException, ValueError) as error:
+        raise InputError(
+            f"{url}: cannot be downloaded ({getattr(error, 'reason', error)}); {remedy}"
+        ) from None
+    if hashlib.sha256(data).hexdigest() != sha256:
+        raise InputError(f"{url}: has the wrong checksum, so it is damaged or another version; {remedy}")
+    with output_file(path) as file:
+        file.write(data)

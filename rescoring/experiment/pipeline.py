@@ -1,0 +1,221 @@
+"""The stages for one corpus: its text, the ensemble, and for each kind a system, lists and a run."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import chain, islice, repeat
+from pathlib import Path
+from typing import Any
+
+import rescoring
+from cslm.errors import InputError
+from cslm.files import output_folder, write_lines
+from cslm.model import LanguageModel
+from cslm.recipe import Recipe
+from cslm.strings import Strings
+from cslm.text import Text
+from cslm.vocabulary import UNKNOWN
+from rescoring.experiment.corpora import PARTS, Corpus, PartFiles
+from rescoring.experiment.stages import Figures, Stages
+from rescoring.features.scoring import Scoring
+from rescoring.lexicon.bitext import paired_lines
+from rescoring.metrics import Metric, metric_named
+from rescoring.report.page import ModelInfo, Report
+from rescoring.steps import run_folder
+from rescoring.steps.compare import Comparison
+from rescoring.steps.tune import Tuner
+from rescoring.translation.recipe import SystemRecipe
+from rescoring.translation.tokens import Tokenizer
+
+PAPER_METRICS = ("bleu", "nist", "mwer", "mper")
+
+_HELD_OUT = PARTS[1:]
+
+
+@dataclass(frozen=True)
+class Plan:
+    corpus: Corpus
+    system: SystemRecipe
+    ensemble: Recipe
+    tuning: dict[str, Any]  # as `build` and `tune` take them
+    hypotheses: int
+    distinct: bool
+    replace: str | None
+    monotone_phrases: list[str]
+    seed: int
+
+    def __post_init__(self) -> None:
+        self.system.check()
+        self.tokenizers()
+        self.tuner(threads=1)
+        if self.replace not in (None, "LM0"):
+            raise InputError(
+                f"replace={self.replace}: the systems' language model is LM0; give that, or null"
+            )
+
+    def tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
+        return self.system.tokenizers(self.corpus.source, self.corpus.target)
+
+    def metric(self, name: str) -> Metric:
+        return metric_named(name, "none", self.tuning["ignore_case"], self.tuning["ignore_punctuation"])
+
+    def tuner(self, threads: int | None) -> Tuner:
+        keys = self.tuning
+        return Tuner(
+            self.metric(keys["metric"]),
+            keys["method"],
+            keys["restarts"],
+            self.seed,
+            threads,
+            keys["stabilise"],
+        )
+
+    def system_settings(self, kind: str) -> dict[str, Any]:
+        is_monotone = kind == "phrase" and self.corpus.source in self.monotone_phrases
+        return (replace(self.system, distortion_limit=0) if is_monotone else self.system).settings(kind)
+
+    def settings(self, kind: str) -> dict[str, Any]:
+        """All that a result depends on, by key."""
+        ensemble = {f"ensemble.{key}": value for key, value in asdict(self.ensemble).items()}
+        lists = {"hypotheses": self.hypotheses, "distinct": self.distinct, "replace": self.replace}
+        return self.system_settings(kind) | self.tuning | lists | ensemble | {"seed": self.seed}
+
+
+@dataclass(frozen=True)
+class Machine:
+    """How the work is done, which changes no stage's claim to be finished."""
+
+    threads: int | None
+    train: Callable[..., LanguageModel]  # `cslm.train`, on the devices to use
+    load: Callable[[Path], LanguageModel]
+
+
+class Pipeline:
+    def __init__(self, plan: Plan, machine: Machine, folder: Path, files: dict[str, PartFiles]) -> None:
+        self._plan, self._machine, self._files, self.stages = plan, machine, files, Stages(folder)
+        self._model = folder / "model"
+        self._tokenised = {part: _tokenised_files(folder / part, len(files[part].targets)) for part in PARTS}
+
+    def result(self, kind: str) -> Figures:
+        """All that the tables show of one system."""
+        plan, stages = self._plan, self.stages
+        sizes = self._texts()
+        texts = [self._tokenised["train"].targets[0], *self._tokenised["dev"].targets]
+        stages.run("model", texts, [asdict(plan.ensemble), plan.seed], self._train)
+        held_out = [path for part in _HELD_OUT for path in self._tokenised[part].targets]
+
+        raw = [
+            path
+            for source, targets in (self._files["train"], self._files["dev"])
+            for path in (source, *targets)
+        ]
+        settings = plan.system_settings(kind) | plan.tuning | {"seed": plan.seed}
+        system = stages.folder / f"{kind}.system"
+        built = stages.run(system.name, raw, settings, partial(self._build, kind, settings))
+        lists = {part: stages.folder / f"{kind}.{part}.nbest" for part in _HELD_OUT}
+        for part, path in lists.items():
+            source = self._files[part].source
+            stages.run(
+                path.name,
+                [system, source],
+                [plan.hypotheses, plan.distinct],
+                partial(self._list, system, source),
+            )
+
+        inputs, settings = [self._model, *lists.values(), *held_out], plan.tuning | {"seed": plan.seed}
+        scores = stages.run(f"{kind}.run", inputs, [settings, plan.replace], partial(self._compare, lists))
+        return {
+            "corpus": plan.corpus.name,
+            "language": plan.corpus.language or plan.corpus.name,
+            "kind": kind,
+            "settings": plan.settings(kind),
+            "sizes": sizes,
+            "entries": sum(built["entries"].values()),
+            **scores,
+        }
+
+    def _texts(self) -> Figures:
+        """Tokenise every file. The sizes, and the shares of words that training lacks."""
+        sides = {}
+        for part in PARTS:
+            (source, targets), own = self._files[part], self._tokenised[part]
+            settings = list(map(asdict, self._plan.tokenizers()))
+            self.stages.run(part, [source, *targets], settings, partial(self._tokenize, part))
+            sides[part] = [Text.of(Strings.read(path)) for path in (own.source, *own.targets)]
+        known = sides["train"]
+        return {
+            part: {
+                "sentences": int((source_text.lengths > 0).sum()),
+                "source": _size(source_text, known[0]),
+                "target": _size(Text.join(targets), known[1]),
+            }
+            for part, (source_text, *targets) in sides.items()
+        }
+
+    def _tokenize(self, part: str, out: Path) -> Figures:
+        """Every file gets as many lines as the source, which the lists will follow."""
+        (source_path, target_paths), (source_side, target_side) = self._files[part], self._plan.tokenizers()
+        source, targets = source_side.read(source_path), list(map(target_side.read, target_paths))
+        for target, path in zip(targets, target_paths, strict=True):
+            paired_lines((source, target), (source_path, path))
+        with output_folder(out, lambda _: True) as folder:
+            own = _tokenised_files(folder, len(targets))
+            for text, path in zip((source, *targets), (own.source, *own.targets), strict=True):
+                write_lines(path, islice(chain(text, repeat("")), len(source)))
+        return {}
+
+    def _train(self, out: Path) -> Figures:
+        text, dev = self._tokenised["train"].targets, self._tokenised["dev"].targets
+        self._machine.train(text, dev, out, ensemble=self._plan.ensemble, seed=self._plan.seed)
+        return {}
+
+    def _perplexity(self, model: LanguageModel) -> Figures:
+        figures: Figures = {"weights": dict(zip(model.mixture.members, model.mixture.weights, strict=True))}
+        for part in _HELD_OUT:
+            report = model.perplexity(Text.read(*self._tokenised[part].targets))
+            figures[part] = {
+                "backoff": report.members["backoff"].without_unknown,
+                "mixture": report.mixture.without_unknown,
+            }
+        return figures
+
+    def _build(self, kind: str, settings: dict[str, Any], out: Path) -> Figures:
+        train, dev = self._files["train"], self._files["dev"]
+        return rescoring.build(*train, *dev, out, kind=kind, threads=self._machine.threads, **settings)
+
+    def _list(self, system: Path, source: Path, out: Path) -> Figures:
+        plan, threads = self._plan, self._machine.threads
+        return rescoring.translate(
+            system, source, out, hypotheses=plan.hypotheses, distinct=plan.distinct, threads=threads
+        )
+
+    def _compare(self, lists: dict[str, Path], out: Path) -> Figures:
+        plan, keys = self._plan, self._plan.tuning
+        tuner, scoring = plan.tuner(self._machine.threads), Scoring(plan.replace)
+        metrics = list(map(plan.metric, dict.fromkeys([*PAPER_METRICS, tuner.metric.name])))
+        refs = {part: self._tokenised[part].targets for part in _HELD_OUT}
+        comparison = Comparison.read(lists["dev"], refs["dev"], lists["test"], refs["test"])
+        model = self._machine.load(self._model)
+        with output_folder(out, run_folder.holds_only_a_run) as folder:
+            outcome = comparison.run([model], scoring, {}, tuner, metrics, folder)
+            settings = {f"{part}.nbest": str(path) for part, path in lists.items()} | {
+                key: str(keys[key]) for key in keys
+            }
+            infos = [ModelInfo.of(str(self._model), self._model, model)]
+            report = Report(settings, metrics, tuner.metric, outcome.parts, infos, outcome.weights)
+            scores = run_folder.finish(folder, [self._model], scoring, report)
+        return {"perplexity": self._perplexity(model), **scores}
+
+
+def _tokenised_files(folder: Path, targets: int) -> PartFiles:
+    return PartFiles(folder / "source", [folder / f"target{number or ''}" for number in range(targets)])
+
+
+def _size(text: Text, training: Text) -> Figures:
+    unknown = int((text.encoded(training.vocabulary).tokens == UNKNOWN).sum())
+    words = len(text.tokens)
+    return {
+        "words": words,
+        "vocabulary": int((text.counts() > 0).sum()),
+        "unknown": 100 * unknown / max(words, 1),
+    }

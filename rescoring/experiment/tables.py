@@ -1,0 +1,141 @@
+"""The paper's Tables 1 to 4, for any number of corpora and systems: as text, and as a page."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import quote
+from xml.etree.ElementTree import Element
+
+from rescoring.columns import aligned
+from rescoring.experiment.corpora import PARTS
+from rescoring.experiment.stages import Figures
+from rescoring.metrics.catalogue import METRICS
+from rescoring.metrics.tables import comparison_table, score_table
+from rescoring.report.markup import definitions, document, table, tag
+from rescoring.report.results import CHEATING, CONTROL, FIRST_PASS, ORACLE, RESCORED
+
+_SYSTEMS = {
+    ORACLE: "best in list",
+    CHEATING: "oracle LM",
+    FIRST_PASS: "baseline",
+    CONTROL: "control",
+    RESCORED: "CSLM",
+}
+_LEGEND = (
+    "The baseline is the decoder's own choice. The control is tuned again on the lists without the CSLM, so "
+    "gains are measured against it. The oracle LM is a back-off model of the references. Dev is tuned on, so "
+    "its gains are overstated. Brackets are 95% intervals, by resampling sentences."
+)
+
+
+class Titled(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]  # a cell's second line is its interval, which only the page shows
+
+
+def tables(results: Sequence[Figures]) -> list[Titled]:
+    corpora = list({result["corpus"]: result for result in results}.values())
+    return [
+        _sizes(corpora),
+        _perplexities(corpora),
+        _scores("Table 2. BLEU on dev", results, "dev", ["bleu"]),
+        _scores("Table 3. NIST and error rates on dev", results, "dev", ["nist", "mwer", "mper"]),
+        _scores("Table 4. Results on test", results, "test", ["bleu", "nist", "mwer", "mper"]),
+    ]
+
+
+def as_text(results: Sequence[Figures]) -> str:
+    parts = [
+        "\n".join([title, *aligned(header, [[cell.partition("\n")[0] for cell in row] for row in rows])])
+        for title, header, rows in tables(results)
+    ]
+    return "\n\n".join([*parts, _mean_gain(results)])
+
+
+def as_html(results: Sequence[Figures]) -> str:
+    sections = (part for title, *cells in tables(results) for part in (tag("h2", title), table(*cells)))
+    summary = tag("p", _mean_gain(results)), tag("p", _LEGEND)
+    return document(
+        "Continuous-space language models in translation", *summary, *sections, *_systems(results)
+    )
+
+
+def _sizes(corpora: Sequence[Figures]) -> Titled:
+    def cells(side: Figures, part: str) -> list[str]:
+        return [
+            f"{side['words']:,}",
+            f"{side['vocabulary']:,}",
+            "" if part == "train" else f"{side['unknown']:.2f}",
+        ]
+
+    rows = [
+        [
+            f"{corpus['language']}, {part}",
+            f"{size['sentences']:,}",
+            *cells(size["source"], part),
+            *cells(size["target"], part),
+        ]
+        for corpus in corpora
+        for part, size in zip(PARTS, map(corpus["sizes"].get, PARTS), strict=True)
+    ]
+    sides = [name for side in ("source", "target") for name in (f"{side} words", "distinct", "% unknown")]
+    return Titled("Table 1. The corpora", ["", "sentences", *sides], rows)
+
+
+def _perplexities(corpora: Sequence[Figures]) -> Titled:
+    def cells(found: Figures) -> list[str]:
+        return [
+            f"{found['backoff']:.2f}",
+            f"{found['mixture']:.2f}",
+            f"{100 * (1 - found['mixture'] / found['backoff']):z.1f}",
+        ]
+
+    rows = []
+    for corpus in corpora:
+        found = corpus["perplexity"]
+        weights = " ".join(f"{weight:.2f}" for weight in found["weights"].values())
+        rows.append([corpus["language"], *cells(found["dev"]), *cells(found["test"]), weights])
+    parts = [name for part in PARTS[1:] for name in (f"{part} back-off", "CSLM", "% lower")]
+    return Titled("Perplexity, without unknown words", ["", *parts, "weights: back-off, then networks"], rows)
+
+
+def _scores(title: str, results: Sequence[Figures], part: str, metrics: list[str]) -> Titled:
+    def row(result: Figures, metric: str) -> list[str]:
+        judged, cells = result[part], []
+        for system in _SYSTEMS:
+            _, [[_, *lines]] = score_table(judged[system], {metric: judged["intervals"][system][metric]})
+            cells.append("\n".join(lines))
+        _, [[*_, gain, interval, p_value]] = comparison_table({metric: judged["significance"][metric]})
+        return [f"{METRICS[metric].label}, {_name(result)}", *cells, gain, interval, p_value]
+
+    header = ["", *_SYSTEMS.values(), "CSLM - control", "95% interval", "p"]
+    return Titled(title, header, [row(result, metric) for metric in metrics for result in results])
+
+
+def _mean_gain(results: Sequence[Figures]) -> str:
+    gains = [result["test"]["significance"]["bleu"]["difference"] for result in results]
+    return f"Mean gain of the CSLM over the control on test: {sum(gains) / len(gains):+z.2f} BLEU."
+
+
+def _systems(results: Sequence[Figures]) -> Iterator[Element]:
+    """Results from several commands may differ in any setting, so those that do are shown side by side."""
+    yield tag("h2", "The systems")
+    places = (quote(f"{result['corpus']}/{result['kind']}.run/report.html") for result in results)
+    links = (tag("a", _name(result), href=place) for result, place in zip(results, places, strict=True))
+    yield tag(
+        "ul",
+        *(
+            tag("li", link, f": {result['entries']:,} entries")
+            for link, result in zip(links, results, strict=True)
+        ),
+    )
+    keys = dict.fromkeys(key for result in results for key in result["settings"])
+    values = {key: [str(result["settings"].get(key, "")) for result in results] for key in keys}
+    shared = {key: max(row) for key, row in values.items() if len(set(row) - {""}) == 1}
+    if differing := [[key, *row] for key, row in values.items() if key not in shared]:
+        yield table(["", *map(_name, results)], differing)
+    yield definitions(shared)
+
+
+def _name(result: Figures) -> str:
+    return f"{result['language']} {result['kind']}"

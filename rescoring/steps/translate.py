@@ -1,0 +1,115 @@
+"""Translating a file, whole or in shards."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any
+
+from cslm.cores import available_cores
+from cslm.files import FilePath, output_file
+from cslm.loading import load
+from cslm.threads import in_order
+from cslm.workplace import WHOLE, Shard
+from rescoring.nbest.lists import UNKNOWN_WORDS
+from rescoring.nbest.moses import write_nbest
+from rescoring.steps.shards import Notes, Piece, run_shard, stamp
+from rescoring.translation.limits import MOST_HYPOTHESES, Limits, check_range
+from rescoring.translation.search.decoder import decode, read_source, windows
+from rescoring.translation.store import SYSTEM_MANIFEST, WEIGHTS, Load, open_system
+from rescoring.tuning import read_weights
+
+
+@dataclass(frozen=True)
+class Translation:
+    """One job's settings. A limit that is None stays as the system has it."""
+
+    system: Path
+    source: Path
+    hypotheses: int | None
+    distinct: bool
+    weights: Path | None
+    limits: dict[str, int | None]
+
+    def __post_init__(self) -> None:
+        Limits().overridden(**self.limits)
+        if self.hypotheses is not None:
+            check_range("hypotheses", self.hypotheses, 1, MOST_HYPOTHESES)
+
+    def write(self, out: FilePath, load: Load, threads: int | None) -> Notes:
+        with output_file(out) as file:
+            return _summary([piece.write(file) for piece in self._pieces(WHOLE, load, threads)])
+
+    def write_shard(self, out: FilePath, shard: Shard, load: Load, threads: int | None) -> Notes | None:
+        stored = [self.system / SYSTEM_MANIFEST.name, self.system / WEIGHTS]
+        files = [*(stored if self.system.is_dir() else [self.system]), self.source, self.weights]
+        settings = {key: value for key, value in asdict(self).items() if not isinstance(value, Path)}
+        inputs = [[stamp(path) for path in files if path], settings]
+        return run_shard(shard, out, inputs, partial(self._pieces, shard, load, threads), _summary)
+
+    def _pieces(self, shard: Shard, load: Load, threads: int | None) -> Iterator[Piece]:
+        system = open_system(self.system, load).with_limits(**self.limits)
+        if self.weights:
+            system = system.with_weights(read_weights(self.weights))
+        source = read_source(self.source, system.source)
+        cuts = windows(source, system, self.hypotheses or 1)
+
+        def piece(number: int) -> Piece:
+            nbest, text = decode(source, cuts[number], system, self.hypotheses or 1, self.distinct), BytesIO()
+            if self.hypotheses:
+                write_nbest(nbest, text)
+            else:
+                text.writelines(f"{system.target.join(line)}\n".encode() for line in nbest.texts)
+            best = nbest.offsets[:-1]
+            notes = {
+                "sentences": len(best),
+                "hypotheses": len(nbest),
+                "unknown_words": int(nbest.features[best, system.column(UNKNOWN_WORDS)].sum()),
+                "score": float(nbest.totals[best].sum()),
+            }
+            return Piece(number, partial(_write, text.getvalue(), notes))
+
+        return in_order(piece, filter(shard.takes, range(len(cuts))), threads or available_cores())
+
+
+def translate(
+    system: FilePath,
+    source: FilePath,
+    out: FilePath,
+    *,
+    hypotheses: int | None = None,
+    distinct: bool = False,
+    weights: FilePath | None = None,
+    stack: int | None = None,
+    table_limit: int | None = None,
+    distortion_limit: int | None = None,
+    jump_limit: int | None = None,
+    threads: int | None = None,
+    device: str = "auto",
+) -> dict[str, Any]:
+    """Write each line's translation or, with `hypotheses`, its tokenised n-best list.
+
+    `system` is a folder from `build`, or a moses.ini.
+    """
+    limits = {
+        "stack": stack,
+        "table_limit": table_limit,
+        "distortion_limit": distortion_limit,
+        "jump_limit": jump_limit,
+    }
+    job = Translation(
+        Path(system), Path(source), hypotheses, distinct, Path(weights) if weights else None, limits
+    )
+    return job.write(out, partial(load, device=device, threads=threads), threads)
+
+
+def _write(text: bytes, notes: Notes, file: IO[bytes]) -> Notes:
+    file.write(text)
+    return notes
+
+
+def _summary(pieces: list[Notes]) -> Notes:
+    sums = {key: sum(piece[key] for piece in pieces) for key in pieces[0]}
+    sums["mean_score"] = sums.pop("score") / sums["sentences"]
+    return sums

@@ -1,0 +1,93 @@
+"""The system folder. docs/translation.md gives the format."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+
+from cslm.backoff import BackoffTable
+from cslm.files import FilePath
+from cslm.links import follow, link_to
+from cslm.manifest import Manifest
+from cslm.model import LanguageModel
+from cslm.vocabulary import Vocabulary
+from rescoring.translation.limits import Limits
+from rescoring.translation.moses.ini import read_moses_system
+from rescoring.translation.search.models import SearchModel
+from rescoring.translation.system import System
+from rescoring.translation.tables import read_table, write_table
+from rescoring.translation.tokens import Tokenizer
+from rescoring.translation.word_maps import WordMap
+from rescoring.tuning import Weights, read_weights
+
+WEIGHTS, TUPLE_TEXT = "weights.json", "train.tuples"
+SYSTEM_MANIFEST = Manifest("system", version=1, command="build", unchecked=(WEIGHTS,))
+
+Entry = dict[str, Any]
+Load = Callable[[Path], LanguageModel]
+
+
+def open_system(path: FilePath, load: Load) -> System:
+    """Whatever `system=` names."""
+    return read_system(Path(path), load) if Path(path).is_dir() else read_moses_system(path, load)
+
+
+def write_system(system: System, folder: Path, notes: Entry) -> None:
+    """`notes` are for people to read."""
+    for number, table in enumerate(system.tables.values()):
+        write_table(table, folder, f"table{number}")
+    if system.reordering is not None:
+        write_table(system.reordering, folder, "reordering")
+    Weights(system.with_vector(system.vector).weights).save(folder / WEIGHTS)
+    models = enumerate(system.models.items())
+    contents = {
+        "source": asdict(system.source),
+        "target": asdict(system.target),
+        "limits": asdict(system.limits),
+        "tables": list(system.tables),
+        "paths": system.paths,
+        "reordering": system.reordering is not None,
+        "models": {name: _stored(model, folder, f"model{number}") for number, (name, model) in models},
+        "notes": notes,
+    }
+    SYSTEM_MANIFEST.write(folder, contents)
+
+
+def read_system(folder: Path, load: Load) -> System:
+    with SYSTEM_MANIFEST.opened(folder) as manifest:
+        system = System(
+            {name: read_table(folder, f"table{number}") for number, name in enumerate(manifest["tables"])},
+            manifest["paths"],
+            read_table(folder, "reordering") if manifest["reordering"] else None,
+            {name: _model(entry, folder, load) for name, entry in manifest["models"].items()},
+            limits=Limits(**manifest["limits"]),
+            source=Tokenizer(**manifest["source"]),
+            target=Tokenizer(**manifest["target"]),
+        )
+        if not (system.paths and all(path and set(path) <= set(system.tables) for path in system.paths)):
+            raise ValueError("the paths name other tables")
+    return system.with_weights(read_weights(folder / WEIGHTS))
+
+
+def read_tokenizers(folder: Path) -> dict[str, Tokenizer]:
+    with SYSTEM_MANIFEST.opened(folder) as manifest:
+        return {side: Tokenizer(**manifest[side]) for side in ("source", "target")}
+
+
+def _stored(model: SearchModel, folder: Path, stem: str) -> Entry:
+    if model.path is not None:
+        return {"link": link_to(model.path, folder), "word_map": asdict(model.word_map)}
+    assert model.table
+    model.table.vocabulary.write(folder / f"{stem}.txt")
+    (folder / f"{stem}.safetensors").write_bytes(safetensors.numpy.save(model.table.to_arrays()))
+    return {"vocabulary": f"{stem}.txt", "file": f"{stem}.safetensors"}
+
+
+def _model(entry: Entry, folder: Path, load: Load) -> SearchModel:
+    if "link" in entry:
+        path = follow(entry["link"], folder / SYSTEM_MANIFEST.name)
+        return SearchModel(load(path), WordMap(**entry["word_map"]), path)
+    arrays = safetensors.numpy.load_file(folder / entry["file"])
+    return SearchModel.of(BackoffTable.from_arrays(Vocabulary.read(folder / entry["vocabulary"]), arrays))

@@ -1,0 +1,102 @@
+"""From a bitext to a system with its starting weights."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cslm.backoff.kneser_ney import estimate
+from cslm.errors import InputError
+from cslm.files import FilePath
+from cslm.model import LanguageModel
+from cslm.stopwatch import Stopwatch
+from cslm.text import Text
+from rescoring.translation.corpus import AlignedText, CorpusFiles, Part
+from rescoring.translation.moses.tables import read_moses_table
+from rescoring.translation.phrases.training import train_phrases
+from rescoring.translation.recipe import SystemRecipe, language_of
+from rescoring.translation.search.models import SearchModel
+from rescoring.translation.system import LEXICON, TUPLES, System
+from rescoring.translation.tokens import Tokenizer
+from rescoring.translation.tuples.training import train_tuples
+from rescoring.translation.word_maps import WordMap
+
+_log = logging.getLogger(__name__)
+
+
+class Trained(NamedTuple):
+    system: System
+    tuples: Text | None  # the training pairs as sentences of tuples
+    figures: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Materials:
+    """The files that a system is made of."""
+
+    corpora: Sequence[CorpusFiles]
+    lm_text: Sequence[FilePath] = ()
+    extra_tables: Sequence[FilePath] = ()
+    extra_models: Sequence[FilePath] = ()
+    word_maps: Sequence[FilePath] = ()
+    lowercase_models: Sequence[FilePath] = ()
+
+    def tokenizers(self, recipe: SystemRecipe) -> tuple[Tokenizer, Tokenizer]:
+        return recipe.tokenizers(language_of(self.corpora[0].source), language_of(self.corpora[0].target))
+
+    def check(self, kind: str) -> None:
+        if len(self.word_maps) > len(self.extra_models):
+            raise InputError(
+                f"{self.word_maps[-1]}: is a word map for no model; give one of extra_models= for it"
+            )
+        if kind == "tuple" and self.extra_tables:
+            raise InputError("extra_tables= holds phrases, which a tuple system cannot use; give kind=phrase")
+        if kind == "phrase" and self.corpora[0].tags:
+            raise InputError("train.tags= serves only to cut tuples; give kind=tuple, or leave it out")
+
+    def models(self, load: Callable[[Path], LanguageModel]) -> list[SearchModel]:
+        maps = list(zip_longest(self.extra_models, map(WordMap.read, self.word_maps), fillvalue=WordMap()))
+        maps += [(path, WordMap(lowercase=True)) for path in self.lowercase_models]
+        return [SearchModel(load(Path(path)), word_map, Path(path)) for path, word_map in maps]
+
+
+def train_system(
+    kind: str,
+    materials: Materials,
+    recipe: SystemRecipe,
+    load: Callable[[Path], LanguageModel],
+    threads: int,
+    watch: Stopwatch,
+) -> Trained:
+    source, target = materials.tokenizers(recipe)
+    # Every file is read before the work starts, so that no mistake waits for it.
+    parts = [watch.timed("read", Part.read)(files, source, target) for files in materials.corpora]
+    extra_models, extra_tables = materials.models(load), list(map(read_moses_table, materials.extra_tables))
+    lm_text = [*(part.bitext.target for part in parts), *map(target.read, materials.lm_text)]
+
+    _log.info("aligning %d pairs", sum(len(part.bitext) for part in parts))
+    text = watch.timed("align", AlignedText.of)(parts, recipe.align_lowercase, threads)
+    own_model = SearchModel.of(estimate(Text.join(lm_text).without_blanks().compacted(), recipe.order))
+    models = {f"LM{number}": model for number, model in enumerate([own_model, *extra_models])}
+
+    _log.info("extracting %ss", kind)
+    tuple_text = reordering = None
+    if kind == "tuple":
+        table, tuple_model, tuple_text = watch.timed("extract", train_tuples)(text, recipe)
+        tables, models[TUPLES] = {LEXICON: table}, SearchModel.of(tuple_model)
+    else:
+        own_tables, reordering = watch.timed("extract", train_phrases)(text, recipe)
+        tables = {
+            f"TranslationModel{number}": table for number, table in enumerate(own_tables + extra_tables)
+        }
+    paths = [list(tables)] if recipe.combine == "intersection" else [[name] for name in tables]
+    figures = {
+        "pairs": len(text.bitext),
+        "skipped": sum(part.skipped for part in parts),
+        "entries": {name: len(table) for name, table in tables.items()},
+    }
+    return Trained(
+        System(tables, paths, reordering, models, {}, recipe.limits(), source, target), tuple_text, figures
+    )

@@ -1,0 +1,107 @@
+"""Tuning a system (Och 2003): decode, pool the lists with those before, find the pool's best weights."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cslm.files import FilePath, Files, paths_of
+from cslm.ragged import distinct_rows, row_numbers
+from cslm.spans import offsets_of
+from cslm.text import Text
+from cslm.threads import in_order
+from rescoring.metrics import Metric, References
+from rescoring.metrics.references import reference_files
+from rescoring.nbest.lists import UNKNOWN_WORDS
+from rescoring.translation.search.decoder import decode, read_source, windows
+from rescoring.translation.system import System
+from rescoring.translation.tokens import Tokenizer
+from rescoring.tuning import Search
+from rescoring.tuning.problem import Problem, normalised
+
+_PATIENCE = 4  # rounds without a better score
+
+_log = logging.getLogger(__name__)
+
+
+class DevSet(NamedTuple):
+    source: Text
+    references: list[list[str]]
+
+    @classmethod
+    def read(cls, source: FilePath, refs: Files, tokenizers: tuple[Tokenizer, Tokenizer]) -> Self:
+        text, files = read_source(source, tokenizers[0]), reference_files(paths_of(refs))
+        # Editors add blank lines at the end.
+        count = max(len(np.trim_zeros(text.lengths, "b")), min(len(text), max(file.filled for file in files)))
+        lines = [map(tokenizers[1].split, file.numbered(range(count))) for file in files]
+        return cls(text.part(slice(0, count)), list(map(list, zip(*lines, strict=True))))
+
+
+class Pool(NamedTuple):
+    """Hypotheses, sorted by sentence. Their words are not needed once they are counted."""
+
+    sentences: np.ndarray
+    features: np.ndarray
+    statistics: np.ndarray
+
+    @classmethod
+    def join(cls, pools: list[Self]) -> Self:
+        """Without the rows that no tuner could tell from an earlier one."""
+        whole = cls(*map(np.concatenate, zip(*pools, strict=True)))
+        rows, _ = distinct_rows(np.column_stack(whole).astype(np.float32))
+        rows = rows[np.argsort(whole.sentences[rows], kind="stable")]
+        return cls(*(array[rows] for array in whole))
+
+    @property
+    def offsets(self) -> np.ndarray:
+        return offsets_of(np.bincount(self.sentences))
+
+
+@dataclass(frozen=True)
+class TuningLoop:
+    metric: Metric
+    search: Search
+    iterations: int
+    hypotheses: int
+
+    def run(self, system: System, dev: DevSet) -> tuple[System, list[float]]:
+        """The system of the best round, and each round's score. The first has the system as it was given."""
+        systems: list[System] = []
+        scores: list[float] = []
+        pools: list[Pool] = []
+        while True:
+            lists = self._decoded(system, dev)
+            systems.append(system)
+            scores.append(self.metric.score(lists.statistics[lists.offsets[:-1]].sum(axis=0)))
+            _log.info("round %d: %s %.2f", len(scores) - 1, self.metric.label, scores[-1])
+            best = scores.index(self.best(scores))
+            pool = Pool.join([*pools, lists])
+            has_converged = any(len(pool.sentences) == len(old.sentences) for old in pools)
+            if has_converged or len(scores) > min(self.iterations, best + _PATIENCE):
+                return systems[best], scores
+            system, pools = self._retuned(system, pool, len(scores)), [pool]
+
+    def best(self, scores: list[float]) -> float:
+        return max(scores) if self.metric.higher_is_better else min(scores)
+
+    def _decoded(self, system: System, dev: DevSet) -> Pool:
+        def pooled(window: slice) -> Pool:
+            nbest = decode(dev.source, window, system, self.hypotheses, distinct=True)
+            statistics = self.metric.statistics(
+                nbest.texts, nbest.offsets, References.of(dev.references[window])
+            )
+            sentences, unknown = row_numbers(nbest.offsets), nbest.features[:, system.column(UNKNOWN_WORDS)]
+            # The penalty for an unknown word is not tuned, and outweighs all that is.
+            kept = unknown == unknown[nbest.offsets[sentences]]
+            return Pool(sentences[kept] + window.start, nbest.features[kept], statistics[kept])
+
+        parts = in_order(pooled, windows(dev.source, system, self.hypotheses), self.search.threads)
+        return Pool(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _retuned(self, system: System, pool: Pool, round_number: int) -> System:
+        tuned, vector = slice(system.column(UNKNOWN_WORDS)), system.vector.copy()
+        problem = Problem(pool.features[:, tuned].T, pool.statistics, pool.offsets, self.metric)
+        search = replace(self.search, seed=self.search.seed * (self.iterations + 1) + round_number)
+        vector[tuned] = normalised(search.run(problem, [vector[tuned]]).weights)
+        return system.with_vector(vector)

@@ -1,0 +1,74 @@
+from random import Random
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from cslm.text import Text
+from rescoring.translation.limits import Limits
+from rescoring.translation.search.decoder import decode
+from tests.rescoring.translation import twins
+
+WIDE = {"stack": 3000, "table_limit": 0}
+LIMITS = [(0, -1), (2, -1), (3, 2), (-1, -1), (-1, 1), (4, 3)]
+KINDS = [
+    {},
+    {"tables": 2},
+    {"tables": 2, "intersect": True},
+    {"batched": True},
+    {"tuples": True, "reordering": False},
+]
+
+
+def lists(system, sentences, hypotheses, distinct=False):
+    nbest = decode(Text.of(sentences), slice(0, len(sentences)), system, hypotheses, distinct)
+    texts = list(nbest.texts)
+    for rows in map(slice, nbest.offsets[:-1], nbest.offsets[1:]):
+        yield texts[rows], nbest.totals[rows], nbest.features[rows]
+
+
+def inputs(seed, count=3, longest=4):
+    random = Random(seed)
+    return [twins.words(random, "aabbccq", 1, longest) for _ in range(count)]
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+@pytest.mark.parametrize(("distortion", "jumps"), LIMITS)
+def test_the_search_equals_exhaustive_search(kind, distortion, jumps):
+    seed = 10 * KINDS.index(kind) + LIMITS.index((distortion, jumps))
+    system = twins.random_system(seed, Limits(**WIDE, distortion_limit=distortion, jump_limit=jumps), **kind)
+    sentences = inputs(seed, longest=5 if jumps > 0 or 0 <= distortion <= 2 else 4)
+    found = zip(sentences, lists(system, sentences, 300), lists(system, sentences, 40, True), strict=True)
+    for sentence, (texts, totals, features), (distinct, distinct_totals, _) in found:
+        all_texts, all_features = twins.all_derivations(system, sentence)
+        scores = all_features @ system.vector
+        assert_allclose(totals, np.sort(scores)[::-1][:300], atol=1e-4)
+        assert_allclose(features @ system.vector, totals, atol=1e-6)
+        for text, row in zip(texts, features, strict=True):
+            assert text in {
+                all_texts[at] for at in np.flatnonzero(np.abs(all_features - row).max(axis=1) < 1e-4)
+            }
+
+        best = {all_texts[at]: scores[at] for at in np.argsort(scores)}
+        assert_allclose(distinct_totals, sorted(best.values(), reverse=True)[:40], atol=1e-4)
+        assert_allclose(distinct_totals, [best[text] for text in distinct], atol=1e-4)
+        assert len(set(distinct)) == len(distinct)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_narrowest_search_finishes_every_sentence_whatever_its_neighbours(seed):
+    random = Random(seed)
+    system = twins.random_system(seed, Limits(1, 1, random.choice([-1, 2, 3, 6]), random.randint(-1, 5)))
+    sentences = ["", *inputs(seed, count=12, longest=25), " ".join(["a"] * 150)]
+    together = list(lists(system, sentences, 3))
+    assert together[0][0] == [""]
+    for _, totals, features in together:
+        assert_allclose(features @ system.vector, totals, atol=1e-6)
+    assert next(lists(system, sentences[3:4], 3))[0] == together[3][0]
+
+
+def test_the_table_limit_keeps_the_likeliest_translations():
+    table = twins.table_of({("a", "x"): [0.1], ("a", "y"): [0.6], ("a", "z"): [0.3]})
+    system = twins.System({"T": table}, [["T"]], None, {}, limits=Limits(table_limit=2))
+    assert next(lists(system, ["a q"], 2))[0] == ["y q", "z q"]
+    assert {text.replace("q", "").strip() for text in next(lists(system, ["a q"], 99))[0]} == {"y", "z"}
