@@ -14,7 +14,7 @@ order: 4           # of the target language model
 tuple_order: 3     # of the model over tuples
 stack: 200         # hypotheses kept for each number of source words
 table_limit: 20    # translations tried for each source phrase and table; 0 is all
-distortion_limit: 6 # the longest jump, in words; 0 is monotone, and -1 the most there can be
+distortion_limit: 14 # the longest jump, in words; 0 is monotone, and -1 the most there can be
 jump_limit: -1     # the most jumps in a sentence; -1 is any number
 iterations: 15     # the most rounds of tuning and decoding again; 0 keeps the starting weights
 tuning_hypotheses: 200 # for each dev sentence in each round
