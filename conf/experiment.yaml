@@ -1,5 +1,6 @@
 defaults:
   - experiment_schema
+  - shared/corpus@_global_
   - data: ???
   - ensemble: default
   - shared/system@_global_
@@ -10,15 +11,6 @@ defaults:
   - _self_
 
 # data=NAME chooses a corpus: tanaka-ja-en, tatoeba-it-en, tatoeba-zh-en, tatoeba-ar-en, sample, or your own
-#   root:          the folder that holds the corpus's folder
-#   name:          the corpus's folder
-#   language:      what the tables call it
-#   source:        the suffix of train, dev and test, and the language's code
-#   target:        likewise
-#   references:    the suffixes of several references for dev and test, as in [en.0,en.1]
-#   tokenize:      none, if the files are tokenised already
-#   url:           where to download the files that are not under root
-#   sha256:        each file's checksum, for the download
 # setup=paper takes the 2006 paper's settings. ensemble=default|fast|paper chooses the networks.
 out: ???           # a folder for every stage's output and for the tables; corpora and kinds may share it
 kind: [phrase, tuple] # the systems to build; or one

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,12 +28,12 @@ class Corpus:
     name: str
     source: str
     target: str
-    language: str | None = None
-    root: Path | None = None
-    references: list[str] = field(default_factory=list)
-    tokenize: str = "moses"
-    url: str | None = None
-    sha256: dict[str, str] = field(default_factory=dict)
+    language: str | None
+    root: Path | None
+    references: list[str]
+    tokenize: str
+    url: str | None
+    sha256: dict[str, str]
 
     def check(self) -> None:
         """That the names are sound, and that each file is there or can be had."""

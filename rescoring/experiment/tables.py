@@ -53,7 +53,9 @@ def as_text(results: Sequence[Figures]) -> str:
 
 
 def as_html(results: Sequence[Figures]) -> str:
-    sections = (part for title, *cells in tables(results) for part in (tag("h2", title), table(*cells)))
+    sections = (
+        part for title, header, rows in tables(results) for part in (tag("h2", title), table(header, rows))
+    )
     summary = tag("p", _mean_gain(results)), tag("p", _LEGEND)
     return document(
         "Continuous-space language models in translation", *summary, *sections, *_systems(results)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -35,10 +34,9 @@ def corpus_files(source: Files, target: Files, alignment: Files, tags: Files) ->
             raise InputError(
                 f"train.{key}= has {len(paths)} files, for {len(pairs)} targets; give one for each"
             )
-    rows, corpora = zip_longest(pairs, *extras.values()), len(paths_of(source))
-    return [
-        CorpusFiles(*pair, links, tags, number % corpora) for number, (pair, links, tags) in enumerate(rows)
-    ]
+    links, labels = (dict(enumerate(paths)) for paths in extras.values())
+    corpora = len(paths_of(source))
+    return [CorpusFiles(*pair, links.get(at), labels.get(at), at % corpora) for at, pair in enumerate(pairs)]
 
 
 class Part(NamedTuple):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -57,7 +57,9 @@ class Materials:
             raise InputError("train.tags= serves only to cut tuples; give kind=tuple, or leave it out")
 
     def models(self, load: Callable[[Path], LanguageModel]) -> list[SearchModel]:
-        maps = list(zip_longest(self.extra_models, map(WordMap.read, self.word_maps), fillvalue=WordMap()))
+        maps = list(
+            zip(self.extra_models, chain(map(WordMap.read, self.word_maps), repeat(WordMap())), strict=False)
+        )
         maps += [(path, WordMap(lowercase=True)) for path in self.lowercase_models]
         return [SearchModel(load(Path(path)), word_map, Path(path)) for path, word_map in maps]
 

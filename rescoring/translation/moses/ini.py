@@ -14,6 +14,7 @@ from rescoring.translation.moses.tables import read_moses_table
 from rescoring.translation.search.models import SearchModel
 from rescoring.translation.system import DISTORTION, PHRASES, REORDERING, WORDS, System
 from rescoring.tuning.moses_ini import ini_lines, read_moses_ini
+from rescoring.tuning.weights import DenseWeights
 
 TABLE, ORIENTATIONS, MODELS = "PhraseDictionaryMemory", "LexicalReordering", ("KENLM", "SRILM", "IRSTLM")
 
@@ -65,7 +66,9 @@ def read_moses_system(path: FilePath, load: Callable[[Path], LanguageModel]) -> 
     )
     weights = read_moses_ini(text, path)
     renamed = {feature.name: _SINGLE.get(feature.kind, feature.name) for feature in features}
-    dense = {name: (0.0,) for name in (DISTORTION, WORDS, PHRASES) if name not in renamed.values()}
+    dense: DenseWeights = {
+        name: (0.0,) for name in (DISTORTION, WORDS, PHRASES) if name not in renamed.values()
+    }
     dense |= {renamed.get(name, name): values for name, values in weights.dense.items()}
     return system.with_weights(replace(weights, dense=dense))
 

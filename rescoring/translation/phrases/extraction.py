@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64  # a plain 0 would have a helper compiled once more, for that literal
 
 from cslm.jit import kernel
 from rescoring.lexicon import Bitext
@@ -116,7 +117,7 @@ def _extract(
     links: Links, offsets: tuple[np.ndarray, np.ndarray], longest: int, by_link: bool, out: Instances
 ) -> int:
     """How many instances there are. Those that fit are put in `out`."""
-    (source_offsets, target_offsets), row = offsets, np.int64(0)
+    (source_offsets, target_offsets), row = offsets, int64(0)
     for number in range(len(source_offsets) - 1):
         height = source_offsets[number + 1] - source_offsets[number] + 2
         is_linked = np.zeros((height, target_offsets[number + 1] - target_offsets[number] + 2), np.uint8)

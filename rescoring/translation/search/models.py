@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numba import int32
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cslm.backoff import BackoffTable
@@ -92,7 +93,7 @@ def _continued(
     (tokens, offsets), sums, states = phrases, np.zeros(len(rows)), contexts.copy()
     for number, row in enumerate(rows):
         for place in range(offsets[row], offsets[row + 1] + is_last[number]):
-            word = tokens[place] if place < offsets[row + 1] else np.int32(END)
+            word = tokens[place] if place < offsets[row + 1] else int32(END)
             log_prob, states[number, 0] = advance(trie, states[number, 0], word)
             sums[number] += log_prob
     return sums, states

@@ -7,6 +7,7 @@ arcs are dropped before, or part of the way through, their language model scores
 from typing import NamedTuple
 
 import numpy as np
+from numba import int32
 
 from cslm.backoff.trie import Trie, advance
 from cslm.jit import kernel, lean_kernel
@@ -130,7 +131,7 @@ def _with_tables(
             for place in range(table.offsets[option], end + is_last):
                 if promise <= floor:
                     return promise
-                word = table.tokens[place] if place < end else np.int32(END_WORD)
+                word = table.tokens[place] if place < end else int32(END_WORD)
                 log_prob, state = advance(table.trie, state, word)
                 promise += table.weight * log_prob
     return promise

@@ -68,7 +68,9 @@ def options_for(spans: Spans, system: System) -> Options:
     texts = _texts(pairs, phrases, system)
     return Options(
         spans.lengths,
-        *(np.repeat(array, counts) for array in (spans.sentences, spans.starts, spans.ends)),
+        np.repeat(spans.sentences, counts),
+        np.repeat(spans.starts, counts),
+        np.repeat(spans.ends, counts),
         sentences_of(pairs.targets, rows),
         {name: sentences_of(text, rows) for name, text in texts.items()},
         pairs.scores[rows],

@@ -48,7 +48,8 @@ def search(options: Options, system: System) -> Lattice:
     counts, arcs = zip(*steps, strict=True)
     offsets = offsets_of(np.concatenate([np.zeros(len(options.lengths), np.int64), *counts]))
     goals = stacks.nodes.stacks[options.lengths, np.arange(len(options.lengths))]
-    return Lattice(offsets, *map(np.concatenate, zip(*arcs, strict=True)), goals=goals)
+    tails, chosen, scores = map(np.concatenate, zip(*arcs, strict=True))
+    return Lattice(offsets, tails, chosen, scores, goals)
 
 
 class _Stacks:

@@ -87,7 +87,7 @@ def test_an_interrupted_experiment_continues(cslm, mine, monkeypatch):
 
 
 def test_a_sweep_over_corpora_and_kinds_fills_one_folder(cslm, mine):
-    outcome = cslm(f"{MINE} -m data=mine,sample kind=phrase,tuple iterations=0")
+    outcome = cslm(f"{MINE} -m kind=phrase,tuple iterations=0".replace("=mine", "=mine,sample"))
     assert outcome.err.count("model: making it") == 2
     assert [path.name for path in Path().glob("out*")] == ["out"]
     assert Path("out/tables.txt").read_text().count("mWER, ") == 8
@@ -137,7 +137,8 @@ def served(tmp_path, monkeypatch):
     sums = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.iterdir()}
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield folder, Corpus("far", "xx", "en", url=f"http://127.0.0.1:{server.server_port}", sha256=sums)
+        url = f"http://127.0.0.1:{server.server_port}"
+        yield folder, Corpus("far", "xx", "en", None, None, [], "none", url, sums)
         server.shutdown()
 
 
