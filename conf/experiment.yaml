@@ -11,14 +11,13 @@ defaults:
   - _self_
 
 # data=NAME chooses a corpus: tanaka-ja-en, tatoeba-it-en, tatoeba-zh-en, tatoeba-ar-en, sample, or your own
-# setup=paper takes the 2006 paper's settings. ensemble=default|fast|paper chooses the networks.
+# setup=paper takes the 2006 paper's settings. ensemble=default|fast|paper chooses the networks, and
+# ensemble.KEY=VALUE changes them (--cfg job lists the keys).
 out: ???           # a folder for every stage's output and for the tables; corpora and kinds may share it
 kind: [phrase, tuple] # the systems to build; or one
 hypotheses: 1000   # in each n-best list
 distinct: true     # list each string once
 replace: null      # the feature whose place the CSLM takes, such as LM0
 monotone_phrases: [] # the source languages whose phrase system keeps the word order
-lowercase: true    # these four change the system's defaults below
-tokenize: ${data.tokenize}
-source_language: ${data.source}
-target_language: ${data.target}
+lowercase: true    # lower-case both sides
+tokenize: ${data.tokenize} # as the corpus says

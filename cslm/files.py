@@ -31,6 +31,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
+COMPRESSIONS = tuple(_OPENERS)
 
 
 def paths_of(files: Files) -> list[FilePath]:

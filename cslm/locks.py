@@ -1,6 +1,7 @@
 """Locks between processes. The system releases them, even after a kill -9."""
 
 import fcntl
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ def locked(path: Path) -> Iterator[bool | None]:
         is_held: bool | None = True
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_held = os.fstat(file.fileno()).st_nlink > 0  # or its last holder has just removed this one
         except BlockingIOError:
             is_held = False
         except OSError:

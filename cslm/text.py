@@ -71,6 +71,10 @@ class Text:
     def without_blanks(self) -> Self:
         return type(self)(self.vocabulary, self.tokens, np.unique(self.offsets))
 
+    def without_last_blanks(self) -> Self:
+        """Editors add blank lines at the end."""
+        return self.part(slice(0, len(np.trim_zeros(self.lengths, "b")) or len(self)))
+
     def part(self, sentences: slice) -> Self:
         offsets = self.offsets[sentences.start : sentences.stop + 1]
         return type(self)(self.vocabulary, self.tokens[offsets[0] : offsets[-1]], offsets - offsets[0])

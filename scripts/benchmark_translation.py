@@ -1,9 +1,9 @@
 """Measures the decoder against Moses with Moses's own model, and whole builds on Tanaka.
 
-    .venv/bin/python -m scripts.benchmark_translation DATA [--only decoder builds] [--seeds 0 1 2]
+    .venv/bin/python -m scripts.benchmark_translation DATA [KEY=VALUE] [--only decoder builds] [--seeds 0 1 2]
 
 DATA holds tanaka-ja-en/ and moses-tanaka/, compressed or not. Each time is that of a whole `cslm` process,
-with its kernels already compiled.
+with its kernels already compiled. Keys go to `cslm build`.
 """
 
 import argparse
@@ -28,6 +28,7 @@ _PRINTED_ERROR = 1e-3  # Moses prints six digits
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("keys", nargs="*")
     parser.add_argument("--only", nargs="+", default=["decoder", "builds"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     options = parser.parse_args()
@@ -35,7 +36,9 @@ def main() -> None:
         if "decoder" in options.only:
             _decoder(options.data, Path(scratch))
         if "builds" in options.only:
-            bleus = [_build(options.data, Path(scratch), seed) for seed in options.seeds]
+            bleus = [
+                _build(options.data, Path(scratch), [*options.keys, f"seed={seed}"]) for seed in options.seeds
+            ]
             show("builds", {"mean test BLEU": float(np.mean(bleus))})
 
 
@@ -64,7 +67,7 @@ def _compared(ours: NBest, theirs: NBest) -> Figures:
     }
 
 
-def _build(data: Path, scratch: Path, seed: int) -> float:
+def _build(data: Path, scratch: Path, settings: list[str]) -> float:
     def part(name: str) -> Path:
         return find(data, f"tanaka-ja-en/{name}")
 
@@ -75,12 +78,12 @@ def _build(data: Path, scratch: Path, seed: int) -> float:
         "dev.refs": "dev.en",
     }
     files = [*(f"{key}={part(name)}" for key, name in keys.items()), f"out={scratch}/system"]
-    whole = measured([*CSLM, "build", *files, "tokenize=none", f"seed={seed}", f"report={scratch}/report"])
+    whole = measured([*CSLM, "build", *files, "tokenize=none", *settings, f"report={scratch}/report"])
     report = json.loads((scratch / "report").read_bytes())
     rescoring.translate(scratch / "system", part("test.ja"), scratch / "best")
     bleu = rescoring.evaluate(scratch / "best", part("test.en"))["bleu"]
     scores = {"rounds": len(report["dev"]["rounds"]), "dev BLEU": report["dev"]["tuned"], "test BLEU": bleu}
-    show(f"build, seed {seed}", whole | report["seconds"] | scores)
+    show(" ".join(settings), whole | report["seconds"] | scores)
     return bleu
 
 

@@ -36,4 +36,9 @@ def _keys(name: str) -> str:
     """The file's own keys, then those of the files that it includes."""
     source = (CONF / f"{name}.yaml").read_text("utf-8")
     included = re.findall(r"^  - (\S+)@_global_$", source, re.MULTILINE)
-    return "\n".join([source.rpartition("_self_")[2].strip(), *map(_keys, included)])
+    own = source.rpartition("_self_")[2].strip()
+    given_again = tuple(re.findall(r"^\w+:", own, re.MULTILINE))
+    lines = (
+        line for name in included for line in _keys(name).splitlines() if not line.startswith(given_again)
+    )
+    return "\n".join([own, *lines])

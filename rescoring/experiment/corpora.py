@@ -1,5 +1,6 @@
 """Where a corpus's files are. conf/data has a YAML file for each known one."""
 
+import hashlib
 import logging
 import re
 from dataclasses import dataclass
@@ -7,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cslm.errors import InputError
-from cslm.files import output_file
+from cslm.files import COMPRESSIONS, output_file
+from cslm.manifest import checksum
 
 PARTS = ("train", "dev", "test")
 SAMPLE = "sample"
 
-_COMPRESSIONS = ("", ".gz", ".bz2", ".xz")
 _TIMEOUT = 60  # seconds of silence
 
 _log = logging.getLogger(__name__)
@@ -58,8 +59,12 @@ class Corpus:
             write_bitext(own, self.source, self.target)
         paths = {name: self._under_root(name) or own / name for name in self._names()}
         for name, path in paths.items():
-            if not path.exists():
-                _download(f"{self.url}/{name}", self.sha256.get(name), path, self._remedy(name))
+            if (
+                self.url
+                and path.parent == own
+                and not (path.exists() and checksum(path) == self.sha256[name])
+            ):
+                _download(f"{self.url}/{name}", self.sha256[name], path, self._remedy(name))
         by_part = {part: [path for name, path in paths.items() if name.startswith(part)] for part in PARTS}
         return {part: PartFiles(source, targets) for part, (source, *targets) in by_part.items()}
 
@@ -69,17 +74,22 @@ class Corpus:
         return [f"{part}.{suffix}" for part in PARTS for suffix in suffixes[part]]
 
     def _under_root(self, name: str) -> Path | None:
-        folders = (self.root / self.name, self.root) if self.root else ()
-        paths = (folder / f"{name}{suffix}" for folder in folders for suffix in _COMPRESSIONS)
-        return next(filter(Path.is_file, paths), None)
+        """In the corpus's folder, which may be `root` itself."""
+        if not self.root or self.name == SAMPLE:
+            return None
+        is_own = not (self.root / self.name).is_dir() and _found(self.root / f"train.{self.source}")
+        return _found((self.root if is_own else self.root / self.name) / name)
 
     def _remedy(self, name: str) -> str:
         place = self.root / self.name if self.root else f"DIR/{self.name}, and give data.root=DIR"
         return f"put {name}, compressed or not, in {place}"
 
 
-def _download(url: str, sha256: str | None, path: Path, remedy: str) -> None:
-    import hashlib
+def _found(plain: Path) -> Path | None:
+    return next(filter(Path.is_file, (Path(f"{plain}{suffix}") for suffix in ("", *COMPRESSIONS))), None)
+
+
+def _download(url: str, sha256: str, path: Path, remedy: str) -> None:
     from http.client import HTTPException
     from urllib.request import urlopen
 

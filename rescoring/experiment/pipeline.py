@@ -1,7 +1,7 @@
 """The stages for one corpus: its text, the ensemble, and for each kind a system, lists and a run."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -16,7 +16,7 @@ from cslm.strings import Strings
 from cslm.text import Text
 from cslm.vocabulary import UNKNOWN
 from rescoring.experiment.corpora import PARTS, Corpus, PartFiles
-from rescoring.experiment.stages import Figures, Stages
+from rescoring.experiment.stages import Figures, Stages, contents
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon.bitext import paired_lines
 from rescoring.metrics import Metric, metric_named
@@ -54,7 +54,7 @@ class Plan:
             )
 
     def tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
-        return self.system.tokenizers(self.corpus.source, self.corpus.target)
+        return self.system.tokenizers(self.corpus.source.split("-")[0], self.corpus.target.split("-")[0])
 
     def metric(self, name: str) -> Metric:
         return metric_named(name, "none", self.tuning["ignore_case"], self.tuning["ignore_punctuation"])
@@ -72,7 +72,9 @@ class Plan:
 
     def system_settings(self, kind: str) -> dict[str, Any]:
         is_monotone = kind == "phrase" and self.corpus.source in self.monotone_phrases
-        return (replace(self.system, distortion_limit=0) if is_monotone else self.system).settings(kind)
+        source, target = self.tokenizers()
+        changes = {"source_language": source.language, "target_language": target.language}
+        return self.system.settings(kind) | changes | ({"distortion_limit": 0} if is_monotone else {})
 
     def settings(self, kind: str) -> dict[str, Any]:
         """All that a result depends on, by key."""
@@ -129,6 +131,7 @@ class Pipeline:
             "language": plan.corpus.language or plan.corpus.name,
             "kind": kind,
             "settings": plan.settings(kind),
+            "shared_stages": [contents(stages.folder / name) for name in (*PARTS, "model")],
             "sizes": sizes,
             "entries": sum(built["entries"].values()),
             **scores,
@@ -153,15 +156,14 @@ class Pipeline:
         }
 
     def _tokenize(self, part: str, out: Path) -> Figures:
-        """Every file gets as many lines as the source, which the lists will follow."""
         (source_path, target_paths), (source_side, target_side) = self._files[part], self._plan.tokenizers()
         source, targets = source_side.read(source_path), list(map(target_side.read, target_paths))
-        for target, path in zip(targets, target_paths, strict=True):
-            paired_lines((source, target), (source_path, path))
+        files = zip(targets, target_paths, strict=True)
+        lines = max(paired_lines((source, target), (source_path, path)) for target, path in files)
         with output_folder(out, lambda _: True) as folder:
             own = _tokenised_files(folder, len(targets))
             for text, path in zip((source, *targets), (own.source, *own.targets), strict=True):
-                write_lines(path, islice(chain(text, repeat("")), len(source)))
+                write_lines(path, islice(chain(text, repeat("")), lines))
         return {}
 
     def _train(self, out: Path) -> Figures:

@@ -32,10 +32,10 @@ class Stages:
     ) -> Figures:
         """The stage's figures, old or new. `settings` is JSON."""
         out, path = self.folder / name, self.folder / _RECORDS / f"{name}.json"
-        wanted = json.loads(json.dumps({"inputs": list(map(_contents, inputs)), "settings": settings}))
+        wanted = json.loads(json.dumps({"inputs": list(map(contents, inputs)), "settings": settings}))
         with in_turn(path.with_suffix(".lock")):
             record = read_record(path)
-            if record.get("from") == wanted and record.get("output") == _contents(out):
+            if record.get("from") == wanted and out.exists():
                 _log.info("%s: is up to date", out)
                 return record["figures"]
             _log.info("%s: making it", out)
@@ -43,7 +43,7 @@ class Stages:
             start = time.perf_counter()
             figures = make(out)
             self.seconds[name] = time.perf_counter() - start
-            record = {"from": wanted, "output": _contents(out), "figures": figures}
+            record = {"from": wanted, "figures": figures}
             write_lines(path, [json.dumps(record, indent=2)])
             return read_record(path)["figures"]
 
@@ -68,7 +68,8 @@ def read_record(path: Path) -> Figures:
     return {}
 
 
-def _contents(path: Path) -> Any:
+def contents(path: Path) -> Any:
+    """The checksums of a file, or of all those in a folder."""
     if path.is_dir():
-        return {child.name: _contents(child) for child in sorted(path.iterdir()) if child.name[0] != "."}
+        return {child.name: contents(child) for child in sorted(path.iterdir()) if child.name[0] != "."}
     return checksum(path) if path.exists() else None

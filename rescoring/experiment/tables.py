@@ -1,6 +1,7 @@
 """The paper's Tables 1 to 4, for any number of corpora and systems: as text, and as a page."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree.ElementTree import Element
@@ -20,6 +21,7 @@ _SYSTEMS = {
     CONTROL: "control",
     RESCORED: "CSLM",
 }
+_OF_CORPUS = ("tokenize", "source_language", "target_language")
 _LEGEND = (
     "The baseline is the decoder's own choice. The control is tuned again on the lists without the CSLM, so "
     "gains are measured against it. The oracle LM is a back-off model of the references. Dev is tuned on, so "
@@ -30,7 +32,7 @@ _LEGEND = (
 class Titled(NamedTuple):
     title: str
     header: list[str]
-    rows: list[list[str]]  # a cell's second line is its interval, which only the page shows
+    rows: list[list[str]]  # a cell's second line is its interval
 
 
 def tables(results: Sequence[Figures]) -> list[Titled]:
@@ -45,8 +47,13 @@ def tables(results: Sequence[Figures]) -> list[Titled]:
 
 
 def as_text(results: Sequence[Figures]) -> str:
+    def lines(rows: list[list[str]]) -> list[tuple[str, ...]]:
+        return [
+            line for row in rows for line in zip_longest(*(cell.split("\n") for cell in row), fillvalue="")
+        ]
+
     parts = [
-        "\n".join([title, *aligned(header, [[cell.partition("\n")[0] for cell in row] for row in rows])])
+        "\n".join(map(str.rstrip, [title, *aligned(header, lines(rows))]))
         for title, header, rows in tables(results)
     ]
     return "\n\n".join([*parts, _mean_gain(results)])
@@ -116,7 +123,18 @@ def _scores(title: str, results: Sequence[Figures], part: str, metrics: list[str
 
 def _mean_gain(results: Sequence[Figures]) -> str:
     gains = [result["test"]["significance"]["bleu"]["difference"] for result in results]
-    return f"Mean gain of the CSLM over the control on test: {sum(gains) / len(gains):+z.2f} BLEU."
+    mean = f"Mean gain of the CSLM over the control on test: {sum(gains) / len(gains):+z.2f} BLEU."
+    differing = [key for key, row in _settings(results).items() if _differs(row) and key not in _OF_CORPUS]
+    return f"{mean} The systems differ in: {', '.join(differing)}." if differing else mean
+
+
+def _settings(results: Sequence[Figures]) -> dict[str, list[str]]:
+    keys = dict.fromkeys(key for result in results for key in result["settings"])
+    return {key: [str(result["settings"].get(key, "")) for result in results] for key in keys}
+
+
+def _differs(row: list[str]) -> bool:
+    return len(set(row) - {""}) > 1
 
 
 def _systems(results: Sequence[Figures]) -> Iterator[Element]:
@@ -131,12 +149,10 @@ def _systems(results: Sequence[Figures]) -> Iterator[Element]:
             for link, result in zip(links, results, strict=True)
         ),
     )
-    keys = dict.fromkeys(key for result in results for key in result["settings"])
-    values = {key: [str(result["settings"].get(key, "")) for result in results] for key in keys}
-    shared = {key: max(row) for key, row in values.items() if len(set(row) - {""}) == 1}
-    if differing := [[key, *row] for key, row in values.items() if key not in shared]:
+    settings = _settings(results)
+    if differing := [[key, *row] for key, row in settings.items() if _differs(row)]:
         yield table(["", *map(_name, results)], differing)
-    yield definitions(shared)
+    yield definitions({key: max(row) for key, row in settings.items() if not _differs(row)})
 
 
 def _name(result: Figures) -> str:

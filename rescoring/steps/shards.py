@@ -38,7 +38,12 @@ def run_shard(
         if not (work.folder / lists[shard.index]).exists():
             _write_pieces(pieces(), work.folder, lists[shard.index])
         if not work.claim_merge(lists):
-            _log.info("%s: shard %d is done; the last of the %d will write it", out, shard.index, shard.count)
+            _log.info(
+                "%s: shard %d is done; the last of the %d with this input and these settings will write it",
+                out,
+                shard.index,
+                shard.count,
+            )
             return None
         found = (pair for name in lists for pair in json.loads((work.folder / name).read_bytes()))
         notes = dict(sorted(found, key=lambda pair: pair[0]))

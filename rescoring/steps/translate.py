@@ -53,6 +53,8 @@ class Translation:
         if self.weights:
             system = system.with_weights(read_weights(self.weights))
         source = read_source(self.source, system.source)
+        if self.hypotheses:  # or the lists would outnumber their references
+            source = source.without_last_blanks()
         cuts = windows(source, system, self.hypotheses or 1)
 
         def piece(number: int) -> Piece:

@@ -1,5 +1,6 @@
 """A system's training text: read, tokenised, cleaned and aligned."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,10 @@ from rescoring.lexicon.bitext import LONGEST, paired_files, paired_lines, usable
 from rescoring.translation.alignment import Links, align, read_links, symmetrised
 from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.word_maps import WordMap
+
+_MOST_WORDS_FOR_ONE = 2.5
+
+_log = logging.getLogger(__name__)
 
 
 class CorpusFiles(NamedTuple):
@@ -64,8 +69,19 @@ class Part(NamedTuple):
             else None
         )
         bitext = whole.take(kept)
+        _warn_if_unsegmented(bitext, paths)
         tags = _read_tags(files.tags, bitext.target, kept) if files.tags else bitext.target
         return cls(bitext, links, tags, files.corpus, pairs - len(kept))
+
+
+def _warn_if_unsegmented(bitext: Bitext, paths: tuple[FilePath, FilePath]) -> None:
+    (fewer, path), (more, other) = sorted(
+        zip((len(bitext.source.tokens), len(bitext.target.tokens)), map(str, paths), strict=True)
+    )
+    if more > _MOST_WORDS_FOR_ONE * fewer:
+        _log.warning(
+            "%s: has %d words, for %d in %s; if it lacks spaces, segment it", path, fewer, more, other
+        )
 
 
 def _read_tags(path: FilePath, target: Text, kept: np.ndarray) -> Text:

@@ -15,6 +15,8 @@ LONGEST_PHRASE = 8  # in training; a pair's links then fit 64 bits
 
 @dataclass(frozen=True)
 class Limits:
+    """The defaults are Moses's usual ones."""
+
     stack: int = 200
     table_limit: int = 20
     distortion_limit: int = 6

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import yaml
 
 from cslm.errors import InputError
-from cslm.files import FilePath
+from cslm.files import COMPRESSIONS, FilePath
 from cslm.recipe import CONF, LONGEST_ORDER
 from rescoring.translation.limits import LONGEST_PHRASE, MOST_HYPOTHESES, Limits, check_range
 
@@ -92,6 +92,6 @@ def check_choice(key: str, value: str, choices: tuple[str, ...]) -> None:
 
 def language_of(path: FilePath) -> str:
     """As in train.it or train.it.gz."""
-    suffixes = [suffix[1:] for suffix in Path(path).suffixes if suffix not in (".gz", ".xz")]
+    suffixes = [suffix[1:] for suffix in Path(path).suffixes if suffix not in COMPRESSIONS]
     codes = [code for code in suffixes if len(code) == 2 and code.isascii() and code.isalpha()]
     return codes[-1].lower() if codes else "en"

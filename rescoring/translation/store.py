@@ -8,6 +8,7 @@ from typing import Any
 import safetensors.numpy
 
 from cslm.backoff import BackoffTable
+from cslm.errors import InputError
 from cslm.files import FilePath
 from cslm.links import follow, link_to
 from cslm.manifest import Manifest
@@ -31,6 +32,8 @@ Load = Callable[[Path], LanguageModel]
 
 def open_system(path: FilePath, load: Load) -> System:
     """Whatever `system=` names."""
+    if Path(path, "moses.ini").is_file() and not Path(path, SYSTEM_MANIFEST.name).exists():
+        raise InputError(f"{path}: holds Moses's files; name the moses.ini in it")
     return read_system(Path(path), load) if Path(path).is_dir() else read_moses_system(path, load)
 
 

@@ -1,6 +1,7 @@
 """From raw lines to a system's words, and back."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,13 +20,25 @@ _ESCAPE = r"(?:amp;)*(?:#124;|lt;(?:/?s|unk)&gt;)"
 _RESERVED = re.compile(rf"\||<(/?s|unk)>|&(?={_ESCAPE})")
 _ESCAPED = re.compile(rf"&amp;(?={_ESCAPE})|&#124;|&lt;(/?s|unk)&gt;")
 
-# What sacremoses would take apart for good: bars, markers, entities and names such as AT&T.
-_UNSPLIT = re.compile(r"\|+|<(?:/?s|unk)>|(?:&#?\w+;)+|\b[A-Za-z]+&[A-Za-z]+\b")
+_EMOJI = "[\U0001f000-\U0001faff\u2600-\u27bf][\U0001f000-\U0001faff\u2600-\u27bf\u200d\ufe0f]*"
 _STAND_IN = "Unsplit0x0"
-# With the wide punctuation, which sacremoses takes for letters.
-_HAN = re.compile(
-    "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af\u3001-\u303f\uff01-\uff0f\uff1a-\uff20]"
+# What sacremoses would take apart for good.
+_UNSPLIT = re.compile(
+    "|".join(
+        [
+            r"(?:https?://|www\.)[!-~]*[\w/]|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+",  # addresses
+            r"\|+|<(?:/?s|unk)>|(?:&#?\w+;)+",  # bars, markers and entities
+            r"\b[A-Za-z]+&[A-Za-z]+\b|(?<=\w)_+(?=\w)|(?<=\d):(?=\d)",  # AT&T, snake_case and 12:30
+            f"{_EMOJI}|[\u200c\u200d]",  # the joiners of Persian and Indic words
+            f"DOTMULTI|{_STAND_IN}",  # its placeholder, and ours
+        ]
+    ),
+    re.ASCII,
 )
+_HAN = "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
+_WIDE_MARK = "[\u3001-\u303f\uff01-\uff0f\uff1a-\uff20]"  # which sacremoses takes for a letter
+_CURLY_APOSTROPHE = re.compile(r"(?<=\w)\u2019(?=\w)")
+_STRAY_SPACE = re.compile(f" (?={_WIDE_MARK}|[\u060c\u061b\u061f\u201d])|(?<={_WIDE_MARK}|\u201c) ")
 
 
 @dataclass(frozen=True)
@@ -40,7 +53,10 @@ class Tokenizer:
         if self.scheme not in SCHEMES:
             raise InputError(f"tokenize={self.scheme}: no such tokeniser; choose {' or '.join(SCHEMES)}")
         if not re.fullmatch("[a-z]{2,3}", self.language):
-            raise InputError(f"'{self.language}' is not a language code; give one such as en, it, ar or zh")
+            raise InputError(
+                f"'{self.language}' is not a language code; "
+                "give one such as en, it, ar or zh, and in YAML write no as 'no'"
+            )
 
     def read(self, path: FilePath) -> Text:
         """Every line of the file, blank ones too."""
@@ -56,15 +72,19 @@ class Tokenizer:
 
     def join(self, words: str) -> str:
         words = _ESCAPED.sub(_unescaped, words)
-        return words if self.scheme == "none" else self._joiner.detokenize(words.split(), unescape=False)
+        if self.scheme == "none":
+            return words
+        return _STRAY_SPACE.sub("", self._joiner.detokenize(words.split(), unescape=False))
 
     def _split_as_moses(self, line: str) -> str:
+        line = _CURLY_APOSTROPHE.sub("'", unicodedata.normalize("NFC", line))
+        # Han characters are Mandarin, whatever the file is called, unless they are known to be Japanese.
+        line = re.sub(
+            f"{_EMOJI}|{_WIDE_MARK}" + ("" if self.language == "ja" else f"|{_HAN}"), r" \g<0> ", line
+        )
         # Not `protected_patterns`, which fails on a line with many.
-        unsplit = iter(re.findall(f"{_STAND_IN}|{_UNSPLIT.pattern}", line))
-        line = re.sub(f"{_STAND_IN}|{_UNSPLIT.pattern}", _STAND_IN, line)
-        if self.language != "ja":  # Mandarin, whatever its file is called
-            line = _HAN.sub(r" \g<0> ", line)
-        line = self._splitter.tokenize(line, escape=False, return_str=True)
+        unsplit = iter(_UNSPLIT.findall(line))
+        line = self._splitter.tokenize(_UNSPLIT.sub(_STAND_IN, line), escape=False, return_str=True)
         return re.sub(_STAND_IN, lambda match: next(unsplit, match[0]), line)
 
     @cached_property

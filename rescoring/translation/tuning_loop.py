@@ -69,18 +69,19 @@ class TuningLoop:
         """The system of the best round, and each round's score. The first has the system as it was given."""
         systems: list[System] = []
         scores: list[float] = []
-        pools: list[Pool] = []
+        earlier: Pool | None = None
         while True:
             lists = self._decoded(system, dev)
             systems.append(system)
             scores.append(self.metric.score(lists.statistics[lists.offsets[:-1]].sum(axis=0)))
             _log.info("round %d: %s %.2f", len(scores) - 1, self.metric.label, scores[-1])
             best = scores.index(self.best(scores))
-            pool = Pool.join([*pools, lists])
-            has_converged = any(len(pool.sentences) == len(old.sentences) for old in pools)
-            if has_converged or len(scores) > min(self.iterations, best + _PATIENCE):
+            pool = Pool.join([earlier, lists] if earlier else [lists])
+            found_nothing = earlier is not None and len(pool.sentences) == len(earlier.sentences)
+            is_stale = len(scores) > best + _PATIENCE
+            if found_nothing or is_stale or len(scores) > self.iterations:
                 return systems[best], scores
-            system, pools = self._retuned(system, pool, len(scores)), [pool]
+            system, earlier = self._retuned(system, pool, len(scores)), pool
 
     def best(self, scores: list[float]) -> float:
         return max(scores) if self.metric.higher_is_better else min(scores)

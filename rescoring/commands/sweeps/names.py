@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from cslm.files import COMPRESSIONS
+
 Values = dict[str, str]  # the swept keys of one run
 
-_COMPRESSIONS = (".gz", ".bz2", ".xz")
 _LONGEST_TAG = 120  # bytes; a file's name has 255
 
 
@@ -60,6 +61,6 @@ def _words(values: list[str]) -> list[str]:
 def _tagged(path: Path, tag: str) -> Path:
     if path.name in ("", "..", "~"):
         path = path.expanduser().resolve()
-    compression = path.suffix if path.suffix.lower() in _COMPRESSIONS else ""
+    compression = path.suffix if path.suffix.lower() in COMPRESSIONS else ""
     plain = Path(path.name.removesuffix(compression))
     return path.parent / f"{plain.stem}.{tag}{plain.suffix}{compression}"

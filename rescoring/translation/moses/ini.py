@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,16 +70,26 @@ def read_moses_system(path: FilePath, load: Callable[[Path], LanguageModel]) -> 
     dense: DenseWeights = {
         name: (0.0,) for name in (DISTORTION, WORDS, PHRASES) if name not in renamed.values()
     }
-    dense |= {renamed.get(name, name): values for name, values in weights.dense.items()}
-    return system.with_weights(replace(weights, dense=dense))
+    given = weights.dense | {name: (weight,) for name, weight in weights.sparse.items()}
+    dense |= {renamed.get(_dense_name(name), name): values for name, values in given.items()}
+    return system.with_weights(replace(weights, dense=dense, sparse={}))
+
+
+def _dense_name(name: str) -> str:
+    """In an n-best list, an underscore would make the feature sparse."""
+    return name.replace("_", "-")
 
 
 def _sections(text: str, path: FilePath) -> _Sections:
     sections: _Sections = defaultdict(list)
-    name = ""
-    for place, line in ini_lines(text, path):
+    name, lines = "", list(ini_lines(text, path))
+    for (place, line), (_, following) in pairwise([*lines, ("", "[")]):
         if line.startswith("["):
             name = line.strip("[] ")
+            if following.startswith("[") and name not in (*_SECTIONS_READ, *_IDLE_SECTIONS, *_USUAL_SECTIONS):
+                raise InputError(
+                    f"{place}: the switch {line[:40]} is not supported; remove it, or decode with Moses"
+                )
         elif name in _SECTIONS_READ:
             sections[name].append((place, line))
         elif not name:
@@ -109,7 +120,7 @@ def _features(lines: list[tuple[str, str]]) -> list[_Feature]:
                     f"{place}: {kind} with type={arguments.get('type', '')} is not supported; "
                     "there is only msd-bidirectional-fe"
                 )
-        name = arguments.get("name", f"{kind}{counts[kind]}")
+        name = _dense_name(arguments.get("name", f"{kind}{counts[kind]}"))
         if name in features or (counts[kind] and kind not in (TABLE, *MODELS)):
             raise InputError(f"{place}: a second {name if name in features else kind} is not supported")
         features[name] = _Feature(place, kind, name, arguments)

@@ -10,26 +10,18 @@ from rescoring.translation.tables import PairTable
 
 def train_phrases(text: AlignedText, recipe: SystemRecipe) -> tuple[list[PairTable], PairTable | None]:
     """The phrase tables, and one reordering table for them all."""
-    numbered = _phrases(text, recipe)
-    if recipe.table_per_corpus:
-        tables = [_scored(part, _phrases(part, recipe), recipe) for part in text.by_corpus()]
-    else:
-        tables = [_scored(text, numbered, recipe)]
+    table, numbered = _table(text, recipe)
+    tables = [_table(part, recipe)[0] for part in text.by_corpus()] if recipe.table_per_corpus else [table]
     return tables, reordering_table(text.bitext, numbered) if recipe.reordering else None
 
 
-def _phrases(text: AlignedText, recipe: SystemRecipe) -> Numbered:
-    bitext, alignments = text.bitext, map(text.links, recipe.heuristics)
+def _table(text: AlignedText, recipe: SystemRecipe) -> tuple[PairTable, Numbered]:
+    bitext, alignments = text.bitext, list(map(text.links, recipe.heuristics))
     instances = Instances.join(
         [phrase_instances(bitext, links, recipe.phrase_length) for links in alignments]
     )
     if recipe.single_words:
         instances = with_new_words(bitext, instances, word_instances(bitext, text.direct))
-    return Numbered.of(bitext, instances)
-
-
-def _scored(text: AlignedText, numbered: Numbered, recipe: SystemRecipe) -> PairTable:
-    if recipe.lexical == "model1":
-        return phrase_table(text.bitext, numbered, text.model1, by_links=False)
-    lexicon = linked_lexicon(text.bitext, list(map(text.links, recipe.heuristics)))
-    return phrase_table(text.bitext, numbered, lexicon, by_links=True)
+    numbered, by_links = Numbered.of(bitext, instances), recipe.lexical == "links"
+    lexicon = linked_lexicon(bitext, alignments) if by_links else text.model1
+    return phrase_table(bitext, numbered, lexicon, by_links), numbered

@@ -29,7 +29,7 @@ def train_tuples(text: AlignedText, recipe: SystemRecipe) -> Tuples:
     sources, targets = Text.join([cut.sources for cut in cuts]), Text.join([cut.targets for cut in cuts])
     if not (count := len(sources)):
         raise InputError("no training pair has a link, so there are no tuples; check the alignments")
-    embedded = _embedded_words(text, sources)
+    embedded = _embedded_words(text, sources, targets)
     sources, targets = Text.join([sources, embedded[0]]), Text.join([targets, embedded[1]])
     words = tuple_words(sources, targets)
     offsets = offsets_of(np.concatenate([np.diff(cut.offsets) for cut in cuts]))
@@ -45,10 +45,14 @@ def train_tuples(text: AlignedText, recipe: SystemRecipe) -> Tuples:
     return Tuples(PairTable.of(sources, targets, np.column_stack([inverse, direct])), model, sentences)
 
 
-def _embedded_words(text: AlignedText, sources: Text) -> tuple[Text, Text]:
-    """The two ends of each link of the intersection whose source word is no tuple by itself."""
+def _embedded_words(text: AlignedText, sources: Text, targets: Text) -> tuple[Text, Text]:
+    """The two ends of each link of the intersection whose source word no tuple translates by itself."""
     source, target = text.bitext.source, text.bitext.target
-    alone = sentences_of(sources, np.flatnonzero(sources.lengths == 1)).encoded(source.vocabulary).tokens
+    alone = (
+        sentences_of(sources, np.flatnonzero((sources.lengths == 1) & (targets.lengths > 0)))
+        .encoded(source.vocabulary)
+        .tokens
+    )
     source_places, target_places = text.links("intersection").places(text.bitext)
     is_embedded = ~np.isin(source.tokens[source_places], alone)
     ones = np.ones(is_embedded.sum(), np.int64)

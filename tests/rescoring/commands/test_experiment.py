@@ -69,7 +69,18 @@ def test_a_change_redoes_only_what_depends_on_it(cslm, mine):
     assert redone("ensemble.hidden=16 hypotheses=5") == {"test", "tuple.test.nbest", "tuple.run"}
     shutil.rmtree("out/mine/tuple.system")
     assert redone("ensemble.hidden=16 hypotheses=5") == {"tuple.system"}
+    weights = Path("out/mine/tuple.system/weights.json")
+    weights.write_text(edited := weights.read_text().replace("-100.0", "-90.0"))
+    assert "tuple.system" not in redone("ensemble.hidden=16 hypotheses=5") and weights.read_text() == edited
     assert "&lt;b&gt;Mine" in Path("out/report.html").read_text()
+
+
+def test_the_tables_name_differing_settings_and_drop_the_results_of_an_earlier_model(cslm, mine):
+    cslm(f"{MINE} iterations=0")
+    cslm(f"{MINE} iterations=0 kind=phrase hypotheses=5")
+    assert Path("out/tables.txt").read_text().endswith("The systems differ in: hypotheses.\n")
+    cslm(f"{MINE} iterations=0 kind=phrase hypotheses=5 ensemble.hidden=8")
+    assert "Mine tuple" not in Path("out/tables.txt").read_text()
 
 
 def test_an_interrupted_experiment_continues(cslm, mine, monkeypatch):
@@ -146,6 +157,8 @@ def test_a_corpus_is_downloaded_once(served, tmp_path):
     folder, corpus = served
     files = corpus.files(tmp_path / "own")
     assert files["dev"].targets[0].read_bytes() == (folder / "dev.en").read_bytes()
+    files["dev"].source.write_text("damaged")
+    assert corpus.files(tmp_path / "own")["dev"].source.read_bytes() == (folder / "dev.xx").read_bytes()
     shutil.rmtree(folder)
     assert corpus.files(tmp_path / "own") == files
 

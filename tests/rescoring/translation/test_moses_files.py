@@ -50,6 +50,7 @@ def test_a_system_comes_back_from_both_stored_forms(tmp_path, kind):
         ("factor=0 path=lm0", "factor=1 path=lm0", "KENLM with factor=1 is not supported"),
         ("0 T 0", "0 G 0", "is not the step of a phrase table"),
         ("[stack]", "[xml-input]", "[xml-input] 200 is not supported"),
+        ("[stack]", "[drop-unknown]\n[stack]", "the switch [drop-unknown] is not supported"),
         ("lm1.arpa", "gone.arpa", "gone.arpa: no such file"),
         ("num-features=2", "num-features=3", "has 2 probabilities, and 3 are expected"),
         ("LM1= ", "LM7= ", "LM1 has no weights here, but 1 values in the system"),
@@ -61,6 +62,13 @@ def test_what_a_moses_ini_needs_and_we_lack_is_named(tmp_path, old, new, cause):
     ini.write_text(ini.read_text().replace(old, new))
     with pytest.raises(InputError, match=re.escape(cause)):
         read_moses_system(ini, cslm.load)
+
+
+def test_a_name_with_an_underscore_stays_dense(tmp_path):
+    write_moses_system(system := twins.random_system(0, Limits()), tmp_path)
+    ini = tmp_path / "moses.ini"
+    ini.write_text(ini.read_text().replace("LM1", "LM_news"))
+    assert read_moses_system(ini, cslm.load).weight("LM-news") == system.weight("LM1")
 
 
 def test_a_table_as_users_save_it(tmp_path):

@@ -14,7 +14,10 @@ from rescoring.translation.word_maps import WordMap
     [
         ("en", "I don't know, Mr. Smith.", "I don 't know , Mr. Smith ."),
         ("it", "Dov'è l'albergo?", "Dov' è l' albergo ?"),
-        ("zh", "我有3个iPad。", "我 有 3 个 iPad 。"),
+        ("zh", "对不起，他在哪里？", "对 不 起 ， 他 在 哪 里 ？"),
+        ("ar", "هل أنت بخير؟", "هل أنت بخير ؟"),
+        ("en", "At 12:30, see https://a.org/b?c=1&d.", "At 12:30 , see https://a.org/b?c=1&d ."),
+        ("en", "“Ask” me@a.org, snake_case 👍🏽", "“ Ask ” me@a.org , snake_case 👍🏽"),
         (
             "en",
             "AT&T & co | a ||| <s> b </s>",
@@ -25,7 +28,11 @@ from rescoring.translation.word_maps import WordMap
 def test_lines_are_split_and_joined_again(language, line, words):
     tokenizer = Tokenizer("moses", language)
     assert tokenizer.split(line) == words
-    assert language == "zh" or tokenizer.join(words) == line
+    assert tokenizer.join(words) == line
+
+
+def test_curly_apostrophes_and_decomposed_accents_are_the_usual_ones():
+    assert Tokenizer("moses", "it").split("Non c’e\u0300 l’acqua") == "Non c' è l' acqua"
 
 
 def test_any_mix_of_bars_markers_and_escapes_survives():
