@@ -6,7 +6,7 @@ import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ from cslm.neural.examples import Corpus
 from cslm.neural.inference import NetworkModel
 from cslm.neural.lesson import Epoch
 from cslm.neural.training import Diverged, Progress
+from cslm.parallel import read_texts
 from cslm.recipe import Recipe
 from cslm.shortlist import ShortListed
 from cslm.starting import adapted_start, fresh_start
@@ -45,6 +46,8 @@ def train(
     dev: Files,
     out: FilePath,
     *,
+    source: Files | None = None,
+    dev_source: Files | None = None,
     ensemble: str | Recipe = "default",
     weights: Sequence[float] | None = None,
     backoff: FilePath | None = None,
@@ -56,14 +59,16 @@ def train(
 ) -> LanguageModel:
     """Train an ensemble on tokenised text, one sentence a line, and save it as the folder `out`.
 
+    With `source` and `dev_source`, whose lines those texts translate, the networks read the source too.
     `weights` resample several texts, `backoff` is an ARPA or KenLM file to use instead of estimating a model,
     and `init` is a model folder to adapt. After an interruption, the same call resumes.
     """
     recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
     devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
     check_replaceable(out, MODEL_MANIFEST.lists_all_of)
-    texts = [Text.read(path) for path in _listed(text, "train.text")]
-    training = Training(texts, Text.read(*_listed(dev, "dev.text")), recipe, weights, backoff, init, seed)
+    texts = read_texts(_listed(text, "train.text"), source)
+    held_out = Text.join(read_texts(_listed(dev, "dev.text"), dev_source))
+    training = Training(texts, held_out, recipe, weights, backoff, init, seed)
     with training.workplace(out) as work:
         training.teach(work, WHOLE, devices, progress)
         return training.finish(work, out, devices[0])
@@ -84,10 +89,16 @@ class Training:
     ) -> None:
         if seed < 0:
             raise InputError(f"seed={seed}: must be 0 or more")
+        if bool(texts[0].sources) != bool(dev.sources):
+            raise InputError("train.source= and dev.source= go together; give both, or neither")
         corpora, self._dev = _corpora(texts, weights), dev
         whole = Text.join([corpus.text for corpus in corpora])
         self._text = whole.encoded(whole.vocabulary_by_frequency())
         earlier = None if init is None else read_model(Path(init), Compute.choose("cpu"))
+        if earlier and (dev.sources or recipe.right_to_left or earlier.reads_source or earlier.backward):
+            raise InputError(
+                "init= cannot adapt networks that read a source, or from right to left; train anew"
+            )
         self._backoff = (
             estimate(self._text, recipe.backoff_order) if backoff is None else LinkedBackoff(backoff)
         )
@@ -95,7 +106,7 @@ class Training:
             self._start = fresh_start(self._text, self._backoff, recipe, seed)
         else:
             self._start = adapted_start(self._text, self._backoff, earlier.mixture)
-        self._corpora = [Corpus(text.encoded(self._start.vocabulary), weight) for text, weight in corpora]
+        self._corpora = [Corpus(self._encoded(text), weight) for text, weight in corpora]
         self._earlier_log_share = 0.0 if earlier is None else earlier.unknown_log_share
         self._recipe, self._seed, self._init = (
             recipe,
@@ -135,7 +146,7 @@ class Training:
         if any(path.exists() for name in names for path in checkpoints.Checkpoints(work.folder, name).paths):
             _log.info("resuming from %s", work.folder)
         seeds = {name: (self._seed, 1, number) for number, name in enumerate(networks)}
-        dev = self._dev.encoded(self._start.vocabulary)
+        dev = self._encoded(self._dev)
         Course(networks, seeds, self._recipe, self._corpora, dev, work.folder).only(names).teach(
             devices, progress
         )
@@ -146,6 +157,7 @@ class Training:
     def finish(self, work: Workplace, out: FilePath, compute: Compute) -> LanguageModel:
         """Mix the trained members, and write the model."""
         start, members, curves = self._start, dict(self._start.backoffs), {}
+        backward: dict[str, WordModel] = {}
         for name, path in self._trained(work).items():
             state = checkpoints.load(path)
             curves[name] = [Epoch(*point) for point in state["curve"]]
@@ -154,11 +166,17 @@ class Training:
                     "%s: no epoch helped on dev, so it keeps its starting weights; check the texts", name
                 )
             start.networks[name].load_state_dict(state["weights"])
-            trained = NetworkModel(start.networks[name], start.vocabulary, compute)
-            members[name] = trained if start.cover is None else ShortListed(trained, start.cover)
+            trained = NetworkModel(start.networks[name], start.vocabulary, compute, start.source_words)
+            side = backward if trained.network.shape.right_to_left else members
+            side[name] = trained if start.cover is None else ShortListed(trained, start.cover)
         mixture = Mixture.fitted(members, self._dev)
-        share = _unknown_log_share(self._text, self._backoff, len(mixture.vocabulary))
-        model = placed(LanguageModel(mixture, min(share, self._earlier_log_share)), compute)
+        share = min(
+            _unknown_log_share(self._text, self._backoff, len(mixture.vocabulary)), self._earlier_log_share
+        )
+        model = LanguageModel(
+            mixture, share, backward=self._backward(backward), reads_source=bool(start.source_words)
+        )
+        model = placed(model, compute)
         with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
             _write_curves(folder / CURVES, curves)
             notes = {"recipe": asdict(self._recipe), "seed": self._seed, "adapted": self._init is not None}
@@ -166,13 +184,29 @@ class Training:
         self._finished = True
         return model
 
+    def _encoded(self, text: Text) -> Text:
+        """As the networks read it."""
+        text, source_words = text.encoded(self._start.vocabulary), self._start.source_words
+        return (
+            replace(text, sources=text.sources.encoded(source_words))
+            if text.sources and source_words
+            else text
+        )
+
+    def _backward(self, networks: dict[str, WordModel]) -> Mixture | None:
+        if not networks:
+            return None
+        backoff = estimate(self._text.right_to_left(), self._recipe.backoff_order, quiet=True)
+        return Mixture.fitted({"reversed_backoff": backoff, **networks}, self._dev.right_to_left())
+
     def _trained(self, work: Workplace) -> dict[str, Path]:
         return {name: checkpoints.Checkpoints(work.folder, name).finished for name in self._start.networks}
 
 
 def _digest(text: Text) -> str:
     words = "\n".join(text.vocabulary.words).encode()
-    return hashlib.sha256(words + text.tokens.tobytes() + text.offsets.tobytes()).hexdigest()
+    source = _digest(text.sources.text).encode() + text.sources.numbers.tobytes() if text.sources else b""
+    return hashlib.sha256(words + text.tokens.tobytes() + text.offsets.tobytes() + source).hexdigest()
 
 
 def _listed(paths: Files, key: str) -> list[FilePath]:

@@ -26,7 +26,7 @@ class WordModel(Protocol):
 
 
 class SentenceScores(NamedTuple):
-    log_probs: np.ndarray  # float64 [scores, sentences]: one score, or one for each member
+    log_probs: np.ndarray  # float64 [scores, sentences]: for each direction, or for each member
     unknown_words: np.ndarray  # int64 [sentences]
 
 
@@ -35,5 +35,8 @@ class SentenceScorer(Protocol):
 
     @property
     def on_cpu(self) -> bool: ...
+
+    @property
+    def reads_source(self) -> bool: ...
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores: ...

@@ -45,10 +45,11 @@ def load_on(path: FilePath, compute: "Compute") -> LanguageModel:
 
 
 def placed(model: LanguageModel, compute: "Compute") -> LanguageModel:
-    """The model, grouping and mixing where its networks run if that is a GPU."""
+    """The model, grouping and mixing where its networks run if that is a GPU. Sources are grouped on the host."""
     from cslm.gpu.placement import Device
 
-    return replace(model, placement=Device(compute)) if compute.scores_in_tensors else model
+    is_movable = compute.scores_in_tensors and not model.reads_source
+    return replace(model, placement=Device(compute)) if is_movable else model
 
 
 def _lone_backoff(path: FilePath) -> LanguageModel:

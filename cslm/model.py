@@ -1,7 +1,7 @@
 """A word model put to work on sentences."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -41,6 +41,8 @@ class LanguageModel:
     unknown_log_share: float = 0.0
     memory: int = DEFAULT_MEMORY
     placement: Placement = HOST
+    backward: Mixture | None = None  # reads each sentence from right to left, for a score of its own
+    reads_source: bool = False
 
     @classmethod
     def of(cls, backoff: WordModel) -> Self:
@@ -50,18 +52,26 @@ class LanguageModel:
     def on_cpu(self) -> bool:
         return self.placement is HOST
 
-    def score(self, sentences: Iterable[str]) -> np.ndarray:
+    def score(self, sentences: Iterable[str], sources: Iterable[str] | None = None) -> np.ndarray:
         """The natural-log probability of each tokenised sentence, its end included."""
-        return self.score_text(_as_text(sentences)).log_probs[0]
+        return self.forward_only().score_text(_as_text(sentences, sources)).log_probs[0]
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
         def answers(ngrams: NGrams) -> Iterable[Array]:
             return self._placed.member_log_probs(ngrams) if by_member else [self._placed.log_probs(ngrams)]
 
         sums, unknown = self._sentence_sums(text, answers, len(self.mixture.members) if by_member else 1)
-        return SentenceScores(sums + self.unknown_log_share * unknown, unknown)
+        sums += self.unknown_log_share * unknown
+        if self.backward:
+            sums = np.vstack([sums, self._reversed.score_text(text.right_to_left(), by_member).log_probs])
+        return SentenceScores(sums, unknown)
 
-    def perplexity(self, sentences: Text | Iterable[str]) -> PerplexityReport:
+    def forward_only(self) -> Self:
+        return replace(self, backward=None) if self.backward else self
+
+    def perplexity(
+        self, sentences: Text | Iterable[str], sources: Iterable[str] | None = None
+    ) -> PerplexityReport:
         """The perplexity of the mixture and of each member, with and without the unknown words."""
 
         def answers(ngrams: NGrams) -> Iterable[Array]:
@@ -70,7 +80,7 @@ class LanguageModel:
                 yield library_of(log_probs).where(unknown, 0, log_probs)
                 yield log_probs + self.unknown_log_share * as_float64(unknown)
 
-        text = _as_text(sentences)
+        text = _as_text(sentences, sources)
         if not len(text):
             raise InputError("there is no text to measure perplexity on; give at least one sentence")
         scores = self._sentence_sums(text, answers, 2 * (1 + len(self.mixture.members)))
@@ -86,8 +96,17 @@ class LanguageModel:
     def _placed(self) -> Mixture:
         return self.mixture.placed(self.placement)
 
+    @cached_property
+    def _reversed(self) -> "LanguageModel":
+        assert self.backward
+        return replace(self, mixture=self.backward, backward=None)
+
     def _sentence_sums(self, text: Text, answers: Answers, count: int) -> SentenceScores:
         """Each of the `count` answers for the text's n-grams, summed over each sentence."""
+        if not self.reads_source:
+            text = replace(text, sources=None)
+        elif not text.sources:
+            raise InputError("this model reads each sentence's source; give those too, with source=")
         vocabulary, order = self._placed.vocabulary, self._placed.order  # tables take their memory first
         budget = self.placement.words_at_once(order, count, self.memory)
         sums, unknown = np.empty((count, len(text))), np.empty(len(text), np.int64)
@@ -97,7 +116,7 @@ class LanguageModel:
         return SentenceScores(sums, unknown)
 
 
-def _as_text(sentences: Text | Iterable[str]) -> Text:
-    if isinstance(sentences, Text):
-        return sentences
-    return Text.of([sentences] if isinstance(sentences, str) else sentences)
+def _as_text(sentences: Text | Iterable[str], sources: Iterable[str] | None = None) -> Text:
+    if not isinstance(sentences, Text):
+        sentences = Text.of([sentences] if isinstance(sentences, str) else sentences)
+    return sentences if sources is None else sentences.translating(_as_text(sources))

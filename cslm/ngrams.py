@@ -1,13 +1,13 @@
 """N-grams grouped by shared context, so that a model works on each context once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cslm.spans import distinct_spans
-from cslm.text import Text
+from cslm.text import Sources, Text
 from cslm.vocabulary import END, START
 
 
@@ -28,17 +28,26 @@ class NGrams:
     contexts: np.ndarray  # int32 [contexts, order - 1], oldest word first, filled with <s> on the left
     rows: np.ndarray  # int32 [n-grams], ascending
     words: np.ndarray  # int32 [n-grams]
+    sources: Sources | None = None  # of the contexts, which are then grouped within each source
 
     @classmethod
     def of_text(cls, text: Text, order: int) -> tuple[Self, np.ndarray]:
         """The distinct n-grams of a text, and which one predicts each word and each sentence's </s>."""
-        return cls._of_spans(*padded(text, order), order)
+        tokens, starts = padded(text, order)
+        if not text.sources:
+            return cls._of_spans(tokens, starts, order)
+        sentences = np.repeat(np.arange(len(text)), text.lengths + 1)
+        return cls.of_rows(sliding_window_view(tokens, order)[starts], text.sources.take(sentences))
 
     @classmethod
-    def of_rows(cls, ngrams: np.ndarray) -> tuple[Self, np.ndarray]:
+    def of_rows(cls, ngrams: np.ndarray, sources: Sources | None = None) -> tuple[Self, np.ndarray]:
         """The distinct rows of a matrix [n-grams, order], and which one each row is."""
+        if sources:  # a source's number is like one more word of context
+            longer, places = cls.of_rows(np.column_stack([sources.numbers.astype(np.int32), ngrams]))
+            numbers, contexts = longer.contexts[:, 0], np.ascontiguousarray(longer.contexts[:, 1:])
+            return replace(longer, contexts=contexts, sources=Sources(sources.text, numbers)), places
         count, order = ngrams.shape
-        tokens = np.append(ngrams, np.full(order, START)).astype(np.int32)
+        tokens = np.append(ngrams, np.full(order, START, np.int32)).astype(np.int32, copy=False)
         return cls._of_spans(tokens, np.arange(count) * order, order)
 
     @classmethod
@@ -63,15 +72,17 @@ class NGrams:
         """These n-grams at a lower order, where more of them coincide, and which one each became."""
         if order == self.order:
             return self, np.arange(len(self))
-        return self.of_rows(np.column_stack([self.contexts[self.rows, self.order - order :], self.words]))
+        rows = np.column_stack([self.contexts[self.rows, self.order - order :], self.words])
+        return self.of_rows(rows, self.sources and self.sources.take(self.rows))
 
     def only(self, chosen: np.ndarray) -> Self:
         """The n-grams that a mask chooses, and just their contexts."""
         if chosen.all():
             return self
         kept, rows = np.unique(self.rows[chosen], return_inverse=True)
-        return type(self)(self.contexts[kept], rows.astype(np.int32), self.words[chosen])
+        sources = self.sources and self.sources.take(kept)
+        return type(self)(self.contexts[kept], rows.astype(np.int32), self.words[chosen], sources)
 
     def renumbered(self, ids: np.ndarray) -> Self:
         """These n-grams in another vocabulary, where word w is `ids[w]`."""
-        return type(self)(ids[self.contexts], self.rows, ids[self.words])
+        return replace(self, contexts=ids[self.contexts], words=ids[self.words])

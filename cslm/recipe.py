@@ -30,6 +30,9 @@ class Recipe:
     cuts: list[int]
     start: str
     shortlist: int | None
+    right_to_left: int
+    source_layers: int
+    heads: int
 
     optimizer: str
     learning_rate: float
@@ -60,6 +63,12 @@ class Recipe:
             "blocks": (self.blocks >= 0, "0 or more"),
             "cuts": (self.cuts == sorted(set(self.cuts)) and min(self.cuts, default=1) > 0, "rising, from 1"),
             "shortlist": (self.shortlist is None or self.shortlist >= 1, "1 or more, or null"),
+            "right_to_left": (
+                0 <= self.right_to_left < (1 if self.shortlist else len(self.projections)),
+                "fewer than all the networks, and 0 with a short-list",
+            ),
+            "source_layers": (self.source_layers >= 0, "0 or more"),
+            "heads": (self.heads >= 1, "1 or more"),
             "start": (self.start in ("random", "neighbours"), "random or neighbours"),
             "optimizer": (self.optimizer in ("adamw", "sgd"), "adamw or sgd"),
             "learning_rate": (0 < self.learning_rate < math.inf, "above 0"),

@@ -25,6 +25,7 @@ class Start(NamedTuple):
     networks: dict[str, Network]
     backoffs: dict[str, WordModel]
     cover: WordModel | None  # the back-off model behind the short-list, if there is one
+    source_words: Vocabulary | None = None
 
 
 def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> Start:
@@ -42,7 +43,9 @@ def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> St
     counts = text.counts()
     counts[END] = len(text)
     by_rank = np.roll(counts, -END)[:outputs]
-    networks = {}
+    source_words = text.sources.text.vocabulary if text.sources else None
+    every_other = sorted(range(len(recipe.projections)), key=lambda number: number % 2 == 0)
+    reversed_members, networks = every_other[: recipe.right_to_left], {}  # each direction gets all sizes
     for number, projection in enumerate(recipe.projections):
         shape = Shape(
             words=len(vocabulary),
@@ -55,10 +58,14 @@ def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> St
             layer_norm=recipe.layer_norm,
             tied=recipe.tied,
             cuts=_cuts(recipe.cuts, outputs),
+            right_to_left=number in reversed_members,
+            source_words=len(source_words or ()),
+            source_layers=recipe.source_layers if source_words else 0,
+            heads=recipe.heads if source_words else 1,
         )
         random = np.random.default_rng([seed, 0, number])
         networks[f"network{number + 1}"] = new_network(shape, by_rank, vectors, random)
-    return Start(vocabulary, networks, {"backoff": backoff}, cover)
+    return Start(vocabulary, networks, {"backoff": backoff}, cover, source_words)
 
 
 def _cuts(wanted: list[int], outputs: int) -> tuple[int, ...]:

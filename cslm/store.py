@@ -30,14 +30,16 @@ def write_model(model: LanguageModel, folder: Path, notes: Entry) -> None:
     members = model.mixture.members
     vocabularies: list[Vocabulary] = []
 
-    def stored(name: str, vocabulary: Vocabulary, arrays: Entry) -> Entry:
+    def listed(vocabulary: Vocabulary) -> str:
         if vocabulary not in vocabularies:
             vocabularies.append(vocabulary)
         number = vocabularies.index(vocabulary)
-        entry = {"vocabulary": f"vocabulary{number + 1 if number else ''}.txt", "file": f"{name}.safetensors"}
-        vocabulary.write(folder / entry["vocabulary"])
-        (folder / entry["file"]).write_bytes(safetensors.numpy.save(arrays))
-        return entry
+        vocabulary.write(folder / (name := f"vocabulary{number + 1 if number else ''}.txt"))
+        return name
+
+    def stored(name: str, vocabulary: Vocabulary, arrays: Entry) -> Entry:
+        (folder / f"{name}.safetensors").write_bytes(safetensors.numpy.save(arrays))
+        return {"vocabulary": listed(vocabulary), "file": f"{name}.safetensors"}
 
     def described(name: str, member: WordModel) -> Entry:
         match member:
@@ -48,34 +50,49 @@ def write_model(model: LanguageModel, folder: Path, notes: Entry) -> None:
             case NetworkModel(network=network):
                 arrays = {key: values.cpu().numpy() for key, values in network.state_dict().items()}
                 files = stored(name, member.vocabulary, arrays)
+                if member.source_words:
+                    files["source_vocabulary"] = listed(member.source_words)
                 return {"kind": "network", **files, "shape": asdict(network.shape)}
             case ShortListed(inner=inner, backoff=backoff):
                 cover = next(other for other in members if members[other] is backoff)
                 return {**described(name, inner), "covered_by": cover}
         raise TypeError(f"cannot store a {type(member).__name__}")
 
-    entries = [
-        {"name": name, "weight": weight, **described(name, member)}
-        for (name, member), weight in zip(members.items(), model.mixture.weights, strict=True)
-    ]
-    contents = {"members": entries, "unknown_log_share": model.unknown_log_share, "notes": notes}
-    MODEL_MANIFEST.write(folder, contents)
+    def entries(mixture: Mixture) -> list[Entry]:
+        weighted = zip(mixture.members.items(), mixture.weights, strict=True)
+        return [
+            {"name": name, "weight": weight, **described(name, member)} for (name, member), weight in weighted
+        ]
+
+    contents: Entry = {"members": entries(model.mixture)}
+    if model.backward:
+        contents["right_to_left"] = entries(model.backward)
+    MODEL_MANIFEST.write(folder, contents | {"unknown_log_share": model.unknown_log_share, "notes": notes})
 
 
 def read_model(folder: Path, compute: Compute) -> LanguageModel:
     with MODEL_MANIFEST.opened(folder) as manifest:
-        weights = [float(entry["weight"]) for entry in manifest["members"]]
         share = float(manifest["unknown_log_share"])
-        if not (math.isclose(sum(weights), 1, abs_tol=1e-6) and min(weights) >= 0 and -math.inf < share <= 0):
-            raise MODEL_MANIFEST.damaged(folder, "the weights in model.json are not a distribution")
-        return LanguageModel(Mixture(_members(folder, manifest["members"], compute), weights), share)
+
+        def mixture(entries: list[Entry]) -> Mixture:
+            weights = [float(entry["weight"]) for entry in entries]
+            if not (
+                math.isclose(sum(weights), 1, abs_tol=1e-6) and min(weights) >= 0 and -math.inf < share <= 0
+            ):
+                raise MODEL_MANIFEST.damaged(folder, "the weights in model.json are not a distribution")
+            return Mixture(_members(folder, entries, compute), weights)
+
+        return LanguageModel(
+            mixture(manifest["members"]),
+            share,
+            backward=mixture(manifest["right_to_left"]) if "right_to_left" in manifest else None,
+            reads_source=any("source_vocabulary" in entry for entry in manifest["members"]),
+        )
 
 
 def _members(folder: Path, entries: list[Entry], compute: Compute) -> dict[str, WordModel]:
-    vocabularies = {
-        name: Vocabulary.read(folder / name)
-        for name in {entry["vocabulary"] for entry in entries if "vocabulary" in entry}
-    }
+    names = {entry[key] for entry in entries for key in ("vocabulary", "source_vocabulary") if key in entry}
+    vocabularies = {name: Vocabulary.read(folder / name) for name in names}
     members: dict[str, WordModel] = {}
     for entry in entries:
         member: WordModel
@@ -87,7 +104,8 @@ def _members(folder: Path, entries: list[Entry], compute: Compute) -> dict[str, 
             if entry["kind"] == "table":
                 member = _table(folder / entry["file"], vocabulary, arrays)
             elif entry["kind"] == "network":
-                member = NetworkModel(_network(entry["shape"], arrays), vocabulary, compute)
+                source_words = vocabularies.get(entry.get("source_vocabulary"))
+                member = NetworkModel(_network(entry["shape"], arrays), vocabulary, compute, source_words)
                 if "covered_by" in entry:
                     member = ShortListed(member, members[entry["covered_by"]])
             else:

@@ -1,9 +1,9 @@
 """Sentences as flat arrays of word ids."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,25 @@ from cslm.strings import Strings
 from cslm.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
 
 
+class Sources(NamedTuple):
+    """Item i, a sentence or a context, belongs to a translation of sentence `numbers[i]` of `text`."""
+
+    text: "Text"
+    numbers: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> "Sources":
+        return Sources(self.text, self.numbers[rows])
+
+    def encoded(self, vocabulary: Vocabulary) -> "Sources":
+        return Sources(self.text.encoded(vocabulary), self.numbers)
+
+    @staticmethod
+    def join(parts: Sequence["Sources"]) -> "Sources":
+        firsts = offsets_of(np.array([len(part.text) for part in parts]))
+        numbers = [part.numbers + first for part, first in zip(parts, firsts, strict=False)]
+        return Sources(Text.join([part.text for part in parts]), np.concatenate(numbers))
+
+
 @dataclass(frozen=True, eq=False)
 class Text:
     """Sentence i is `tokens[offsets[i]:offsets[i + 1]]`, without <s> and </s>."""
@@ -21,6 +40,7 @@ class Text:
     vocabulary: Vocabulary
     tokens: np.ndarray  # int32
     offsets: np.ndarray  # int64
+    sources: Sources | None = None  # for models that read them
 
     @classmethod
     def of(cls, sentences: Strings | Iterable[str]) -> Self:
@@ -36,19 +56,15 @@ class Text:
     @classmethod
     def read(cls, *paths: FilePath) -> Self:
         """The sentences of these files, one a line. Blank lines are no sentences."""
-        texts = []
-        for path in paths:
-            text = cls.of(Strings.read(path))
-            if not len(text.tokens):
-                raise InputError(f"{path}: has no words; give a text with one sentence a line")
-            texts.append(text.without_blanks())
-        return cls.join(texts)
+        return cls.join([cls.of(Strings.read(path)).checked(path) for path in paths])
 
     @classmethod
     def join(cls, texts: Sequence[Self]) -> Self:
         vocabulary = Vocabulary(word for text in texts for word in text.vocabulary.words)
         tokens = np.concatenate([text.encoded(vocabulary).tokens for text in texts])
-        return cls(vocabulary, tokens, offsets_of(np.concatenate([text.lengths for text in texts])))
+        offsets = offsets_of(np.concatenate([text.lengths for text in texts]))
+        sources = [text.sources for text in texts if text.sources]
+        return cls(vocabulary, tokens, offsets, Sources.join(sources) if len(sources) == len(texts) else None)
 
     def __iter__(self) -> Iterator[str]:
         words = [self.vocabulary.words[token] for token in self.tokens.tolist()]
@@ -68,8 +84,21 @@ class Text:
     def vocabulary_by_frequency(self) -> Vocabulary:
         return Vocabulary(self.vocabulary.words[i] for i in np.argsort(-self.counts(), kind="stable"))
 
+    def translating(self, source: "Text", numbers: np.ndarray | None = None) -> Self:
+        """With a source for each sentence: those of these numbers, or each in turn."""
+        if numbers is None and len(source) != len(self):
+            raise InputError(f"there are {len(source)} sources for {len(self)} sentences; give one for each")
+        return replace(self, sources=Sources(source, np.arange(len(self)) if numbers is None else numbers))
+
+    def checked(self, path: FilePath) -> Self:
+        """The lines of that file as a text to learn from."""
+        if not len(self.tokens):
+            raise InputError(f"{path}: has no words; give a text with one sentence a line")
+        return self.without_blanks()
+
     def without_blanks(self) -> Self:
-        return type(self)(self.vocabulary, self.tokens, np.unique(self.offsets))
+        sources = self.sources and self.sources.take(self.lengths > 0)
+        return type(self)(self.vocabulary, self.tokens, np.unique(self.offsets), sources)
 
     def without_last_blanks(self) -> Self:
         """Editors add blank lines at the end."""
@@ -77,7 +106,12 @@ class Text:
 
     def part(self, sentences: slice) -> Self:
         offsets = self.offsets[sentences.start : sentences.stop + 1]
-        return type(self)(self.vocabulary, self.tokens[offsets[0] : offsets[-1]], offsets - offsets[0])
+        tokens, sources = self.tokens[offsets[0] : offsets[-1]], self.sources and self.sources.take(sentences)
+        return type(self)(self.vocabulary, tokens, offsets - offsets[0], sources)
+
+    def right_to_left(self) -> Self:
+        mirrors = np.repeat(self.offsets[:-1] + self.offsets[1:] - 1, self.lengths)
+        return replace(self, tokens=self.tokens[mirrors - np.arange(len(self.tokens))])
 
     def compacted(self) -> Self:
         """With only the words in use, so that later work costs nothing for the others."""
@@ -85,17 +119,20 @@ class Text:
         words = [self.vocabulary.words[token] for token in used.tolist()]
         vocabulary, ids = Vocabulary(words), np.zeros(len(self.vocabulary), np.int32)
         ids[used] = vocabulary.ids(words)
-        return type(self)(vocabulary, ids[self.tokens], self.offsets)
+        return self._renumbered(vocabulary, ids)
 
     def encoded(self, vocabulary: Vocabulary) -> Self:
         """The same sentences in another vocabulary's ids."""
-        return type(self)(vocabulary, vocabulary.ids(self.vocabulary.words)[self.tokens], self.offsets)
+        return self._renumbered(vocabulary, vocabulary.ids(self.vocabulary.words))
 
     def respelled(self, respell: Callable[[str], str]) -> Self:
         """Apply `respell` to every word, at the cost of one call for each distinct word."""
         words = [respell(word) for word in self.vocabulary.words]
         vocabulary = Vocabulary(words)
-        return type(self)(vocabulary, vocabulary.ids(words)[self.tokens], self.offsets)._unmarked()
+        return self._renumbered(vocabulary, vocabulary.ids(words))._unmarked()
+
+    def _renumbered(self, vocabulary: Vocabulary, ids: np.ndarray) -> Self:
+        return replace(self, vocabulary=vocabulary, tokens=ids[self.tokens])
 
     def _unmarked(self) -> Self:
         """Drop <s> and </s> from the ends of sentences. Anywhere else they are unknown words."""
@@ -106,4 +143,4 @@ class Text:
         kept[lasts[self.tokens[lasts] == END]] = False
         tokens = self.tokens[kept]
         tokens[tokens <= END] = UNKNOWN
-        return type(self)(self.vocabulary, tokens, offsets_of(kept)[self.offsets])
+        return replace(self, tokens=tokens, offsets=offsets_of(kept)[self.offsets])

@@ -9,6 +9,9 @@ tied: true
 cuts: [256, 1024, 3000]
 start: random
 shortlist: null
+right_to_left: 0
+source_layers: 2
+heads: 4
 
 optimizer: adamw
 learning_rate: 0.006

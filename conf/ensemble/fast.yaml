@@ -9,6 +9,9 @@ tied: true
 cuts: [192, 512, 1024, 1792, 3000]
 start: random
 shortlist: null
+right_to_left: 0
+source_layers: 1
+heads: 4
 
 optimizer: adamw
 learning_rate: 0.006

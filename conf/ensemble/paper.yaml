@@ -9,6 +9,9 @@ tied: false
 cuts: []
 start: neighbours
 shortlist: null
+right_to_left: 0
+source_layers: 2
+heads: 4
 
 optimizer: sgd
 learning_rate: 0.005 # for one example; a batch takes the sum of its examples' steps

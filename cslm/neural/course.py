@@ -17,6 +17,7 @@ from cslm.neural.checkpoints import Checkpoints
 from cslm.neural.examples import Corpus, Examples
 from cslm.neural.lesson import Lesson
 from cslm.neural.network import Network
+from cslm.neural.pair_examples import PairExamples
 from cslm.neural.training import Progress, fit
 from cslm.processes import exit_on_sigterm, in_processes
 from cslm.recipe import Recipe
@@ -72,13 +73,18 @@ class Course:
         names, unfinished = self._largest_first(), self.unfinished()
         if not unfinished:
             return
-        shape = self.networks[names[0]].shape
-        train, dev = (Examples(texts, shape, compute.device) for texts in (self.corpora, [Corpus(self.dev)]))
+        shapes = {self.networks[name].shape.right_to_left: self.networks[name].shape for name in unfinished}
+        kind = PairExamples if self.dev.sources else Examples
+        examples = {
+            direction: [kind(texts, shape, compute.device) for texts in (self.corpora, [Corpus(self.dev)])]
+            for direction, shape in shapes.items()
+        }
         workers = min(compute.threads, len(names)) if compute.on_cpu else 1
         in_full_rounds = len(names) - len(names) % workers
         stop = threading.Event()
 
         def teach_one(name: str) -> None:
+            train, dev = examples[self.networks[name].shape.right_to_left]
             lesson = Lesson(deepcopy(self.networks[name]), self.recipe, train, dev, self.seeds[name])
             fit(lesson, Checkpoints(self.folder, name), compute, progress, stop)
 

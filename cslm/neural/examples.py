@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from cslm.neural.network import Shape, ranks_of
+from cslm.neural.source import SourceBatch
 from cslm.ngrams import padded
 from cslm.spans import distinct_spans
 from cslm.text import Text
@@ -25,6 +26,7 @@ class Batch(NamedTuple):
     contexts: Tensor  # [contexts, order - 1]
     rows: Tensor  # ascending
     words: Tensor
+    source: SourceBatch | None = None
 
 
 class Corpus(NamedTuple):
@@ -32,12 +34,21 @@ class Corpus(NamedTuple):
     weight: float = 1.0  # the share of its n-grams that an epoch uses; above 1 they repeat
 
 
+def rarest(counts: np.ndarray, tokens: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Some of the places of the rarest words, in random order."""
+    counts = np.where(np.arange(len(counts)) > END, counts, 0)
+    places = random.permutation(
+        np.flatnonzero((counts == counts[counts > 0].min(initial=len(tokens)))[tokens])
+    )
+    return places[: max(1, int(len(places) * _RARE_WORDS_HIDDEN))]
+
+
 class Examples:
     """The n-grams of corpora that share the network's vocabulary, less those it does not predict."""
 
     def __init__(self, corpora: Sequence[Corpus], shape: Shape, device: torch.device) -> None:
         text = Text.join([corpus.text for corpus in corpora])
-        tokens, starts = padded(text, shape.order)
+        tokens, starts = padded(text.right_to_left() if shape.right_to_left else text, shape.order)
         self._device = device
         self._order = shape.order
         self._ranks = self._on_device(ranks_of(tokens, shape.words)).long()
@@ -54,35 +65,20 @@ class Examples:
             math.ceil(len(part) * corpus.weight) for part, corpus in zip(self._starts, corpora, strict=True)
         ]
 
-        counts = text.counts()
-        counts[: END + 1] = 0
-        is_rare = counts == counts[counts > 0].min(initial=len(tokens))
-        self._rare_places = np.flatnonzero(is_rare[tokens])
+        self._tokens, self._counts = tokens, text.counts()
 
     def __len__(self) -> int:
         return sum(self._draws)
 
     def in_order(self, batch_size: int) -> list[Batch]:
         """Every n-gram that predicts a known word, for validation."""
-        starts = torch.cat(self._starts)
-        starts = starts[self._words(self._ranks, starts) != self.unknown]
-        contexts = self._ranks.unfold(0, self._order - 1, 1)
         return [
-            Batch(
-                contexts[part], torch.arange(len(part), device=self._device), self._words(self._ranks, part)
-            )
-            for part in starts.split(batch_size)
+            self._single(part, self._ranks, self._ranks) for part in self._known_starts().split(batch_size)
         ]
 
     def epoch(self, batches: int, random: np.random.Generator, bunch: int = 1) -> Iterator[Batch]:
-        """A shuffled sample, in which <unk> stands in for some of the rarest words.
-
-        In contexts it replaces many, to learn what follows a rare word. As the word to predict it replaces
-        one, so that it gets the probability of one rare word and not that of them all.
-        """
-        rare = self._on_device(random.permutation(self._rare_places))
-        seen = self._ranks.index_fill(0, rare[: int(len(rare) * _RARE_WORDS_HIDDEN)], self.unknown)
-        predicted = self._ranks.index_fill(0, rare[: int(self._predicts_unknown)], self.unknown)
+        """A shuffled sample."""
+        seen, predicted = self._with_rare_words_hidden(random)
         drawn = [
             starts[self._on_device(np.resize(random.permutation(len(starts)), draws))]
             for starts, draws in zip(self._starts, self._draws, strict=True)
@@ -97,6 +93,25 @@ class Examples:
         bounds = zip([0, *stops.tolist()], [0, *ends[stops - 1].tolist()], strict=True)
         for (first, start), (stop, end) in pairwise(bounds):
             yield Batch(contexts[context_starts[first:stop]], bunches[start:end] - first, words[start:end])
+
+    def _known_starts(self) -> Tensor:
+        starts = torch.cat(self._starts)
+        return starts[self._words(self._ranks, starts) != self.unknown]
+
+    def _single(self, starts: Tensor, seen: Tensor, predicted: Tensor) -> Batch:
+        """With a context for each n-gram."""
+        rows = torch.arange(len(starts), device=self._device)
+        return Batch(seen.unfold(0, self._order - 1, 1)[starts], rows, self._words(predicted, starts))
+
+    def _with_rare_words_hidden(self, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """The ranks for contexts, and those to predict, with <unk> for some of the rarest words.
+
+        In contexts it replaces many, to learn what follows a rare word. As the word to predict it replaces
+        one, so that it gets the probability of one rare word and not that of them all.
+        """
+        rare = self._on_device(rarest(self._counts, self._tokens, random))
+        seen = self._ranks.index_fill(0, rare, self.unknown)
+        return seen, self._ranks.index_fill(0, rare[: int(self._predicts_unknown)], self.unknown)
 
     def _in_bunches(self, starts: Tensor, size: int, random: np.random.Generator) -> tuple[Tensor, Tensor]:
         """The n-grams shuffled in bunches that share a context, and the ascending number of each one's bunch.

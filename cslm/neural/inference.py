@@ -13,7 +13,9 @@ from cslm.gpu.ngrams import DeviceNGrams
 from cslm.neural.network import Network, ranks_of
 from cslm.neural.output import TiledOutputLayer
 from cslm.neural.softmax import CPU_TILING, GPU_TILING, TiledSoftmax
+from cslm.neural.source import SourceBatch
 from cslm.ngrams import NGrams
+from cslm.text import Sources
 from cslm.vocabulary import Vocabulary
 
 _CPU_BLOCK = 2048  # contexts
@@ -23,9 +25,16 @@ _LARGEST_FOLDED_TABLE = 1 << 25  # numbers
 class NetworkModel:
     """Gives -inf to the words that the network does not predict: <s>, and any beyond its short-list."""
 
-    def __init__(self, network: Network, vocabulary: Vocabulary, compute: Compute) -> None:
-        if len(vocabulary) != network.shape.words:
+    def __init__(
+        self,
+        network: Network,
+        vocabulary: Vocabulary,
+        compute: Compute,
+        source_words: Vocabulary | None = None,
+    ) -> None:
+        if (len(vocabulary), len(source_words or ())) != (network.shape.words, network.shape.source_words):
             raise ValueError("the network has another vocabulary")
+        self.source_words = source_words
         self.network = network.requires_grad_(False).to(compute.device)
         self.vocabulary = vocabulary
         self.order = network.shape.order
@@ -34,7 +43,7 @@ class NetworkModel:
         self.predicted = self._ranks < network.shape.outputs
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
-        if self.compute.scores_in_tensors:
+        if self.compute.scores_in_tensors and not self.source_words:
             return self.device_log_probs(DeviceNGrams.of_host(ngrams, self.compute.device)).cpu().numpy()
         result = np.full(len(ngrams), -np.inf, np.float32)
         asked = self.predicted[ngrams.words]
@@ -57,24 +66,37 @@ class NetworkModel:
             answers.append(self._output.log_probs(features, block.rows, block.words.clamp_max(outputs - 1)))
         return torch.cat(answers).masked_fill_(ngrams.words >= outputs, -np.inf)
 
-    def distribution(self, contexts: np.ndarray) -> np.ndarray:
-        features = self.network.upper_layers(self.network.first_layer(self._tensor(self._ranks[contexts])))
+    def distribution(self, contexts: np.ndarray, sources: Sources | None = None) -> np.ndarray:
+        sums = self.network.first_layer(self._tensor(self._ranks[contexts]))
+        features = self.network.upper_layers(sums, source=self._source_batches(sources)(slice(None)))
         by_rank = self.network.output_layer().distribution(features)
         by_rank = functional.pad(by_rank, (0, len(self.vocabulary) - by_rank.shape[1]), value=-np.inf)
         return by_rank.cpu().numpy()[:, self._ranks]
 
     def _predicted_log_probs(self, ngrams: NGrams) -> np.ndarray:
         first_layer, output = self._first_layer_for(ngrams.contexts), self._output
-        size = _CPU_BLOCK
+        source_batch, size = self._source_batches(ngrams.sources), _CPU_BLOCK
 
         @torch.inference_mode()
         def score_block(start: int) -> Tensor:
             asked = slice(*np.searchsorted(ngrams.rows, np.array([start, start + size], np.int32)))
-            features = self.network.upper_layers(first_layer(ngrams.contexts[start : start + size]))
+            block = slice(start, start + size)
+            features = self.network.upper_layers(
+                first_layer(ngrams.contexts[block]), source=source_batch(block)
+            )
             rows, words = ngrams.rows[asked] - start, self._ranks[ngrams.words[asked]]
             return output.log_probs(features, self._tensor(rows), self._tensor(words))
 
-        return torch.cat(self.compute.map(score_block, range(0, len(ngrams.contexts), size))).numpy()
+        return torch.cat(self.compute.map(score_block, range(0, len(ngrams.contexts), size))).cpu().numpy()
+
+    def _source_batches(self, sources: Sources | None) -> Callable[[slice], SourceBatch | None]:
+        """The sources as the network reads them, as a function of some of their contexts."""
+        if not self.source_words:
+            return lambda block: None
+        if not sources:
+            raise ValueError("this network needs the sources")
+        encoded = sources.encoded(self.source_words)
+        return lambda block: SourceBatch.of(encoded.take(block), self.compute.device)
 
     def _first_layer_for(self, contexts: np.ndarray) -> Callable[[np.ndarray], Tensor]:
         """The hidden layer's sums, as a function of some of these contexts."""

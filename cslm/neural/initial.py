@@ -26,7 +26,10 @@ def new_network(
         if isinstance(layer, nn.Linear):
             bound = layer.in_features**-0.5
             layer.weight.uniform_(-bound, bound, generator=generator)
-            layer.bias.zero_()
+            if layer.bias is not None:
+                layer.bias.zero_()
+    if shape.source_words:
+        network.reader.projection.normal_(0, _PROJECTION_SCALE, generator=generator)
     if vectors is not None:
         own = functional.normalize(vectors[:, : shape.projection]) * shape.projection**0.5
         network.projection.copy_(own * (_PROJECTION_SCALE if shape.tied else _VECTOR_SCALE))

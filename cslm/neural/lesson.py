@@ -162,8 +162,8 @@ class Lesson(LightningModule):
         self.trainer.should_stop = is_stale or (latest.epoch > 0 and not math.isfinite(latest.dev_perplexity))
 
     def _mean_loss(self, batch: Batch, drop: Dropout, stage: str) -> Tensor:
-        contexts, rows, words = batch
-        features = self.network.upper_layers(self.network.first_layer(contexts, drop), drop)
+        contexts, rows, words, source = batch
+        features = self.network.upper_layers(self.network.first_layer(contexts, drop), drop, source)
         loss = self.network.output_layer().loss(features, rows, words)
         self._losses[stage].append((loss.detach(), len(words)))  # `self.log` costs a millisecond a step
         return loss / len(words)

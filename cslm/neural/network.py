@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from cslm.neural.output import OutputLayer
 from cslm.neural.softmax import Softmax
+from cslm.neural.source import SourceBatch, SourceReader
 from cslm.vocabulary import END
 
 Dropout = Callable[[Tensor], Tensor]
@@ -43,6 +44,10 @@ class Shape:
     layer_norm: bool
     tied: bool  # whether the output layer reuses the projection
     cuts: tuple[int, ...]  # the ranks at which the output's classes start
+    right_to_left: bool = False
+    source_words: int = 0  # the size of the source's vocabulary, if it reads one
+    source_layers: int = 0
+    heads: int = 1
 
 
 class Network(nn.Module):
@@ -58,15 +63,24 @@ class Network(nn.Module):
         self.word_bias = nn.Parameter(torch.zeros(shape.outputs))
         self.class_weight = nn.Parameter(torch.zeros(len(shape.cuts), features))
         self.class_bias = nn.Parameter(torch.zeros(len(shape.cuts)))
+        if shape.source_words:
+            sizes = shape.source_words, shape.projection, shape.source_layers, shape.heads, shape.hidden
+            self.reader = SourceReader(*sizes)
+            self.join = nn.Linear(shape.hidden + self.reader.size, shape.hidden)
 
     def first_layer(self, contexts: Tensor, drop: Dropout = no_dropout) -> Tensor:
         """[contexts, order - 1] ranks to [contexts, hidden] sums."""
         projected = self.projection.index_select(0, contexts.flatten())
         return self.hidden(drop(projected.view(len(contexts), self.hidden.in_features)))
 
-    def upper_layers(self, sums: Tensor, drop: Dropout = no_dropout) -> Tensor:
+    def upper_layers(
+        self, sums: Tensor, drop: Dropout = no_dropout, source: SourceBatch | None = None
+    ) -> Tensor:
         """[contexts, hidden] sums to the [contexts, features] that the output layer reads."""
         state = self._activated(sums)
+        if self.shape.source_words:
+            found = self.reader(state, source, drop)
+            state = state + self._activated(self.join(drop(torch.cat([state, found], 1))))
         for block in self.blocks:
             state = state + self._activated(block(drop(state)))
         return self.narrow(drop(state))

@@ -47,5 +47,8 @@ class PooledDropout:
         self._random.seed(f"{self._seed} {step}")
 
     def __call__(self, values: Tensor) -> Tensor:
-        start = self._random.randrange(len(self._mask) - values.numel())
-        return values.to(self._mask.dtype) * self._mask[start : start + values.numel()].view_as(values)
+        mask = self._mask
+        if values.numel() >= len(mask):  # a source may be far longer than its translation
+            mask = mask.repeat(values.numel() // len(mask) + 2)
+        start = self._random.randrange(len(mask) - values.numel())
+        return values.to(mask.dtype) * mask[start : start + values.numel()].view_as(values)

@@ -11,6 +11,7 @@ import rescoring
 from cslm.errors import InputError
 from cslm.files import output_folder, write_lines
 from cslm.model import LanguageModel
+from cslm.parallel import paired_lines
 from cslm.recipe import Recipe
 from cslm.strings import Strings
 from cslm.text import Text
@@ -18,7 +19,6 @@ from cslm.vocabulary import UNKNOWN
 from rescoring.experiment.corpora import PARTS, Corpus, PartFiles
 from rescoring.experiment.stages import Figures, Stages, contents
 from rescoring.features.scoring import Scoring
-from rescoring.lexicon.bitext import paired_lines
 from rescoring.metrics import Metric, metric_named
 from rescoring.report.page import ModelInfo, Report
 from rescoring.steps import run_folder

@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle
 from typing import Self
 
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.files import FilePath, Files, paths_of
+from cslm.files import FilePath, Files
+from cslm.parallel import paired_files, paired_lines
 from cslm.ragged import sentences_of
 from cslm.strings import Strings
 from cslm.text import Text
@@ -46,28 +46,6 @@ class Bitext:
 
     def take(self, pairs: np.ndarray) -> Self:
         return type(self)(sentences_of(self.source, pairs), sentences_of(self.target, pairs))
-
-
-def paired_files(source: Files, target: Files) -> list[tuple[FilePath, FilePath]]:
-    """One source file may have several translations."""
-    sources, targets = paths_of(source), paths_of(target)
-    if len(sources) not in (1, len(targets)):
-        raise InputError(
-            f"the bitext has {len(sources)} source and {len(targets)} target files; "
-            "give each source file its translation, in the same order"
-        )
-    return list(zip(cycle(sources), targets))
-
-
-def paired_lines(sides: Sequence[Text], paths: tuple[FilePath, FilePath]) -> int:
-    """How many there are, without the blank lines that editors add at the end."""
-    pairs = max(len(np.trim_zeros(side.lengths, "b")) for side in sides)
-    if pairs > min(map(len, sides)):
-        raise InputError(
-            f"{paths[0]}: has {len(sides[0])} lines, but {paths[1]} has {len(sides[1])}; "
-            "give a translation for each line"
-        )
-    return pairs
 
 
 def usable_pairs(sides: Sequence[Text], paths: tuple[FilePath, FilePath], longest: int) -> np.ndarray:

@@ -10,11 +10,12 @@ import numpy as np
 
 from cslm.errors import InputError
 from cslm.files import FilePath, Files, paths_of
+from cslm.parallel import paired_files, paired_lines
 from cslm.ragged import sentences_of
 from cslm.spans import offsets_of
 from cslm.text import Text
 from rescoring.lexicon import Bitext, Lexicon, train_model1
-from rescoring.lexicon.bitext import LONGEST, paired_files, paired_lines, usable_pairs
+from rescoring.lexicon.bitext import LONGEST, usable_pairs
 from rescoring.translation.alignment import Links, align, read_links, symmetrised
 from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.word_maps import WordMap
