@@ -6,4 +6,5 @@ defaults:
 
 model: ???         # a model folder, an ARPA file or a KenLM binary; or several, [A,B]
 text: ???          # tokenised, one sentence a line; several files are joined
+source: null       # the lines that the text translates, for a source-aware model
 lowercase: false   # score the text in lower case

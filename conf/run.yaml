@@ -13,16 +13,17 @@ defaults:
 train:
   text: null       # tokenised, one sentence a line; or several corpora, [A,B]
   weights: null    # how much of each corpus an epoch draws, as in [1,0.2]
-  source: null     # for Model 1: the source side of a bitext; or several files, [A,B]
+  source: null     # the source side of a bitext, for a source-aware model and Model 1; or several, [A,B]
   target: null     # its translation, line by line; by default, train.text
 model: null        # models to use instead of training one from train.text
 dev:
   nbest: ???       # the list to tune on
   refs: ???        # its references; or several files, [A,B]
   text: null       # held-out text for training; by default, dev.refs
-  source: null     # for Model 1: the source sentence of each list, one a line
+  source: null     # the source sentence of each list, one a line
 test:
   nbest: ???       # the list to rerank
   refs: null       # its references, to report on it
   source: null     # as dev.source
+source_aware: true # with train.source, also train networks that read the source
 out: ???           # a folder for the model, the rescored lists, the weights and the best hypotheses

@@ -45,7 +45,7 @@ def load_on(path: FilePath, compute: "Compute") -> LanguageModel:
 
 
 def placed(model: LanguageModel, compute: "Compute") -> LanguageModel:
-    """The model, grouping and mixing where its networks run if that is a GPU. Sources are grouped on the host."""
+    """The model, grouping and mixing where its networks run if that is a GPU, unless it reads sources."""
     from cslm.gpu.placement import Device
 
     is_movable = compute.scores_in_tensors and not model.reads_source

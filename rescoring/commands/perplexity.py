@@ -19,13 +19,15 @@ if TYPE_CHECKING:
 class Config(Common):
     model: Paths
     text: Paths
+    source: Paths
     lowercase: bool
 
 
 def execute(config: Config) -> Figures:
+    from cslm.parallel import read_texts
     from cslm.text import Text
 
-    text = Text.read(*config.text)
+    text = Text.join(read_texts(config.text, config.source))
     if config.lowercase:
         text = text.respelled(str.lower)
     reports = []

@@ -29,7 +29,7 @@ class Config(Common):
 
 def execute(config: Config) -> Figures:
     if config.source and not config.run:
-        raise InputError("source= is for a run with Model 1 features; add run=, or leave source= out")
+        raise InputError("source= is for a run that reads the source; add run=, or leave source= out")
     if config.run is None:
         figures = rescoring.rerank(
             config.nbest,
@@ -61,9 +61,11 @@ def _apply_run(folder: Path, config: Config) -> Figures:
 
     protect(folder, config.out)
     selection, run = Selection(config.mbr, config.mbr_scale, config.ids), read_run(folder)
-    check_source_keys(run.scoring, {"source": config.source})
+    models = load_models(run.models, config) if run.models else []
+    has_reader = any(model.reads_source for model in models)
+    check_source_keys(run.scoring, has_reader, {"source": config.source}, {})
     source = None
-    if run.lexicon and config.source:
+    if config.source and (run.lexicon or has_reader):
         source = SourceSide(read_sources(config.source, sentence_ids(config.nbest)), run.lexicon)
-    ranking = run.ranking(load_models(run.models, config) if run.models else [], source)
+    ranking = run.ranking(models, source)
     return rerank_by(ranking, selection, config.nbest, config.out, config.memory)

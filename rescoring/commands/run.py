@@ -5,7 +5,7 @@ Example: cslm run train.text=train.en dev.nbest=dev.1000best dev.refs=dev.en \\
 """
 
 from contextlib import ExitStack
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,14 +54,15 @@ class Config(TrainingKeys, ScoringKeys, TuningKeys):
     model: Paths
     dev: Dev
     test: Lists
+    source_aware: bool
     out: Path
 
 
 def execute(config: Config) -> Figures:
     scoring = config.scoring()
     _check_source_of_model(config, scoring)
-    _check_sources(config, scoring)
     from cslm.files import output_folder
+    from rescoring.features.language_models import rivals
     from rescoring.metrics import all_metrics, metric_named
     from rescoring.report.page import Report
     from rescoring.steps import run_folder
@@ -72,16 +73,17 @@ def execute(config: Config) -> Figures:
     target, metrics = metric_named(config.metric, *conventions), all_metrics(*conventions)
     tuner = Tuner(target, config.method, config.restarts, config.seed, config.threads, config.stabilise)
     with ExitStack() as training, output_folder(config.out, run_folder.holds_only_a_run) as folder:
+        models = load_models(config.model, config) if config.model else []
+        has_reader = _trains_on_source(config) or any(model.reads_source for model in models)
+        _check_sources(config, scoring, has_reader)
         comparison = Comparison.read(config.dev.nbest, config.dev.refs, config.test.nbest, config.test.refs)
-        scoring.check(comparison.lists["dev"], len(config.model) if config.model else bool(config.train.text))
-        sources = _source_sides(config, scoring, comparison, folder) if scoring.needs_source else {}
-        models = []
-        if config.model:
-            models = load_models(config.model, config)
-        elif config.train.text:
-            *texts, dev = _training_texts(config, comparison)
-            model = training.enter_context(trained(config, texts, dev, folder / run_folder.MODEL, config.out))
-            models = [model] if model else []
+        scoring.check(comparison.lists["dev"], rivals(models) or bool(config.train.text))
+        sources = (
+            _source_sides(config, scoring, comparison, folder) if has_reader or scoring.needs_lexicon else {}
+        )
+        for name, keys, (*texts, dev) in _trainings(config, comparison, sources):
+            beside = config.out if name == run_folder.MODEL else Path(f"{config.out}.{name}")
+            models += filter(None, [training.enter_context(trained(keys, texts, dev, folder / name, beside))])
         outcome = comparison.run(models, scoring, sources, tuner, metrics, folder)
         report = Report(
             _settings(config), metrics, target, outcome.parts, _infos(config, models, folder), outcome.weights
@@ -100,7 +102,7 @@ def _check_source_of_model(config: Config, scoring: "Scoring") -> None:
         "init": config.init,
         "ensemble": None if config.ensemble == Recipe.preset("default") else config.ensemble,
     }
-    if scoring.needs_source and not config.train.target:
+    if scoring.needs_lexicon and not config.train.target:
         del training["train.text"]  # it is the bitext's target side
     given = [key for key, value in training.items() if value is not None]
     if config.model and given:
@@ -110,23 +112,46 @@ def _check_source_of_model(config: Config, scoring: "Scoring") -> None:
         raise InputError(f"run needs train.text= or model={alternative}; see `cslm run --help`")
 
 
-def _training_texts(config: Config, comparison: "Comparison") -> "list[Text]":
-    """Each corpus, and then dev, in the case in which the hypotheses will be scored."""
+def _trains_on_source(config: Config) -> bool:
+    return bool(config.source_aware and config.train.text and config.train.source and not config.model)
+
+
+def _trainings(
+    config: Config, comparison: "Comparison", sources: "dict[str, SourceSide]"
+) -> "list[tuple[str, Config, list[Text]]]":
+    """Each model's folder, keys and texts: its corpora, and then dev."""
+    from cslm.parallel import read_texts
+    from cslm.ragged import row_numbers
     from cslm.text import Text
+    from rescoring.steps.run_folder import MODEL, SOURCE_MODEL
 
-    references = comparison.references["dev"].texts  # without their sentence names, if they had any
-    dev = Text.read(*config.dev.text) if config.dev.text else Text.of(references).without_blanks()
-    texts = [*map(Text.read, config.train.text), dev]
-    return [text.respelled(str.lower) for text in texts] if config.lowercase else texts
+    def as_scored(*texts: Text) -> list[Text]:
+        return [text.respelled(str.lower) if config.lowercase else text for text in texts]
+
+    if config.model or not config.train.text:
+        return []
+    references = comparison.references["dev"]
+    refs = Text.of(references.texts)  # without their sentence names, if they had any
+    dev = Text.read(*config.dev.text) if config.dev.text else refs.without_blanks()
+    trainings = [(MODEL, config, as_scored(*read_texts(config.train.text), dev))]
+    if _trains_on_source(config):
+        dev = refs.translating(Text.of(sources["dev"].sentences.values()), row_numbers(references.offsets))
+        texts = read_texts(config.train.target or config.train.text, config.train.source)
+        train = replace(config.train, weights=None) if config.train.target else config.train
+        trainings.append(
+            (SOURCE_MODEL, replace(config, train=train, init=None), as_scored(*texts, dev.without_blanks()))
+        )
+    return trainings
 
 
-def _check_sources(config: Config, scoring: "Scoring") -> None:
+def _check_sources(config: Config, scoring: "Scoring", has_reader: bool) -> None:
     from rescoring.features.sources import check_source_keys
 
-    keys = {key: attrgetter(key)(config) for key in _SOURCE_KEYS}
-    if scoring.needs_source and config.train.text:
-        del keys["train.target"]
-    check_source_keys(scoring, keys)
+    lists = {"dev.source": config.dev.source, "test.source": config.test.source}
+    bitext = {"train.source": config.train.source, "train.target": config.train.target}
+    if scoring.needs_lexicon and config.train.text:
+        del bitext["train.target"]
+    check_source_keys(scoring, has_reader, lists, {} if _trains_on_source(config) else bitext)
 
 
 def _source_sides(
@@ -142,8 +167,10 @@ def _source_sides(
         part: read_sources(getattr(config, part).source, nbest.ids)
         for part, nbest in comparison.lists.items()
     }
-    lexicon = trained_lexicon(config.train.source, config.train.target or config.train.text, scoring)
-    write_lexicon(lexicon, folder / LEXICON)
+    lexicon = None
+    if scoring.needs_lexicon:
+        lexicon = trained_lexicon(config.train.source, config.train.target or config.train.text, scoring)
+        write_lexicon(lexicon, folder / LEXICON)
     return {part: SourceSide(sources, lexicon) for part, sources in sentences.items()}
 
 
@@ -160,8 +187,8 @@ def _settings(config: Config) -> dict[str, str]:
         "lowercase",
     )
     if config.features:
-        keys += ("features", "posterior_scale", *_SOURCE_KEYS)
-    keys += tuple(field.name for field in fields(TuningKeys))
+        keys += ("features", "posterior_scale")
+    keys += _SOURCE_KEYS + tuple(field.name for field in fields(TuningKeys))
     values = {key: attrgetter(key)(config) for key in (*keys, "seed")}
     return {
         key: ", ".join(map(str, value)) if isinstance(value, list) else str(value)
@@ -172,11 +199,10 @@ def _settings(config: Config) -> dict[str, str]:
 
 def _infos(config: Config, models: "list[LanguageModel]", folder: Path) -> "list[ModelInfo]":
     from rescoring.report.page import ModelInfo
-    from rescoring.steps.run_folder import MODEL
+    from rescoring.steps.run_folder import OWN_MODELS
 
-    places = [(str(path), path) for path in config.model or ()]
-    if models and not places:
-        places = [(str(config.out / MODEL), folder / MODEL)]
+    own = [(str(config.out / name), folder / name) for name in OWN_MODELS[: len(models)]]
+    places = [(str(path), path) for path in config.model] if config.model else own
     return [ModelInfo.of(*place, model) for place, model in zip(places, models, strict=True)]
 
 

@@ -15,16 +15,20 @@ from rescoring.commands.models import load_models
 class Config(Common):
     model: Paths
     text: Path
+    source: Path | None
     lowercase: bool
 
 
 def execute(config: Config) -> Figures:
     import numpy as np
 
+    from cslm.parallel import read_translation
     from cslm.strings import Strings
     from cslm.text import Text
 
-    text = Text.of(Strings.read(config.text))
+    text = (
+        read_translation(config.source, config.text) if config.source else Text.of(Strings.read(config.text))
+    )
     if config.lowercase:
         text = text.respelled(str.lower)
     scores = np.concatenate([model.score_text(text).log_probs for model in load_models(config.model, config)])

@@ -30,12 +30,14 @@ _log = logging.getLogger(__name__)
 @dataclass
 class Corpora:
     text: Paths
+    source: Paths
     weights: list[float] | None
 
 
 @dataclass
 class Dev:
     text: Paths
+    source: Paths
 
 
 @dataclass
@@ -54,9 +56,11 @@ class Config(TrainingKeys, ShardKeys):
 
 def execute(config: Config) -> Figures | None:
     start, shard = time.perf_counter(), Shard(config.shard or 0, config.shards)
+    from cslm.parallel import read_texts
     from cslm.text import Text
 
-    texts, dev = list(map(Text.read, config.train.text)), Text.read(*config.dev.text)
+    texts = read_texts(config.train.text, config.train.source)
+    dev = Text.join(read_texts(config.dev.text, config.dev.source))
     with trained(config, texts, dev, config.out, config.out, shard) as model:
         seconds = time.perf_counter() - start
     if model is None:

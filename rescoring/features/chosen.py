@@ -19,17 +19,18 @@ from rescoring.nbest.lists import NBest
 
 
 class SourceSide(NamedTuple):
-    """What Model 1's features need beside the list."""
+    """What source-aware models and Model 1's features need beside the list."""
 
     sentences: Mapping[str, str]  # by id
-    lexicon: Lexicon
+    lexicon: Lexicon | None
 
 
 def with_all_features(
     nbest: NBest, models: Sequence[SentenceScorer], scoring: Scoring, source: SourceSide | None = None
 ) -> NBest:
     """The models' columns, then the chosen ones."""
-    return with_chosen_features(with_language_models(nbest, models, scoring), scoring, source)
+    scored = with_language_models(nbest, models, scoring, source.sentences if source else None)
+    return with_chosen_features(scored, scoring, source)
 
 
 def with_chosen_features(nbest: NBest, scoring: Scoring, source: SourceSide | None = None) -> NBest:
@@ -51,7 +52,7 @@ def _values(
     name: str, candidates: Candidates, masses: np.ndarray, ids: list[str], source: SourceSide | None
 ) -> np.ndarray:
     match name:
-        case "model1" | "inverse_model1" if source:
+        case "model1" | "inverse_model1" if source and source.lexicon:
             scores = model1.direct_scores if name == "model1" else model1.inverse_scores
             return scores(candidates, Text.of(source.sentences[sentence] for sentence in ids), source.lexicon)
         case "ngram_frequency":

@@ -1,30 +1,76 @@
 """Language-model scores and unknown-word counts as features (Schwenk 2006, sections 3 and 4)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import chain
 
+import numpy as np
+
+from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
+from cslm.model import LanguageModel
+from cslm.ragged import row_numbers
 from cslm.text import Text
+from cslm.vocabulary import END
 from rescoring.features.names import unused_labels
 from rescoring.features.scoring import Scoring
-from rescoring.nbest.lists import REPLACED_PREFIX, NBest
+from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
+
+# The stem of a model's score tells what it reads: the words, those and the source, or the tuples.
+WORDS, TRANSLATIONS, TUPLES = "CSLM", "CSTM", "TupleCSLM"
+_UNKNOWN_STEMS = {WORDS: "OOV", TRANSLATIONS: "CSTMOOV", TUPLES: "TupleOOV"}
 
 
-def with_language_models(nbest: NBest, models: Sequence[SentenceScorer], scoring: Scoring) -> NBest:
-    """Add `CSLM0`, `OOV0` and so on, numbered after any that the list has. Each string is scored once."""
-    scoring.check(nbest, len(models))
+def with_language_models(
+    nbest: NBest, models: Sequence[SentenceScorer], scoring: Scoring, sources: Mapping[str, str] | None = None
+) -> NBest:
+    """Add `CSLM0`, `OOV0` and so on, numbered after any that the list has. `sources` are by sentence id."""
+    scoring.check(nbest, rivals(models))
     if not models:
         return nbest
-    strings, places = nbest.texts.distinct()
-    text = Text.of(strings)
-    if scoring.lowercase:
-        text = text.respelled(str.lower)
-
-    score_names, count_names = unused_labels("CSLM", nbest), unused_labels("OOV", nbest)
+    labels = {stem: unused_labels(stem, nbest) for pair in _UNKNOWN_STEMS.items() for stem in pair}
     if scoring.replace is not None:
-        score_names, count_names = iter([scoring.replace]), iter([REPLACED_PREFIX + scoring.replace])
+        stem = _stem(models[0])
+        for key, label in (
+            (stem, scoring.replace),
+            (_UNKNOWN_STEMS[stem], REPLACED_PREFIX + scoring.replace),
+        ):
+            labels[key] = chain([label], labels[key])
+    distinct = cache(lambda stem: _distinct(nbest, stem, scoring.lowercase, sources))
     columns = {}
-    for model in models:
+    for model, stem in zip(models, map(_stem, models), strict=True):
+        text, places = distinct(stem)
         scores = model.score_text(text, scoring.members)
-        columns.update({next(score_names): log_probs[places] for log_probs in scores.log_probs})
-        columns[next(count_names)] = scores.unknown_words[places]
+        columns.update({next(labels[stem]): log_probs[places] for log_probs in scores.log_probs})
+        columns[next(labels[_UNKNOWN_STEMS[stem]])] = scores.unknown_words[places]
     return nbest.with_features(columns)
+
+
+def rivals(models: Sequence[SentenceScorer]) -> int:
+    """How many could claim a replaced feature's place: the first, and any other that reads no source."""
+    return len(models[:1]) + sum(not model.reads_source for model in models[1:])
+
+
+def _stem(model: SentenceScorer) -> str:
+    words = model.mixture.vocabulary.words[END + 1 :] if isinstance(model, LanguageModel) else []
+    reads_tuples = bool(words) and all(TUPLE_MIDDLE in word for word in words)
+    return TRANSLATIONS if model.reads_source else TUPLES if reads_tuples else WORDS
+
+
+def _distinct(
+    nbest: NBest, stem: str, lowercase: bool, sources: Mapping[str, str] | None
+) -> tuple[Text, np.ndarray]:
+    """Each thing to score once, and which of them each hypothesis is."""
+    lines = nbest.tuples if stem == TUPLES else nbest.texts
+    if lines is None:
+        raise InputError("the model reads tuples, and the list has none; give a tuple system's list")
+    strings, places = lines.distinct()
+    if stem == TRANSLATIONS and sources is not None:
+        sentences = row_numbers(nbest.offsets).astype(np.int64)
+        _, rows, places = np.unique(sentences * len(strings) + places, return_index=True, return_inverse=True)
+        text = Text.of(lines.take(rows)).translating(
+            Text.of(map(sources.__getitem__, nbest.ids)), sentences[rows]
+        )
+    else:
+        text = Text.of(strings)
+    return text.respelled(str.lower) if lowercase else text, places

@@ -16,11 +16,11 @@ LABELS = {
     "length_posterior": "LengthPosterior",
     "word_count": "WordCount",
 }
-NEED_SOURCE = ("model1", "inverse_model1")
+NEED_LEXICON = ("model1", "inverse_model1")
 
 _GROUPS = {
     "fbk": [name for name in LABELS if name != "word_count"],
-    "monolingual": [name for name in LABELS if name not in NEED_SOURCE],
+    "monolingual": [name for name in LABELS if name not in NEED_LEXICON],
     "all": list(LABELS),
 }
 

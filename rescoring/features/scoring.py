@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cslm.errors import InputError
-from rescoring.features.names import NEED_SOURCE, feature_names
+from rescoring.features.names import NEED_LEXICON, feature_names
 from rescoring.features.posteriors import check_scale
 from rescoring.nbest.lists import NBest
 
@@ -24,8 +24,8 @@ class Scoring:
         check_scale("posterior_scale", self.posterior_scale)
 
     @property
-    def needs_source(self) -> bool:
-        return any(name in NEED_SOURCE for name in self.features)
+    def needs_lexicon(self) -> bool:
+        return any(name in NEED_LEXICON for name in self.features)
 
     def check(self, nbest: NBest, models: int) -> None:
         if self.members and not models:

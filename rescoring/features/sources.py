@@ -1,4 +1,4 @@
-"""Reading what Model 1's features need: a list's source sentences, and a bitext to learn from."""
+"""Reading a list's source sentences, and a bitext for Model 1 to learn from."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,6 @@ from pathlib import Path
 
 from cslm.errors import InputError
 from cslm.files import FilePath, Files
-from rescoring.features.names import NEED_SOURCE
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Bitext, Lexicon, train_model1
 from rescoring.metrics import read_references
@@ -18,18 +17,20 @@ _WINDOW_BYTES = 1 << 22
 _log = logging.getLogger(__name__)
 
 
-def check_source_keys(scoring: Scoring, keys: Mapping[str, object]) -> None:
-    """`keys` has the value of each key that Model 1 needs in the command at hand."""
-    if not scoring.needs_source:
-        if given := [f"{key}=" for key, value in keys.items() if value]:
-            _log.warning(
-                "ignoring %s: only the features %s need that", " ".join(given), " and ".join(NEED_SOURCE)
-            )
-    elif missing := [f"{key}=" for key, value in keys.items() if not value]:
+def check_source_keys(
+    scoring: Scoring, has_reader: bool, lists: Mapping[str, object], bitext: Mapping[str, object]
+) -> None:
+    """The values of the keys for the lists' sources, and for a bitext. A reader is a source-aware model."""
+    keys = {**lists, **bitext}
+    needed = keys if scoring.needs_lexicon else lists if has_reader else {}
+    if missing := [f"{key}=" for key, value in needed.items() if not value]:
+        subject = "the Model 1 features need" if scoring.needs_lexicon else "a source-aware model needs"
         raise InputError(
-            f"the Model 1 features need {' and '.join(missing)}; "
+            f"{subject} {' and '.join(missing)}; "
             "a source file has one tokenised sentence a line, as references do"
         )
+    if idle := [f"{key}=" for key, value in keys.items() if value and key not in needed]:
+        _log.warning("ignoring %s: no model or feature here needs that", " ".join(idle))
 
 
 def read_sources(path: FilePath, ids: Sequence[str]) -> dict[str, str]:

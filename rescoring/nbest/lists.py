@@ -1,8 +1,9 @@
 """N-best lists as flat arrays, with one row for each hypothesis."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from itertools import accumulate, chain
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ REPLACED_PREFIX = "OOVReplaced"
 UNKNOWN_WORDS = "UnknownWords0"
 
 TUPLES_LABEL = "tuples="  # starts the field after the total
+TUPLE_MIDDLE = "||"  # between a tuple's source and its target
 
 # Added features are rounded as they will be written, so that a list in memory ranks like its file.
 DECIMALS = 5
@@ -87,6 +89,12 @@ class NBest:
         for name, column in columns.items():
             features[:, names[name].start] = self._rounded(name, column)
         return replace(self, features=features, names=names, edited=self.edited.union(columns))
+
+    def without_features(self, labels: Collection[str]) -> Self:
+        kept = {name: range(at.start, at.stop) for name, at in self.names.items() if name not in labels}
+        ends = accumulate(map(len, kept.values()))
+        names = {name: slice(end - len(kept[name]), end) for name, end in zip(kept, ends, strict=True)}
+        return replace(self, features=self.features[:, list(chain(*kept.values()))], names=names, source=None)
 
     def _rounded(self, name: str, column: np.ndarray) -> np.ndarray:
         values = np.asarray(column, np.float64)

@@ -10,6 +10,7 @@ from rescoring.metrics.tables import Table
 from rescoring.nbest.lists import NBest
 
 FIRST_PASS, CONTROL, RESCORED, CHEATING, ORACLE = "first pass", "control", "rescored", "cheating LM", "oracle"
+WITHOUT_CSTM = "without CSTM"  # all the new features but those of source-aware models
 
 
 class Change(NamedTuple):

@@ -6,13 +6,13 @@ from typing import Any
 
 from cslm.cores import available_cores
 from cslm.errors import InputError
-from cslm.files import FilePath, Files, output_folder, paths_of, write_lines
+from cslm.files import FilePath, Files, output_folder, paths_of
 from cslm.loading import load
 from cslm.stopwatch import Stopwatch
 from rescoring.metrics import metric_named
 from rescoring.translation.corpus import CorpusFiles, corpus_files
 from rescoring.translation.recipe import KINDS, SystemRecipe, check_choice
-from rescoring.translation.store import SYSTEM_MANIFEST, TUPLE_TEXT, write_system
+from rescoring.translation.store import SYSTEM_MANIFEST, write_system, write_tuple_texts
 from rescoring.translation.training import Materials, train_system
 from rescoring.translation.tuning_loop import DevSet, TuningLoop
 from rescoring.tuning import Search
@@ -77,7 +77,7 @@ def build(
             system, rounds = watch.timed("tune", loop.run)(system, dev)
             figures[part] = {"tuned": loop.best(rounds), "rounds": rounds}
         if tuples is not None:
-            write_lines(folder / TUPLE_TEXT, tuples)
+            write_tuple_texts(tuples, folder)
         write_system(
             system, folder, {"kind": kind, "settings": recipe.settings(kind), "seed": seed, **figures}
         )

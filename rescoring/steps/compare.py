@@ -10,13 +10,13 @@ from cslm.errors import InputError
 from cslm.files import FilePath
 from cslm.interfaces import SentenceScorer
 from rescoring.features.cheating import cheating_model
-from rescoring.features.chosen import SourceSide, with_chosen_features
-from rescoring.features.language_models import with_language_models
+from rescoring.features.chosen import SourceSide, with_all_features
+from rescoring.features.language_models import TRANSLATIONS, with_language_models
 from rescoring.features.scoring import Scoring
 from rescoring.metrics import Metric, References, read_references
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.moses import read_nbest, write_nbest
-from rescoring.report.results import CHEATING, CONTROL, FIRST_PASS, RESCORED, Judged, judge
+from rescoring.report.results import CHEATING, CONTROL, FIRST_PASS, RESCORED, WITHOUT_CSTM, Judged, judge
 from rescoring.steps.rerank import best_texts, write_best
 from rescoring.steps.run_folder import WEIGHTS
 from rescoring.steps.tune import Tuner
@@ -69,8 +69,12 @@ class Comparison:
         parts = {}
         for part, nbest in self.lists.items():
             _log.info("rescoring %d hypotheses of %s", len(nbest), part)
-            systems = {CONTROL: nbest, RESCORED: with_language_models(nbest, models, scoring)}
-            systems[RESCORED] = with_chosen_features(systems[RESCORED], scoring, sources.get(part))
+            rescored = with_all_features(nbest, models, scoring, sources.get(part))
+            systems = {CONTROL: nbest}
+            source_aware = [name for name in rescored.edited if name.startswith(TRANSLATIONS)]
+            if source_aware and not all(model.reads_source for model in models):
+                systems[WITHOUT_CSTM] = rescored.without_features(source_aware)
+            systems[RESCORED] = rescored
             if part in self.references:
                 cheat = cheating_model(self.references[part].texts, scoring.lowercase)
                 systems[CHEATING] = with_language_models(
@@ -89,7 +93,7 @@ class Comparison:
                 write_nbest(systems[RESCORED], file)
             with (folder / f"{part}.best").open("wb") as file:
                 write_best(best_texts(nbest, rankings[RESCORED]), file)
-            del systems, features  # only the rankings are needed from here on
+            del systems, features, rescored  # only the rankings are needed from here on
             if part in self.references:
                 parts[part] = judge(nbest, self.references[part], rankings, metrics, tuner.metric, tuner.seed)
         weights[CONTROL].save(folder / "control.json")

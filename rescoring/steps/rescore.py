@@ -28,20 +28,22 @@ _OVERLAPPING_WINDOWS = 5  # one in each stage, and one waiting between each two
 
 
 class SourceFiles(NamedTuple):
-    """Model 1's inputs: the list's source sentences, and the two sides of a bitext."""
+    """The list's source sentences, and the two sides of a bitext for Model 1."""
 
     source: FilePath | None
     train_source: Files | None
     train_target: Files | None
 
-    def check(self, scoring: Scoring) -> None:
-        check_source_keys(scoring, dict(zip(("source", "train.source", "train.target"), self, strict=True)))
-
-    def read(self, nbest: FilePath, scoring: Scoring) -> SourceSide | None:
-        if not (scoring.needs_source and self.source and self.train_source and self.train_target):
+    def read(self, nbest: FilePath, models: Sequence[SentenceScorer], scoring: Scoring) -> SourceSide | None:
+        has_reader = any(model.reads_source for model in models)
+        bitext = {"train.source": self.train_source, "train.target": self.train_target}
+        check_source_keys(scoring, has_reader, {"source": self.source}, bitext)
+        if not (self.source and (has_reader or scoring.needs_lexicon)):
             return None
-        sentences = read_sources(self.source, sentence_ids(nbest))
-        return SourceSide(sentences, trained_lexicon(self.train_source, self.train_target, scoring))
+        sentences, lexicon = read_sources(self.source, sentence_ids(nbest)), None
+        if scoring.needs_lexicon and self.train_source and self.train_target:
+            lexicon = trained_lexicon(self.train_source, self.train_target, scoring)
+        return SourceSide(sentences, lexicon)
 
 
 def rescore(
@@ -66,8 +68,7 @@ def rescore(
     if not models and not scoring.features:
         raise InputError("there is nothing to add to the list; give a model, features or both")
     files = SourceFiles(source, train_source, train_target)
-    files.check(scoring)
-    source_side = watch.timed("model1", files.read)(nbest, scoring) if scoring.needs_source else None
+    source_side = watch.timed("source", files.read)(nbest, models, scoring)
     score = partial(with_all_features, models=models, scoring=scoring, source=source_side)
     windows = read_numbered_windows(nbest, _window_bytes_for(models, memory), WHOLE.takes)
     notes = []
@@ -92,16 +93,16 @@ def rescore_shard(
     """Rescore the shard's windows. `load` opens `models`, and is not called for a shard that is done."""
 
     def pieces() -> Iterator[Piece]:
-        size, source_side, opened = unpacked_size(nbest), files.read(nbest, scoring), load()
+        size, opened = unpacked_size(nbest), load()
+        source_side = files.read(nbest, opened, scoring)
         # Every shard must cut alike, whatever its device, so all take the smaller size.
         rounds = size // (shard.count * window_bytes(memory) // _OVERLAPPING_WINDOWS) + 1
         windows = read_numbered_windows(nbest, size // (rounds * shard.count) + 1, shard.takes)
         score = partial(with_all_features, models=opened, scoring=scoring, source=source_side)
         return _pieces(windows, score, opened, Stopwatch())
 
-    files.check(scoring)
     stamps = [stamp(path / MODEL_MANIFEST.name if path.is_dir() else path) for path in (nbest, *models)]
-    source_stamps = [list(map(stamp, paths_of(key))) for key in files if key and scoring.needs_source]
+    source_stamps = [list(map(stamp, paths_of(key))) for key in files if key]
     inputs = [stamps, source_stamps, asdict(scoring), memory, precision]
     return run_shard(shard, out, inputs, pieces, partial(_summary, path=nbest))
 

@@ -18,7 +18,8 @@ from rescoring.steps.rerank import Ranking
 from rescoring.tuning import Weights, read_weights
 
 MANIFEST, MODEL, WEIGHTS, LEXICON = "run.json", "model", "weights.json", "model1.safetensors"
-PAGE = "report.html"
+SOURCE_MODEL, PAGE = "source_model", "report.html"
+OWN_MODELS = (MODEL, SOURCE_MODEL)
 FORMAT, VERSION = "cslm-run", 1
 
 
@@ -42,7 +43,7 @@ def finish(folder: Path, models: Sequence[Path] | None, scoring: Scoring, report
         "version": VERSION,
         "models": [link_to(path, folder) for path in models or ()],
         "scoring": asdict(scoring),
-        "model1_sha256": checksum(folder / LEXICON) if scoring.needs_source else None,
+        "model1_sha256": checksum(folder / LEXICON) if scoring.needs_lexicon else None,
         "files": sorted(path.name for path in folder.iterdir()),
         "results": results,
     }
@@ -59,11 +60,10 @@ def read_run(folder: Path) -> Run:
                 f"newer than this program's {VERSION}; upgrade cslm"
             )
         models = [follow(link, folder / MANIFEST) for link in manifest["models"]]
-        if MODEL in manifest["files"]:
-            models.append(folder / MODEL)
+        models += [folder / name for name in OWN_MODELS if name in manifest["files"]]
         scoring = Scoring(**manifest["scoring"])
         lexicon = (
-            _checked_lexicon(folder / LEXICON, manifest["model1_sha256"]) if scoring.needs_source else None
+            _checked_lexicon(folder / LEXICON, manifest["model1_sha256"]) if scoring.needs_lexicon else None
         )
         return Run(models, scoring, read_weights(folder / WEIGHTS), lexicon)
     except (LookupError, TypeError):
@@ -74,7 +74,7 @@ def protect(folder: Path, output: Path) -> None:
     """New output may go into a run's folder, but not over what the run needs."""
     if any(
         output.resolve().is_relative_to(folder.resolve() / name)
-        for name in (MANIFEST, MODEL, WEIGHTS, LEXICON)
+        for name in (MANIFEST, *OWN_MODELS, WEIGHTS, LEXICON)
     ):
         raise InputError(f"out={output}: would overwrite a part of run={folder}; name another place")
 
@@ -84,8 +84,10 @@ def holds_only_a_run(folder: Path) -> bool:
         ours = {MANIFEST, *_manifest(folder).get("files", ())}
     except InputError:
         return False
-    model_is_ours = not (folder / MODEL).exists() or MODEL_MANIFEST.lists_all_of(folder / MODEL)
-    return model_is_ours and all(path.name in ours for path in folder.iterdir())
+    models = filter(Path.exists, (folder / name for name in OWN_MODELS))
+    return all(map(MODEL_MANIFEST.lists_all_of, models)) and all(
+        path.name in ours for path in folder.iterdir()
+    )
 
 
 def _checked_lexicon(path: Path, sha256: str) -> Lexicon:

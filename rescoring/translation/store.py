@@ -9,10 +9,11 @@ import safetensors.numpy
 
 from cslm.backoff import BackoffTable
 from cslm.errors import InputError
-from cslm.files import FilePath
+from cslm.files import FilePath, write_lines
 from cslm.links import follow, link_to
 from cslm.manifest import Manifest
 from cslm.model import LanguageModel
+from cslm.text import Text
 from cslm.vocabulary import Vocabulary
 from rescoring.translation.limits import Limits
 from rescoring.translation.moses.ini import read_moses_system
@@ -23,8 +24,10 @@ from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.word_maps import WordMap
 from rescoring.tuning import Weights, read_weights
 
-WEIGHTS, TUPLE_TEXT = "weights.json", "train.tuples"
+WEIGHTS = "weights.json"
 SYSTEM_MANIFEST = Manifest("system", version=1, command="build", unchecked=(WEIGHTS,))
+
+_PAIRS_FOR_ONE_HELD_OUT = 40
 
 Entry = dict[str, Any]
 Load = Callable[[Path], LanguageModel]
@@ -56,6 +59,14 @@ def write_system(system: System, folder: Path, notes: Entry) -> None:
         "notes": notes,
     }
     SYSTEM_MANIFEST.write(folder, contents)
+
+
+def write_tuple_texts(text: Text, folder: Path) -> None:
+    """To train a network over tuples. Only training pairs are aligned, so some of those are its dev."""
+    lines = list(text)
+    write_lines(folder / "dev.tuples", lines[::_PAIRS_FOR_ONE_HELD_OUT])
+    del lines[::_PAIRS_FOR_ONE_HELD_OUT]
+    write_lines(folder / "train.tuples", lines)
 
 
 def read_system(folder: Path, load: Load) -> System:

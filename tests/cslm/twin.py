@@ -24,6 +24,10 @@ def log_sum_exp(values):
     return values.max() + math.log(np.exp(values - values.max()).sum())
 
 
+def normalised(sums):
+    return (sums - sums.mean()) / math.sqrt(sums.var() + 1e-5)
+
+
 class Backoff:
     def __init__(self, entries):
         self._entries = entries
@@ -48,7 +52,8 @@ class Backoff:
 
 
 class Network:
-    def __init__(self, words, shape, arrays):
+    def __init__(self, words, shape, arrays, source_words=()):
+        self.source, self._source_ids = [], {word: number for number, word in enumerate(source_words)}
         self.words, self._shape = set(words), shape
         self._ranks = {word: rank for rank, word in enumerate([*words[2:], "<unk>", "<s>"])}
         self.predicted = list(self._ranks)[: shape["outputs"]]
@@ -59,6 +64,8 @@ class Network:
         context = (["<s>"] * shape["order"] + list(history))[1 - shape["order"] :]
         *context, rank = (self._ranks.get(w, self._ranks["<unk>"]) for w in [*context, word])
         state = self._activated(self._linear("hidden", weights["projection"][context].ravel()))
+        if self._source_ids:
+            state = state + self._activated(self._linear("join", np.append(state, self._attended(state))))
         for block in range(shape["blocks"]):
             state = state + self._activated(self._linear(f"blocks.{block}", state))
         if shape["tied"]:
@@ -74,12 +81,33 @@ class Network:
                 return logit - head + logits[rank] - log_sum_exp(logits[start:end])
         return logits[rank] - head
 
+    def _attended(self, state):
+        weights, words = self._weights, [*self.source, "</s>"]
+        from_start, from_end = weights["reader.positions"][:, np.minimum(range(len(words)), 47)]
+        rows = weights["reader.projection"][[self._source_ids.get(word, 0) for word in words]]
+        rows = list(map(normalised, rows + from_start + from_end[::-1]))
+        for layer in range(self._shape["source_layers"]):
+            padded = np.pad(rows, [(1, 1), (0, 0)])
+            sums = [
+                self._linear(f"reader.convolutions.{layer}", padded[at : at + 3].ravel())
+                for at in range(len(rows))
+            ]
+            rows = list(map(normalised, rows + ACTIVATIONS["gelu"](np.array(sums))))
+        parts = self._linear("reader.queries", state), rows @ weights["reader.keys.weight"].T, np.array(rows)
+        found = []
+        for query, keys, values in zip(
+            *(np.split(part, self._shape["heads"], -1) for part in parts), strict=True
+        ):
+            logits = keys @ query / math.sqrt(len(query))
+            found.append(np.exp(logits - log_sum_exp(logits)) @ values)
+        return np.concatenate(found)
+
     def _linear(self, name, inputs):
         return self._weights[f"{name}.weight"] @ inputs + self._weights[f"{name}.bias"]
 
     def _activated(self, sums):
         if self._shape["layer_norm"]:
-            sums = (sums - sums.mean()) / math.sqrt(sums.var() + 1e-5)
+            sums = normalised(sums)
         return ACTIVATIONS[self._shape["activation"]](sums)
 
 
@@ -98,13 +126,13 @@ class ShortListed:
 class Twin:
     """The model in a folder. A linked back-off model must be an ARPA file."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, direction="members"):
         folder = Path(folder)
         manifest = json.loads((folder / "model.json").read_bytes())
         self.members = {}
-        for entry in manifest["members"]:
+        for entry in manifest[direction]:
             self.members[entry["name"]] = self._member(folder, entry)
-        self.weights = np.array([entry["weight"] for entry in manifest["members"]])
+        self.weights = np.array([entry["weight"] for entry in manifest[direction]])
         self.words = set().union(*(member.words for member in self.members.values()))
         self._log_shares = [-math.log(1 + len(self.words - m.words)) for m in self.members.values()]
         self._unknown_log_share = manifest["unknown_log_share"]
@@ -113,11 +141,14 @@ class Twin:
     def _member(self, folder, entry):
         if entry["kind"] == "link":
             return Backoff(arpa_entries(entry["paths"][0]))
-        words = (folder / entry["vocabulary"]).read_bytes().decode().split("\n")[:-1]
+        words, source_words = (
+            (folder / entry[key]).read_bytes().decode().split("\n")[:-1] if key in entry else ()
+            for key in ("vocabulary", "source_vocabulary")
+        )
         arrays = load_file(folder / entry["file"])
         if entry["kind"] == "table":
             return Backoff.of_table(words, arrays)
-        network = Network(words, entry["shape"], arrays)
+        network = Network(words, entry["shape"], arrays, source_words)
         return ShortListed(network, self.members[entry["covered_by"]]) if "covered_by" in entry else network
 
     def is_unknown(self, word):
@@ -140,6 +171,12 @@ class Twin:
 
     def score(self, sentences):
         return np.array([self.log_probs(sentence).sum() for sentence in sentences])
+
+    def score_translation(self, sentence, source):
+        for member in self.members.values():
+            member.source = source.split()
+        self.member_log_probs.cache_clear()
+        return self.log_probs(sentence).sum()
 
     def member_scores(self, sentences):
         """[members, sentences]"""

@@ -10,7 +10,7 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.files import FilePath
 from cslm.strings import Strings
-from rescoring.nbest.lists import NBest, SourceLines, SparseFeatures
+from rescoring.nbest.lists import TUPLES_LABEL, NBest, SourceLines, SparseFeatures
 from rescoring.nbest.moses.fields import (
     FEATURES,
     ID,
@@ -101,6 +101,7 @@ class _Parser:
             names=layout.names(),
             sparse=_sparse_features(fields[FEATURES], numbers.sparse_counts),
             source=SourceLines(lines, fields[FEATURES], layout.width, layout.label_mark),
+            tuples=_tuples(Strings(window.data, ends[TOTAL], ends[LINE])),
         )
 
     def _new_ids(self, window: Window, spans: Strings) -> list[str]:
@@ -155,6 +156,15 @@ def _plain_words(texts: Strings) -> Strings:
     plain = Strings(data[: offsets[-1]], offsets[:-1], offsets[1:].copy())
     drop_factors(*_spans(plain))
     return plain
+
+
+def _tuples(rests: Strings) -> Strings | None:
+    """From what follows the total, if every line has them."""
+    label = f" ||| {TUPLES_LABEL}".encode()
+    if (rests.ends - rests.starts).min() < len(label):
+        return None
+    is_labelled = all((rests.data[rests.starts + place] == byte).all() for place, byte in enumerate(label))
+    return Strings(rests.data, rests.starts + len(label), rests.ends) if is_labelled else None
 
 
 def _sparse_features(fields: Strings, counts: np.ndarray) -> SparseFeatures | None:

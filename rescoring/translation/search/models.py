@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cslm.backoff import BackoffTable
 from cslm.backoff.trie import Trie, advance
+from cslm.errors import InputError
 from cslm.jit import kernel
 from cslm.model import LanguageModel
 from cslm.ngrams import NGrams
@@ -29,6 +30,12 @@ class SearchModel:
     word_map: WordMap = field(default_factory=WordMap)
     path: Path | None = None  # of a user's own, which a system refers to and does not copy
 
+    def __post_init__(self) -> None:
+        if self.model.reads_source:
+            raise InputError(
+                f"{self.path}: reads the source, which the search cannot give it; rescore with it"
+            )
+
     @classmethod
     def of(cls, table: BackoffTable) -> Self:
         return cls(LanguageModel.of(table))
@@ -42,7 +49,7 @@ class SearchModel:
         return self.word_map.applied(phrases).encoded(self.model.mixture.vocabulary)
 
     def sentence_log_probs(self, sentences: Text) -> np.ndarray:
-        return self.model.score_text(self.word_map.applied(sentences)).log_probs[0]
+        return self.model.forward_only().score_text(self.word_map.applied(sentences)).log_probs[0]
 
     def phrase_log_probs(self, phrases: Text) -> np.ndarray:
         """Of each phrase, when nothing is known of its context."""

@@ -3,13 +3,14 @@
 from cslm.ragged import side_by_side, spelled
 from cslm.strings import Strings
 from cslm.text import Text
+from rescoring.nbest.lists import TUPLE_MIDDLE
 
 _SPACE, _BAR = b" |"
 
 
 def tuple_words(sources: Text, targets: Text) -> Text:
     """A sentence of one word for each pair, or of none where the source is empty."""
-    middles = Strings.of(["", "||"]).take((sources.lengths > 0).astype(int))
+    middles = Strings.of(["", TUPLE_MIDDLE]).take((sources.lengths > 0).astype(int))
     words = side_by_side(spelled(sources), middles, spelled(targets))
     words.data[words.data == _SPACE] = _BAR
     return Text.of(words)

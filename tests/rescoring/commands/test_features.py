@@ -119,7 +119,9 @@ def test_evaluate_reads_the_ids_that_rerank_writes(cslm):
 
 def test_a_run_keeps_model_1_for_new_lists(cslm, monkeypatch):
     cslm(
-        f"run train.text=train.txt train.source=train.src features=fbk {SOURCES} {LISTS} out=run {cslm.tiny}"
+        f"run train.text=train.txt train.source=train.src features=fbk {SOURCES} {LISTS} {cslm.tiny}",
+        "source_aware=false",
+        "out=run",
     )
     assert list(read_nbest("run/test.rescored").names)[-9:] == ["CSLM0", "OOV0", *SEVEN]
     assert list(json.loads(Path("run/control.json").read_text())["dense"]) == ["Acoustic0", "LM0", "Words0"]
