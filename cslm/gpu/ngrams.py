@@ -52,7 +52,10 @@ class DeviceNGrams:
         return cls(ngrams[examples, :-1], rows, keys % ids), places
 
     def to_host(self) -> NGrams:
-        return NGrams(*(tensor.int().cpu().numpy() for tensor in (self.contexts, self.rows, self.words)))
+        contexts, rows, words = (
+            tensor.int().cpu().numpy() for tensor in (self.contexts, self.rows, self.words)
+        )
+        return NGrams(contexts, rows, words)
 
     def __len__(self) -> int:
         return len(self.words)
