@@ -24,6 +24,11 @@ class Program:
     def __init__(self, folder, capsys):
         self.folder, self._capsys = folder, capsys
 
+    @staticmethod
+    def composable(command):
+        """With any config group that has no default."""
+        return f"{command} data=sample" if command == "experiment" else command
+
     def attempt(self, line, *arguments):
         self._capsys.readouterr()
         return Outcome(dispatch([*line.split(), *arguments]), *self._capsys.readouterr())

@@ -54,7 +54,7 @@ def test_a_sweep_goes_on_after_a_failed_job_and_then_fails(cslm):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_config_composes_and_help_explains_its_keys(cslm, name):
-    composed, help_text = cslm(f"{name} --cfg job").out, cslm(f"{name} --help").out
+    composed, help_text = cslm(f"{cslm.composable(name)} --cfg job").out, cslm(f"{name} --help").out
     assert f"Example: cslm {name}" in help_text and name in cslm("--help").out
     for key in key_types(import_module(f"rescoring.commands.{name}").Config):
         pattern = rf"^ *{key.split('.')[-1]}:"

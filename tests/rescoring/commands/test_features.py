@@ -76,7 +76,7 @@ def test_sources_are_joined_by_name(cslm, whole):
         ("rescore nbest=test.nbest features=all source=test.src", "need train.source= and train.target="),
         (f"{RESCORE} source=train.src", "has 500 lines, but there are 40"),
         (f"{RESCORE} train.target=dev.txt", "has 500 lines, but dev.txt has 40"),
-        (f"{RESCORE} train.target=[train.txt,dev.txt]", "1 source and 2 target files"),
+        (f"{RESCORE} train.source=[train.src,dev.src]", "2 source and 1 target files"),
         (f"{RESCORE} posterior_scale=-1", "0 or more"),
         ("rerank nbest=test.nbest mbr=true mbr_scale=nan", "must be a finite number"),
         ("rerank nbest=test.nbest source=test.src", "add run="),

@@ -69,7 +69,10 @@ def test_commands_show_their_main_figures(cslm, line, column):
 @pytest.mark.parametrize("name", COMMANDS)
 @pytest.mark.parametrize("launcher", ["joblib", "local", "slurm"])
 def test_every_launcher_composes_with_every_command(cslm, name, launcher):
-    assert "hydra_plugins" in cslm(f"{name} launcher={launcher} --cfg hydra -p hydra.launcher").out
+    assert (
+        "hydra_plugins"
+        in cslm(f"{cslm.composable(name)} launcher={launcher} --cfg hydra -p hydra.launcher").out
+    )
 
 
 def test_figures_of_a_new_shape_give_their_outermost_numbers():
