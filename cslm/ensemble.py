@@ -91,6 +91,10 @@ class Training:
             raise InputError(f"seed={seed}: must be 0 or more")
         if bool(texts[0].sources) != bool(dev.sources):
             raise InputError("train.source= and dev.source= go together; give both, or neither")
+        if dev.sources and backoff and recipe.shortlist is None:
+            raise InputError(
+                "backoff=: source-aware networks are not mixed with one; rescore with both models"
+            )
         corpora, self._dev = _corpora(texts, weights), dev
         whole = Text.join([corpus.text for corpus in corpora])
         self._text = whole.encoded(whole.vocabulary_by_frequency())
@@ -196,8 +200,10 @@ class Training:
     def _backward(self, networks: dict[str, WordModel]) -> Mixture | None:
         if not networks:
             return None
-        backoff = estimate(self._text.right_to_left(), self._recipe.backoff_order, quiet=True)
-        return Mixture.fitted({"reversed_backoff": backoff, **networks}, self._dev.right_to_left())
+        if self._start.backoffs:
+            backoff = estimate(self._text.right_to_left(), self._recipe.backoff_order, quiet=True)
+            networks = {"reversed_backoff": backoff, **networks}
+        return Mixture.fitted(networks, self._dev.right_to_left())
 
     def _trained(self, work: Workplace) -> dict[str, Path]:
         return {name: checkpoints.Checkpoints(work.folder, name).finished for name in self._start.networks}

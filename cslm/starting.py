@@ -65,7 +65,9 @@ def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> St
         )
         random = np.random.default_rng([seed, 0, number])
         networks[f"network{number + 1}"] = new_network(shape, by_rank, vectors, random)
-    return Start(vocabulary, networks, {"backoff": backoff}, cover, source_words)
+    # A back-off model would put a floor under fluent words that the source does not call for.
+    backoffs = {} if source_words and cover is None else {"backoff": backoff}
+    return Start(vocabulary, networks, backoffs, cover, source_words)
 
 
 def _cuts(wanted: list[int], outputs: int) -> tuple[int, ...]:

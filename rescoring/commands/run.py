@@ -139,7 +139,11 @@ def _trainings(
         texts = read_texts(config.train.target or config.train.text, config.train.source)
         train = replace(config.train, weights=None) if config.train.target else config.train
         trainings.append(
-            (SOURCE_MODEL, replace(config, train=train, init=None), as_scored(*texts, dev.without_blanks()))
+            (
+                SOURCE_MODEL,
+                replace(config, train=train, init=None, backoff=None),
+                as_scored(*texts, dev.without_blanks()),
+            )
         )
     return trainings
 

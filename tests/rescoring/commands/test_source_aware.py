@@ -49,15 +49,11 @@ def cslm(cslm, with_reader):
 
 def test_the_source_lowers_perplexity_only_when_it_is_the_right_one(cslm):
     write_lines("wrong.src", reversed(lines("test.src")))
-    right, wrong = (
-        cslm.figures(f"perplexity model=reader text=test.txt source={name}.src")["members"]
-        for name in ("test", "wrong")
+    right, wrong, without = (
+        cslm.figures(f"perplexity text=test.txt model={keys}")["mixture"]["with_unknown"]
+        for keys in ("reader source=test.src", "reader source=wrong.src", "model")
     )
-    assert (
-        right["network1"]["with_unknown"]
-        < right["backoff"]["with_unknown"]
-        < wrong["network1"]["with_unknown"]
-    )
+    assert right < without < wrong
 
 
 def test_both_directions_equal_plain_float64_for_any_source(cslm):
@@ -76,6 +72,18 @@ def test_both_directions_equal_plain_float64_for_any_source(cslm):
     mirrored = [backward.score_translation(" ".join(text.split()[::-1]), source) for text, source in pairs]
     assert_allclose(column(nbest, "CSTM1")[rows], mirrored, atol=1e-3)
     assert_allclose(load("reader").score(*zip(*pairs, strict=True)), column(nbest, "CSTM0")[rows], atol=1e-3)
+
+
+def test_target_only_networks_can_read_backwards_too(cslm):
+    cslm(f"train train.text=train.txt dev.text=dev.txt {TINY} ensemble.right_to_left=1 out=both")
+    scores, texts = (
+        np.loadtxt(cslm("score model=both text=test.txt").out.splitlines())[:5],
+        lines("test.txt")[:5],
+    )
+    backward = Twin("both", "right_to_left")
+    assert list(backward.members) == ["reversed_backoff", "network2"]
+    assert_allclose(scores[:, 0], Twin("both").score(texts), atol=1e-3)
+    assert_allclose(scores[:, 1], backward.score(" ".join(text.split()[::-1]) for text in texts), atol=1e-3)
 
 
 def test_one_string_scores_differently_for_each_source_in_any_shard(cslm):
