@@ -55,7 +55,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         nbest = unpacked(options.data, "moses-tanaka/test.1000best", Path(scratch))
         rescored = Path(scratch, "rescored")
-        floor = _floor(nbest, len(Text.read(train).vocabulary), compute)
+        floor = floor_of(nbest, len(Text.read(train).vocabulary), compute)
         show("machine", _machine(compute) | floor)
         for preset in options.presets:
             model = (options.models or Path(scratch)) / preset
@@ -80,7 +80,7 @@ def _machine(compute: Compute) -> Figures:
     }
 
 
-def _floor(nbest: Path, words: int, compute: Compute) -> Figures:
+def floor_of(nbest: Path, words: int, compute: Compute) -> Figures:
     """The paper's output-layer products for the list's distinct contexts, at the rate of a large product."""
     paper = Recipe.preset("paper")
     ngrams, _ = NGrams.of_text(Text.of(read_nbest(nbest).texts), paper.order)
