@@ -30,7 +30,7 @@ class Recipe:
     cuts: list[int]
     start: str
     shortlist: int | None
-    right_to_left: int
+    right_to_left: int | None
     source_layers: int
     heads: int
 
@@ -54,6 +54,11 @@ class Recipe:
             raise InputError(f"ensemble={name}: no such preset; choose {', '.join(presets)}")
         return cls(**yaml.safe_load(presets[name].read_bytes()))
 
+    def reversed_networks(self, reads_source: bool) -> int:
+        if self.right_to_left is not None:
+            return self.right_to_left
+        return len(self.projections) // 2 if reads_source and not self.shortlist else 0
+
     def __post_init__(self) -> None:
         rules = {
             "projections": (min(self.projections, default=0) >= 1, "a list of sizes, one for each network"),
@@ -64,7 +69,7 @@ class Recipe:
             "cuts": (self.cuts == sorted(set(self.cuts)) and min(self.cuts, default=1) > 0, "rising, from 1"),
             "shortlist": (self.shortlist is None or self.shortlist >= 1, "1 or more, or null"),
             "right_to_left": (
-                0 <= self.right_to_left < (1 if self.shortlist else len(self.projections)),
+                0 <= (self.right_to_left or 0) < (1 if self.shortlist else len(self.projections)),
                 "fewer than all the networks, and 0 with a short-list",
             ),
             "source_layers": (self.source_layers >= 0, "0 or more"),

@@ -45,7 +45,8 @@ def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> St
     by_rank = np.roll(counts, -END)[:outputs]
     source_words = text.sources.text.vocabulary if text.sources else None
     every_other = sorted(range(len(recipe.projections)), key=lambda number: number % 2 == 0)
-    reversed_members, networks = every_other[: recipe.right_to_left], {}  # each direction gets all sizes
+    reversed_members = every_other[: recipe.reversed_networks(bool(source_words))]  # of all sizes
+    networks = {}
     for number, projection in enumerate(recipe.projections):
         shape = Shape(
             words=len(vocabulary),

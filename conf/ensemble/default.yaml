@@ -9,7 +9,7 @@ tied: true
 cuts: [256, 1024, 3000]
 start: random
 shortlist: null
-right_to_left: 0
+right_to_left: null
 source_layers: 2
 heads: 4
 

@@ -9,7 +9,7 @@ tied: true
 cuts: [192, 512, 1024, 1792, 3000]
 start: random
 shortlist: null
-right_to_left: 0
+right_to_left: null
 source_layers: 1
 heads: 4
 

@@ -9,7 +9,7 @@ tied: false
 cuts: []
 start: neighbours
 shortlist: null
-right_to_left: 0
+right_to_left: null
 source_layers: 2
 heads: 4
 

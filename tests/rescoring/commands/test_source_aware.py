@@ -100,7 +100,12 @@ def test_a_run_trains_both_models_and_shows_what_the_source_adds(cslm):
     sources = "train.source=train.src dev.source=dev.src test.source=test.src"
     figures = cslm.figures(f"{RUN} train.text=train.txt {sources} {TINY} replace=LM0")
     assert list(figures["test"])[:4] == ["first pass", "control", "without CSTM", "rescored"]
-    assert list(read_nbest("run/test.rescored").names)[-3:] == ["OOVReplacedLM0", "CSTM0", "CSTMOOV0"]
+    assert list(read_nbest("run/test.rescored").names)[-4:] == [
+        "OOVReplacedLM0",
+        "CSTM0",
+        "CSTM1",
+        "CSTMOOV0",
+    ]
     cslm("rerank nbest=test.nbest run=run source=test.src out=again")
     assert lines("again") == lines("run/test.best")
     assert "a source-aware model needs source=" in cslm.refusal("rerank nbest=test.nbest run=run out=again")
