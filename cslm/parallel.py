@@ -24,7 +24,7 @@ def paired_files(source: Files, target: Files) -> list[tuple[FilePath, FilePath]
 
 def paired_lines(sides: Sequence[Text], paths: tuple[FilePath, FilePath]) -> int:
     """How many there are, without the blank lines that editors add at the end."""
-    pairs = max(len(np.trim_zeros(side.lengths, "b")) for side in sides)
+    pairs = max(side.filled for side in sides)
     if pairs > min(map(len, sides)):
         raise InputError(
             f"{paths[0]}: has {len(sides[0])} lines, but {paths[1]} has {len(sides[1])}; "

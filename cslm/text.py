@@ -77,6 +77,11 @@ class Text:
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    @property
+    def filled(self) -> int:
+        """How many lines there are without the blank ones that editors add at the end."""
+        return len(np.trim_zeros(self.lengths, "b"))
+
     def counts(self) -> np.ndarray:
         """How often each word of the vocabulary occurs."""
         return np.bincount(self.tokens, minlength=len(self.vocabulary))
@@ -101,8 +106,7 @@ class Text:
         return type(self)(self.vocabulary, self.tokens, np.unique(self.offsets), sources)
 
     def without_last_blanks(self) -> Self:
-        """Editors add blank lines at the end."""
-        return self.part(slice(0, len(np.trim_zeros(self.lengths, "b")) or len(self)))
+        return self.part(slice(0, self.filled or len(self)))
 
     def part(self, sentences: slice) -> Self:
         offsets = self.offsets[sentences.start : sentences.stop + 1]

@@ -32,8 +32,7 @@ class DevSet(NamedTuple):
     @classmethod
     def read(cls, source: FilePath, refs: Files, tokenizers: tuple[Tokenizer, Tokenizer]) -> Self:
         text, files = read_source(source, tokenizers[0]), reference_files(paths_of(refs))
-        # Editors add blank lines at the end.
-        count = max(len(np.trim_zeros(text.lengths, "b")), min(len(text), max(file.filled for file in files)))
+        count = max(text.filled, min(len(text), max(file.filled for file in files)))
         lines = [map(tokenizers[1].split, file.numbered(range(count))) for file in files]
         return cls(text.part(slice(0, count)), list(map(list, zip(*lines, strict=True))))
 

@@ -44,7 +44,7 @@ class Links(NamedTuple):
 def read_links(path: FilePath, bitext: Bitext) -> Links:
     """A line of `source-target` for each pair. Blank lines at the end of any file do not count."""
     lines = list(Strings.read(path))
-    pairs = len(np.trim_zeros(bitext.source.lengths, "b"))
+    pairs = bitext.source.filled
     if len(lines) < pairs or any(map(str.strip, lines[len(bitext) :])):
         raise InputError(
             f"{path}: has {len(lines)} lines, but its bitext has {pairs}; give a line for each pair"

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -8,6 +9,10 @@ from rescoring.commands.main import dispatch
 from rescoring.sample import write_sample
 
 TINY = "ensemble=fast ensemble.projections=[12,16] ensemble.hidden=24 ensemble.epochs=2 threads=1"
+
+
+def lines(path):
+    return Path(path).read_text().splitlines()
 
 
 class Outcome(NamedTuple):

@@ -11,15 +11,11 @@ from cslm.files import write_lines
 from rescoring.commands.main import dispatch
 from rescoring.nbest.moses import read_nbest
 from tests.cslm.twin import Twin
-from tests.rescoring.commands.conftest import TINY
+from tests.rescoring.commands.conftest import TINY, lines
 
 TRAIN = f"train train.text=train.txt dev.text=dev.txt train.source=train.src dev.source=dev.src {TINY}"
 RESCORE = "rescore nbest=test.nbest model=reader source=test.src out=new"
 RUN = "run dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest test.refs=test.txt restarts=1 out=run"
-
-
-def lines(path):
-    return Path(path).read_text().splitlines()
 
 
 def column(nbest, name):

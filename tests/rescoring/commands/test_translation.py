@@ -15,6 +15,7 @@ from rescoring.nbest.moses import read_nbest
 from rescoring.sample import write_bitext
 from rescoring.translation.search import decoder
 from rescoring.tuning import read_weights
+from tests.rescoring.commands.conftest import lines
 
 QUICK = {"iterations": 2, "restarts": 1, "stack": 20, "tuning_hypotheses": 30, "threads": 1}
 BUILD = (
@@ -23,10 +24,6 @@ BUILD = (
 )
 UNTUNED = f"{BUILD} iterations=0"
 TRANSLATE = "translate system=system source=test.xx out=out"
-
-
-def lines(path):
-    return Path(path).read_text().splitlines()
 
 
 @pytest.fixture(scope="module")
