@@ -15,6 +15,7 @@ defaults:
 # ensemble.KEY=VALUE changes them (--cfg job lists the keys).
 out: ???           # a folder for every stage's output and for the tables; corpora and kinds may share it
 kind: [phrase, tuple] # the systems to build; or one
+source_aware: true # also train networks that read the source, for a column of their own
 hypotheses: 1000   # in each n-best list
 distinct: true     # list each string once
 replace: null      # the feature whose place the CSLM takes, such as LM0

@@ -8,6 +8,7 @@ defaults:
 system: ???        # a folder that build wrote, or a phrase-based moses.ini
 source: ???        # one sentence a line, as raw as the system's training text
 out: ???           # a translation for each line
+model: null        # a CSLM to use in the search, or several; it takes LM0's weight unless weights= is given
 hypotheses: null   # write tokenised Moses n-best lists instead, of up to so many; the most is 5000
 distinct: false    # list each string once, with its best derivation
 weights: null      # other weights for the system's features: a file that tune wrote, or a moses.ini

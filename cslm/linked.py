@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cslm.backoff import read_backoff
+from cslm.backoff import BackoffTable, read_backoff
 from cslm.files import FilePath
+from cslm.interfaces import WordModel
 from cslm.manifest import checksum
 from cslm.ngrams import NGrams
 
@@ -24,3 +25,9 @@ class LinkedBackoff:
 
     def distribution(self, contexts: np.ndarray) -> np.ndarray:
         return self.model.distribution(contexts)
+
+
+def table_of(model: WordModel) -> BackoffTable | None:
+    """The table behind a back-off model. A KenLM binary has none."""
+    table = model.model if isinstance(model, LinkedBackoff) else model
+    return table if isinstance(table, BackoffTable) else None

@@ -10,16 +10,14 @@ import numpy as np
 from cslm.backoff import BackoffTable
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
-from cslm.linked import LinkedBackoff
+from cslm.linked import table_of
 from cslm.neural.inference import NetworkModel
 from cslm.ngrams import NGrams
 from cslm.placement import Placement, as_float64
 
 
 def summable(backoff: WordModel) -> BackoffTable:
-    """The table behind a back-off model."""
-    table = backoff.model if isinstance(backoff, LinkedBackoff) else backoff
-    if not isinstance(table, BackoffTable):
+    if (table := table_of(backoff)) is None:
         raise InputError(
             "ensemble.shortlist: a KenLM binary cannot sum a short-list quickly; "
             "give backoff= as an ARPA file, or leave the short-list out"

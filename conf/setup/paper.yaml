@@ -12,6 +12,7 @@ stack: 50
 distortion_limit: 5
 jump_limit: 3
 monotone_phrases: [it]
+source_aware: false
 distinct: false
 replace: LM0
 method: simplex

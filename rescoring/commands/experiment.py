@@ -31,6 +31,7 @@ _log = logging.getLogger(__name__)
 class Config(Common, SystemRecipe, TuningKeys):
     data: Corpus
     ensemble: Recipe
+    source_aware: bool
     out: Path
     kind: Names
     hypotheses: int
@@ -52,6 +53,7 @@ def execute(config: Config) -> Figures:
         config.data,
         SystemRecipe(**config.settings()),
         config.ensemble,
+        config.source_aware,
         config.tuning(),
         config.hypotheses,
         config.distinct,

@@ -212,11 +212,14 @@ def _infos(config: Config, models: "list[LanguageModel]", folder: Path) -> "list
 
 def _show(outcome: "Outcome", metrics: "list[Metric]") -> None:
     from rescoring.metrics import comparison_table
-    from rescoring.report.results import CONTROL, RESCORED
+    from rescoring.report.results import CONTROL
 
     for part, judged in outcome.parts.items():
         (_, *header), rows = judged.table(metrics)
         print_table([part, *header], rows)
         print()
-    (_, *header), rows = comparison_table(judged.significance, RESCORED, CONTROL)
-    print_table([part, *header], rows)
+    for number, (system, gains) in enumerate(judged.gains.items()):
+        (_, *header), rows = comparison_table(gains, system, CONTROL)
+        if number:
+            print()
+        print_table([part, *header], rows)

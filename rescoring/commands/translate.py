@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from cslm.workplace import Shard
-from rescoring.commands.config import Common, Figures, ShardKeys
+from rescoring.commands.config import Common, Figures, Paths, ShardKeys
 from rescoring.commands.models import load_models
 from rescoring.translation.limits import Limits
 
@@ -20,6 +20,7 @@ class Config(Common, ShardKeys):
     system: Path
     source: Path
     out: Path
+    model: Paths
     hypotheses: int | None
     distinct: bool
     weights: Path | None
@@ -35,7 +36,13 @@ def execute(config: Config) -> Figures | None:
 
     limits = {field.name: getattr(config, field.name) for field in fields(Limits)}
     job = Translation(
-        config.system, config.source, config.hypotheses, config.distinct, config.weights, limits
+        config.system,
+        config.source,
+        config.model or [],
+        config.hypotheses,
+        config.distinct,
+        config.weights,
+        limits,
     )
     shard = Shard(config.shard or 0, config.shards)
 

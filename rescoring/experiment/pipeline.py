@@ -1,6 +1,6 @@
 """The stages for one corpus: its text, the ensemble, and for each kind a system, lists and a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain, islice, repeat
@@ -18,7 +18,9 @@ from cslm.text import Text
 from cslm.vocabulary import UNKNOWN
 from rescoring.experiment.corpora import PARTS, Corpus, PartFiles
 from rescoring.experiment.stages import Figures, Stages, contents
+from rescoring.features.chosen import SourceSide
 from rescoring.features.scoring import Scoring
+from rescoring.features.sources import read_sources
 from rescoring.metrics import Metric, metric_named
 from rescoring.report.page import ModelInfo, Report
 from rescoring.steps import run_folder
@@ -37,6 +39,7 @@ class Plan:
     corpus: Corpus
     system: SystemRecipe
     ensemble: Recipe
+    source_aware: bool
     tuning: dict[str, Any]  # as `build` and `tune` take them
     hypotheses: int
     distinct: bool
@@ -80,7 +83,8 @@ class Plan:
         """All that a result depends on, by key."""
         ensemble = {f"ensemble.{key}": value for key, value in asdict(self.ensemble).items()}
         lists = {"hypotheses": self.hypotheses, "distinct": self.distinct, "replace": self.replace}
-        return self.system_settings(kind) | self.tuning | lists | ensemble | {"seed": self.seed}
+        others = {"source_aware": self.source_aware, "seed": self.seed}
+        return self.system_settings(kind) | self.tuning | lists | ensemble | others
 
 
 @dataclass(frozen=True)
@@ -95,16 +99,17 @@ class Machine:
 class Pipeline:
     def __init__(self, plan: Plan, machine: Machine, folder: Path, files: dict[str, PartFiles]) -> None:
         self._plan, self._machine, self._files, self.stages = plan, machine, files, Stages(folder)
-        self._model = folder / "model"
+        self._models = [folder / name for name in run_folder.OWN_MODELS[: 1 + plan.source_aware]]
         self._tokenised = {part: _tokenised_files(folder / part, len(files[part].targets)) for part in PARTS}
 
     def result(self, kind: str) -> Figures:
         """All that the tables show of one system."""
         plan, stages = self._plan, self.stages
         sizes = self._texts()
-        texts = [self._tokenised["train"].targets[0], *self._tokenised["dev"].targets]
-        stages.run("model", texts, [asdict(plan.ensemble), plan.seed], self._train)
-        held_out = [path for part in _HELD_OUT for path in self._tokenised[part].targets]
+        for model in self._models:
+            reads_source = model.name == run_folder.SOURCE_MODEL
+            texts, recipe = self._read(("train", "dev"), reads_source), [asdict(plan.ensemble), plan.seed]
+            stages.run(model.name, texts, recipe, partial(self._train, reads_source))
 
         raw = [
             path
@@ -124,18 +129,24 @@ class Pipeline:
                 partial(self._list, system, source),
             )
 
-        inputs, settings = [self._model, *lists.values(), *held_out], plan.tuning | {"seed": plan.seed}
+        inputs = [*self._models, *lists.values(), *self._read(_HELD_OUT, plan.source_aware)]
+        settings = plan.tuning | {"seed": plan.seed}
         scores = stages.run(f"{kind}.run", inputs, [settings, plan.replace], partial(self._compare, lists))
         return {
             "corpus": plan.corpus.name,
             "language": plan.corpus.language or plan.corpus.name,
             "kind": kind,
             "settings": plan.settings(kind),
-            "shared_stages": [contents(stages.folder / name) for name in (*PARTS, "model")],
+            "shared_stages": [contents(stages.folder / name) for name in (*PARTS, run_folder.MODEL)],
             "sizes": sizes,
             "entries": sum(built["entries"].values()),
             **scores,
         }
+
+    def _read(self, parts: Sequence[str], with_sources: bool) -> list[Path]:
+        """The tokenised files that a model reads of these parts."""
+        files = [self._tokenised[part] for part in parts]
+        return [path for source, targets in files for path in [source] * with_sources + targets]
 
     def _texts(self) -> Figures:
         """Tokenise every file. The sizes, and the shares of words that training lacks."""
@@ -166,9 +177,12 @@ class Pipeline:
                 write_lines(path, islice(chain(text, repeat("")), lines))
         return {}
 
-    def _train(self, out: Path) -> Figures:
-        text, dev = self._tokenised["train"].targets, self._tokenised["dev"].targets
-        self._machine.train(text, dev, out, ensemble=self._plan.ensemble, seed=self._plan.seed)
+    def _train(self, reads_source: bool, out: Path) -> Figures:
+        plan, train, dev = self._plan, self._tokenised["train"], self._tokenised["dev"]
+        sources = {"source": train.source, "dev_source": dev.source} if reads_source else {}
+        self._machine.train(
+            train.targets, dev.targets, out, **sources, ensemble=plan.ensemble, seed=plan.seed
+        )
         return {}
 
     def _perplexity(self, model: LanguageModel) -> Figures:
@@ -197,16 +211,20 @@ class Pipeline:
         metrics = list(map(plan.metric, dict.fromkeys([*PAPER_METRICS, tuner.metric.name])))
         refs = {part: self._tokenised[part].targets for part in _HELD_OUT}
         comparison = Comparison.read(lists["dev"], refs["dev"], lists["test"], refs["test"])
-        model = self._machine.load(self._model)
+        models = list(map(self._machine.load, self._models))
+        sources = {
+            part: SourceSide(read_sources(self._tokenised[part].source, nbest.ids), None)
+            for part, nbest in comparison.lists.items()
+        }
         with output_folder(out, run_folder.holds_only_a_run) as folder:
-            outcome = comparison.run([model], scoring, {}, tuner, metrics, folder)
+            outcome = comparison.run(models, scoring, sources, tuner, metrics, folder)
             settings = {f"{part}.nbest": str(path) for part, path in lists.items()} | {
                 key: str(keys[key]) for key in keys
             }
-            infos = [ModelInfo.of(str(self._model), self._model, model)]
+            infos = list(map(ModelInfo.of, map(str, self._models), self._models, models))
             report = Report(settings, metrics, tuner.metric, outcome.parts, infos, outcome.weights)
-            scores = run_folder.finish(folder, [self._model], scoring, report)
-        return {"perplexity": self._perplexity(model), **scores}
+            scores = run_folder.finish(folder, self._models, scoring, report)
+        return {"perplexity": self._perplexity(models[0]), **scores}
 
 
 def _tokenised_files(folder: Path, targets: int) -> PartFiles:

@@ -1,7 +1,9 @@
 """The paper's Tables 1 to 4, for any number of corpora and systems: as text, and as a page."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from statistics import fmean
 from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree.ElementTree import Element
@@ -12,20 +14,23 @@ from rescoring.experiment.stages import Figures
 from rescoring.metrics.catalogue import METRICS
 from rescoring.metrics.tables import comparison_table, score_table
 from rescoring.report.markup import definitions, document, table, tag
-from rescoring.report.results import CHEATING, CONTROL, FIRST_PASS, ORACLE, RESCORED
+from rescoring.report.results import (
+    CHEATING,
+    CONTROL,
+    FIRST_PASS,
+    ORACLE,
+    RESCORED,
+    SIGNIFICANCE,
+    WITHOUT_CSTM,
+)
 
-_SYSTEMS = {
-    ORACLE: "best in list",
-    CHEATING: "oracle LM",
-    FIRST_PASS: "baseline",
-    CONTROL: "control",
-    RESCORED: "CSLM",
-}
+_WITHOUT_MODELS = {"best in list": ORACLE, "oracle LM": CHEATING, "baseline": FIRST_PASS, "control": CONTROL}
 _OF_CORPUS = ("tokenize", "source_language", "target_language")
 _LEGEND = (
     "The baseline is the decoder's own choice. The control is tuned again on the lists without the CSLM, so "
-    "gains are measured against it. The oracle LM is a back-off model of the references. Dev is tuned on, so "
-    "its gains are overstated. Brackets are 95% intervals, by resampling sentences."
+    "gains are measured against it. Source-aware networks are used beside the CSLM. The oracle LM is a "
+    "back-off model of the references. Dev is tuned on, so its gains are overstated. Brackets are 95% "
+    "intervals, by resampling sentences."
 )
 
 
@@ -108,24 +113,36 @@ def _perplexities(corpora: Sequence[Figures]) -> Titled:
     return Titled("Perplexity, without unknown words", ["", *parts, "weights: back-off, then networks"], rows)
 
 
-def _scores(title: str, results: Sequence[Figures], part: str, metrics: list[str]) -> Titled:
-    def row(result: Figures, metric: str) -> list[str]:
-        judged, cells = result[part], []
-        for system in _SYSTEMS:
-            _, [[_, *lines]] = score_table(judged[system], {metric: judged["intervals"][system][metric]})
-            cells.append("\n".join(lines))
-        _, [[*_, gain, interval, p_value]] = comparison_table({metric: judged["significance"][metric]})
-        return [f"{METRICS[metric].label}, {_name(result)}", *cells, gain, interval, p_value]
+def _with_models(judged: Figures) -> dict[str, str]:
+    """The run's systems by the name of their column."""
+    return {"CSLM": WITHOUT_CSTM, "source-aware": RESCORED} if WITHOUT_CSTM in judged else {"CSLM": RESCORED}
 
-    header = ["", *_SYSTEMS.values(), "CSLM - control", "95% interval", "p"]
-    return Titled(title, header, [row(result, metric) for metric in metrics for result in results])
+
+def _scores(title: str, results: Sequence[Figures], part: str, metrics: list[str]) -> Titled:
+    def cells(result: Figures, metric: str) -> dict[str, str]:
+        judged, found = result[part], {"": f"{METRICS[metric].label}, {_name(result)}"}
+        for column, system in (_WITHOUT_MODELS | _with_models(judged)).items():
+            _, [[_, *lines]] = score_table(judged[system], {metric: judged["intervals"][system][metric]})
+            found[column] = "\n".join(lines)
+        for column, system in _with_models(judged).items():
+            _, [[*_, gain, interval, p]] = comparison_table({metric: judged[SIGNIFICANCE[system]][metric]})
+            found[f"{column} - control"] = f"{gain}, p {p}\n{interval}"
+        return found
+
+    rows = [cells(result, metric) for metric in metrics for result in results]
+    header = list(max(rows, key=len))
+    return Titled(title, header, [[row.get(column, "") for column in header] for row in rows])
 
 
 def _mean_gain(results: Sequence[Figures]) -> str:
-    gains = [result["test"]["significance"]["bleu"]["difference"] for result in results]
-    mean = f"Mean gain of the CSLM over the control on test: {sum(gains) / len(gains):+z.2f} BLEU."
+    gains = defaultdict(list)
+    for judged in (result["test"] for result in results):
+        for column, system in _with_models(judged).items():
+            gains[column].append(judged[SIGNIFICANCE[system]]["bleu"]["difference"])
+    means = ", ".join(f"{column} {fmean(values):+z.2f}" for column, values in gains.items())
+    summary = f"Mean BLEU gain over the control on test: {means}."
     differing = [key for key, row in _settings(results).items() if _differs(row) and key not in _OF_CORPUS]
-    return f"{mean} The systems differ in: {', '.join(differing)}." if differing else mean
+    return f"{summary} The systems differ in: {', '.join(differing)}." if differing else summary
 
 
 def _settings(results: Sequence[Figures]) -> dict[str, list[str]]:

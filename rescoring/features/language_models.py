@@ -18,7 +18,7 @@ from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
 
 # The stem of a model's score tells what it reads: the words, those and the source, or the tuples.
 WORDS, TRANSLATIONS, TUPLES = "CSLM", "CSTM", "TupleCSLM"
-_UNKNOWN_STEMS = {WORDS: "OOV", TRANSLATIONS: "CSTMOOV", TUPLES: "TupleOOV"}
+UNKNOWN_STEMS = {WORDS: "OOV", TRANSLATIONS: "CSTMOOV", TUPLES: "TupleOOV"}
 
 
 def with_language_models(
@@ -28,21 +28,21 @@ def with_language_models(
     scoring.check(nbest, rivals(models))
     if not models:
         return nbest
-    labels = {stem: unused_labels(stem, nbest) for pair in _UNKNOWN_STEMS.items() for stem in pair}
+    labels = {stem: unused_labels(stem, nbest) for pair in UNKNOWN_STEMS.items() for stem in pair}
     if scoring.replace is not None:
-        stem = _stem(models[0])
+        stem = stem_of(models[0])
         for key, label in (
             (stem, scoring.replace),
-            (_UNKNOWN_STEMS[stem], REPLACED_PREFIX + scoring.replace),
+            (UNKNOWN_STEMS[stem], REPLACED_PREFIX + scoring.replace),
         ):
             labels[key] = chain([label], labels[key])
     distinct = cache(lambda stem: _distinct(nbest, stem, scoring.lowercase, sources))
     columns = {}
-    for model, stem in zip(models, map(_stem, models), strict=True):
+    for model, stem in zip(models, map(stem_of, models), strict=True):
         text, places = distinct(stem)
         scores = model.score_text(text, scoring.members)
         columns.update({next(labels[stem]): log_probs[places] for log_probs in scores.log_probs})
-        columns[next(labels[_UNKNOWN_STEMS[stem]])] = scores.unknown_words[places]
+        columns[next(labels[UNKNOWN_STEMS[stem]])] = scores.unknown_words[places]
     return nbest.with_features(columns)
 
 
@@ -51,7 +51,7 @@ def rivals(models: Sequence[SentenceScorer]) -> int:
     return len(models[:1]) + sum(not model.reads_source for model in models[1:])
 
 
-def _stem(model: SentenceScorer) -> str:
+def stem_of(model: SentenceScorer) -> str:
     words = model.mixture.vocabulary.words[END + 1 :] if isinstance(model, LanguageModel) else []
     reads_tuples = bool(words) and all(TUPLE_MIDDLE in word for word in words)
     return TRANSLATIONS if model.reads_source else TUPLES if reads_tuples else WORDS

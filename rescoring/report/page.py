@@ -11,7 +11,7 @@ from rescoring.metrics import Metric, comparison_table
 from rescoring.report.changes import change_lists
 from rescoring.report.curves import chart, read_curves
 from rescoring.report.markup import definitions, document, table, tag
-from rescoring.report.results import CONTROL, RESCORED, Judged
+from rescoring.report.results import CONTROL, Judged
 from rescoring.tuning import Weights
 
 _LEGEND = (
@@ -50,7 +50,8 @@ class Report(NamedTuple):
             caution = " (tuned on, so its gains are overstated)" if part == "dev" else ""
             yield tag("h3", f"{part.capitalize()}, {judged.sentences} sentences{caution}")
             yield table(*judged.table(self.metrics, with_intervals=True))
-            yield table(*comparison_table(judged.significance, RESCORED, CONTROL))
+            for system, gains in judged.gains.items():
+                yield table(*comparison_table(gains, system, CONTROL))
 
     def _models(self) -> Iterator[Element]:
         for model in self.models:

@@ -11,6 +11,7 @@ from rescoring.nbest.lists import NBest
 
 FIRST_PASS, CONTROL, RESCORED, CHEATING, ORACLE = "first pass", "control", "rescored", "cheating LM", "oracle"
 WITHOUT_CSTM = "without CSTM"  # all the new features but those of source-aware models
+SIGNIFICANCE = {WITHOUT_CSTM: f"significance {WITHOUT_CSTM}", RESCORED: "significance"}  # keys of the figures
 
 
 class Change(NamedTuple):
@@ -26,12 +27,13 @@ class Change(NamedTuple):
 class Judged(NamedTuple):
     scores: dict[str, dict[str, float]]  # by system, then metric
     intervals: dict[str, dict[str, list[float]]]
-    significance: dict[str, Difference]  # by metric: rescored against the control
+    gains: dict[str, dict[str, Difference]]  # over the control: by system, then metric
     sentences: int
     changes: list[Change]
 
     def figures(self) -> dict[str, Any]:
-        return {**self.scores, "intervals": self.intervals, "significance": self.significance}
+        significance = {SIGNIFICANCE[system]: gains for system, gains in self.gains.items()}
+        return {**self.scores, "intervals": self.intervals, **significance}
 
     def table(self, metrics: Sequence[Metric], with_intervals: bool = False) -> Table:
         def cell(system: str, metric: Metric) -> str:
@@ -63,7 +65,9 @@ def judge(
         for system, rows in chosen.items():
             judged.scores.setdefault(system, {})[metric.name] = metric.score(rows.sum(axis=0))
             judged.intervals.setdefault(system, {})[metric.name] = confidence_interval(metric, rows, seed)
-        judged.significance[metric.name] = paired_comparison(metric, chosen[RESCORED], chosen[CONTROL], seed)
+            if system in SIGNIFICANCE:
+                gain = paired_comparison(metric, rows, chosen[CONTROL], seed)
+                judged.gains.setdefault(system, {})[metric.name] = gain
         if metric.name == target.name:
             before = chosen[CONTROL].sum(axis=0, keepdims=True)
             gains = metric.merits(before + chosen[RESCORED] - chosen[CONTROL]) - metric.merits(before)

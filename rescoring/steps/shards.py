@@ -62,7 +62,7 @@ def run_shard(
 
 def stamp(path: FilePath) -> list[Any]:
     """Tells a large input from its other versions without reading it."""
-    if not Path(path).is_file():
+    if Path(path).exists() and not Path(path).is_file():
         raise InputError(f"{path}: every shard reads this, so it cannot be a pipe; save it as a file")
     status = Path(path).stat()
     return [Path(path).name, status.st_size, status.st_mtime_ns]

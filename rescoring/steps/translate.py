@@ -1,20 +1,22 @@
 """Translating a file, whole or in shards."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
 from cslm.cores import available_cores
-from cslm.files import FilePath, output_file
+from cslm.files import FilePath, Files, output_file, paths_of
 from cslm.loading import load
+from cslm.manifest import MODEL_MANIFEST
 from cslm.threads import in_order
 from cslm.workplace import WHOLE, Shard
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.nbest.moses import write_nbest
 from rescoring.steps.shards import Notes, Piece, run_shard, stamp
+from rescoring.translation.added_models import with_models
 from rescoring.translation.limits import MOST_HYPOTHESES, Limits, check_range
 from rescoring.translation.search.decoder import decode, read_source, windows
 from rescoring.translation.store import SYSTEM_MANIFEST, WEIGHTS, Load, open_system
@@ -27,6 +29,7 @@ class Translation:
 
     system: Path
     source: Path
+    models: list[Path]
     hypotheses: int | None
     distinct: bool
     weights: Path | None
@@ -44,12 +47,12 @@ class Translation:
     def write_shard(self, out: FilePath, shard: Shard, load: Load, threads: int | None) -> Notes | None:
         stored = [self.system / SYSTEM_MANIFEST.name, self.system / WEIGHTS]
         files = [*(stored if self.system.is_dir() else [self.system]), self.source, self.weights]
-        settings = {key: value for key, value in asdict(self).items() if not isinstance(value, Path)}
-        inputs = [[stamp(path) for path in files if path], settings]
+        files += [path / MODEL_MANIFEST.name if path.is_dir() else path for path in self.models]
+        inputs = [[stamp(path) for path in files if path], self.hypotheses, self.distinct, self.limits]
         return run_shard(shard, out, inputs, partial(self._pieces, shard, load, threads), _summary)
 
     def _pieces(self, shard: Shard, load: Load, threads: int | None) -> Iterator[Piece]:
-        system = open_system(self.system, load).with_limits(**self.limits)
+        system = with_models(open_system(self.system, load), self.models, load).with_limits(**self.limits)
         if self.weights:
             system = system.with_weights(read_weights(self.weights))
         source = read_source(self.source, system.source)
@@ -80,6 +83,7 @@ def translate(
     source: FilePath,
     out: FilePath,
     *,
+    model: Files | None = None,
     hypotheses: int | None = None,
     distinct: bool = False,
     weights: FilePath | None = None,
@@ -92,7 +96,7 @@ def translate(
 ) -> dict[str, Any]:
     """Write each line's translation or, with `hypotheses`, its tokenised n-best list.
 
-    `system` is a folder from `build`, or a moses.ini.
+    `system` is a folder from `build`, or a moses.ini. `model` adds language models to its search.
     """
     limits = {
         "stack": stack,
@@ -101,7 +105,13 @@ def translate(
         "jump_limit": jump_limit,
     }
     job = Translation(
-        Path(system), Path(source), hypotheses, distinct, Path(weights) if weights else None, limits
+        Path(system),
+        Path(source),
+        list(map(Path, paths_of(model or ()))),
+        hypotheses,
+        distinct,
+        Path(weights) if weights else None,
+        limits,
     )
     return job.write(out, partial(load, device=device, threads=threads), threads)
 

@@ -18,6 +18,7 @@ from rescoring.tuning.weights import MOSES_PENALTY, DenseWeights, Weights
 REORDERING, DISTORTION = "LexicalReordering0", "Distortion0"
 WORDS, PHRASES = "WordPenalty0", "PhrasePenalty0"
 TUPLES, LEXICON = "TupleModel0", "Lexicon0"  # a tuple system's model over tuples, and its table
+OVER_TUPLES = "Tuple"  # starts the name of every model that reads tuples
 
 _STARTING_WEIGHTS = {REORDERING: 0.3, DISTORTION: 0.3, WORDS: -1.0, UNKNOWN_WORDS: -MOSES_PENALTY}
 _STARTING_MODEL_WEIGHT, _OTHER_STARTING_WEIGHT = 0.5, 0.2
@@ -43,7 +44,9 @@ class System:
         """Each feature's columns."""
         widths = {REORDERING: self.reordering.width} if self.reordering is not None else {}
         widths |= dict.fromkeys([DISTORTION, *self.models, WORDS, *([] if self.has_tuples else [PHRASES])], 1)
-        widths |= {name: table.width for name, table in self.tables.items()} | {UNKNOWN_WORDS: 1}
+        widths |= {name: table.width for name, table in self.tables.items()}
+        widths |= {model.unknown_feature: 1 for model in self.models.values() if model.unknown_feature}
+        widths[UNKNOWN_WORDS] = 1
         ends = np.cumsum(list(widths.values())).tolist()
         return {name: slice(end - widths[name], end) for name, end in zip(widths, ends, strict=True)}
 

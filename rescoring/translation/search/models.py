@@ -1,7 +1,8 @@
 """Language models as the search asks them: to continue many contexts, each by a phrase."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -11,15 +12,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cslm.backoff import BackoffTable
 from cslm.backoff.trie import Trie, advance
+from cslm.cache import NGramCache
 from cslm.errors import InputError
 from cslm.jit import kernel
+from cslm.linked import table_of
 from cslm.model import LanguageModel
-from cslm.ngrams import NGrams
 from cslm.ragged import ranges, row_numbers, sentences_of
 from cslm.spans import offsets_of
 from cslm.text import Text
 from cslm.vocabulary import END, START, UNKNOWN
 from rescoring.translation.word_maps import WordMap
+
+# From contexts, the rows of their phrases, and whether </s> follows: log probabilities, and the new contexts.
+Continuation = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,7 @@ class SearchModel:
     model: LanguageModel
     word_map: WordMap = field(default_factory=WordMap)
     path: Path | None = None  # of a user's own, which a system refers to and does not copy
+    unknown_feature: str | None = None  # counts the words that it lacks
 
     def __post_init__(self) -> None:
         if self.model.reads_source:
@@ -45,55 +51,75 @@ class SearchModel:
         member, *others = self.model.mixture.members.values()
         return member if isinstance(member, BackoffTable) and not others else None
 
+    @cached_property
+    def guide(self) -> "SearchModel | None":
+        """The table that kernels ask in its stead when they choose arcs: its own, or a member's."""
+        tables = filter(None, map(table_of, self.model.mixture.members.values()))
+        guides = (SearchModel(LanguageModel.of(table), self.word_map) for table in tables)
+        return self if self.table else next(guides, None)
+
+    def guide_contexts(self, contexts: np.ndarray) -> np.ndarray:
+        assert self.guide and self.guide.table
+        return contexts if self.table else self.guide.table.states(self._guide_ids[contexts])[:, None]
+
     def encoded(self, phrases: Text) -> Text:
         return self.word_map.applied(phrases).encoded(self.model.mixture.vocabulary)
+
+    def unknown_words(self, phrases: Text) -> np.ndarray:
+        return np.diff(offsets_of(self.encoded(phrases).tokens == UNKNOWN)[phrases.offsets])
 
     def sentence_log_probs(self, sentences: Text) -> np.ndarray:
         return self.model.forward_only().score_text(self.word_map.applied(sentences)).log_probs[0]
 
-    def phrase_log_probs(self, phrases: Text) -> np.ndarray:
-        """Of each phrase, when nothing is known of its context."""
-        contexts, rows = self._contexts(UNKNOWN, len(phrases)), np.arange(len(phrases))
-        return self.continued(contexts, self.encoded(phrases), rows, np.zeros(len(rows), bool))[0]
+    def estimates(self, phrases: Text) -> np.ndarray:
+        """The log probability of each phrase, when nothing is known of its context."""
+        model, rows = self.guide or self, np.arange(len(phrases))
+        contexts = model._contexts(UNKNOWN, len(phrases))
+        return model.continuation(phrases)(contexts, rows, np.zeros(len(rows), bool))[0]
 
     def first_contexts(self, count: int) -> np.ndarray:
         return self._contexts(START, count)
 
-    def continued(
-        self, contexts: np.ndarray, phrases: Text, rows: np.ndarray, is_last: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The log probability of each row's encoded phrase, with </s> if it is last; and the new contexts."""
+    def continuation(self, phrases: Text) -> Continuation:
+        """For one search among these phrases."""
+        encoded = self.encoded(phrases)
         if self.table:
-            return _continued(self.table.trie, contexts, (phrases.tokens, phrases.offsets), rows, is_last)
-        return self._continued_in_one_batch(contexts, sentences_of(phrases, rows), is_last)
+            return partial(_continued, self.table.trie, (encoded.tokens, encoded.offsets))
+        return partial(self._continued_in_one_batch, NGramCache(self.model.mixture), encoded)
+
+    @cached_property
+    def _guide_ids(self) -> np.ndarray:
+        assert self.guide
+        return self.guide.model.mixture.vocabulary.ids(self.model.mixture.vocabulary.words)
 
     def _contexts(self, word: int, count: int) -> np.ndarray:
         words = np.full((1, self.model.mixture.order - 1), word, np.int32)
         return np.repeat(self.table.states(words)[:, None] if self.table else words, count, axis=0)
 
     def _continued_in_one_batch(
-        self, contexts: np.ndarray, phrases: Text, is_last: np.ndarray
+        self, cache: NGramCache, phrases: Text, contexts: np.ndarray, rows: np.ndarray, is_last: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        (count, width), lengths = contexts.shape, phrases.lengths
+        count, width = contexts.shape
         if not count:
             return np.zeros(0), contexts
+        chosen = sentences_of(phrases, rows)
+        lengths = chosen.lengths
         starts = offsets_of(width + lengths + 1)
         tokens, starts = np.full(starts[-1], END, np.int32), starts[:-1]
         tokens[starts[:, None] + np.arange(width)] = contexts
-        tokens[ranges(starts + width, lengths)] = phrases.tokens
+        tokens[ranges(starts + width, lengths)] = chosen.tokens
         windows = sliding_window_view(tokens, width + 1)
-        ngrams, places = NGrams.of_rows(windows[ranges(starts, lengths + is_last)])
-        log_probs = self.model.mixture.log_probs(ngrams)
-        log_probs = log_probs + self.model.unknown_log_share * (ngrams.words == UNKNOWN)
-        sums = np.bincount(row_numbers(offsets_of(lengths + is_last)), log_probs[places], count)
+        ngrams = windows[ranges(starts, lengths + is_last)]
+        log_probs = cache.log_probs(ngrams) + self.model.unknown_log_share * (ngrams[:, -1] == UNKNOWN)
+        sums = np.bincount(row_numbers(offsets_of(lengths + is_last)), log_probs, count)
         return sums, windows[starts + lengths, :width]
 
 
 @kernel
 def _continued(
     trie: Trie,
-    contexts: np.ndarray,
     phrases: tuple[np.ndarray, np.ndarray],
+    contexts: np.ndarray,
     rows: np.ndarray,
     is_last: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from cslm.ragged import distinct_sentences, places_in_rows, ranges, row_numbers,
 from cslm.spans import offsets_of
 from cslm.text import Text
 from rescoring.nbest.lists import UNKNOWN_WORDS
-from rescoring.translation.system import PHRASES, TUPLES, WORDS, System
+from rescoring.translation.system import OVER_TUPLES, PHRASES, WORDS, System
 from rescoring.translation.tables import Pairs
 from rescoring.translation.tuples.spelling import tuple_words
 
@@ -66,6 +66,9 @@ def options_for(spans: Spans, system: System) -> Options:
     counts = np.diff(offsets)[numbers]
     rows = ranges(offsets[numbers], counts)
     texts = _texts(pairs, phrases, system)
+    for name, model in system.models.items():
+        if model.unknown_feature:
+            pairs.scores[:, system.column(model.unknown_feature)] = model.unknown_words(texts[name])
     return Options(
         spans.lengths,
         np.repeat(spans.sentences, counts),
@@ -128,12 +131,13 @@ def _bonuses(targets: Text, phrases: np.ndarray | int, system: System) -> np.nda
 def _texts(pairs: Pairs, phrases: Text, system: System) -> dict[str, Text]:
     texts = dict.fromkeys(system.models, pairs.targets)
     if system.has_tuples:
-        texts[TUPLES] = tuple_words(sentences_of(phrases, pairs.phrases), pairs.targets)
+        tuples = tuple_words(sentences_of(phrases, pairs.phrases), pairs.targets)
+        texts |= {name: tuples for name in texts if name.startswith(OVER_TUPLES)}
     return texts
 
 
 def _estimates(texts: dict[str, Text], count: int, system: System) -> np.ndarray:
     estimates = np.empty((count, len(system.models)))
     for column, (name, model) in enumerate(system.models.items()):
-        estimates[:, column] = system.weight(name) * model.phrase_log_probs(texts[name])
+        estimates[:, column] = system.weight(name) * model.estimates(texts[name])
     return estimates

@@ -26,7 +26,7 @@ class Space(NamedTuple):
     starts: np.ndarray  # for each option, like the next four
     ends: np.ndarray
     gains: np.ndarray  # [options, orientations]: the weighted features, but for the language models
-    guesses: np.ndarray  # the estimates of the models that kernels cannot call
+    guesses: np.ndarray  # the estimates of the models that have no guide for kernels to call
     forward_classes: np.ndarray  # rows of `forward_gains`, so that options which are alike recombine
     forward_gains: np.ndarray  # [classes, orientations of the next phrase]; class 0 gains nothing
     rules: Rules
@@ -56,7 +56,7 @@ def space_of(options: Options, system: System) -> Space:
         starts=options.starts,
         ends=options.ends,
         gains=scores[:, None] + orientations[:, :3],
-        guesses=options.estimates[:, [model.table is None for model in system.models.values()]].sum(axis=1),
+        guesses=options.estimates[:, [model.guide is None for model in system.models.values()]].sum(axis=1),
         forward_classes=classes[1:],
         forward_gains=forward[firsts],
         rules=Rules(system.weight(DISTORTION), farthest, limits.jump_limit, has_orientations),

@@ -16,7 +16,7 @@ from rescoring.translation.search.space import space_of
 from rescoring.translation.system import System
 
 # So many arcs for each place in a stack are scored in full. Choosing them needs more room where it must
-# guess at a model's score.
+# guess at a model's score, for lack of a guide.
 _BREADTH, _GUESSING_BREADTH = 4, 16
 
 
@@ -38,8 +38,8 @@ class _Arcs(NamedTuple):
 
 def breadth(system: System) -> int:
     """How many arcs into each stack are held at once."""
-    is_exact = all(model.table for model in system.models.values())
-    return system.limits.stack * (_BREADTH if is_exact else _GUESSING_BREADTH)
+    is_guided = all(model.guide for model in system.models.values())
+    return system.limits.stack * (_BREADTH if is_guided else _GUESSING_BREADTH)
 
 
 def search(options: Options, system: System) -> Lattice:
@@ -56,6 +56,7 @@ class _Stacks:
     def __init__(self, options: Options, system: System) -> None:
         self._system, self._lengths, self._space = system, options.lengths, space_of(options, system)
         sentences = len(options.lengths)
+        models = {name: model for name, model in system.models.items() if system.weight(name)}
         room = sentences + options.lengths.sum() * system.limits.stack
         self.nodes = Nodes(
             np.empty((options.lengths.max() + 1, sentences + 1), np.int64),
@@ -63,13 +64,16 @@ class _Stacks:
             np.zeros(room),
         )
         self.nodes.stacks[0], self.nodes.places[:sentences, SENTENCE] = range(sentences + 1), range(sentences)
-        self._targets = {name: model.encoded(options.texts[name]) for name, model in system.models.items()}
-        self._contexts = {name: model.first_contexts(room) for name, model in system.models.items()}
-        self._tables = tuple(
-            Table(model.table.trie, system.weight(name), self._contexts[name], text.tokens, text.offsets)
-            for (name, model), text in zip(system.models.items(), self._targets.values(), strict=True)
-            if model.table
-        )
+        self._continuations = {
+            name: model.continuation(options.texts[name]) for name, model in models.items()
+        }
+        self._contexts = {name: model.first_contexts(room) for name, model in models.items()}
+        self._tables = {}
+        for name, model in models.items():
+            if model.guide and model.guide.table:
+                trie, text = model.guide.table.trie, model.guide.encoded(options.texts[name])
+                states = model.guide.first_contexts(room)
+                self._tables[name] = Table(trie, system.weight(name), states, text.tokens, text.offsets)
 
     def fill(self, covered: int) -> tuple[np.ndarray, _Arcs]:
         """Make the next stack. Returns how many arcs reach each of its nodes, and those arcs."""
@@ -78,9 +82,8 @@ class _Stacks:
         gains, futures = moved(self._space, places, options)
         sentences, scores = places[:, SENTENCE], self.nodes.scores[tails] + gains
         is_last, contexts = self._lengths[sentences] == covered, {}
-        for name, model in self._system.models.items():
-            before = self._contexts[name][tails]
-            log_probs, contexts[name] = model.continued(before, self._targets[name], options, is_last)
+        for name, continued in self._continuations.items():
+            log_probs, contexts[name] = continued(self._contexts[name][tails], options, is_last)
             scores += self._system.weight(name) * log_probs
 
         states = np.column_stack([places.view(np.int32), *contexts.values()])
@@ -97,13 +100,16 @@ class _Stacks:
         self.nodes.places[new], self.nodes.scores[new] = places[leaders], scores[leaders]
         for name, after in contexts.items():
             self._contexts[name][new] = after[leaders]
+        for name, table in self._tables.items():
+            table.states[new] = self._system.models[name].guide_contexts(self._contexts[name][new])
         return counts, _Arcs(tails[arcs], options[arcs], scores[arcs])
 
     def _promising(self, covered: int) -> tuple[np.ndarray, np.ndarray]:
         shape = len(self._lengths), breadth(self._system)
         heaps = Heap(np.full(shape, -np.inf), np.empty(shape, np.int64), np.empty(shape, np.int64))
-        only_falls = all(table.weight >= 0 for table in self._tables)
-        fill_heaps(self._space, self.nodes, self._tables or None, covered, heaps, only_falls)
+        tables = tuple(self._tables.values())
+        only_falls = all(table.weight >= 0 for table in tables)
+        fill_heaps(self._space, self.nodes, tables or None, covered, heaps, only_falls)
         is_used = heaps.promises > -np.inf
         return heaps.tails[is_used], heaps.options[is_used]
 

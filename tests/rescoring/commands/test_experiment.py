@@ -1,4 +1,5 @@
 import hashlib
+import re
 import shutil
 import threading
 from functools import partial
@@ -19,7 +20,7 @@ QUICK = (
     "experiment out=out ensemble.projections=[12] ensemble.hidden=24 ensemble.epochs=1 threads=1 "
     "iterations=1 restarts=0 stack=10 hypotheses=20 tuning_hypotheses=20"
 )
-MINE = f"{QUICK} --config-dir conf data=mine data.root=corpora"
+MINE = f"{QUICK} source_aware=false --config-dir conf data=mine data.root=corpora"
 
 
 @pytest.fixture
@@ -39,14 +40,18 @@ def test_the_sample_gives_tables_whose_figures_the_other_commands_confirm(cslm):
         for number in range(1, 5)
     )
     for kind in ("phrase", "tuple"):
-        cslm(f"rerank nbest={own}/{kind}.test.nbest run={own}/{kind}.run out=best")
+        cslm(f"rerank nbest={own}/{kind}.test.nbest run={own}/{kind}.run source={own}/test/source out=best")
         cslm(f"translate system={own}/{kind}.system source={own}/corpus/test.xx out=first")
         scores = [rescoring.evaluate(name, own / "corpus/test.en")["bleu"] for name in ("first", "best")]
         assert [
             figures[kind]["test"][system]["bleu"] for system in ("first pass", "rescored")
         ] == pytest.approx(scores)
         cells = [line for line in text.splitlines() if line.startswith(f"BLEU, Sample {kind}")][-1].split()
-        assert [cells[5], cells[7]] == [f"{score:.2f}" for score in scores]
+        assert [cells[5], cells[8]] == [f"{score:.2f}" for score in scores]
+        judged = figures[kind]["test"]
+        assert judged["significance without CSTM"]["bleu"]["score"] == judged["without CSTM"]["bleu"]
+        assert cells[7] == f"{judged['without CSTM']['bleu']:.2f}"
+    assert re.search("baseline +control +CSLM +source-aware", text)
 
     perplexity = cslm.figures(f"perplexity model={own}/model text={own}/corpus/test.en")["mixture"]
     assert figures["tuple"]["perplexity"]["test"]["mixture"] == pytest.approx(perplexity["without_unknown"])
@@ -72,6 +77,7 @@ def test_a_change_redoes_only_what_depends_on_it(cslm, mine):
     weights = Path("out/mine/tuple.system/weights.json")
     weights.write_text(edited := weights.read_text().replace("-100.0", "-90.0"))
     assert "tuple.system" not in redone("ensemble.hidden=16 hypotheses=5") and weights.read_text() == edited
+    assert redone("ensemble.hidden=16 hypotheses=5 source_aware=true") == {"source_model", "tuple.run"}
     assert "&lt;b&gt;Mine" in Path("out/report.html").read_text()
 
 

@@ -135,6 +135,9 @@ def test_a_model_over_tuples_rescores_a_tuple_systems_lists(cslm):
     assert added == ["TupleCSLM0", "TupleOOV0", "CSLM0", "OOV0"]
     tuples = [line.partition("tuples=")[2] for line in lines("new")]
     assert_allclose(column(read_nbest("new"), "TupleCSLM0"), load("units").score(tuples), atol=1e-3)
+    cslm("translate system=system source=test.src hypotheses=3 model=units out=searched")
+    tuples = [line.partition("tuples=")[2] for line in lines("searched")]
+    assert_allclose(column(read_nbest("searched"), "TupleCSLM0"), load("units").score(tuples), atol=1e-3)
     assert "the list has none" in cslm.refusal("rescore nbest=test.nbest model=units out=new")
     assert "which the search cannot give it" in cslm.refusal(f"build {keys} extra_models=reader out=other")
 

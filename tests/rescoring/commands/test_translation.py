@@ -14,7 +14,7 @@ from cslm.text import Text
 from rescoring.nbest.moses import read_nbest
 from rescoring.sample import write_bitext
 from rescoring.translation.search import decoder
-from rescoring.tuning import read_weights
+from rescoring.tuning import Weights, read_weights
 from tests.rescoring.commands.conftest import lines
 
 QUICK = {"iterations": 2, "restarts": 1, "stack": 20, "tuning_hypotheses": 30, "threads": 1}
@@ -158,6 +158,22 @@ def test_more_models_score_in_the_search_as_they_do_alone(cslm):
     assert_allclose(read_weights("new/weights.json").scores(nbest), nbest.totals, atol=1e-3)
     Path("lower.arpa").unlink()
     assert "lower.arpa is missing" in cslm.refusal("translate system=new source=test.xx out=list")
+
+
+def test_a_mixture_joins_the_search_and_scores_as_it_does_in_rescoring(cslm):
+    cslm(f"{TRANSLATE} hypotheses=5 model=model out=searched")
+    cslm("rescore nbest=searched model=model out=again")
+    again, own = read_nbest("again"), read_weights("system/weights.json").dense
+    for searched, rescored in (("CSLM0", "CSLM1"), ("OOV0", "OOV1")):
+        assert_allclose(*(again.features[:, again.names[name]] for name in (searched, rescored)), atol=1e-3)
+    inherited = Weights(own | {"LM0": (0,), "CSLM0": own["LM0"], "OOV0": (0,)})
+    assert_allclose(inherited.scores(read_nbest("searched")), again.totals, atol=1e-3)
+
+    Weights(own | {"CSLM0": (0.1,), "OOV0": (-0.2,)}).save("both.json")
+    cslm(f"{TRANSLATE} hypotheses=5 model=model weights=both.json out=searched")
+    nbest = read_nbest("searched")
+    assert_allclose(read_weights("both.json").scores(nbest), nbest.totals, atol=1e-3)
+    assert "CSLM0 has 1 weights here" in cslm.refusal(f"{TRANSLATE} weights=both.json")
 
 
 def test_a_kenlm_binary_works_in_the_search(cslm):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.testing import assert_allclose
 from cslm.text import Text
 from rescoring.translation.limits import Limits
 from rescoring.translation.search.decoder import decode
+from rescoring.translation.search.stacks import breadth
 from tests.rescoring.translation import twins
 
 WIDE = {"stack": 3000, "table_limit": 0}
@@ -17,6 +19,7 @@ KINDS = [
     {"tables": 2, "intersect": True},
     {"batched": True},
     {"tuples": True, "reordering": False},
+    {"guided": True},
 ]
 
 
@@ -65,6 +68,18 @@ def test_the_narrowest_search_finishes_every_sentence_whatever_its_neighbours(se
     for _, totals, features in together:
         assert_allclose(features @ system.vector, totals, atol=1e-6)
     assert next(lists(system, sentences[3:4], 3))[0] == together[3][0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_mixture_of_a_table_with_itself_is_pruned_as_the_table_is(seed):
+    system = twins.random_system(seed, Limits(stack=2))
+    table = system.models["LM0"].table
+    mixture = twins.Mixture({"same": twins.AskedInBatches(table), "backoff": table}, [0.5, 0.5])
+    mixed = replace(system, models=system.models | {"LM0": twins.SearchModel(twins.LanguageModel(mixture))})
+    assert breadth(mixed) == breadth(system)
+    sentences = inputs(seed, count=20, longest=2)
+    best = [[totals[0] for _, totals, _ in lists(each, sentences, 1)] for each in (system, mixed)]
+    assert_allclose(*best, atol=1e-5)
 
 
 def test_the_table_limit_keeps_the_likeliest_translations():

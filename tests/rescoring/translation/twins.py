@@ -8,6 +8,7 @@ from random import Random
 import numpy as np
 
 from cslm.backoff.kneser_ney import estimate
+from cslm.mixture import Mixture
 from cslm.model import LanguageModel
 from cslm.spans import offsets_of
 from cslm.text import Text
@@ -68,7 +69,9 @@ def spelled_tuple(source, target):
     return f"{source}||{target}".replace(" ", "|")
 
 
-def random_system(seed, limits, tables=1, intersect=False, reordering=True, batched=False, tuples=False):
+def random_system(
+    seed, limits, tables=1, intersect=False, reordering=True, batched=False, guided=False, tuples=False
+):
     random = Random(seed)
     pairs = sorted({(words(random, "abc", 1, 2), words(random, "wxyz", 0, 2)) for _ in range(12)})
 
@@ -82,6 +85,9 @@ def random_system(seed, limits, tables=1, intersect=False, reordering=True, batc
 
     named = {f"TranslationModel{number}": table(2, 0.8) for number in range(tables)}
     models = {"LM0": model("wxy", 3), "LM1": model("wxyz", 2)}
+    if guided:
+        members = {"other": AskedInBatches(model("zyx", 4).table), "backoff": model("wx", 2).table}
+        models["LM1"] = SearchModel(LanguageModel(Mixture(members, [0.6, 0.4])))
     if tuples:
         models["TupleModel0"] = model([spelled_tuple(*pair) for pair in pairs], 3)
     paths = [list(named)] if intersect else [[name] for name in named]
