@@ -9,5 +9,6 @@ defaults:
 hyp: ???           # one hypothesis a line
 refs: ???          # one reference a line; or several files, [A,B]
 baseline: null     # other hypotheses to compare with
+join_subwords: false # compare with the references in whole words, without @@ and ▁
 ids: null          # whether each line starts with its sentence's name; by default, told from the files
 resamples: 1000    # of the sentences, for intervals and p-values

@@ -1,10 +1,10 @@
 defaults:
   - perplexity_schema
+  - shared/units@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_
 
-model: ???         # a model folder, an ARPA file or a KenLM binary; or several, [A,B]
+model: ???         # a model folder, an ARPA file, a KenLM binary or hf:NAME; or several, [A,B]
 text: ???          # tokenised, one sentence a line; several files are joined
 source: null       # the lines that the text translates, for a source-aware model
-lowercase: false   # score the text in lower case

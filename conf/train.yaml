@@ -3,6 +3,7 @@ defaults:
   - shared/training@_global_
   - ensemble: default
   - shared/shards@_global_
+  - shared/units@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

@@ -8,10 +8,12 @@ from cslm.errors import InputError
 if TYPE_CHECKING:
     from cslm.ensemble import train
     from cslm.loading import load
+    from cslm.mixing import mix
 
-__all__ = ["InputError", "load", "train"]
+__all__ = ["InputError", "load", "mix", "train"]
 
-_LAZY = {"load": "cslm.loading", "train": "cslm.ensemble"}  # importing Lightning takes seconds
+# Importing Lightning takes seconds.
+_LAZY = {"load": "cslm.loading", "mix": "cslm.mixing", "train": "cslm.ensemble"}
 
 
 def __getattr__(name: str) -> Any:

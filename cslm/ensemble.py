@@ -33,6 +33,7 @@ from cslm.shortlist import ShortListed
 from cslm.starting import adapted_start, fresh_start
 from cslm.store import read_model, write_model
 from cslm.text import Text
+from cslm.units import AS_WRITTEN, Units
 from cslm.vocabulary import END, UNKNOWN
 from cslm.workplace import WHOLE, Shard, Workplace
 
@@ -52,6 +53,10 @@ def train(
     weights: Sequence[float] | None = None,
     backoff: FilePath | None = None,
     init: FilePath | None = None,
+    lowercase: bool = False,
+    uppercase: bool = False,
+    join_subwords: bool = False,
+    unescape: bool = False,
     device: str | Sequence[str] = "auto",
     threads: int | None = None,
     seed: int = 0,
@@ -62,13 +67,15 @@ def train(
     With `source` and `dev_source`, whose lines those texts translate, the networks read the source too.
     `weights` resample several texts, `backoff` is an ARPA or KenLM file to use instead of estimating a model,
     and `init` is a model folder to adapt. After an interruption, the same call resumes.
+    The model records the four switches that prepare its text, and applies them to all that it scores.
     """
     recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
     devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
     check_replaceable(out, MODEL_MANIFEST.lists_all_of)
     texts = read_texts(_listed(text, "train.text"), source)
     held_out = Text.join(read_texts(_listed(dev, "dev.text"), dev_source))
-    training = Training(texts, held_out, recipe, weights, backoff, init, seed)
+    units = Units(lowercase, uppercase, join_subwords, unescape)
+    training = Training(texts, held_out, recipe, weights, backoff, init, seed, units)
     with training.workplace(out) as work:
         training.teach(work, WHOLE, devices, progress)
         return training.finish(work, out, devices[0])
@@ -86,6 +93,7 @@ class Training:
         backoff: FilePath | None,
         init: FilePath | None,
         seed: int,
+        units: Units = AS_WRITTEN,
     ) -> None:
         if seed < 0:
             raise InputError(f"seed={seed}: must be 0 or more")
@@ -95,10 +103,14 @@ class Training:
             raise InputError(
                 "backoff=: source-aware networks are not mixed with one; rescore with both models"
             )
-        corpora, self._dev = _corpora(texts, weights), dev
+        earlier = None if init is None else read_model(Path(init), Compute.choose("cpu"))
+        self._units = units | earlier.units if earlier else units
+        corpora, self._dev = (
+            _corpora(list(map(self._units.applied, texts)), weights),
+            self._units.applied(dev),
+        )
         whole = Text.join([corpus.text for corpus in corpora])
         self._text = whole.encoded(whole.vocabulary_by_frequency())
-        earlier = None if init is None else read_model(Path(init), Compute.choose("cpu"))
         if earlier and (dev.sources or recipe.right_to_left or earlier.reads_source or earlier.backward):
             raise InputError(
                 "init= cannot adapt networks that read a source, or from right to left; train anew"
@@ -178,7 +190,11 @@ class Training:
             _unknown_log_share(self._text, self._backoff, len(mixture.vocabulary)), self._earlier_log_share
         )
         model = LanguageModel(
-            mixture, share, backward=self._backward(backward), reads_source=bool(start.source_words)
+            mixture,
+            share,
+            backward=self._backward(backward),
+            reads_source=bool(start.source_words),
+            units=self._units,
         )
         model = placed(model, compute)
         with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:

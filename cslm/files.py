@@ -58,7 +58,13 @@ def read_blocks(path: FilePath, size: int = 1 << 24) -> Iterator[bytes]:
         raise InputError(f"{path}: truncated, or not compressed as named ({error}); copy it again") from None
 
 
+def files_in(folder: FilePath) -> list[Path]:
+    return sorted(filter(Path.is_file, Path(folder).rglob("*")))
+
+
 def unpacked_size(path: FilePath) -> int:
+    if Path(path).is_dir():
+        return sum(map(unpacked_size, files_in(path)))
     return Path(path).stat().st_size if _opener(path) is open else sum(map(len, read_blocks(path)))
 
 

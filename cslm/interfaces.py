@@ -6,6 +6,7 @@ import numpy as np
 
 from cslm.ngrams import NGrams
 from cslm.text import Text
+from cslm.units import Units
 from cslm.vocabulary import Vocabulary
 
 
@@ -30,6 +31,25 @@ class SentenceScores(NamedTuple):
     unknown_words: np.ndarray  # int64 [sentences]
 
 
+class Perplexity(NamedTuple):
+    without_unknown: float
+    with_unknown: float
+
+
+class PerplexityReport(NamedTuple):
+    sentences: int
+    words: int  # with one </s> a sentence
+    unknown_words: int
+    mixture: Perplexity
+    members: dict[str, Perplexity]
+
+
+class WordScore(NamedTuple):
+    word: str  # as the model's units spell it
+    log_prob: float
+    is_known: bool = True
+
+
 class SentenceScorer(Protocol):
     """All that rescoring knows of a model."""
 
@@ -39,4 +59,16 @@ class SentenceScorer(Protocol):
     @property
     def reads_source(self) -> bool: ...
 
+    @property
+    def units(self) -> Units:
+        """What it does to a text before it scores it."""
+
+    @property
+    def member_weights(self) -> dict[str, float]: ...
+
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores: ...
+
+    def perplexity(self, sentences: Text) -> PerplexityReport: ...
+
+    def mismatch(self, text: Text) -> str | None:
+        """A warning, if the text is not written in its words."""

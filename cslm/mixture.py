@@ -57,9 +57,13 @@ class Mixture:
     def fitted(cls, members: Mapping[str, WordModel], dev: Text) -> Self:
         """The mixture under which the known words of `dev` are likeliest."""
         even = cls(members, [1 / len(members)] * len(members))
-        ngrams, places = NGrams.of_text(dev.encoded(even.vocabulary), even.order)
+        return cls(members, em_weights(even.known_word_log_probs(dev)))
+
+    def known_word_log_probs(self, text: Text) -> np.ndarray:
+        """[members, words], for the running words that any member knows."""
+        ngrams, places = NGrams.of_text(text.encoded(self.vocabulary), self.order)
         known = places[ngrams.words[places] != UNKNOWN]
-        return cls(members, em_weights(np.array([row[known] for row in even.member_log_probs(ngrams)])))
+        return np.array([row[known] for row in self.member_log_probs(ngrams)])
 
     def placed(self, placement: Placement) -> Self:
         """A copy whose `log_probs` and `member_log_probs` work in that placement's arrays."""

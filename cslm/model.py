@@ -3,36 +3,26 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from itertools import islice
+from typing import Self
 
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.interfaces import SentenceScores, WordModel
+from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordModel, WordScore
+from cslm.mismatch import vocabulary_mismatch
 from cslm.mixture import Mixture
 from cslm.ngrams import NGrams
 from cslm.placement import HOST, Answers, Array, Placement, as_float64, library_of
 from cslm.spans import cut_by_budget
 from cslm.text import Text
-from cslm.vocabulary import UNKNOWN
+from cslm.units import AS_WRITTEN, Units
+from cslm.vocabulary import END, START, UNKNOWN
 
 DEFAULT_MEMORY = 1024  # megabytes
 
 
-class Perplexity(NamedTuple):
-    without_unknown: float
-    with_unknown: float
-
-
-class PerplexityReport(NamedTuple):
-    sentences: int
-    words: int  # with one </s> a sentence
-    unknown_words: int
-    mixture: Perplexity
-    members: dict[str, Perplexity]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LanguageModel:
     """A sentence scorer. A lone back-off model is a mixture of one."""
 
@@ -43,6 +33,7 @@ class LanguageModel:
     placement: Placement = HOST
     backward: Mixture | None = None  # reads each sentence from right to left, for a score of its own
     reads_source: bool = False
+    units: Units = AS_WRITTEN
 
     @classmethod
     def of(cls, backoff: WordModel) -> Self:
@@ -52,19 +43,50 @@ class LanguageModel:
     def on_cpu(self) -> bool:
         return self.placement is HOST
 
+    @property
+    def member_weights(self) -> dict[str, float]:
+        return dict(zip(self.mixture.members, self.mixture.weights, strict=True))
+
     def score(self, sentences: Iterable[str], sources: Iterable[str] | None = None) -> np.ndarray:
         """The natural-log probability of each tokenised sentence, its end included."""
-        return self.forward_only().score_text(_as_text(sentences, sources)).log_probs[0]
+        return self.forward_only().score_text(as_text(sentences, sources)).log_probs[0]
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
         def answers(ngrams: NGrams) -> Iterable[Array]:
             return self._placed.member_log_probs(ngrams) if by_member else [self._placed.log_probs(ngrams)]
 
+        text = self._as_read(text)
         sums, unknown = self._sentence_sums(text, answers, len(self.mixture.members) if by_member else 1)
         sums += self.unknown_log_share * unknown
         if self.backward:
             sums = np.vstack([sums, self._reversed.score_text(text.right_to_left(), by_member).log_probs])
         return SentenceScores(sums, unknown)
+
+    def word_scores(
+        self, sentences: Iterable[str], sources: Iterable[str] | None = None
+    ) -> list[list[WordScore]]:
+        """For each sentence: its words and then </s>, whose scores add up to its own."""
+        text = self._as_read(as_text(sentences, sources))
+        ngrams, places = NGrams.of_text(text.encoded(self.mixture.vocabulary), self.mixture.order)
+        is_known = ngrams.words[places] != UNKNOWN
+        log_probs = self.mixture.log_probs(ngrams)[places] + self.unknown_log_share * ~is_known
+        words = (text.vocabulary.words[word] for word in np.insert(text.tokens, text.offsets[1:], END))
+        scores = map(WordScore, words, log_probs.tolist(), is_known.tolist())
+        return [list(islice(scores, length + 1)) for length in text.lengths]
+
+    def next_words(self, beginning: str, source: str | None = None) -> dict[str, float]:
+        """Each word's natural-log probability after a sentence's beginning, likeliest first."""
+        vocabulary, width = self.mixture.vocabulary, self.mixture.order - 1
+        text = self._as_read(as_text([beginning], source)).encoded(vocabulary)
+        context = np.append(np.full(width, START, np.int32), text.tokens)[None, len(text.tokens) :]
+        words = np.delete(np.arange(len(vocabulary), dtype=np.int32), START)
+        log_probs = self.mixture.log_probs(NGrams(context, np.zeros_like(words), words, text.sources))
+        return {
+            vocabulary.words[words[at]]: float(log_probs[at]) for at in np.argsort(-log_probs, kind="stable")
+        }
+
+    def mismatch(self, text: Text) -> str | None:
+        return vocabulary_mismatch(self.units.applied(text), self.mixture.vocabulary)
 
     def forward_only(self) -> Self:
         return replace(self, backward=None) if self.backward else self
@@ -80,7 +102,7 @@ class LanguageModel:
                 yield library_of(log_probs).where(unknown, 0, log_probs)
                 yield log_probs + self.unknown_log_share * as_float64(unknown)
 
-        text = _as_text(sentences, sources)
+        text = self._as_read(as_text(sentences, sources))
         if not len(text):
             raise InputError("there is no text to measure perplexity on; give at least one sentence")
         scores = self._sentence_sums(text, answers, 2 * (1 + len(self.mixture.members)))
@@ -99,14 +121,15 @@ class LanguageModel:
     @cached_property
     def _reversed(self) -> "LanguageModel":
         assert self.backward
-        return replace(self, mixture=self.backward, backward=None)
+        return replace(self, mixture=self.backward, backward=None, units=AS_WRITTEN)
+
+    def _as_read(self, text: Text) -> Text:
+        if self.reads_source and not text.sources:
+            raise InputError("this model reads each sentence's source; give those too, with source=")
+        return self.units.applied(text if self.reads_source else replace(text, sources=None))
 
     def _sentence_sums(self, text: Text, answers: Answers, count: int) -> SentenceScores:
         """Each of the `count` answers for the text's n-grams, summed over each sentence."""
-        if not self.reads_source:
-            text = replace(text, sources=None)
-        elif not text.sources:
-            raise InputError("this model reads each sentence's source; give those too, with source=")
         vocabulary, order = self._placed.vocabulary, self._placed.order  # tables take their memory first
         budget = self.placement.words_at_once(order, count, self.memory)
         sums, unknown = np.empty((count, len(text))), np.empty(len(text), np.int64)
@@ -116,7 +139,7 @@ class LanguageModel:
         return SentenceScores(sums, unknown)
 
 
-def _as_text(sentences: Text | Iterable[str], sources: Iterable[str] | None = None) -> Text:
+def as_text(sentences: Text | Iterable[str], sources: Iterable[str] | None = None) -> Text:
     if not isinstance(sentences, Text):
         sentences = Text.of([sentences] if isinstance(sentences, str) else sentences)
-    return sentences if sources is None else sentences.translating(_as_text(sources))
+    return sentences if sources is None else sentences.translating(as_text(sources))

@@ -35,7 +35,7 @@ def paired_lines(sides: Sequence[Text], paths: tuple[FilePath, FilePath]) -> int
 
 def read_translation(source_path: FilePath, path: FilePath) -> Text:
     """Every line of the file, with its source."""
-    source, text = (Text.of(Strings.read(name)) for name in (source_path, path))
+    source, text = (Text.of(Strings.read_sentences(name)) for name in (source_path, path))
     paired_lines((source, text), (source_path, path))
     blanks = max(len(text) - len(source), 0)
     return text.translating(Text.join([source, Text.of([""] * blanks)]), np.arange(len(text)))

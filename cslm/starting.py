@@ -92,6 +92,10 @@ def adapted_start(text: Text, backoff: WordModel, earlier: Mixture) -> Start:
             backoffs[name] = member
     if not models:
         raise InputError("init: this model has no networks to adapt; name a folder that `cslm train` wrote")
+    if any(model.vocabulary != next(iter(models.values())).vocabulary for model in models.values()):
+        raise InputError(
+            "init: this model mixes networks of different vocabularies; adapt each, and mix again"
+        )
     backoffs[f"backoff{len(backoffs) + 1}"] = backoff
 
     vocabulary = next(iter(models.values())).vocabulary

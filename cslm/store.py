@@ -20,6 +20,7 @@ from cslm.model import LanguageModel
 from cslm.neural.inference import NetworkModel
 from cslm.neural.network import ACTIVATIONS, Network, Shape
 from cslm.shortlist import ShortListed
+from cslm.units import Units
 from cslm.vocabulary import Vocabulary
 
 Entry = dict[str, Any]
@@ -67,7 +68,8 @@ def write_model(model: LanguageModel, folder: Path, notes: Entry) -> None:
     contents: Entry = {"members": entries(model.mixture)}
     if model.backward:
         contents["right_to_left"] = entries(model.backward)
-    MODEL_MANIFEST.write(folder, contents | {"unknown_log_share": model.unknown_log_share, "notes": notes})
+    contents |= {"unknown_log_share": model.unknown_log_share, "units": asdict(model.units), "notes": notes}
+    MODEL_MANIFEST.write(folder, contents)
 
 
 def read_model(folder: Path, compute: Compute) -> LanguageModel:
@@ -87,6 +89,7 @@ def read_model(folder: Path, compute: Compute) -> LanguageModel:
             share,
             backward=mixture(manifest["right_to_left"]) if "right_to_left" in manifest else None,
             reads_source=any("source_vocabulary" in entry for entry in manifest["members"]),
+            units=Units(**manifest.get("units", {})),
         )
 
 

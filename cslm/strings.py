@@ -1,14 +1,27 @@
 """Many strings in one buffer, with no Python object for each."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.files import FilePath, read_utf8
+from cslm.files import FilePath, read_blocks, read_utf8
 from cslm.spans import distinct_spans, offsets_of
+
+_HEAD = 1 << 16  # bytes
+_MODEL = re.compile(rb"\Ammap lm http|^\\data\\\s+ngram +1 *=", re.MULTILINE)
+_LIST = re.compile(
+    rb"""\s*(
+        \S+[ ]*\|\|\|.*\|\|\|.*\|\|\|                        # Moses and its kin
+      | (.*\n){0,100}H-\d+\t                               # fairseq
+      | [\[{]\s*["{][\s\S]{0,4000}"(hypotheses|hyp_\d+|input)"\s*:
+    )""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +34,11 @@ class Strings:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Self:
-        encoded = [string.encode() for string in strings]
-        offsets = offsets_of(np.array([len(string) for string in encoded], np.int64))
+        return cls.of_bytes([string.encode() for string in strings])
+
+    @classmethod
+    def of_bytes(cls, encoded: list[bytes]) -> Self:
+        offsets = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
         return cls(np.frombuffer(bytearray().join(encoded), np.uint8), offsets[:-1], offsets[1:])
 
     @classmethod
@@ -38,6 +54,16 @@ class Strings:
             ends = np.append(ends, len(data))
         starts = np.concatenate([[0], ends[:-1] + 1])
         return cls(data, starts, ends - ((ends > starts) & (data[ends - 1] == ord("\r"))))
+
+    @classmethod
+    def read_sentences(cls, path: FilePath) -> Self:
+        """The lines of a file that should hold text, and not a model or an n-best list."""
+        head = next(read_blocks(path, _HEAD), b"") if Path(path).is_file() else b""
+        if _MODEL.search(head):
+            raise InputError(f"{path}: is a language model, not text; give it as model=, and sentences here")
+        if _LIST.match(head):
+            raise InputError(f"{path}: is an n-best list, not text; give a file with one sentence a line")
+        return cls.read(path)
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -56,7 +56,7 @@ class Text:
     @classmethod
     def read(cls, *paths: FilePath) -> Self:
         """The sentences of these files, one a line. Blank lines are no sentences."""
-        return cls.join([cls.of(Strings.read(path)).checked(path) for path in paths])
+        return cls.join([cls.of(Strings.read_sentences(path)).checked(path) for path in paths])
 
     @classmethod
     def join(cls, texts: Sequence[Self]) -> Self:

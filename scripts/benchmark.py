@@ -24,7 +24,7 @@ from cslm.manifest import CURVES
 from cslm.ngrams import NGrams
 from cslm.recipe import Recipe
 from cslm.text import Text
-from rescoring.nbest.moses import read_nbest
+from rescoring.nbest import read_nbest
 from scripts.measuring import CSLM, Figures, find, measured, show, unpacked
 from tests.cslm.twin import Twin
 

@@ -32,7 +32,7 @@ from cslm.neural.inference import NetworkModel
 from cslm.neural.network import Network, ranks_of
 from cslm.ngrams import NGrams
 from cslm.text import Text
-from rescoring.nbest.moses import read_nbest
+from rescoring.nbest import read_nbest
 
 _PLAIN_BLOCK = 65536  # n-grams
 

@@ -18,8 +18,8 @@ import rescoring
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
 from cslm.text import Text
+from rescoring.nbest import read_nbest
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.moses import read_nbest
 from scripts.measuring import CSLM, Figures, find, measured, show
 
 _PRINTED_ERROR = 1e-3  # Moses prints six digits

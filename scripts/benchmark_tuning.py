@@ -21,8 +21,8 @@ import numpy as np
 from scipy.stats import t as student
 
 from rescoring.metrics import References, metric_named, paired_comparison, read_references
+from rescoring.nbest import read_nbest
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.moses import read_nbest
 from rescoring.steps.tune import Tuner
 from rescoring.tuning import METHODS, Weights, read_weights
 from scripts.measuring import find, unpacked

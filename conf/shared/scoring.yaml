@@ -1,6 +1,5 @@
 replace: null      # the feature whose place the score takes, such as LM0
 members: false     # a feature for each member of the mixture instead of one
-lowercase: false   # score the hypotheses in lower case; the output keeps its own
 features: null     # fbk (the first seven), monolingual (the last six), all, or a list of: model1,
                    # inverse_model1, ngram_frequency, rank, duplicates, ngram_posterior, length_posterior,
                    # word_count

@@ -4,13 +4,20 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+from cslm.causal.names import is_hub_name
 from cslm.errors import InputError
+
+if TYPE_CHECKING:
+    from cslm.units import Units
+    from rescoring.nbest.options import Reading
 
 Figures = dict[str, Any]  # what `report=` writes
 Paths = Any  # one path or a list of them, for which OmegaConf has no type; a list once settled
 Devices = Annotated[Any, "devices"]  # likewise one or a list
+
+STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")  # what "-" means
 
 _PATH_TYPES = (Path, Path | None, Paths)
 _OUTPUT_KEYS = ("out", "report", "summary")
@@ -33,6 +40,31 @@ class Common:
 class ShardKeys:
     shards: int
     shard: int | None
+
+
+@dataclass
+class UnitKeys:
+    lowercase: bool
+    uppercase: bool
+    join_subwords: bool
+    unescape: bool
+
+    def units(self) -> "Units":
+        from cslm.units import Units
+
+        return Units.of(self)
+
+
+@dataclass
+class ReadingKeys:
+    format: str | None
+    beam_size: int | None
+    acoustic_scale: float | None
+
+    def reading(self, manifest: Path | None) -> "Reading":
+        from rescoring.nbest.options import Reading
+
+        return Reading(self.format, manifest, self.beam_size, self.acoustic_scale)
 
 
 def key_types(config: type, prefix: str = "") -> dict[str, Any]:
@@ -66,8 +98,15 @@ def settle(config: Common) -> None:
         Compute.choose(device)
     paths = list(_settled_paths(config))
     _protect_inputs(paths)
-    for key, path in paths:
-        if key not in _OUTPUT_KEYS and not path.exists():  # before seconds go on imports and other files
+    for stream in STDIN, STDOUT:
+        if len(keys := [f"{key}=-" for key, path in paths if path == stream]) > 1:
+            raise InputError(f"{' and '.join(keys)} cannot share {stream}; name a file for one of them")
+    for key, path in paths:  # before seconds go on imports and other files
+        if (
+            key not in _OUTPUT_KEYS
+            and not path.exists()
+            and not (key in _STORED_FOLDER_KEYS and is_hub_name(path))
+        ):
             raise InputError(f"{path}: no such file or folder; check {key}=")
     if config.report is not None:
         check_writable("report", config.report)
@@ -86,16 +125,27 @@ def _settled_paths(config: Any, prefix: str = "") -> Iterator[tuple[str, Path]]:
         if is_dataclass(value):
             yield from _settled_paths(value, f"{key}.")
         elif is_path(field.type) and value is not None:
-            paths = [Path(str(path)).expanduser() for path in (value if isinstance(value, list) else [value])]
+            paths = [
+                _settled_path(key, str(path)) for path in (value if isinstance(value, list) else [value])
+            ]
             if not paths:
                 raise InputError(f"{key}=[]: give at least one file")
             setattr(config, field.name, paths if field.type is Paths else paths[0])
             yield from ((key, path) for path in paths)
 
 
+def _settled_path(key: str, name: str) -> Path:
+    return (STDOUT if key in _OUTPUT_KEYS else STDIN) if name == "-" else Path(name).expanduser()
+
+
 def _protect_inputs(paths: list[tuple[str, Path]]) -> None:
     for output_key, output in paths:
-        if output_key not in _OUTPUT_KEYS or output.is_char_device() or output.is_fifo():
+        if (
+            output_key not in _OUTPUT_KEYS
+            or output.is_socket()
+            or output.is_char_device()
+            or output.is_fifo()
+        ):
             continue
         for key, path in paths:
             same = path.resolve() == output.resolve()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rescoring.commands.config import Common, Figures
-from rescoring.commands.models import load_models
+from rescoring.commands.models import load_word_model
 
 
 @dataclass
@@ -24,7 +24,7 @@ def execute(config: Config) -> Figures:
     to_moses = config.system.is_dir()
     # Moses's files have no manifest that could tell them from a user's own.
     with output_folder(config.out, lambda old: not to_moses and SYSTEM_MANIFEST.lists_all_of(old)) as folder:
-        system = open_system(config.system, lambda path: load_models([path], config)[0])
+        system = open_system(config.system, lambda path: load_word_model(path, config))
         if to_moses:
             write_moses_system(system, folder)
         else:

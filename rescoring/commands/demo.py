@@ -50,7 +50,7 @@ def _holds_only_a_demo(folder: Path) -> bool:
 
 def _show_corrections() -> None:
     from cslm.strings import Strings
-    from rescoring.nbest.moses import read_nbest
+    from rescoring.nbest import read_nbest
 
     nbest = read_nbest("test.nbest")
     texts = (

@@ -23,6 +23,7 @@ class Config(Common, ComparingKeys):
     hyp: Path
     refs: Paths
     baseline: Path | None
+    join_subwords: bool
     ids: bool | None
     resamples: int
 
@@ -37,6 +38,7 @@ def execute(config: Config) -> Figures:
         tokenize=config.tokenize,
         ignore_case=config.ignore_case,
         ignore_punctuation=config.ignore_punctuation,
+        join_subwords=config.join_subwords,
         ids=config.ids,
         resamples=config.resamples,
         seed=config.seed,

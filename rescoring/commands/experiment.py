@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from cslm.recipe import Recipe
 from rescoring.commands.config import Common, Figures
 from rescoring.commands.display import training_progress
-from rescoring.commands.models import load_models
+from rescoring.commands.models import load_word_model
 from rescoring.commands.rescore import Names
 from rescoring.commands.tune import TuningKeys
 from rescoring.experiment.corpora import Corpus
@@ -84,4 +84,4 @@ def _machine(config: Config) -> "Machine":
         with training_progress() as progress:
             return cslm.train(*files, **keys, device=config.device, threads=config.threads, progress=progress)
 
-    return Machine(config.threads, train, lambda path: load_models([path], config)[0])
+    return Machine(config.threads, train, lambda path: load_word_model(path, config))

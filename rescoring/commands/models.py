@@ -1,17 +1,42 @@
 """Opens the models that a command names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from rescoring.commands.config import Common
+from rescoring.commands.config import Common, UnitKeys
 
 if TYPE_CHECKING:
+    from cslm.interfaces import SentenceScorer
     from cslm.model import LanguageModel
+    from cslm.text import Text
 
 
-def load_models(paths: Iterable[Path], config: Common) -> "list[LanguageModel]":
+def load_models(paths: Iterable[Path], config: Common) -> "list[SentenceScorer]":
     from cslm.loading import load
 
-    settings = {key: getattr(config, key) for key in ("threads", "memory", "precision", "fused")}
-    return [load(path, device=config.device[0], **settings) for path in paths]
+    return [load(path, **_options(config)) for path in paths]
+
+
+def load_word_model(path: Path, config: Common) -> "LanguageModel":
+    from cslm import loading
+
+    return loading.load_word_model(path, **_options(config))
+
+
+def prepared(
+    text: "Text", paths: Iterable[Path], config: Common, keys: UnitKeys
+) -> "Iterator[tuple[Path, SentenceScorer, Text]]":
+    """Each model, and the text with the units that it does not apply by itself."""
+    from cslm.mismatch import warn_of_mismatch
+
+    for path in paths:
+        (model,) = load_models([path], config)
+        own = (keys.units() - model.units).applied(text)
+        warn_of_mismatch(model, own, str(path))
+        yield path, model, own
+
+
+def _options(config: Common) -> dict[str, Any]:
+    keys = ("threads", "memory", "precision", "fused")
+    return {"device": config.device[0], **{key: getattr(config, key) for key in keys}}

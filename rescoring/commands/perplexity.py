@@ -6,21 +6,20 @@ Example: cslm perplexity model=model text=test.en
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rescoring.commands.config import Common, Figures, Paths
+from rescoring.commands.config import Common, Figures, Paths, UnitKeys
 from rescoring.commands.display import print_table
-from rescoring.commands.models import load_models
+from rescoring.commands.models import prepared
 
 if TYPE_CHECKING:
-    from cslm.model import LanguageModel
+    from cslm.interfaces import SentenceScorer
     from cslm.text import Text
 
 
 @dataclass
-class Config(Common):
+class Config(Common, UnitKeys):
     model: Paths
     text: Paths
     source: Paths
-    lowercase: bool
 
 
 def execute(config: Config) -> Figures:
@@ -28,22 +27,20 @@ def execute(config: Config) -> Figures:
     from cslm.text import Text
 
     text = Text.join(read_texts(config.text, config.source))
-    if config.lowercase:
-        text = text.respelled(str.lower)
     reports = []
-    for path, model in zip(config.model, load_models(config.model, config), strict=True):
+    for path, model, own in prepared(text, config.model, config, config):
         if len(config.model) > 1:
             print(path)
-        reports.append({"model": str(path), **show_perplexity(model, text)})
+        reports.append({"model": str(path), **show_perplexity(model, own)})
     return reports[0] if len(reports) == 1 else {"models": reports}
 
 
-def show_perplexity(model: "LanguageModel", text: "Text") -> Figures:
+def show_perplexity(model: "SentenceScorer", text: "Text") -> Figures:
     report = model.perplexity(text)
-    weights = dict(zip(report.members, model.mixture.weights, strict=True))
+    weights = model.member_weights
     rows = [(name, f"{weights[name]:.3f}", *perplexity) for name, perplexity in report.members.items()]
-    if len(rows) > 1:
-        rows.append(("mixture", "1.000", *report.mixture))
+    if len(rows) != 1:
+        rows.append(("mixture" if rows else "model", "1.000", *report.mixture))
     print(f"{report.sentences} sentences, {report.words} words with </s>, {report.unknown_words} unknown")
     print_table(("perplexity", "weight", "without unknown", "with unknown"), rows)
     members = {name: {"weight": weights[name], **report.members[name]._asdict()} for name in weights}

@@ -4,19 +4,19 @@ Example: cslm rerank nbest=test.rescored weights=weights.json out=test.best
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import rescoring
 from cslm.errors import InputError
-from rescoring.commands.config import Common, Figures
+from rescoring.commands.config import Common, Figures, ReadingKeys
 from rescoring.commands.models import load_models
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(Common):
+class Config(Common, ReadingKeys):
     nbest: Path
     out: Path
     weights: Path | None
@@ -24,7 +24,8 @@ class Config(Common):
     source: Path | None
     mbr: bool
     mbr_scale: float
-    ids: bool
+    ids: bool | None
+    manifest: Path | None
 
 
 def execute(config: Config) -> Figures:
@@ -38,6 +39,7 @@ def execute(config: Config) -> Figures:
             mbr=config.mbr,
             mbr_scale=config.mbr_scale,
             ids=config.ids,
+            **asdict(config.reading(config.manifest)),
             memory=config.memory,
         )
     elif config.weights is None:
@@ -57,6 +59,7 @@ def _apply_run(folder: Path, config: Config) -> Figures:
     from rescoring.features.chosen import SourceSide
     from rescoring.features.sources import check_source_keys, read_sources, sentence_ids
     from rescoring.steps.rerank import Selection, rerank_by
+    from rescoring.steps.rescore import window_bytes
     from rescoring.steps.run_folder import protect, read_run
 
     protect(folder, config.out)
@@ -64,8 +67,9 @@ def _apply_run(folder: Path, config: Config) -> Figures:
     models = load_models(run.models, config) if run.models else []
     has_reader = any(model.reads_source for model in models)
     check_source_keys(run.scoring, has_reader, {"source": config.source}, {})
-    source = None
+    source, reading = None, config.reading(config.manifest)
     if config.source and (run.lexicon or has_reader):
-        source = SourceSide(read_sources(config.source, sentence_ids(config.nbest)), run.lexicon)
+        ids = sentence_ids(config.nbest, reading, window_bytes(config.memory))
+        source = SourceSide(read_sources(config.source, ids), run.lexicon)
     ranking = run.ranking(models, source)
-    return rerank_by(ranking, selection, config.nbest, config.out, config.memory)
+    return rerank_by(ranking, selection, config.nbest, reading, config.out, config.memory)

@@ -1,10 +1,10 @@
-"""Add a model's score (CSLM0), its count of unknown words (OOV0) and other features to a Moses n-best list.
+"""Add a model's score (CSLM0), its count of unknown words (OOV0) and other features to an n-best list.
 
 Example: cslm rescore nbest=test.1000best model=model out=test.rescored
 """
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,11 +15,11 @@ from cslm.errors import InputError
 from cslm.processes import in_processes
 from cslm.stopwatch import Stopwatch
 from cslm.workplace import UNMERGED, Shard
-from rescoring.commands.config import Common, Figures, Paths, ShardKeys
+from rescoring.commands.config import Common, Figures, Paths, ReadingKeys, ShardKeys, UnitKeys
 from rescoring.commands.models import load_models
 
 if TYPE_CHECKING:
-    from cslm.model import LanguageModel
+    from cslm.interfaces import SentenceScorer
     from rescoring.features.scoring import Scoring
 
 Names = Annotated[Any, "names"]  # one or a list, for which OmegaConf has no type
@@ -28,17 +28,16 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class ScoringKeys:
+class ScoringKeys(UnitKeys):
     replace: str | None
     members: bool
-    lowercase: bool
     features: Names
     posterior_scale: float
 
     def scoring(self) -> "Scoring":
         from rescoring.features.scoring import Scoring
 
-        return Scoring(self.replace, self.members, self.lowercase, self.features, self.posterior_scale)
+        return Scoring(self.replace, self.members, self.units(), self.features, self.posterior_scale)
 
 
 @dataclass
@@ -48,10 +47,12 @@ class BitextKeys:
 
 
 @dataclass
-class Config(Common, ScoringKeys, ShardKeys):
+class Config(Common, ScoringKeys, ReadingKeys, ShardKeys):
     nbest: Path
     model: Paths
     out: Path
+    out_format: str | None
+    manifest: Path | None
     source: Path | None
     train: BitextKeys
 
@@ -73,7 +74,7 @@ def execute(config: Config) -> Figures | None:
     return figures
 
 
-def _models(config: Config) -> "list[LanguageModel]":
+def _models(config: Config) -> "list[SentenceScorer]":
     return load_models(config.model, config) if config.model else []  # which spares importing torch
 
 
@@ -85,18 +86,21 @@ def _whole(config: Config) -> Figures:
         config.out,
         replace=config.replace,
         members=config.members,
-        lowercase=config.lowercase,
+        **asdict(config.units()),
         features=config.features,
         posterior_scale=config.posterior_scale,
         source=config.source,
         train_source=config.train.source,
         train_target=config.train.target,
+        **asdict(config.reading(config.manifest)),
+        out_format=config.out_format,
         memory=config.memory,
     )
     return figures | {"seconds": watch.seconds | figures["seconds"]}
 
 
 def _shard(config: Config, shard: Shard, _: object = None) -> Figures | None:
+    from rescoring.nbest.options import output_format
     from rescoring.steps.rescore import SourceFiles, rescore_shard
 
     files = SourceFiles(config.source, config.train.source, config.train.target)
@@ -109,6 +113,8 @@ def _shard(config: Config, shard: Shard, _: object = None) -> Figures | None:
         load,
         config.scoring(),
         files,
+        config.reading(config.manifest),
+        output_format(config.out, config.out_format),
         config.memory,
         config.precision,
     )

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from cslm.errors import InputError
 from cslm.recipe import Recipe
-from rescoring.commands.config import Figures, Paths
+from rescoring.commands.config import Figures, Paths, ReadingKeys, UnitKeys
 from rescoring.commands.display import print_table
 from rescoring.commands.models import load_models
 from rescoring.commands.rescore import BitextKeys, ScoringKeys
@@ -20,7 +20,7 @@ from rescoring.commands.train import Corpora, TrainingKeys, trained
 from rescoring.commands.tune import TuningKeys
 
 if TYPE_CHECKING:
-    from cslm.model import LanguageModel
+    from cslm.interfaces import SentenceScorer
     from cslm.text import Text
     from rescoring.features.chosen import SourceSide
     from rescoring.features.scoring import Scoring
@@ -41,6 +41,7 @@ class Lists:
     nbest: Path
     refs: Paths
     source: Path | None
+    manifest: Path | None
 
 
 @dataclass
@@ -49,7 +50,7 @@ class Dev(Lists):
 
 
 @dataclass
-class Config(TrainingKeys, ScoringKeys, TuningKeys):
+class Config(TrainingKeys, ScoringKeys, TuningKeys, ReadingKeys):
     train: Train
     model: Paths
     dev: Dev
@@ -66,17 +67,22 @@ def execute(config: Config) -> Figures:
     from rescoring.metrics import all_metrics, metric_named
     from rescoring.report.page import Report
     from rescoring.steps import run_folder
-    from rescoring.steps.compare import Comparison
+    from rescoring.steps.compare import Comparison, ListFiles
     from rescoring.steps.tune import Tuner
 
-    conventions = config.tokenize, config.ignore_case, config.ignore_punctuation
+    conventions = config.tokenize, config.ignore_case, config.ignore_punctuation, config.join_subwords
     target, metrics = metric_named(config.metric, *conventions), all_metrics(*conventions)
     tuner = Tuner(target, config.method, config.restarts, config.seed, config.threads, config.stabilise)
     with ExitStack() as training, output_folder(config.out, run_folder.holds_only_a_run) as folder:
         models = load_models(config.model, config) if config.model else []
         has_reader = _trains_on_source(config) or any(model.reads_source for model in models)
         _check_sources(config, scoring, has_reader)
-        comparison = Comparison.read(config.dev.nbest, config.dev.refs, config.test.nbest, config.test.refs)
+        comparison = Comparison.read(
+            *(
+                ListFiles(part.nbest, part.refs, config.reading(part.manifest))
+                for part in (config.dev, config.test)
+            )
+        )
         scoring.check(comparison.lists["dev"], rivals(models) or bool(config.train.text))
         sources = (
             _source_sides(config, scoring, comparison, folder) if has_reader or scoring.needs_lexicon else {}
@@ -125,15 +131,12 @@ def _trainings(
     from cslm.text import Text
     from rescoring.steps.run_folder import MODEL, SOURCE_MODEL
 
-    def as_scored(*texts: Text) -> list[Text]:
-        return [text.respelled(str.lower) if config.lowercase else text for text in texts]
-
     if config.model or not config.train.text:
         return []
     references = comparison.references["dev"]
     refs = Text.of(references.texts)  # without their sentence names, if they had any
     dev = Text.read(*config.dev.text) if config.dev.text else refs.without_blanks()
-    trainings = [(MODEL, config, as_scored(*read_texts(config.train.text), dev))]
+    trainings = [(MODEL, config, [*read_texts(config.train.text), dev])]
     if _trains_on_source(config):
         dev = refs.translating(Text.of(sources["dev"].sentences.values()), row_numbers(references.offsets))
         texts = read_texts(config.train.target or config.train.text, config.train.source)
@@ -142,7 +145,7 @@ def _trainings(
             (
                 SOURCE_MODEL,
                 replace(config, train=train, init=None, backoff=None),
-                as_scored(*texts, dev.without_blanks()),
+                [*texts, dev.without_blanks()],
             )
         )
     return trainings
@@ -188,7 +191,7 @@ def _settings(config: Config) -> dict[str, str]:
         "train.text",
         "replace",
         "members",
-        "lowercase",
+        *(field.name for field in fields(UnitKeys) + fields(ReadingKeys)),
     )
     if config.features:
         keys += ("features", "posterior_scale")
@@ -201,7 +204,7 @@ def _settings(config: Config) -> dict[str, str]:
     }
 
 
-def _infos(config: Config, models: "list[LanguageModel]", folder: Path) -> "list[ModelInfo]":
+def _infos(config: Config, models: "list[SentenceScorer]", folder: Path) -> "list[ModelInfo]":
     from rescoring.report.page import ModelInfo
     from rescoring.steps.run_folder import OWN_MODELS
 

@@ -7,16 +7,15 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from rescoring.commands.config import Common, Figures, Paths
-from rescoring.commands.models import load_models
+from rescoring.commands.config import Common, Figures, Paths, UnitKeys
+from rescoring.commands.models import prepared
 
 
 @dataclass
-class Config(Common):
+class Config(Common, UnitKeys):
     model: Paths
     text: Path
     source: Path | None
-    lowercase: bool
 
 
 def execute(config: Config) -> Figures:
@@ -27,10 +26,12 @@ def execute(config: Config) -> Figures:
     from cslm.text import Text
 
     text = (
-        read_translation(config.source, config.text) if config.source else Text.of(Strings.read(config.text))
+        read_translation(config.source, config.text)
+        if config.source
+        else Text.of(Strings.read_sentences(config.text))
     )
-    if config.lowercase:
-        text = text.respelled(str.lower)
-    scores = np.concatenate([model.score_text(text).log_probs for model in load_models(config.model, config)])
+    scores = np.concatenate(
+        [model.score_text(own).log_probs for _, model, own in prepared(text, config.model, config, config)]
+    )
     np.savetxt(sys.stdout, scores.T, fmt="%.5f", delimiter="\t")
     return {"sentences": len(text), "log_probability": scores.sum(axis=1).tolist()}

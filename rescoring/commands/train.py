@@ -16,7 +16,7 @@ from cslm.files import check_replaceable
 from cslm.manifest import MODEL_MANIFEST
 from cslm.recipe import Recipe
 from cslm.workplace import WHOLE, Shard
-from rescoring.commands.config import Common, Figures, Paths, ShardKeys
+from rescoring.commands.config import Common, Figures, Paths, ShardKeys, UnitKeys
 from rescoring.commands.display import training_progress
 from rescoring.commands.perplexity import show_perplexity
 
@@ -41,7 +41,7 @@ class Dev:
 
 
 @dataclass
-class TrainingKeys(Common):
+class TrainingKeys(Common, UnitKeys):
     train: Corpora
     ensemble: Recipe
     backoff: Path | None
@@ -83,7 +83,14 @@ def trained(
     choose = partial(Compute.choose, threads=config.threads, precision=config.precision, fused=config.fused)
     devices = list(map(choose, shard.share_of(config.device)))
     training = Training(
-        texts, dev, config.ensemble, config.train.weights, config.backoff, config.init, config.seed
+        texts,
+        dev,
+        config.ensemble,
+        config.train.weights,
+        config.backoff,
+        config.init,
+        config.seed,
+        config.units(),
     )
     with training.workplace(beside) as work:
         with training_progress() as progress:

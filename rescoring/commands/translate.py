@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cslm.workplace import Shard
 from rescoring.commands.config import Common, Figures, Paths, ShardKeys
-from rescoring.commands.models import load_models
+from rescoring.commands.models import load_word_model
 from rescoring.translation.limits import Limits
 
 _log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def execute(config: Config) -> Figures | None:
     shard = Shard(config.shard or 0, config.shards)
 
     def load(path: Path) -> LanguageModel:
-        return load_models([path], replace(config, device=shard.share_of(config.device)))[0]
+        return load_word_model(path, replace(config, device=shard.share_of(config.device)))
 
     figures: Figures | None
     if config.shards > 1:

@@ -3,12 +3,12 @@
 Example: cslm tune nbest=dev.rescored refs=dev.en out=weights.json
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import rescoring
-from rescoring.commands.config import Common, Figures, Paths
+from rescoring.commands.config import STDOUT, Common, Figures, Paths, ReadingKeys
 from rescoring.commands.display import print_table
 from rescoring.commands.evaluate import ComparingKeys
 
@@ -28,11 +28,13 @@ class TuningKeys(ComparingKeys):
 
 
 @dataclass
-class Config(Common, TuningKeys):
+class Config(Common, TuningKeys, ReadingKeys):
     nbest: Paths
     refs: Paths
     out: Path
     init: Path | None
+    manifest: Path | None
+    join_subwords: bool
 
 
 def execute(config: Config) -> Figures:
@@ -45,9 +47,13 @@ def execute(config: Config) -> Figures:
         init=config.init,
         tokenize=config.tokenize,
         **config.tuning(),
+        join_subwords=config.join_subwords,
+        **asdict(config.reading(config.manifest)),
         seed=config.seed,
         threads=config.threads,
     )
+    if config.out == STDOUT:
+        return figures
     metric = metric_named(config.metric)
     scores = {"first pass": figures["first_pass"], "tuned": figures["tuned"]}
     print_table(

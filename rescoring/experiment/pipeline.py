@@ -24,7 +24,7 @@ from rescoring.features.sources import read_sources
 from rescoring.metrics import Metric, metric_named
 from rescoring.report.page import ModelInfo, Report
 from rescoring.steps import run_folder
-from rescoring.steps.compare import Comparison
+from rescoring.steps.compare import Comparison, ListFiles
 from rescoring.steps.tune import Tuner
 from rescoring.translation.recipe import SystemRecipe
 from rescoring.translation.tokens import Tokenizer
@@ -186,7 +186,7 @@ class Pipeline:
         return {}
 
     def _perplexity(self, model: LanguageModel) -> Figures:
-        figures: Figures = {"weights": dict(zip(model.mixture.members, model.mixture.weights, strict=True))}
+        figures: Figures = {"weights": model.member_weights}
         for part in _HELD_OUT:
             report = model.perplexity(Text.read(*self._tokenised[part].targets))
             figures[part] = {
@@ -209,8 +209,9 @@ class Pipeline:
         plan, keys = self._plan, self._plan.tuning
         tuner, scoring = plan.tuner(self._machine.threads), Scoring(plan.replace)
         metrics = list(map(plan.metric, dict.fromkeys([*PAPER_METRICS, tuner.metric.name])))
-        refs = {part: self._tokenised[part].targets for part in _HELD_OUT}
-        comparison = Comparison.read(lists["dev"], refs["dev"], lists["test"], refs["test"])
+        comparison = Comparison.read(
+            *(ListFiles(lists[part], self._tokenised[part].targets) for part in _HELD_OUT)
+        )
         models = list(map(self._machine.load, self._models))
         sources = {
             part: SourceSide(read_sources(self._tokenised[part].source, nbest.ids), None)

@@ -130,7 +130,7 @@ def _scores(title: str, results: Sequence[Figures], part: str, metrics: list[str
         return found
 
     rows = [cells(result, metric) for metric in metrics for result in results]
-    header = list(max(rows, key=len))
+    header = max((list(row) for row in rows), key=len)
     return Titled(title, header, [[row.get(column, "") for column in header] for row in rows])
 
 

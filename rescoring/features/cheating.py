@@ -4,11 +4,10 @@ from cslm.backoff.kneser_ney import estimate
 from cslm.model import LanguageModel
 from cslm.strings import Strings
 from cslm.text import Text
+from cslm.units import Units
 
 _ORDER = 4
 
 
-def cheating_model(references: Strings, lowercase: bool) -> LanguageModel:
-    text = Text.of(references)
-    table = estimate(text.respelled(str.lower) if lowercase else text, _ORDER, quiet=True)
-    return LanguageModel.of(table)
+def cheating_model(references: Strings, units: Units) -> LanguageModel:
+    return LanguageModel.of(estimate(units.applied(Text.of(references)), _ORDER, quiet=True))

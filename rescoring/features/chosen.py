@@ -41,7 +41,7 @@ def with_chosen_features(nbest: NBest, scoring: Scoring, source: SourceSide | No
     if "rank" in columns:
         columns["rank"] = -np.log(_ranks(nbest))
     row_posteriors = posteriors(nbest.totals, nbest.offsets, scoring.posterior_scale)
-    for candidates in candidate_batches(nbest, scoring.lowercase):
+    for candidates in candidate_batches(nbest, scoring.units):
         masses, ids = candidates.summed(row_posteriors), nbest.ids[candidates.sentences]
         for name in columns.keys() - {"rank"}:
             columns[name][candidates.rows] = _values(name, candidates, masses, ids, source)[candidates.places]

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
+from cslm.mismatch import warn_of_mismatch
 from cslm.model import LanguageModel
 from cslm.ragged import row_numbers
 from cslm.text import Text
@@ -22,7 +23,11 @@ UNKNOWN_STEMS = {WORDS: "OOV", TRANSLATIONS: "CSTMOOV", TUPLES: "TupleOOV"}
 
 
 def with_language_models(
-    nbest: NBest, models: Sequence[SentenceScorer], scoring: Scoring, sources: Mapping[str, str] | None = None
+    nbest: NBest,
+    models: Sequence[SentenceScorer],
+    scoring: Scoring,
+    sources: Mapping[str, str] | None = None,
+    warn: bool = True,
 ) -> NBest:
     """Add `CSLM0`, `OOV0` and so on, numbered after any that the list has. `sources` are by sentence id."""
     scoring.check(nbest, rivals(models))
@@ -36,12 +41,16 @@ def with_language_models(
             (UNKNOWN_STEMS[stem], REPLACED_PREFIX + scoring.replace),
         ):
             labels[key] = chain([label], labels[key])
-    distinct = cache(lambda stem: _distinct(nbest, stem, scoring.lowercase, sources))
-    columns = {}
+    distinct = cache(lambda stem: _distinct(nbest, stem, sources))
+    columns: dict[str, np.ndarray] = {}
     for model, stem in zip(models, map(stem_of, models), strict=True):
         text, places = distinct(stem)
+        text, first_label = (scoring.units - model.units).applied(text), next(labels[stem])
+        if warn and stem != TUPLES:  # most tuples are rare
+            warn_of_mismatch(model, text, first_label)
         scores = model.score_text(text, scoring.members)
-        columns.update({next(labels[stem]): log_probs[places] for log_probs in scores.log_probs})
+        own_labels = [first_label, *islice(labels[stem], len(scores.log_probs) - 1)]
+        columns.update(zip(own_labels, scores.log_probs[:, places], strict=True))
         columns[next(labels[UNKNOWN_STEMS[stem]])] = scores.unknown_words[places]
     return nbest.with_features(columns)
 
@@ -57,9 +66,7 @@ def stem_of(model: SentenceScorer) -> str:
     return TRANSLATIONS if model.reads_source else TUPLES if reads_tuples else WORDS
 
 
-def _distinct(
-    nbest: NBest, stem: str, lowercase: bool, sources: Mapping[str, str] | None
-) -> tuple[Text, np.ndarray]:
+def _distinct(nbest: NBest, stem: str, sources: Mapping[str, str] | None) -> tuple[Text, np.ndarray]:
     """Each thing to score once, and which of them each hypothesis is."""
     lines = nbest.tuples if stem == TUPLES else nbest.texts
     if lines is None:
@@ -73,4 +80,4 @@ def _distinct(
         )
     else:
         text = Text.of(strings)
-    return text.respelled(str.lower) if lowercase else text, places
+    return text, places

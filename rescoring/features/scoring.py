@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cslm.errors import InputError
+from cslm.units import AS_WRITTEN, Units
 from rescoring.features.names import NEED_LEXICON, feature_names
 from rescoring.features.posteriors import check_scale
 from rescoring.nbest.lists import NBest
@@ -15,7 +16,7 @@ class Scoring:
 
     replace: str | None = None  # the feature whose place the score takes
     members: bool = False  # a feature for each member of a mixture
-    lowercase: bool = False  # fold case for scoring; the hypotheses stay as they are
+    units: Units = AS_WRITTEN  # for scoring; the hypotheses stay as they are
     features: Sequence[str] = ()  # groups are spelled out on construction
     posterior_scale: float = 1.0
 

@@ -10,9 +10,8 @@ from cslm.files import FilePath, Files
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Bitext, Lexicon, train_model1
 from rescoring.metrics import read_references
-from rescoring.nbest.moses import read_windows
-
-_WINDOW_BYTES = 1 << 22
+from rescoring.nbest import read_windows
+from rescoring.nbest.options import Reading
 
 _log = logging.getLogger(__name__)
 
@@ -38,18 +37,17 @@ def read_sources(path: FilePath, ids: Sequence[str]) -> dict[str, str]:
     return dict(zip(ids, read_references(path, ids).texts, strict=True))
 
 
-def sentence_ids(nbest: FilePath) -> list[str]:
+def sentence_ids(nbest: FilePath, reading: Reading, window_bytes: int) -> list[str]:
     """In a pass of its own: which line belongs to a sentence depends on all the ids, not on one window's."""
     if Path(nbest).exists() and not (Path(nbest).is_file() or Path(nbest).is_dir()):
         raise InputError(
             f"{nbest}: with source= this is read twice, so it cannot be a pipe; save it as a file"
         )
-    return [sentence for window in read_windows(nbest, _WINDOW_BYTES) for sentence in window.ids]
+    return [sentence for window in read_windows(nbest, window_bytes, reading) for sentence in window.ids]
 
 
 def trained_lexicon(source: Files, target: Files, scoring: Scoring) -> Lexicon:
     bitext = Bitext.read(source, target)
-    if scoring.lowercase:  # as the hypotheses will be
-        bitext = replace(bitext, target=bitext.target.respelled(str.lower))
+    bitext = replace(bitext, target=scoring.units.applied(bitext.target))  # as the hypotheses will be
     _log.info("training Model 1 on %d sentence pairs", len(bitext))
     return train_model1(bitext)

@@ -29,7 +29,7 @@ class Bitext:
         """Pairs with an empty or overlong side are skipped."""
         parts = []
         for paths in paired_files(source, target):
-            sides = [Text.of(Strings.read(path)) for path in paths]
+            sides = [Text.of(Strings.read_sentences(path)) for path in paths]
             kept = usable_pairs(sides, paths, longest)
             parts.append(cls(*sides).take(kept))
         return cls.join(parts)

@@ -12,15 +12,22 @@ METRICS = {kind.name: kind for kind in _KINDS}
 
 
 def metric_named(
-    name: str, tokenize: str = "none", ignore_case: bool = False, ignore_punctuation: bool = False
+    name: str,
+    tokenize: str = "none",
+    ignore_case: bool = False,
+    ignore_punctuation: bool = False,
+    join_subwords: bool = False,
 ) -> Metric:
     """`tokenize` names one of sacrebleu's tokenisers."""
     if name.lower() not in METRICS:
         raise InputError(f"unknown metric {name!r}; choose one of {', '.join(METRICS)}")
-    return METRICS[name.lower()](tokenize, ignore_case, ignore_punctuation)
+    return METRICS[name.lower()](tokenize, ignore_case, ignore_punctuation, join_subwords)
 
 
 def all_metrics(
-    tokenize: str = "none", ignore_case: bool = False, ignore_punctuation: bool = False
+    tokenize: str = "none",
+    ignore_case: bool = False,
+    ignore_punctuation: bool = False,
+    join_subwords: bool = False,
 ) -> list[Metric]:
-    return [kind(tokenize, ignore_case, ignore_punctuation) for kind in _KINDS]
+    return [kind(tokenize, ignore_case, ignore_punctuation, join_subwords) for kind in _KINDS]

@@ -15,6 +15,7 @@ class Conventions:
     tokenize: str = "none"  # one of sacrebleu's tokenisers
     ignore_case: bool = False
     ignore_punctuation: bool = False
+    join_subwords: bool = False
 
 
 def tokenizer_named(name: str) -> Callable[[str], str]:

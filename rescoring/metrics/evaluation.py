@@ -18,6 +18,7 @@ def evaluate(
     ignore_case: bool = False,
     ignore_punctuation: bool = False,
     *,
+    join_subwords: bool = False,
     baseline: Strings | None = None,
     seed: int = 0,
     resamples: int = RESAMPLES,
@@ -26,7 +27,7 @@ def evaluate(
 
     A baseline adds the same under "baseline", and each metric's "difference" and "significance".
     """
-    metrics = all_metrics(tokenize, ignore_case, ignore_punctuation)
+    metrics = all_metrics(tokenize, ignore_case, ignore_punctuation, join_subwords)
     settings = signatures(references, tokenize, ignore_case, ignore_punctuation)
 
     def measure(texts: Strings) -> tuple[dict[str, Any], list[np.ndarray]]:

@@ -25,9 +25,15 @@ class Metric(ABC):
     unit: ClassVar[Unit] = Unit.ASCII_SPACED_WORD
 
     def __init__(
-        self, tokenize: str = "none", ignore_case: bool = False, ignore_punctuation: bool = False
+        self,
+        tokenize: str = "none",
+        ignore_case: bool = False,
+        ignore_punctuation: bool = False,
+        join_subwords: bool = False,
     ) -> None:
-        self._splitter = Splitter(Conventions(tokenize, ignore_case, ignore_punctuation), self.unit)
+        self._splitter = Splitter(
+            Conventions(tokenize, ignore_case, ignore_punctuation, join_subwords), self.unit
+        )
 
     @abstractmethod
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:

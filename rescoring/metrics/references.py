@@ -12,6 +12,7 @@ from cslm.files import Files, paths_of
 from cslm.spans import offsets_of
 from cslm.strings import Strings
 from rescoring.metrics.sentence_files import SentenceFile
+from rescoring.nbest.lists import NBest
 
 _log = logging.getLogger(__name__)
 
@@ -41,6 +42,28 @@ class References:
 def read_references(paths: Files, ids: Sequence[str]) -> References:
     """The references of these sentences, from files of one a line, matched by number, name or order."""
     return References.of(zip(*(_lines_for(file, ids) for file in reference_files(paths)), strict=True))
+
+
+def references_for(nbest: NBest, paths: Files | None) -> References | None:
+    """From the files, or else from the list, if it holds them."""
+    if paths is not None:
+        return read_references(paths, nbest.ids)
+    if nbest.references is None:
+        return None
+    for sentence, texts in zip(nbest.ids, nbest.references, strict=True):
+        if not texts:
+            raise InputError(
+                f"the list holds references, but none for sentence {sentence}; give them as files"
+            )
+    return References.of(nbest.references)
+
+
+def needed_references(nbest: NBest, paths: Files | None, key: str) -> References:
+    if (references := references_for(nbest, paths)) is None:
+        raise InputError(
+            f"the list holds no references, so {key}= is needed; give one line for each sentence"
+        )
+    return references
 
 
 def reference_files(paths: Files) -> list[SentenceFile]:

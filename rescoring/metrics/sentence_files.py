@@ -1,5 +1,6 @@
 """A file of one sentence a line, which may start with the sentence's name, as in Kaldi's `text`."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Self
 from cslm.errors import InputError
 from cslm.files import FilePath
 from cslm.strings import Strings
+from rescoring.nbest.formats.nemo import read_manifest
 
 _SHARE_OF_NAMES = 0.8  # not all: a name may be repeated by mistake, or be a number that is also a word
 
@@ -20,14 +22,16 @@ class SentenceFile:
 
     @classmethod
     def read(cls, path: FilePath) -> Self:
-        lines = list(Strings.read(path))
+        lines = list(Strings.read_sentences(path))
+        if re.match(r'\s*\{.*"audio_filepath"', lines[0]):
+            lines = ["".join(texts) for texts in read_manifest(path)]
         filled = len(lines)
         while filled and not lines[filled - 1].strip():
             filled -= 1
         return cls(path, lines, filled)
 
     def first_words(self) -> list[str]:
-        return [word for line in self.lines for word in line.split(maxsplit=1)[:1]]
+        return [word for line in self.lines for word in _name_and_text(line)[:1]]
 
     def seems_named(self) -> bool:
         """Whether the lines start with words that hold a digit and occur nowhere else."""
@@ -43,7 +47,7 @@ class SentenceFile:
     def by_name(self) -> dict[str, str]:
         texts: dict[str, str] = {}
         for number, line in enumerate(self.lines, 1):
-            if fields := line.split(maxsplit=1):
+            if fields := _name_and_text(line):
                 if fields[0] in texts:
                     raise InputError(
                         f"{self.path}:{number}: {fields[0]} occurs twice; put its other line in a new file"
@@ -74,3 +78,7 @@ class SentenceFile:
             f"{self.path}: has {self.filled} lines, but there are {len(numbers)} sentences{numbering}; "
             "give one line for each sentence"
         )
+
+
+def _name_and_text(line: str) -> list[str]:
+    return [field.decode() for field in line.encode().split(None, 1)]  # at ASCII white space only

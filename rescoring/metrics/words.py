@@ -12,6 +12,8 @@ import numpy as np
 from cslm.jit import kernel
 from cslm.spans import offsets_of, word_spans
 from cslm.strings import Strings
+from cslm.text import Text
+from cslm.units import joined_subwords
 from rescoring.metrics.conventions import Conventions, tokenizer_named, without_punctuation
 
 _WORDWISE_TOKENIZERS = ("13a", "char")  # the others may split a word differently at the end of a text
@@ -72,6 +74,8 @@ class Splitter:
 
     def split(self, texts: Strings, groups: np.ndarray, ids: dict[str, int]) -> Words:
         """`ids` numbers the units and gains the new ones, so that two calls can share it."""
+        if self._conventions.join_subwords:
+            texts = Strings.of(map(joined_subwords, Text.of(texts)))
         if self._text_tokenizer:
             texts = Strings.of(self._text_tokenizer(self._folded(text).rstrip()) for text in texts)
         starts, ends, offsets = word_spans(texts.data, texts.starts, texts.ends)

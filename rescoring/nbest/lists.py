@@ -1,7 +1,7 @@
 """N-best lists as flat arrays, with one row for each hypothesis."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 from typing import Self
@@ -36,6 +36,22 @@ class SparseFeatures:
     numbers: np.ndarray  # int32
     values: np.ndarray  # float64
 
+    def take(self, rows: np.ndarray, count: int) -> Self:
+        """For these rows, of `count` in all."""
+        places = np.full(count, -1)
+        places[rows] = np.arange(len(rows))
+        new_rows = places[self.rows]
+        entries = np.argsort(new_rows, kind="stable")[np.count_nonzero(new_rows < 0) :]
+        return type(self)(self.names, new_rows[entries], self.numbers[entries], self.values[entries])
+
+    def by_row(self) -> dict[int, dict[str, float]]:
+        found: dict[int, dict[str, float]] = {}
+        for row, number, value in zip(
+            self.rows.tolist(), self.numbers.tolist(), self.values.tolist(), strict=True
+        ):
+            found.setdefault(row, {})[self.names[number]] = value
+        return found
+
 
 @dataclass(frozen=True, eq=False)
 class SourceLines:
@@ -61,6 +77,8 @@ class NBest:
     source: SourceLines | None = None
     edited: frozenset[str] = frozenset()  # the features that `with_features` has set
     tuples: Strings | None = None  # a tuple system's derivations, with a word for each tuple
+    references: Sequence[Sequence[str]] | None = None  # each sentence's, where the file holds them
+    omits_zeros: bool = False  # so another file from the same decoder may have other features
 
     def __len__(self) -> int:
         return len(self.totals)
@@ -78,9 +96,7 @@ class NBest:
         names, width = dict(self.names), self.features.shape[1]
         for name in columns:
             if name not in names:
-                if not _DENSE_NAME.fullmatch(name):
-                    raise InputError(f"{name!r} cannot name a dense feature; leave out spaces, '_' and '|'")
-                names[name] = slice(width, width + 1)
+                names[check_dense_name(name)] = slice(width, width + 1)
                 width += 1
             elif (count := names[name].stop - names[name].start) != 1:
                 raise InputError(f"{name} has {count} values; only a feature with one can be replaced")
@@ -96,6 +112,34 @@ class NBest:
         names = {name: slice(end - len(kept[name]), end) for name, end in zip(kept, ends, strict=True)}
         return replace(self, features=self.features[:, list(chain(*kept.values()))], names=names, source=None)
 
+    def gathered(self, rows: np.ndarray, ids: list[str], offsets: np.ndarray) -> Self:
+        """These rows, as the lists of these sentences."""
+        source = self.source and replace(
+            self.source,
+            lines=self.source.lines.take(rows),
+            feature_fields=self.source.feature_fields.take(rows),
+        )
+        return replace(
+            self,
+            ids=ids,
+            offsets=offsets,
+            texts=self.texts.take(rows),
+            totals=self.totals[rows],
+            features=self.features[rows],
+            sparse=self.sparse and self.sparse.take(rows, len(self)),
+            source=source,
+            tuples=self.tuples and self.tuples.take(rows),
+        )
+
+    def with_omitted(self, names: Iterable[str]) -> Self:
+        """With those of these features that it lacks only because they are zero here, or rare."""
+        missing = {name: np.zeros(len(self)) for name in names if self.omits_zeros and name not in self.names}
+        for number, label in enumerate(self.sparse.names if self.sparse else ()):
+            if self.sparse and (name := label.removesuffix("_")) in missing:
+                entries = self.sparse.numbers == number
+                missing[name][self.sparse.rows[entries]] = self.sparse.values[entries]
+        return replace(self.with_features(missing), edited=self.edited) if missing else self
+
     def _rounded(self, name: str, column: np.ndarray) -> np.ndarray:
         values = np.asarray(column, np.float64)
         if values.shape != (len(self),):
@@ -104,6 +148,17 @@ class NBest:
             sentence = self.ids[np.searchsorted(self.offsets, row, side="right") - 1]
             raise InputError(f"{name} is {values[row]} in sentence {sentence}; check the model that gave it")
         return values.round(DECIMALS)
+
+
+def is_id(name: str) -> bool:
+    return bool(name) and " " not in name and "|||" not in name and name.isprintable()
+
+
+def check_dense_name(name: str, place: str | None = None) -> str:
+    if not (_DENSE_NAME.fullmatch(name) and name.isprintable()):
+        fault = f"{name!r} cannot name a dense feature; leave out spaces, '_' and '|'"
+        raise InputError(f"{place}: {fault}" if place else fault)
+    return name
 
 
 def best_rows(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:

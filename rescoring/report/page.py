@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 from xml.etree.ElementTree import Element
 
+from cslm.interfaces import SentenceScorer
 from cslm.manifest import CURVES
-from cslm.model import LanguageModel
 from rescoring.metrics import Metric, comparison_table
 from rescoring.report.changes import change_lists
 from rescoring.report.curves import chart, read_curves
@@ -27,8 +27,8 @@ class ModelInfo(NamedTuple):
     weights: Mapping[str, float]  # of its members
 
     @classmethod
-    def of(cls, name: str, path: Path, model: LanguageModel) -> Self:
-        return cls(name, path, dict(zip(model.mixture.members, model.mixture.weights, strict=True)))
+    def of(cls, name: str, path: Path, model: SentenceScorer) -> Self:
+        return cls(name, path, model.member_weights)
 
 
 class Report(NamedTuple):
@@ -56,9 +56,8 @@ class Report(NamedTuple):
     def _models(self) -> Iterator[Element]:
         for model in self.models:
             yield tag("h2", f"Model: {model.name}")
-            yield table(
-                ["", *model.weights], [["mixture weight", *(f"{w:.3f}" for w in model.weights.values())]]
-            )
+            if weights := model.weights:
+                yield table(["", *weights], [["mixture weight", *(f"{w:.3f}" for w in weights.values())]])
             if curves := read_curves(model.path / CURVES):
                 yield tag(
                     "p", "Each network's perplexity: on dev (solid), and on its training batches (dashed)."

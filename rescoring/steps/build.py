@@ -7,7 +7,7 @@ from typing import Any
 from cslm.cores import available_cores
 from cslm.errors import InputError
 from cslm.files import FilePath, Files, output_folder, paths_of
-from cslm.loading import load
+from cslm.loading import load_word_model
 from cslm.stopwatch import Stopwatch
 from rescoring.metrics import metric_named
 from rescoring.translation.corpus import CorpusFiles, corpus_files
@@ -70,7 +70,7 @@ def build(
     watch = Stopwatch()
     with output_folder(out, SYSTEM_MANIFEST.lists_all_of) as folder:
         dev_sets = [DevSet.read(*files, materials.tokenizers(recipe)) for files in dev_files]
-        opened = partial(load, device=device, threads=threads)
+        opened = partial(load_word_model, device=device, threads=threads)
         system, tuples, figures = train_system(kind, materials, recipe, opened, search.threads, watch)
         figures["metric"] = target.name
         for part, dev in zip(("dev", "second_dev"), dev_sets, strict=False):

@@ -13,9 +13,11 @@ from rescoring.features.cheating import cheating_model
 from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.language_models import TRANSLATIONS, with_language_models
 from rescoring.features.scoring import Scoring
-from rescoring.metrics import Metric, References, read_references
+from rescoring.metrics import Metric, References
+from rescoring.metrics.references import needed_references, references_for
+from rescoring.nbest import read_nbest, write_nbest
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.moses import read_nbest, write_nbest
+from rescoring.nbest.options import RECOGNISED, Reading
 from rescoring.report.results import CHEATING, CONTROL, FIRST_PASS, RESCORED, WITHOUT_CSTM, Judged, judge
 from rescoring.steps.rerank import best_texts, write_best
 from rescoring.steps.run_folder import WEIGHTS
@@ -23,6 +25,12 @@ from rescoring.steps.tune import Tuner
 from rescoring.tuning import Weights, first_pass_weights
 
 _log = logging.getLogger(__name__)
+
+
+class ListFiles(NamedTuple):
+    nbest: FilePath
+    refs: Sequence[FilePath] | None
+    reading: Reading = RECOGNISED
 
 
 class Outcome(NamedTuple):
@@ -38,18 +46,18 @@ class Comparison:
     references: dict[str, References]
 
     @classmethod
-    def read(
-        cls, dev: FilePath, dev_refs: Sequence[FilePath], test: FilePath, test_refs: Sequence[FilePath] | None
-    ) -> Self:
-        lists = {"dev": read_nbest(dev), "test": read_nbest(test)}
+    def read(cls, dev: ListFiles, test: ListFiles) -> Self:
+        first, second = (read_nbest(part.nbest, part.reading) for part in (dev, test))
+        lists = {"dev": first.with_omitted(second.names), "test": second.with_omitted(first.names)}
         dev_features, test_features = map(_features, lists.values())
         if sorted(dev_features) != sorted(test_features):
             raise InputError(
-                f"{test}: has the features {' '.join(test_features)}, "
-                f"but {dev} has {' '.join(dev_features)}; give lists from one decoder"
+                f"{test.nbest}: has the features {' '.join(test_features)}, "
+                f"but {dev.nbest} has {' '.join(dev_features)}; give lists from one decoder"
             )
-        paths = {"dev": dev_refs, "test": test_refs}
-        references = {part: read_references(refs, lists[part].ids) for part, refs in paths.items() if refs}
+        references = {"dev": needed_references(first, dev.refs, "dev.refs")}
+        if (of_test := references_for(second, test.refs)) is not None:
+            references["test"] = of_test
         return cls(lists, references)
 
     def run(
@@ -76,9 +84,9 @@ class Comparison:
                 systems[WITHOUT_CSTM] = rescored.without_features(source_aware)
             systems[RESCORED] = rescored
             if part in self.references:
-                cheat = cheating_model(self.references[part].texts, scoring.lowercase)
+                cheat = cheating_model(self.references[part].texts, scoring.units)
                 systems[CHEATING] = with_language_models(
-                    nbest, [cheat], Scoring(scoring.replace, lowercase=scoring.lowercase)
+                    nbest, [cheat], Scoring(scoring.replace, units=scoring.units), warn=False
                 )
             rankings = {FIRST_PASS: nbest.totals}
             for system, features in systems.items():

@@ -11,8 +11,9 @@ from cslm.files import FilePath, output_file
 from cslm.model import DEFAULT_MEMORY
 from rescoring.features.minimum_risk import expected_bleu
 from rescoring.features.posteriors import check_scale
+from rescoring.nbest import read_windows
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.moses import read_windows
+from rescoring.nbest.options import Reading
 from rescoring.steps.rescore import window_bytes
 from rescoring.tuning import read_weights
 
@@ -27,7 +28,7 @@ class Selection:
 
     mbr: bool = False  # the highest expected BLEU wins, not the highest score
     mbr_scale: float = 10.0  # Moses's weights sum to 1, which leaves its totals too flat
-    ids: bool = False  # each line starts with its sentence's id
+    ids: bool | None = None  # each line starts with its sentence's id; by default, unless those are numbers
 
     def __post_init__(self) -> None:
         check_scale("mbr_scale", self.mbr_scale)
@@ -43,12 +44,17 @@ def rerank(
     weights: FilePath | None = None,
     mbr: bool = False,
     mbr_scale: float = Selection.mbr_scale,
-    ids: bool = False,
+    ids: bool | None = None,
+    format: str | None = None,
+    manifest: FilePath | None = None,
+    beam_size: int | None = None,
+    acoustic_scale: float | None = None,
     memory: int = DEFAULT_MEMORY,
 ) -> dict[str, Any]:
     """Write the best hypothesis of each sentence: by tuned weights, a moses.ini or the first pass."""
     ranking = first_pass if weights is None else read_weights(weights).scores
-    return rerank_by(ranking, Selection(mbr, mbr_scale, ids), nbest, out, memory)
+    reading = Reading(format, manifest, beam_size, acoustic_scale)
+    return rerank_by(ranking, Selection(mbr, mbr_scale, ids), nbest, reading, out, memory)
 
 
 def first_pass(nbest: NBest) -> np.ndarray:
@@ -56,12 +62,12 @@ def first_pass(nbest: NBest) -> np.ndarray:
 
 
 def rerank_by(
-    ranking: Ranking, selection: Selection, nbest: FilePath, out: FilePath, memory: int
+    ranking: Ranking, selection: Selection, nbest: FilePath, reading: Reading, out: FilePath, memory: int
 ) -> dict[str, Any]:
     chosen: dict[str, str] = {}
     changed = 0
     with output_file(out) as file:
-        for window in read_windows(nbest, window_bytes(memory)):
+        for window in read_windows(nbest, window_bytes(memory), reading):
             best, before = selection.best(window, ranking(window)), best_texts(window, first_pass(window))
             changed += sum(text != before[sentence] for sentence, text in best.items())
             chosen |= best
@@ -75,14 +81,16 @@ def best_texts(nbest: NBest, scores: np.ndarray) -> dict[str, str]:
     return dict(zip(nbest.ids, nbest.texts.take(nbest.best(scores)), strict=True))
 
 
-def write_best(texts: Mapping[str, str], file: IO[bytes], with_ids: bool = False) -> None:
+def write_best(texts: Mapping[str, str], file: IO[bytes], with_ids: bool | None = None) -> None:
     """A line for each sentence. Numbered ones go in order, as their references do."""
     ids = list(texts)
-    if all(sentence.isdecimal() for sentence in ids):
+    is_numbered = all(sentence.isdecimal() for sentence in ids)
+    with_ids = not is_numbered if with_ids is None else with_ids
+    if is_numbered:
         ids.sort(key=int)
-        if missing := max(0, int(ids[-1]) - int(ids[0]) + 1 - len(ids)):
+        if not with_ids and (missing := max(0, int(ids[-1]) - int(ids[0]) + 1 - len(ids))):
             _log.warning(
-                "sentences %s to %s: there is no list, and so no line, for %d of them",
+                "sentences %s to %s: there is no list, and so no line, for %d of them; ids=true shows which",
                 ids[0],
                 ids[-1],
                 missing,

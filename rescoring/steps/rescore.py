@@ -11,16 +11,17 @@ from typing import IO, Any, NamedTuple
 from cslm.errors import InputError
 from cslm.files import FilePath, Files, output_file, paths_of, unpacked_size
 from cslm.interfaces import SentenceScorer
-from cslm.manifest import MODEL_MANIFEST
 from cslm.model import DEFAULT_MEMORY
 from cslm.stopwatch import Stopwatch
+from cslm.units import Units
 from cslm.workplace import WHOLE, Shard
 from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.names import feature_names
 from rescoring.features.scoring import Scoring
 from rescoring.features.sources import check_source_keys, read_sources, sentence_ids, trained_lexicon
+from rescoring.nbest import read_numbered_windows, write_nbest
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.moses import read_numbered_windows, write_nbest
+from rescoring.nbest.options import Reading, output_format
 from rescoring.steps.overlap import ahead
 from rescoring.steps.shards import Notes, Piece, run_shard, stamp
 
@@ -34,13 +35,23 @@ class SourceFiles(NamedTuple):
     train_source: Files | None
     train_target: Files | None
 
-    def read(self, nbest: FilePath, models: Sequence[SentenceScorer], scoring: Scoring) -> SourceSide | None:
+    def read(
+        self,
+        nbest: FilePath,
+        reading: Reading,
+        models: Sequence[SentenceScorer],
+        scoring: Scoring,
+        memory: int,
+    ) -> SourceSide | None:
         has_reader = any(model.reads_source for model in models)
         bitext = {"train.source": self.train_source, "train.target": self.train_target}
         check_source_keys(scoring, has_reader, {"source": self.source}, bitext)
         if not (self.source and (has_reader or scoring.needs_lexicon)):
             return None
-        sentences, lexicon = read_sources(self.source, sentence_ids(nbest)), None
+        sentences, lexicon = (
+            read_sources(self.source, sentence_ids(nbest, reading, window_bytes(memory))),
+            None,
+        )
         if scoring.needs_lexicon and self.train_source and self.train_target:
             lexicon = trained_lexicon(self.train_source, self.train_target, scoring)
         return SourceSide(sentences, lexicon)
@@ -54,26 +65,36 @@ def rescore(
     replace: str | None = None,
     members: bool = False,
     lowercase: bool = False,
+    uppercase: bool = False,
+    join_subwords: bool = False,
+    unescape: bool = False,
     features: str | Sequence[str] | None = None,
     posterior_scale: float = Scoring.posterior_scale,
     source: FilePath | None = None,
     train_source: Files | None = None,
     train_target: Files | None = None,
+    format: str | None = None,
+    manifest: FilePath | None = None,
+    beam_size: int | None = None,
+    acoustic_scale: float | None = None,
+    out_format: str | None = None,
     memory: int = DEFAULT_MEMORY,
 ) -> dict[str, Any]:
     """Write the list with `features`, and the score and unknown-word count of each model from `cslm.load`."""
     models = [] if model is None else model if isinstance(model, Sequence) else [model]
-    scoring = Scoring(replace, members, lowercase, feature_names(features), posterior_scale)
+    units = Units(lowercase, uppercase, join_subwords, unescape)
+    scoring = Scoring(replace, members, units, feature_names(features), posterior_scale)
+    reading, out_format = Reading(format, manifest, beam_size, acoustic_scale), output_format(out, out_format)
     watch = Stopwatch()
     if not models and not scoring.features:
         raise InputError("there is nothing to add to the list; give a model, features or both")
     files = SourceFiles(source, train_source, train_target)
-    source_side = watch.timed("source", files.read)(nbest, models, scoring)
+    source_side = watch.timed("source", files.read)(nbest, reading, models, scoring, memory)
     score = partial(with_all_features, models=models, scoring=scoring, source=source_side)
-    windows = read_numbered_windows(nbest, _window_bytes_for(models, memory), WHOLE.takes)
+    windows = read_numbered_windows(nbest, _window_bytes_for(models, memory), WHOLE.takes, reading)
     notes = []
     with output_file(out) as file:
-        for _, write in _pieces(windows, score, models, watch):
+        for _, write in _pieces(windows, score, models, out_format, watch):
             notes.append(write(file))
             del write  # or its window would stay in memory beside the next
     return _summary(notes, nbest) | {"seconds": watch.seconds}
@@ -87,6 +108,8 @@ def rescore_shard(
     load: Callable[[], Sequence[SentenceScorer]],
     scoring: Scoring,
     files: SourceFiles,
+    reading: Reading,
+    out_format: str,
     memory: int,
     precision: str,
 ) -> dict[str, Any] | None:
@@ -94,16 +117,16 @@ def rescore_shard(
 
     def pieces() -> Iterator[Piece]:
         size, opened = unpacked_size(nbest), load()
-        source_side = files.read(nbest, opened, scoring)
+        source_side = files.read(nbest, reading, opened, scoring, memory)
         # Every shard must cut alike, whatever its device, so all take the smaller size.
         rounds = size // (shard.count * window_bytes(memory) // _OVERLAPPING_WINDOWS) + 1
-        windows = read_numbered_windows(nbest, size // (rounds * shard.count) + 1, shard.takes)
+        windows = read_numbered_windows(nbest, size // (rounds * shard.count) + 1, shard.takes, reading)
         score = partial(with_all_features, models=opened, scoring=scoring, source=source_side)
-        return _pieces(windows, score, opened, Stopwatch())
+        return _pieces(windows, score, opened, out_format, Stopwatch())
 
-    stamps = [stamp(path / MODEL_MANIFEST.name if path.is_dir() else path) for path in (nbest, *models)]
+    stamps = list(map(stamp, (nbest, *models)))
     source_stamps = [list(map(stamp, paths_of(key))) for key in files if key]
-    inputs = [stamps, source_stamps, asdict(scoring), memory, precision]
+    inputs = [stamps, source_stamps, asdict(scoring), repr(reading), out_format, memory, precision]
     return run_shard(shard, out, inputs, pieces, partial(_summary, path=nbest))
 
 
@@ -125,17 +148,19 @@ def _pieces(
     windows: Iterator[tuple[int, NBest]],
     score: Callable[[NBest], NBest],
     models: Sequence[SentenceScorer],
+    out_format: str,
     watch: Stopwatch,
 ) -> Iterator[Piece]:
     def piece(number: int, window: NBest) -> Piece:
-        return Piece(number, partial(watch.timed("write", _write), watch.timed("score", score)(window)))
+        scored = watch.timed("score", score)(window)
+        return Piece(number, partial(watch.timed("write", _write), scored, out_format))
 
     stage = ahead if _overlaps(models) else iter
     return stage(starmap(piece, stage(watch.timed_items("read", windows))))
 
 
-def _write(window: NBest, file: IO[bytes]) -> Notes:
-    write_nbest(window, file)
+def _write(window: NBest, out_format: str, file: IO[bytes]) -> Notes:
+    write_nbest(window, file, out_format)
     features = [name for name in window.names if name in window.edited]
     return {"ids": window.ids, "hypotheses": len(window), "features": features}
 

@@ -10,6 +10,7 @@ from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.links import follow, link_to
 from cslm.manifest import MODEL_MANIFEST, checksum
+from cslm.units import Units
 from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Lexicon, read_lexicon
@@ -61,7 +62,7 @@ def read_run(folder: Path) -> Run:
             )
         models = [follow(link, folder / MANIFEST) for link in manifest["models"]]
         models += [folder / name for name in OWN_MODELS if name in manifest["files"]]
-        scoring = Scoring(**manifest["scoring"])
+        scoring = Scoring(**manifest["scoring"] | {"units": Units(**manifest["scoring"]["units"])})
         lexicon = (
             _checked_lexicon(folder / LEXICON, manifest["model1_sha256"]) if scoring.needs_lexicon else None
         )

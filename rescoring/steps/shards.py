@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from cslm.causal.names import is_hub_name
 from cslm.errors import InputError
-from cslm.files import FilePath, output_file
+from cslm.files import FilePath, files_in, output_file
 from cslm.workplace import Shard, Workplace
 
 Notes = dict[str, Any]  # what a piece has to say, as JSON
@@ -62,6 +63,10 @@ def run_shard(
 
 def stamp(path: FilePath) -> list[Any]:
     """Tells a large input from its other versions without reading it."""
+    if is_hub_name(path):
+        return [str(path)]
+    if Path(path).is_dir():
+        return [stamp(file) for file in files_in(path)]
     if Path(path).exists() and not Path(path).is_file():
         raise InputError(f"{path}: every shard reads this, so it cannot be a pipe; save it as a file")
     status = Path(path).stat()

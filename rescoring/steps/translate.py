@@ -9,17 +9,16 @@ from typing import IO, Any
 
 from cslm.cores import available_cores
 from cslm.files import FilePath, Files, output_file, paths_of
-from cslm.loading import load
-from cslm.manifest import MODEL_MANIFEST
+from cslm.loading import load_word_model
 from cslm.threads import in_order
 from cslm.workplace import WHOLE, Shard
+from rescoring.nbest import write_nbest
 from rescoring.nbest.lists import UNKNOWN_WORDS
-from rescoring.nbest.moses import write_nbest
 from rescoring.steps.shards import Notes, Piece, run_shard, stamp
 from rescoring.translation.added_models import with_models
 from rescoring.translation.limits import MOST_HYPOTHESES, Limits, check_range
 from rescoring.translation.search.decoder import decode, read_source, windows
-from rescoring.translation.store import SYSTEM_MANIFEST, WEIGHTS, Load, open_system
+from rescoring.translation.store import Load, open_system
 from rescoring.tuning import read_weights
 
 
@@ -45,9 +44,7 @@ class Translation:
             return _summary([piece.write(file) for piece in self._pieces(WHOLE, load, threads)])
 
     def write_shard(self, out: FilePath, shard: Shard, load: Load, threads: int | None) -> Notes | None:
-        stored = [self.system / SYSTEM_MANIFEST.name, self.system / WEIGHTS]
-        files = [*(stored if self.system.is_dir() else [self.system]), self.source, self.weights]
-        files += [path / MODEL_MANIFEST.name if path.is_dir() else path for path in self.models]
+        files = [self.system, self.source, self.weights, *self.models]
         inputs = [[stamp(path) for path in files if path], self.hypotheses, self.distinct, self.limits]
         return run_shard(shard, out, inputs, partial(self._pieces, shard, load, threads), _summary)
 
@@ -113,7 +110,7 @@ def translate(
         Path(weights) if weights else None,
         limits,
     )
-    return job.write(out, partial(load, device=device, threads=threads), threads)
+    return job.write(out, partial(load_word_model, device=device, threads=threads), threads)
 
 
 def _write(text: bytes, notes: Notes, file: IO[bytes]) -> Notes:

@@ -8,8 +8,10 @@ import numpy as np
 from cslm.cores import available_cores
 from cslm.files import FilePath, Files, paths_of
 from rescoring import tuning
-from rescoring.metrics import Metric, References, metric_named, read_references
+from rescoring.metrics import Metric, References, metric_named
+from rescoring.metrics.references import needed_references
 from rescoring.nbest.lists import NBest
+from rescoring.nbest.options import Reading
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Tuner:
 
 def tune(
     nbest: Files,
-    refs: Files,
+    refs: Files | None,
     out: FilePath,
     *,
     init: FilePath | None = None,
@@ -45,18 +47,23 @@ def tune(
     tokenize: str = "none",
     ignore_case: bool = False,
     ignore_punctuation: bool = False,
+    join_subwords: bool = False,
+    format: str | None = None,
+    manifest: FilePath | None = None,
+    beam_size: int | None = None,
+    acoustic_scale: float | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> dict[str, Any]:
     """Write the weights under which the list's best hypotheses score best against the references.
 
-    Several lists, from decoder runs over the same sentences, are pooled.
+    Several lists, from decoder runs over the same sentences, are pooled. `refs=None` takes the list's own.
     """
-    target = metric_named(metric, tokenize, ignore_case, ignore_punctuation)
+    target = metric_named(metric, tokenize, ignore_case, ignore_punctuation, join_subwords)
     tuner = Tuner(target, method, restarts, seed, threads, stabilise)
     start = None if init is None else tuning.read_weights(init)
-    lists = tuning.read_pool(paths_of(nbest))
-    references = read_references(refs, lists.ids)
+    lists = tuning.read_pool(paths_of(nbest), Reading(format, manifest, beam_size, acoustic_scale))
+    references = needed_references(lists, refs, "refs")
     weights = tuner.weights(lists, references, start)
     weights.save(out)
 

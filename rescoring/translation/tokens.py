@@ -60,7 +60,7 @@ class Tokenizer:
 
     def read(self, path: FilePath) -> Text:
         """Every line of the file, blank ones too."""
-        return self.text(Strings.read(path))
+        return self.text(Strings.read_sentences(path))
 
     def text(self, lines: Iterable[str]) -> Text:
         return Text.of(map(self.split, lines))

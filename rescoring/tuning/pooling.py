@@ -14,27 +14,29 @@ from cslm.files import FilePath
 from cslm.ragged import distinct_rows, joined
 from cslm.spans import offsets_of
 from cslm.strings import Strings
+from rescoring.nbest import read_nbest
 from rescoring.nbest.lists import NBest, SparseFeatures
-from rescoring.nbest.moses import read_nbest
+from rescoring.nbest.options import RECOGNISED, Reading
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.weights import Weights, dense_scores, sparse_scores
 
 _log = logging.getLogger(__name__)
 
 
-def read_pool(paths: Sequence[FilePath]) -> NBest:
+def read_pool(paths: Sequence[FilePath], reading: Reading = RECOGNISED) -> NBest:
     """Each distinct hypothesis once, the later runs' first. Only one whole file is held at a time."""
     if not paths:
         raise InputError("no n-best list is given; name at least one file")
     *earlier, last = paths
-    pool = read_nbest(last)
+    pool = read_nbest(last, reading)
     if not earlier:
         return pool
     weights = first_pass_weights(pool)
     # The part of a sentence's totals that no ranking shows, as from a feature that is constant in its list.
     levels = dict(zip(pool.ids, (pool.totals - weights.scores(pool))[pool.best(pool.totals)], strict=True))
     for path in reversed(earlier):
-        run = read_nbest(path)
+        run = read_nbest(path, reading).with_omitted(pool.names)
+        pool = pool.with_omitted(run.names)
         _check_alike(run, path, pool, last)
         before, pool = len(pool), _merged(pool, _restated(run, path, weights, levels))
         _log.info("%s: %d of its %d hypotheses are new", path, max(0, len(pool) - before), len(run))
@@ -88,17 +90,12 @@ def _merged(pool: NBest, run: NBest) -> NBest:
         features=np.vstack([pool.features, run.features[:, columns]]),
         names=pool.names,
         sparse=_joined_sparse(pool, run),
+        references=pool.references,
+        omits_zeros=pool.omits_zeros,
     )
     rows = _distinct_rows(both, sentences)
     rows = rows[np.argsort(sentences[rows], kind="stable")]
-    return replace(
-        both,
-        offsets=offsets_of(np.bincount(sentences[rows])),
-        texts=both.texts.take(rows),
-        totals=both.totals[rows],
-        features=both.features[rows],
-        sparse=both.sparse and _sparse_of_rows(both.sparse, rows, len(both)),
-    )
+    return both.gathered(rows, pool.ids, offsets_of(np.bincount(sentences[rows])))
 
 
 def _distinct_rows(nbest: NBest, sentences: np.ndarray) -> np.ndarray:
@@ -128,11 +125,3 @@ def _joined_sparse(pool: NBest, run: NBest) -> SparseFeatures | None:
     return (
         SparseFeatures(list(numbers), *map(np.concatenate, zip(*entries, strict=True))) if entries else None
     )
-
-
-def _sparse_of_rows(sparse: SparseFeatures, rows: np.ndarray, count: int) -> SparseFeatures:
-    places = np.full(count, -1)
-    places[rows] = np.arange(len(rows))
-    new_rows = places[sparse.rows]
-    entries = np.argsort(new_rows, kind="stable")[np.count_nonzero(new_rows < 0) :]
-    return SparseFeatures(sparse.names, new_rows[entries], sparse.numbers[entries], sparse.values[entries])

@@ -1,6 +1,7 @@
 """Weights by feature name, and the scores that they give to a list."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
@@ -12,6 +13,7 @@ from rescoring.nbest.lists import REPLACED_PREFIX, UNKNOWN_WORDS, NBest
 
 FORMAT, VERSION = "cslm-weights", 1
 MOSES_PENALTY = 100.0
+_ADDED = re.compile(r"(Tuple)?(CSLM|CSTM|(CSTM)?OOV)\w+")  # by rescoring, so no decoder has omitted it
 
 DenseWeights = dict[str, tuple[float, ...]]
 
@@ -56,7 +58,8 @@ class Weights:
 
     def scores(self, nbest: NBest) -> np.ndarray:
         """A score for each hypothesis, which is the same in any window."""
-        self.check_fit(nbest)
+        nbest = nbest.with_omitted(name for name in self.dense if not _ADDED.fullmatch(name))
+        self.check_fit(nbest, may_lack=nbest.omits_zeros)
         scores = dense_scores(self.dense, nbest) + sparse_scores(self.sparse, nbest)
         scores += self.total * nbest.totals
         if self.hidden_penalty:

@@ -1,4 +1,4 @@
-from rescoring.nbest.moses import read_nbest
+from rescoring.nbest import read_nbest
 from rescoring.sample import FILES, write_sample
 
 

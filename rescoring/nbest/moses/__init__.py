@@ -1,6 +1,6 @@
 """Moses n-best files: `id ||| text ||| features ||| total`, and any further fields."""
 
-from rescoring.nbest.moses.reader import read_nbest, read_numbered_windows, read_windows
-from rescoring.nbest.moses.writer import write_nbest
+from rescoring.nbest.moses.reader import Parser, numbered_windows
+from rescoring.nbest.moses.writer import write
 
-__all__ = ["read_nbest", "read_numbered_windows", "read_windows", "write_nbest"]
+__all__ = ["Parser", "numbered_windows", "write"]

@@ -10,6 +10,7 @@ import numpy as np
 from numba import int64  # a plain 0 would have a helper compiled once more, for that literal
 
 from cslm.jit import kernel
+from cslm.strings import Strings
 
 _ZERO, _NINE, _PLUS, _MINUS, _POINT, _LOWER_E, _UPPER_E = b"09+-.eE"
 _SPACE, _EQUALS, _COLON, _UNDERSCORE = b" =:_"
@@ -21,6 +22,10 @@ class Spans(NamedTuple):
     data: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
+
+
+def spans_of(strings: Strings) -> Spans:
+    return Spans(strings.data, strings.starts, strings.ends)
 
 
 class Labels(NamedTuple):
@@ -101,6 +106,17 @@ def _number(data: np.ndarray, start: int, end: int) -> tuple[float, int]:
     exponent -= decimals
     scale = _POWERS_OF_TEN[min(abs(exponent), len(_POWERS_OF_TEN) - 1)]
     return sign * (mantissa * scale if exponent > 0 else mantissa / scale), position
+
+
+@kernel
+def span_values(spans: Spans) -> np.ndarray:
+    """NaN for a span that is not just one number."""
+    values = np.full(len(spans.starts), np.nan)
+    for row in range(len(values)):
+        if spans.starts[row] < spans.ends[row]:
+            value, stop = _number(spans.data, spans.starts[row], spans.ends[row])
+            values[row] = value if stop == spans.ends[row] else np.nan
+    return values
 
 
 @kernel

@@ -1,16 +1,16 @@
 """From windows of bytes to n-best lists."""
 
-import sys
+import logging
 from collections.abc import Callable, Iterator
 from itertools import count
-from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.files import FilePath
+from cslm.spans import offsets_of
 from cslm.strings import Strings
-from rescoring.nbest.lists import TUPLES_LABEL, NBest, SourceLines, SparseFeatures
+from rescoring.nbest.lists import TUPLES_LABEL, NBest, SourceLines, SparseFeatures, is_id
 from rescoring.nbest.moses.fields import (
     FEATURES,
     ID,
@@ -23,114 +23,123 @@ from rescoring.nbest.moses.fields import (
     split_lines,
 )
 from rescoring.nbest.moses.layout import Layout
-from rescoring.nbest.moses.numbers import Numbers, Spans, read_numbers, read_sparse
+from rescoring.nbest.moses.numbers import Numbers, read_numbers, read_sparse, spans_of
 from rescoring.nbest.moses.windows import Window, cut_windows
+from rescoring.nbest.stream import LONGEST_LIST, Stream, too_long
 
 _TRUNCATED = "the file ends in the middle of this line; it is truncated, so copy or write it again"
 _ROWS_THAT_SHOW_AN_ORDER = 5
 
 
-def read_nbest(path: FilePath) -> NBest:
-    """The whole file."""
-    (nbest,) = read_windows(path, sys.maxsize)
-    return nbest
+_log = logging.getLogger(__name__)
 
 
-def read_windows(path: FilePath, window_bytes: int) -> Iterator[NBest]:
-    """The file in runs of whole sentences, each of `window_bytes` at most unless one sentence is larger."""
-    return map(itemgetter(1), read_numbered_windows(path, window_bytes, lambda number: True))
-
-
-def read_numbered_windows(
-    path: FilePath, window_bytes: int, wanted: Callable[[int], bool]
-) -> Iterator[tuple[int, NBest]]:
-    """Some of the windows, with their numbers. The others are not parsed."""
-    parser, numbers = _Parser(), count()
-    for window in cut_windows(path, window_bytes):
-        if not wanted(number := next(numbers)):
-            parser.skip(window)
-        elif nbest := parser.parse(window):
-            yield number, nbest
-        del window  # or it would be held while the next one fills
-        nbest = None
-    if parser.layout is None:
-        raise InputError(f"{path}: the file is empty; check the step that wrote it")
-
-
-class _Parser:
+class Parser:
     """Parses one file's windows in order, and holds what must agree between them."""
 
     def __init__(self) -> None:
-        self.layout: Layout | None = None
-        self.seen_ids: set[str] = set()
+        self.has_lines = False
+        self._layout: Layout | None = None
+        self._seen_ids: set[str] = set()
 
     def skip(self, window: Window) -> None:
         """The file's first line still says which features every other must have."""
-        if self.layout is None:
-            starts, ends, _ = split_lines(window.data, window.offsets)
-            if lines := Strings(window.data, starts[LINE], ends[LINE]):
-                self.layout = _first_layout(window, lines)
+        if not self.has_lines:
+            self._fields(window)
 
     def parse(self, window: Window) -> NBest | None:
-        starts, ends, opens_sentence = split_lines(window.data, window.offsets)
-        rows = len(opens_sentence)
-        if not rows:
+        fields, offsets = self._fields(window)
+        if not fields[LINE]:
             return None
-        fields = [Strings(window.data, *bounds) for bounds in zip(starts, ends, strict=True)]
-        lines = fields[LINE]
-        layout = self.layout = self.layout or _first_layout(window, lines)
+        scores = self.scores(window, fields, offsets)
+        ids = self._new_ids(window, fields[ID].take(offsets[:-1]))
+        nbest = NBest(ids, offsets, _plain_words(fields[TEXT]), **scores)
+        if len(set(ids)) < len(ids):
+            _log.info("%s: the lines of some sentences lie apart, and are brought together", window.path)
+            nbest = _brought_together(nbest)
+        for sentence in np.flatnonzero(np.diff(nbest.offsets) > LONGEST_LIST)[:1]:
+            raise InputError(f"{window.path}: {too_long(nbest.ids[sentence])}")
+        return nbest
 
+    def look_at(self, window: Window, lines: Strings) -> None:
+        """At the file's first."""
+        try:
+            self._layout = Layout.of(_bytes(lines, 0))
+        except InputError as error:
+            raise window.error(lines.starts[0], str(error)) from None
+
+    def scores(self, window: Window, fields: list[Strings], offsets: np.ndarray) -> dict[str, Any]:
+        """The fields of `NBest` that come after the text."""
+        lines, rows, layout = fields[LINE], len(fields[LINE]), self._layout
+        assert layout
         numbers = Numbers(np.empty((rows, layout.width)), np.empty(rows), np.zeros(rows, np.int32))
-        good = read_numbers(_spans(fields[FEATURES]), _spans(fields[TOTAL]), layout.labels(), numbers)
+        good = read_numbers(spans_of(fields[FEATURES]), spans_of(fields[TOTAL]), layout.labels(), numbers)
         if good < rows:
             lacks_total = not _bytes(fields[TOTAL], good)[-1:].strip(b"+-eE")
             is_cut = lacks_total and _is_unfinished(window, lines, good)
             raise window.error(
                 lines.starts[good], _TRUNCATED if is_cut else layout.complaint(_bytes(lines, good))
             )
-        offsets = np.append(np.flatnonzero(opens_sentence), rows)
         if _is_unfinished(window, lines, rows - 1) and _looks_cut(fields, numbers.totals[offsets[-2] :]):
             raise window.error(lines.starts[-1], _TRUNCATED)
+        return {
+            "totals": numbers.totals,
+            "features": numbers.features,
+            "names": layout.names(),
+            "sparse": _sparse_features(fields[FEATURES], numbers.sparse_counts),
+            "source": SourceLines(lines, fields[FEATURES], layout.width, layout.label_mark),
+            "tuples": _tuples(Strings(window.data, fields[TOTAL].ends, lines.ends)),
+        }
 
-        return NBest(
-            ids=self._new_ids(window, fields[ID].take(offsets[:-1])),
-            offsets=offsets,
-            texts=_plain_words(fields[TEXT]),
-            totals=numbers.totals,
-            features=numbers.features,
-            names=layout.names(),
-            sparse=_sparse_features(fields[FEATURES], numbers.sparse_counts),
-            source=SourceLines(lines, fields[FEATURES], layout.width, layout.label_mark),
-            tuples=_tuples(Strings(window.data, ends[TOTAL], ends[LINE])),
-        )
+    def _fields(self, window: Window) -> tuple[list[Strings], np.ndarray]:
+        """And the rows at which the id changes."""
+        starts, ends, opens_sentence = split_lines(window.data, window.offsets)
+        fields = [Strings(window.data, *bounds) for bounds in zip(starts, ends, strict=True)]
+        if fields[LINE] and not self.has_lines:
+            self.has_lines = True
+            self.look_at(window, fields[LINE])
+        return fields, np.append(np.flatnonzero(opens_sentence), len(opens_sentence))
 
     def _new_ids(self, window: Window, spans: Strings) -> list[str]:
         ids = list(spans)
         for sentence, position in zip(ids, spans.starts.tolist(), strict=True):
-            if not sentence or " " in sentence or not sentence.isprintable():
+            if not is_id(sentence):
                 raise window.error(
                     position, f"{sentence[:40]!r} is no sentence id; start with one, as '0 |||'"
                 )
-            if sentence in self.seen_ids:
-                remedy = "keep each sentence's lines together, as 'sort -s -n -k1,1' does"
-                raise window.error(position, f"sentence {sentence} has lines further up as well; {remedy}")
-            self.seen_ids.add(sentence)
+            if sentence in self._seen_ids:
+                remedy = "raise memory=, or keep each sentence's lines together, as 'sort -s -n -k1,1' does"
+                raise window.error(position, f"sentence {sentence} has lines far up as well; {remedy}")
+        self._seen_ids.update(ids)
         return ids
 
 
-def _spans(strings: Strings) -> Spans:
-    return Spans(strings.data, strings.starts, strings.ends)
+def numbered_windows(
+    stream: Stream, parser: Parser, window_bytes: int, wanted: Callable[[int], bool]
+) -> Iterator[tuple[int, NBest]]:
+    """The windows that are not wanted are not parsed."""
+    numbers = count()
+    for window in cut_windows(stream, window_bytes):
+        if not wanted(number := next(numbers)):
+            parser.skip(window)
+        elif nbest := parser.parse(window):
+            yield number, nbest
+        del window  # or it would be held while the next one fills
+        nbest = None
+    if not parser.has_lines:
+        raise stream.error(None, "the file is empty; check the step that wrote it")
+
+
+def _brought_together(nbest: NBest) -> NBest:
+    numbers = {sentence: number for number, sentence in enumerate(dict.fromkeys(nbest.ids))}
+    sentences = np.repeat([numbers[sentence] for sentence in nbest.ids], np.diff(nbest.offsets))
+    return nbest.gathered(
+        np.argsort(sentences, kind="stable"), list(numbers), offsets_of(np.bincount(sentences))
+    )
 
 
 def _bytes(strings: Strings, row: int) -> bytes:
     return strings.data[strings.starts[row] : strings.ends[row]].tobytes()
-
-
-def _first_layout(window: Window, lines: Strings) -> Layout:
-    try:
-        return Layout.of(_bytes(lines, 0))
-    except InputError as error:
-        raise window.error(lines.starts[0], str(error)) from None
 
 
 def _is_unfinished(window: Window, lines: Strings, row: int) -> bool:
@@ -149,12 +158,12 @@ def _looks_cut(fields: list[Strings], last_totals: np.ndarray) -> bool:
 
 
 def _plain_words(texts: Strings) -> Strings:
-    if not holds_bar(*_spans(texts)):
+    if not holds_bar(*spans_of(texts)):
         return texts
     data, offsets = np.empty((texts.ends - texts.starts).sum(), np.uint8), np.zeros(len(texts) + 1, np.int64)
     copy_without_markers(texts.data, texts.starts, texts.ends, data, offsets)
     plain = Strings(data[: offsets[-1]], offsets[:-1], offsets[1:].copy())
-    drop_factors(*_spans(plain))
+    drop_factors(*spans_of(plain))
     return plain
 
 
@@ -173,6 +182,6 @@ def _sparse_features(fields: Strings, counts: np.ndarray) -> SparseFeatures | No
         return None
     labels = Strings(fields.data, np.empty(entries, np.int64), np.empty(entries, np.int64))
     values = np.empty(entries)
-    read_sparse(_spans(fields), _spans(labels), values)
+    read_sparse(spans_of(fields), spans_of(labels), values)
     names, numbers = labels.distinct()
     return SparseFeatures(list(names), np.repeat(np.arange(len(counts)), counts), numbers, values)

@@ -8,10 +8,9 @@ from typing import Self
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.files import FilePath, check_utf8, read_blocks
+from cslm.files import FilePath, check_utf8
 from cslm.spans import cut_by_budget
-
-_PIECE = 1 << 18  # bytes handled at once: temporaries stay small, and in the cache
+from rescoring.nbest.stream import LONGEST_LIST, PIECE, Stream, too_long
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +30,11 @@ class Window:
             buffer += b"\n"
         data = np.frombuffer(buffer, np.uint8)
         line_ends = [
-            np.flatnonzero(data[start : start + _PIECE] == ord("\n")) + (start + 1)
-            for start in range(0, len(data), _PIECE)
+            np.flatnonzero(data[start : start + PIECE] == ord("\n")) + (start + 1)
+            for start in range(0, len(data), PIECE)
         ]
         offsets = np.concatenate([[0], *line_ends])
-        for lines in cut_by_budget(offsets, _PIECE):
+        for lines in cut_by_budget(offsets, PIECE):
             check_utf8(data.data[offsets[lines.start] : offsets[lines.stop]], path, first_line + lines.start)
         return cls(path, first_line, data, offsets, lacks_last_newline)
 
@@ -47,10 +46,10 @@ class Window:
         return InputError(f"{self.path}:{self.line_number(position)}: {message}")
 
 
-def cut_windows(path: FilePath, window_bytes: int) -> Iterator[Window]:
+def cut_windows(stream: Stream, window_bytes: int) -> Iterator[Window]:
     """Windows of about `window_bytes`, and larger only where one sentence is."""
-    buffer, first_line, wanted = bytearray(), 1, window_bytes
-    for block in read_blocks(path, max(1, min(window_bytes // 8, _PIECE))):
+    path, buffer, first_line, wanted = stream.path, bytearray(), 1, window_bytes
+    for block in _of_bounded_lists(stream, max(1, min(window_bytes // 8, PIECE))):
         if len(buffer) + len(block) > wanted:
             if cut := _last_sentence_start(buffer):
                 rest = buffer[cut:]
@@ -63,6 +62,18 @@ def cut_windows(path: FilePath, window_bytes: int) -> Iterator[Window]:
         buffer += block
     if buffer:
         yield Window.of(buffer, path, first_line)
+
+
+def _of_bounded_lists(stream: Stream, size: int) -> Iterator[bytes]:
+    """Stops a list that is far too long before it fills the memory. The parser applies the exact limit."""
+    sentence, lines = b"", 0
+    for block in stream.blocks(size):
+        end = block.rfind(b"\n")
+        last = block[block.rfind(b"\n", 0, end) + 1 : end].partition(b"|||")[0].strip()
+        sentence, lines = last, lines + block.count(b"\n" + last) if last and last == sentence else 0
+        if lines > LONGEST_LIST:
+            raise stream.error(None, too_long(sentence.decode(errors="replace")[:40]))
+        yield block
 
 
 def _last_sentence_start(buffer: bytearray) -> int:

@@ -6,12 +6,14 @@ from typing import IO, NamedTuple
 import numpy as np
 from numba import int64  # a plain 0 would have a helper compiled once more, for that literal
 
+from cslm.errors import InputError
 from cslm.jit import kernel
 from cslm.ragged import row_numbers, side_by_side
 from cslm.spans import cut_by_budget, offsets_of
 from cslm.strings import Strings
 from rescoring.nbest.lists import DECIMALS, TUPLES_LABEL, NBest, SourceLines
-from rescoring.nbest.moses.numbers import Spans, locate_column
+from rescoring.nbest.moses.fields import holds_bar
+from rescoring.nbest.moses.numbers import Spans, locate_column, spans_of
 
 _PIECE = 1 << 20  # bytes of input written at once
 _LONGEST_NUMBER = 24
@@ -28,7 +30,7 @@ class _Edits(NamedTuple):
     labels: Spans
 
 
-def write_nbest(nbest: NBest, file: IO[bytes]) -> None:
+def write(nbest: NBest, file: IO[bytes]) -> None:
     """A list that was read keeps its lines, byte for byte but for the features that `with_features` set."""
     source = nbest.source
     if source is None:
@@ -49,15 +51,19 @@ def write_nbest(nbest: NBest, file: IO[bytes]) -> None:
 
 
 def _write_afresh(nbest: NBest, file: IO[bytes]) -> None:
-    if nbest.sparse:
-        raise ValueError("sparse features can only be written back into the lines that they were read from")
+    for text in filter(lambda text: "|||" in text, nbest.texts if holds_bar(*spans_of(nbest.texts)) else ()):
+        raise InputError(
+            f"{text[:40]!r}: Moses's format cannot hold '|||' in a hypothesis; give out_format=jsonl"
+        )
     heads = Strings.of(f"{sentence} ||| " for sentence in nbest.ids).take(row_numbers(nbest.offsets))
     bars, label = (
         Strings.of([text]).take(np.zeros(len(nbest), int)) for text in (" |||", f" ||| {TUPLES_LABEL} ")
     )
     tails = [] if nbest.tuples is None else [label, nbest.tuples]
-    lines = side_by_side(heads, nbest.texts, bars, *tails)
+    sparse = _sparse_fields(nbest)
+    lines = side_by_side(heads, nbest.texts, bars, *sparse, *tails)
     gaps = lines.ends - sum(tail.ends - tail.starts for tail in tails)
+    dense_gaps = gaps - sum(field.ends - field.starts for field in sparse)
     labels = [
         f" {name}= " if column == columns.start else " "
         for name, columns in nbest.names.items()
@@ -66,9 +72,22 @@ def _write_afresh(nbest: NBest, file: IO[bytes]) -> None:
 
     def edits(rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         places = np.repeat(gaps[rows, None], len(labels) + 1, axis=1)
+        places[:, :-1] = dense_gaps[rows, None]
         return places, places, np.column_stack([nbest.features[rows], nbest.totals[rows]])
 
     _write_spliced(lines, [*labels, " ||| "], edits, file)
+
+
+def _sparse_fields(nbest: NBest) -> list[Strings]:
+    if not nbest.sparse:
+        return []
+    found = nbest.sparse.by_row()
+    return [
+        Strings.of(
+            "".join(f" {name}= {value}" for name, value in found.get(row, {}).items())
+            for row in range(len(nbest))
+        )
+    ]
 
 
 def _write_spliced(
@@ -79,7 +98,7 @@ def _write_spliced(
     most = offsets_of(lines.ends - lines.starts + len(spelled.data) + len(labels) * _LONGEST_NUMBER + 1)
     for rows in cut_by_budget(most, _PIECE):
         starts, ends, values = map(np.ascontiguousarray, edits_of(rows))
-        edits = _Edits(starts, ends, values, Spans(spelled.data, spelled.starts, spelled.ends))
+        edits = _Edits(starts, ends, values, spans_of(spelled))
         out = np.empty(most[rows.stop] - most[rows.start], np.uint8)
         file.write(out.data[: _splice(Spans(lines.data, lines.starts[rows], lines.ends[rows]), edits, out)])
 
@@ -91,7 +110,7 @@ def _places(source: SourceLines, rows: slice, columns: list[int]) -> tuple[np.nd
     for edit, column in enumerate(columns):
         if column < source.width:
             found = Spans(fields.data, starts[edit], ends[edit])
-            locate_column(Spans(fields.data, fields.starts, fields.ends), column, found)
+            locate_column(spans_of(fields), column, found)
     return starts.T, ends.T
 
 

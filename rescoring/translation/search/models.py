@@ -1,7 +1,7 @@
 """Language models as the search asks them: to continue many contexts, each by a phrase."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
@@ -55,7 +55,10 @@ class SearchModel:
     def guide(self) -> "SearchModel | None":
         """The table that kernels ask in its stead when they choose arcs: its own, or a member's."""
         tables = filter(None, map(table_of, self.model.mixture.members.values()))
-        guides = (SearchModel(LanguageModel.of(table), self.word_map) for table in tables)
+        units = self.model.units
+        guides = (
+            SearchModel(replace(LanguageModel.of(table), units=units), self.word_map) for table in tables
+        )
         return self if self.table else next(guides, None)
 
     def guide_contexts(self, contexts: np.ndarray) -> np.ndarray:
@@ -63,13 +66,15 @@ class SearchModel:
         return contexts if self.table else self.guide.table.states(self._guide_ids[contexts])[:, None]
 
     def encoded(self, phrases: Text) -> Text:
-        return self.word_map.applied(phrases).encoded(self.model.mixture.vocabulary)
+        return self._scorer.units.applied(self.word_map.applied(phrases)).encoded(
+            self.model.mixture.vocabulary
+        )
 
     def unknown_words(self, phrases: Text) -> np.ndarray:
         return np.diff(offsets_of(self.encoded(phrases).tokens == UNKNOWN)[phrases.offsets])
 
     def sentence_log_probs(self, sentences: Text) -> np.ndarray:
-        return self.model.forward_only().score_text(self.word_map.applied(sentences)).log_probs[0]
+        return self._scorer.score_text(self.word_map.applied(sentences)).log_probs[0]
 
     def estimates(self, phrases: Text) -> np.ndarray:
         """The log probability of each phrase, when nothing is known of its context."""
@@ -86,6 +91,11 @@ class SearchModel:
         if self.table:
             return partial(_continued, self.table.trie, (encoded.tokens, encoded.offsets))
         return partial(self._continued_in_one_batch, NGramCache(self.model.mixture), encoded)
+
+    @cached_property
+    def _scorer(self) -> LanguageModel:
+        """The search scores phrase by phrase, so it cannot join subwords."""
+        return replace(self.model, backward=None, units=replace(self.model.units, join_subwords=False))
 
     @cached_property
     def _guide_ids(self) -> np.ndarray:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import rescoring
-from rescoring.nbest.moses import read_nbest
+from rescoring.nbest import read_nbest
 from rescoring.steps import rerank, rescore
 
 BITEXT = "train.source=train.src train.target=train.txt"

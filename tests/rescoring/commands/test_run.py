@@ -102,5 +102,6 @@ def test_run_trains_in_the_case_that_it_scores_and_without_sentence_names(cslm):
         named = (f"utt{line}" if name == "dev.nbest" else f"utt{n} {line}" for n, line in enumerate(lines))
         Path(name).write_text("".join(named))
     cslm(f"run train.text=upper.txt {LISTS} out=run lowercase=true {cslm.tiny}")
-    assert Path("run/model/model.json").read_text() == Path("model/model.json").read_text()
+    ours, plain = (json.loads(Path(folder, "model.json").read_text()) for folder in ("run/model", "model"))
+    assert ours == plain | {"units": plain["units"] | {"lowercase": True}}
     assert "ensemble= would be ignored" in cslm.refusal(f"run model=model {LISTS} out=other ensemble=paper")

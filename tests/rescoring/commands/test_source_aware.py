@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from cslm import InputError, load
 from cslm.files import write_lines
 from rescoring.commands.main import dispatch
-from rescoring.nbest.moses import read_nbest
+from rescoring.nbest import read_nbest
 from tests.cslm.twin import Twin
 from tests.rescoring.commands.conftest import TINY, lines
 

@@ -11,7 +11,7 @@ from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
 from cslm.files import write_lines
 from cslm.text import Text
-from rescoring.nbest.moses import read_nbest
+from rescoring.nbest import read_nbest
 from rescoring.sample import write_bitext
 from rescoring.translation.search import decoder
 from rescoring.tuning import Weights, read_weights

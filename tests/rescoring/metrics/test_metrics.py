@@ -13,7 +13,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from cslm.errors import InputError
 from cslm.strings import Strings
 from rescoring.metrics import References, all_metrics, evaluate, metric_named, oracle
-from rescoring.nbest.moses import read_nbest
+from rescoring.nbest import read_nbest
 from tests.rescoring.metrics.corpora import (
     AWKWARD,
     PLAIN,

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from cslm.errors import InputError
-from rescoring.nbest.moses import read_nbest, read_windows, write_nbest
+from rescoring.nbest import read_nbest, read_windows, write_nbest
 
 CLEAN = (
     b"0 ||| the red door  ||| LM0= -14.2 TM0= -1.1 -2 ||| -5.38\n"
@@ -213,7 +213,6 @@ def test_files_as_people_save_them_equal_the_clean_one(saved, name, data, window
         (b"2 ||| caf\xe9 ||| LM0= 1 TM0= 1 2 ||| 0", "not UTF-8"),
         (b" ||| a ||| LM0= 1 TM0= 1 2 ||| 0", "is no sentence id"),
         (codecs.BOM_UTF8 + b"2 ||| a ||| LM0= 1 TM0= 1 2 ||| 0", "is no sentence id"),
-        (b"0 ||| a ||| LM0= 1 TM0= 1 2 ||| 0", "sentence 0 has lines further up"),
     ],
 )
 @pytest.mark.parametrize("window_bytes", [16, 1 << 20])
@@ -228,7 +227,7 @@ def test_a_bad_line_is_named_with_its_cause(saved, line, cause, window_bytes):
     [
         ("list", b"", "is empty"),
         ("list", b"\n \n", "is empty"),
-        ("list", b"a text\nof two lines\n", "list:1: has 1 of the 4 fields"),
+        ("list", b"a text\nof two lines\n", "no n-best list that can be recognised"),
         ("list", CLEAN.replace(b"\n", b" ||| 0-0\r"), "list:1: lines end in a bare carriage return"),
         ("list.gz", gzip.compress(CLEAN, mtime=0)[:-12], "truncated"),
         ("list", CLEAN[:-8], "list:3: .*truncated"),
@@ -258,6 +257,11 @@ def test_a_compressed_list_cut_anywhere_is_refused(saved, suffix):
             read_nbest(saved(data[:size], f"list.{suffix}"))
 
 
+def test_an_id_that_returns_in_a_later_window_is_refused(saved):
+    with pytest.raises(InputError, match="list:4: sentence 0 has lines far up as well; raise memory="):
+        list(read_windows(saved(CLEAN + b"0 ||| a ||| LM0= 1 TM0= 1 2 ||| 0\n"), 16))
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match="absent: no such file"):
         read_nbest(tmp_path / "absent")
@@ -275,7 +279,11 @@ def test_damaged_lists_are_refused_or_read_as_plain_python_reads_them(saved):
             assert "\n" not in str(error)
             refused += 1
         else:
-            for row, expected in zip(rows_of(*windows), parsed_slowly(bytes(data)), strict=True):
+            slow = parsed_slowly(bytes(data))
+            ids = [row[0] for row in slow]
+            for row, expected in zip(
+                rows_of(*windows), sorted(slow, key=lambda row: ids.index(row[0])), strict=True
+            ):
                 assert row[0] == expected[0]
                 assert row[2] == {name: pytest.approx(values) for name, values in expected[2].items()}
                 assert row[4] == pytest.approx(expected[4])

@@ -8,7 +8,7 @@ import pytest
 import sacrebleu
 
 from rescoring.metrics import References, all_metrics
-from rescoring.nbest.moses import read_nbest
+from rescoring.nbest import read_nbest
 from rescoring.report.page import ModelInfo, Report
 from rescoring.report.results import CONTROL, RESCORED, judge
 from rescoring.tuning import Weights

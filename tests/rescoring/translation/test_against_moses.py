@@ -13,7 +13,7 @@ from cslm.files import read_utf8
 from cslm.strings import Strings
 from cslm.text import Text
 from rescoring.lexicon import Bitext
-from rescoring.nbest.moses import read_windows
+from rescoring.nbest import read_windows
 from rescoring.translation.alignment import HEURISTICS, read_links
 from rescoring.translation.corpus import AlignedText
 from rescoring.translation.moses.ini import read_moses_system

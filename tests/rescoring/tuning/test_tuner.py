@@ -5,8 +5,8 @@ import pytest
 
 from cslm.errors import InputError
 from rescoring.metrics import References, metric_named, oracle, read_references
+from rescoring.nbest import read_nbest, read_windows, write_nbest
 from rescoring.nbest.lists import REPLACED_PREFIX
-from rescoring.nbest.moses import read_nbest, read_windows, write_nbest
 from rescoring.tuning import METHODS, Search, Weights, first_pass_weights, read_weights, tune
 
 DECODER = np.array([0.2, 0.1, -0.05, -0.3])

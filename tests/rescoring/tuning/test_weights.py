@@ -1,7 +1,7 @@
 import pytest
 
 from cslm.errors import InputError
-from rescoring.nbest.moses import read_nbest
+from rescoring.nbest import read_nbest
 from rescoring.tuning import Weights, read_weights
 from rescoring.tuning.weights import HiddenPenalty
 

@@ -1,0 +1,125 @@
+"""Interpolating finished models, whatever their orders and vocabularies, into a new model folder."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cslm.causal.names import is_causal
+from cslm.compute import Compute
+from cslm.errors import InputError
+from cslm.files import FilePath, Files, output_folder, paths_of
+from cslm.linked import LinkedBackoff
+from cslm.loading import placed
+from cslm.manifest import MODEL_MANIFEST
+from cslm.mixture import Mixture, em_weights
+from cslm.model import LanguageModel
+from cslm.parallel import read_texts
+from cslm.store import read_model, write_model
+from cslm.text import Text
+from cslm.units import Units
+
+
+def mix(
+    models: Files,
+    dev: Files | None,
+    out: FilePath,
+    *,
+    weights: Sequence[float] | None = None,
+    dev_source: Files | None = None,
+    lowercase: bool = False,
+    uppercase: bool = False,
+    join_subwords: bool = False,
+    unescape: bool = False,
+    device: str = "auto",
+    threads: int | None = None,
+) -> LanguageModel:
+    """Save the mixture of model folders, ARPA files and KenLM binaries as the folder `out`.
+
+    Each model gets the weight that makes the text `dev` likeliest, or its share of `weights`.
+    """
+    paths, compute = paths_of(models), Compute.choose(device, threads)
+    _check(paths, dev, weights)
+    with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
+        text = Text.join(read_texts(dev, dev_source)) if dev else None
+        parts = {f"model{number}": _opened(path, compute) for number, path in enumerate(paths, 1)}
+        units = _shared_units(
+            paths, list(parts.values()), Units(lowercase, uppercase, join_subwords, unescape)
+        )
+        reads_source = any(part.reads_source for part in parts.values())
+        if text and reads_source and not text.sources:
+            raise InputError(
+                "a source-aware model needs dev.source=; give the lines that dev.text translates"
+            )
+        fit = units.applied(text) if text else dict(zip(parts, weights or (), strict=True))
+        backward_fit = fit.right_to_left() if isinstance(fit, Text) else fit
+        forward = {name: part.mixture for name, part in parts.items()}
+        backward = {name: part.backward for name, part in parts.items() if part.backward}
+        model = LanguageModel(
+            _interpolated(forward, fit),
+            min(part.unknown_log_share for part in parts.values()),
+            backward=_interpolated(backward, backward_fit) if backward else None,
+            reads_source=reads_source,
+            units=units,
+        )
+        write_model(
+            model, folder, {"mixed": dict(zip(parts, (Path(path).name for path in paths), strict=True))}
+        )
+    return placed(model, compute)
+
+
+def model_weights(model: LanguageModel) -> list[float]:
+    """Of each model that was mixed."""
+    owners = [int(name.removeprefix("model").partition(".")[0]) - 1 for name in model.mixture.members]
+    return np.bincount(owners, model.mixture.weights).tolist()
+
+
+def _check(paths: Sequence[FilePath], dev: Files | None, weights: Sequence[float] | None) -> None:
+    if not paths:
+        raise InputError("model=[]: name the models to mix")
+    if bool(dev) == (weights is not None):
+        raise InputError("mix needs dev.text= to fit its weights on, or else weights=; give one of the two")
+    if weights is not None and (
+        len(weights) != len(paths) or not all(0 < each < math.inf for each in weights)
+    ):
+        raise InputError(
+            f"weights={list(weights)}: give one weight above 0 for each of the {len(paths)} models"
+        )
+    for path in filter(is_causal, paths):
+        raise InputError(f"{path}: predicts subwords, so it cannot be mixed word by word; rescore with both")
+
+
+def _opened(path: FilePath, compute: Compute) -> LanguageModel:
+    return read_model(Path(path), compute) if Path(path).is_dir() else LanguageModel.of(LinkedBackoff(path))
+
+
+def _shared_units(paths: Sequence[FilePath], models: Sequence[LanguageModel], units: Units) -> Units:
+    """A file records none, and so goes with any."""
+    recorded = [
+        (path, model.units | units) for path, model in zip(paths, models, strict=True) if Path(path).is_dir()
+    ]
+    for path, own in recorded:
+        if differing := ((own - recorded[0][1]) | (recorded[0][1] - own)).keys:
+            raise InputError(
+                f"{path}: only one of it and {recorded[0][0]} was trained with {differing[0]}; "
+                "give that key here if it suits both"
+            )
+    return recorded[0][1] if recorded else units
+
+
+def _interpolated(parts: dict[str, Mixture], fit: Text | dict[str, float]) -> Mixture:
+    """One flat mixture, in which each part's members keep their proportions."""
+    members = {
+        f"{name}.{key}": member for name, part in parts.items() for key, member in part.members.items()
+    }
+    inner = np.concatenate([part.weights for part in parts.values()])
+    owners = np.repeat(np.arange(len(parts)), [len(part.members) for part in parts.values()])
+    if isinstance(fit, Text):
+        log_probs = Mixture(members, inner.tolist()).known_word_log_probs(fit) + np.log(inner)[:, None]
+        outer = em_weights(
+            np.array([np.logaddexp.reduce(log_probs[owners == part]) for part in range(len(parts))])
+        )
+    else:
+        outer = [fit[name] for name in parts]
+    return Mixture(members, (inner * np.divide(outer, sum(outer))[owners]).tolist())

@@ -1,0 +1,49 @@
+"""Interpolate existing models, of any orders and vocabularies, into one model folder.
+
+Example: cslm mix model=[news.arpa,talks.binary] dev.text=dev.en out=mixed
+"""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from rescoring.commands.config import Common, Figures, Paths, UnitKeys
+from rescoring.commands.display import print_table
+from rescoring.commands.perplexity import show_perplexity
+from rescoring.commands.train import Dev
+
+
+@dataclass
+class Config(Common, UnitKeys):
+    model: Paths
+    dev: Dev
+    weights: list[float] | None
+    out: Path
+
+
+def execute(config: Config) -> Figures:
+    from cslm.mixing import mix, model_weights
+    from cslm.parallel import read_texts
+    from cslm.text import Text
+
+    model = mix(
+        config.model,
+        config.dev.text,
+        config.out,
+        weights=config.weights,
+        dev_source=config.dev.source,
+        **asdict(config.units()),
+        device=config.device[0],
+        threads=config.threads,
+    )
+    weights = model_weights(model)
+    rows = [
+        (f"model{number}: {path}", f"{weights[number - 1]:.3f}")
+        for number, path in enumerate(config.model, 1)
+    ]
+    print_table(("", "weight"), rows)
+    if not config.dev.text:
+        return {"weights": weights}
+    print()
+    return {"weights": weights} | show_perplexity(
+        model, Text.join(read_texts(config.dev.text, config.dev.source))
+    )

@@ -1,0 +1,72 @@
+"""Lists in one JSON document: mlm-scoring's, and HyPoradise's, which is the usual form of Whisper's."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rescoring.nbest.sentences import Sentence
+from rescoring.nbest.stream import Stream
+
+
+def parsed(stream: Stream, data: bytes | bytearray, first_line: int = 1, **options: Any) -> Any:
+    try:
+        return json.loads(data.decode(), **options)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise stream.error(line, f"is not JSON ({error.msg}); the file may be truncated") from None
+    except (RecursionError, ValueError) as error:
+        raise stream.error(
+            first_line, f"cannot be read as JSON ({str(error)[:80]}); check the file"
+        ) from None
+
+
+@contextmanager
+def shaped_like(example: str, stream: Stream, line: int | None = None) -> Iterator[None]:
+    """Reading JSON of another shape fails in one of these ways."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, UnicodeError):
+        raise stream.error(line, f"each list must read {example}; check the file, and format=") from None
+
+
+def encoded(texts: Iterable[str]) -> list[bytes]:
+    """On one line each."""
+    return [text.encode().strip().replace(b"\n", b" ") for text in texts]
+
+
+def references_of(value: str | list[str] | None) -> list[str]:
+    return (
+        []
+        if value is None
+        else [text.decode() for text in encoded([value] if isinstance(value, str) else value)]
+    )
+
+
+def read_mlm(stream: Stream) -> Iterator[Sentence]:
+    place, document = str(stream.path), parsed(stream, stream.whole(), object_pairs_hook=_without_repeats)
+    with shaped_like('"ID": {"hyp_1": {"score": -3.2, "text": "..."}}', stream):
+        for sentence, entry in document.items():
+            keys = sorted(sorted(key for key in entry if key.startswith("hyp_")), key=len)  # hyp_10 is last
+            hypotheses = [entry[key] for key in keys]
+            texts = encoded([hypothesis["text"] for hypothesis in hypotheses])
+            scores = [hypothesis.get("score") for hypothesis in hypotheses]
+            totals = None if scores.count(None) == len(scores) else scores
+            yield Sentence(place, sentence, texts, totals, None, references_of(entry.get("ref")))
+
+
+def read_hyporadise(stream: Stream) -> Iterator[Sentence]:
+    place, document = str(stream.path), parsed(stream, stream.whole())
+    with shaped_like('{"input": ["first", "second"], "output": "reference"}, in one array', stream):
+        for number, entry in enumerate(document):
+            texts, totals = encoded(list.copy(entry["input"])), entry.get("score", entry.get("am_score"))
+            yield Sentence(place, str(number), texts, totals, None, references_of(entry.get("output")))
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """json would keep the last, and lose a list."""
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        raise ValueError(f"{Counter(key for key, _ in pairs).most_common(1)[0][0]} occurs twice")
+    return entries

@@ -1,0 +1,47 @@
+"""ESPnet2's decoding folder. Its recipe merges only the first rank, so the jobs' own folders are read."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from cslm.errors import InputError
+from rescoring.nbest.formats.keyed import file_in, read_numbers, read_table
+from rescoring.nbest.sentences import Sentence
+
+_IMPOSSIBLE_GAP = 40.0  # how far below its list a score of -inf is put
+
+
+def rank_folders(folder: Path) -> list[Path]:
+    """By job, and then by rank."""
+    for jobs in ("logdir/output.*/", "output.*/", ""):
+        if found := [path for path in folder.glob(f"{jobs}*best_recog") if path.name[0].isdigit()]:
+            return sorted(
+                found, key=lambda path: list(map(int, re.findall(r"\d+", str(path.relative_to(folder)))))
+            )
+    return []
+
+
+def read(folder: Path) -> Iterator[Sentence]:
+    lists: dict[bytes, tuple[list[bytes], list[float]]] = defaultdict(lambda: ([], []))
+    jobs: dict[bytes, Path] = {}
+    for rank in rank_folders(folder):
+        text_path, score_path, job = file_in(rank, "text", "token"), file_in(rank, "score"), rank.parent
+        if not (text_path and score_path):
+            raise InputError(f"{rank}: lacks its text or score file; copy the folder again")
+        texts = read_table(text_path)
+        for key, score in read_numbers(score_path, texts).items():
+            if jobs.setdefault(key, job) != job:
+                raise InputError(
+                    f"{rank}: {key.decode()} is in {jobs[key]} too; remove the older run's job folders"
+                )
+            own_texts, own_scores = lists[key]
+            own_texts.append(texts[key])
+            own_scores.append(score)
+    place = str(folder)
+    for key, (own_texts, scores) in lists.items():
+        if -math.inf in scores:
+            lowest = min((score for score in scores if score > -math.inf), default=0.0)
+            scores = [max(score, lowest - _IMPOSSIBLE_GAP) for score in scores]
+        yield Sentence(place, key.decode(), own_texts, scores)

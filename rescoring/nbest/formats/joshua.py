@@ -1,0 +1,77 @@
+"""Joshua's and cdec's lines: Moses's, with features as `name=value`, in any order, and absent if zero."""
+
+import math
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from cslm.ragged import row_numbers
+from cslm.spans import word_spans
+from cslm.strings import Strings
+from rescoring.nbest import moses
+from rescoring.nbest.lists import LARGEST_VALUE, SparseFeatures
+from rescoring.nbest.moses.fields import FEATURES, LINE, TOTAL
+from rescoring.nbest.moses.numbers import Spans, span_values, spans_of
+from rescoring.nbest.moses.windows import Window
+
+_MOST_DENSE = 100
+_LOG10_FEATURE = re.compile(r"lm-\d+|LanguageModel")
+
+
+class Parser(moses.Parser):
+    """The names in the file's head are dense. Any that come later are sparse."""
+
+    def __init__(self, head: bytes) -> None:
+        super().__init__()
+        whole_lines = (head.rpartition(b"\n")[0] or head).decode(errors="replace").split("\n")
+        fields = [field for line in whole_lines for field in line.split("|||")[2:3]]
+        counts = Counter(_name(pair.rpartition("=")[0]) for field in fields for pair in field.split())
+        least = 1 if len(counts) <= _MOST_DENSE else len(fields) / 2
+        dense = sorted(name for name, count in counts.items() if name and count >= least)
+        self._columns = {name: column for column, name in enumerate(dense)}
+
+    def look_at(self, window: Window, lines: Strings) -> None:
+        pass
+
+    def scores(self, window: Window, fields: list[Strings], offsets: np.ndarray) -> dict[str, Any]:
+        data, rows = window.data, len(fields[LINE])
+        starts, ends, pair_offsets = word_spans(data, fields[FEATURES].starts, fields[FEATURES].ends)
+        marks = np.append(0, np.flatnonzero(data == ord("=")))
+        marks = marks[np.searchsorted(marks, ends) - 1].clip(starts)  # each pair's last
+        values = np.where(marks > starts, span_values(Spans(data, marks + 1, ends)), np.nan)
+        totals = span_values(spans_of(fields[TOTAL]))
+        for numbers, places, fault in (
+            (values, starts, "has a feature that is not 'name=value' with a finite number"),
+            (totals, fields[LINE].starts, "has no finite total in its fourth field"),
+        ):
+            for bad in np.flatnonzero(~(np.abs(numbers) < LARGEST_VALUE))[:1]:
+                raise window.error(places[bad], f"{fault}; write 'id ||| text ||| name=value ... ||| total'")
+
+        spellings, which = Strings(data, starts, marks).distinct()
+        names = list(map(_name, spellings))
+        values *= np.array([math.log(10) if _LOG10_FEATURE.fullmatch(name) else 1.0 for name in names])[which]
+        columns = np.array([self._columns.get(name, -1) for name in names], np.int64)[which]
+        pair_rows, is_dense = row_numbers(pair_offsets).astype(np.int64), columns >= 0
+        features = np.zeros((rows, len(self._columns)))
+        features[pair_rows[is_dense], columns[is_dense]] = values[is_dense]
+        used, numbers = np.unique(which[~is_dense], return_inverse=True)
+        sparse = SparseFeatures(
+            [f"{names[at]}_" for at in used],
+            pair_rows[~is_dense],
+            numbers.astype(np.int32),
+            values[~is_dense],
+        )
+        return {
+            "totals": totals,
+            "features": features,
+            "names": {name: slice(column, column + 1) for name, column in self._columns.items()},
+            "sparse": sparse if len(used) else None,
+            "omits_zeros": True,
+        }
+
+
+def _name(spelling: str) -> str:
+    """As in Joshua's own Moses mode: Moses takes an underscore to mean sparse."""
+    return re.sub(r"[_|\s]", "-", spelling)

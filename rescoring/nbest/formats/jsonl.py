@@ -1,0 +1,75 @@
+"""Our own JSON Lines: a line for each sentence, with all that a list can hold."""
+
+import json
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import IO, Any
+
+from rescoring.nbest.formats.documents import encoded, parsed, references_of, shaped_like
+from rescoring.nbest.lists import NBest
+from rescoring.nbest.sentences import Sentence
+from rescoring.nbest.stream import LONGEST_JSON, Stream
+
+_EXAMPLE = (
+    '{"id": "utt1", "hypotheses": [{"text": "...", "score": -3.2}]}, with the same keys in each hypothesis'
+)
+
+
+def read(stream: Stream) -> Iterator[Sentence]:
+    stream.longest_line = LONGEST_JSON
+    for index, (number, line) in enumerate(stream.lines()):
+        entry = parsed(stream, line, number)
+        with shaped_like(_EXAMPLE, stream, number):
+            sentence = _sentence(entry, f"{stream.path}:{number}", index)
+        yield sentence
+
+
+def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
+    hypotheses: list[Any] = [
+        {"text": each} if isinstance(each, str) else each for each in list.copy(entry["hypotheses"])
+    ]
+
+    def every(key: str) -> list[Any]:
+        return [each[key] for each in hypotheses] if any(key in each for each in hypotheses) else []
+
+    rows = every("features")
+    if len(set(map(len, rows))) > 1:
+        raise KeyError
+    return Sentence(
+        place,
+        str(entry.get("id", index)),
+        encoded([each["text"] for each in hypotheses]),
+        every("score") or None,
+        {name: [row[name] for row in rows] for name in dict.keys(rows[0])} if rows else None,
+        references_of(entry.get("refs")),
+        has_own_features=bool(rows),
+        sparse=[{**each.get("sparse", {})} for each in hypotheses]
+        if any("sparse" in each for each in hypotheses)
+        else (),
+        tuples=encoded(every("tuples")),
+    )
+
+
+def write(nbest: NBest, file: IO[bytes]) -> None:
+    places = {name: at.start if at.stop - at.start == 1 else at for name, at in nbest.names.items()}
+    sparse = nbest.sparse.by_row() if nbest.sparse else {}
+    for number, (start, stop) in enumerate(pairwise(nbest.offsets.tolist())):
+        rows = slice(start, stop)
+        columns = zip(
+            nbest.texts.take(rows), nbest.totals[rows].tolist(), nbest.features[rows].tolist(), strict=True
+        )
+        hypotheses = [
+            {"text": text, "score": total, "features": {name: values[at] for name, at in places.items()}}
+            for text, total, values in columns
+        ]
+        for row in sparse.keys() & range(start, stop):
+            hypotheses[row - start]["sparse"] = sparse[row]
+        for hypothesis, tuples in zip(
+            hypotheses, nbest.tuples.take(rows) if nbest.tuples else (), strict=False
+        ):
+            hypothesis["tuples"] = tuples.strip(" ")
+        references = (
+            {"refs": nbest.references[number]} if nbest.references and nbest.references[number] else {}
+        )
+        entry = {"id": nbest.ids[number], **references, "hypotheses": hypotheses}
+        file.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n")

@@ -1,0 +1,77 @@
+"""The text and costs that Kaldi's nbest-to-linear writes. Costs are negated, and become features."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from cslm.errors import InputError
+from rescoring.nbest.formats.keyed import file_in, read_numbers, read_table
+from rescoring.nbest.options import KALDI_ACOUSTIC_SCALE
+from rescoring.nbest.sentences import Sentence
+
+_ACOUSTIC, _GRAPH = "Acoustic0", "Graph0"
+_COST_FILES = {
+    _ACOUSTIC: ("ac_cost", "acwt"),
+    _GRAPH: ("lm_cost", "lmwt.withlm"),
+    "GraphWithoutLM0": ("lmwt.nolm",),
+}
+
+
+def text_files(folder: Path) -> list[Path]:
+    """Those with costs beside them: in the folder, or else in one for each job."""
+    for folders in ([folder], sorted(folder.glob("*/"), key=lambda job: (len(job.name), job.name))):
+        texts = filter(None, (file_in(each, "text", "words_text", "words") for each in folders))
+        if found := list(filter(has_costs, texts)):
+            return found
+    return []
+
+
+def has_costs(text: Path) -> bool:
+    return bool(_cost_files(text))
+
+
+def read(path: Path, acoustic_scale: float | None) -> Iterator[Sentence]:
+    for text in text_files(path) if path.is_dir() else [path]:
+        yield from _read_job(text, acoustic_scale or KALDI_ACOUSTIC_SCALE)
+
+
+def _cost_files(text: Path) -> dict[str, Path]:
+    return {name: path for name, files in _COST_FILES.items() if (path := file_in(text.parent, *files))}
+
+
+def _read_job(path: Path, acoustic_scale: float) -> Iterator[Sentence]:
+    texts, files = _spelled(read_table(path), path), _cost_files(path)
+    for name in (_ACOUSTIC, _GRAPH) if files else ():
+        if name not in files:
+            raise InputError(
+                f"{path.parent}: lacks {' or '.join(_COST_FILES[name])}; put both costs beside the text"
+            )
+    costs = {name: read_numbers(file, texts) for name, file in files.items()}
+    ranked: dict[bytes, list[tuple[int, bytes]]] = defaultdict(list)
+    for key in texts:
+        utterance, _, rank = key.rpartition(b"-")
+        if not (rank.isdigit() and len(rank) < 10):
+            raise InputError(f"{path}: the key {key.decode()[:40]} has no rank; write it as UTTERANCE-1")
+        ranked[utterance].append((int(rank), key))
+    place = str(path)
+    for utterance, pairs in ranked.items():
+        keys = [key for _, key in sorted(pairs)]
+        features = {name: [-table[key] for key in keys] for name, table in costs.items()}
+        both = zip(features.get(_ACOUSTIC, ()), features.get(_GRAPH, ()), strict=True)
+        totals = [graph + acoustic_scale * acoustic for acoustic, graph in both] or None
+        yield Sentence(place, utterance.decode(), [texts[key] for key in keys], totals, features)
+
+
+def _spelled(texts: dict[bytes, bytes], path: Path) -> dict[bytes, bytes]:
+    """Words are numbers until they have gone through words.txt."""
+    if not any(texts.values()) or not all(
+        text.replace(b" ", b"").isdigit() for text in texts.values() if text
+    ):
+        return texts
+    if not (symbols := file_in(path.parent, "words.txt") or file_in(path.parent.parent, "words.txt")):
+        raise InputError(f"{path}: its words are numbers; put words.txt beside it, or apply utils/int2sym.pl")
+    words = {number: word for word, number in read_table(symbols).items()}
+    try:
+        return {key: b" ".join(map(words.__getitem__, text.split())) for key, text in texts.items()}
+    except KeyError as error:
+        raise InputError(f"{symbols}: has no word {error.args[0].decode()}; give the decoder's own") from None

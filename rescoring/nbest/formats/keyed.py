@@ -1,0 +1,41 @@
+"""Kaldi's tables, which ESPnet writes too: a key, and the rest of its line."""
+
+from pathlib import Path
+
+from cslm.errors import InputError
+from cslm.files import COMPRESSIONS
+from rescoring.nbest.stream import Stream
+
+
+def file_in(folder: Path, *names: str) -> Path | None:
+    """The first of these that exists, compressed or not."""
+    paths = (folder / f"{name}{suffix}" for name in names for suffix in ("", *COMPRESSIONS))
+    return next(filter(Path.is_file, paths), None)
+
+
+def read_table(path: Path) -> dict[bytes, bytes]:
+    stream, table = Stream(path), {}
+    for number, line in stream.lines():
+        key, *rest = line.split(None, 1)
+        if key in table:
+            raise stream.error(number, f"{key.decode()} occurs twice; give each line its own key")
+        table[key] = rest[0] if rest else b""
+    return table
+
+
+def read_numbers(path: Path, texts: dict[bytes, bytes]) -> dict[bytes, float]:
+    """One for each of the texts. Python's spelling of a tensor is a number too."""
+    table = read_table(path)
+    for key in sorted(table.keys() ^ texts.keys())[:1]:
+        raise InputError(f"{path}: {key.decode()} has a text or a score, but not both; copy the folder again")
+    numbers = {}
+    for key, value in table.items():
+        try:
+            numbers[key] = float(
+                value[7:].partition(b",")[0].rstrip(b")") if value[:7] == b"tensor(" else value
+            )
+        except ValueError:
+            raise InputError(
+                f"{path}: {key.decode()} has {value.decode()[:40]!r}, which is not a number"
+            ) from None
+    return numbers

@@ -1,0 +1,146 @@
+"""Lists one at a time, as most readers find them, and their packing into arrays."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.spans import offsets_of, word_spans
+from cslm.strings import Strings
+from rescoring.nbest.lists import LARGEST_VALUE, NBest, SparseFeatures, check_dense_name, is_id
+from rescoring.nbest.stream import LONGEST_LIST, too_long
+
+SCORE, WORDS = "Score0", "WordPenalty0"
+
+_BYTES_A_HYPOTHESIS = 200  # as Python objects, beside its text
+
+
+class Sentence(NamedTuple):
+    place: str  # for messages
+    id: str
+    texts: Sequence[bytes]
+    totals: Sequence[Any] | None  # without scores, rank stands in
+    features: Mapping[str, Sequence[Any]] | None = None  # a number, or a row of them, for each text
+    references: Sequence[str] = ()
+    has_own_features: bool = False  # so that none are added
+    sparse: Sequence[Mapping[str, Any]] = ()
+    tuples: Sequence[bytes] = ()
+
+
+def numbered_windows(
+    sentences: Iterable[Sentence], window_bytes: int, wanted: Callable[[int], bool]
+) -> Iterator[tuple[int, NBest]]:
+    window: list[Sentence] = []
+    number = size = 0
+    for sentence in _checked(sentences):
+        own = sum(map(len, sentence.texts)) + _BYTES_A_HYPOTHESIS * len(sentence.texts)
+        if window and size + own > window_bytes:
+            if wanted(number):
+                yield number, _packed(window)
+            window, number, size = [], number + 1, 0
+        window.append(sentence)
+        size += own
+    if window and wanted(number):
+        yield number, _packed(window)
+
+
+def packed(sentences: Iterable[Sentence]) -> NBest:
+    return _packed(list(_checked(sentences)))
+
+
+def _checked(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+    seen: set[str] = set()
+    first = None
+    for sentence in sentences:
+        shape = (sentence.features or {}).keys(), sentence.has_own_features, sentence.totals is None
+        first, fault = first or shape, None
+        if not is_id(sentence.id):
+            fault = f"{sentence.id[:40]!r} is no sentence id; give a name or a number, without spaces"
+        elif sentence.id in seen:
+            fault = f"sentence {sentence.id} occurs further up as well; give each list its own id"
+        elif not sentence.texts:
+            fault = f"sentence {sentence.id} has no hypothesis; give it one, if only an empty one"
+        elif len(sentence.texts) > LONGEST_LIST:
+            fault = too_long(sentence.id)
+        elif shape != first:
+            fault = f"sentence {sentence.id} has other scores than the first; every list needs the same ones"
+        if fault:
+            raise InputError(f"{sentence.place}: {fault}")
+        seen.add(sentence.id)
+        yield sentence
+
+
+def _packed(window: list[Sentence]) -> NBest:
+    first, offsets = window[0], offsets_of(np.array([len(sentence.texts) for sentence in window]))
+    texts = Strings.of_bytes([text for sentence in window for text in sentence.texts])
+    if first.totals is None:
+        totals = 0.0 - np.log1p(np.arange(len(texts)) - np.repeat(offsets[:-1], np.diff(offsets)))
+    else:
+        totals = _column(window, "the score", lambda sentence: sentence.totals, may_be_rows=False)[:, 0]
+    columns = {
+        name: _column(window, name, lambda sentence, name=name: sentence.features[name])
+        for name in first.features or {}
+    }
+    if not first.has_own_features:
+        words = np.diff(word_spans(texts.data, texts.starts, texts.ends)[2])
+        columns = (columns or {SCORE: totals[:, None]}) | {WORDS: 0.0 - words[:, None]}
+    ends = offsets_of(np.array([column.shape[1] for column in columns.values()])).tolist()
+    has_tuples = all(sentence.tuples for sentence in window)
+    return NBest(
+        ids=[sentence.id for sentence in window],
+        offsets=offsets,
+        texts=texts,
+        totals=totals,
+        features=np.hstack([np.empty((len(texts), 0)), *columns.values()]),
+        names={
+            check_dense_name(name, first.place): slice(*ends[at : at + 2]) for at, name in enumerate(columns)
+        },
+        sparse=_sparse(window, offsets),
+        tuples=Strings.of_bytes([line for each in window for line in each.tuples]) if has_tuples else None,
+        references=[each.references for each in window] if any(each.references for each in window) else None,
+    )
+
+
+def _column(
+    window: list[Sentence], name: str, values_of: Callable[..., Any], may_be_rows: bool = True
+) -> np.ndarray:
+    """[hypotheses, values]"""
+
+    def numbers(sentences: list[Sentence]) -> np.ndarray | None:
+        try:
+            array = np.array(list(chain.from_iterable(map(values_of, sentences))), float)
+        except (TypeError, ValueError, OverflowError):
+            return None
+        is_sound = array.size and array.ndim <= 1 + may_be_rows and (np.abs(array) < LARGEST_VALUE).all()
+        has_all = len(array) == sum(len(sentence.texts) for sentence in sentences)
+        return array.reshape(len(array), -1) if is_sound and has_all else None
+
+    if (column := numbers(window)) is not None:
+        return column
+    culprit = next(sentence for sentence in window if numbers([window[0], sentence]) is None)
+    raise InputError(
+        f"{culprit.place}: in sentence {culprit.id}, {name} is not a finite number for each hypothesis, "
+        "or as many as in the first sentence; correct the step that wrote it"
+    )
+
+
+def _sparse(window: list[Sentence], offsets: np.ndarray) -> SparseFeatures | None:
+    numbers: dict[str, int] = {}
+    entries = []
+    for sentence, first_row in zip(window, offsets.tolist(), strict=False):
+        for row, features in enumerate(sentence.sparse, first_row):
+            for name, value in features.items():
+                if not (
+                    is_id(name) and "_" in name and isinstance(value, int | float) and abs(value) < math.inf
+                ):
+                    raise InputError(
+                        f"{sentence.place}: the sparse feature {name!r} needs a number, and '_' in its name"
+                    )
+                entries.append((row, numbers.setdefault(name, len(numbers)), value))
+    if not entries:
+        return None
+    rows, names, values = zip(*entries, strict=True)
+    return SparseFeatures(list(numbers), np.array(rows), np.array(names, np.int32), np.array(values, float))

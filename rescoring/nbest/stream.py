@@ -1,0 +1,82 @@
+"""A list's file, read once from start to end, so that it may be a pipe."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from cslm.errors import InputError
+from cslm.files import FilePath, check_utf8, read_blocks
+
+PIECE = 1 << 18  # bytes handled at once: temporaries stay small, and in the cache
+LONGEST_LINE, LONGEST_JSON = 1 << 20, 1 << 29  # bytes
+LONGEST_LIST = 1_000_000  # hypotheses
+
+
+class Stream:
+    def __init__(self, path: FilePath) -> None:
+        self.path, self.longest_line = path, LONGEST_LINE
+        self.is_file = Path(path).is_file() and not str(path).startswith("/dev/")  # can be read again
+        blocks = read_blocks(path, PIECE)
+        self.head = next(blocks, b"")  # enough to recognise a format by
+        self._blocks = self._bounded(chain([self.head], blocks))
+        if b"\n" not in self.head.strip() and self.head.strip().count(b"\r") > 1:
+            raise InputError(f"{path}:1: lines end in a bare carriage return; save the file with LF or CRLF")
+
+    def blocks(self, size: int = PIECE) -> Iterator[bytes]:
+        return (block[start : start + size] for block in self._blocks for start in range(0, len(block), size))
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """Those that are not blank, with their numbers, and without white space at their ends."""
+        number = 1
+        for run in _whole_lines(self._blocks):
+            check_utf8(run, self.path, number)
+            lines = run.split(b"\n")
+            yield from (pair for pair in enumerate(map(bytes.rstrip, lines), number) if pair[1])
+            number += len(lines) - 1
+
+    def whole(self) -> bytearray:
+        data, self.longest_line = bytearray(), LONGEST_JSON
+        for block in self._blocks:
+            data += block
+            if len(data) > LONGEST_JSON:
+                raise self.error(None, f"is larger than {LONGEST_JSON >> 20} MB; split it, or use JSON Lines")
+        check_utf8(data, self.path)
+        return data
+
+    def rewrite(self, change: Callable[[bytes], bytes]) -> None:
+        """Each line, as it is read."""
+        self._blocks = (b"\n".join(map(change, run.split(b"\n"))) for run in _whole_lines(self._blocks))
+
+    def error(self, line: int | None, message: str) -> InputError:
+        return InputError(f"{self.path}:{line}: {message}" if line else f"{self.path}: {message}")
+
+    def _bounded(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        line, length = 1, 0
+        for block in blocks:
+            end = block.find(b"\n")
+            length += len(block) if end < 0 else end
+            if length > self.longest_line:
+                raise self.error(
+                    line,
+                    f"is longer than {self.longest_line >> 20} MB, the most for a line; check its line ends",
+                )
+            if end >= 0:
+                line, length = line + block.count(b"\n"), len(block) - block.rfind(b"\n") - 1
+            yield block
+
+
+def too_long(sentence: str) -> str:
+    return (
+        f"sentence {sentence} has more than {LONGEST_LIST:,} hypotheses, the most for a list; check the ids"
+    )
+
+
+def _whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    pending: list[bytes] = []
+    for block in blocks:
+        run, newline, rest = block.rpartition(b"\n")
+        if newline:
+            yield b"".join([*pending, run, newline])
+            pending.clear()
+        pending.append(rest)
+    yield b"".join(pending)

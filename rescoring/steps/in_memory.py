@@ -1,0 +1,117 @@
+"""Reranking and tuning for programs that hold their hypotheses as strings."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.interfaces import SentenceScorer
+from cslm.units import Units
+from rescoring.features.language_models import UNKNOWN_STEMS, with_language_models
+from rescoring.features.scoring import Scoring
+from rescoring.metrics import References, metric_named
+from rescoring.nbest.lists import NBest
+from rescoring.nbest.sentences import SCORE, Sentence, packed
+from rescoring.steps.tune import Tuner
+from rescoring.tuning import Weights
+from rescoring.tuning.weights import DenseWeights
+
+Models = SentenceScorer | Sequence[SentenceScorer]
+
+
+class Ranked(NamedTuple):
+    text: str
+    score: float
+    place: int  # in the list as it was given
+    features: dict[str, float]
+
+
+def rerank_strings(
+    hypotheses: Sequence[str],
+    model: Models,
+    *,
+    scores: Sequence[float] | None = None,
+    weights: Mapping[str, float] | None = None,
+    source: str | None = None,
+    **units: bool,
+) -> list[Ranked]:
+    """One list, best first. `scores` are the first pass's, and `units` are switches such as `lowercase`.
+
+    A feature that `weights` leaves out weighs 0. Without any, the models' scores and `scores` are added up.
+    """
+    sources = None if source is None else [source]
+    nbest = _scored([hypotheses], model, None if scores is None else [scores], sources, Units(**units))
+    if weights is None:
+        names = [name for name in nbest.names if name.rstrip("0123456789") in UNKNOWN_STEMS]
+        weights = dict.fromkeys(names, 1.0) | {SCORE: float(scores is not None)}
+    dense: DenseWeights = {
+        name: (weight,) for name, weight in (dict.fromkeys(nbest.names, 0.0) | dict(weights)).items()
+    }
+    totals = Weights(dense).scores(nbest)
+    return [
+        Ranked(
+            hypotheses[row],
+            float(totals[row]),
+            row,
+            dict(zip(nbest.names, nbest.features[row].tolist(), strict=True)),
+        )
+        for row in np.argsort(-totals, kind="stable").tolist()
+    ]
+
+
+def tune_strings(
+    lists: Sequence[Sequence[str]],
+    references: Sequence[str | Sequence[str]],
+    model: Models,
+    *,
+    scores: Sequence[Sequence[float]] | None = None,
+    sources: Sequence[str] | None = None,
+    metric: str = "bleu",
+    method: str = "mert",
+    restarts: int = 20,
+    seed: int = 0,
+    threads: int | None = None,
+    **units: bool,
+) -> dict[str, float]:
+    """Weights for `rerank_strings`, from lists and a reference, or several, for each."""
+    chosen = Units(**units)
+    tuner = Tuner(metric_named(metric, join_subwords=chosen.join_subwords), method, restarts, seed, threads)
+    _check_count(references, "references", lists)
+    nbest = _scored(lists, model, scores, sources, chosen)
+    found = tuner.weights(
+        nbest, References.of([each] if isinstance(each, str) else each for each in references), None
+    )
+    return {name: weight + found.total * (name == SCORE) for name, (weight,) in found.dense.items()}
+
+
+def _scored(
+    lists: Sequence[Sequence[str]],
+    model: Models,
+    scores: Sequence[Sequence[float]] | None,
+    sources: Sequence[str] | None,
+    units: Units,
+) -> NBest:
+    if not len(lists) or any(isinstance(texts, str) for texts in lists):
+        raise InputError("each list must be a sequence of hypotheses, and there must be at least one")
+    _check_count(scores, "lists of scores", lists)
+    _check_count(sources, "sources", lists)
+    nbest = packed(
+        Sentence(
+            "the lists",
+            str(number),
+            [text.encode() for text in texts],
+            None if scores is None else scores[number],
+        )
+        for number, texts in enumerate(lists)
+    )
+    by_id = None if sources is None else dict(zip(map(str, count()), sources, strict=False))
+    return with_language_models(
+        nbest, model if isinstance(model, Sequence) else [model], Scoring(units=units), by_id
+    )
+
+
+def _check_count(values: Sequence[object] | None, noun: str, lists: Sequence[object]) -> None:
+    if values is not None and len(values) != len(lists):
+        raise InputError(f"there are {len(values)} {noun} for {len(lists)} lists; give one for each")
