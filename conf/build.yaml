@@ -3,6 +3,7 @@ defaults:
   - shared/system@_global_
   - shared/tuning@_global_
   - shared/ignoring@_global_
+  - shared/hearing@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_
@@ -16,7 +17,7 @@ added:
   source: null     # more training sentences, which count once for each reference
   refs: null       # their references, [A,B]
 dev:
-  source: ???      # the sentences to tune on
+  source: ???      # the sentences to tune on; or lattices or confusion networks, to tune for those
   refs: ???        # their references; or several files, [A,B]
 second_dev:
   source: null     # tuning continues on these

@@ -36,8 +36,8 @@ class LanguageModel:
     units: Units = AS_WRITTEN
 
     @classmethod
-    def of(cls, backoff: WordModel) -> Self:
-        return cls(Mixture({"backoff": backoff}, [1.0]))
+    def of(cls, backoff: WordModel, units: Units = AS_WRITTEN) -> Self:
+        return cls(Mixture({"backoff": backoff}, [1.0]), units=units)
 
     @property
     def on_cpu(self) -> bool:

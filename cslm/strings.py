@@ -44,7 +44,10 @@ class Strings:
     @classmethod
     def read(cls, path: FilePath) -> Self:
         """The lines of a file. Only LF and CRLF end a line: real corpora have stray CRs inside theirs."""
-        content = read_utf8(path)
+        return cls.lines_of(read_utf8(path), path)
+
+    @classmethod
+    def lines_of(cls, content: bytearray, path: FilePath) -> Self:
         data = np.frombuffer(content, np.uint8)
         ends = np.flatnonzero(data == ord("\n"))
         # One LF proves nothing: a tool that took the file for one line may have added it.
@@ -58,11 +61,8 @@ class Strings:
     @classmethod
     def read_sentences(cls, path: FilePath) -> Self:
         """The lines of a file that should hold text, and not a model or an n-best list."""
-        head = next(read_blocks(path, _HEAD), b"") if Path(path).is_file() else b""
-        if _MODEL.search(head):
-            raise InputError(f"{path}: is a language model, not text; give it as model=, and sentences here")
-        if _LIST.match(head):
-            raise InputError(f"{path}: is an n-best list, not text; give a file with one sentence a line")
+        if Path(path).is_file():
+            check_is_text(next(read_blocks(path, _HEAD), b""), path)
         return cls.read(path)
 
     def __len__(self) -> int:
@@ -80,3 +80,10 @@ class Strings:
         """Each string once, in order of appearance, and where each original is among them."""
         firsts, numbers = distinct_spans(self.data, self.starts, self.ends)
         return self.take(firsts), numbers
+
+
+def check_is_text(head: bytes, path: FilePath, if_list: str = "give a file with one sentence a line") -> None:
+    if _MODEL.search(head):
+        raise InputError(f"{path}: is a language model, not text; give it as model=, and sentences here")
+    if _LIST.match(head):
+        raise InputError(f"{path}: is an n-best list, not text; {if_list}")

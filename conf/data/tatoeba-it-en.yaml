@@ -3,3 +3,6 @@ name: tatoeba-it-en
 language: Italian
 source: it
 target: en
+# BTEC is by Takezawa et al. 2007, through MADAR (CC BY).
+other_text: [btec-en/train.en]
+counted_text: [btec-en/train.en, fisher-es-en/train.en]

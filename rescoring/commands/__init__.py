@@ -16,7 +16,11 @@ COMMANDS = {
     "evaluate": "score hypotheses, and test their difference from a baseline",
     "build": "train and tune a translation system on a bitext",
     "translate": "write a system's translations, or its n-best lists",
+    "confusion": "turn lattices or lists into confusion networks, and measure them",
+    "punctuate": "add punctuation to text, lattices or confusion networks",
+    "recase": "restore a text's case",
+    "web": "make a back-off model from Web 1T's counts",
     "tokenize": "split a text into a system's words, or join them again",
     "convert": "turn a moses.ini into a system folder, or the reverse",
-    "experiment": "reproduce the 2006 paper's tables on a corpus",
+    "experiment": "reproduce the papers' tables on a corpus",
 }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rescoring
-from rescoring.commands.config import Common, Figures, Paths
+from rescoring.commands.config import Common, Figures, HearingKeys, Paths
 from rescoring.commands.display import print_table
 from rescoring.commands.rescore import BitextKeys
 from rescoring.commands.tune import TuningKeys
@@ -32,7 +32,7 @@ class Dev(Sentences):
 
 
 @dataclass
-class Config(Common, SystemRecipe, TuningKeys):
+class Config(Common, SystemRecipe, TuningKeys, HearingKeys):
     train: Train
     added: Sentences
     dev: Dev
@@ -72,6 +72,7 @@ def execute(config: Config) -> Figures:
         threads=config.threads,
         device=config.device[0],
         **config.settings(),
+        **config.hearing(),
     )
     label = metric_named(config.metric).label
     counts = {"training pairs": figures["pairs"], "skipped pairs": figures["skipped"]}

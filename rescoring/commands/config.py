@@ -20,8 +20,8 @@ Devices = Annotated[Any, "devices"]  # likewise one or a list
 STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")  # what "-" means
 
 _PATH_TYPES = (Path, Path | None, Paths)
-_OUTPUT_KEYS = ("out", "report", "summary")
-_STORED_FOLDER_KEYS = ("model", "init", "system", "extra_models", "lowercase_models")
+_OUTPUT_KEYS = ("out", "report", "summary", "consensus", "corpus")
+_STORED_FOLDER_KEYS = ("model", "init", "system", "extra_models", "lowercase_models", "case_model")
 
 
 @dataclass
@@ -65,6 +65,18 @@ class ReadingKeys:
         from rescoring.nbest.options import Reading
 
         return Reading(self.format, manifest, self.beam_size, self.acoustic_scale)
+
+
+@dataclass
+class HearingKeys:
+    input_format: str | None
+    plf_scores: str | None
+    lattice_scale: float | None
+    least_posterior: float
+    most_empty: float
+
+    def hearing(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(HearingKeys)}
 
 
 def key_types(config: type, prefix: str = "") -> dict[str, Any]:

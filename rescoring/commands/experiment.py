@@ -1,10 +1,11 @@
-"""Build both kinds of system on a corpus, rescore their lists with a CSLM, and print the 2006 paper's tables.
+"""Print the papers' tables for a corpus: rescoring with a CSLM (2006), or translating speech (2007).
 
 Example: cslm experiment data=tanaka-ja-en out=experiment
 """
 
 import logging
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
     from cslm.model import LanguageModel
     from rescoring.experiment.pipeline import Machine
 
-KEYS_SHARING_OUT = ("data", "kind")  # a sweep over these fills one folder
+KEYS_SHARING_OUT = ("data", "kind", "study")  # a sweep over these fills one folder
+
+_RESCORING = "rescoring"
+_STUDIES = (_RESCORING, "lattices", "punctuation", "resources")
 
 _log = logging.getLogger(__name__)
 
@@ -33,6 +37,7 @@ class Config(Common, SystemRecipe, TuningKeys):
     ensemble: Recipe
     source_aware: bool
     out: Path
+    study: Names
     kind: Names
     hypotheses: int
     distinct: bool
@@ -41,12 +46,13 @@ class Config(Common, SystemRecipe, TuningKeys):
 
 
 def execute(config: Config) -> Figures:
-    kinds = list(dict.fromkeys(map(str, config.kind if isinstance(config.kind, list) else [config.kind])))
-    for kind in kinds or ["[]"]:
-        check_choice("kind", kind, KINDS)
+    kinds = _chosen("kind", config.kind, KINDS)
+    studies = _chosen("study", config.study or ("lattices" if config.data.lattices else _RESCORING), _STUDIES)
     check_range("hypotheses", config.hypotheses, 1, MOST_HYPOTHESES)
     from rescoring.experiment import folder
+    from rescoring.experiment.bench import Bench
     from rescoring.experiment.pipeline import Pipeline, Plan
+    from rescoring.experiment.studies import run_study
     from rescoring.experiment.tables import as_text
 
     plan = Plan(
@@ -62,18 +68,33 @@ def execute(config: Config) -> Figures:
         config.seed,
     )
     config.data.check()
+    if "lattices" in studies:
+        for part, suffix in product(("dev", "test"), (config.data.lattices, config.data.oracle)):
+            config.data.held_out(part, suffix)
+    if "resources" in studies:
+        config.data.others(config.data.other_text + config.data.counted_text)
     folder.claim(config.out)
     own = config.out / config.data.name
     files = config.data.files(own / "corpus")
     pipeline, results = Pipeline(plan, _machine(config), own, files), {}
-    for kind in kinds:
+    for kind in kinds if _RESCORING in studies else ():
         results[kind] = pipeline.result(kind)
         folder.publish(config.out, results[kind])
+    for study in (study for study in studies if study != _RESCORING):
+        results[study] = run_study(Bench(study, plan, pipeline.stages, files, config.threads))
+        folder.publish(config.out, results[study])
     print(as_text(list(results.values())))
     _log.info(
         "the tables of all its corpora are in %s and %s", config.out / folder.PAGE, config.out / folder.TEXT
     )
     return results | {"seconds": pipeline.stages.seconds}
+
+
+def _chosen(key: str, value: Any, choices: tuple[str, ...]) -> list[str]:
+    names = list(dict.fromkeys(map(str, value if isinstance(value, list) else [value])))
+    for name in names or ["[]"]:
+        check_choice(key, name, choices)
+    return names
 
 
 def _machine(config: Config) -> "Machine":

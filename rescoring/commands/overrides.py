@@ -13,6 +13,7 @@ _SWEEP_FLAGS = ("-m", "--multirun")
 _FOLDER_FLAGS = ("--config-dir", "-cd")
 _FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i")
 _OPTIONAL_GROUPS = ("launcher", "setup", "sweep")  # folders of conf/ that no command includes by default
+_MARK_KEYS = ("strong", "weak")  # punctuation, which means something else to Hydra
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 # Up to the next comma that is not inside leading quotes, a leading list or an interpolation.
 _ITEM = re.compile(rf"\s*((?:{_QUOTED}|\[(?:{_QUOTED}|[^\]])*\])?(?:\$\{{[^}}]*\}}|[^,])*)(?:,|\Z)")
@@ -53,6 +54,8 @@ def for_hydra(command: str, arguments: Sequence[str], types: Mapping[str, Any]) 
             raise InputError(f"{key}={value}: cannot be swept; choose one")
         elif key not in types:
             overrides.append(f"+{key}={value}")
+        elif key in _MARK_KEYS:
+            overrides.append(f"{key}={quoted(value)}")
         elif is_path(types[key]):
             values = _items(value) if is_sweep else [value]
             overrides.append(f"{key}={','.join(_paths(item, types[key] is Paths) for item in values)}")

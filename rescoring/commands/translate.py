@@ -1,4 +1,4 @@
-"""Translate a text with a system or a moses.ini, into readable lines or n-best lists.
+"""Translate text, lattices or networks with a system or a moses.ini, into readable lines or n-best lists.
 
 Example: cslm translate system=system source=test.it out=test.en
 """
@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from cslm.workplace import Shard
-from rescoring.commands.config import Common, Figures, Paths, ShardKeys
+from rescoring.commands.config import Common, Figures, HearingKeys, Paths, ShardKeys
 from rescoring.commands.models import load_word_model
 from rescoring.translation.limits import Limits
 
@@ -16,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(Common, ShardKeys):
+class Config(Common, ShardKeys, HearingKeys):
     system: Path
     source: Path
     out: Path
@@ -28,10 +28,13 @@ class Config(Common, ShardKeys):
     table_limit: int | None
     distortion_limit: int | None
     jump_limit: int | None
+    recase: bool
+    case_model: Path | None
 
 
 def execute(config: Config) -> Figures | None:
     from cslm.model import LanguageModel
+    from rescoring.speech.reading import Hearing
     from rescoring.steps.translate import Translation
 
     limits = {field.name: getattr(config, field.name) for field in fields(Limits)}
@@ -43,6 +46,9 @@ def execute(config: Config) -> Figures | None:
         config.distinct,
         config.weights,
         limits,
+        Hearing(**config.hearing()),
+        config.recase,
+        config.case_model,
     )
     shard = Shard(config.shard or 0, config.shards)
 

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +35,11 @@ class Corpus:
     tokenize: str
     url: str | None
     sha256: dict[str, str]
+    one_best: str | None = None
+    lattices: str | None = None
+    oracle: str | None = None
+    other_text: list[str] = field(default_factory=list)
+    counted_text: list[str] = field(default_factory=list)
 
     def check(self) -> None:
         """That the names are sound, and that each file is there or can be had."""
@@ -68,8 +73,28 @@ class Corpus:
         by_part = {part: [path for name, path in paths.items() if name.startswith(part)] for part in PARTS}
         return {part: PartFiles(source, targets) for part, (source, *targets) in by_part.items()}
 
+    def held_out(self, part: str, suffix: str | None) -> Path:
+        """A recogniser's other output for dev or test."""
+        if not suffix:
+            raise InputError(
+                f"data={self.name}: names no lattices and oracle paths; give data.lattices= and data.oracle="
+            )
+        if not (path := self._under_root(name := f"{part}.{suffix}")):
+            raise InputError(f"data={self.name}: {name} is missing; {self._remedy(name)}")
+        return path
+
+    def others(self, names: list[str]) -> list[Path]:
+        """Files of other corpora under `root`."""
+        paths = {name: self.root and _found(self.root / name) for name in names}
+        for name in (name for name, path in paths.items() if not path):
+            raise InputError(
+                f"data={self.name}: {name} is missing; put it under data.root, "
+                "or give data.other_text=[] data.counted_text=[]"
+            )
+        return list(filter(None, paths.values()))
+
     def _names(self) -> list[str]:
-        held_out = [self.source, *(self.references or [self.target])]
+        held_out = [self.one_best or self.source, *(self.references or [self.target])]
         suffixes = {"train": [self.source, self.target], "dev": held_out, "test": held_out}
         return [f"{part}.{suffix}" for part in PARTS for suffix in suffixes[part]]
 

@@ -26,12 +26,17 @@ def claim(out: Path) -> None:
 
 
 def publish(out: Path, result: Figures) -> None:
-    """Add a system's result to the tables."""
+    """Add a system's or a study's result to the tables."""
     with in_turn(out / ".tables.lock"):
-        for path in (out / result["corpus"]).glob("*.result.json"):
-            if read_record(path).get("shared_stages") != result["shared_stages"]:
+        own = out / result["corpus"]
+        for path in own.glob("*.result.json") if "kind" in result else ():
+            if (record := read_record(path)).get("shared_stages") != result[
+                "shared_stages"
+            ] and "study" not in record:
                 path.unlink()  # it is of an earlier text or model
-        write_lines(out / result["corpus"] / f"{result['kind']}.result.json", [json.dumps(result, indent=2)])
+        write_lines(
+            own / f"{result.get('study') or result['kind']}.result.json", [json.dumps(result, indent=2)]
+        )
         results = list(filter(None, map(read_record, sorted(out.glob("*/*.result.json")))))
         write_lines(out / TEXT, [as_text(results)])
         write_lines(out / PAGE, [as_html(results).rstrip()])

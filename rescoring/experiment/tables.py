@@ -1,4 +1,4 @@
-"""The paper's Tables 1 to 4, for any number of corpora and systems: as text, and as a page."""
+"""The papers' tables, for any number of corpora, systems and studies: as text, and as a page."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element
 from rescoring.columns import aligned
 from rescoring.experiment.corpora import PARTS
 from rescoring.experiment.stages import Figures
+from rescoring.metrics import Difference
 from rescoring.metrics.catalogue import METRICS
 from rescoring.metrics.tables import comparison_table, score_table
 from rescoring.report.markup import definitions, document, table, tag
@@ -41,6 +42,21 @@ class Titled(NamedTuple):
 
 
 def tables(results: Sequence[Figures]) -> list[Titled]:
+    studied = [
+        _study(f"{result['language']}. {title}", rows)
+        for result in results
+        for title, rows in result.get("tables", {}).items()
+    ]
+    return [*_of_2006(_of_systems(results)), *studied]
+
+
+def _of_systems(results: Sequence[Figures]) -> list[Figures]:
+    return [result for result in results if "kind" in result]
+
+
+def _of_2006(results: Sequence[Figures]) -> list[Titled]:
+    if not results:
+        return []
     corpora = list({result["corpus"]: result for result in results}.values())
     return [
         _sizes(corpora),
@@ -61,17 +77,42 @@ def as_text(results: Sequence[Figures]) -> str:
         "\n".join(map(str.rstrip, [title, *aligned(header, lines(rows))]))
         for title, header, rows in tables(results)
     ]
-    return "\n\n".join([*parts, _mean_gain(results)])
+    return "\n\n".join([*parts, _mean_gain(systems)] if (systems := _of_systems(results)) else parts)
 
 
 def as_html(results: Sequence[Figures]) -> str:
     sections = (
         part for title, header, rows in tables(results) for part in (tag("h2", title), table(header, rows))
     )
-    summary = tag("p", _mean_gain(results)), tag("p", _LEGEND)
-    return document(
-        "Continuous-space language models in translation", *summary, *sections, *_systems(results)
-    )
+    title = "Continuous-space language models in translation"
+    if not (systems := _of_systems(results)):
+        return document(title, *sections)
+    return document(title, tag("p", _mean_gain(systems)), tag("p", _LEGEND), *sections, *_systems(systems))
+
+
+def _study(title: str, rows: Figures) -> Titled:
+    def cells(row: Figures) -> dict[str, str]:
+        if "bleu" not in row:
+            return {name: f"{value:.2f}" for name, value in row.items()}
+        _, [[_, *lines]] = score_table(row, {"bleu": row["interval"]})
+        found = {"BLEU": "\n".join(lines), "NIST": f"{row['nist']:.2f}"}
+        if "CPU seconds" in row:
+            found["CPU seconds"] = f"{row['CPU seconds']:.1f}"
+        return found | (
+            {"against": row["against"], "gain": _gain("bleu", row["gain"])} if "gain" in row else {}
+        )
+
+    return _titled(title, [{"": name, **cells(row)} for name, row in rows.items()])
+
+
+def _gain(metric: str, difference: Difference) -> str:
+    _, [[*_, gain, interval, p_value]] = comparison_table({metric: difference})
+    return f"{gain}, p {p_value}\n{interval}"
+
+
+def _titled(title: str, rows: list[dict[str, str]]) -> Titled:
+    header = list(dict.fromkeys(column for row in sorted(rows, key=len, reverse=True) for column in row))
+    return Titled(title, header, [[row.get(column, "") for column in header] for row in rows])
 
 
 def _sizes(corpora: Sequence[Figures]) -> Titled:
@@ -125,13 +166,10 @@ def _scores(title: str, results: Sequence[Figures], part: str, metrics: list[str
             _, [[_, *lines]] = score_table(judged[system], {metric: judged["intervals"][system][metric]})
             found[column] = "\n".join(lines)
         for column, system in _with_models(judged).items():
-            _, [[*_, gain, interval, p]] = comparison_table({metric: judged[SIGNIFICANCE[system]][metric]})
-            found[f"{column} - control"] = f"{gain}, p {p}\n{interval}"
+            found[f"{column} - control"] = _gain(metric, judged[SIGNIFICANCE[system]][metric])
         return found
 
-    rows = [cells(result, metric) for metric in metrics for result in results]
-    header = max((list(row) for row in rows), key=len)
-    return Titled(title, header, [[row.get(column, "") for column in header] for row in rows])
+    return _titled(title, [cells(result, metric) for metric in metrics for result in results])
 
 
 def _mean_gain(results: Sequence[Figures]) -> str:

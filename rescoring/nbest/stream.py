@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from cslm.errors import InputError
@@ -27,12 +28,15 @@ class Stream:
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Those that are not blank, with their numbers, and without white space at their ends."""
+        return filter(itemgetter(1), self.all_lines())
+
+    def all_lines(self) -> Iterator[tuple[int, bytes]]:
         number = 1
-        for run in _whole_lines(self._blocks):
+        for run in filter(None, _whole_lines(self._blocks)):
             check_utf8(run, self.path, number)
-            lines = run.split(b"\n")
-            yield from (pair for pair in enumerate(map(bytes.rstrip, lines), number) if pair[1])
-            number += len(lines) - 1
+            lines = run.removesuffix(b"\n").split(b"\n")
+            yield from enumerate(map(bytes.rstrip, lines), number)
+            number += len(lines)
 
     def whole(self) -> bytearray:
         data, self.longest_line = bytearray(), LONGEST_JSON

@@ -10,6 +10,7 @@ from cslm.files import FilePath, Files, output_folder, paths_of
 from cslm.loading import load_word_model
 from cslm.stopwatch import Stopwatch
 from rescoring.metrics import metric_named
+from rescoring.speech.reading import Hearing
 from rescoring.translation.corpus import CorpusFiles, corpus_files
 from rescoring.translation.recipe import KINDS, SystemRecipe, check_choice
 from rescoring.translation.store import SYSTEM_MANIFEST, write_system, write_tuple_texts
@@ -50,9 +51,10 @@ def build(
 ) -> dict[str, Any]:
     """Train a translation system, tune it on dev, and write its folder.
 
-    `settings` are the keys of conf/shared/system.yaml, such as `tokenize` and `stack`.
+    `settings` are the keys of conf/shared/system.yaml, such as `stack`, and of hearing.yaml beside it.
     """
     check_choice("kind", kind, KINDS)
+    hearing = Hearing(**{key: settings.pop(key) for key in vars(Hearing()) if key in settings})
     recipe = SystemRecipe.usual(**settings)
     recipe.check()
     search = Search(method, restarts, seed, available_cores() if threads is None else threads, stabilise)
@@ -69,7 +71,7 @@ def build(
 
     watch = Stopwatch()
     with output_folder(out, SYSTEM_MANIFEST.lists_all_of) as folder:
-        dev_sets = [DevSet.read(*files, materials.tokenizers(recipe)) for files in dev_files]
+        dev_sets = [DevSet.read(*files, materials.tokenizers(recipe), hearing) for files in dev_files]
         opened = partial(load_word_model, device=device, threads=threads)
         system, tuples, figures = train_system(kind, materials, recipe, opened, search.threads, watch)
         figures["metric"] = target.name

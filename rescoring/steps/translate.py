@@ -1,6 +1,6 @@
 """Translating a file, whole or in shards."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
@@ -8,17 +8,23 @@ from pathlib import Path
 from typing import IO, Any
 
 from cslm.cores import available_cores
+from cslm.errors import InputError
 from cslm.files import FilePath, Files, output_file, paths_of
 from cslm.loading import load_word_model
+from cslm.model import LanguageModel
 from cslm.threads import in_order
 from cslm.workplace import WHOLE, Shard
 from rescoring.nbest import write_nbest
 from rescoring.nbest.lists import UNKNOWN_WORDS
+from rescoring.speech.casing import Recaser
+from rescoring.speech.reading import Hearing
 from rescoring.steps.shards import Notes, Piece, run_shard, stamp
 from rescoring.translation.added_models import with_models
 from rescoring.translation.limits import MOST_HYPOTHESES, Limits, check_range
-from rescoring.translation.search.decoder import decode, read_source, windows
+from rescoring.translation.search.decoder import decode, windows
+from rescoring.translation.source import read_source
 from rescoring.translation.store import Load, open_system
+from rescoring.translation.system import System
 from rescoring.tuning import read_weights
 
 
@@ -33,28 +39,36 @@ class Translation:
     distinct: bool
     weights: Path | None
     limits: dict[str, int | None]
+    hearing: Hearing
+    recase: bool
+    case_model: Path | None
 
     def __post_init__(self) -> None:
         Limits().overridden(**self.limits)
         if self.hypotheses is not None:
             check_range("hypotheses", self.hypotheses, 1, MOST_HYPOTHESES)
+        if self.hypotheses and (self.recase or self.case_model):
+            raise InputError("n-best lists are not recased; rerank them, and give the best to `cslm recase`")
 
     def write(self, out: FilePath, load: Load, threads: int | None) -> Notes:
         with output_file(out) as file:
             return _summary([piece.write(file) for piece in self._pieces(WHOLE, load, threads)])
 
     def write_shard(self, out: FilePath, shard: Shard, load: Load, threads: int | None) -> Notes | None:
-        files = [self.system, self.source, self.weights, *self.models]
-        inputs = [[stamp(path) for path in files if path], self.hypotheses, self.distinct, self.limits]
+        files = [self.system, self.source, self.weights, self.case_model, *self.models]
+        settings = [self.hypotheses, self.distinct, self.limits, vars(self.hearing), self.recase]
+        inputs = [[stamp(path) for path in files if path], settings]
         return run_shard(shard, out, inputs, partial(self._pieces, shard, load, threads), _summary)
 
     def _pieces(self, shard: Shard, load: Load, threads: int | None) -> Iterator[Piece]:
         system = with_models(open_system(self.system, load), self.models, load).with_limits(**self.limits)
         if self.weights:
             system = system.with_weights(read_weights(self.weights))
-        source = read_source(self.source, system.source)
-        if self.hypotheses:  # or the lists would outnumber their references
-            source = source.without_last_blanks()
+        source, recaser = read_source(self.source, system.source, self.hearing), self._recaser(system, load)
+        if not source.is_text:
+            system = system.for_networks()
+        elif self.hypotheses:  # or the lists would outnumber their references
+            source = source.part(slice(0, source.filled or len(source)))
         cuts = windows(source, system, self.hypotheses or 1)
 
         def piece(number: int) -> Piece:
@@ -62,7 +76,7 @@ class Translation:
             if self.hypotheses:
                 write_nbest(nbest, text)
             else:
-                text.writelines(f"{system.target.join(line)}\n".encode() for line in nbest.texts)
+                text.writelines(f"{system.target.join(line)}\n".encode() for line in recaser(nbest.texts))
             best = nbest.offsets[:-1]
             notes = {
                 "sentences": len(best),
@@ -73,6 +87,17 @@ class Translation:
             return Piece(number, partial(_write, text.getvalue(), notes))
 
         return in_order(piece, filter(shard.takes, range(len(cuts))), threads or available_cores())
+
+    def _recaser(self, system: System, load: Load) -> Callable[[Iterable[str]], Iterable[str]]:
+        if self.case_model:
+            return Recaser(load(self.case_model))
+        if not self.recase:
+            return iter
+        if not system.case_model:
+            raise InputError(
+                f"{self.system}: has no model of case, which build lowercase=true makes; give case_model="
+            )
+        return Recaser(LanguageModel.of(system.case_model))
 
 
 def translate(
@@ -88,12 +113,16 @@ def translate(
     table_limit: int | None = None,
     distortion_limit: int | None = None,
     jump_limit: int | None = None,
+    recase: bool = False,
+    case_model: FilePath | None = None,
     threads: int | None = None,
     device: str = "auto",
+    **hearing: Any,
 ) -> dict[str, Any]:
     """Write each line's translation or, with `hypotheses`, its tokenised n-best list.
 
     `system` is a folder from `build`, or a moses.ini. `model` adds language models to its search.
+    `source` is text, lattices or confusion networks; `hearing` are the keys of conf/shared/hearing.yaml.
     """
     limits = {
         "stack": stack,
@@ -109,6 +138,9 @@ def translate(
         distinct,
         Path(weights) if weights else None,
         limits,
+        Hearing(**hearing),
+        recase,
+        Path(case_model) if case_model else None,
     )
     return job.write(out, partial(load_word_model, device=device, threads=threads), threads)
 

@@ -56,6 +56,7 @@ def write_system(system: System, folder: Path, notes: Entry) -> None:
         "paths": system.paths,
         "reordering": system.reordering is not None,
         "models": {name: _stored(model, folder, f"model{number}") for number, (name, model) in models},
+        "case_model": system.case_model and _stored_table(system.case_model, folder, "case"),
         "notes": notes,
     }
     SYSTEM_MANIFEST.write(folder, contents)
@@ -79,6 +80,7 @@ def read_system(folder: Path, load: Load) -> System:
             limits=Limits(**manifest["limits"]),
             source=Tokenizer(**manifest["source"]),
             target=Tokenizer(**manifest["target"]),
+            case_model=manifest.get("case_model") and _table(manifest["case_model"], folder),
         )
         if not (system.paths and all(path and set(path) <= set(system.tables) for path in system.paths)):
             raise ValueError("the paths name other tables")
@@ -94,8 +96,12 @@ def _stored(model: SearchModel, folder: Path, stem: str) -> Entry:
     if model.path is not None:
         return {"link": link_to(model.path, folder), "word_map": asdict(model.word_map)}
     assert model.table
-    model.table.vocabulary.write(folder / f"{stem}.txt")
-    (folder / f"{stem}.safetensors").write_bytes(safetensors.numpy.save(model.table.to_arrays()))
+    return _stored_table(model.table, folder, stem)
+
+
+def _stored_table(table: BackoffTable, folder: Path, stem: str) -> Entry:
+    table.vocabulary.write(folder / f"{stem}.txt")
+    (folder / f"{stem}.safetensors").write_bytes(safetensors.numpy.save(table.to_arrays()))
     return {"vocabulary": f"{stem}.txt", "file": f"{stem}.safetensors"}
 
 
@@ -103,5 +109,9 @@ def _model(entry: Entry, folder: Path, load: Load) -> SearchModel:
     if "link" in entry:
         path = follow(entry["link"], folder / SYSTEM_MANIFEST.name)
         return SearchModel(load(path), WordMap(**entry["word_map"]), path)
+    return SearchModel.of(_table(entry, folder))
+
+
+def _table(entry: Entry, folder: Path) -> BackoffTable:
     arrays = safetensors.numpy.load_file(folder / entry["file"])
-    return SearchModel.of(BackoffTable.from_arrays(Vocabulary.read(folder / entry["vocabulary"]), arrays))
+    return BackoffTable.from_arrays(Vocabulary.read(folder / entry["vocabulary"]), arrays)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from cslm.backoff import BackoffTable
 from cslm.errors import InputError
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.translation.limits import Limits
@@ -16,7 +17,7 @@ from rescoring.tuning.weights import MOSES_PENALTY, DenseWeights, Weights
 
 # Features have Moses's names, signs and order, so that lists and weights pass between the two.
 REORDERING, DISTORTION = "LexicalReordering0", "Distortion0"
-WORDS, PHRASES = "WordPenalty0", "PhrasePenalty0"
+WORDS, PHRASES, POSTERIOR = "WordPenalty0", "PhrasePenalty0", "InputFeature0"
 TUPLES, LEXICON = "TupleModel0", "Lexicon0"  # a tuple system's model over tuples, and its table
 OVER_TUPLES = "Tuple"  # starts the name of every model that reads tuples
 
@@ -34,6 +35,8 @@ class System:
     limits: Limits = field(default_factory=Limits)
     source: Tokenizer = field(default_factory=Tokenizer)
     target: Tokenizer = field(default_factory=Tokenizer)
+    has_posterior: bool = False  # a feature for that of the path through a confusion network
+    case_model: BackoffTable | None = None  # of the target's text before it was lower-cased
 
     @property
     def has_tuples(self) -> bool:
@@ -46,7 +49,7 @@ class System:
         widths |= dict.fromkeys([DISTORTION, *self.models, WORDS, *([] if self.has_tuples else [PHRASES])], 1)
         widths |= {name: table.width for name, table in self.tables.items()}
         widths |= {model.unknown_feature: 1 for model in self.models.values() if model.unknown_feature}
-        widths[UNKNOWN_WORDS] = 1
+        widths |= dict.fromkeys([*[POSTERIOR] * self.has_posterior, UNKNOWN_WORDS], 1)
         ends = np.cumsum(list(widths.values())).tolist()
         return {name: slice(end - widths[name], end) for name, end in zip(widths, ends, strict=True)}
 
@@ -68,6 +71,13 @@ class System:
     def with_limits(self, **limits: int | None) -> Self:
         return replace(self, limits=self.limits.overridden(**limits))
 
+    def for_networks(self) -> Self:
+        """Until it is tuned, the posterior weighs twice as much as the language models."""
+        if self.has_posterior:
+            return self
+        weight = 2 * sum(abs(self.weight(name)) for name in self.models) or 1.0
+        return replace(self, has_posterior=True, weights=self.weights | {POSTERIOR: (weight,)})
+
     def with_vector(self, vector: np.ndarray) -> Self:
         return replace(self, weights={name: tuple(vector[at].tolist()) for name, at in self.names.items()})
 
@@ -76,6 +86,8 @@ class System:
         dense = {UNKNOWN_WORDS: (0.0,)} | weights.dense
         if weights.hidden_penalty:
             dense[UNKNOWN_WORDS] = (dense[UNKNOWN_WORDS][0] - weights.hidden_penalty.size,)
+        if POSTERIOR in dense and not self.has_posterior:
+            return self.for_networks().with_weights(weights)
         wanted = {name: columns.stop - columns.start for name, columns in self.names.items()}
         given = {name: len(values) for name, values in dense.items()}
         for name in wanted | given:

@@ -103,6 +103,10 @@ class PairTable:
             scores = np.log(self.probs[entries], dtype=np.float64).clip(LEAST_LOG)
         return Pairs(np.repeat(found, counts), targets, scores).compacted()
 
+    def beginnings(self, phrases: Text) -> np.ndarray:
+        """Which of the phrases some source phrase starts with."""
+        return self._nodes(phrases.encoded(self.source_words))[0]
+
     def sources(self) -> Text:
         """Each pair's source phrase."""
         parents, words = np.divmod(np.append(0, self.keys), len(self.source_words))

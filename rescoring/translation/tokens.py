@@ -70,6 +70,14 @@ class Tokenizer:
             line = self._split_as_moses(line)
         return _RESERVED.sub(_escaped, line.lower() if self.lowercase else line)
 
+    def split_word(self, word: str) -> list[str]:
+        """A word of a network, which may be split already: alone, l' or 's would lose its apostrophe."""
+        is_piece = word.startswith("'") or word.endswith(("'", ".")) or _ESCAPED.search(word)
+        line = (
+            (word.lower() if self.lowercase else word) if is_piece and "|" not in word else self.split(word)
+        )
+        return list(filter(None, line.split(" ")))
+
     def join(self, words: str) -> str:
         words = _ESCAPED.sub(_unescaped, words)
         if self.scheme == "none":

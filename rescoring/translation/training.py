@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cslm.backoff import BackoffTable
 from cslm.backoff.kneser_ney import estimate
 from cslm.errors import InputError
 from cslm.files import FilePath
@@ -22,6 +23,8 @@ from rescoring.translation.system import LEXICON, TUPLES, System
 from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.tuples.training import train_tuples
 from rescoring.translation.word_maps import WordMap
+
+_CASE_ORDER = 4  # as in Bertoldi et al. 2007, section 6.3
 
 _log = logging.getLogger(__name__)
 
@@ -99,6 +102,14 @@ def train_system(
         "skipped": sum(part.skipped for part in parts),
         "entries": {name: len(table) for name, table in tables.items()},
     }
-    return Trained(
-        System(tables, paths, reordering, models, {}, recipe.limits(), source, target), tuple_text, figures
-    )
+    system = System(tables, paths, reordering, models, {}, recipe.limits(), source, target)
+    if recipe.lowercase:
+        system = replace(system, case_model=_case_model(materials, replace(target, lowercase=False)))
+    return Trained(system, tuple_text, figures)
+
+
+def _case_model(materials: Materials, tokenizer: Tokenizer) -> BackoffTable | None:
+    paths = [*(files.target for files in materials.corpora), *materials.lm_text]
+    text = Text.join([tokenizer.read(path) for path in paths if Path(path).is_file()] or [Text.of([])])
+    has_capitals = any(word != word.lower() for word in text.vocabulary.words)
+    return estimate(text.without_blanks(), _CASE_ORDER, quiet=True) if has_capitals else None

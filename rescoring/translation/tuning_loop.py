@@ -9,12 +9,14 @@ import numpy as np
 from cslm.files import FilePath, Files, paths_of
 from cslm.ragged import distinct_rows, row_numbers
 from cslm.spans import offsets_of
-from cslm.text import Text
 from cslm.threads import in_order
 from rescoring.metrics import Metric, References
 from rescoring.metrics.references import reference_files
 from rescoring.nbest.lists import UNKNOWN_WORDS
-from rescoring.translation.search.decoder import decode, read_source, windows
+from rescoring.speech.arrays import NetworkArrays
+from rescoring.speech.reading import Hearing
+from rescoring.translation.search.decoder import decode, windows
+from rescoring.translation.source import read_source
 from rescoring.translation.system import System
 from rescoring.translation.tokens import Tokenizer
 from rescoring.tuning import Search
@@ -26,12 +28,14 @@ _log = logging.getLogger(__name__)
 
 
 class DevSet(NamedTuple):
-    source: Text
+    source: NetworkArrays
     references: list[list[str]]
 
     @classmethod
-    def read(cls, source: FilePath, refs: Files, tokenizers: tuple[Tokenizer, Tokenizer]) -> Self:
-        text, files = read_source(source, tokenizers[0]), reference_files(paths_of(refs))
+    def read(
+        cls, source: FilePath, refs: Files, tokenizers: tuple[Tokenizer, Tokenizer], hearing: Hearing
+    ) -> Self:
+        text, files = read_source(source, tokenizers[0], hearing), reference_files(paths_of(refs))
         count = max(text.filled, min(len(text), max(file.filled for file in files)))
         lines = [map(tokenizers[1].split, file.numbered(range(count))) for file in files]
         return cls(text.part(slice(0, count)), list(map(list, zip(*lines, strict=True))))
@@ -66,6 +70,7 @@ class TuningLoop:
 
     def run(self, system: System, dev: DevSet) -> tuple[System, list[float]]:
         """The system of the best round, and each round's score. The first has the system as it was given."""
+        system = system if dev.source.is_text else system.for_networks()
         systems: list[System] = []
         scores: list[float] = []
         earlier: Pool | None = None

@@ -20,6 +20,7 @@ def write_moses_system(system: System, folder: Path) -> None:
     numbers = {name: number for number, name in enumerate(system.tables)}
     sections = {
         "input-factors": ["0"],
+        "inputtype": [str(int(system.has_posterior))],
         "mapping": [f"{at} T {numbers[name]}" for at, path in enumerate(system.paths) for name in path],
         "stack": [str(system.limits.stack)],
         "distortion-limit": [str(system.limits.distortion_limit)],
@@ -28,6 +29,7 @@ def write_moses_system(system: System, folder: Path) -> None:
             "WordPenalty",
             "PhrasePenalty",
             "Distortion",
+            *["InputFeature num-features=1 num-input-features=1 real-word-count=0"] * system.has_posterior,
             *_written(system, folder),
         ],
         "weight": list(_weights(system)),

@@ -13,23 +13,30 @@ from cslm.model import LanguageModel
 from rescoring.translation.limits import FARTHEST, UNLIMITED, Limits
 from rescoring.translation.moses.tables import read_moses_table
 from rescoring.translation.search.models import SearchModel
-from rescoring.translation.system import DISTORTION, PHRASES, REORDERING, WORDS, System
+from rescoring.translation.system import DISTORTION, PHRASES, POSTERIOR, REORDERING, WORDS, System
 from rescoring.tuning.moses_ini import ini_lines, read_moses_ini
 from rescoring.tuning.weights import DenseWeights
 
 TABLE, ORIENTATIONS, MODELS = "PhraseDictionaryMemory", "LexicalReordering", ("KENLM", "SRILM", "IRSTLM")
 
 # Kinds of feature of which a system has one, and its name here.
-_SINGLE = {ORIENTATIONS: REORDERING, "Distortion": DISTORTION, "WordPenalty": WORDS, "PhrasePenalty": PHRASES}
+_SINGLE = {
+    ORIENTATIONS: REORDERING,
+    "Distortion": DISTORTION,
+    "WordPenalty": WORDS,
+    "PhrasePenalty": PHRASES,
+    "InputFeature": POSTERIOR,
+}
 _KINDS = (TABLE, *MODELS, *_SINGLE, "UnknownWordPenalty")
 _USUAL = {"factor": "0", "input-factor": "0", "output-factor": "0", "oov-feature": "0"}
+_USUAL |= {"num-input-features": "1", "real-word-count": "0"}
 _HARMLESS = ("name", "path", "num-features", "order", "table-limit", "type", "lazyken", "load", "tuneable")
 _SECTIONS_READ = ("feature", "weight", "mapping", "stack", "s", "distortion-limit", "dl")
-_USUAL_SECTIONS = {"input-factors": "0", "inputtype": "0", "max-phrase-length": "20"}
+_USUAL_SECTIONS = {"input-factors": "0", "max-phrase-length": "20"}
 # These steer Moses's own search or output, and leave the model as it is.
 _IDLE_SECTIONS = (
     *("threads", "v", "verbose", "search-algorithm", "beam-threshold", "n-best-list", "n-best-factor"),
-    *("cube-pruning-pop-limit", "cube-pruning-diversity", "max-trans-opt-per-coverage"),
+    *("cube-pruning-pop-limit", "cube-pruning-diversity", "max-trans-opt-per-coverage", "inputtype"),
 )
 
 _Sections = dict[str, list[tuple[str, str]]]  # each line with its place

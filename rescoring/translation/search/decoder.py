@@ -2,41 +2,28 @@
 
 import numpy as np
 
-from cslm.errors import InputError
-from cslm.files import FilePath
 from cslm.ragged import row_numbers, spelled
-from cslm.spans import cut_by_budget, offsets_of
-from cslm.text import Text
+from cslm.spans import cut_by_budget
 from rescoring.nbest.lists import NBest
-from rescoring.translation.limits import LONGEST_INPUT
+from rescoring.speech.arrays import NetworkArrays
 from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP
 from rescoring.translation.search.derivations import Derivations, best_derivations
-from rescoring.translation.search.options import Options, options_for, spans_of_text
+from rescoring.translation.search.options import Options, options_for
+from rescoring.translation.search.spans import spans_in
 from rescoring.translation.search.stacks import breadth, search
 from rescoring.translation.system import DISTORTION, REORDERING, TUPLES, System
-from rescoring.translation.tokens import Tokenizer
 
 _ARCS_AT_ONCE, _MOST_WORDS_AT_ONCE = 400_000, 1000
 
 
-def read_source(path: FilePath, tokenizer: Tokenizer) -> Text:
-    text = tokenizer.read(path)
-    for line in np.flatnonzero(text.lengths > LONGEST_INPUT)[:1]:
-        raise InputError(
-            f"{path}:{line + 1}: has {text.lengths[line]} words, and the most is {LONGEST_INPUT}; "
-            "give one sentence a line"
-        )
-    return text
-
-
-def windows(source: Text, system: System, hypotheses: int) -> list[slice]:
+def windows(source: NetworkArrays, system: System, hypotheses: int) -> list[slice]:
     """The runs of sentences to decode together. No translation depends on its neighbours."""
     words = min(_ARCS_AT_ONCE // max(breadth(system), hypotheses), _MOST_WORDS_AT_ONCE)
-    return cut_by_budget(offsets_of(source.lengths.clip(1)), words)
+    return cut_by_budget(source.offsets, words)
 
 
-def decode(source: Text, window: slice, system: System, hypotheses: int, distinct: bool) -> NBest:
-    options = options_for(spans_of_text(source.part(window).compacted()), system)
+def decode(source: NetworkArrays, window: slice, system: System, hypotheses: int, distinct: bool) -> NBest:
+    options = options_for(spans_in(source.part(window), system.tables.values()), system)
     derivations = best_derivations(search(options, system), options.targets, hypotheses, distinct)
     features = _features(derivations, options, system)
     ids, texts = list(map(str, range(window.start, window.stop))), spelled(derivations.text(options.targets))

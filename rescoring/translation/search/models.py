@@ -56,9 +56,7 @@ class SearchModel:
         """The table that kernels ask in its stead when they choose arcs: its own, or a member's."""
         tables = filter(None, map(table_of, self.model.mixture.members.values()))
         units = self.model.units
-        guides = (
-            SearchModel(replace(LanguageModel.of(table), units=units), self.word_map) for table in tables
-        )
+        guides = (SearchModel(LanguageModel.of(table, units), self.word_map) for table in tables)
         return self if self.table else next(guides, None)
 
     def guide_contexts(self, contexts: np.ndarray) -> np.ndarray:

@@ -4,25 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.ragged import distinct_sentences, places_in_rows, ranges, row_numbers, sentences_of, spans_of
+from cslm.ragged import (
+    distinct_rows,
+    distinct_sentences,
+    places_in_rows,
+    ranges,
+    sentences_of,
+)
 from cslm.spans import offsets_of
 from cslm.text import Text
 from rescoring.nbest.lists import UNKNOWN_WORDS
-from rescoring.translation.system import OVER_TUPLES, PHRASES, WORDS, System
+from rescoring.translation.search.spans import Spans
+from rescoring.translation.system import OVER_TUPLES, PHRASES, POSTERIOR, WORDS, System
 from rescoring.translation.tables import Pairs
 from rescoring.translation.tuples.spelling import tuple_words
-
-LONGEST_SOURCE_PHRASE = 20  # as in Moses
-
-
-class Spans(NamedTuple):
-    """Runs of the input's columns, sorted by sentence, start and end, with the words read along each."""
-
-    lengths: np.ndarray  # of each sentence, in columns
-    sentences: np.ndarray
-    starts: np.ndarray
-    ends: np.ndarray
-    words: Text
 
 
 class Options(NamedTuple):
@@ -37,17 +32,6 @@ class Options(NamedTuple):
     features: np.ndarray  # [options, the system's columns]: 0 for all that depend on a context
     orientations: np.ndarray  # [options, 6]: log probabilities, and 0 where there is no table or entry
     estimates: np.ndarray  # [options, models]: weighted, of the target without a context
-
-
-def spans_of_text(text: Text) -> Spans:
-    """One word a column. A blank line is one column without a word."""
-    lengths = text.lengths.clip(1)
-    sentences, starts = row_numbers(offsets_of(lengths)), places_in_rows(offsets_of(lengths))
-    counts = np.minimum(lengths[sentences] - starts, LONGEST_SOURCE_PHRASE)
-    sentences, starts = np.repeat(sentences, counts), np.repeat(starts, counts)
-    widths = places_in_rows(offsets_of(counts)) + 1
-    words = spans_of(text, text.offsets[sentences] + starts, np.minimum(widths, text.lengths[sentences]))
-    return Spans(lengths, sentences, starts, starts + widths, words)
 
 
 def options_for(spans: Spans, system: System) -> Options:
@@ -69,16 +53,25 @@ def options_for(spans: Spans, system: System) -> Options:
     for name, model in system.models.items():
         if model.unknown_feature:
             pairs.scores[:, system.column(model.unknown_feature)] = model.unknown_words(texts[name])
+    estimates, owners = (
+        _estimates(texts, len(pairs.phrases), system)[rows],
+        np.repeat(np.arange(len(counts)), counts),
+    )
+    features = pairs.scores[rows]
+    if system.has_posterior:
+        features[:, system.column(POSTERIOR)] = spans.log_posteriors[owners]
+        kept = _best_of_each_run(spans, owners, weighted(features, system) + estimates.sum(axis=1), system)
+        rows, owners, features, estimates = rows[kept], owners[kept], features[kept], estimates[kept]
     return Options(
         spans.lengths,
-        np.repeat(spans.sentences, counts),
-        np.repeat(spans.starts, counts),
-        np.repeat(spans.ends, counts),
+        spans.sentences[owners],
+        spans.starts[owners],
+        spans.ends[owners],
         sentences_of(pairs.targets, rows),
         {name: sentences_of(text, rows) for name, text in texts.items()},
-        pairs.scores[rows],
+        features,
         orientations[rows],
-        _estimates(texts, len(pairs.phrases), system)[rows],
+        estimates,
     )
 
 
@@ -107,6 +100,14 @@ def _best(pairs: Pairs, phrases: Text, system: System) -> Pairs:
     order = np.lexsort([-estimates, pairs.phrases])
     ranks = places_in_rows(offsets_of(np.bincount(pairs.phrases)))
     return pairs.take(order[ranks < (system.limits.table_limit or len(order))])
+
+
+def _best_of_each_run(spans: Spans, owners: np.ndarray, promises: np.ndarray, system: System) -> np.ndarray:
+    """All the readings of some columns together get as many options as one phrase of a text."""
+    runs = distinct_rows(np.column_stack([spans.sentences, spans.starts, spans.ends]))[1][owners]
+    ranks = places_in_rows(offsets_of(np.bincount(runs)))
+    most = system.limits.table_limit * len(system.paths) or len(runs)
+    return np.sort(np.lexsort([-promises, runs])[ranks < most])
 
 
 def _passed_through(phrases: Text, found: list[Pairs], system: System) -> Pairs:

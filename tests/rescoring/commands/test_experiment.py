@@ -129,7 +129,10 @@ def test_the_papers_settings_with_several_references(cslm, mine):
     ("keys", "cause"),
     [
         ("", "tatoeba-it-en"),
-        ("data=klingon", "(choose sample, tanaka-ja-en, tatoeba-ar-en, tatoeba-it-en, tatoeba-zh-en)"),
+        (
+            "data=klingon",
+            "(choose fisher-es-en, sample, tanaka-ja-en, tatoeba-ar-en, tatoeba-it-en, tatoeba-zh-en)",
+        ),
         (
             "data=tatoeba-it-en",
             "put train.it, compressed or not, in DIR/tatoeba-it-en, and give data.root=DIR",

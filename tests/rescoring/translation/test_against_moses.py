@@ -14,13 +14,15 @@ from cslm.strings import Strings
 from cslm.text import Text
 from rescoring.lexicon import Bitext
 from rescoring.nbest import read_windows
+from rescoring.speech.reading import Hearing
 from rescoring.translation.alignment import HEURISTICS, read_links
 from rescoring.translation.corpus import AlignedText
 from rescoring.translation.moses.ini import read_moses_system
 from rescoring.translation.moses.tables import write_moses_table
 from rescoring.translation.phrases.training import train_phrases
 from rescoring.translation.recipe import SystemRecipe
-from rescoring.translation.search.decoder import decode, read_source
+from rescoring.translation.search.decoder import decode
+from rescoring.translation.source import read_source
 from tests.rescoring.translation import twins
 
 
@@ -66,7 +68,7 @@ def test_the_decoder_finds_the_derivations_of_moses_with_the_same_features(share
     write_arpa(estimate(Text.read(shared_data / "tanaka-ja-en/train.en.gz"), 4), tmp_path / "lm4.arpa")
     system = read_moses_system(tmp_path / "moses.ini", cslm.load)
     theirs = next(read_windows(tmp_path / "test.1000best.xz", 8 << 20))
-    source = read_source(shared_data / "tanaka-ja-en/test.ja.gz", system.source)
+    source = read_source(shared_data / "tanaka-ja-en/test.ja.gz", system.source, Hearing())
     ours = decode(source, slice(0, len(theirs.ids)), system, 1, False)
     best = theirs.offsets[:-1]
     assert len(best) >= 20 and list(ours.names)[:-1] == list(theirs.names)

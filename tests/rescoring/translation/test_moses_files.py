@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 import cslm
 from cslm.errors import InputError
 from cslm.text import Text
+from rescoring.speech.arrays import NetworkArrays
 from rescoring.translation.limits import Limits
 from rescoring.translation.moses.export import write_moses_system
 from rescoring.translation.moses.ini import read_moses_system
@@ -17,7 +18,8 @@ from tests.rescoring.translation import twins
 
 def assert_decodes_alike(system, other):
     ours, theirs = (
-        decode(Text.of(["a b c a", "c q b"]), slice(0, 2), each, 20, True) for each in (system, other)
+        decode(NetworkArrays.of_text(Text.of(["a b c a", "c q b"])), slice(0, 2), each, 20, True)
+        for each in (system, other)
     )
     assert (list(ours.texts), ours.names) == (list(theirs.texts), theirs.names)
     assert_allclose(ours.totals, theirs.totals, atol=1e-4)

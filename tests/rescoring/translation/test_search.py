@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -6,6 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cslm.text import Text
+from rescoring.speech.arrays import NetworkArrays
+from rescoring.speech.networks import Network
 from rescoring.translation.limits import Limits
 from rescoring.translation.search.decoder import decode
 from rescoring.translation.search.stacks import breadth
@@ -24,7 +27,9 @@ KINDS = [
 
 
 def lists(system, sentences, hypotheses, distinct=False):
-    nbest = decode(Text.of(sentences), slice(0, len(sentences)), system, hypotheses, distinct)
+    nbest = decode(
+        NetworkArrays.of_text(Text.of(sentences)), slice(0, len(sentences)), system, hypotheses, distinct
+    )
     texts = list(nbest.texts)
     for rows in map(slice, nbest.offsets[:-1], nbest.offsets[1:]):
         yield texts[rows], nbest.totals[rows], nbest.features[rows]
@@ -80,6 +85,52 @@ def test_a_mixture_of_a_table_with_itself_is_pruned_as_the_table_is(seed):
     sentences = inputs(seed, count=20, longest=2)
     best = [[totals[0] for _, totals, _ in lists(each, sentences, 1)] for each in (system, mixed)]
     assert_allclose(*best, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [{}, {"tables": 2}, {"tuples": True, "reordering": False}], ids=str)
+@pytest.mark.parametrize("distortion", [0, -1])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_network_translates_as_the_best_of_its_paths(kind, distortion, seed):
+    """Jumps are counted in columns, so they are free here."""
+    random, system = (
+        Random(seed),
+        twins.random_system(seed, Limits(**WIDE, distortion_limit=distortion), **kind),
+    )
+    system = replace(system, weights=system.weights | {"Distortion0": (0.0,)})
+    columns = [
+        {
+            word: random.uniform(0.1, 1)
+            for word in random.sample(["", "a", "b", "c", "q"], random.randint(2, 3))
+        }
+        for _ in range(4)
+    ]
+    for_networks, best = system.for_networks(), {}
+    for path in product(*(column.items() for column in columns)):
+        words, probs = zip(*path, strict=True)
+        texts, totals, _ = next(lists(system, [" ".join(words)], 20, True))
+        for text, total in zip(
+            texts, totals + for_networks.weight("InputFeature0") * np.log(probs).sum(), strict=True
+        ):
+            best[text] = max(best.get(text, -np.inf), total)
+    nbest = decode(
+        NetworkArrays.of([Network("", []), Network("", columns)]), slice(1, 2), for_networks, 20, True
+    )
+    assert_allclose(nbest.totals, sorted(best.values(), reverse=True)[:20], atol=1e-4)
+    assert_allclose(nbest.totals, [best[text] for text in nbest.texts], atol=1e-4)
+    assert_allclose(nbest.features @ for_networks.vector, nbest.totals, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_narrowest_search_finishes_long_runs_of_empty_words(seed):
+    random = Random(seed)
+    system = twins.random_system(
+        seed, Limits(1, 1, random.choice([-1, 0, 3]), random.randint(-1, 3))
+    ).for_networks()
+    networks = [
+        Network("", [{"": 0.9, random.choice("abq"): 0.1} for _ in range(size)]) for size in (0, 1, 70, 150)
+    ]
+    nbest = decode(NetworkArrays.of(networks), slice(0, 4), system, 2, False)
+    assert_allclose(nbest.features @ system.vector, nbest.totals, atol=1e-6)
 
 
 def test_the_table_limit_keeps_the_likeliest_translations():

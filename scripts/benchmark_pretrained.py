@@ -1,6 +1,6 @@
 """Measures a pretrained model on ESPnet's LibriSpeech lists: prefix sharing, and a whole run.
 
-    .venv/bin/python -m scripts.benchmark_speech DATA [--only sharing run] [--model hf:NAME]
+    .venv/bin/python -m scripts.benchmark_pretrained DATA [--only sharing run] [--model hf:NAME]
 
 DATA holds librispeech-espnet-10best.tar.xz.
 """
@@ -58,7 +58,7 @@ def _sharing(folder: Path, name: str) -> None:
     )
     show(
         "their scores",
-        {"hypotheses": len(sequences), "worst difference": float(np.abs(np.subtract(*scores)).max())},
+        {"hypotheses": len(sequences), "worst difference": float(np.abs(np.diff(scores, axis=0)).max())},
     )
 
 

@@ -1,0 +1,14 @@
+defaults:
+  - punctuate_schema
+  - shared/restoring@_global_
+  - shared/hearing@_global_
+  - shared/common@_global_
+  - shared/quiet
+  - _self_
+
+input: ???         # text, lattices or confusion networks
+out: ???
+networks: null     # write networks with all the likely marks, not text; by default, unless the input is text
+strong: ".?!"      # the marks of the first pass, a character each
+weak: ",;:"        # those of the second
+order: 3           # of the estimated model

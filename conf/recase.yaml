@@ -1,0 +1,10 @@
+defaults:
+  - recase_schema
+  - shared/restoring@_global_
+  - shared/common@_global_
+  - shared/quiet
+  - _self_
+
+text: ???          # one sentence a line
+out: ???
+order: 4           # of the estimated model

@@ -1,0 +1,128 @@
+"""A back-off model from Web 1T's n-gram counts (Bertoldi et al. 2007, section 3.2).
+
+The collection lacks the rare n-grams that Kneser-Ney needs. So those that suit a task are spelled out as a
+text, and the model is estimated from that. Files are streamed: memory grows only with what is kept.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.files import FilePath, check_utf8, read_blocks
+from cslm.jit import kernel
+from cslm.ngrams import padded
+from cslm.ragged import distinct_rows
+from cslm.spans import offsets_of, word_spans
+from cslm.strings import Strings
+from cslm.text import Text
+from cslm.vocabulary import END, START, UNKNOWN, Vocabulary
+
+SEPARATOR = "..."
+
+_BLOCK = 1 << 21  # bytes; no line may be longer
+_MARKERS = {"<S>": "<s>", "</S>": "</s>", "<UNK>": "<unk>"}
+_POWERS_OF_TEN = 10 ** np.arange(1, 19)
+_ZERO, _NINE = b"09"
+
+
+class Selection(NamedTuple):
+    vocabulary: Vocabulary
+    ngrams: np.ndarray  # int32 [n-grams, order], each once
+    counts: np.ndarray  # int64
+    lines: int  # that were read
+
+
+def count_files(paths: Sequence[FilePath], order: int) -> list[Path]:
+    """A folder stands for the collection's files of that order."""
+    files: list[Path] = []
+    for path in map(Path, paths):
+        found = sorted(path.rglob(f"{order}gm-*")) if path.is_dir() else [path]
+        if not found:
+            orders = sorted({name[0] for file in path.rglob("?gm-*") if (name := file.name)[0].isdigit()})
+            remedy = (
+                f"give order={' or '.join(orders)}"
+                if orders
+                else "name the collection's folder, or its files"
+            )
+            raise InputError(f"{path}: has no file like {order}gm-0000.gz; {remedy}")
+        files += found
+    return files
+
+
+def select(files: Sequence[Path], text: Text, order: int, share: float, lowercase: bool) -> Selection:
+    """The n-grams whose words are all in the text, and at least that share of whose bigrams."""
+    text = (text.respelled(str.lower) if lowercase else text).compacted()
+    vocabulary, (tokens, starts) = text.vocabulary, padded(text, 2)
+    bigrams = np.unique(tokens[starts].astype(np.int64) * len(vocabulary) + tokens[starts + 1])
+    kept, kept_counts, lines = [np.empty((0, order), np.int32)], [np.empty(0, np.int64)], 0
+    for words, counts in (block for file in files for block in _blocks(file, order)):
+        spellings, numbers = words.distinct()
+        folded = [_MARKERS.get(word) or (word.lower() if lowercase else word) for word in spellings]
+        ngrams = vocabulary.ids(folded)[numbers].reshape(-1, order)
+        rows = np.flatnonzero(_is_possible(ngrams))
+        keys = ngrams[rows, :-1].astype(np.int64) * len(vocabulary) + ngrams[rows, 1:]
+        seen = bigrams[np.searchsorted(bigrams, keys).clip(max=len(bigrams) - 1)] == keys
+        rows = rows[seen.mean(axis=1) >= share - 1e-9]
+        kept.append(ngrams[rows])
+        kept_counts.append(counts[rows])
+        lines += len(counts)
+    ngrams = np.concatenate(kept)
+    firsts, numbers = distinct_rows(ngrams)  # folding case makes equal ones
+    sums = np.zeros(len(firsts), np.int64)
+    np.add.at(sums, numbers, np.concatenate(kept_counts))
+    return Selection(vocabulary, ngrams[firsts], sums, lines)
+
+
+def expanded(selection: Selection) -> Text:
+    """Each n-gram floor(log10 count) times, with a separator after each. Only <S> and </S> cut sentences."""
+    is_taken = SEPARATOR in selection.vocabulary  # a real word must not get the separator's probability
+    vocabulary = Vocabulary([*selection.vocabulary.words, f"<{SEPARATOR}>" if is_taken else SEPARATOR])
+    repeats = np.searchsorted(_POWERS_OF_TEN, selection.counts, side="right")
+    rows = np.repeat(selection.ngrams, repeats, axis=0)
+    tokens = np.insert(rows, rows.shape[1], len(vocabulary) - 1, axis=1).ravel()
+    is_word = (tokens != START) & (tokens != END)
+    offsets = offsets_of(is_word)
+    cuts = np.unique([0, *offsets[:-1][~is_word], offsets[-1]])
+    return Text(vocabulary, tokens[is_word], cuts).compacted()
+
+
+def _is_possible(ngrams: np.ndarray) -> np.ndarray:
+    is_misplaced = (ngrams[:, 1:] == START).any(axis=1) | (ngrams[:, :-1] == END).any(axis=1)
+    return (ngrams != UNKNOWN).all(axis=1) & ~is_misplaced
+
+
+def _blocks(path: Path, order: int) -> Iterator[tuple[Strings, np.ndarray]]:
+    """The words and counts of some lines at a time."""
+    rest, first_line = b"", 1
+    for block in chain(read_blocks(path, _BLOCK), [b"\n"]):
+        whole, newline, rest = (rest + block).rpartition(b"\n")
+        if len(rest) > _BLOCK:
+            raise InputError(f"{path}:{first_line}: is longer than {_BLOCK >> 20} MB; check its line ends")
+        check_utf8(whole, path, first_line)
+        data = np.frombuffer(bytearray(whole + newline), np.uint8)
+        line_ends = np.flatnonzero(data == ord("\n"))
+        starts, ends, offsets = word_spans(data, np.append(0, line_ends + 1)[:-1], line_ends)
+        sizes = np.diff(offsets)
+        lasts = offsets[1:][sizes > 0] - 1
+        counts = _whole_numbers(data, starts[lasts], ends[lasts])
+        for line in np.flatnonzero(sizes)[(sizes[sizes > 0] != order + 1) | (counts < 0)][:1]:
+            raise InputError(f"{path}:{first_line + line}: is not {order} words and a count; check order=")
+        yield Strings(data, np.delete(starts, lasts), np.delete(ends, lasts)), counts
+        first_line += len(line_ends)
+
+
+@kernel
+def _whole_numbers(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """-1 for a span that is none, or too large."""
+    values = np.zeros(len(starts), np.int64)
+    for span in range(len(starts)):
+        for digit in data[starts[span] : ends[span]]:
+            if not _ZERO <= digit <= _NINE or values[span] >= 10**15:
+                values[span] = -1
+                break
+            values[span] = 10 * values[span] + digit - _ZERO
+    return values

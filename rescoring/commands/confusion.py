@@ -1,0 +1,35 @@
+"""Turn lattices or n-best lists into confusion networks; find their consensus and graph error rates.
+
+Example: cslm confusion input=test.plf out=test.cn consensus=test.best refs=test.es
+"""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import rescoring
+from cslm.errors import InputError
+from rescoring.commands.config import STDOUT, Common, Figures, HearingKeys
+from rescoring.commands.display import print_table
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Config(Common, HearingKeys):
+    input: Path
+    out: Path | None
+    consensus: Path | None
+    refs: Path | None
+
+
+def execute(config: Config) -> Figures:
+    if not (config.out or config.consensus or config.refs):
+        raise InputError("confusion needs out=, consensus= or refs=; see `cslm confusion --help`")
+    figures = rescoring.confusion(
+        config.input, config.out, consensus=config.consensus, refs=config.refs, **config.hearing()
+    )
+    _log.info("%(utterances)d networks, with %(columns)d columns and %(entries)d entries", figures)
+    if config.refs and STDOUT not in (config.out, config.consensus):
+        print_table(("nearest path of", "% errors"), list(figures["error_rates"].items()))
+    return figures

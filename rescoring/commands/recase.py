@@ -1,0 +1,57 @@
+"""Restore the case of a text, with a language model that keeps it.
+
+Example: cslm recase train.text=train.en tokenize=moses text=test.lower out=test.cased
+"""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import rescoring
+from cslm.errors import InputError
+from rescoring.commands.config import Common, Figures, Paths
+from rescoring.commands.models import load_word_model
+
+if TYPE_CHECKING:
+    from cslm.model import LanguageModel
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Train:
+    text: Paths
+
+
+@dataclass
+class RestoringKeys(Common):
+    model: Path | None
+    train: Train
+    order: int
+    tokenize: str
+    language: str
+    out: Path
+
+    def model_or_text(self) -> "LanguageModel | list[Path]":
+        if bool(self.model) == bool(self.train.text):
+            raise InputError("give model=, or train.text= to estimate a model from, but not both")
+        return load_word_model(self.model, self) if self.model else self.train.text
+
+
+@dataclass
+class Config(RestoringKeys):
+    text: Path
+
+
+def execute(config: Config) -> Figures:
+    figures = rescoring.recase(
+        config.text,
+        config.model_or_text(),
+        config.out,
+        order=config.order,
+        tokenize=config.tokenize,
+        language=config.language,
+    )
+    _log.info("%s: %d sentences, with %d words changed", config.out, figures["sentences"], figures["changed"])
+    return figures

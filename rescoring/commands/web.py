@@ -1,0 +1,38 @@
+"""Make a back-off model from those of Web 1T's n-gram counts that suit a text.
+
+Example: cslm web counts=web1t text=train.words out=web.arpa.gz
+"""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import rescoring
+from rescoring.commands.config import Common, Figures, Paths
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Config(Common):
+    counts: Paths
+    text: Paths
+    out: Path
+    order: int
+    bigram_share: float
+    lowercase: bool
+    corpus: Path | None
+
+
+def execute(config: Config) -> Figures:
+    figures = rescoring.web_model(
+        config.counts,
+        config.text,
+        config.out,
+        order=config.order,
+        bigram_share=config.bigram_share,
+        lowercase=config.lowercase,
+        corpus=config.corpus,
+    )
+    _log.info("%s: made from %d of the %d n-grams", config.out, figures["kept"], figures["lines"])
+    return figures

@@ -1,0 +1,190 @@
+"""The comparisons of Bertoldi et al. 2007. Each gives its tables by their titles."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import rescoring
+from cslm.backoff.arpa import write_arpa
+from cslm.backoff.kneser_ney import estimate
+from cslm.files import write_lines
+from cslm.strings import Strings
+from cslm.text import Text
+from rescoring.experiment.bench import SOURCE, TARGET, Bench, Output
+from rescoring.experiment.stages import Figures
+from rescoring.metrics.conventions import without_punctuation
+from rescoring.speech.casing import capitalised
+from rescoring.steps.confusion import confusion
+
+_HELD_OUT = ("dev", "test")
+_WEB_ORDER, _LEAST_WEB_COUNT = 5, 40
+_POOLED = ["grow-diag-final-and", "union", "intersection"]
+
+
+def lattices(bench: Bench) -> Figures:
+    """Tables 8 and 13. The oracle path stands in for the transcript."""
+    corpus = bench.plan.corpus
+    heard = {part: corpus.held_out(part, corpus.lattices) for part in _HELD_OUT}
+    oracles = {part: corpus.held_out(part, corpus.oracle) for part in _HELD_OUT}
+    rates = {}
+    for part in _HELD_OUT:
+        files = [heard[part], oracles[part]]
+        found = bench.figures(f"{part}.cn", files, None, partial(confusion, files[0], refs=files[1]))
+        one_best = rescoring.evaluate(bench.files[part].source, oracles[part], ids=False)["wer"]
+        rates[part] = {"1-best": one_best, **found["error_rates"]}
+    for_text = bench.system("1-best", bench.source("dev"))
+    outputs = {
+        "1-best": bench.translated("1-best", for_text, bench.source("test")),
+        "network": bench.translated("network", bench.system("network", heard["dev"]), heard["test"]),
+        "oracle path": bench.translated("oracle", for_text, bench.words("oracle", [oracles["test"]], SOURCE)),
+    }
+    scores = bench.compared(
+        outputs, dict.fromkeys(["network", "oracle path"], "1-best"), bench.plan.system.lowercase
+    )
+    return {"Word errors against the oracle path, in %": rates, "Translating what was heard": scores}
+
+
+def punctuation(bench: Bench) -> Figures:
+    """Tables 10 and 11. The source loses its case and marks, as a recogniser's would."""
+    inputs: dict[str, dict[str, Path]] = {}
+    for part in _HELD_OUT:
+        source, text = bench.source(part), bench.source("train")
+        bare = bench.made(f"{part}.bare", [source], None, partial(_strip, source))
+        inputs[part] = {"no marks": bare} | {
+            name: bench.made(
+                f"{part}.{suffix}",
+                [bare, text],
+                None,
+                partial(rescoring.punctuate, bare, text, networks=is_network),
+            )
+            for name, suffix, is_network in (("best marks", "marked", False), ("network", "cn", True))
+        }
+    outputs = {}
+    for name, dev in inputs["dev"].items():
+        system = bench.system(stem := name.replace(" ", "-"), dev, lowercase=True)
+        outputs[name] = bench.translated(stem, system, inputs["test"][name])
+    outputs |= _rescored(bench, system, inputs)
+    baselines = {
+        "best marks": "no marks",
+        "network": "best marks",
+        "tuned again": "network",
+        "rescored": "tuned again",
+    }
+
+    best, (text,) = outputs["rescored"].path, bench.targets("train")
+    cased = {
+        "commonest form": bench.made(
+            "commonest.best", [best, text], None, partial(_commonest_forms, best, text)
+        ),
+        "recased": bench.made("recased.best", [best, text], None, partial(rescoring.recase, best, text)),
+    }
+    with_case = {"lower case": outputs["rescored"]} | {name: Output(path, {}) for name, path in cased.items()}
+    return {
+        "Punctuating the source; case is ignored": bench.compared(outputs, baselines, ignore_case=True),
+        "Restoring case; case counts": bench.compared(
+            with_case, {"commonest form": "lower case", "recased": "commonest form"}, ignore_case=False
+        ),
+    }
+
+
+def resources(bench: Bench) -> Figures:
+    """Table 4, with each change made alone. The baseline keeps case throughout."""
+    corpus, sides = bench.plan.corpus, {"source": bench.source("train"), "target": bench.targets("train")[0]}
+    halves = {
+        f"train_{side}": [
+            bench.made(f"half{at}.{side}", [path], None, partial(_half, path, at)) for at in range(2)
+        ]
+        for side, path in sides.items()
+    }
+    variants: dict[str, tuple[dict[str, list[Path]], Figures]] = {
+        "baseline": ({}, {}),
+        "alignment in lower case": ({}, {"align_lowercase": True}),
+        "pooled symmetrisations": ({}, {"symmetrise": _POOLED}),
+        "a table for each half": (halves, {"table_per_corpus": True}),
+    }
+    if corpus.other_text:
+        text, order = bench.words("other", corpus.others(corpus.other_text), TARGET), bench.plan.system.order
+        model = bench.made(
+            "other.arpa", [text], order, lambda out: write_arpa(estimate(Text.read(text), order), out)
+        )
+        variants["second model"] = {"extra_models": [model]}, {}
+    if corpus.counted_text:
+        counted = bench.words("counted", corpus.others(corpus.counted_text), TARGET)
+        files = [bench.made("counts", [counted], None, partial(write_counts, [counted])), sides["target"]]
+        for name, key in (("cased", "extra_models"), ("lower-cased", "lowercase_models")):
+            make = partial(rescoring.web_model, *files, lowercase=name != "cased")
+            variants[f"{name} model from counts"] = {key: [bench.made(f"{name}.arpa", files, None, make)]}, {}
+    outputs = {}
+    for name, (paths, changes) in variants.items():
+        stem, settings = name.replace(" ", "-"), {"lowercase": False, "align_lowercase": False} | changes
+        system = bench.system(stem, bench.source("dev"), paths, **settings)
+        outputs[name] = bench.translated(stem, system, bench.source("test"))
+    baselines = dict.fromkeys(list(outputs)[1:], "baseline")
+    return {"More resources; case counts": bench.compared(outputs, baselines, ignore_case=False)}
+
+
+def run_study(bench: Bench) -> Figures:
+    corpus, study = bench.plan.corpus, {each.__name__: each for each in (lattices, punctuation, resources)}
+    return {
+        "corpus": corpus.name,
+        "language": corpus.language or corpus.name,
+        "study": bench.study,
+        "settings": bench.plan.system_settings("phrase") | bench.plan.tuning | {"seed": bench.plan.seed},
+        "tables": study[bench.study](bench),
+    }
+
+
+def write_counts(texts: Sequence[Path], out: Path) -> None:
+    """The texts' 5-grams in Web 1T's form. Counts are scaled so that the least is the collection's."""
+    marked = (["<S>", *sentence.split(" "), "</S>"] for sentence in Text.read(*texts))
+    counts = Counter(
+        " ".join(words[at : at + _WEB_ORDER]) for words in marked for at in range(len(words) - _WEB_ORDER + 1)
+    )
+    write_lines(out, (f"{ngram}\t{_LEAST_WEB_COUNT * counts[ngram]}" for ngram in sorted(counts)))
+
+
+def _rescored(bench: Bench, system: Path, inputs: dict[str, dict[str, Path]]) -> dict[str, Output]:
+    """With the paper's seven features, and as a control without them. Model 1 reads the best marks."""
+    plan, lists = bench.plan, {}
+    bitext: Figures = {
+        "train_source": bench.words("lower.source", [bench.files["train"].source], SOURCE, lowercase=True),
+        "train_target": bench.words("lower.target", bench.files["train"].targets, TARGET, lowercase=True),
+    }
+    for part, own in inputs.items():
+        make = partial(
+            rescoring.translate, system, own["network"], hypotheses=plan.hypotheses, threads=bench.threads
+        )
+        plain = bench.made(f"{part}.nbest", [system, own["network"]], plan.hypotheses, make)
+        make = partial(rescoring.rescore, plain, None, features="fbk", source=own["best marks"], **bitext)
+        lists[part] = (
+            plain,
+            bench.made(f"{part}.rescored", [plain, own["best marks"], *bitext.values()], None, make),
+        )
+    keys: Figures = plan.tuning | {"ignore_case": True, "seed": plan.seed}
+    outputs, refs = {}, bench.targets("dev")
+    for name, dev, test in zip(("tuned again", "rescored"), lists["dev"], lists["test"], strict=True):
+        stem, tune = name.replace(" ", "-"), partial(rescoring.tune, dev, refs, threads=bench.threads, **keys)
+        weights = bench.made(f"{stem}.json", [dev, *refs], keys, tune)
+        best = bench.made(
+            f"{stem}.best", [test, weights], None, partial(rescoring.rerank, test, weights=weights)
+        )
+        outputs[name] = Output(best, {})
+    return outputs
+
+
+def _strip(source: Path, out: Path) -> None:
+    write_lines(
+        out, (" ".join(filter(without_punctuation, line.lower().split(" "))) for line in Strings.read(source))
+    )
+
+
+def _half(path: Path, half: int, out: Path) -> None:
+    write_lines(out, list(Strings.read(path))[half::2])
+
+
+def _commonest_forms(plain: Path, cased: Path, out: Path) -> None:
+    """With a capital first."""
+    forms = {word.lower(): word for word in reversed(Text.read(cased).vocabulary_by_frequency().words)}
+    sentences = ([forms.get(word, word) for word in line.split(" ")] for line in Strings.read(plain))
+    write_lines(out, (" ".join([capitalised(first), *rest]) for first, *rest in sentences))

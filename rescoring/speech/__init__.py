@@ -1,0 +1,1 @@
+"""What comes before and after translating speech (Bertoldi et al. 2007): networks, punctuation and case."""

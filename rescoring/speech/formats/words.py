@@ -1,0 +1,62 @@
+"""What the formats share: their spellings of the empty word, and of numbers."""
+
+import math
+
+from cslm.errors import InputError
+from rescoring.speech.lattices import EMPTY
+from rescoring.speech.networks import Column
+
+LEAST_LOG = -100.0  # for a probability of 0, as in Moses
+
+_SILENCES = {
+    "*EPS*",
+    "*DELETE*",
+    "<eps>",
+    "<s>",
+    "</s>",
+    "!NULL",
+    "!ENTER",
+    "!EXIT",
+    "!SENT_START",
+    "!SENT_END",
+}
+_LARGEST = 1e15
+_ROUNDING = 1.01
+
+
+def spoken(word: str) -> str:
+    """No word of a network holds white space."""
+    return EMPTY if word in _SILENCES else b"_".join(word.encode(errors="replace").split()).decode()
+
+
+def number(text: str | bytes, place: str) -> float:
+    try:
+        if abs(value := float(text)) < _LARGEST:
+            return value
+    except ValueError:
+        pass
+    shown = text if isinstance(text, str) else text.decode()
+    raise InputError(f"{place}: {shown[:40]!r} is not a finite number; check the step that wrote it")
+
+
+def log_of(prob: float, place: str) -> float:
+    if prob < 0:
+        raise InputError(f"{place}: {prob} is no probability; say that the scores are logs")
+    return math.log(prob) if prob else LEAST_LOG
+
+
+def column_of(fields: list[bytes], place: str, total: float = 1.0) -> Column:
+    """From words, each followed by its share of `total`."""
+    if len(fields) % 2 or not fields:
+        raise InputError(
+            f"{place}: is no column; write each word with one probability, as 'red 0.7 *EPS* 0.3'"
+        )
+    column: Column = {}
+    for spelling, value in zip(fields[::2], fields[1::2], strict=True):
+        word, prob = spoken(spelling.decode()), number(value, place) / total
+        if not 0 <= prob <= _ROUNDING:
+            raise InputError(
+                f"{place}: {value.decode()} is no probability; give posteriors from 0 to 1, not logs"
+            )
+        column[word] = min(column.get(word, 0.0) + max(prob, math.exp(LEAST_LOG)), 1.0)
+    return column

@@ -1,0 +1,66 @@
+"""From an n-best list to a confusion network: each hypothesis in turn is aligned with those before it."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from cslm.jit import kernel
+from cslm.ragged import distinct_sentences
+from cslm.text import Text
+from rescoring.features.posteriors import posteriors
+from rescoring.nbest.lists import NBest
+from rescoring.speech.clustering import NEGLIGIBLE, with_empty_word
+from rescoring.speech.networks import Network
+
+
+def networks_of_lists(nbest: NBest, scale: float) -> Iterator[Network]:
+    shares = posteriors(nbest.totals, nbest.offsets, scale)
+    for sentence, (start, stop) in zip(nbest.ids, pairwise(nbest.offsets.tolist()), strict=True):
+        text, numbers = distinct_sentences(Text.of(nbest.texts.take(slice(start, stop))))
+        masses = _aligned_masses(text, np.bincount(numbers, shares[start:stop]))
+        words = text.vocabulary.words
+        columns = (
+            {words[word]: float(column[word]) for word in np.flatnonzero(column)} for column in masses.T
+        )
+        yield Network(sentence, list(map(with_empty_word, columns)))
+
+
+def _aligned_masses(text: Text, shares: np.ndarray) -> np.ndarray:
+    """[words, columns]"""
+    masses, total = np.zeros((len(text.vocabulary), 0)), 0.0
+    for row in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > NEGLIGIBLE)]:
+        words = text.tokens[text.offsets[row] : text.offsets[row + 1]]
+        places, is_new = _alignment(masses[words] / (total or 1), masses.sum(axis=0) / (total or 1))
+        if is_new.any():
+            masses = np.insert(masses, places[is_new], 0, axis=1)
+        masses[words, places + np.cumsum(is_new) - is_new] += shares[row]
+        total += shares[row]
+    return masses
+
+
+@kernel
+def _alignment(matches: np.ndarray, filled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With the fewest expected errors: each word's column, and whether it needs a new one before that."""
+    words, columns = matches.shape
+    costs = np.zeros((words + 1, columns + 1))
+    costs[:, 0], costs[0, 1:] = np.arange(words + 1), np.cumsum(filled)
+    for word in range(words):
+        for column in range(columns):
+            costs[word + 1, column + 1] = min(
+                costs[word, column] + (1 - matches[word, column]),
+                costs[word, column + 1] + 1,
+                costs[word + 1, column] + filled[column],
+            )
+    places, is_new = np.empty(words, np.int64), np.zeros(words, np.bool_)
+    while words:
+        here = costs[words, columns]
+        if columns and here == costs[words - 1, columns - 1] + (1 - matches[words - 1, columns - 1]):
+            words, columns = words - 1, columns - 1
+            places[words] = columns
+        elif columns and here == costs[words, columns - 1] + filled[columns - 1]:
+            columns -= 1
+        else:
+            words -= 1
+            places[words], is_new[words] = columns, True
+    return places, is_new

@@ -1,0 +1,116 @@
+"""The one search behind punctuation and case: which word of each column does a language model prefer?
+
+All sentences advance a column at a time, so that the model gets one batch for each. A state is the model's
+whole context. The search is exact unless a sentence has more states at once than the beam.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.cache import NGramCache
+from cslm.model import LanguageModel
+from cslm.ragged import distinct_rows, places_in_rows, ranges
+from cslm.spans import cut_by_budget, offsets_of
+from cslm.vocabulary import END, START
+from rescoring.speech.arrays import NO_WORD, NetworkArrays
+from rescoring.speech.networks import Network
+
+_BEAM = 64
+_COLUMNS_AT_ONCE = 20_000
+
+
+class _States(NamedTuple):
+    sentences: np.ndarray
+    contexts: np.ndarray  # int32 [states, order - 1]
+    scores: np.ndarray  # of the paths that reach it
+
+
+class _Step(NamedTuple):
+    """From the states before a column to those after it."""
+
+    before: _States
+    endings: np.ndarray  # for each of those: the score of </s> if its sentence is over, or else -inf
+    tails: np.ndarray  # for each arc, like the next three
+    heads: np.ndarray
+    choices: np.ndarray  # among all the columns' words
+    scores: np.ndarray
+
+
+def posteriors(networks: Sequence[Network], model: LanguageModel) -> list[Network]:
+    """The networks with each word's posterior under the model, by forward-backward."""
+    return list(_reweighted(networks, model, np.logaddexp))
+
+
+def best_paths(networks: Sequence[Network], model: LanguageModel) -> list[list[str]]:
+    """A word of each column, by Viterbi."""
+    return [network.best() for network in _reweighted(networks, model, np.maximum)]
+
+
+def _reweighted(networks: Sequence[Network], model: LanguageModel, add: np.ufunc) -> Iterator[Network]:
+    cache, vocabulary = NGramCache(model.mixture), model.mixture.vocabulary
+    for window in cut_by_budget(
+        offsets_of(np.array([len(each.columns) + 1 for each in networks])), _COLUMNS_AT_ONCE
+    ):
+        arrays = NetworkArrays.of(networks[window])
+        words = vocabulary.ids(list(map(model.units.spelling, arrays.columns.vocabulary.words)))
+        steps = list(_forward(arrays, words[arrays.columns.tokens], cache, model.mixture.order, add))
+        shares = iter(np.exp(_marginals(steps, arrays, add)).tolist())
+        for network in networks[window]:
+            columns = [
+                dict(zip(column, islice(shares, len(column)), strict=True)) for column in network.columns
+            ]
+            if not columns:
+                next(shares)
+            yield network._replace(columns=columns)
+
+
+def _forward(
+    arrays: NetworkArrays, words: np.ndarray, cache: NGramCache, order: int, add: np.ufunc
+) -> Iterator[_Step]:
+    count, lengths, sizes = len(arrays), arrays.lengths, arrays.columns.lengths
+    states = _States(
+        np.arange(count, dtype=np.int32), np.full((count, order - 1), START, np.int32), np.zeros(count)
+    )
+    for position in range(lengths.max() + 1):
+        is_over, endings = lengths[states.sentences] == position, np.full(len(states.scores), -np.inf)
+        endings[is_over] = cache.log_probs(np.insert(states.contexts[is_over], order - 1, END, axis=1))
+        columns = arrays.offsets[states.sentences[~is_over]] + position
+        tails = np.repeat(np.flatnonzero(~is_over), sizes[columns])
+        choices = ranges(arrays.columns.offsets[columns], sizes[columns])
+        contexts, scores, is_word = (
+            states.contexts[tails],
+            arrays.log_probs[choices],
+            words[choices] != NO_WORD,
+        )
+        ngrams = np.column_stack([contexts[is_word], words[choices[is_word]]])
+        scores[is_word] += cache.log_probs(ngrams)
+        contexts[is_word] = ngrams[:, 1:]
+        after, heads = _recombined(
+            _States(states.sentences[tails], contexts, states.scores[tails] + scores), add
+        )
+        yield _Step(states, endings, *(array[heads >= 0] for array in (tails, heads, choices, scores)))
+        states = after
+
+
+def _recombined(arrivals: _States, add: np.ufunc) -> tuple[_States, np.ndarray]:
+    """The states within the beam, and which of them each arrival is, or -1."""
+    firsts, heads = distinct_rows(np.column_stack([arrivals.sentences, arrivals.contexts]))
+    sentences, scores = arrivals.sentences[firsts], np.full(len(firsts), -np.inf)
+    add.at(scores, heads, arrivals.scores)
+    kept = np.lexsort([-scores, sentences])[places_in_rows(offsets_of(np.bincount(sentences))) < _BEAM]
+    numbers = np.full(len(firsts), -1)
+    numbers[kept] = np.arange(len(kept))
+    return _States(sentences[kept], arrivals.contexts[firsts[kept]], scores[kept]), numbers[heads]
+
+
+def _marginals(steps: list[_Step], arrays: NetworkArrays, add: np.ufunc) -> np.ndarray:
+    """For each word of each column: the score of the paths through it, less that of all its sentence's."""
+    marginals, futures = np.full(len(arrays.log_probs), -np.inf), np.zeros(0)
+    for step in reversed(steps):
+        onward, futures = step.scores + futures[step.heads], step.endings.copy()
+        add.at(futures, step.tails, onward)
+        add.at(marginals, step.choices, step.before.scores[step.tails] + onward)
+    return marginals - np.repeat(futures, np.diff(arrays.columns.offsets[arrays.offsets]))

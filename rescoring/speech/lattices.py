@@ -1,0 +1,153 @@
+"""A recogniser's word lattice: its arcs' posteriors, and how near it comes to a transcript."""
+
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.jit import kernel
+
+EMPTY = ""  # the word of an arc that says nothing
+MOST_ARCS = 1_000_000
+
+
+class Arc(NamedTuple):
+    start: int
+    end: int
+    word: str
+    score: float  # a natural log
+
+
+class Lattice(NamedTuple):
+    """Nodes are in order, from 0 to the last. Arcs are sorted by their start, and each is on a whole path."""
+
+    id: str
+    starts: np.ndarray
+    ends: np.ndarray
+    words: list[str]
+    scores: np.ndarray
+    times: np.ndarray | None = None  # of the nodes
+
+    @classmethod
+    def of(
+        cls,
+        place: str,
+        id: str,
+        arcs: Sequence[Arc],
+        first: int,
+        last: int,
+        times: dict[int, float] | None = None,
+    ) -> Self:
+        """From arcs in any order, between nodes with any numbers. `place` starts each message."""
+        if len(arcs) > MOST_ARCS:
+            raise too_large(place)
+        arcs = _on_whole_paths(place, arcs, first, last)
+        numbers = {node: number for number, node in enumerate(_in_order(place, arcs) or [first])}
+        arcs.sort(key=lambda arc: numbers[arc.start])
+        return cls(
+            id,
+            np.array([numbers[arc.start] for arc in arcs], np.int64),
+            np.array([numbers[arc.end] for arc in arcs], np.int64),
+            [arc.word for arc in arcs],
+            np.array([arc.score for arc in arcs], float),
+            np.array([times[node] for node in numbers]) if times and numbers.keys() <= times.keys() else None,
+        )
+
+    @property
+    def nodes(self) -> int:
+        return int(self.ends.max(initial=0)) + 1
+
+    def posteriors(self) -> np.ndarray:
+        """The share of all paths' probability that passes through each arc."""
+        before, after = _path_sums(self.starts, self.ends, self.scores, self.nodes)
+        return np.exp(before[self.starts] + self.scores + after[self.ends] - after[0])
+
+    def best_path(self) -> list[int]:
+        """Its arcs."""
+        best, arrival = [0.0] + [-np.inf] * (self.nodes - 1), [-1] * self.nodes
+        starts = self.starts.tolist()
+        for arc, (start, end, score) in enumerate(
+            zip(starts, self.ends.tolist(), self.scores.tolist(), strict=True)
+        ):
+            if best[start] + score > best[end]:
+                best[end], arrival[end] = best[start] + score, arc
+        path = [arrival[-1]]
+        while path[-1] >= 0:
+            path.append(arrival[starts[path[-1]]])
+        return path[-2::-1]
+
+    def least_errors(self, reference: Sequence[str]) -> int:
+        """The edit distance from the words of the nearest path."""
+        ids = {word: number for number, word in enumerate(reference)} | {EMPTY: _SILENT}
+        words = np.array([ids.get(word, _OTHER) for word in self.words], np.int64)
+        wanted = np.array([ids[word] for word in reference], np.int64)
+        return int(_least_errors(self.starts, self.ends, words, wanted, self.nodes))
+
+
+_SILENT, _OTHER = -1, -2
+
+
+def too_large(place: str) -> InputError:
+    return InputError(f"{place}: has more than {MOST_ARCS:,} arcs, the most for a lattice; prune it")
+
+
+def _on_whole_paths(place: str, arcs: Sequence[Arc], first: int, last: int) -> list[Arc]:
+    def reached(node: int, steps: list[tuple[int, int]]) -> set[int]:
+        neighbours: dict[int, list[int]] = {}
+        for here, there in steps:
+            neighbours.setdefault(here, []).append(there)
+        found, waiting = set(), [node]
+        while waiting:
+            found.add(node := waiting.pop())
+            waiting += neighbours.pop(node, ())
+        return found
+
+    early = reached(first, [(arc.start, arc.end) for arc in arcs])
+    late = reached(last, [(arc.end, arc.start) for arc in arcs])
+    if last not in early:
+        raise InputError(f"{place}: no path leads from its start to its end; check the step that wrote it")
+    return [arc for arc in arcs if arc.start in early and arc.end in late]
+
+
+def _in_order(place: str, arcs: Sequence[Arc]) -> list[int]:
+    if all(arc.start < arc.end for arc in arcs):
+        return sorted({node for arc in arcs for node in arc[:2]})
+    sorter: TopologicalSorter[int] = TopologicalSorter()
+    for arc in arcs:
+        sorter.add(arc.end, arc.start)
+    try:
+        return list(sorter.static_order())
+    except CycleError as error:
+        raise InputError(
+            f"{place}: has a cycle through node {error.args[1][0]}; give an acyclic lattice"
+        ) from None
+
+
+@kernel
+def _path_sums(
+    starts: np.ndarray, ends: np.ndarray, scores: np.ndarray, nodes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    before, after = np.full(nodes, -np.inf), np.full(nodes, -np.inf)
+    before[0] = after[-1] = 0.0
+    for arc in range(len(scores)):
+        before[ends[arc]] = np.logaddexp(before[ends[arc]], before[starts[arc]] + scores[arc])
+    for arc in range(len(scores) - 1, -1, -1):
+        after[starts[arc]] = np.logaddexp(after[starts[arc]], after[ends[arc]] + scores[arc])
+    return before, after
+
+
+@kernel
+def _least_errors(
+    starts: np.ndarray, ends: np.ndarray, words: np.ndarray, wanted: np.ndarray, nodes: int
+) -> int:
+    errors = np.full((nodes, len(wanted) + 1), 1 << 30, np.int32)  # [node, words of the reference]
+    errors[0] = np.arange(len(wanted) + 1)
+    for arc, word in enumerate(words):
+        old, new = errors[starts[arc]], errors[ends[arc]]
+        for size in range(len(wanted) + 1):
+            new[size] = min(new[size], old[size] + (word != _SILENT))
+            if size:
+                new[size] = min(new[size], new[size - 1] + 1, old[size - 1] + (word != wanted[size - 1]))
+    return errors[-1, -1]

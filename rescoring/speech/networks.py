@@ -1,0 +1,69 @@
+"""A confusion network: columns of words with their posteriors, of which a path takes one from each."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cslm.errors import InputError
+from rescoring.speech.lattices import EMPTY, Lattice
+
+Column = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Pruning:
+    least_posterior: float = 0.001  # of a word
+    most_empty: float = 0.99  # a column whose empty word is likelier goes (Bertoldi et al. 2007, section 6.2)
+
+    def __post_init__(self) -> None:
+        for key, value in vars(self).items():
+            if not 0 <= value <= 1:
+                raise InputError(f"{key}={value}: is a probability; give a number from 0 to 1")
+
+
+class Network(NamedTuple):
+    id: str
+    columns: list[Column]
+
+    @classmethod
+    def of_words(cls, id: str, words: Iterable[str]) -> Self:
+        return cls(id, [{word: 1.0} for word in words])
+
+    def best(self) -> list[str]:
+        """Each column's likeliest word, which may be the empty one."""
+        return [max(column, key=column.__getitem__) for column in self.columns]
+
+    def consensus(self) -> list[str]:
+        """The words with the fewest expected errors (Mangu et al. 2000)."""
+        return [word for word in self.best() if word != EMPTY]
+
+    def pruned(self, pruning: Pruning) -> Self:
+        """A column keeps at least its likeliest word. Posteriors stay as they are."""
+        kept = (
+            {word: prob for word, prob in column.items() if prob >= pruning.least_posterior or word == best}
+            for column, best in zip(self.columns, self.best(), strict=True)
+            if column.get(EMPTY, 0) <= pruning.most_empty
+        )
+        return self._replace(columns=[column for column in kept if column.keys() != {EMPTY}])
+
+    def respelled(self, split: Callable[[str], Sequence[str]]) -> Self:
+        """Where a word becomes several, its column does too."""
+        columns: list[Column] = []
+        for column in self.columns:
+            pieces = {word: split(word) if word != EMPTY else () for word in column}
+            for place in range(max(map(len, pieces.values()))):
+                merged: Counter[str] = Counter()
+                for word, own in pieces.items():
+                    merged.update({own[place] if place < len(own) else EMPTY: column[word]})
+                columns.append(dict(merged))
+        return self._replace(columns=columns)
+
+    def as_lattice(self) -> Lattice:
+        starts = np.repeat(np.arange(len(self.columns)), list(map(len, self.columns)) or 0)
+        scores = np.log([prob for column in self.columns for prob in column.values()])
+        return Lattice(
+            self.id, starts, starts + 1, [word for column in self.columns for word in column], scores
+        )

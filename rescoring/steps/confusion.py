@@ -1,0 +1,75 @@
+"""From a recogniser's output to confusion networks, their consensus, and graph error rates."""
+
+from typing import Any
+
+from cslm.errors import InputError
+from cslm.files import FilePath, write_lines
+from cslm.strings import Strings
+from cslm.text import Text
+from rescoring.metrics import read_references
+from rescoring.speech.formats.moses import lines_of
+from rescoring.speech.lattices import EMPTY, Lattice
+from rescoring.speech.networks import Network
+from rescoring.speech.reading import Hearing, networks_of_text
+
+
+def confusion(
+    input: FilePath,
+    out: FilePath | None = None,
+    *,
+    consensus: FilePath | None = None,
+    refs: FilePath | None = None,
+    **hearing: Any,
+) -> dict[str, Any]:
+    """Write Moses's confusion networks, and their `consensus`. Transcripts as `refs` give error rates.
+
+    `hearing` are the keys of conf/shared/hearing.yaml, such as `least_posterior`.
+    """
+    settings = Hearing(**hearing)
+    heard = settings.read(input)
+    networks: list[Network] = []
+    lattices: list[Lattice] = []
+    for each in networks_of_text(Text.of(heard)) if isinstance(heard, Strings) else heard:
+        networks.append(settings.network(each))
+        if refs and isinstance(each, Lattice):
+            lattices.append(each)
+    if not networks:
+        raise InputError(f"{input}: the file is empty; check the step that wrote it")
+    columns = [column for network in networks for column in network.columns]
+    figures: dict[str, Any] = {
+        "utterances": len(networks),
+        "columns": len(columns),
+        "entries": sum(map(len, columns)),
+    }
+    if refs:
+        figures["error_rates"] = _error_rates(lattices, networks, refs)
+    if out:
+        write_lines(out, lines_of(networks))
+    if consensus:
+        write_lines(consensus, named_lines(networks, [" ".join(each.consensus()) for each in networks]))
+    return figures
+
+
+def named_lines(networks: list[Network], lines: list[str]) -> list[str]:
+    """With their ids, unless those only count the lines."""
+    if all(network.id == str(number) for number, network in enumerate(networks)):
+        return lines
+    return [f"{network.id} {line}".rstrip(" ") for network, line in zip(networks, lines, strict=True)]
+
+
+def _error_rates(lattices: list[Lattice], networks: list[Network], refs: FilePath) -> dict[str, float]:
+    """In percent. Those of whole lattices and networks are graph error rates."""
+    references = Text.of(read_references(refs, [network.id for network in networks]).texts)
+    transcripts = [each.consensus() for each in networks_of_text(references)]
+
+    def path(words: list[str]) -> Lattice:
+        return Network.of_words("", (word for word in words if word != EMPTY)).as_lattice()
+
+    graphs = {
+        "best path": [path([each.words[arc] for arc in each.best_path()]) for each in lattices],
+        "consensus": [path(each.consensus()) for each in networks],
+        "lattice": lattices,
+        "network": [each.as_lattice() for each in networks],
+    }
+    errors = {name: sum(map(Lattice.least_errors, own, transcripts)) for name, own in graphs.items() if own}
+    return {name: 100 * count / max(len(references.tokens), 1) for name, count in errors.items()}

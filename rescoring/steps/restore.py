@@ -1,0 +1,90 @@
+"""Restoring what a recogniser leaves out: punctuation, and case."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from cslm.backoff.kneser_ney import estimate
+from cslm.errors import InputError
+from cslm.files import FilePath, Files, paths_of, write_lines
+from cslm.mismatch import warn_of_mismatch
+from cslm.model import LanguageModel
+from cslm.recipe import LONGEST_ORDER
+from cslm.strings import Strings
+from cslm.text import Text
+from cslm.units import Units
+from rescoring.speech.casing import Recaser
+from rescoring.speech.formats.moses import lines_of
+from rescoring.speech.punctuation import STRONG, WEAK, punctuated
+from rescoring.speech.reading import Hearing, networks_of_text
+from rescoring.steps.confusion import named_lines
+from rescoring.translation.limits import check_range
+from rescoring.translation.tokens import Tokenizer
+
+
+def punctuate(
+    input: FilePath,
+    model: LanguageModel | Files,
+    out: FilePath,
+    *,
+    networks: bool | None = None,
+    strong: Sequence[str] = STRONG,
+    weak: Sequence[str] = WEAK,
+    order: int = 3,
+    tokenize: str = "none",
+    language: str = "en",
+    **hearing: Any,
+) -> dict[str, Any]:
+    """Write text with its best marks, or with `networks` all the marks' posteriors; by default, as it came.
+
+    `model` is one from `cslm.load`, or punctuated text to estimate one from, whose case is then ignored.
+    """
+    settings, tokenizer = Hearing(**hearing), Tokenizer(tokenize, language)
+    heard = settings.read(input)
+    if isinstance(heard, Strings):
+        plain = networks_of_text(tokenizer.text(heard))
+    else:
+        split = cache(tokenizer.split_word)
+        plain = [settings.network(each).respelled(split) for each in heard]
+    scorer = _model(model, tokenizer, order, Units(lowercase=True))
+    warn_of_mismatch(scorer, Text.of(" ".join(network.consensus()) for network in plain), str(input))
+    marked = punctuated(plain, scorer, settings.pruning(), strong, weak)
+    best = [network.consensus() for network in marked]
+    if not isinstance(heard, Strings) if networks is None else networks:
+        write_lines(out, lines_of(marked))
+    else:
+        write_lines(out, named_lines(marked, [tokenizer.join(" ".join(words)) for words in best]))
+    return {
+        "sentences": len(best),
+        "marks": sum(map(len, best)) - sum(len(each.consensus()) for each in plain),
+    }
+
+
+def recase(
+    text: FilePath,
+    model: LanguageModel | Files,
+    out: FilePath,
+    *,
+    order: int = 4,
+    tokenize: str = "none",
+    language: str = "en",
+) -> dict[str, Any]:
+    """Write the text in its likeliest case. `model` is from `cslm.load`, or cased text to estimate one."""
+    tokenizer = Tokenizer(tokenize, language)
+    plain = list(tokenizer.read(text))
+    cased = Recaser(_model(model, tokenizer, order, Units()))(plain)
+    write_lines(out, map(tokenizer.join, cased))
+    pairs = zip(" ".join(plain).split(" "), " ".join(cased).split(" "), strict=True)
+    return {"sentences": len(cased), "changed": sum(before != after for before, after in pairs)}
+
+
+def _model(given: LanguageModel | Files, tokenizer: Tokenizer, order: int, units: Units) -> LanguageModel:
+    if isinstance(given, LanguageModel):
+        if given.reads_source:
+            raise InputError("the model reads a source, and there is none here; give a model of one language")
+        return given
+    if hasattr(given, "score_text"):
+        raise InputError("the model predicts subwords; give a model of words, or text to estimate one from")
+    check_range("order", order, 1, LONGEST_ORDER)
+    text = units.applied(Text.join([tokenizer.read(path).checked(path) for path in paths_of(given)]))
+    return LanguageModel.of(estimate(text.compacted(), order), units)
