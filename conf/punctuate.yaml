@@ -2,6 +2,7 @@ defaults:
   - punctuate_schema
   - shared/restoring@_global_
   - shared/hearing@_global_
+  - shared/spelling@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

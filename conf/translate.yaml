@@ -2,6 +2,7 @@ defaults:
   - translate_schema
   - shared/shards@_global_
   - shared/hearing@_global_
+  - shared/spelling@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

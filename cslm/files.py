@@ -35,7 +35,10 @@ COMPRESSIONS = tuple(_OPENERS)
 
 
 def paths_of(files: Files) -> list[FilePath]:
-    return [files] if isinstance(files, str | os.PathLike) else list(files)
+    paths = list(files) if isinstance(files, Iterable) and not isinstance(files, str) else [files]
+    for other in (path for path in paths if not isinstance(path, str | os.PathLike)):
+        raise InputError(f"a path is needed, not a {type(other).__name__}; give the name of a file or folder")
+    return paths
 
 
 def _opener(path: FilePath) -> Callable[..., Any]:

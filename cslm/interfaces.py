@@ -64,6 +64,10 @@ class SentenceScorer(Protocol):
         """What it does to a text before it scores it."""
 
     @property
+    def without_units(self) -> "SentenceScorer":
+        """For text to which they have been applied."""
+
+    @property
     def member_weights(self) -> dict[str, float]: ...
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores: ...

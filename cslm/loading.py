@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from cslm.backoff import read_backoff
 from cslm.causal.names import is_causal
 from cslm.errors import InputError
-from cslm.files import FilePath
+from cslm.files import FilePath, paths_of
 from cslm.model import DEFAULT_MEMORY, LanguageModel
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ def load(
     `memory` bounds scoring's work on the host, in megabytes; on a GPU, batches follow its free memory.
     `precision` is float32 or bf16, and `fused` chooses the Triton kernel: see docs/gpu.md.
     """
+    (path,) = paths_of([path])
     if memory < 1:
         raise InputError(f"memory={memory}: must be 1 or more, in megabytes")
     # Importing torch takes seconds: only networks, or settings to be checked, pay for it.

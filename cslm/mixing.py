@@ -79,7 +79,7 @@ def _check(paths: Sequence[FilePath], dev: Files | None, weights: Sequence[float
     if not paths:
         raise InputError("model=[]: name the models to mix")
     if bool(dev) == (weights is not None):
-        raise InputError("mix needs dev.text= to fit its weights on, or else weights=; give one of the two")
+        raise InputError("mix either fits its weights on dev.text=, or takes weights=; give one of the two")
     if weights is not None and (
         len(weights) != len(paths) or not all(0 < each < math.inf for each in weights)
     ):

@@ -88,6 +88,10 @@ class LanguageModel:
     def mismatch(self, text: Text) -> str | None:
         return vocabulary_mismatch(self.units.applied(text), self.mixture.vocabulary)
 
+    @cached_property
+    def without_units(self) -> Self:
+        return self if self.units == AS_WRITTEN else replace(self, units=AS_WRITTEN)
+
     def forward_only(self) -> Self:
         return replace(self, backward=None) if self.backward else self
 

@@ -34,6 +34,11 @@ class Strings:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Self:
+        strings = list(strings)
+        for other in (string for string in strings if not isinstance(string, str)):
+            raise InputError(
+                f"a sentence must be one string, not a {type(other).__name__}; join its words with spaces"
+            )
         return cls.of_bytes([string.encode() for string in strings])
 
     @classmethod

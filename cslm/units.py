@@ -1,7 +1,7 @@
 """How text becomes the words that a model knows. Only scoring sees the result."""
 
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Self
 
 from cslm.errors import InputError
@@ -24,11 +24,6 @@ class Units:
     def __post_init__(self) -> None:
         if self.lowercase and self.uppercase:
             raise InputError("lowercase and uppercase are both set, by keys or by a model; choose one")
-
-    @classmethod
-    def of(cls, settings: object) -> Self:
-        """From anything that has these fields among others."""
-        return cls(*(getattr(settings, field.name) for field in fields(cls)))
 
     @property
     def keys(self) -> list[str]:

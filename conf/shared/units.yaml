@@ -1,4 +1,5 @@
-lowercase: false   # these four change what a model sees, and never the output; a trained model records them
-uppercase: false
-join_subwords: false # undo the @@ of BPE and the ▁ of SentencePiece
-unescape: false    # undo Moses's escapes, such as &apos;
+defaults:
+  - /shared/spelling@_global_
+  - _self_
+
+join_subwords: false # undo the @@ of BPE and the ▁ of SentencePiece, likewise

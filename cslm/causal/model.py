@@ -1,8 +1,9 @@
 """A pretrained model and its tokeniser, put to work on sentences."""
 
 import math
+import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,6 +29,8 @@ class CausalModel:
     def __init__(self, path: FilePath, compute: Compute) -> None:
         self._path, self.on_cpu = path, compute.on_cpu
         self._tokenizer, network = _pretrained(path)
+        if not self._tokenised("the door")["input_ids"]:  # transformers makes up an empty one
+            raise InputError(f"{path}: has no tokeniser; save that there too, with its save_pretrained")
         self._end = self._tokenizer.eos_token_id
         self._start = self._end if self._tokenizer.bos_token_id is None else self._tokenizer.bos_token_id
         self._longest = getattr(network.config, "max_position_embeddings", None) or math.inf
@@ -35,6 +38,10 @@ class CausalModel:
         self.member_weights: dict[str, float] = {}
         if self._end is None or not self.transformer.is_causal:
             raise InputError(f"{path}: does not predict text from left to right; name a model such as GPT-2")
+
+    @property
+    def without_units(self) -> Self:
+        return self
 
     def score(self, sentences: Iterable[str]) -> np.ndarray:
         """The natural-log probability of each sentence, its end included."""
@@ -95,6 +102,7 @@ class CausalModel:
 def _pretrained(path: FilePath) -> tuple[Any, Any]:
     try:
         from transformers import AutoModelForCausalLM, AutoTokenizer
+        from transformers.utils.logging import disable_progress_bar
     except ImportError:
         raise InputError(
             f"{path}: needs the transformers package; install cslm with its hf extra, cslm[hf]"
@@ -102,6 +110,8 @@ def _pretrained(path: FilePath) -> tuple[Any, Any]:
     name, _, revision = (
         str(path).removeprefix(HUB_PREFIX).partition("@") if is_hub_name(path) else (path, "", "")
     )
+    if not sys.stderr.isatty():
+        disable_progress_bar()
     options = {"revision": revision or "main", "trust_remote_code": False}
     try:
         network = AutoModelForCausalLM.from_pretrained(name, dtype="float32", **options)

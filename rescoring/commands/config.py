@@ -43,16 +43,22 @@ class ShardKeys:
 
 
 @dataclass
-class UnitKeys:
+class SpellingKeys:
+    """The switches that work word by word."""
+
     lowercase: bool
     uppercase: bool
-    join_subwords: bool
     unescape: bool
 
     def units(self) -> "Units":
         from cslm.units import Units
 
-        return Units.of(self)
+        return Units(**{key: getattr(self, key, False) for key in vars(Units())})
+
+
+@dataclass
+class UnitKeys(SpellingKeys):
+    join_subwords: bool
 
 
 @dataclass
@@ -119,9 +125,15 @@ def settle(config: Common) -> None:
             and not path.exists()
             and not (key in _STORED_FOLDER_KEYS and is_hub_name(path))
         ):
-            raise InputError(f"{path}: no such file or folder; check {key}=")
+            raise InputError(f"{path}: no such file or folder; check {key}={_hint(key, path)}")
     if config.report is not None:
         check_writable("report", config.report)
+
+
+def _hint(key: str, path: Path) -> str:
+    if "," in str(path):
+        return ", and write several as [A,B]"
+    return ", and write a hub's model as hf:NAME" if key == "model" and not path.suffix else ""
 
 
 def check_writable(key: str, report: Path) -> None:

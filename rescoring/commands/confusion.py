@@ -9,8 +9,8 @@ from pathlib import Path
 
 import rescoring
 from cslm.errors import InputError
-from rescoring.commands.config import STDOUT, Common, Figures, HearingKeys
-from rescoring.commands.display import print_table
+from rescoring.commands.config import Common, Figures, HearingKeys
+from rescoring.commands.display import beside, print_table
 
 _log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ def execute(config: Config) -> Figures:
         config.input, config.out, consensus=config.consensus, refs=config.refs, **config.hearing()
     )
     _log.info("%(utterances)d networks, with %(columns)d columns and %(entries)d entries", figures)
-    if config.refs and STDOUT not in (config.out, config.consensus):
-        print_table(("nearest path of", "% errors"), list(figures["error_rates"].items()))
+    if config.refs:
+        with beside([config.out, config.consensus]):
+            print_table(("nearest path of", "% errors"), list(figures["error_rates"].items()))
     return figures

@@ -3,9 +3,11 @@
 import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from pathlib import Path
 
 from rescoring.columns import aligned
+from rescoring.commands.config import STDOUT
 
 _log = logging.getLogger(__name__)
 
@@ -24,6 +26,11 @@ def print_failure(message: str) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> None:
     print(*aligned(header, rows), sep="\n")
+
+
+def beside(outputs: Sequence[Path | None]) -> AbstractContextManager[object]:
+    """Tables go to stderr where one of the outputs has taken stdout."""
+    return redirect_stdout(sys.stderr if STDOUT in outputs else sys.stdout)
 
 
 @contextmanager

@@ -27,14 +27,14 @@ def load_word_model(path: Path, config: Common) -> "LanguageModel":
 def prepared(
     text: "Text", paths: Iterable[Path], config: Common, keys: UnitKeys
 ) -> "Iterator[tuple[Path, SentenceScorer, Text]]":
-    """Each model, and the text with the units that it does not apply by itself."""
+    """Each model, and the text in its own units and the keys'."""
     from cslm.mismatch import warn_of_mismatch
 
     for path in paths:
         (model,) = load_models([path], config)
-        own = (keys.units() - model.units).applied(text)
-        warn_of_mismatch(model, own, str(path))
-        yield path, model, own
+        own = (keys.units() | model.units).applied(text)
+        warn_of_mismatch(model.without_units, own, str(path))
+        yield path, model.without_units, own
 
 
 def _options(config: Common) -> dict[str, Any]:

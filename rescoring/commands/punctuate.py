@@ -4,18 +4,18 @@ Example: cslm punctuate train.text=train.it tokenize=moses language=it input=hea
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import rescoring
-from rescoring.commands.config import Figures, HearingKeys
+from rescoring.commands.config import Figures, HearingKeys, SpellingKeys
 from rescoring.commands.recase import RestoringKeys
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(RestoringKeys, HearingKeys):
+class Config(RestoringKeys, HearingKeys, SpellingKeys):
     input: Path
     networks: bool | None
     strong: str
@@ -23,9 +23,10 @@ class Config(RestoringKeys, HearingKeys):
 
 
 def execute(config: Config) -> Figures:
+    model = config.model_or_text()
     figures = rescoring.punctuate(
         config.input,
-        config.model_or_text(),
+        model if isinstance(model, list) else replace(model, units=model.units | config.units()),
         config.out,
         networks=config.networks,
         strong=config.strong,

@@ -35,7 +35,7 @@ class RestoringKeys(Common):
 
     def model_or_text(self) -> "LanguageModel | list[Path]":
         if bool(self.model) == bool(self.train.text):
-            raise InputError("give model=, or train.text= to estimate a model from, but not both")
+            raise InputError("give one of model= and train.text=, the text to estimate a model from")
         return load_word_model(self.model, self) if self.model else self.train.text
 
 

@@ -67,6 +67,8 @@ def _cause(error: Exception) -> str:
         return f"no config '{error.missing_cfg_file}' (choose {', '.join(error.options)})"
     if unchosen := re.match(r"You must specify '(\w+)'.*Available options:(.*)", str(error), re.DOTALL):
         return f"{unchosen[1]}= is needed (choose {', '.join(unchosen[2].split())})"
+    if ambiguous := re.match("Ambiguous value for argument '(.*)'", str(error)):
+        return f"{ambiguous[1]}: write a list as [A,B], or add -m to sweep over the values"
     cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
     key = getattr(cause, "full_key", None)
     # A fault in a file comes as "In 'FILE': ... while composing config:", with the fault on the next line.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from cslm.workplace import Shard
-from rescoring.commands.config import Common, Figures, HearingKeys, Paths, ShardKeys
+from rescoring.commands.config import Common, Figures, HearingKeys, Paths, ShardKeys, SpellingKeys
 from rescoring.commands.models import load_word_model
 from rescoring.translation.limits import Limits
 
@@ -16,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(Common, ShardKeys, HearingKeys):
+class Config(Common, ShardKeys, HearingKeys, SpellingKeys):
     system: Path
     source: Path
     out: Path
@@ -42,6 +42,7 @@ def execute(config: Config) -> Figures | None:
         config.system,
         config.source,
         config.model or [],
+        config.units(),
         config.hypotheses,
         config.distinct,
         config.weights,

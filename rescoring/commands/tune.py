@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import rescoring
-from rescoring.commands.config import STDOUT, Common, Figures, Paths, ReadingKeys
-from rescoring.commands.display import print_table
+from rescoring.commands.config import Common, Figures, Paths, ReadingKeys
+from rescoring.commands.display import beside, print_table
 from rescoring.commands.evaluate import ComparingKeys
 
 
@@ -52,11 +52,10 @@ def execute(config: Config) -> Figures:
         seed=config.seed,
         threads=config.threads,
     )
-    if config.out == STDOUT:
-        return figures
     metric = metric_named(config.metric)
     scores = {"first pass": figures["first_pass"], "tuned": figures["tuned"]}
-    print_table(
-        ("", metric.label), [(name, f"{score:.{metric.decimals}f}") for name, score in scores.items()]
-    )
+    with beside([config.out]):
+        print_table(
+            ("", metric.label), [(name, f"{score:.{metric.decimals}f}") for name, score in scores.items()]
+        )
     return figures

@@ -35,7 +35,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def _keys(name: str) -> str:
     """The file's own keys, then those of the files that it includes."""
     source = (CONF / f"{name}.yaml").read_text("utf-8")
-    included = re.findall(r"^  - (\S+)@_global_$", source, re.MULTILINE)
+    included = re.findall(r"^  - /?(\S+)@_global_$", source, re.MULTILINE)
     own = source.rpartition("_self_")[2].strip()
     given_again = tuple(re.findall(r"^\w+:", own, re.MULTILINE))
     lines = (

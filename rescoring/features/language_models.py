@@ -45,7 +45,8 @@ def with_language_models(
     columns: dict[str, np.ndarray] = {}
     for model, stem in zip(models, map(stem_of, models), strict=True):
         text, places = distinct(stem)
-        text, first_label = (scoring.units - model.units).applied(text), next(labels[stem])
+        text, first_label = (scoring.units | model.units).applied(text), next(labels[stem])
+        model = model.without_units
         if warn and stem != TUPLES:  # most tuples are rare
             warn_of_mismatch(model, text, first_label)
         scores = model.score_text(text, scoring.members)
@@ -53,6 +54,13 @@ def with_language_models(
         columns.update(zip(own_labels, scores.log_probs[:, places], strict=True))
         columns[next(labels[UNKNOWN_STEMS[stem]])] = scores.unknown_words[places]
     return nbest.with_features(columns)
+
+
+def listed_models(given: SentenceScorer | Sequence[SentenceScorer]) -> list[SentenceScorer]:
+    models = list(given) if isinstance(given, Sequence) else [given]
+    if not all(hasattr(model, "score_text") for model in models):
+        raise InputError(f"{str(given)[:60]}: is no model; open it with cslm.load")
+    return models
 
 
 def rivals(models: Sequence[SentenceScorer]) -> int:

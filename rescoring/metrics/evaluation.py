@@ -28,7 +28,7 @@ def evaluate(
     A baseline adds the same under "baseline", and each metric's "difference" and "significance".
     """
     metrics = all_metrics(tokenize, ignore_case, ignore_punctuation, join_subwords)
-    settings = signatures(references, tokenize, ignore_case, ignore_punctuation)
+    settings = signatures(references, tokenize, ignore_case, ignore_punctuation, join_subwords)
 
     def measure(texts: Strings) -> tuple[dict[str, Any], list[np.ndarray]]:
         statistics = [metric.statistics(texts, np.arange(len(texts) + 1), references) for metric in metrics]
@@ -51,7 +51,11 @@ def evaluate(
 
 
 def signatures(
-    references: References, tokenize: str, ignore_case: bool, ignore_punctuation: bool
+    references: References,
+    tokenize: str,
+    ignore_case: bool,
+    ignore_punctuation: bool,
+    join_subwords: bool = False,
 ) -> dict[str, str]:
     """The settings that give the same scores in sacrebleu: BLEU's "signature" and the "chrf_signature"."""
     from sacrebleu.metrics.bleu import BLEU
@@ -61,5 +65,5 @@ def signatures(
     stand_ins = list(zip_longest(*(["a"] * count for count in np.unique(np.diff(references.offsets)))))
     bleu = BLEU(tokenize=tokenize, lowercase=ignore_case, references=stand_ins)
     chrf = CHRF(lowercase=ignore_case, references=stand_ins)
-    ours = "|punct:ignored" if ignore_punctuation else ""
+    ours = "|punct:ignored" * ignore_punctuation + "|subwords:joined" * join_subwords
     return {"signature": f"{bleu.get_signature()}{ours}", "chrf_signature": f"{chrf.get_signature()}{ours}"}

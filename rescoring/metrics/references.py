@@ -80,6 +80,8 @@ def _lines_for(file: SentenceFile, ids: Sequence[str]) -> list[str]:
     is_numbered, seems_named = all(sentence.isdecimal() for sentence in ids), file.seems_named()
     if file.is_named_by(ids) and (seems_named or not is_numbered):  # a sentence may start with a number
         return file.named(ids)
+    if not is_numbered and (seems_named or set(file.first_words()) <= set(ids)):
+        return file.named(ids)  # which says what is missing
     lines = file.numbered([int(sentence) for sentence in ids] if is_numbered else range(len(ids)))
     if seems_named:
         _log.warning(

@@ -11,6 +11,7 @@ from cslm.files import FilePath
 from cslm.strings import Strings
 from rescoring.nbest.formats.nemo import read_manifest
 
+_TRN = re.compile(r"(?:(.*)[ \t])?\(([^\s()]+)\)\s*")
 _SHARE_OF_NAMES = 0.8  # not all: a name may be repeated by mistake, or be a number that is also a word
 
 
@@ -25,6 +26,7 @@ class SentenceFile:
         lines = list(Strings.read_sentences(path))
         if re.match(r'\s*\{.*"audio_filepath"', lines[0]):
             lines = ["".join(texts) for texts in read_manifest(path)]
+        lines = _from_trn(lines) or lines
         filled = len(lines)
         while filled and not lines[filled - 1].strip():
             filled -= 1
@@ -71,7 +73,7 @@ class SentenceFile:
         # A line for each sentence comes first, or a stray blank line would shift a list that counts from 1.
         if self.filled <= len(numbers) <= len(self.lines) and end - first == len(numbers):
             return [self.lines[number - first] for number in numbers]
-        if len(numbers) < self.filled <= end <= len(self.lines):  # the list leaves some sentences out
+        if len(numbers) < self.filled == end:  # the list leaves some sentences out
             return [self.lines[number] for number in numbers]
         numbering = "" if end == len(numbers) else f", numbered {first} to {end - 1}"
         raise InputError(
@@ -82,3 +84,10 @@ class SentenceFile:
 
 def _name_and_text(line: str) -> list[str]:
     return [field.decode() for field in line.encode().split(None, 1)]  # at ASCII white space only
+
+
+def _from_trn(lines: list[str]) -> list[str] | None:
+    """With each name in front, if every line ends in one of its own, as in sclite's `words (utt1)`."""
+    matches = [_TRN.fullmatch(line) for line in lines if line.strip()]
+    named = {match[2]: match[1] or "" for match in matches if match and any(map(str.isdecimal, match[2]))}
+    return [f"{name} {text}" for name, text in named.items()] if len(named) == len(matches) > 1 else None

@@ -24,6 +24,7 @@ TUPLE_MIDDLE = "||"  # between a tuple's source and its target
 DECIMALS = 5
 LARGEST_VALUE = 1e13  # with its decimals, this still fits 64 bits
 
+_LONGEST_ID = 1000
 _DENSE_NAME = re.compile(r"[^\s_|]+")
 
 
@@ -151,7 +152,7 @@ class NBest:
 
 
 def is_id(name: str) -> bool:
-    return bool(name) and " " not in name and "|||" not in name and name.isprintable()
+    return 0 < len(name) <= _LONGEST_ID and " " not in name and "|||" not in name and name.isprintable()
 
 
 def check_dense_name(name: str, place: str | None = None) -> str:

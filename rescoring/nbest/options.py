@@ -24,7 +24,10 @@ class Reading:
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):
-            raise InputError(f"format={self.format}: no such format; choose one of {', '.join(FORMATS)}")
+            raise InputError(
+                f"format={self.format}: no such format; choose one of {', '.join(FORMATS)} "
+                "(Whisper's lists are usually hyporadise)"
+            )
         for key in ("beam_size", "acoustic_scale"):
             if (value := getattr(self, key)) is not None and not 0 < value < math.inf:
                 raise InputError(f"{key}={value}: must be a number above 0")
@@ -37,4 +40,4 @@ def output_format(out: FilePath, name: str | None) -> str:
     if name not in (None, *OUT_FORMATS):
         raise InputError(f"out_format={name}: no such format; choose {' or '.join(OUT_FORMATS)}")
     suffixes = [suffix for suffix in Path(str(out).lower()).suffixes if suffix not in COMPRESSIONS]
-    return name or ("jsonl" if suffixes[-1:] == [".jsonl"] else "moses")
+    return name or ("jsonl" if suffixes[-1:] in ([".jsonl"], [".json"]) else "moses")

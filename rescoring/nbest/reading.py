@@ -1,5 +1,6 @@
 """Reading a list in any format: whole, or in windows of whole sentences."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from operator import itemgetter
@@ -16,6 +17,8 @@ from rescoring.nbest.sentences import Sentence
 from rescoring.nbest.stream import Stream
 
 _FORMAT_OF_KEY = {"manifest": "nemo", "beam_size": "nemo", "acoustic_scale": "kaldi"}
+
+_log = logging.getLogger(__name__)
 
 
 def read_nbest(path: FilePath, reading: Reading = RECOGNISED) -> NBest:
@@ -69,5 +72,7 @@ def _sentences(name: str, path: Path, stream: Stream | None, reading: Reading) -
 def _at_least_one(found: Iterator[Sentence], path: FilePath, name: str) -> Iterator[Sentence]:
     if (first := next(found, None)) is None:
         raise InputError(f"{path}: holds no {name} list; check the step that wrote it, and format=")
+    if first.totals is None:
+        _log.info("%s: has no scores, so the order of each list stands in for them", path)
     yield first
     yield from found

@@ -32,11 +32,14 @@ def file_format(stream: Stream) -> str:
     if re.match(rb'(\[\s*)?\{\s*"', head):
         return _json_format(stream)
     if b"|||" in first:
-        return _barred_format(stream, [field.strip() for field in first.split(b"|||")])
+        lines = [[field.strip() for field in line.split(b"|||")] for line in head.split(b"\n", 50)[:50]]
+        return _barred_format(stream, next((fields for fields in lines if any(fields[2:3])), lines[0]))
     if re.search(rb"\t" + _NUMBER + rb"\s*$", b"\t" + first[-100:]) and b"\t" in stream.head:
         return "nemo"
     if kaldi.has_costs(Path(stream.path)):
         return "kaldi"
+    if Path(stream.path).parent.name.endswith("best_recog"):
+        raise stream.error(None, "is one rank of ESPnet's lists; name the whole decoding folder")
     if not head:
         raise stream.error(None, "the file is empty; check the step that wrote it")
     if re.search(rb"\Ammap lm|^\\data\\", head, re.MULTILINE):

@@ -15,6 +15,7 @@ from rescoring.nbest.stream import LONGEST_LIST, too_long
 
 SCORE, WORDS = "Score0", "WordPenalty0"
 
+_IMPOSSIBLE_GAP = 40.0
 _BYTES_A_HYPOTHESIS = 200  # as Python objects, beside its text
 
 
@@ -28,6 +29,14 @@ class Sentence(NamedTuple):
     has_own_features: bool = False  # so that none are added
     sparse: Sequence[Mapping[str, Any]] = ()
     tuples: Sequence[bytes] = ()
+
+
+def finite(scores: list[float]) -> list[float]:
+    """A score of -inf, which no tuner can weigh, goes well below the rest of its list."""
+    if -math.inf not in scores:
+        return scores
+    lowest = min((score for score in scores if score > -math.inf), default=0.0)
+    return [max(score, lowest - _IMPOSSIBLE_GAP) for score in scores]
 
 
 def numbered_windows(
@@ -111,11 +120,12 @@ def _column(
 
     def numbers(sentences: list[Sentence]) -> np.ndarray | None:
         try:
-            array = np.array(list(chain.from_iterable(map(values_of, sentences))), float)
+            rows = list(map(values_of, sentences))
+            has_all = list(map(len, rows)) == [len(sentence.texts) for sentence in sentences]
+            array = np.array(list(chain.from_iterable(rows)), float)
         except (TypeError, ValueError, OverflowError):
             return None
         is_sound = array.size and array.ndim <= 1 + may_be_rows and (np.abs(array) < LARGEST_VALUE).all()
-        has_all = len(array) == sum(len(sentence.texts) for sentence in sentences)
         return array.reshape(len(array), -1) if is_sound and has_all else None
 
     if (column := numbers(window)) is not None:
@@ -134,7 +144,10 @@ def _sparse(window: list[Sentence], offsets: np.ndarray) -> SparseFeatures | Non
         for row, features in enumerate(sentence.sparse, first_row):
             for name, value in features.items():
                 if not (
-                    is_id(name) and "_" in name and isinstance(value, int | float) and abs(value) < math.inf
+                    is_id(name)
+                    and "_" in name
+                    and isinstance(value, int | float)
+                    and abs(value) < LARGEST_VALUE
                 ):
                     raise InputError(
                         f"{sentence.place}: the sparse feature {name!r} needs a number, and '_' in its name"

@@ -20,6 +20,10 @@ class Stream:
         blocks = read_blocks(path, PIECE)
         self.head = next(blocks, b"")  # enough to recognise a format by
         self._blocks = self._bounded(chain([self.head], blocks))
+        if self.head.startswith(b"\x1f\x8b"):
+            raise InputError(
+                f"{path}: is compressed, which only a name that ends in .gz tells; use zcat, or rename it"
+            )
         if b"\n" not in self.head.strip() and self.head.strip().count(b"\r") > 1:
             raise InputError(f"{path}:1: lines end in a bare carriage return; save the file with LF or CRLF")
 

@@ -19,6 +19,7 @@ NO_WORD = END  # the empty word's id: no text holds it, and every vocabulary giv
 class NetworkArrays:
     """Network i has the columns from `offsets[i]` to the next, and always at least one."""
 
+    ids: list[str]
     offsets: np.ndarray
     columns: Text  # each column's words, as a sentence
     log_probs: np.ndarray  # for each of those words
@@ -32,13 +33,24 @@ class NetworkArrays:
         vocabulary = Vocabulary(words)
         text = Text(vocabulary, vocabulary.ids(words), offsets_of(np.fromiter(map(len, columns), int)))
         log_probs = np.log([prob for column in columns for prob in column.values()])
-        return cls(offsets_of(np.fromiter(map(len, filled), int)), text, log_probs)
+        return cls(
+            [network.id for network in networks],
+            offsets_of(np.fromiter(map(len, filled), int)),
+            text,
+            log_probs,
+        )
 
     @classmethod
     def of_text(cls, text: Text) -> Self:
         tokens = np.insert(text.tokens, text.offsets[:-1][text.lengths == 0], NO_WORD)
         columns = Text(text.vocabulary, tokens, np.arange(len(tokens) + 1))
-        return cls(offsets_of(text.lengths.clip(1)), columns, np.zeros(len(tokens)), is_text=True)
+        return cls(
+            list(map(str, range(len(text)))),
+            offsets_of(text.lengths.clip(1)),
+            columns,
+            np.zeros(len(tokens)),
+            is_text=True,
+        )
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -57,7 +69,9 @@ class NetworkArrays:
         offsets = self.offsets[networks.start : networks.stop + 1]
         first, last = self.columns.offsets[offsets[[0, -1]]]
         columns = self.columns.part(slice(offsets[0], offsets[-1])).compacted()
-        return type(self)(offsets - offsets[0], columns, self.log_probs[first:last], self.is_text)
+        return type(self)(
+            self.ids[networks], offsets - offsets[0], columns, self.log_probs[first:last], self.is_text
+        )
 
 
 def _listed(word: str) -> str:

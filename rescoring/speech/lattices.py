@@ -10,7 +10,7 @@ from cslm.errors import InputError
 from cslm.jit import kernel
 
 EMPTY = ""  # the word of an arc that says nothing
-MOST_ARCS = 1_000_000
+MOST_ARCS, LONGEST_PATH = 1_000_000, 2000  # the second in words
 
 
 class Arc(NamedTuple):
@@ -46,6 +46,13 @@ class Lattice(NamedTuple):
         arcs = _on_whole_paths(place, arcs, first, last)
         numbers = {node: number for number, node in enumerate(_in_order(place, arcs) or [first])}
         arcs.sort(key=lambda arc: numbers[arc.start])
+        depths = dict.fromkeys(numbers, 0)
+        for arc in arcs:
+            depths[arc.end] = max(depths[arc.end], depths[arc.start] + (arc.word != EMPTY))
+        if depths[last] > LONGEST_PATH:
+            raise InputError(
+                f"{place}: has a path of {depths[last]} words, and the most is {LONGEST_PATH}; cut it"
+            )
         return cls(
             id,
             np.array([numbers[arc.start] for arc in arcs], np.int64),

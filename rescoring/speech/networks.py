@@ -67,3 +67,12 @@ class Network(NamedTuple):
         return Lattice(
             self.id, starts, starts + 1, [word for column in self.columns for word in column], scores
         )
+
+
+def only_count(ids: Sequence[str]) -> bool:
+    """Whether the ids say no more than the order of the lines does."""
+    return all(name == str(number) for number, name in enumerate(ids))
+
+
+def named_lines(ids: Sequence[str], lines: Iterable[str]) -> list[str]:
+    return [f"{name} {line}".rstrip(" ") for name, line in zip(ids, lines, strict=True)]

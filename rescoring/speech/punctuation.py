@@ -23,7 +23,7 @@ def punctuated(
     strong, weak = ([mark for mark in marks if mark in model.mixture.vocabulary] for marks in (strong, weak))
     if not strong + weak:
         raise InputError(
-            "the model has none of the marks as a word; train it on punctuated and tokenised text"
+            "the model has none of the marks as a word; train on punctuated text, if raw with tokenize=moses"
         )
     sentences = [network.consensus() for network in networks]
     gaps = [[{EMPTY: 1.0}] * (len(words) + 1 if words else 0) for words in sentences]

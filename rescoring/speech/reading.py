@@ -11,7 +11,8 @@ from cslm.files import FilePath, check_utf8
 from cslm.strings import Strings, check_is_text
 from cslm.text import Text
 from rescoring.nbest import read_windows
-from rescoring.nbest.stream import Stream
+from rescoring.nbest.lists import is_id
+from rescoring.nbest.stream import PIECE, Stream
 from rescoring.speech.clustering import network_of
 from rescoring.speech.formats import mesh, moses, plf, slf
 from rescoring.speech.from_lists import networks_of_lists
@@ -22,9 +23,10 @@ FORMATS = ("text", "plf", "slf", "cn", "mesh", "nbest")
 
 _LONGEST_LINE, _WINDOW_BYTES = 1 << 26, 1 << 27
 _NUMBER = rb"-?[\d.]+([eE][+-]?\d+)?"
+_SUFFIXES = {".plf": "plf", ".slf": "slf", ".lat": "slf", ".mesh": "mesh"}  # .cn is often Chinese
 _SIGNS = {
-    "plf": rb"\A(\s|\(\s*\))*\(\s*\(\s*\(\s*['\"]",
-    "slf": rb"\A(\s*#.*\n|\s*\w+=.*\n){0,50}\s*(\w+=\S+\s+){0,9}(N|NODES|I)=\d",
+    "plf": rb"\A(\s|\(\s*\))*+\(\s*\(\s*\(\s*u?['\"]",
+    "slf": rb"\A(\s*+#.*+|\s*+(?!(N|NODES|I)=)\w++=\S*+)*+\s*(N|NODES|I)=\d",
     "mesh": rb"\A\s*(name .*\s+)?numaligns \d",
 }
 
@@ -54,9 +56,17 @@ class Hearing:
 
     def read(self, path: FilePath) -> Strings | Iterator[Lattice | Network]:
         """Lines of text, or else each utterance as the file has it."""
+        heard = self._read(path)
+        return heard if isinstance(heard, Strings) else _with_distinct_ids(heard, path)
+
+    def _read(self, path: FilePath) -> Strings | Iterator[Lattice | Network]:
         if self.input_format == "nbest":
             windows = read_windows(path, _WINDOW_BYTES)
-            return (each for nbest in windows for each in networks_of_lists(nbest, self.lattice_scale or 1.0))
+            found = [
+                each for nbest in windows for each in networks_of_lists(nbest, self.lattice_scale or 1.0)
+            ]
+            is_numbered = all(network.id.isdecimal() for network in found)  # fairseq's come in batch order
+            return iter(sorted(found, key=lambda network: int(network.id)) if is_numbered else found)
         if Path(path).is_dir():
             return slf.read_folder(Path(path), self.lattice_scale)
         stream = Stream(path)
@@ -89,14 +99,27 @@ def _recognised(stream: Stream) -> str:
     for name, sign in _SIGNS.items():
         if re.match(sign, stream.head):
             return name
-    if ".plf" in Path(stream.path).suffixes:
-        return "plf"
+    suffixes = Path(stream.path).suffixes
+    for suffix in filter(_SUFFIXES.__contains__, suffixes):
+        return _SUFFIXES[suffix]
     lines = [line.split() for line in stream.head.split(b"\n")[:100] if line.strip()]
-    lines = lines[:-1] or lines  # the last may be cut
+    lines = lines[:-1] if len(stream.head) == PIECE else lines  # the last may be cut
     numbers = [field for fields in lines for field in fields[1::2]]
-    has_pairs = all(len(fields) % 2 == 0 for fields in lines) and all(
+    if not all(len(fields) % 2 == 0 for fields in lines) or not all(
         re.fullmatch(_NUMBER, each) for each in numbers
-    )
+    ):
+        return "cn" if b"*EPS* " in stream.head else "text"
     has_fractions = any(re.match(rb"-?[01]?\.\d", number) for number in numbers)
-    is_named = ".cn" in Path(stream.path).suffixes or b"*EPS* " in stream.head
-    return "cn" if is_named or (has_pairs and has_fractions) else "text"
+    is_certain = set(numbers) == {b"1"} and (len(numbers) > 1 or ".cn" in suffixes)
+    return "cn" if has_fractions or is_certain else "text"
+
+
+def _with_distinct_ids(heard: Iterator[Lattice | Network], path: FilePath) -> Iterator[Lattice | Network]:
+    seen: set[str] = set()
+    for each in heard:
+        if each.id in seen or not is_id(each.id):
+            raise InputError(
+                f"{path}: utterance {each.id[:40]!r} occurs twice, or is no name; give each its own"
+            )
+        seen.add(each.id)
+        yield each

@@ -9,7 +9,7 @@ from cslm.text import Text
 from rescoring.metrics import read_references
 from rescoring.speech.formats.moses import lines_of
 from rescoring.speech.lattices import EMPTY, Lattice
-from rescoring.speech.networks import Network
+from rescoring.speech.networks import Network, named_lines, only_count
 from rescoring.speech.reading import Hearing, networks_of_text
 
 
@@ -46,15 +46,14 @@ def confusion(
     if out:
         write_lines(out, lines_of(networks))
     if consensus:
-        write_lines(consensus, named_lines(networks, [" ".join(each.consensus()) for each in networks]))
+        write_sentences(
+            consensus, [each.id for each in networks], [" ".join(each.consensus()) for each in networks]
+        )
     return figures
 
 
-def named_lines(networks: list[Network], lines: list[str]) -> list[str]:
-    """With their ids, unless those only count the lines."""
-    if all(network.id == str(number) for number, network in enumerate(networks)):
-        return lines
-    return [f"{network.id} {line}".rstrip(" ") for network, line in zip(networks, lines, strict=True)]
+def write_sentences(out: FilePath, ids: list[str], lines: list[str]) -> None:
+    write_lines(out, lines if only_count(ids) else named_lines(ids, lines))
 
 
 def _error_rates(lattices: list[Lattice], networks: list[Network], refs: FilePath) -> dict[str, float]:

@@ -9,7 +9,7 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.units import Units
-from rescoring.features.language_models import UNKNOWN_STEMS, with_language_models
+from rescoring.features.language_models import UNKNOWN_STEMS, listed_models, with_language_models
 from rescoring.features.scoring import Scoring
 from rescoring.metrics import References, metric_named
 from rescoring.nbest.lists import NBest
@@ -43,6 +43,8 @@ def rerank_strings(
     """
     sources = None if source is None else [source]
     nbest = _scored([hypotheses], model, None if scores is None else [scores], sources, Units(**units))
+    if not isinstance(weights, Mapping | None):
+        raise InputError("weights: must map features to numbers, as the result of tune_strings does")
     if weights is None:
         names = [name for name in nbest.names if name.rstrip("0123456789") in UNKNOWN_STEMS]
         weights = dict.fromkeys(names, 1.0) | {SCORE: float(scores is not None)}
@@ -93,10 +95,15 @@ def _scored(
     sources: Sequence[str] | None,
     units: Units,
 ) -> NBest:
-    if not len(lists) or any(isinstance(texts, str) for texts in lists):
-        raise InputError("each list must be a sequence of hypotheses, and there must be at least one")
+    if not len(lists) or any(
+        isinstance(texts, str) or not all(isinstance(text, str) for text in texts) for texts in lists
+    ):
+        raise InputError("each list must be a sequence of strings, and there must be at least one")
     _check_count(scores, "lists of scores", lists)
     _check_count(sources, "sources", lists)
+    for texts, own in zip(lists, () if scores is None else scores, strict=False):
+        if len(own) != len(texts):
+            raise InputError(f"there are {len(own)} scores for {len(texts)} hypotheses; give one for each")
     nbest = packed(
         Sentence(
             "the lists",
@@ -107,9 +114,7 @@ def _scored(
         for number, texts in enumerate(lists)
     )
     by_id = None if sources is None else dict(zip(map(str, count()), sources, strict=False))
-    return with_language_models(
-        nbest, model if isinstance(model, Sequence) else [model], Scoring(units=units), by_id
-    )
+    return with_language_models(nbest, listed_models(model), Scoring(units=units), by_id)
 
 
 def _check_count(values: Sequence[object] | None, noun: str, lists: Sequence[object]) -> None:

@@ -16,6 +16,7 @@ from cslm.stopwatch import Stopwatch
 from cslm.units import Units
 from cslm.workplace import WHOLE, Shard
 from rescoring.features.chosen import SourceSide, with_all_features
+from rescoring.features.language_models import listed_models
 from rescoring.features.names import feature_names
 from rescoring.features.scoring import Scoring
 from rescoring.features.sources import check_source_keys, read_sources, sentence_ids, trained_lexicon
@@ -81,7 +82,7 @@ def rescore(
     memory: int = DEFAULT_MEMORY,
 ) -> dict[str, Any]:
     """Write the list with `features`, and the score and unknown-word count of each model from `cslm.load`."""
-    models = [] if model is None else model if isinstance(model, Sequence) else [model]
+    models = [] if model is None else listed_models(model)
     units = Units(lowercase, uppercase, join_subwords, unescape)
     scoring = Scoring(replace, members, units, feature_names(features), posterior_scale)
     reading, out_format = Reading(format, manifest, beam_size, acoustic_scale), output_format(out, out_format)

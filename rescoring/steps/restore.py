@@ -1,5 +1,6 @@
 """Restoring what a recogniser leaves out: punctuation, and case."""
 
+import logging
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -13,13 +14,16 @@ from cslm.recipe import LONGEST_ORDER
 from cslm.strings import Strings
 from cslm.text import Text
 from cslm.units import Units
+from rescoring.metrics.sentence_files import SentenceFile
 from rescoring.speech.casing import Recaser
 from rescoring.speech.formats.moses import lines_of
 from rescoring.speech.punctuation import STRONG, WEAK, punctuated
 from rescoring.speech.reading import Hearing, networks_of_text
-from rescoring.steps.confusion import named_lines
+from rescoring.steps.confusion import write_sentences
 from rescoring.translation.limits import check_range
 from rescoring.translation.tokens import Tokenizer
+
+_log = logging.getLogger(__name__)
 
 
 def punctuate(
@@ -42,7 +46,11 @@ def punctuate(
     settings, tokenizer = Hearing(**hearing), Tokenizer(tokenize, language)
     heard = settings.read(input)
     if isinstance(heard, Strings):
-        plain = networks_of_text(tokenizer.text(heard))
+        ids, heard = _without_names(heard, input)
+        plain = [
+            each._replace(id=name)
+            for each, name in zip(networks_of_text(_words(heard, tokenizer)), ids, strict=True)
+        ]
     else:
         split = cache(tokenizer.split_word)
         plain = [settings.network(each).respelled(split) for each in heard]
@@ -53,7 +61,9 @@ def punctuate(
     if not isinstance(heard, Strings) if networks is None else networks:
         write_lines(out, lines_of(marked))
     else:
-        write_lines(out, named_lines(marked, [tokenizer.join(" ".join(words)) for words in best]))
+        write_sentences(
+            out, [each.id for each in marked], [tokenizer.join(" ".join(words)) for words in best]
+        )
     return {
         "sentences": len(best),
         "marks": sum(map(len, best)) - sum(len(each.consensus()) for each in plain),
@@ -71,11 +81,31 @@ def recase(
 ) -> dict[str, Any]:
     """Write the text in its likeliest case. `model` is from `cslm.load`, or cased text to estimate one."""
     tokenizer = Tokenizer(tokenize, language)
-    plain = list(tokenizer.read(text))
+    if not isinstance(lines := Hearing().read(text), Strings):
+        raise InputError(
+            f"{text}: holds lattices or networks, not text; recase their consensus or translation"
+        )
+    ids, lines = _without_names(lines, text)
+    plain = list(_words(lines, tokenizer))
     cased = Recaser(_model(model, tokenizer, order, Units()))(plain)
-    write_lines(out, map(tokenizer.join, cased))
+    write_sentences(out, ids, list(map(tokenizer.join, cased)))
     pairs = zip(" ".join(plain).split(" "), " ".join(cased).split(" "), strict=True)
     return {"sentences": len(cased), "changed": sum(before != after for before, after in pairs)}
+
+
+def _without_names(lines: Strings, path: FilePath) -> tuple[list[str], Strings]:
+    """Each line's id, and its words."""
+    file = SentenceFile(path, list(lines), len(lines))
+    if not file.seems_named():
+        return list(map(str, range(len(lines)))), lines
+    named = file.by_name()
+    _log.info("%s: its lines start with names, such as %s, which stay as they are", path, next(iter(named)))
+    return list(named), Strings.of(named.values())
+
+
+def _words(lines: Strings, tokenizer: Tokenizer) -> Text:
+    """Without any <s> and </s> around them, which the tokeniser would take for words."""
+    return tokenizer.text(Text.of(lines))
 
 
 def _model(given: LanguageModel | Files, tokenizer: Tokenizer, order: int, units: Units) -> LanguageModel:
@@ -86,5 +116,7 @@ def _model(given: LanguageModel | Files, tokenizer: Tokenizer, order: int, units
     if hasattr(given, "score_text"):
         raise InputError("the model predicts subwords; give a model of words, or text to estimate one from")
     check_range("order", order, 1, LONGEST_ORDER)
-    text = units.applied(Text.join([tokenizer.read(path).checked(path) for path in paths_of(given)]))
+    text = units.applied(
+        Text.join([_words(Strings.read_sentences(path), tokenizer).checked(path) for path in paths_of(given)])
+    )
     return LanguageModel.of(estimate(text.compacted(), order), units)

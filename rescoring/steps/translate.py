@@ -13,10 +13,12 @@ from cslm.files import FilePath, Files, output_file, paths_of
 from cslm.loading import load_word_model
 from cslm.model import LanguageModel
 from cslm.threads import in_order
+from cslm.units import Units
 from cslm.workplace import WHOLE, Shard
 from rescoring.nbest import write_nbest
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.speech.casing import Recaser
+from rescoring.speech.networks import named_lines, only_count
 from rescoring.speech.reading import Hearing
 from rescoring.steps.shards import Notes, Piece, run_shard, stamp
 from rescoring.translation.added_models import with_models
@@ -35,6 +37,7 @@ class Translation:
     system: Path
     source: Path
     models: list[Path]
+    units: Units  # for those models
     hypotheses: int | None
     distinct: bool
     weights: Path | None
@@ -56,12 +59,21 @@ class Translation:
 
     def write_shard(self, out: FilePath, shard: Shard, load: Load, threads: int | None) -> Notes | None:
         files = [self.system, self.source, self.weights, self.case_model, *self.models]
-        settings = [self.hypotheses, self.distinct, self.limits, vars(self.hearing), self.recase]
+        settings = [
+            self.hypotheses,
+            self.distinct,
+            self.limits,
+            vars(self.hearing),
+            self.units.keys,
+            self.recase,
+        ]
         inputs = [[stamp(path) for path in files if path], settings]
         return run_shard(shard, out, inputs, partial(self._pieces, shard, load, threads), _summary)
 
     def _pieces(self, shard: Shard, load: Load, threads: int | None) -> Iterator[Piece]:
-        system = with_models(open_system(self.system, load), self.models, load).with_limits(**self.limits)
+        system = with_models(open_system(self.system, load), self.models, self.units, load).with_limits(
+            **self.limits
+        )
         if self.weights:
             system = system.with_weights(read_weights(self.weights))
         source, recaser = read_source(self.source, system.source, self.hearing), self._recaser(system, load)
@@ -69,14 +81,17 @@ class Translation:
             system = system.for_networks()
         elif self.hypotheses:  # or the lists would outnumber their references
             source = source.part(slice(0, source.filled or len(source)))
-        cuts = windows(source, system, self.hypotheses or 1)
+        cuts, has_names = windows(source, system, self.hypotheses or 1), not only_count(source.ids)
 
         def piece(number: int) -> Piece:
             nbest, text = decode(source, cuts[number], system, self.hypotheses or 1, self.distinct), BytesIO()
             if self.hypotheses:
                 write_nbest(nbest, text)
             else:
-                text.writelines(f"{system.target.join(line)}\n".encode() for line in recaser(nbest.texts))
+                lines = list(map(system.target.join, recaser(nbest.texts)))
+                text.writelines(
+                    f"{line}\n".encode() for line in (named_lines(nbest.ids, lines) if has_names else lines)
+                )
             best = nbest.offsets[:-1]
             notes = {
                 "sentences": len(best),
@@ -106,6 +121,9 @@ def translate(
     out: FilePath,
     *,
     model: Files | None = None,
+    lowercase: bool = False,
+    uppercase: bool = False,
+    unescape: bool = False,
     hypotheses: int | None = None,
     distinct: bool = False,
     weights: FilePath | None = None,
@@ -134,6 +152,7 @@ def translate(
         Path(system),
         Path(source),
         list(map(Path, paths_of(model or ()))),
+        Units(lowercase, uppercase, unescape=unescape),
         hypotheses,
         distinct,
         Path(weights) if weights else None,

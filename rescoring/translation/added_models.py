@@ -6,15 +6,17 @@ from itertools import count
 from pathlib import Path
 
 from cslm.errors import InputError
+from cslm.mismatch import warn_of_mismatch
+from cslm.units import Units
 from rescoring.features import language_models
 from rescoring.translation.search.models import SearchModel
 from rescoring.translation.store import Load
 from rescoring.translation.system import TUPLES, System
 
 
-def with_models(system: System, paths: Sequence[Path], load: Load) -> System:
+def with_models(system: System, paths: Sequence[Path], units: Units, load: Load) -> System:
     """Until other weights are given, they share that of the system's own model, which is left with none."""
-    models, weights = dict(system.models), dict(system.weights)
+    models, weights, taken = dict(system.models), dict(system.weights), set(system.names)
     heirs: dict[str, list[str]] = {}
     for path in paths:
         model = load(path)
@@ -22,10 +24,21 @@ def with_models(system: System, paths: Sequence[Path], load: Load) -> System:
         rival = TUPLES if stem == language_models.TUPLES else next(iter(system.models), "")
         if rival == TUPLES and not system.has_tuples:
             raise InputError(f"{path}: reads tuples, and the system has none; give a tuple system")
-        number = next(number for number in count() if f"{stem}{number}" not in models)
-        name, unknown = f"{stem}{number}", f"{language_models.UNKNOWN_STEMS[stem]}{number}"
-        models[name], weights[unknown] = SearchModel(model, path=path, unknown_feature=unknown), (0.0,)
+        name, unknown = (_unused(each, taken) for each in (stem, language_models.UNKNOWN_STEMS[stem]))
+        if model.backward:  # rescoring gives the next name to its right-to-left score
+            _unused(stem, taken)
+        models[name] = SearchModel(
+            replace(model, units=model.units | units), path=path, unknown_feature=unknown
+        )
+        weights[unknown] = (0.0,)
+        if rival != TUPLES:
+            warn_of_mismatch(models[name].model, next(iter(system.tables.values())).targets, name)
         heirs.setdefault(rival, []).append(name)
     for rival in heirs.keys() & system.models.keys():
         weights |= dict.fromkeys(heirs[rival], (system.weight(rival) / len(heirs[rival]),)) | {rival: (0.0,)}
     return replace(system, models=models, weights=weights)
+
+
+def _unused(stem: str, taken: set[str]) -> str:
+    taken.add(name := next(name for number in count() if (name := f"{stem}{number}") not in taken))
+    return name

@@ -11,9 +11,10 @@ from cslm.ragged import distinct_rows, row_numbers
 from cslm.spans import offsets_of
 from cslm.threads import in_order
 from rescoring.metrics import Metric, References
-from rescoring.metrics.references import reference_files
+from rescoring.metrics.references import read_references, reference_files
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.speech.arrays import NetworkArrays
+from rescoring.speech.networks import only_count
 from rescoring.speech.reading import Hearing
 from rescoring.translation.search.decoder import decode, windows
 from rescoring.translation.source import read_source
@@ -35,7 +36,11 @@ class DevSet(NamedTuple):
     def read(
         cls, source: FilePath, refs: Files, tokenizers: tuple[Tokenizer, Tokenizer], hearing: Hearing
     ) -> Self:
-        text, files = read_source(source, tokenizers[0], hearing), reference_files(paths_of(refs))
+        text = read_source(source, tokenizers[0], hearing)
+        if not only_count(text.ids):
+            by_id = read_references(refs, text.ids).by_sentence()
+            return cls(text, [list(map(tokenizers[1].split, texts)) for texts in by_id])
+        files = reference_files(paths_of(refs))
         count = max(text.filled, min(len(text), max(file.filled for file in files)))
         lines = [map(tokenizers[1].split, file.numbered(range(count))) for file in files]
         return cls(text.part(slice(0, count)), list(map(list, zip(*lines, strict=True))))

@@ -1,4 +1,5 @@
 import math
+import shutil
 import sys
 from functools import cache
 from random import Random
@@ -91,6 +92,10 @@ def test_mistakes(folder, tmp_path, monkeypatch):
         samples.load(folder("gpt2")).score(["w1 " * 200])
     with pytest.raises(InputError, match="does not predict text from left to right"):
         samples.load(folder("roberta"))
+    with pytest.raises(InputError, match=r"has no tokeniser|cannot be loaded"):
+        samples.load(
+            shutil.copytree(folder("gpt2"), tmp_path / "bare", ignore=shutil.ignore_patterns("token*"))
+        )
     (tmp_path / "config.json").write_text("{}")
     with pytest.raises(InputError, match="cannot be loaded"):
         samples.load(tmp_path)

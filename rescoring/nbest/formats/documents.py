@@ -15,7 +15,9 @@ def parsed(stream: Stream, data: bytes | bytearray, first_line: int = 1, **optio
         return json.loads(data.decode(), **options)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
-        raise stream.error(line, f"is not JSON ({error.msg}); the file may be truncated") from None
+        raise stream.error(
+            line, f"is not JSON ({error.msg}); it may be truncated, or of another format="
+        ) from None
     except (RecursionError, ValueError) as error:
         raise stream.error(
             first_line, f"cannot be read as JSON ({str(error)[:80]}); check the file"

@@ -1,6 +1,5 @@
 """ESPnet2's decoding folder. Its recipe merges only the first rank, so the jobs' own folders are read."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,9 +7,7 @@ from pathlib import Path
 
 from cslm.errors import InputError
 from rescoring.nbest.formats.keyed import file_in, read_numbers, read_table
-from rescoring.nbest.sentences import Sentence
-
-_IMPOSSIBLE_GAP = 40.0  # how far below its list a score of -inf is put
+from rescoring.nbest.sentences import Sentence, finite
 
 
 def rank_folders(folder: Path) -> list[Path]:
@@ -41,7 +38,4 @@ def read(folder: Path) -> Iterator[Sentence]:
             own_scores.append(score)
     place = str(folder)
     for key, (own_texts, scores) in lists.items():
-        if -math.inf in scores:
-            lowest = min((score for score in scores if score > -math.inf), default=0.0)
-            scores = [max(score, lowest - _IMPOSSIBLE_GAP) for score in scores]
-        yield Sentence(place, key.decode(), own_texts, scores)
+        yield Sentence(place, key.decode(), own_texts, finite(scores))

@@ -18,8 +18,8 @@ _COST_FILES = {
 
 
 def text_files(folder: Path) -> list[Path]:
-    """Those with costs beside them: in the folder, or else in one for each job."""
-    for folders in ([folder], sorted(folder.glob("*/"), key=lambda job: (len(job.name), job.name))):
+    """Those with costs beside them: in the folder, or else in a numbered one for each job."""
+    for folders in ([folder], sorted(folder.glob("*[0-9]/"), key=lambda job: (len(job.name), job.name))):
         texts = filter(None, (file_in(each, "text", "words_text", "words") for each in folders))
         if found := list(filter(has_costs, texts)):
             return found

@@ -5,7 +5,7 @@ from itertools import count, islice
 
 from cslm.files import FilePath
 from rescoring.nbest.formats.documents import parsed
-from rescoring.nbest.sentences import Sentence
+from rescoring.nbest.sentences import Sentence, finite
 from rescoring.nbest.stream import LONGEST_LIST, Stream
 
 
@@ -63,7 +63,7 @@ def _sentence(
         except ValueError:
             raise stream.error(number, "does not end in a score; NeMo's rows are 'text<TAB>score'") from None
         texts.append(text.strip())
-    return Sentence(f"{stream.path}:{beam[0][0]}", str(utterance), texts, scores, None, references)
+    return Sentence(f"{stream.path}:{beam[0][0]}", str(utterance), texts, finite(scores), None, references)
 
 
 def _unfilled(stream: Stream, rows: int, what: str) -> Exception:

@@ -14,7 +14,7 @@ _ROUNDING = 1e-3  # logs of 1 come out slightly above 0
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # An arc's word, first score and jump; or else one other sign. cdec puts its scores in a dictionary.
 _TOKEN = re.compile(
-    rf"\(\s*({_QUOTED})\s*,\s*(?:\{{\s*(?:{_QUOTED})\s*:\s*)?([^\s,(){{}}]+)[^()]*,\s*(-?\d{{1,9}})[\s,]*\)|[^\s,]"
+    rf"\(\s*u?({_QUOTED})\s*,\s*(?:\{{\s*(?:{_QUOTED})\s*:\s*)?([^\s,(){{}}]++)[^()]*,\s*(-?\d{{1,9}})[\s,]*\)|[^\s,]"
 )
 
 

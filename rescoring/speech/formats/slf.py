@@ -16,7 +16,7 @@ Fields = dict[str, str]
 
 _SUFFIXES = (".lat", ".slf")
 # A quote opens a value only if another closes it: words such as 'em are common.
-_FIELD = re.compile(rb"""(\w+)=("(?:[^"\\]|\\.)*+"(?!\S)|\S*)""")
+_FIELD = re.compile(rb"""(?<!\w)(\w++)=("(?:[^"\\]|\\.)*+"(?!\S)|\S*)""")
 _ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|.)")
 _SHORT_KEYS = {
     "NODES": "N",
@@ -28,16 +28,18 @@ _SHORT_KEYS = {
     "time": "t",
     "acoustic": "a",
     "language": "l",
+    "ngram": "n",
     "posterior": "p",
 }
-_SCALES = {"a": "acscale", "l": "lmscale", "r": "prscale"}
+_SCALES = {"a": "acscale", "l": "lmscale", "n": "ngscale", "r": "prscale"}
 
 
 def read_folder(folder: Path, scale: float | None) -> Iterator[Lattice]:
-    """In the order of the files' names."""
-    paths = sorted(path for path in folder.iterdir() if set(path.suffixes) & set(_SUFFIXES))
+    """In the order of the files' names, in which numbers count as numbers."""
+    paths = [path for path in folder.iterdir() if set(path.suffixes) & set(_SUFFIXES)]
+    paths.sort(key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name))
     if not paths:
-        raise InputError(f"{folder}: has no .lat or .slf file; name a file, or a folder of HTK lattices")
+        raise InputError(f"{folder}: has no .lat or .slf file; for n-best lists, give input_format=nbest")
     for path in paths:
         yield from read(Stream(path), scale)
 
@@ -93,7 +95,7 @@ class _Draft:
 
     def lattice(self, scale: float | None) -> Lattice:
         """Posteriors are usually taken with the language model at a weight of 1."""
-        place, scale = self.place(), scale or 1 / (self._value("lmscale", 1) or 1)
+        place, scale = self.place(), scale or 1 / max(self._value("lmscale", 1), 1)
         arcs = list(self._arcs(place, scale))
         for key, noun, count in (("N", "nodes", len(self.nodes)), ("L", "links", len(arcs))):
             if self._value(key, count) != count or not self.nodes:
@@ -167,7 +169,7 @@ class _Draft:
 
 
 def _unquoted(value: bytes) -> str:
-    if len(value) > 1 and value[0] == value[-1] == ord('"'):
+    if len(value) > 1 and value[0] == value[-1] and value[0] in b"'\"":
         value = value[1:-1]
     if b"\\" in value:
         value = _ESCAPE.sub(lambda match: bytes([int(match[1], 8)]) if len(match[1]) > 1 else match[1], value)

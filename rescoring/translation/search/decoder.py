@@ -26,7 +26,7 @@ def decode(source: NetworkArrays, window: slice, system: System, hypotheses: int
     options = options_for(spans_in(source.part(window), system.tables.values()), system)
     derivations = best_derivations(search(options, system), options.targets, hypotheses, distinct)
     features = _features(derivations, options, system)
-    ids, texts = list(map(str, range(window.start, window.stop))), spelled(derivations.text(options.targets))
+    ids, texts = source.ids[window], spelled(derivations.text(options.targets))
     tuples = spelled(derivations.text(options.texts[TUPLES])) if system.has_tuples else None
     return NBest(ids, derivations.lists, texts, derivations.scores, features, system.names, tuples=tuples)
 

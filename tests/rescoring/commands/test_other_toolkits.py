@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rescoring
-from cslm import load
+from cslm import InputError, load
 from cslm.files import write_lines
 from rescoring.nbest import read_nbest
 from tests.cslm.samples import recipe
@@ -56,6 +56,30 @@ def test_run_takes_each_toolkits_lists_as_they_are(cslm, name):
     assert rescoring.evaluate("run/test.best", refs)["wer"] == pytest.approx(figures["rescored"]["wer"])
     cslm("rerank nbest=test/list run=run out=again", *["beam_size=5"] * (name == "nemo"))
     assert lines("again") == lines("run/test.best")
+
+
+def test_references_with_names_at_the_end_or_the_wrong_ones(cslm):
+    tune = f"tune nbest={converted('dev', 'espnet')} metric=wer restarts=0 out=weights"
+    write_lines("trn", ["{1} ({0})".format(*line.split(" ", 1)) for line in lines("dev/refs")])
+    assert cslm.figures(f"{tune} refs=trn") == cslm.figures(f"{tune} refs=dev/refs")
+    write_lines("others", [f"x{line}" for line in lines("dev/refs")])
+    assert "has no line for sentence utt00" in cslm.refusal(f"{tune} refs=others")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model: rescoring.rerank_strings(["a"], "model"),
+        lambda model: rescoring.rerank_strings([["a"]], model),
+        lambda model: rescoring.rerank_strings(["a", "b"], model, scores=[1]),
+        lambda model: rescoring.rerank_strings(["a"], model, weights="weights.json"),
+        lambda model: model.score([["a", "b"]]),
+        lambda model: load([model]),
+    ],
+)
+def test_python_callers_get_the_same_kind_of_error(cslm, call):
+    with pytest.raises(InputError):
+        call(load("model"))
 
 
 def test_json_lines_keep_the_references_for_tune(cslm):
@@ -106,6 +130,14 @@ def test_units_change_the_scores_and_leave_the_text(cslm):
     )
     cslm("rerank nbest=test/list run=run out=again")
     assert lines("again") == lines("run/test.best")
+
+
+def test_a_models_switches_and_the_keys_apply_in_one_order(cslm):
+    cslm("mix model=model weights=[1] join_subwords=true out=joining")
+    write_lines("marked", ["o&ap@@ os;CLOCK"])
+    write_lines("plain", ["o'clock"])
+    scored = cslm("score model=joining text=marked unescape=true lowercase=true")
+    assert scored.out == cslm("score model=model text=plain").out and not scored.err
 
 
 def test_one_model_in_four_files_ranks_alike(cslm):

@@ -87,6 +87,36 @@ def test_a_system_for_text_takes_lattices_with_empty_ones(cslm):
     )
 
 
+def test_named_lattices_keep_their_names_and_join_references_by_them(cslm):
+    for number, line in enumerate(lines("dev.oracle")):
+        words = line.split()
+        nodes = [f"I={at}" for at in range(len(words) + 1)]
+        links = [f"J={at} S={at} E={at + 1} W={word} a=-1" for at, word in enumerate(words)]
+        write_lines(f"heard/utt{number}.lat", [*nodes, *links])
+    write_lines("named", reversed([f"utt{number} {line}" for number, line in enumerate(lines("dev.en"))]))
+    by_line = cslm.figures(f"{BUILD} dev.source=dev.oracle iterations=0")["dev"]
+    assert cslm.figures(f"{BUILD} dev.source=heard dev.refs=named iterations=0")["dev"] == by_line
+    cslm("translate system=system source=heard out=from-lattices")
+    cslm("translate system=system source=dev.oracle out=from-text")
+    assert lines("from-lattices") == [f"utt{number} {line}" for number, line in enumerate(lines("from-text"))]
+
+
+def test_markers_and_capitals_do_not_change_the_marks(cslm):
+    write_lines("odd", [f"<s> {line.upper()} </s>" for line in lines("test.oracle")])
+    for name in ("odd", "test.oracle"):
+        cslm(f"punctuate input={name} train.text=train.xx tokenize=moses out={name}.out")
+    assert [line[-1] for line in lines("odd.out")] == [line[-1] for line in lines("test.oracle.out")]
+
+
+def test_names_are_no_words_to_restore(cslm):
+    write_lines("named", [f"utt{number} {line[:-1].lower()}" for number, line in enumerate(lines("test.en"))])
+    cslm("punctuate input=named train.text=train.en tokenize=moses out=marked")
+    cslm("recase text=marked train.text=train.en tokenize=moses out=cased")
+    assert [line[:-1] for line in lines("cased")] == [
+        f"utt{n} {line[:-1]}" for n, line in enumerate(lines("test.en"))
+    ]
+
+
 def test_confusion_measures_lattices_and_lists(cslm):
     rates = cslm.figures("confusion input=test.plf consensus=best refs=test.oracle")["error_rates"]
     assert lines("best") == lines("test.1best") and rates["lattice"] == rates["network"] == 0
@@ -148,7 +178,7 @@ def test_the_2007_papers_comparisons(cslm):
         ("confusion input=test.plf out=new most_empty=2", "is a probability"),
         ("confusion input=test.plf out=new refs=train.xx", "has 400 lines"),
         ("confusion input=test.plf consensus=test.plf", "would overwrite"),
-        ("punctuate input=test.1best out=new", "give model="),
+        ("punctuate input=test.1best out=new", "give one of model="),
         ("punctuate input=test.1best train.text=train.xx out=new", "none of the marks"),
         ("recase text=test.txt model=model out=new", "no word with a capital"),
         ("web counts=train.txt text=dev.txt out=new", "train.txt:1: is not 5 words and a count"),

@@ -168,7 +168,8 @@ def test_an_impossible_espnet_hypothesis_comes_last(tmp_path):
 def test_a_sorted_fairseq_file_is_the_same_list(tmp_path):
     (rows,) = WRITERS["fairseq"](random_lists(0)).values()
     by_label = sorted(rows, key=lambda row: row.split("\t")[0])
-    assert contents(read(tmp_path, {"list": by_label})) == contents(read(tmp_path, {"list": rows}))
+    assert contents(nbest := read(tmp_path, {"list": by_label})) == contents(read(tmp_path, {"list": rows}))
+    assert "Sum0" not in nbest.names
 
 
 def test_scattered_lines_are_brought_together(tmp_path):
@@ -212,6 +213,11 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
         ("H-0\t-1\ta\nD-0\t-1\ta\nH-0\t-2\tb", {}, "2 H lines but 1 D"),
         ('{"u": {"hyp_1": {"text": "a"}}, "u": {}}', {}, "u occurs twice"),
         ('{"hypotheses": [{"text": "a", "score": NaN}]}', {}, "list:1: in sentence 0, the score is not"),
+        (
+            '[{"input": ["a"], "score": [1, 2]}, {"input": ["c", "d"], "score": [4]}]',
+            {},
+            "for each hypothesis",
+        ),
         ('{"id": "a b", "hypotheses": ["a"]}', {}, "no sentence id"),
         ('{"hypotheses": "a b"}', {}, "each list must read"),
         ('{"hypotheses": ' + "[" * 100_000, {}, "cannot be read as JSON"),

@@ -1,4 +1,5 @@
 import math
+import re
 from random import Random
 
 import pytest
@@ -35,6 +36,7 @@ FILES = {
     "slf with words on nodes": "N=5 L=6\nI=4 W=die\nI=3 W=rote\nI=2 W=it's\nI=1 W=Tür\nI=0 W=</s>\n"
     "J=0 S=4 E=3 p=0.6\nJ=1 S=4 E=2 p=0.3\nJ=2 S=4 E=1 p=0.1\n"
     "J=3 S=3 E=1 p=0.6\nJ=4 S=2 E=1 p=0.3\nJ=5 S=1 E=0 p=1\n",
+    "slf with a long comment": "# a line\n" * 99 + SLF.replace("l=-1", "n=-2").replace("=rote", "='rote'"),
     "cn": "die 1.0\nrote 0.6 it's 0.3 *EPS* 0.1\nTür 1\n",
     "mesh": "name 0\nnumaligns 3\nposterior 2\nalign 0 die 2\nalign 1 rote 1.2 it's 0.6 *DELETE* 0.2\n"
     "info 1 rote 0.1 0.2\nalign 2 Tür 2\n",
@@ -61,7 +63,9 @@ def test_each_format_gives_the_same_network(read, name, save):
 
 @pytest.mark.parametrize("name", ["slf", "mesh", "cn"])
 def test_a_file_may_hold_several(read, name):
-    assert [network.consensus() for network in read(f"{FILES[name]}\n" * 3)] == [["die", "rote", "Tür"]] * 3
+    named = (re.sub('(name |UTTERANCE=")0', rf"\g<1>{number}", FILES[name]) for number in range(3))
+    found = [(network.id, network.consensus()) for network in read("\n".join(named))]
+    assert found == [(number, ["die", "rote", "Tür"]) for number in "012"]
 
 
 def test_empty_lattices_keep_their_place_through_a_round_trip(read):
@@ -71,7 +75,9 @@ def test_empty_lattices_keep_their_place_through_a_round_trip(read):
     assert [each.columns for each in again] == [[], [], EXPECTED, []]
 
 
-@pytest.mark.parametrize("text", ["room 1\nroom 2\n", "(laughs) yes\n", "a=b\n", "name it\n", "()\nyes\n"])
+@pytest.mark.parametrize(
+    "text", ["room 1\nroom 2\n", "(laughs) yes\n", "a=b\n", "name it\n", "()\nyes\n", "chapter 1\n"]
+)
 def test_text_stays_text(read, text):
     assert read(text) == text.splitlines()
 
@@ -91,6 +97,9 @@ def test_text_stays_text(read, text):
         (SLF.replace("S=1 E=2 W=!NULL", "S=2 E=1 W=x"), "utterance 0: has a cycle"),
         (SLF.rpartition("J=4")[0], "has 4 links, but L=5"),
         (SLF.replace("L=5", "L=2000000"), "0:5: utterance 0: has more than 1,000,000 arcs"),
+        (SLF + SLF, "'0' occurs twice"),
+        ("(" + "(('a',-1,1),)," * 2001 + ")", "a path of 2001 words"),
+        ("((('a'," + "1" * 200_000, "is not PLF"),
         ("a -0.5 b -0.9\n", "not logs"),
         ("a 0.5 *EPS* \n", "is no column"),
         (FILES["mesh"].replace("numaligns 3", "numaligns 4"), "utterance 0: its align lines"),
