@@ -13,6 +13,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+from transformers import AutoModelForCausalLM
 
 from cslm.causal.model import CausalModel
 from cslm.causal.prefixes import Tree, cut_into_trees
@@ -20,7 +23,7 @@ from cslm.compute import Compute
 from rescoring.nbest import read_nbest
 from scripts.measuring import CSLM, find, measured, show
 
-_EVERY = 20  # of the lists, for timing
+_EVERY, _CHECKED = 20, 20  # of the lists, for timing; and of their longest hypotheses, one at a time
 
 
 def main() -> None:
@@ -56,10 +59,15 @@ def _sharing(folder: Path, name: str) -> None:
     show(
         "shared prefixes", {"tokens": nodes, "seconds": seconds[1], "times as fast": seconds[0] / seconds[1]}
     )
-    show(
-        "their scores",
-        {"hypotheses": len(sequences), "worst difference": float(np.abs(np.diff(scores, axis=0)).max())},
+    exact = AutoModelForCausalLM.from_pretrained(name.removeprefix("hf:"), dtype="float64").requires_grad_(
+        False
     )
+    longest = map(torch.tensor, sequences[-_CHECKED:])
+    sums = [
+        -float(cross_entropy(exact(row[None, :-1]).logits[0], row[1:], reduction="sum")) for row in longest
+    ]
+    errors = np.abs(np.array(scores)[:, -_CHECKED:] - sums).max(axis=1).tolist()
+    show("worst error against float64", dict(zip(("padded batches", "shared prefixes"), errors, strict=True)))
 
 
 def _run(folder: Path, name: str) -> None:

@@ -46,6 +46,8 @@ def read_numbered_windows(
             stream.rewrite(marian.as_moses)
         parser = joshua.Parser(stream.head) if name in ("joshua", "cdec") else moses.Parser()
         yield from moses.numbered_windows(stream, parser, window_bytes, wanted)
+    elif stream and name.startswith("fairseq"):
+        yield from fairseq.numbered_windows(stream, name == "fairseq-tokens", window_bytes, wanted)
     else:
         found = _at_least_one(_sentences(name, Path(path), stream, reading), path, name)
         yield from sentences.numbered_windows(found, window_bytes, wanted)
@@ -62,8 +64,6 @@ def _sentences(name: str, path: Path, stream: Stream | None, reading: Reading) -
         return kaldi.read(path, reading.acoustic_scale)
     if name == "nemo":
         return nemo.read(stream, reading.manifest, reading.beam_size)
-    if name.startswith("fairseq"):
-        return fairseq.read(stream, as_tokens=name == "fairseq-tokens")
     return {"mlm-scoring": documents.read_mlm, "hyporadise": documents.read_hyporadise, "jsonl": jsonl.read}[
         name
     ](stream)

@@ -35,12 +35,7 @@ class Stream:
         return filter(itemgetter(1), self.all_lines())
 
     def all_lines(self) -> Iterator[tuple[int, bytes]]:
-        number = 1
-        for run in filter(None, _whole_lines(self._blocks)):
-            check_utf8(run, self.path, number)
-            lines = run.removesuffix(b"\n").split(b"\n")
-            yield from enumerate(map(bytes.rstrip, lines), number)
-            number += len(lines)
+        return enumerate(map(bytes.rstrip, chain.from_iterable(self._runs_of_lines())), 1)
 
     def whole(self) -> bytearray:
         data, self.longest_line = bytearray(), LONGEST_JSON
@@ -57,6 +52,13 @@ class Stream:
 
     def error(self, line: int | None, message: str) -> InputError:
         return InputError(f"{self.path}:{line}: {message}" if line else f"{self.path}: {message}")
+
+    def _runs_of_lines(self) -> Iterator[list[bytes]]:
+        number = 1
+        for run in filter(None, _whole_lines(self._blocks)):
+            check_utf8(run, self.path, number)
+            yield (lines := run.removesuffix(b"\n").split(b"\n"))
+            number += len(lines)
 
     def _bounded(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         line, length = 1, 0

@@ -2,17 +2,21 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+import orjson
 
 from rescoring.nbest.sentences import Sentence
 from rescoring.nbest.stream import Stream
 
 
-def parsed(stream: Stream, data: bytes | bytearray, first_line: int = 1, **options: Any) -> Any:
+def parsed(
+    stream: Stream, data: bytes | bytearray, first_line: int = 1, loads: Callable[[Any], Any] = orjson.loads
+) -> Any:
     try:
-        return json.loads(data.decode(), **options)
+        return loads(data)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise stream.error(
@@ -47,7 +51,7 @@ def references_of(value: str | list[str] | None) -> list[str]:
 
 
 def read_mlm(stream: Stream) -> Iterator[Sentence]:
-    place, document = str(stream.path), parsed(stream, stream.whole(), object_pairs_hook=_without_repeats)
+    place, document = str(stream.path), parsed(stream, stream.whole(), loads=_loads_without_repeats)
     with shaped_like('"ID": {"hyp_1": {"score": -3.2, "text": "..."}}', stream):
         for sentence, entry in document.items():
             keys = sorted(sorted(key for key in entry if key.startswith("hyp_")), key=len)  # hyp_10 is last
@@ -64,6 +68,10 @@ def read_hyporadise(stream: Stream) -> Iterator[Sentence]:
         for number, entry in enumerate(document):
             texts, totals = encoded(list.copy(entry["input"])), entry.get("score", entry.get("am_score"))
             yield Sentence(place, str(number), texts, totals, None, references_of(entry.get("output")))
+
+
+def _loads_without_repeats(data: bytearray) -> Any:
+    return json.loads(data.decode(), object_pairs_hook=_without_repeats)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

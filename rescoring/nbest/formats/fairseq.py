@@ -1,60 +1,144 @@
 """fairseq-generate's output, with its log lines. Scores are in base 2, as since version 0.10."""
 
 import math
-import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Self
 
-from rescoring.nbest.sentences import SCORE, Sentence, finite
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.ragged import ranges, row_numbers
+from cslm.spans import offsets_of, word_spans
+from cslm.strings import Strings
+from rescoring.nbest.lists import LARGEST_VALUE, NBest
+from rescoring.nbest.moses.numbers import span_values, spans_of
+from rescoring.nbest.moses.windows import Window, cut_windows
+from rescoring.nbest.sentences import SCORE, WORDS, finite
 from rescoring.nbest.stream import LONGEST_LIST, Stream, too_long
 
-_LABEL = re.compile(rb"([SHDPT])-(\d+)(?:\t|$)")
-_NATS = math.log(2)
-
-Lines = dict[bytes, list[bytes]]  # one sentence's, by kind
+_KINDS = b"SHDPT"
+_HYPOTHESIS, _DETOKENISED, _PARTS, _REFERENCE = _KINDS[1:]
 
 
-def read(stream: Stream, as_tokens: bool) -> Iterator[Sentence]:
+class _Lines(NamedTuple):
+    """Those with a label such as H-7, sorted by sentence. Sentences are numbered as they first come."""
+
+    window: Window
+    words: Strings  # of the whole window
+    firsts: np.ndarray  # each line's label among them
+    stops: np.ndarray
+    kinds: np.ndarray
+    sentences: np.ndarray
+    ids: list[str]
+
+    @classmethod
+    def of(cls, window: Window) -> Self:
+        data = window.data
+        starts, ends, offsets = word_spans(data, window.offsets[:-1], window.offsets[1:])
+        lines = np.flatnonzero(np.diff(offsets))
+        lines = lines[(ends - starts)[offsets[lines]] > 2]
+        labels = starts[offsets[lines]]
+        ids = Strings(data, labels + 2, ends[offsets[lines]])
+        is_label = np.isin(data[labels], list(_KINDS)) & (data[labels + 1] == ord("-"))
+        is_label &= span_values(spans_of(ids)) >= 0
+        names, sentences = ids.take(is_label).distinct()
+        order = np.argsort(sentences, kind="stable")
+        lines, kinds = lines[is_label][order], data[labels[is_label][order]]
+        words = Strings(data, starts, ends)
+        return cls(window, words, offsets[lines], offsets[lines + 1], kinds, sentences[order], list(names))
+
+    def of_kind(self, kind: int) -> np.ndarray:
+        return np.flatnonzero(self.kinds == kind)
+
+    def counts(self, kind: int) -> np.ndarray:
+        return np.bincount(self.sentences[self.of_kind(kind)], minlength=len(self.ids))
+
+    def texts(self, lines: np.ndarray, skipped: int) -> Strings:
+        """What follows so many words."""
+        lasts = self.stops[lines] - 1
+        starts, ends = (
+            self.words.starts[np.minimum(self.firsts[lines] + skipped, lasts)],
+            self.words.ends[lasts],
+        )
+        return Strings(self.window.data, np.where(self.firsts[lines] + skipped > lasts, ends, starts), ends)
+
+    def sums(self, lines: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Of so many numbers after each label, in nats."""
+        spelled = self.words.take(ranges(self.firsts[lines] + 1, counts))
+        values = span_values(spans_of(spelled))
+        odd = np.flatnonzero(np.isnan(values))
+        values[odd[np.array([word == "-inf" for word in spelled.take(odd)], bool)]] = -np.inf
+        sums = np.bincount(row_numbers(offsets_of(counts)), values, len(lines))
+        for line in lines[
+            (counts == 0) | ~(np.abs(np.nan_to_num(sums, nan=np.inf, neginf=0)) < LARGEST_VALUE)
+        ][:1]:
+            raise self.error(line, "a score is missing, or is not a number; copy the file again")
+        return math.log(2) * sums
+
+    def error(self, line: int, message: str) -> InputError:
+        return self.window.error(self.words.starts[self.firsts[line]], message)
+
+
+def numbered_windows(
+    stream: Stream, as_tokens: bool, window_bytes: int, wanted: Callable[[int], bool]
+) -> Iterator[tuple[int, NBest]]:
     """The text is that of the detokenised D lines, unless there are none or `as_tokens` asks for H."""
-    pending: dict[bytes, tuple[int, Lines]] = {}
-    previous, is_sorted = (b"", b""), False
-    for number, line in stream.lines():
-        if not (label := _LABEL.match(line)):
-            continue
-        kind, sentence = label.groups()
-        # Once the lines are sorted, nothing tells which hypothesis a P line is of.
-        is_sorted |= kind == b"P" and previous not in ((b"H", sentence), (b"D", sentence))
-        previous = kind, sentence
-        if sentence not in pending:
-            if kind == b"S" and len(pending) == 1:  # in a sorted file, more of each sentence is to come
-                yield _sentence(stream, *pending.popitem(), as_tokens)
-            pending[sentence] = number, defaultdict(list)
-        lines = pending[sentence][1][kind]
-        lines.append(line[label.end() :])
-        if len(lines) > LONGEST_LIST:
-            raise stream.error(number, too_long(sentence.decode()))
-    for _, found in pending.values() if is_sorted else ():
-        found.pop(b"P", None)
-    yield from (_sentence(stream, *item, as_tokens) for item in pending.items())
+    seen: set[str] = set()
+    for number, window in enumerate(
+        cut_windows(stream, window_bytes, lambda buffer: buffer.rfind(b"\nS-") + 1)
+    ):
+        lines = _Lines.of(window)
+        _check(lines, seen)
+        seen.update(lines.ids)
+        if lines.ids and wanted(number):
+            yield number, _lists(lines, as_tokens)
+    if not seen:
+        raise stream.error(None, "holds no fairseq list; check the step that wrote it, and format=")
 
 
-def _sentence(stream: Stream, name: bytes, found: tuple[int, Lines], as_tokens: bool) -> Sentence:
-    (number, lines), sentence = found, name.decode()
-    for kind in b"D", b"P":
-        if len(lines[kind]) not in (0, len(lines[b"H"])):
-            raise stream.error(
-                number,
-                f"sentence {sentence} has {len(lines[b'H'])} H lines but {len(lines[kind])} {kind.decode()} "
-                "lines; the file is truncated or filtered",
+def _check(lines: _Lines, seen: set[str]) -> None:
+    sizes = lines.counts(_HYPOTHESIS).tolist()
+    others = {
+        chr(kind): counts for kind in (_DETOKENISED, _PARTS) if any(counts := lines.counts(kind).tolist())
+    }
+    for at, (name, size) in enumerate(zip(lines.ids, sizes, strict=True)):
+        unlike = [f" but {counts[at]} {kind} lines" for kind, counts in others.items() if counts[at] != size]
+        if name in seen:
+            fault = f"sentence {name} has lines far up as well; raise memory=, or leave the file unsorted"
+        elif unlike or not size:
+            fault = (
+                f"sentence {name} has {size} H lines{''.join(unlike[:1])}; the file is truncated or filtered"
             )
-    shown = [line.partition(b"\t") for line in (lines[b"H"] if as_tokens else lines[b"D"] or lines[b"H"])]
-    try:
-        features = {SCORE: finite([_NATS * float(score) for score, _, _ in shown])}
-        if lines[b"P"]:  # H is an average over subwords
-            features["Sum0"] = finite([_NATS * sum(map(float, line.split())) for line in lines[b"P"]])
-    except ValueError:
-        raise stream.error(
-            number, f"a score of sentence {sentence} is not a number; copy the file again"
-        ) from None
-    texts, references = [text.strip() for _, _, text in shown], [line.decode() for line in lines[b"T"]]
-    return Sentence(f"{stream.path}:{number}", sentence, texts, features[SCORE], features, references)
+        elif size > LONGEST_LIST:
+            fault = too_long(name)
+        else:
+            continue
+        raise lines.error(int(np.searchsorted(lines.sentences, at)), fault)
+
+
+def _lists(lines: _Lines, as_tokens: bool) -> NBest:
+    shown, parts, offsets = (
+        lines.of_kind(_DETOKENISED),
+        lines.of_kind(_PARTS),
+        offsets_of(lines.counts(_HYPOTHESIS)),
+    )
+    if as_tokens or not len(shown):
+        shown = lines.of_kind(_HYPOTHESIS)
+    after_label = lines.stops - lines.firsts - 1
+    columns = {SCORE: lines.sums(shown, after_label[shown].clip(max=1))}  # an average over subwords
+    # Once the lines are sorted, nothing tells which hypothesis a P line is of.
+    if len(parts) and np.isin(lines.kinds[parts - 1], (_HYPOTHESIS, _DETOKENISED)).all():
+        columns["Sum0"] = lines.sums(parts, after_label[parts])
+    for column in columns.values():
+        for sentence in np.unique(row_numbers(offsets)[np.isneginf(column)]):
+            rows = slice(offsets[sentence], offsets[sentence + 1])
+            column[rows] = finite(column[rows].tolist())
+    columns[WORDS] = 1.0 - after_label[shown]
+
+    references: list[list[str]] = [[] for _ in lines.ids]
+    listed = lines.of_kind(_REFERENCE)
+    for sentence, text in zip(lines.sentences[listed].tolist(), lines.texts(listed, 1), strict=True):
+        references[sentence].append(text)
+    names = {name: slice(at, at + 1) for at, name in enumerate(columns)}
+    features, held = np.column_stack(list(columns.values())), references if len(listed) else None
+    return NBest(lines.ids, offsets, lines.texts(shown, 2), columns[SCORE], features, names, references=held)

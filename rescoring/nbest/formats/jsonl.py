@@ -1,9 +1,11 @@
 """Our own JSON Lines: a line for each sentence, with all that a list can hold."""
 
-import json
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import itemgetter
 from typing import IO, Any
+
+import orjson
 
 from rescoring.nbest.formats.documents import encoded, parsed, references_of, shaped_like
 from rescoring.nbest.lists import NBest
@@ -29,8 +31,10 @@ def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
         {"text": each} if isinstance(each, str) else each for each in list.copy(entry["hypotheses"])
     ]
 
+    keys = set().union(*hypotheses)
+
     def every(key: str) -> list[Any]:
-        return [each[key] for each in hypotheses] if any(key in each for each in hypotheses) else []
+        return list(map(itemgetter(key), hypotheses)) if key in keys else []
 
     rows = every("features")
     if len(set(map(len, rows))) > 1:
@@ -38,16 +42,21 @@ def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
     return Sentence(
         place,
         str(entry.get("id", index)),
-        encoded([each["text"] for each in hypotheses]),
+        encoded(map(itemgetter("text"), hypotheses)),
         every("score") or None,
-        {name: [row[name] for row in rows] for name in dict.keys(rows[0])} if rows else None,
+        _by_name(rows) if rows else None,
         references_of(entry.get("refs")),
         has_own_features=bool(rows),
-        sparse=[{**each.get("sparse", {})} for each in hypotheses]
-        if any("sparse" in each for each in hypotheses)
-        else (),
+        sparse=[{**each.get("sparse", {})} for each in hypotheses] if "sparse" in keys else (),
         tuples=encoded(every("tuples")),
     )
+
+
+def _by_name(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    names = list(dict.keys(rows[0]))
+    if len(names) < 2:  # itemgetter would give no tuples
+        return {name: [row[name] for row in rows] for name in names}
+    return dict(zip(names, zip(*map(itemgetter(*names), rows), strict=True), strict=True))
 
 
 def write(nbest: NBest, file: IO[bytes]) -> None:
@@ -72,4 +81,4 @@ def write(nbest: NBest, file: IO[bytes]) -> None:
             {"refs": nbest.references[number]} if nbest.references and nbest.references[number] else {}
         )
         entry = {"id": nbest.ids[number], **references, "hypotheses": hypotheses}
-        file.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n")
+        file.write(orjson.dumps(entry) + b"\n")

@@ -1,5 +1,6 @@
 """Kaldi's tables, which ESPnet writes too: a key, and the rest of its line."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from cslm.errors import InputError
@@ -26,8 +27,11 @@ def read_table(path: Path) -> dict[bytes, bytes]:
 def read_numbers(path: Path, texts: dict[bytes, bytes]) -> dict[bytes, float]:
     """One for each of the texts. Python's spelling of a tensor is a number too."""
     table = read_table(path)
-    for key in sorted(table.keys() ^ texts.keys())[:1]:
+    if table.keys() != texts.keys():
+        key = min(table.keys() ^ texts.keys())
         raise InputError(f"{path}: {key.decode()} has a text or a score, but not both; copy the folder again")
+    with suppress(ValueError):  # the quick way, for plain numbers
+        return dict(zip(table, map(float, table.values()), strict=True))
     numbers = {}
     for key, value in table.items():
         try:

@@ -24,7 +24,7 @@ from rescoring.nbest.moses.fields import (
 )
 from rescoring.nbest.moses.layout import Layout
 from rescoring.nbest.moses.numbers import Numbers, read_numbers, read_sparse, spans_of
-from rescoring.nbest.moses.windows import Window, cut_windows
+from rescoring.nbest.moses.windows import Window, cut_windows, last_sentence_start
 from rescoring.nbest.stream import LONGEST_LIST, Stream, too_long
 
 _TRUNCATED = "the file ends in the middle of this line; it is truncated, so copy or write it again"
@@ -119,7 +119,7 @@ def numbered_windows(
 ) -> Iterator[tuple[int, NBest]]:
     """The windows that are not wanted are not parsed."""
     numbers = count()
-    for window in cut_windows(stream, window_bytes):
+    for window in cut_windows(stream, window_bytes, last_sentence_start):
         if not wanted(number := next(numbers)):
             parser.skip(window)
         elif nbest := parser.parse(window):

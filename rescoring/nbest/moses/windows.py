@@ -1,7 +1,7 @@
 """Cutting a file into windows of whole sentences, before anything is parsed."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -46,12 +46,14 @@ class Window:
         return InputError(f"{self.path}:{self.line_number(position)}: {message}")
 
 
-def cut_windows(stream: Stream, window_bytes: int) -> Iterator[Window]:
+def cut_windows(
+    stream: Stream, window_bytes: int, last_start: Callable[[bytearray], int]
+) -> Iterator[Window]:
     """Windows of about `window_bytes`, and larger only where one sentence is."""
     path, buffer, first_line, wanted = stream.path, bytearray(), 1, window_bytes
     for block in _of_bounded_lists(stream, max(1, min(window_bytes // 8, PIECE))):
         if len(buffer) + len(block) > wanted:
-            if cut := _last_sentence_start(buffer):
+            if cut := last_start(buffer):
                 rest = buffer[cut:]
                 del buffer[cut:]
                 window, buffer = Window.of(buffer, path, first_line), rest
@@ -76,7 +78,7 @@ def _of_bounded_lists(stream: Stream, size: int) -> Iterator[bytes]:
         yield block
 
 
-def _last_sentence_start(buffer: bytearray) -> int:
+def last_sentence_start(buffer: bytearray) -> int:
     """Where the lines with the last id begin, by bisection: more of them may follow in the file."""
     if b"|||" not in buffer:  # blank lines, or another kind of file, which parsing will refuse
         return buffer.rfind(b"\n") + 1

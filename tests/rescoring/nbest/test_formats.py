@@ -160,9 +160,10 @@ def test_bases_signs_and_layouts(tmp_path, content, keys, total, features):
     assert {name: value for name, (value,) in values(nbest).items()} == pytest.approx(features)
 
 
-def test_an_impossible_espnet_hypothesis_comes_last(tmp_path):
-    files = WRITERS["espnet"]([("u", "", [("a", -math.inf), ("b", -5.0)])])
-    assert contents(read(tmp_path, files)) == [("u", ["a", "b"], [-45, -5])]
+@pytest.mark.parametrize("name", ["espnet", "fairseq"])
+def test_an_impossible_hypothesis_comes_last(tmp_path, name):
+    files = WRITERS[name]([("0", "", [("a", -math.inf), ("b", -5.0)])])
+    assert contents(read(tmp_path, files)) == [("0", ["a", "b"], [-45, -5])]
 
 
 def test_a_sorted_fairseq_file_is_the_same_list(tmp_path):
@@ -212,7 +213,11 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
         ("0 ||| a ||| ||| 1", {"beam_size": 2}, "is for nemo lists"),
         ("H-0\t-1\ta\nD-0\t-1\ta\nH-0\t-2\tb", {}, "2 H lines but 1 D"),
         ('{"u": {"hyp_1": {"text": "a"}}, "u": {}}', {}, "u occurs twice"),
-        ('{"hypotheses": [{"text": "a", "score": NaN}]}', {}, "list:1: in sentence 0, the score is not"),
+        (
+            '{"hypotheses": [{"text": "a", "score": null}, {"text": "b", "score": 1}]}',
+            {},
+            "list:1: in sentence 0, the score is not",
+        ),
         (
             '[{"input": ["a"], "score": [1, 2]}, {"input": ["c", "d"], "score": [4]}]',
             {},
@@ -220,7 +225,7 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
         ),
         ('{"id": "a b", "hypotheses": ["a"]}', {}, "no sentence id"),
         ('{"hypotheses": "a b"}', {}, "each list must read"),
-        ('{"hypotheses": ' + "[" * 100_000, {}, "cannot be read as JSON"),
+        ('{"hypotheses": ' + "[" * 100_000, {}, "is not JSON"),
         ({"list/text": ["u-1 5"], "list/ac_cost": ["u-1 1"], "list/lm_cost": ["u-1 1"]}, {}, "words.txt"),
         ({"list/text": ["u-1 a"], "list/ac_cost": ["u-1 1"]}, {}, "lacks lm_cost"),
         ({"list/1best_recog/text": ["u a", "v b"], "list/1best_recog/score": ["u 1"]}, {}, "v has a text or"),

@@ -69,7 +69,7 @@ def fairseq(lists):
             found += [
                 f"H-{name}\t{bits}\tx@@ {text}",
                 f"D-{name}\t{bits}\t{text}",
-                f"P-{name}\t{bits} {bits}",
+                f"P-{name}\t" + f"{bits:.4f} " * (text.count(" ") + 2),
             ]
     return {"list": [*found, "Generate test with beam=5: BLEU4 = 1.0"]}
 
