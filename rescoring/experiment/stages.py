@@ -26,6 +26,7 @@ class Stages:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.seconds: dict[str, float] = {}  # of those that were done now
+        self._met: set[str] = set()
 
     def run(
         self, name: str, inputs: Sequence[Path], settings: Any, make: Callable[[Path], Figures]
@@ -36,9 +37,12 @@ class Stages:
         with in_turn(path.with_suffix(".lock")):
             record = read_record(path)
             if record.get("from") == wanted and out.exists():
-                _log.info("%s: is up to date", out)
+                if name not in self._met:
+                    _log.info("%s: is up to date", out)
+                self._met.add(name)
                 return record["figures"]
             _log.info("%s: making it", out)
+            self._met.add(name)
             path.unlink(missing_ok=True)
             start = time.perf_counter()
             figures = make(out)
