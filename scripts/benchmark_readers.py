@@ -2,7 +2,7 @@
 
     .venv/bin/python -m scripts.benchmark_readers DATA
 
-DATA holds librispeech-espnet-10best.tar.xz. Each rate is the median of three readings.
+DATA holds librispeech-espnet-10best.tar.xz. Each rate is the median of five readings.
 """
 
 import argparse
@@ -49,7 +49,7 @@ def main() -> None:
 
 def _measure(title: str, path: Path, reading: Reading) -> None:
     count = len(read_nbest(path, reading))
-    seconds = timeit.repeat(partial(read_nbest, path, reading), "import gc; gc.enable()", repeat=3, number=1)
+    seconds = timeit.repeat(partial(read_nbest, path, reading), "import gc; gc.enable()", repeat=5, number=1)
     show(title, {"hypotheses": count, "a second": round(count / statistics.median(seconds))})
 
 

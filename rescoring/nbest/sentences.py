@@ -122,7 +122,8 @@ def _column(
         try:
             rows = list(map(values_of, sentences))
             has_all = list(map(len, rows)) == [len(sentence.texts) for sentence in sentences]
-            array = np.array(list(chain.from_iterable(rows)), float)
+            is_packed = all(isinstance(row, np.ndarray) for row in rows)
+            array = np.concatenate(rows, dtype=float) if is_packed else np.array(list(chain(*rows)), float)
         except (TypeError, ValueError, OverflowError):
             return None
         is_sound = array.size and array.ndim <= 1 + may_be_rows and (np.abs(array) < LARGEST_VALUE).all()

@@ -1,10 +1,12 @@
 """Our own JSON Lines: a line for each sentence, with all that a list can hold."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from contextlib import suppress
+from itertools import chain, pairwise
 from operator import itemgetter
 from typing import IO, Any
 
+import numpy as np
 import orjson
 
 from rescoring.nbest.formats.documents import encoded, parsed, references_of, shaped_like
@@ -53,10 +55,15 @@ def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
 
 
 def _by_name(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """In one array where that can be: it is quicker to make while the numbers are in the cache."""
     names = list(dict.keys(rows[0]))
     if len(names) < 2:  # itemgetter would give no tuples
         return {name: [row[name] for row in rows] for name in names}
-    return dict(zip(names, zip(*map(itemgetter(*names), rows), strict=True), strict=True))
+    values = list(map(itemgetter(*names), rows))
+    with suppress(TypeError, ValueError):
+        matrix = np.fromiter(chain.from_iterable(values), float).reshape(len(rows), -1)
+        return dict(zip(names, matrix.T, strict=True))
+    return dict(zip(names, zip(*values, strict=True), strict=True))
 
 
 def write(nbest: NBest, file: IO[bytes]) -> None:

@@ -26,12 +26,15 @@ def read_table(path: Path) -> dict[bytes, bytes]:
 
 def read_numbers(path: Path, texts: dict[bytes, bytes]) -> dict[bytes, float]:
     """One for each of the texts. Python's spelling of a tensor is a number too."""
+    fields = b"".join(Stream(path).blocks()).split()
+    with suppress(ValueError):  # the quick way, for a sound file of plain numbers
+        numbers = dict(zip(fields[::2], map(float, fields[1::2]), strict=True))
+        if len(fields) == 2 * len(texts) and numbers.keys() == texts.keys():
+            return numbers
     table = read_table(path)
     if table.keys() != texts.keys():
         key = min(table.keys() ^ texts.keys())
         raise InputError(f"{path}: {key.decode()} has a text or a score, but not both; copy the folder again")
-    with suppress(ValueError):  # the quick way, for plain numbers
-        return dict(zip(table, map(float, table.values()), strict=True))
     numbers = {}
     for key, value in table.items():
         try:
