@@ -12,6 +12,7 @@ def kernel(function: Function) -> Function:
     """Compile on first call, without the GIL, so that our own threads can run kernels side by side.
 
     numba's cache notices edits to the kernel's own file only: keep a kernel and its helpers together.
+    It also pickles argument types: after renaming a NamedTuple, delete the .nbi files in __pycache__.
     """
     return _compiled(function)
 

@@ -24,6 +24,8 @@ TUPLE_MIDDLE = "||"  # between a tuple's source and its target
 DECIMALS = 5
 LARGEST_VALUE = 1e13  # with its decimals, this still fits 64 bits
 
+LONGEST_LIST = 1_000_000  # hypotheses
+
 _LONGEST_ID = 1000
 _DENSE_NAME = re.compile(r"[^\s_|]+")
 
@@ -149,6 +151,12 @@ class NBest:
             sentence = self.ids[np.searchsorted(self.offsets, row, side="right") - 1]
             raise InputError(f"{name} is {values[row]} in sentence {sentence}; check the model that gave it")
         return values.round(DECIMALS)
+
+
+def too_long(sentence: str) -> str:
+    return (
+        f"sentence {sentence} has more than {LONGEST_LIST:,} hypotheses, the most for a list; check the ids"
+    )
 
 
 def is_id(name: str) -> bool:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from cslm.errors import InputError
 from cslm.files import FilePath
+from cslm.stream import Stream
 from rescoring.nbest import moses, sentences
 from rescoring.nbest.formats import documents, espnet, fairseq, joshua, jsonl, kaldi, marian, nemo
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import RECOGNISED, Reading
 from rescoring.nbest.recognising import file_format, folder_format
 from rescoring.nbest.sentences import Sentence
-from rescoring.nbest.stream import Stream
 
 _FORMAT_OF_KEY = {"manifest": "nemo", "beam_size": "nemo", "acoustic_scale": "kaldi"}
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from cslm.errors import InputError
 from cslm.files import check_utf8
+from cslm.stream import Stream
 from rescoring.nbest.formats import espnet, kaldi
 from rescoring.nbest.options import FORMATS
-from rescoring.nbest.stream import Stream
 
 _NUMBER = rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _JSON_KEYS = {"jsonl": rb'"hypotheses"\s*:', "mlm-scoring": rb'"hyp_\d+"\s*:', "hyporadise": rb'"input"\s*:'}

@@ -10,8 +10,15 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.spans import offsets_of, word_spans
 from cslm.strings import Strings
-from rescoring.nbest.lists import LARGEST_VALUE, NBest, SparseFeatures, check_dense_name, is_id
-from rescoring.nbest.stream import LONGEST_LIST, too_long
+from rescoring.nbest.lists import (
+    LARGEST_VALUE,
+    LONGEST_LIST,
+    NBest,
+    SparseFeatures,
+    check_dense_name,
+    is_id,
+    too_long,
+)
 
 SCORE, WORDS = "Score0", "WordPenalty0"
 

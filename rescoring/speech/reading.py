@@ -8,11 +8,11 @@ from pathlib import Path
 
 from cslm.errors import InputError
 from cslm.files import FilePath, check_utf8
+from cslm.stream import PIECE, Stream
 from cslm.strings import Strings, check_is_text
 from cslm.text import Text
 from rescoring.nbest import read_windows
 from rescoring.nbest.lists import is_id
-from rescoring.nbest.stream import PIECE, Stream
 from rescoring.speech.clustering import network_of
 from rescoring.speech.formats import mesh, moses, plf, slf
 from rescoring.speech.from_lists import networks_of_lists

@@ -8,8 +8,8 @@ from typing import Any
 
 import orjson
 
+from cslm.stream import Stream
 from rescoring.nbest.sentences import Sentence
-from rescoring.nbest.stream import Stream
 
 
 def parsed(

@@ -9,10 +9,10 @@ from typing import IO, Any
 import numpy as np
 import orjson
 
+from cslm.stream import LONGEST_JSON, Stream
 from rescoring.nbest.formats.documents import encoded, parsed, references_of, shaped_like
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.sentences import Sentence
-from rescoring.nbest.stream import LONGEST_JSON, Stream
 
 _EXAMPLE = (
     '{"id": "utt1", "hypotheses": [{"text": "...", "score": -3.2}]}, with the same keys in each hypothesis'

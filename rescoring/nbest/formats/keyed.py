@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cslm.errors import InputError
 from cslm.files import COMPRESSIONS
-from rescoring.nbest.stream import Stream
+from cslm.stream import Stream
 
 
 def file_in(folder: Path, *names: str) -> Path | None:

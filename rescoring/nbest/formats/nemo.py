@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import count, islice
 
 from cslm.files import FilePath
+from cslm.stream import Stream
 from rescoring.nbest.formats.documents import parsed
+from rescoring.nbest.lists import LONGEST_LIST
 from rescoring.nbest.sentences import Sentence, finite
-from rescoring.nbest.stream import LONGEST_LIST, Stream
 
 
 def read_manifest(path: FilePath) -> list[list[str]]:

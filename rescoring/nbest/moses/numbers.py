@@ -18,14 +18,14 @@ _POWERS_OF_TEN = np.array([float(f"1e{exponent}") for exponent in range(310)])  
 _FULL_MANTISSA = 10**17
 
 
-class Spans(NamedTuple):
+class ByteSpans(NamedTuple):
     data: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
 
 
-def spans_of(strings: Strings) -> Spans:
-    return Spans(strings.data, strings.starts, strings.ends)
+def byte_spans(strings: Strings) -> ByteSpans:
+    return ByteSpans(strings.data, strings.starts, strings.ends)
 
 
 class Labels(NamedTuple):
@@ -109,7 +109,7 @@ def _number(data: np.ndarray, start: int, end: int) -> tuple[float, int]:
 
 
 @kernel
-def span_values(spans: Spans) -> np.ndarray:
+def span_values(spans: ByteSpans) -> np.ndarray:
     """NaN for a span that is not just one number."""
     values = np.full(len(spans.starts), np.nan)
     for row in range(len(values)):
@@ -154,7 +154,7 @@ def _after_sparse_feature(data: np.ndarray, start: int, end: int) -> int:
 
 
 @kernel
-def read_numbers(fields: Spans, totals: Spans, labels: Labels, numbers: Numbers) -> int:
+def read_numbers(fields: ByteSpans, totals: ByteSpans, labels: Labels, numbers: Numbers) -> int:
     """Fill `numbers`, and return how many rows are good before the first that is not."""
     data, last_label = fields.data, len(labels.columns) - 1
     for row in range(len(fields.starts)):
@@ -187,7 +187,7 @@ def read_numbers(fields: Spans, totals: Spans, labels: Labels, numbers: Numbers)
 
 
 @kernel
-def read_sparse(fields: Spans, names: Spans, values: np.ndarray) -> None:
+def read_sparse(fields: ByteSpans, names: ByteSpans, values: np.ndarray) -> None:
     """Fill in the sparse features that `read_numbers` has counted."""
     data, entry = fields.data, 0
     for row in range(len(fields.starts)):
@@ -203,7 +203,7 @@ def read_sparse(fields: Spans, names: Spans, values: np.ndarray) -> None:
 
 
 @kernel
-def locate_column(fields: Spans, column: int, found: Spans) -> None:
+def locate_column(fields: ByteSpans, column: int, found: ByteSpans) -> None:
     """Fill in where each good feature field spells its value of this dense column."""
     data = fields.data
     for row in range(len(fields.starts)):

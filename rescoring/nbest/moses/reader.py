@@ -9,8 +9,17 @@ import numpy as np
 
 from cslm.errors import InputError
 from cslm.spans import offsets_of
+from cslm.stream import Stream
 from cslm.strings import Strings
-from rescoring.nbest.lists import TUPLES_LABEL, NBest, SourceLines, SparseFeatures, is_id
+from rescoring.nbest.lists import (
+    LONGEST_LIST,
+    TUPLES_LABEL,
+    NBest,
+    SourceLines,
+    SparseFeatures,
+    is_id,
+    too_long,
+)
 from rescoring.nbest.moses.fields import (
     FEATURES,
     ID,
@@ -23,9 +32,8 @@ from rescoring.nbest.moses.fields import (
     split_lines,
 )
 from rescoring.nbest.moses.layout import Layout
-from rescoring.nbest.moses.numbers import Numbers, read_numbers, read_sparse, spans_of
+from rescoring.nbest.moses.numbers import Numbers, byte_spans, read_numbers, read_sparse
 from rescoring.nbest.moses.windows import Window, cut_windows, last_sentence_start
-from rescoring.nbest.stream import LONGEST_LIST, Stream, too_long
 
 _TRUNCATED = "the file ends in the middle of this line; it is truncated, so copy or write it again"
 _ROWS_THAT_SHOW_AN_ORDER = 5
@@ -73,7 +81,7 @@ class Parser:
         lines, rows, layout = fields[LINE], len(fields[LINE]), self._layout
         assert layout
         numbers = Numbers(np.empty((rows, layout.width)), np.empty(rows), np.zeros(rows, np.int32))
-        good = read_numbers(spans_of(fields[FEATURES]), spans_of(fields[TOTAL]), layout.labels(), numbers)
+        good = read_numbers(byte_spans(fields[FEATURES]), byte_spans(fields[TOTAL]), layout.labels(), numbers)
         if good < rows:
             lacks_total = not _bytes(fields[TOTAL], good)[-1:].strip(b"+-eE")
             is_cut = lacks_total and _is_unfinished(window, lines, good)
@@ -158,12 +166,12 @@ def _looks_cut(fields: list[Strings], last_totals: np.ndarray) -> bool:
 
 
 def _plain_words(texts: Strings) -> Strings:
-    if not holds_bar(*spans_of(texts)):
+    if not holds_bar(*byte_spans(texts)):
         return texts
     data, offsets = np.empty((texts.ends - texts.starts).sum(), np.uint8), np.zeros(len(texts) + 1, np.int64)
     copy_without_markers(texts.data, texts.starts, texts.ends, data, offsets)
     plain = Strings(data[: offsets[-1]], offsets[:-1], offsets[1:].copy())
-    drop_factors(*spans_of(plain))
+    drop_factors(*byte_spans(plain))
     return plain
 
 
@@ -182,6 +190,6 @@ def _sparse_features(fields: Strings, counts: np.ndarray) -> SparseFeatures | No
         return None
     labels = Strings(fields.data, np.empty(entries, np.int64), np.empty(entries, np.int64))
     values = np.empty(entries)
-    read_sparse(spans_of(fields), spans_of(labels), values)
+    read_sparse(byte_spans(fields), byte_spans(labels), values)
     names, numbers = labels.distinct()
     return SparseFeatures(list(names), np.repeat(np.arange(len(counts)), counts), numbers, values)

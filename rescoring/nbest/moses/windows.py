@@ -10,7 +10,8 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.files import FilePath, check_utf8
 from cslm.spans import cut_by_budget
-from rescoring.nbest.stream import LONGEST_LIST, PIECE, Stream, too_long
+from cslm.stream import PIECE, Stream
+from rescoring.nbest.lists import LONGEST_LIST, too_long
 
 
 @dataclass(frozen=True, eq=False)

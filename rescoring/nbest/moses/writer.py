@@ -13,7 +13,7 @@ from cslm.spans import cut_by_budget, offsets_of
 from cslm.strings import Strings
 from rescoring.nbest.lists import DECIMALS, TUPLES_LABEL, NBest, SourceLines
 from rescoring.nbest.moses.fields import holds_bar
-from rescoring.nbest.moses.numbers import Spans, locate_column, spans_of
+from rescoring.nbest.moses.numbers import ByteSpans, byte_spans, locate_column
 
 _PIECE = 1 << 20  # bytes of input written at once
 _LONGEST_NUMBER = 24
@@ -27,7 +27,7 @@ class _Edits(NamedTuple):
     starts: np.ndarray  # (rows, edits), left to right
     ends: np.ndarray
     values: np.ndarray
-    labels: Spans
+    labels: ByteSpans
 
 
 def write(nbest: NBest, file: IO[bytes]) -> None:
@@ -51,7 +51,9 @@ def write(nbest: NBest, file: IO[bytes]) -> None:
 
 
 def _write_afresh(nbest: NBest, file: IO[bytes]) -> None:
-    for text in filter(lambda text: "|||" in text, nbest.texts if holds_bar(*spans_of(nbest.texts)) else ()):
+    for text in filter(
+        lambda text: "|||" in text, nbest.texts if holds_bar(*byte_spans(nbest.texts)) else ()
+    ):
         raise InputError(
             f"{text[:40]!r}: Moses's format cannot hold '|||' in a hypothesis; give out_format=jsonl"
         )
@@ -98,9 +100,11 @@ def _write_spliced(
     most = offsets_of(lines.ends - lines.starts + len(spelled.data) + len(labels) * _LONGEST_NUMBER + 1)
     for rows in cut_by_budget(most, _PIECE):
         starts, ends, values = map(np.ascontiguousarray, edits_of(rows))
-        edits = _Edits(starts, ends, values, spans_of(spelled))
+        edits = _Edits(starts, ends, values, byte_spans(spelled))
         out = np.empty(most[rows.stop] - most[rows.start], np.uint8)
-        file.write(out.data[: _splice(Spans(lines.data, lines.starts[rows], lines.ends[rows]), edits, out)])
+        file.write(
+            out.data[: _splice(ByteSpans(lines.data, lines.starts[rows], lines.ends[rows]), edits, out)]
+        )
 
 
 def _places(source: SourceLines, rows: slice, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -109,8 +113,8 @@ def _places(source: SourceLines, rows: slice, columns: list[int]) -> tuple[np.nd
     starts, ends = np.tile(fields.ends, (2, len(columns), 1))
     for edit, column in enumerate(columns):
         if column < source.width:
-            found = Spans(fields.data, starts[edit], ends[edit])
-            locate_column(spans_of(fields), column, found)
+            found = ByteSpans(fields.data, starts[edit], ends[edit])
+            locate_column(byte_spans(fields), column, found)
     return starts.T, ends.T
 
 
@@ -146,7 +150,7 @@ def _put_number(out: np.ndarray, size: int, value: float) -> int:
 
 
 @kernel
-def _splice(lines: Spans, edits: _Edits, out: np.ndarray) -> int:
+def _splice(lines: ByteSpans, edits: _Edits, out: np.ndarray) -> int:
     size, labels = int64(0), edits.labels
     for row in range(len(lines.starts)):
         copied = lines.starts[row]

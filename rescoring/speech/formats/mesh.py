@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cslm.errors import InputError
-from rescoring.nbest.stream import Stream
+from cslm.stream import Stream
 from rescoring.speech.formats.words import column_of, number
 from rescoring.speech.networks import Network
 

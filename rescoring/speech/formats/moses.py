@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from rescoring.nbest.stream import Stream
+from cslm.stream import Stream
 from rescoring.speech.formats.words import column_of
 from rescoring.speech.lattices import EMPTY
 from rescoring.speech.networks import Network

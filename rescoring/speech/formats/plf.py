@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cslm.errors import InputError
-from rescoring.nbest.stream import Stream
+from cslm.stream import Stream
 from rescoring.speech.formats.words import log_of, number, spoken
 from rescoring.speech.lattices import MOST_ARCS, Arc, Lattice, too_large
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cslm.errors import InputError
 from cslm.files import COMPRESSIONS
-from rescoring.nbest.stream import Stream
+from cslm.stream import Stream
 from rescoring.speech.formats.words import log_of, number, spoken
 from rescoring.speech.lattices import MOST_ARCS, Arc, Lattice, too_large
 

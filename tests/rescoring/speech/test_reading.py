@@ -88,6 +88,7 @@ def test_text_stays_text(read, text):
         (PLF.format(0, 0, 0, 0, 0), "could be logs or probabilities"),
         (FILES["logs"] + FILES["probabilities"], "could be logs or probabilities"),
         (FILES["logs"] + "((('a',-1,2),),)", r"0:2: utterance 1: the arc 'a' of node 0 jumps past the end"),
+        ("((('a',-1,1),),)\r((('b',-1,1),),)", "bare carriage return"),
         ("((('a',-1,0),),)", "utterance 0: .* cycle"),
         ("((('a',-1,1),),(),)", "utterance 0: no path"),
         ("((('a',-1,1),),", "truncated"),

@@ -1,4 +1,4 @@
-"""A list's file, read once from start to end, so that it may be a pipe."""
+"""A text file, read once from start to end, so that it may be a pipe."""
 
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -10,7 +10,6 @@ from cslm.files import FilePath, check_utf8, read_blocks
 
 PIECE = 1 << 18  # bytes handled at once: temporaries stay small, and in the cache
 LONGEST_LINE, LONGEST_JSON = 1 << 20, 1 << 29  # bytes
-LONGEST_LIST = 1_000_000  # hypotheses
 
 
 class Stream:
@@ -24,7 +23,7 @@ class Stream:
             raise InputError(
                 f"{path}: is compressed, which only a name that ends in .gz tells; use zcat, or rename it"
             )
-        if b"\n" not in self.head.strip() and self.head.strip().count(b"\r") > 1:
+        if b"\n" not in self.head.strip() and self.head.strip().count(b"\r") > (b"\n" in self.head):
             raise InputError(f"{path}:1: lines end in a bare carriage return; save the file with LF or CRLF")
 
     def blocks(self, size: int = PIECE) -> Iterator[bytes]:
@@ -73,12 +72,6 @@ class Stream:
             if end >= 0:
                 line, length = line + block.count(b"\n"), len(block) - block.rfind(b"\n") - 1
             yield block
-
-
-def too_long(sentence: str) -> str:
-    return (
-        f"sentence {sentence} has more than {LONGEST_LIST:,} hypotheses, the most for a list; check the ids"
-    )
 
 
 def _whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
