@@ -61,6 +61,17 @@ def read_blocks(path: FilePath, size: int = 1 << 24) -> Iterator[bytes]:
         raise InputError(f"{path}: truncated, or not compressed as named ({error}); copy it again") from None
 
 
+def file_in(folder: Path, *names: str) -> Path | None:
+    """The first of these that exists, compressed or not."""
+    paths = (folder / f"{name}{suffix}" for name in names for suffix in ("", *COMPRESSIONS))
+    return next(filter(Path.is_file, paths), None)
+
+
+def in_natural_order(paths: Iterable[Path]) -> list[Path]:
+    """Numbers in their names count as numbers."""
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+
+
 def files_in(folder: FilePath) -> list[Path]:
     return sorted(filter(Path.is_file, Path(folder).rglob("*")))
 

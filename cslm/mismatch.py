@@ -9,6 +9,7 @@ from weakref import WeakSet
 import numpy as np
 
 from cslm.interfaces import SentenceScorer
+from cslm.ragged import sentences_of
 from cslm.text import Text
 from cslm.units import ESCAPE, Units, has_subwords
 from cslm.vocabulary import END, UNKNOWN, Vocabulary
@@ -66,10 +67,7 @@ def prose_mismatch(text: Text) -> str | None:
 
 
 def _sample(text: Text) -> Text:
-    step = len(text) // _SENTENCES + 1
-    kept = np.repeat(np.arange(len(text)) % step == 0, text.lengths)
-    offsets = np.append(0, np.cumsum(text.lengths[::step]))
-    return Text(text.vocabulary, text.tokens[kept], offsets).compacted()
+    return sentences_of(text, np.arange(0, len(text), len(text) // _SENTENCES + 1)).compacted()
 
 
 def _unknown_counts(text: Text, vocabulary: Vocabulary) -> np.ndarray:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cslm.errors import InputError
-from cslm.files import COMPRESSIONS, output_file
+from cslm.files import file_in, output_file
 from cslm.manifest import checksum
 
 PARTS = ("train", "dev", "test")
@@ -85,7 +85,7 @@ class Corpus:
 
     def others(self, names: list[str]) -> list[Path]:
         """Files of other corpora under `root`."""
-        paths = {name: self.root and _found(self.root / name) for name in names}
+        paths = {name: self.root and file_in(self.root, name) for name in names}
         for name in (name for name, path in paths.items() if not path):
             raise InputError(
                 f"data={self.name}: {name} is missing; put it under data.root, "
@@ -102,16 +102,12 @@ class Corpus:
         """In the corpus's folder, which may be `root` itself."""
         if not self.root or self.name == SAMPLE:
             return None
-        is_own = not (self.root / self.name).is_dir() and _found(self.root / f"train.{self.source}")
-        return _found((self.root if is_own else self.root / self.name) / name)
+        is_own = not (self.root / self.name).is_dir() and file_in(self.root, f"train.{self.source}")
+        return file_in(self.root if is_own else self.root / self.name, name)
 
     def _remedy(self, name: str) -> str:
         place = self.root / self.name if self.root else f"DIR/{self.name}, and give data.root=DIR"
         return f"put {name}, compressed or not, in {place}"
-
-
-def _found(plain: Path) -> Path | None:
-    return next(filter(Path.is_file, (Path(f"{plain}{suffix}") for suffix in ("", *COMPRESSIONS))), None)
 
 
 def _download(url: str, sha256: str, path: Path, remedy: str) -> None:

@@ -14,6 +14,7 @@ from rescoring.features.posteriors import check_scale
 from rescoring.nbest import read_windows
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import Reading
+from rescoring.speech.networks import named_lines
 from rescoring.steps.rescore import window_bytes
 from rescoring.tuning import read_weights
 
@@ -95,5 +96,6 @@ def write_best(texts: Mapping[str, str], file: IO[bytes], with_ids: bool | None 
                 ids[-1],
                 missing,
             )
-    lines = (f"{sentence} {texts[sentence]}".rstrip(" ") if with_ids else texts[sentence] for sentence in ids)
+    lines = [texts[sentence] for sentence in ids]
+    lines = named_lines(ids, lines) if with_ids else lines
     file.write("".join(f"{line}\n" for line in lines).encode())

@@ -1,12 +1,12 @@
 """ESPnet2's decoding folder. Its recipe merges only the first rank, so the jobs' own folders are read."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from cslm.errors import InputError
-from rescoring.nbest.formats.keyed import file_in, read_numbers, read_table
+from cslm.files import file_in, in_natural_order
+from rescoring.nbest.formats.keyed import read_numbers, read_table
 from rescoring.nbest.sentences import Sentence, finite
 
 
@@ -14,9 +14,7 @@ def rank_folders(folder: Path) -> list[Path]:
     """By job, and then by rank."""
     for jobs in ("logdir/output.*/", "output.*/", ""):
         if found := [path for path in folder.glob(f"{jobs}*best_recog") if path.name[0].isdigit()]:
-            return sorted(
-                found, key=lambda path: list(map(int, re.findall(r"\d+", str(path.relative_to(folder)))))
-            )
+            return in_natural_order(found)
     return []
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cslm.errors import InputError
-from rescoring.nbest.formats.keyed import file_in, read_numbers, read_table
+from cslm.files import file_in, in_natural_order
+from rescoring.nbest.formats.keyed import read_numbers, read_table
 from rescoring.nbest.options import KALDI_ACOUSTIC_SCALE
 from rescoring.nbest.sentences import Sentence
 
@@ -19,7 +20,7 @@ _COST_FILES = {
 
 def text_files(folder: Path) -> list[Path]:
     """Those with costs beside them: in the folder, or else in a numbered one for each job."""
-    for folders in ([folder], sorted(folder.glob("*[0-9]/"), key=lambda job: (len(job.name), job.name))):
+    for folders in ([folder], in_natural_order(folder.glob("*[0-9]/"))):
         texts = filter(None, (file_in(each, "text", "words_text", "words") for each in folders))
         if found := list(filter(has_costs, texts)):
             return found

@@ -4,14 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cslm.errors import InputError
-from cslm.files import COMPRESSIONS
 from cslm.stream import Stream
-
-
-def file_in(folder: Path, *names: str) -> Path | None:
-    """The first of these that exists, compressed or not."""
-    paths = (folder / f"{name}{suffix}" for name in names for suffix in ("", *COMPRESSIONS))
-    return next(filter(Path.is_file, paths), None)
 
 
 def read_table(path: Path) -> dict[bytes, bytes]:

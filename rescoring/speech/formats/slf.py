@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cslm.errors import InputError
-from cslm.files import COMPRESSIONS
+from cslm.files import COMPRESSIONS, in_natural_order
 from cslm.stream import Stream
 from rescoring.speech.formats.words import log_of, number, spoken
 from rescoring.speech.lattices import MOST_ARCS, Arc, Lattice, too_large
@@ -35,9 +35,7 @@ _SCALES = {"a": "acscale", "l": "lmscale", "n": "ngscale", "r": "prscale"}
 
 
 def read_folder(folder: Path, scale: float | None) -> Iterator[Lattice]:
-    """In the order of the files' names, in which numbers count as numbers."""
-    paths = [path for path in folder.iterdir() if set(path.suffixes) & set(_SUFFIXES)]
-    paths.sort(key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name))
+    paths = in_natural_order(path for path in folder.iterdir() if set(path.suffixes) & set(_SUFFIXES))
     if not paths:
         raise InputError(f"{folder}: has no .lat or .slf file; for n-best lists, give input_format=nbest")
     for path in paths:
