@@ -25,7 +25,7 @@ FilePath = str | os.PathLike[str]
 Files = FilePath | Sequence[FilePath]
 
 _NEW_DRAFT_SECONDS = 1
-_DESCRIPTOR = re.compile(r"/dev/std(out|err)|(/dev|/proc/self)/fd/\d+")
+_DESCRIPTOR = re.compile(r"/dev/std(out|err)|(?:/dev|/proc/self)/fd/(\d{1,9})")
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": partial(gzip.open, compresslevel=3),  # the default level writes several times slower
     ".bz2": bz2.open,
@@ -168,7 +168,7 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
     # A pipe or a device must not be replaced, nor a file that the shell has opened with >>.
     if _DESCRIPTOR.fullmatch(str(path)) or (Path(path).exists() and not Path(path).is_file()):
         try:
-            with _opener(path)(path, "ab") as file:
+            with _opened_in_place(path) as file:
                 yield file
         except BrokenPipeError:
             raise
@@ -180,6 +180,13 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
         with _opener(path)(written, "wb") as file:
             yield file
         written.replace(target)
+
+
+def _opened_in_place(path: FilePath) -> IO[bytes]:
+    """A descriptor is shared: opened anew, its file would lose our output to the shell's next command."""
+    if not (named := _DESCRIPTOR.fullmatch(str(path))):
+        return _opener(path)(path, "ab")
+    return os.fdopen(int(named[2] or {"out": 1, "err": 2}[named[1]]), "wb", closefd=False)
 
 
 def write_lines(path: FilePath, lines: Iterable[str]) -> None:

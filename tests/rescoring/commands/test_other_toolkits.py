@@ -110,6 +110,16 @@ def test_a_pipeline_of_standard_streams(cslm):
     assert not Path("-").exists()
 
 
+def test_standard_output_keeps_its_place_in_a_file_that_others_write_too(cslm):
+    cslm("rerank nbest=dev.nbest out=best")
+    with Path("log").open("wb", buffering=0) as log:
+        log.write(b"before\n")
+        command = [sys.executable, "-m", "rescoring.commands", "rerank", "nbest=dev.nbest", "out=-"]
+        subprocess.run(command, stdout=log, check=True)
+        log.write(b"after\n")
+    assert lines("log") == ["before", *lines("best"), "after"]
+
+
 def test_units_change_the_scores_and_leave_the_text(cslm):
     def marked(text):
         return text.upper().replace("E", "E@@ ").replace("@@  ", " ").removesuffix("@@ ")
