@@ -1,29 +1,56 @@
-"""The decorator for numba kernels."""
+"""The decorators for numba's kernels, and for the helpers that only kernels call."""
 
+import inspect
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, without the GIL, so that our own threads can run kernels side by side.
-
-    numba's cache notices edits to the kernel's own file only: keep a kernel and its helpers together.
-    It also pickles argument types: after renaming a NamedTuple, delete the .nbi files in __pycache__.
-    """
+    """Compile on first call, without the GIL, so that our own threads can run kernels side by side."""
     return _compiled(function)
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that allocates nothing. It is spared counting references to each array that it passes on."""
-    return _compiled(function, _nrt=False)
+    """A kernel that allocates nothing. Its helpers are inlined, and it counts no references to arrays."""
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
+def helper(function: Function) -> Function:
+    """Compiled into the kernels that call it. Having no entry from Python, it compiles in half the time."""
+    return register_jitable(function)
 
 
 def _compiled(function: Function, **options: bool) -> Function:
+    function.__qualname__ += f"_{_version_of(function):08x}"  # numba names its cache after this
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
     try:
-        return numba.njit(function, nogil=True, cache=True, **options)
+        return numba.njit(function, cache=True, **options)
     except RuntimeError:  # nowhere to write the cache, as in a read-only install
-        return numba.njit(function, nogil=True, **options)
+        return numba.njit(function, **options)
+
+
+def _version_of(function: Callable[..., Any]) -> int:
+    """Of its file, and of those that it takes helpers and types from.
+
+    After an upgrade, numba alone would keep another file's old helper, and crash on a type that has moved.
+    """
+    used = (value for value in (kernel, function, *function.__globals__.values()) if _is_compiled_in(value))
+    return zlib.crc32(b"".join(map(_source, sorted({inspect.getfile(value) for value in used}))))
+
+
+def _is_compiled_in(value: object) -> bool:
+    is_record = isinstance(value, type) and issubclass(value, tuple)
+    return (is_record or inspect.isfunction(value)) and value.__module__.startswith(("cslm", "rescoring"))
+
+
+@cache
+def _source(path: str) -> bytes:
+    return Path(path).read_bytes()

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-@kernel
+@helper
 def _hash(items: np.ndarray, start: int, end: int) -> int:
     value = np.uint64(end - start)
     for position in range(start, end):
@@ -16,7 +16,7 @@ def _hash(items: np.ndarray, start: int, end: int) -> int:
     return int(np.int64(value >> np.uint64(1)))
 
 
-@kernel
+@helper
 def _equal(items: np.ndarray, first: int, second: int, length: int) -> bool:
     matched = 0
     while matched < length and items[first + matched] == items[second + matched]:
@@ -50,8 +50,13 @@ def distinct_spans(items: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> t
     return firsts[:count], numbers
 
 
-@kernel
-def _is_space(byte: int) -> bool:
+@helper
+def byte_at(data: np.ndarray, position: int) -> int:
+    return data[np.uint64(position)]  # unsigned, which saves numba's test for a negative index
+
+
+@helper
+def is_space(byte: int) -> bool:
     return byte == 32 or 9 <= byte <= 13
 
 
@@ -69,9 +74,9 @@ def word_spans(
     for span in range(len(starts)):
         position, end = starts[span], ends[span]
         while position < end:
-            if not _is_space(data[position]):
+            if not is_space(data[position]):
                 word_starts[count] = position
-                while position < end and not _is_space(data[position]):
+                while position < end and not is_space(data[position]):
                     position += 1
                 word_ends[count] = position
                 count += 1

@@ -13,10 +13,10 @@ LONGEST_LINE, LONGEST_JSON = 1 << 20, 1 << 29  # bytes
 
 
 class Stream:
-    def __init__(self, path: FilePath) -> None:
+    def __init__(self, path: FilePath, block_bytes: int = PIECE) -> None:
         self.path, self.longest_line = path, LONGEST_LINE
         self.is_file = Path(path).is_file() and not str(path).startswith("/dev/")  # can be read again
-        blocks = read_blocks(path, PIECE)
+        blocks = read_blocks(path, block_bytes)
         self.head = next(blocks, b"")  # enough to recognise a format by
         self._blocks = self._bounded(chain([self.head], blocks))
         if self.head.startswith(b"\x1f\x8b"):
@@ -34,7 +34,16 @@ class Stream:
         return filter(itemgetter(1), self.all_lines())
 
     def all_lines(self) -> Iterator[tuple[int, bytes]]:
-        return enumerate(map(bytes.rstrip, chain.from_iterable(self._runs_of_lines())), 1)
+        runs = (run.removesuffix(b"\n").split(b"\n") for _, run in self.runs())
+        return enumerate(map(bytes.rstrip, chain.from_iterable(runs)), 1)
+
+    def runs(self) -> Iterator[tuple[int, bytes]]:
+        """Some whole lines at a time, with the number of the first."""
+        number = 1
+        for run in filter(None, _whole_lines(self._blocks)):
+            check_utf8(run, self.path, number)
+            yield number, run
+            number += run.count(b"\n")
 
     def whole(self) -> bytearray:
         data, self.longest_line = bytearray(), LONGEST_JSON
@@ -51,13 +60,6 @@ class Stream:
 
     def error(self, line: int | None, message: str) -> InputError:
         return InputError(f"{self.path}:{line}: {message}" if line else f"{self.path}: {message}")
-
-    def _runs_of_lines(self) -> Iterator[list[bytes]]:
-        number = 1
-        for run in filter(None, _whole_lines(self._blocks)):
-            check_utf8(run, self.path, number)
-            yield (lines := run.removesuffix(b"\n").split(b"\n"))
-            number += len(lines)
 
     def _bounded(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         line, length = 1, 0

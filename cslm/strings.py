@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from cslm.decimals import parse_decimals
 from cslm.errors import InputError
 from cslm.files import FilePath, read_blocks, read_utf8
 from cslm.spans import distinct_spans, offsets_of
@@ -80,6 +81,10 @@ class Strings:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         return type(self)(self.data, self.starts[rows], self.ends[rows])
+
+    def numbers(self) -> np.ndarray:
+        """NaN for a string that is not just one decimal number."""
+        return parse_decimals(self.data, self.starts, self.ends)
 
     def distinct(self) -> tuple[Self, np.ndarray]:
         """Each string once, in order of appearance, and where each original is among them."""

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.backoff.decimals import parse_decimals
 from cslm.errors import InputError
 from cslm.files import FilePath
 from cslm.spans import word_spans
@@ -126,7 +125,7 @@ class ArpaText:
         return Entries(lines, words, np.minimum(log10_probs, 0), log10_backoffs)
 
     def _numbers(self, fields: Strings, lines: np.ndarray, meaning: str) -> np.ndarray:
-        values = parse_decimals(fields.data, fields.starts, fields.ends)
+        values = fields.numbers()
         for row in np.flatnonzero(~(np.abs(values) < _LARGEST)).tolist():
             field = _string(fields, row)
             if field.lower() not in ("-inf", "-infinity") and not values[row] < 0:

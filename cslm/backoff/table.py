@@ -115,6 +115,7 @@ def _linked_trie(levels: Sequence[Level]) -> Trie:
         children=np.cumsum(np.concatenate([[1], *child_counts, leaves], dtype=np.int32), dtype=np.int32),
         shorter=np.full(len(words), ROOT, np.int32),
         states=np.full(len(words), ROOT, np.int32),
+        sieve=np.zeros(1 << len(words).bit_length(), np.uint8),
     )
     trie.log_probs[words == START] = -np.inf  # files give it 0, -99 or a real share; it is never predicted
     link(trie)

@@ -5,13 +5,16 @@ the 3-grams and so on, each order sorted by context and then by word.
 
 A state is the node of the longest end of a history that can still change a probability. Histories
 with the same state are alike to the model, so a search may recombine them.
+
+Most n-grams that a search asks for are not listed. A sieve of bits says so for nine in ten, without a look-up.
+Indices are unsigned, which saves numba's test for a negative one.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 from cslm.vocabulary import START
 
 ROOT = 0
@@ -27,21 +30,31 @@ class Trie(NamedTuple):
     children: np.ndarray  # int32, one more: n's are the nodes from `children[n]` up to `children[n + 1]`
     shorter: np.ndarray  # int32: the state of the n-gram without its first word
     states: np.ndarray  # int32: the state of the n-gram
+    sieve: np.ndarray  # uint8, a power of two: a bit is set for each node's context and word, by their hash
 
 
-@kernel
+@helper
+def _sieve_bit(trie: Trie, node: int, word: int) -> tuple[int, int]:
+    """A byte of the sieve, and a mask within it."""
+    mixed = np.uint64(node * 0x2545F4914F6CDD1D + word * 0x1E3779B97F4A7C15) >> np.uint64(29)
+    return mixed >> np.uint64(3) & np.uint64(len(trie.sieve) - 1), np.uint64(1) << (mixed & np.uint64(7))
+
+
+@helper
 def _child(trie: Trie, node: int, word: int) -> int:
-    low, size = trie.children[node], trie.children[node + 1] - trie.children[node]
-    if size == 0:
+    byte, mask = _sieve_bit(trie, node, word)
+    if not trie.sieve[byte] & mask:
         return _ABSENT
+    low, end = np.uint32(trie.children[np.uint32(node)]), np.uint32(trie.children[np.uint32(node + 1)])
+    size = end - low
     while size > 1:  # a binary search whose steps compile without a branch
-        half = size >> 1
-        low += half if trie.words[low + half] <= word else 0
+        half = size >> np.uint64(1)
+        low = low + half if trie.words[low + half] <= word else low
         size -= half
-    return low if trie.words[low] == word else _ABSENT
+    return np.int64(low) if size and trie.words[low] == word else _ABSENT
 
 
-@kernel
+@helper
 def advance(trie: Trie, state: int, word: int) -> tuple[float, int]:
     """The log probability of `word` in `state`, and the state after it. Both arguments are int32."""
     backoff = 0.0
@@ -49,16 +62,18 @@ def advance(trie: Trie, state: int, word: int) -> tuple[float, int]:
         node = _child(trie, state, word)
         if node != _ABSENT:
             return backoff + trie.log_probs[node], trie.states[node]
-        backoff += trie.backoffs[state]
-        state = trie.shorter[state]
-    return backoff + trie.log_probs[1 + word], trie.states[1 + word]
+        backoff += trie.backoffs[np.uint32(state)]
+        state = trie.shorter[np.uint32(state)]
+    return backoff + trie.log_probs[np.uint32(1 + word)], trie.states[np.uint32(1 + word)]
 
 
 @kernel
 def link(trie: Trie) -> None:
-    """Fill `shorter` and `states`, which start as ROOT, and give each NaN its backed-off log probability."""
+    """Fill `shorter`, `states` and `sieve`, which start as 0. Each NaN gets its backed-off probability."""
     for context in range(len(trie.words)):
         for node in range(trie.children[context], trie.children[context + 1]):
+            byte, mask = _sieve_bit(trie, context, trie.words[node])
+            trie.sieve[byte] |= mask
             if context != ROOT:
                 log_prob, trie.shorter[node] = advance(trie, trie.shorter[context], trie.words[node])
                 if np.isnan(trie.log_probs[node]):

@@ -5,28 +5,26 @@ text, and the model is estimated from that. Files are streamed: memory grows onl
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.files import FilePath, check_utf8, read_blocks
-from cslm.jit import kernel
+from cslm.files import FilePath
 from cslm.ngrams import padded
 from cslm.ragged import distinct_rows
 from cslm.spans import offsets_of, word_spans
+from cslm.stream import LONGEST_LINE, Stream
 from cslm.strings import Strings
 from cslm.text import Text
 from cslm.vocabulary import END, START, UNKNOWN, Vocabulary
 
 SEPARATOR = "..."
 
-_BLOCK = 1 << 21  # bytes; no line may be longer
 _MARKERS = {"<S>": "<s>", "</S>": "</s>", "<UNK>": "<unk>"}
 _POWERS_OF_TEN = 10 ** np.arange(1, 19)
-_ZERO, _NINE = b"09"
+_LARGEST_COUNT = 1e16
 
 
 class Selection(NamedTuple):
@@ -97,32 +95,14 @@ def _is_possible(ngrams: np.ndarray) -> np.ndarray:
 
 def _blocks(path: Path, order: int) -> Iterator[tuple[Strings, np.ndarray]]:
     """The words and counts of some lines at a time."""
-    rest, first_line = b"", 1
-    for block in chain(read_blocks(path, _BLOCK), [b"\n"]):
-        whole, newline, rest = (rest + block).rpartition(b"\n")
-        if len(rest) > _BLOCK:
-            raise InputError(f"{path}:{first_line}: is longer than {_BLOCK >> 20} MB; check its line ends")
-        check_utf8(whole, path, first_line)
-        data = np.frombuffer(bytearray(whole + newline), np.uint8)
-        line_ends = np.flatnonzero(data == ord("\n"))
-        starts, ends, offsets = word_spans(data, np.append(0, line_ends + 1)[:-1], line_ends)
+    stream = Stream(path, LONGEST_LINE)  # each block's distinct words are looked up, so large ones pay
+    for first_line, run in stream.runs():
+        lines = Strings.lines_of(bytearray(run), path)
+        starts, ends, offsets = word_spans(lines.data, lines.starts, lines.ends)
         sizes = np.diff(offsets)
         lasts = offsets[1:][sizes > 0] - 1
-        counts = _whole_numbers(data, starts[lasts], ends[lasts])
-        for line in np.flatnonzero(sizes)[(sizes[sizes > 0] != order + 1) | (counts < 0)][:1]:
-            raise InputError(f"{path}:{first_line + line}: is not {order} words and a count; check order=")
-        yield Strings(data, np.delete(starts, lasts), np.delete(ends, lasts)), counts
-        first_line += len(line_ends)
-
-
-@kernel
-def _whole_numbers(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """-1 for a span that is none, or too large."""
-    values = np.zeros(len(starts), np.int64)
-    for span in range(len(starts)):
-        for digit in data[starts[span] : ends[span]]:
-            if not _ZERO <= digit <= _NINE or values[span] >= 10**15:
-                values[span] = -1
-                break
-            values[span] = 10 * values[span] + digit - _ZERO
-    return values
+        counts = Strings(lines.data, starts[lasts], ends[lasts]).numbers()
+        is_count = (counts == counts.clip(0, _LARGEST_COUNT).round()) & (sizes[sizes > 0] == order + 1)
+        for line in np.flatnonzero(sizes)[~is_count][:1]:
+            raise stream.error(first_line + line, f"is not {order} words and a count; check order=")
+        yield Strings(lines.data, np.delete(starts, lasts), np.delete(ends, lasts)), counts.astype(np.int64)

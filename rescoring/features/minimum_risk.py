@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 from cslm.spans import offsets_of
 from rescoring.features.candidates import Candidates, candidate_batches
 from rescoring.features.list_ngrams import ORDER, ListNGrams, distinct_pairs
@@ -48,14 +48,14 @@ def _index(ngrams: ListNGrams, candidates: Candidates) -> _Index:
     )
 
 
-@kernel
+@helper
 def _count_matches(index: _Index, candidate: int, matches: np.ndarray) -> None:
     for term in index.terms[index.term_offsets[candidate] : index.term_offsets[candidate + 1]]:
         for holder in index.holders[index.holder_offsets[term] : index.holder_offsets[term + 1]]:
             matches[holder] += 1
 
 
-@kernel
+@helper
 def _expectation(matches: np.ndarray, length: int, lengths: np.ndarray, masses: np.ndarray) -> float:
     """Of one candidate's BLEU, given its matches [orders, references] and the references' lengths."""
     brevity = np.exp(np.minimum(0, 1 - np.arange(lengths.max() + 1) / length))

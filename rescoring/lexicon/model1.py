@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 from cslm.ragged import row_numbers
 from cslm.spans import offsets_of
 from cslm.text import Text
@@ -48,7 +48,7 @@ def train_table(predicted: Text, given: Text, iterations: int = ITERATIONS) -> T
     return table
 
 
-@kernel
+@helper
 def _other_side(occurrences: _Occurrences, occurrence: int) -> np.ndarray:
     sentence = occurrences.sentences[occurrence]
     return occurrences.givens[occurrences.given_offsets[sentence] : occurrences.given_offsets[sentence + 1]]

@@ -6,7 +6,7 @@ the distance rises and those where it falls, and a few operations on them give t
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 from rescoring.metrics.words import Words
 
 _BITS = 64
@@ -20,14 +20,14 @@ def edit_distances(hypotheses: Words, references: Words) -> np.ndarray:
     return _all_distances(hypotheses, references, places)
 
 
-@kernel
+@helper
 def _toggle(places: np.ndarray, reference: np.ndarray) -> None:
     """A word's row has a bit for each of its places in the reference. A second call clears them."""
     for place, word in enumerate(reference):
         places[word, place // _BITS] ^= _ONE << np.uint64(place % _BITS)
 
 
-@kernel
+@helper
 def _cross_block(words: np.ndarray, places: np.ndarray, rows: int, steps: np.ndarray) -> None:
     """`steps` has the change from column to column: along the row above the block, then along its last."""
     rises, falls, last = ~_ZERO, _ZERO, np.uint64(rows - 1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 from rescoring.metrics.words import Words
 
 _FREE = 0
@@ -38,7 +38,7 @@ def clipped_matches(
     return matches
 
 
-@kernel
+@helper
 def _find(keys: np.ndarray, prefix: int, word: int) -> tuple[int, int]:
     """An n-gram's slot, which may be free, and its key. The empty prefix is -1."""
     key = ((prefix + 2) << 31) | word
@@ -48,7 +48,7 @@ def _find(keys: np.ndarray, prefix: int, word: int) -> tuple[int, int]:
     return slot, key
 
 
-@kernel
+@helper
 def _empty_trie(ngrams: int) -> _Trie:
     slots = 2
     while slots < 2 * ngrams:
@@ -58,7 +58,7 @@ def _empty_trie(ngrams: int) -> _Trie:
     )
 
 
-@kernel
+@helper
 def _add_reference(trie: _Trie, words: np.ndarray, worth: np.ndarray) -> None:
     trie.seen.fill(0)
     for start in range(len(words)):
@@ -70,7 +70,7 @@ def _add_reference(trie: _Trie, words: np.ndarray, worth: np.ndarray) -> None:
             trie.most[slot] = max(trie.most[slot], trie.seen[slot])
 
 
-@kernel
+@helper
 def _match(trie: _Trie, words: np.ndarray, matches: np.ndarray) -> None:
     keys, most, seen, worth = trie
     seen.fill(0)

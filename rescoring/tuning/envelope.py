@@ -3,16 +3,18 @@
 At step t a hypothesis scores `score + t * slope`, and the winners form the upper envelope of these lines.
 Nothing is sorted. Seen as points (slope, score), the winners lie on the upper convex hull, so all that are
 under the two chords from the highest point to the outermost ones can be dropped. Few are left, and the
-envelope is walked among those. The cost is two passes over the list, in any direction.
+envelope is walked among those. The cost is two vectorised passes over the list, in any direction.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, lean_kernel
 
-_SLACK = 1 + 1e-9  # lowers the chords, so that rounding cannot drop a point that lies on one
+_SLACK = 1e-9  # lowers the chords, so that rounding cannot drop a point that lies on one
+_FAR = 64.0  # a step; scores and slopes are of about one size
+_LINE_NUMBER, _MAGNITUDE = (1 << 20) - 1, (1 << 63) - 1  # masks of bits
 
 
 class Lines(NamedTuple):
@@ -28,53 +30,79 @@ class Changes(NamedTuple):
     winners: np.ndarray
 
 
+class _Room(NamedTuple):
+    """For one sentence's lines."""
+
+    contenders: np.ndarray
+    marks: np.ndarray  # uint8: whether each line is one
+    eight_marks: np.ndarray  # the same bytes as uint64, since most are 0
+
+
 def envelopes(lines: Lines, offsets: np.ndarray) -> tuple[np.ndarray, Changes]:
     """Each sentence's winner at minus infinity, and all later changes, sentence by sentence."""
     rows = len(lines.scores)  # room for the worst case; pages that are not touched cost nothing
     changes = Changes(np.empty(rows), np.empty(rows, np.int64), np.empty(rows, np.int64))
     firsts = np.empty(len(offsets) - 1, np.int64)
-    count = _find_changes(lines, offsets, firsts, changes, np.empty(np.diff(offsets).max(), np.int64))
+    marks = np.zeros(np.diff(offsets).max() // 8 + 1, np.uint64)
+    room = _Room(np.empty(8 * len(marks), np.int64), marks.view(np.uint8), marks)
+    count = _find_changes(lines, offsets, firsts, changes, room)
     return firsts, Changes(*(array[:count] for array in changes))
 
 
-@kernel
+@helper
+def _key(value: float, line: int) -> int:
+    """An integer that sorts about as the value does, and ends in the line's number."""
+    bits = np.float64(value).view(np.int64)
+    return (bits ^ (bits >> 63 & _MAGNITUDE)) & ~_LINE_NUMBER | line
+
+
+@helper
 def _corners(scores: np.ndarray, slopes: np.ndarray) -> tuple[int, int, int]:
-    """The lines that win at minus infinity, at zero and at infinity; of equal ones, the earliest."""
-    left = top = right = 0
-    least_slope, highest, greatest_slope = slopes[0], scores[0], slopes[0]
-    for line in range(len(scores)):
-        score, slope = scores[line], slopes[line]
-        if score > highest:
-            top, highest = line, score
-        if slope <= least_slope and (slope < least_slope or score > scores[left]):
-            left, least_slope = line, slope
-        if slope >= greatest_slope and (slope > greatest_slope or score > scores[right]):
-            right, greatest_slope = line, slope
-    return left, top, right
+    """Lines that about win far to the left, at zero and far to the right. Integer maxima are vectorised."""
+    left = top = right = _key(-np.inf, 0)
+    for line in range(min(len(scores), _LINE_NUMBER)):
+        left = max(left, _key(scores[line] - _FAR * slopes[line], line))
+        top = max(top, _key(scores[line], line))
+        right = max(right, _key(scores[line] + _FAR * slopes[line], line))
+    return left & _LINE_NUMBER, top & _LINE_NUMBER, right & _LINE_NUMBER
 
 
-@kernel
+@helper
 def _chord_gradient(scores: np.ndarray, slopes: np.ndarray, top: int, corner: int) -> float:
-    run = slopes[corner] - slopes[top]
-    return _SLACK * (scores[corner] - scores[top]) / run if run else 0.0
+    rise, run = scores[corner] - scores[top], slopes[corner] - slopes[top]
+    return (rise - _SLACK * abs(rise)) / run if run else 0.0
 
 
-@kernel
-def _keep_contenders(scores: np.ndarray, slopes: np.ndarray, contenders: np.ndarray) -> tuple[int, int]:
-    """List the lines that may be on the envelope: its first line, and how many there are."""
+@helper
+def _keep_contenders(scores: np.ndarray, slopes: np.ndarray, room: _Room) -> int:
+    """List the lines that may be on the envelope, and count them. Poorer corners would only leave more."""
     left, top, right = _corners(scores, slopes)
     rising, falling = _chord_gradient(scores, slopes, top, left), _chord_gradient(scores, slopes, top, right)
-    top_score, top_slope = scores[top], slopes[top]
-    count = 0
+    top_score, top_slope, least, greatest = scores[top], slopes[top], slopes[left], slopes[right]
+    marks, count = room.marks, 0
     for line in range(len(scores)):
-        run = slopes[line] - top_slope
-        if scores[line] - top_score >= min(rising * run, falling * run):
-            contenders[count] = line
-            count += 1
-    return left, count
+        rise, run = scores[line] - top_score, slopes[line] - top_slope
+        is_outside = (slopes[line] < least) | (slopes[line] > greatest)
+        marks[line] = is_outside | (rise >= rising * run) | (rise >= falling * run)
+    for start in range(0, len(scores), 8):
+        if room.eight_marks[start >> 3]:
+            for line in range(start, min(start + 8, len(scores))):
+                room.contenders[count] = line
+                count += marks[line]
+    return count
 
 
-@kernel
+@helper
+def _first_winner(scores: np.ndarray, slopes: np.ndarray, contenders: np.ndarray) -> int:
+    """At minus infinity; of equal lines, the earliest."""
+    winner = contenders[0]
+    for line in contenders:
+        if slopes[line] < slopes[winner] or (slopes[line] == slopes[winner] and scores[line] > scores[winner]):
+            winner = line
+    return winner
+
+
+@helper
 def _overtaker(
     scores: np.ndarray, slopes: np.ndarray, winner: int, contenders: np.ndarray
 ) -> tuple[int, float, int]:
@@ -90,19 +118,20 @@ def _overtaker(
     return overtaker, earliest, count
 
 
-@kernel
+@lean_kernel
 def _find_changes(
-    lines: Lines, offsets: np.ndarray, firsts: np.ndarray, changes: Changes, contenders: np.ndarray
+    lines: Lines, offsets: np.ndarray, firsts: np.ndarray, changes: Changes, room: _Room
 ) -> int:
     count = 0
     for sentence in range(len(offsets) - 1):
         start, end = offsets[sentence], offsets[sentence + 1]
         scores, slopes = lines.scores[start:end], lines.slopes[start:end]
-        winner, remaining = _keep_contenders(scores, slopes, contenders)
+        remaining = _keep_contenders(scores, slopes, room)
+        winner = _first_winner(scores, slopes, room.contenders[:remaining])
         firsts[sentence] = start + winner
         latest = -np.inf
         while True:
-            overtaker, step, remaining = _overtaker(scores, slopes, winner, contenders[:remaining])
+            overtaker, step, remaining = _overtaker(scores, slopes, winner, room.contenders[:remaining])
             if step == np.inf:
                 break
             latest = max(latest, step)  # rounding must not put a sentence's changes out of order

@@ -12,7 +12,6 @@ from cslm.spans import offsets_of, word_spans
 from cslm.stream import Stream
 from cslm.strings import Strings
 from rescoring.nbest.lists import LARGEST_VALUE, LONGEST_LIST, NBest, too_long
-from rescoring.nbest.moses.numbers import byte_spans, span_values
 from rescoring.nbest.moses.windows import Window, cut_windows
 from rescoring.nbest.sentences import SCORE, WORDS, finite
 
@@ -40,7 +39,7 @@ class _Lines(NamedTuple):
         labels = starts[offsets[lines]]
         ids = Strings(data, labels + 2, ends[offsets[lines]])
         is_label = np.isin(data[labels], list(_KINDS)) & (data[labels + 1] == ord("-"))
-        is_label &= span_values(byte_spans(ids)) >= 0
+        is_label &= ids.numbers() >= 0
         names, sentences = ids.take(is_label).distinct()
         order = np.argsort(sentences, kind="stable")
         lines, kinds = lines[is_label][order], data[labels[is_label][order]]
@@ -65,7 +64,7 @@ class _Lines(NamedTuple):
     def sums(self, lines: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Of so many numbers after each label, in nats."""
         spelled = self.words.take(ranges(self.firsts[lines] + 1, counts))
-        values = span_values(byte_spans(spelled))
+        values = spelled.numbers()
         odd = np.flatnonzero(np.isnan(values))
         values[odd[np.array([word == "-inf" for word in spelled.take(odd)], bool)]] = -np.inf
         sums = np.bincount(row_numbers(offsets_of(counts)), values, len(lines))

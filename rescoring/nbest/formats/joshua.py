@@ -13,7 +13,6 @@ from cslm.strings import Strings
 from rescoring.nbest import moses
 from rescoring.nbest.lists import LARGEST_VALUE, SparseFeatures
 from rescoring.nbest.moses.fields import FEATURES, LINE, TOTAL
-from rescoring.nbest.moses.numbers import ByteSpans, byte_spans, span_values
 from rescoring.nbest.moses.windows import Window
 
 _MOST_DENSE = 100
@@ -40,8 +39,8 @@ class Parser(moses.Parser):
         starts, ends, pair_offsets = word_spans(data, fields[FEATURES].starts, fields[FEATURES].ends)
         marks = np.append(0, np.flatnonzero(data == ord("=")))
         marks = marks[np.searchsorted(marks, ends) - 1].clip(starts)  # each pair's last
-        values = np.where(marks > starts, span_values(ByteSpans(data, marks + 1, ends)), np.nan)
-        totals = span_values(byte_spans(fields[TOTAL]))
+        values = np.where(marks > starts, Strings(data, marks + 1, ends).numbers(), np.nan)
+        totals = fields[TOTAL].numbers()
         for numbers, places, fault in (
             (values, starts, "has a feature that is not 'name=value' with a finite number"),
             (totals, fields[LINE].starts, "has no finite total in its fourth field"),

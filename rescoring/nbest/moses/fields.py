@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
+from cslm.spans import is_space
 
 ID, TEXT, FEATURES, TOTAL, LINE = range(5)
-_BAR, _SPACE, _RETURN, _HYPHEN, _COMMA, _ZERO, _NINE = b"| \r-,09"
+_BAR, _RETURN, _HYPHEN, _COMMA, _ZERO, _NINE = b"|\r-,09"
 
 
 class Fields(NamedTuple):
@@ -18,21 +19,16 @@ class Fields(NamedTuple):
     opens_sentence: np.ndarray  # for each row, whether its id differs from the one before
 
 
-@kernel
-def _is_space(byte: int) -> bool:
-    return byte == _SPACE or 9 <= byte <= 13
-
-
-@kernel
+@helper
 def _trimmed(data: np.ndarray, start: int, end: int) -> tuple[int, int]:
-    while end > start and _is_space(data[end - 1]):
+    while end > start and is_space(data[end - 1]):
         end -= 1
-    while start < end and _is_space(data[start]):
+    while start < end and is_space(data[start]):
         start += 1
     return start, end
 
 
-@kernel
+@helper
 def _next_separator(data: np.ndarray, start: int, end: int) -> int:
     """Where the next `|||` starts, or `end`. One of any three bars in a row is at a third byte."""
     for probe in range(start + 2, end, 3):
@@ -43,7 +39,7 @@ def _next_separator(data: np.ndarray, start: int, end: int) -> int:
     return end
 
 
-@kernel
+@helper
 def _same_id(data: np.ndarray, fields: Fields, row: int) -> bool:
     start, previous = fields.starts[ID, row], fields.starts[ID, row - 1]
     length = fields.ends[ID, row] - start
@@ -89,14 +85,14 @@ def holds_bar(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> bool:
     return False
 
 
-@kernel
+@helper
 def _after_digits(data: np.ndarray, position: int) -> int:
     while _ZERO <= data[position] <= _NINE:
         position += 1
     return position
 
 
-@kernel
+@helper
 def _after_marker(data: np.ndarray, start: int, end: int) -> int:
     """The end of a `|3-4|` or `|3-4,details|` that starts here, or else `start`."""
     if data[start] != _BAR:
@@ -122,26 +118,26 @@ def copy_without_markers(
     for row in range(len(starts)):
         position, end = starts[row], ends[row]
         while position < end:
-            starts_word = position == starts[row] or _is_space(data[position - 1])
+            starts_word = position == starts[row] or is_space(data[position - 1])
             after = _after_marker(data, position, end) if starts_word else position
             if after > position:
                 position = after
-                while size > offsets[row] and _is_space(out[size - 1]):
+                while size > offsets[row] and is_space(out[size - 1]):
                     size -= 1
                 continue
-            if size > offsets[row] or not _is_space(data[position]):
+            if size > offsets[row] or not is_space(data[position]):
                 out[size] = data[position]
                 size += 1
             position += 1
         offsets[row + 1] = size
 
 
-@kernel
+@helper
 def _is_factored(data: np.ndarray, start: int, end: int) -> bool:
     """Whether every word has a bar after its first byte. A bar in only some words is just text."""
     length, has_bar = 0, False
     for position in range(start, end):
-        if not _is_space(data[position]):
+        if not is_space(data[position]):
             has_bar |= length > 0 and data[position] == _BAR
             length += 1
         elif length and not has_bar:
@@ -159,8 +155,8 @@ def drop_factors(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None
             size, starts_word, is_tag = starts[row], True, False
             for position in range(starts[row], ends[row]):
                 byte = data[position]
-                is_tag = not _is_space(byte) and (is_tag or (byte == _BAR and not starts_word))
-                starts_word = _is_space(byte)
+                is_tag = not is_space(byte) and (is_tag or (byte == _BAR and not starts_word))
+                starts_word = is_space(byte)
                 if not is_tag:
                     data[size] = byte
                     size += 1

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import IO, NamedTuple
 
 import numpy as np
-from numba import int64  # a plain 0 would have a helper compiled once more, for that literal
 
 from cslm.errors import InputError
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 from cslm.ragged import row_numbers, side_by_side
 from cslm.spans import cut_by_budget, offsets_of
 from cslm.strings import Strings
@@ -118,14 +117,14 @@ def _places(source: SourceLines, rows: slice, columns: list[int]) -> tuple[np.nd
     return starts.T, ends.T
 
 
-@kernel
+@helper
 def _put_bytes(out: np.ndarray, size: int, data: np.ndarray, start: int, end: int) -> int:
     for offset in range(end - start):  # unsigned indices let this loop be vectorised
         out[np.uint64(size + offset)] = data[np.uint64(start + offset)]
     return size + end - start
 
 
-@kernel
+@helper
 def _put_number(out: np.ndarray, size: int, value: float) -> int:
     """Fixed point, without trailing zeros."""
     units = np.int64(np.rint(abs(value) * _UNITS_IN_ONE))
@@ -151,7 +150,7 @@ def _put_number(out: np.ndarray, size: int, value: float) -> int:
 
 @kernel
 def _splice(lines: ByteSpans, edits: _Edits, out: np.ndarray) -> int:
-    size, labels = int64(0), edits.labels
+    size, labels = 0, edits.labels
     for row in range(len(lines.starts)):
         copied = lines.starts[row]
         for edit in range(len(labels.starts)):

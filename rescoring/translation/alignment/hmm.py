@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 from cslm.ragged import places_in_rows, ranges, row_numbers
 from cslm.spans import cut_by_budget, offsets_of
 from cslm.text import Text
@@ -108,7 +108,7 @@ def _likeliest(cells: Cells, predicted: Text) -> Links:
     )
 
 
-@kernel
+@helper
 def _transitions(jumps: np.ndarray, places: int) -> np.ndarray:
     """[from, to]. Place 0 is before the first word, and no jump leads there."""
     transitions = np.zeros((places, places))
@@ -122,7 +122,7 @@ def _transitions(jumps: np.ndarray, places: int) -> np.ndarray:
     return transitions
 
 
-@kernel
+@helper
 def _forward(emissions: np.ndarray, transitions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """[words + 1, places]: where the last link leads before each word; and each word's probability."""
     words, places = emissions.shape
@@ -141,7 +141,7 @@ def _forward(emissions: np.ndarray, transitions: np.ndarray) -> tuple[np.ndarray
     return forward, scales
 
 
-@kernel
+@helper
 def _backward(cells: np.ndarray, transitions: np.ndarray, jump_counts: np.ndarray) -> None:
     """Turn one pair's emissions into posteriors, and count its jumps."""
     forward, scales = _forward(cells, transitions)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 from rescoring.lexicon import Bitext
 from rescoring.translation.alignment.links import Links
 
@@ -41,7 +41,7 @@ def symmetrised(direct: Links, inverse: Links, bitext: Bitext, heuristic: str) -
     return _symmetrised(direct, inverse, bitext.source.lengths, bitext.target.lengths, HEURISTICS[heuristic])
 
 
-@kernel
+@helper
 def _has_neighbour(grid: _Grid, source: int, target: int) -> bool:
     flags = 0
     for row in range(source - 1, source + 2):
@@ -50,7 +50,7 @@ def _has_neighbour(grid: _Grid, source: int, target: int) -> bool:
     return flags >= _CHOSEN
 
 
-@kernel
+@helper
 def _sweep(grid: _Grid, offered: int, loose_ends: int, needs_neighbour: bool) -> bool:
     """Choose the cells that have all the `offered` flags, or any if it is 0. Whether one was chosen."""
     has_grown = False

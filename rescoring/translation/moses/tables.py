@@ -6,7 +6,6 @@ from itertools import repeat
 
 import numpy as np
 
-from cslm.backoff.decimals import parse_decimals
 from cslm.errors import InputError
 from cslm.files import FilePath, output_file
 from cslm.spans import cut_by_budget, word_spans
@@ -60,7 +59,7 @@ def _probs(fields: Strings, width: int | None, numbers: np.ndarray, path: FilePa
             f"{path}:{numbers[row]}: has {counts[row]} probabilities, and {width} are expected; "
             "check the line, and num-features in any moses.ini"
         )
-    probs = parse_decimals(fields.data, starts, ends).reshape(-1, width)
+    probs = Strings(fields.data, starts, ends).numbers().reshape(-1, width)
     for row in np.flatnonzero(~((probs >= 0) & (probs <= np.finfo(np.float32).max)).all(axis=1))[:1]:
         raise InputError(f"{path}:{numbers[row]}: a score is not a probability; write numbers, and not logs")
     return probs.astype(np.float32)

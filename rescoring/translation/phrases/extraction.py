@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64  # a plain 0 would have a helper compiled once more, for that literal
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 from rescoring.lexicon import Bitext
 from rescoring.translation.alignment import Links
 from rescoring.translation.limits import LONGEST_PHRASE
@@ -61,12 +60,12 @@ def _instances(bitext: Bitext, links: Links, longest: int, by_link: bool) -> Ins
     return fill(fill(0)[1])[0]
 
 
-@kernel
+@helper
 def _orientation(is_in_order: bool, is_swapped: bool) -> int:
     return DISCONTINUOUS if is_in_order == is_swapped else MONOTONE if is_in_order else SWAP
 
 
-@kernel
+@helper
 def _put(out: Instances, row: int, pair: _Pair, sources: tuple[int, int], targets: tuple[int, int]) -> int:
     """Record the pair with these first and last words, if there is room, and return the next row."""
     if row < len(out.starts):
@@ -83,7 +82,7 @@ def _put(out: Instances, row: int, pair: _Pair, sources: tuple[int, int], target
     return row + 1
 
 
-@kernel
+@helper
 def _put_widened(
     out: Instances, row: int, pair: _Pair, sources: tuple[int, int], targets: tuple[int, int], longest: int
 ) -> int:
@@ -98,7 +97,7 @@ def _put_widened(
     return row
 
 
-@kernel
+@helper
 def _put_phrases(out: Instances, row: int, pair: _Pair, longest: int) -> int:
     source_end, target_end = pair.is_linked.shape[0] - 1, pair.is_linked.shape[1] - 1
     for top in range(1, target_end):
@@ -117,7 +116,7 @@ def _extract(
     links: Links, offsets: tuple[np.ndarray, np.ndarray], longest: int, by_link: bool, out: Instances
 ) -> int:
     """How many instances there are. Those that fit are put in `out`."""
-    (source_offsets, target_offsets), row = offsets, int64(0)
+    (source_offsets, target_offsets), row = offsets, 0
     for number in range(len(source_offsets) - 1):
         height = source_offsets[number + 1] - source_offsets[number] + 2
         is_linked = np.zeros((height, target_offsets[number + 1] - target_offsets[number] + 2), np.uint8)

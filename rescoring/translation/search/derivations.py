@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.jit import helper, kernel
 from cslm.ragged import sentences_of
 from cslm.text import Text
 from rescoring.translation.search.stacks import Lattice
@@ -35,13 +35,13 @@ def best_derivations(lattice: Lattice, targets: Text, count: int, distinct: bool
     return _best_derivations(lattice, (targets.tokens, targets.offsets), count, distinct)
 
 
-@kernel
+@helper
 def _hashed(value: int, item: int) -> int:
     value = (value + item + 1) * _MULTIPLIER
     return value ^ (value >> 32 & 0xFFFFFFFF)
 
 
-@kernel
+@helper
 def _paths(
     lattice: Lattice, targets: tuple[np.ndarray, np.ndarray], goal: int, count: int, distinct: bool
 ) -> tuple[list[tuple[int, int, int]], list[tuple[int, float]]]:

@@ -10,7 +10,7 @@ import numpy as np
 from numba import int32
 
 from cslm.backoff.trie import Trie, advance
-from cslm.jit import kernel, lean_kernel
+from cslm.jit import helper, kernel, lean_kernel
 from cslm.vocabulary import END as END_WORD
 from rescoring.translation.limits import FARTHEST, UNLIMITED
 from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP
@@ -62,13 +62,13 @@ class _Move(NamedTuple):
     future: float  # -inf if the limits leave no way to finish
 
 
-@lean_kernel
+@helper
 def _is_open(space: Space, place: np.ndarray, start: int, end: int) -> bool:
     taken = place[BEYOND] >> (start - place[GAP]) & (1 << min(end - start, FARTHEST)) - 1
     return not taken and abs(start - place[END]) <= space.rules.distortion_limit
 
 
-@lean_kernel
+@helper
 def _rest(space: Space, sentence: int, gap: int, beyond: int, end: int) -> tuple[float, int]:
     """The estimate for the untranslated runs of columns, and the fewest jumps that visit them all."""
     first, length = space.columns[sentence], space.columns[sentence + 1] - space.columns[sentence]
@@ -85,7 +85,7 @@ def _rest(space: Space, sentence: int, gap: int, beyond: int, end: int) -> tuple
     return future, jumps
 
 
-@lean_kernel
+@helper
 def _move(space: Space, place: np.ndarray, start: int, end: int) -> _Move:
     gap, beyond, rules = place[GAP], place[BEYOND], space.rules
     if start > gap:
@@ -106,7 +106,7 @@ def _move(space: Space, place: np.ndarray, start: int, end: int) -> _Move:
     return _Move(gap, beyond, jumps, orientation, gain, future)
 
 
-@lean_kernel
+@helper
 def _replace_top(heap: Heap, promise: float, tail: int, option: int) -> None:
     slot, size = 0, len(heap.promises)
     while 2 * slot + 1 < size:
@@ -120,7 +120,7 @@ def _replace_top(heap: Heap, promise: float, tail: int, option: int) -> None:
     heap.promises[slot], heap.tails[slot], heap.options[slot] = promise, tail, option
 
 
-@lean_kernel
+@helper
 def _with_tables(
     tables: tuple[Table, ...] | None, tail: int, option: int, is_last: bool, promise: float, floor: float
 ) -> float:
@@ -137,7 +137,7 @@ def _with_tables(
     return promise
 
 
-@lean_kernel
+@helper
 def _offer_arcs(
     space: Space, nodes: Nodes, tables: tuple[Table, ...] | None, tail: int, width: int, step: _Step
 ) -> None:

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from cslm.backoff.decimals import parse_decimals
+from cslm.decimals import parse_decimals
 from cslm.strings import Strings
 
 
