@@ -25,6 +25,7 @@ from cslm.text import Text
 
 # What one training process needs of a GPU, generously: its context, and copies of the weights and the text.
 _GPU_BYTES, _GPU_BYTES_A_WEIGHT, _GPU_BYTES_A_WORD = 3 << 29, 32, 160
+_ADVISERS_OF_CODERS = "pytorch_lightning|lightning_fabric"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Course:
             in_processes(calls, progress)
 
     def _teach_here(self, compute: Compute, progress: Progress) -> None:
-        """Small products scale badly across cores, so each takes a member. Those left over share them."""
+        """Small products scale badly across cores, so each core takes a member."""
         names, unfinished = self._largest_first(), self.unfinished()
         if not unfinished:
             return
@@ -79,8 +80,6 @@ class Course:
             direction: [kind(texts, shape, compute.device) for texts in (self.corpora, [Corpus(self.dev)])]
             for direction, shape in shapes.items()
         }
-        workers = min(compute.threads, len(names)) if compute.on_cpu else 1
-        in_full_rounds = len(names) - len(names) % workers
         stop = threading.Event()
 
         def teach_one(name: str) -> None:
@@ -89,17 +88,12 @@ class Course:
             fit(lesson, Checkpoints(self.folder, name), compute, progress, stop)
 
         with exit_on_sigterm(), warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", module="pytorch_lightning|lightning_fabric"
-            )  # advice for coders
-            # Finished members count here too: another number of threads would round differently.
-            for group in filter(None, (names[:in_full_rounds], names[in_full_rounds:])):
-                size = min(workers, len(group))
-                with torch_workers(size, compute.threads // size) as pool:
+            warnings.filterwarnings("ignore", module=_ADVISERS_OF_CODERS)
+            for group, at_once in _rounds(names, compute.threads if compute.on_cpu else 1):
+                # Finished members count here too: another number of threads would round differently.
+                with torch_workers(at_once, max(1, compute.threads // at_once)) as pool:
                     try:
-                        for job in as_completed(
-                            [pool.submit(teach_one, n) for n in group if n in unfinished]
-                        ):
+                        for job in as_completed([pool.submit(teach_one, n) for n in group if n in unfinished]):
                             job.result()
                     except BaseException:
                         stop.set()
@@ -113,3 +107,11 @@ class Course:
         words = sum(len(text.tokens) * max(1, weight) for text, weight in self.corpora)
         needed = _GPU_BYTES + _GPU_BYTES_A_WEIGHT * weights + _GPU_BYTES_A_WORD * words
         return max(1, int(torch.cuda.mem_get_info(gpu)[0] / needed))
+
+
+def _rounds(names: list[str], cores: int) -> list[tuple[list[str], int]]:
+    """Members, and how many train at once. Those left over join the last full round, so that no core idles."""
+    left_over = len(names) % cores
+    last = min(len(names), cores + left_over) if left_over else 0
+    rounds = [(names[: len(names) - last], cores), (names[len(names) - last :], last)]
+    return [(group, at_once) for group, at_once in rounds if group]

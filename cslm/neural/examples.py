@@ -18,6 +18,7 @@ from cslm.vocabulary import END, UNKNOWN
 
 _RARE_WORDS_HIDDEN = 0.5
 _FEWEST_BUNCHES = 32  # in a batch
+_MOST_SHARING = 16  # n-grams that meet by chance; more would share one dropout mask, and lose digits in bf16
 
 
 class Batch(NamedTuple):
@@ -85,14 +86,18 @@ class Examples:
         ]
         bunch = min(bunch, max(1, len(self) // (batches * _FEWEST_BUNCHES)))
         starts, bunches = self._in_bunches(torch.cat(drawn), bunch, random)
-        sizes, words = torch.bincount(bunches), self._words(predicted, starts)
-        ends = sizes.cumsum(0)
-        contexts, context_starts = seen.unfold(0, self._order - 1, 1), starts[ends - 1]
         # Each batch ends with the bunch in which its even share of the n-grams does.
-        stops = bunches[torch.arange(1, batches + 1, device=self._device) * len(self) // batches - 1] + 1
-        bounds = zip([0, *stops.tolist()], [0, *ends[stops - 1].tolist()], strict=True)
+        lasts = bunches[torch.arange(1, batches + 1, device=self._device) * len(self) // batches - 1]
+        owners = torch.searchsorted(lasts, bunches)
+        # Within a batch, equal contexts share a pass through the network, even if chance brought them there.
+        keys = owners * len(self._tokens) + self._context_numbers[starts]
+        order, rows = _runs(keys, max(bunch, _MOST_SHARING))
+        starts, ends = starts[order], torch.bincount(owners, minlength=batches).cumsum(0)
+        contexts, words = seen.unfold(0, self._order - 1, 1), self._words(predicted, starts)
+        context_starts = starts[torch.bincount(rows).cumsum(0) - 1]
+        bounds = zip([0, *(rows[ends - 1] + 1).tolist()], [0, *ends.tolist()], strict=True)
         for (first, start), (stop, end) in pairwise(bounds):
-            yield Batch(contexts[context_starts[first:stop]], bunches[start:end] - first, words[start:end])
+            yield Batch(contexts[context_starts[first:stop]], rows[start:end] - first, words[start:end])
 
     def _known_starts(self) -> Tensor:
         starts = torch.cat(self._starts)
@@ -119,12 +124,9 @@ class Examples:
         The gradient is the same sum as ever, but the network runs once for each bunch.
         """
         starts = starts[self._on_device(random.permutation(len(starts)))]
-        contexts, by_context = self._context_numbers[starts].sort(stable=True)
-        places = torch.arange(len(starts), device=self._device) - torch.searchsorted(contexts, contexts)
-        bunches = (places % size == 0).cumsum(0) - 1
-        bunches, shuffled = self._on_device(random.permutation(int(bunches[-1]) + 1))[bunches].sort(
-            stable=True
-        )
+        by_context, bunches = _runs(self._context_numbers[starts], size)
+        new_numbers = self._on_device(random.permutation(int(bunches[-1]) + 1))
+        bunches, shuffled = new_numbers[bunches].sort(stable=True)
         return starts[by_context[shuffled]], bunches
 
     def _words(self, ranks: Tensor, starts: Tensor) -> Tensor:
@@ -132,3 +134,10 @@ class Examples:
 
     def _on_device(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self._device)
+
+
+def _runs(keys: Tensor, longest: int) -> tuple[Tensor, Tensor]:
+    """The order that sorts the keys, and for each in that order the number of its run of equal ones."""
+    keys, order = keys.sort(stable=True)
+    places = torch.arange(len(keys), device=keys.device) - torch.searchsorted(keys, keys)
+    return order, (places % longest == 0).cumsum(0) - 1
