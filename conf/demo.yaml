@@ -1,5 +1,6 @@
 defaults:
   - demo_schema
+  - shared/models@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

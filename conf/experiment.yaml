@@ -6,6 +6,7 @@ defaults:
   - data: ???
   - shared/tuning@_global_
   - shared/ignoring@_global_
+  - shared/models@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

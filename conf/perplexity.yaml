@@ -1,6 +1,7 @@
 defaults:
   - perplexity_schema
   - shared/units@_global_
+  - shared/models@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

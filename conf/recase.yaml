@@ -1,6 +1,7 @@
 defaults:
   - recase_schema
   - shared/restoring@_global_
+  - shared/models@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

@@ -4,6 +4,7 @@ defaults:
   - shared/shards@_global_
   - shared/units@_global_
   - shared/reading@_global_
+  - shared/models@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

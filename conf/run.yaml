@@ -8,6 +8,7 @@ defaults:
   - shared/ignoring@_global_
   - shared/units@_global_
   - shared/reading@_global_
+  - shared/models@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

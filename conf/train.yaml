@@ -4,6 +4,7 @@ defaults:
   - ensemble: default
   - shared/shards@_global_
   - shared/units@_global_
+  - shared/models@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

@@ -3,6 +3,7 @@ defaults:
   - shared/shards@_global_
   - shared/hearing@_global_
   - shared/spelling@_global_
+  - shared/models@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

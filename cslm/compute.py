@@ -9,8 +9,8 @@ from typing import Self, TypeVar
 import numpy as np
 import torch
 
-from cslm.cores import available_cores
-from cslm.errors import InputError
+from cslm.errors import InputError, check_choice
+from cslm.threads import available_cores
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -61,8 +61,7 @@ class Compute:
             raise InputError(f"device={device}: torch finds no such GPU here; use device=cpu or device=auto")
         if threads is not None and threads < 1:
             raise InputError(f"threads={threads}: must be 1 or more; leave it out to use every core")
-        if precision not in _SCORING_TYPES:
-            raise InputError(f"precision={precision}: no such precision; choose float32 or bf16")
+        check_choice("precision", precision, _SCORING_TYPES)
         chosen = torch.device("cuda", int(index or 0)) if kind == "cuda" else torch.device("cpu")
         if fused:
             _check_fused(chosen)

@@ -1,10 +1,9 @@
-"""From text to a model folder: a back-off model, the networks, and the weights that mix them."""
+"""The steps of training: a back-off model, the networks, and the weights that mix them."""
 
-import csv
 import hashlib
 import logging
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,22 +11,23 @@ from pathlib import Path
 import numpy as np
 
 from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.linked import LinkedBackoff
 from cslm.compute import Compute
+from cslm.curves import Epoch, write_curves
+from cslm.disk.files import FilePath
+from cslm.disk.manifest import CURVES, MODEL_MANIFEST, checksum
+from cslm.disk.outputs import output_folder
+from cslm.disk.workplace import Shard, Workplace
 from cslm.errors import InputError
-from cslm.files import FilePath, Files, check_replaceable, output_folder, paths_of
 from cslm.interfaces import WordModel
-from cslm.linked import LinkedBackoff
 from cslm.loading import placed
-from cslm.manifest import CURVES, MODEL_MANIFEST, checksum
 from cslm.mixture import Mixture
 from cslm.model import LanguageModel
 from cslm.neural import checkpoints
 from cslm.neural.course import Course
-from cslm.neural.examples import Corpus
+from cslm.neural.examples import WeightedText
+from cslm.neural.fitting import Diverged, Progress
 from cslm.neural.inference import NetworkModel
-from cslm.neural.lesson import Epoch
-from cslm.neural.training import Diverged, Progress
-from cslm.parallel import read_texts
 from cslm.recipe import Recipe
 from cslm.shortlist import ShortListed
 from cslm.starting import adapted_start, fresh_start
@@ -35,50 +35,10 @@ from cslm.store import read_model, write_model
 from cslm.text import Text
 from cslm.units import AS_WRITTEN, Units
 from cslm.vocabulary import END, UNKNOWN
-from cslm.workplace import WHOLE, Shard, Workplace
 
 _LARGEST_CORPUS_WEIGHT = 100
 
 _log = logging.getLogger(__name__)
-
-
-def train(
-    text: Files,
-    dev: Files,
-    out: FilePath,
-    *,
-    source: Files | None = None,
-    dev_source: Files | None = None,
-    ensemble: str | Recipe = "default",
-    weights: Sequence[float] | None = None,
-    backoff: FilePath | None = None,
-    init: FilePath | None = None,
-    lowercase: bool = False,
-    uppercase: bool = False,
-    join_subwords: bool = False,
-    unescape: bool = False,
-    device: str | Sequence[str] = "auto",
-    threads: int | None = None,
-    seed: int = 0,
-    progress: Progress = lambda name, done, status: None,
-) -> LanguageModel:
-    """Train an ensemble on tokenised text, one sentence a line, and save it as the folder `out`.
-
-    With `source` and `dev_source`, whose lines those texts translate, the networks read the source too.
-    `weights` resample several texts, `backoff` is an ARPA or KenLM file to use instead of estimating a model,
-    and `init` is a model folder to adapt. After an interruption, the same call resumes.
-    The model records the four switches that prepare its text, and applies them to all that it scores.
-    """
-    recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
-    devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
-    check_replaceable(out, MODEL_MANIFEST.lists_all_of)
-    texts = read_texts(_listed(text, "train.text"), source)
-    held_out = Text.join(read_texts(_listed(dev, "dev.text"), dev_source))
-    units = Units(lowercase, uppercase, join_subwords, unescape)
-    training = Training(texts, held_out, recipe, weights, backoff, init, seed, units)
-    with training.workplace(out) as work:
-        training.teach(work, WHOLE, devices, progress)
-        return training.finish(work, out, devices[0])
 
 
 class Training:
@@ -122,7 +82,7 @@ class Training:
             self._start = fresh_start(self._text, self._backoff, recipe, seed)
         else:
             self._start = adapted_start(self._text, self._backoff, earlier.mixture)
-        self._corpora = [Corpus(self._encoded(text), weight) for text, weight in corpora]
+        self._corpora = [WeightedText(self._encoded(text), weight) for text, weight in corpora]
         self._earlier_log_share = 0.0 if earlier is None else earlier.unknown_log_share
         self._recipe, self._seed, self._init = (
             recipe,
@@ -134,7 +94,7 @@ class Training:
     @contextmanager
     def workplace(self, out: FilePath) -> Iterator[Workplace]:
         """Where the members are kept, beside `out`, until a block that has called `finish` succeeds."""
-        texts = [(_digest(text), weight) for text, weight in (*self._corpora, Corpus(self._dev))]
+        texts = [(_digest(text), weight) for text, weight in (*self._corpora, WeightedText(self._dev))]
         with Workplace(
             out, [checkpoints.VERSION, asdict(self._recipe), self._seed, self._init, texts]
         ) as work:
@@ -198,7 +158,7 @@ class Training:
         )
         model = placed(model, compute)
         with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
-            _write_curves(folder / CURVES, curves)
+            write_curves(folder / CURVES, curves)
             notes = {"recipe": asdict(self._recipe), "seed": self._seed, "adapted": self._init is not None}
             write_model(model, folder, notes)
         self._finished = True
@@ -231,21 +191,14 @@ def _digest(text: Text) -> str:
     return hashlib.sha256(words + text.tokens.tobytes() + text.offsets.tobytes() + source).hexdigest()
 
 
-def _listed(paths: Files, key: str) -> list[FilePath]:
-    listed = paths_of(paths)
-    if not listed:
-        raise InputError(f"{key}=[]: name at least one file")
-    return listed
-
-
-def _corpora(texts: Sequence[Text], weights: Sequence[float] | None) -> list[Corpus]:
+def _corpora(texts: Sequence[Text], weights: Sequence[float] | None) -> list[WeightedText]:
     weights = [1.0] * len(texts) if weights is None else list(weights)
     if len(weights) != len(texts) or not all(0 < weight <= _LARGEST_CORPUS_WEIGHT for weight in weights):
         raise InputError(
             f"train.weights={weights}: give one weight, above 0 and at most {_LARGEST_CORPUS_WEIGHT}, "
             f"for each of the {len(texts)} texts"
         )
-    return [Corpus(text, weight) for text, weight in zip(texts, weights, strict=True)]
+    return [WeightedText(text, weight) for text, weight in zip(texts, weights, strict=True)]
 
 
 def _unknown_log_share(text: Text, backoff: WordModel, mixture_words: int) -> float:
@@ -257,11 +210,3 @@ def _unknown_log_share(text: Text, backoff: WordModel, mixture_words: int) -> fl
         unknown = unigrams[UNKNOWN] - math.log(1 + mixture_words - len(backoff.vocabulary))
         share = min(share, float(np.quantile(unigrams[END:], 0.01) - unknown))
     return share or 0.0
-
-
-def _write_curves(path: Path, curves: Mapping[str, Iterable[Epoch]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow(["member", *Epoch._fields])
-        for name, curve in curves.items():
-            table.writerows([name, *(value and round(value, 4) for value in epoch)] for epoch in curve)

@@ -1,6 +1,6 @@
 """The one exception that stands for a user's mistake rather than a fault of the program."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 
@@ -17,3 +17,13 @@ def one_line_if_out_of_memory() -> Iterator[None]:
             raise
         remedy = "run fewer jobs on it, or in training give threads=1 or a smaller ensemble.batch_size"
         raise InputError(f"the GPU is out of memory; {remedy}") from error
+
+
+def check_range(key: str, value: int, least: int, most: int) -> None:
+    if not least <= value <= most:
+        raise InputError(f"{key}={value}: must be from {least} to {most}")
+
+
+def check_choice(key: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{key}={value}: there is no such choice; give one of {', '.join(choices)}")

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from cslm.backoff import read_backoff
 from cslm.causal.names import is_causal
+from cslm.disk.files import FilePath, paths_of
 from cslm.errors import InputError
-from cslm.files import FilePath, paths_of
 from cslm.model import DEFAULT_MEMORY, LanguageModel
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from weakref import WeakSet
 
 import numpy as np
 
+from cslm.arrays.ragged import sentences_of
 from cslm.interfaces import SentenceScorer
-from cslm.ragged import sentences_of
 from cslm.text import Text
 from cslm.units import ESCAPE, Units, has_subwords
 from cslm.vocabulary import END, UNKNOWN, Vocabulary

@@ -6,16 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from cslm.backoff.linked import LinkedBackoff
+from cslm.bitexts import read_texts
 from cslm.causal.names import is_causal
 from cslm.compute import Compute
+from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.manifest import MODEL_MANIFEST
+from cslm.disk.outputs import output_folder
 from cslm.errors import InputError
-from cslm.files import FilePath, Files, output_folder, paths_of
-from cslm.linked import LinkedBackoff
 from cslm.loading import placed
-from cslm.manifest import MODEL_MANIFEST
 from cslm.mixture import Mixture, em_weights
 from cslm.model import LanguageModel
-from cslm.parallel import read_texts
 from cslm.store import read_model, write_model
 from cslm.text import Text
 from cslm.units import Units

@@ -8,13 +8,13 @@ from typing import Self
 
 import numpy as np
 
+from cslm.arrays.spans import cut_by_budget
 from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordModel, WordScore
 from cslm.mismatch import vocabulary_mismatch
 from cslm.mixture import Mixture
 from cslm.ngrams import NGrams
 from cslm.placement import HOST, Answers, Array, Placement, as_float64, library_of
-from cslm.spans import cut_by_budget
 from cslm.text import Text
 from cslm.units import AS_WRITTEN, Units
 from cslm.vocabulary import END, START, UNKNOWN

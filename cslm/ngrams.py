@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cslm.spans import distinct_spans
+from cslm.arrays.spans import distinct_spans
 from cslm.text import Sources, Text
 from cslm.vocabulary import END, START
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import yaml
 
-from cslm.errors import InputError
+from cslm.errors import InputError, check_choice
 
 # A wheel carries conf/ inside this package; a checkout has it alongside.
 _PACKAGE = Path(__file__).parent
@@ -50,8 +50,7 @@ class Recipe:
     @classmethod
     def preset(cls, name: str) -> Self:
         presets = {path.stem: path for path in sorted((CONF / "ensemble").glob("*.yaml"))}
-        if name not in presets:
-            raise InputError(f"ensemble={name}: no such preset; choose {', '.join(presets)}")
+        check_choice("ensemble", name, presets)
         return cls(**yaml.safe_load(presets[name].read_bytes()))
 
     def reversed_networks(self, reads_source: bool) -> int:
@@ -64,7 +63,7 @@ class Recipe:
             "projections": (min(self.projections, default=0) >= 1, "a list of sizes, one for each network"),
             "order": (2 <= self.order <= LONGEST_ORDER, f"from 2 to {LONGEST_ORDER}"),
             "hidden": (self.hidden >= 2, "2 or more"),
-            "activation": (self.activation in ("tanh", "gelu", "relu"), "tanh, gelu or relu"),
+            "activation": (self.activation in ("tanh", "gelu"), "tanh or gelu"),
             "blocks": (self.blocks >= 0, "0 or more"),
             "cuts": (self.cuts == sorted(set(self.cuts)) and min(self.cuts, default=1) > 0, "rising, from 1"),
             "shortlist": (self.shortlist is None or self.shortlist >= 1, "1 or more, or null"),

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from cslm.backoff import BackoffTable
+from cslm.backoff.linked import table_of
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
-from cslm.linked import table_of
 from cslm.neural.inference import NetworkModel
 from cslm.ngrams import NGrams
 from cslm.placement import Placement, as_float64

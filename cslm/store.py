@@ -9,12 +9,12 @@ import safetensors.numpy
 import torch
 
 from cslm.backoff import BackoffTable
+from cslm.backoff.linked import LinkedBackoff
 from cslm.compute import Compute
+from cslm.disk.links import follow, link_to
+from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
-from cslm.linked import LinkedBackoff
-from cslm.links import follow, link_to
-from cslm.manifest import MODEL_MANIFEST
 from cslm.mixture import Mixture
 from cslm.model import LanguageModel
 from cslm.neural.inference import NetworkModel

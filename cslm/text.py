@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cslm.arrays.spans import offsets_of, word_spans
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
-from cslm.spans import offsets_of, word_spans
-from cslm.strings import Strings
 from cslm.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
 
 

@@ -20,12 +20,13 @@ import torch
 
 import cslm
 from cslm.compute import Compute
-from cslm.manifest import CURVES
+from cslm.disk.manifest import CURVES
 from cslm.ngrams import NGrams
 from cslm.recipe import Recipe
 from cslm.text import Text
+from rescoring.figures import Figures
 from rescoring.nbest import read_nbest
-from scripts.measuring import CSLM, Figures, find, measured, show, unpacked
+from scripts.measuring import CSLM, find, measured, show, unpacked
 from tests.cslm.twin import Twin
 
 _CHECKED_HYPOTHESES = 200

@@ -12,8 +12,8 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
-from cslm.files import read_blocks
-from cslm.strings import Strings
+from cslm.arrays.strings import Strings
+from cslm.disk.files import read_blocks
 from scripts.measuring import CSLM, find, measured
 
 _JOINED = 5

@@ -11,7 +11,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from cslm.files import output_file
+from cslm.disk.outputs import output_file
 from rescoring.experiment.studies import write_counts
 from scripts.measuring import CSLM, find, measured, show
 

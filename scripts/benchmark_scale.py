@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cslm.files import read_utf8
+from cslm.disk.files import read_utf8
 from cslm.text import Text
 from scripts.measuring import CSLM, find, measured, show
 

@@ -14,13 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
+import cslm
 import rescoring
-from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate
-from cslm.text import Text
+from rescoring.figures import Figures
 from rescoring.nbest import read_nbest
 from rescoring.nbest.lists import NBest
-from scripts.measuring import CSLM, Figures, find, measured, show
+from scripts.measuring import CSLM, find, measured, show
 
 _PRINTED_ERROR = 1e-3  # Moses prints six digits
 
@@ -45,7 +44,7 @@ def main() -> None:
 def _decoder(data: Path, scratch: Path) -> None:
     for name in ("moses.ini", "phrase-table", "reordering-table"):
         shutil.copy(find(data, f"moses-tanaka/{name}"), scratch)
-    write_arpa(estimate(Text.read(find(data, "tanaka-ja-en/train.en")), 4), scratch / "lm4.arpa")
+    cslm.estimate(find(data, "tanaka-ja-en/train.en"), scratch / "lm4.arpa")
     source, out = find(data, "tanaka-ja-en/test.ja"), scratch / "out"
     translate = [*CSLM, "translate", f"system={scratch}/moses.ini", f"source={source}", f"out={out}"]
     measured([*translate, "stack=1", "hypotheses=2"])

@@ -23,8 +23,7 @@ from scipy.stats import t as student
 from rescoring.metrics import References, metric_named, paired_comparison, read_references
 from rescoring.nbest import read_nbest
 from rescoring.nbest.lists import NBest
-from rescoring.steps.tune import Tuner
-from rescoring.tuning import METHODS, Weights, read_weights
+from rescoring.tuning import METHODS, Search, Tuner, Weights, read_weights
 from scripts.measuring import find, unpacked
 
 _PARTS = ("dev", "test")
@@ -106,7 +105,9 @@ def _compare(plain: list[Part], rescored: list[Part], init: Weights, options: ar
     first_pass = _BLEU.score(test.chosen(test.nbest.totals).sum(axis=0))
     print(f"first pass: test BLEU {first_pass:.2f}", flush=True)
     for method in options.methods:
-        tuners = [Tuner(_BLEU, method, _RESTARTS, seed, options.threads) for seed in range(options.seeds)]
+        tuners = [
+            Tuner(_BLEU, Search(method, _RESTARTS, seed, options.threads)) for seed in range(options.seeds)
+        ]
         control = _tuned(f"{method} control", tuners, plain, init)
         system = _tuned(f"{method} rescored", tuners, rescored, init)
         gains = _bleus(system) - _bleus(control)

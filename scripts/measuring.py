@@ -3,11 +3,9 @@
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
-from cslm.files import read_blocks
-
-Figures = dict[str, Any]
+from cslm.disk.files import read_blocks
+from rescoring.figures import Figures
 
 CSLM = ("-m", "rescoring.commands")
 

@@ -3,7 +3,7 @@
 defaults:
   - override /ensemble: paper
 
-symmetrise: grow-diag-final-and
+symmetrize: grow-diag-final-and
 single_words: false
 lexical: model1
 reordering: false

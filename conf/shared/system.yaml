@@ -3,7 +3,7 @@ lowercase: false   # lower-case both sides, and so the output
 source_language: null # a code such as it, for the tokeniser; by default the file's suffix, or else en
 target_language: null
 align_lowercase: true # align the words without their case
-symmetrise: grow-diag-final-and # or intersection, union, grow-diag, grow-diag-final; or pool several, [A,B]
+symmetrize: grow-diag-final-and # or intersection, union, grow-diag, grow-diag-final; or pool several, [A,B]
 phrase_length: 7   # words on either side, up to 8
 single_words: true # add the direct alignment's links as phrases of one word
 lexical: links     # a phrase's lexical scores: links, as in Moses, or model1

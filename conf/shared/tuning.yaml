@@ -1,4 +1,4 @@
 metric: bleu       # bleu, nist, chrf, wer, mwer, mper or cer
 method: mert       # mert, simplex or gradient
 restarts: 20       # random starting points of mert and simplex
-stabilise: true    # average climbs from near a smoothed optimum; false keeps the best single climb
+stabilize: true    # average climbs from near a smoothed optimum; false keeps the best single climb

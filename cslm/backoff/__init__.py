@@ -3,8 +3,8 @@
 from cslm.backoff.arpa import read_arpa
 from cslm.backoff.kenlm_binary import MAGIC, KenlmBinary
 from cslm.backoff.table import BackoffTable
+from cslm.disk.files import FilePath, read_blocks
 from cslm.errors import InputError
-from cslm.files import FilePath, read_blocks
 
 __all__ = ["BackoffTable", "KenlmBinary", "read_backoff"]
 

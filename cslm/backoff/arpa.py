@@ -6,10 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cslm.arrays.strings import Strings
 from cslm.backoff.arpa_text import LOG10_ZERO, ArpaText, Entries, Section, quoted
 from cslm.backoff.table import BackoffTable, Level
-from cslm.files import FilePath, output_file
-from cslm.strings import Strings
+from cslm.disk.files import FilePath
+from cslm.disk.outputs import output_file
 from cslm.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
 
 LN_10 = math.log(10)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cslm.arrays.spans import word_spans
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
-from cslm.spans import word_spans
-from cslm.strings import Strings
 
 LOG10_ZERO = -99.0  # how ARPA files spell a probability of 0
 _ROUNDING = 1e-4  # a probability of 1 may come out as a log just above 0

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
 from cslm.ngrams import NGrams
 from cslm.vocabulary import START, Vocabulary
 

@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cslm.arrays.spans import offsets_of
 from cslm.backoff.trie import ROOT, Trie, context_states, distributions, link, word_log_probs
 from cslm.errors import InputError
 from cslm.ngrams import NGrams
-from cslm.spans import offsets_of
 from cslm.vocabulary import START, Vocabulary
 
 _STORED_TYPES = {

@@ -6,7 +6,7 @@ the 3-grams and so on, each order sorted by context and then by word.
 A state is the node of the longest end of a history that can still change a probability. Histories
 with the same state are alike to the model, so a search may recombine them.
 
-Most n-grams that a search asks for are not listed. A sieve of bits says so for nine in ten, without a look-up.
+Most n-grams that a search asks for are not listed, and a sieve of bits tells most of those at once.
 Indices are unsigned, which saves numba's test for a negative one.
 """
 
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import helper, kernel
+from cslm.arrays.jit import helper, kernel
 from cslm.vocabulary import START
 
 ROOT = 0
@@ -34,7 +34,7 @@ class Trie(NamedTuple):
 
 
 @helper
-def _sieve_bit(trie: Trie, node: int, word: int) -> tuple[int, int]:
+def _sieve_bit(trie: Trie, node: int, word: int) -> tuple[np.uint64, np.uint64]:
     """A byte of the sieve, and a mask within it."""
     mixed = np.uint64(node * 0x2545F4914F6CDD1D + word * 0x1E3779B97F4A7C15) >> np.uint64(29)
     return mixed >> np.uint64(3) & np.uint64(len(trie.sieve) - 1), np.uint64(1) << (mixed & np.uint64(7))
@@ -51,7 +51,7 @@ def _child(trie: Trie, node: int, word: int) -> int:
         half = size >> np.uint64(1)
         low = low + half if trie.words[low + half] <= word else low
         size -= half
-    return np.int64(low) if size and trie.words[low] == word else _ABSENT
+    return int(np.int64(low)) if size and trie.words[low] == word else _ABSENT
 
 
 @helper

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cslm.arrays.ragged import distinct_rows
+from cslm.arrays.spans import offsets_of, word_spans
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
+from cslm.disk.stream import LONGEST_LINE, Stream
 from cslm.errors import InputError
-from cslm.files import FilePath
 from cslm.ngrams import padded
-from cslm.ragged import distinct_rows
-from cslm.spans import offsets_of, word_spans
-from cslm.stream import LONGEST_LINE, Stream
-from cslm.strings import Strings
 from cslm.text import Text
 from cslm.vocabulary import END, START, UNKNOWN, Vocabulary
 

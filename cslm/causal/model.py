@@ -11,8 +11,8 @@ from cslm.causal.names import HUB_PREFIX, is_hub_name
 from cslm.causal.prefixes import Tokens
 from cslm.causal.transformer import Transformer
 from cslm.compute import Compute
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordScore
 from cslm.mismatch import prose_mismatch
 from cslm.model import as_text

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from cslm.files import FilePath
-from cslm.manifest import MODEL_MANIFEST
+from cslm.disk.files import FilePath
+from cslm.disk.manifest import MODEL_MANIFEST
 
 HUB_PREFIX = "hf:"
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cslm.spans import offsets_of
+from cslm.arrays.spans import offsets_of
 
 Tokens = list[int]  # a sentence's, from its start token to its end token
 

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from cslm.backoff import BackoffTable
+from cslm.backoff.linked import LinkedBackoff
 from cslm.compute import Compute
 from cslm.gpu.ngrams import DeviceNGrams
 from cslm.gpu.table import DeviceTable
 from cslm.interfaces import SentenceScores, WordModel
-from cslm.linked import LinkedBackoff
 from cslm.mixture import Widened
 from cslm.neural.inference import NetworkModel
 from cslm.placement import Answers

@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
+from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from cslm.files import output_file
 
 VERSION = 1
 State = dict[str, Any]

@@ -14,11 +14,11 @@ import torch
 
 from cslm.compute import Compute, torch_workers
 from cslm.neural.checkpoints import Checkpoints
-from cslm.neural.examples import Corpus, Examples
+from cslm.neural.examples import Examples, WeightedText
+from cslm.neural.fitting import Progress, fit
 from cslm.neural.lesson import Lesson
 from cslm.neural.network import Network
 from cslm.neural.pair_examples import PairExamples
-from cslm.neural.training import Progress, fit
 from cslm.processes import exit_on_sigterm, in_processes
 from cslm.recipe import Recipe
 from cslm.text import Text
@@ -35,7 +35,7 @@ class Course:
     networks: dict[str, Network]  # as they start
     seeds: Mapping[str, tuple[int, ...]]
     recipe: Recipe
-    corpora: Sequence[Corpus]
+    corpora: Sequence[WeightedText]
     dev: Text
     folder: Path  # for checkpoints
 
@@ -77,7 +77,9 @@ class Course:
         shapes = {self.networks[name].shape.right_to_left: self.networks[name].shape for name in unfinished}
         kind = PairExamples if self.dev.sources else Examples
         examples = {
-            direction: [kind(texts, shape, compute.device) for texts in (self.corpora, [Corpus(self.dev)])]
+            direction: [
+                kind(texts, shape, compute.device) for texts in (self.corpora, [WeightedText(self.dev)])
+            ]
             for direction, shape in shapes.items()
         }
         stop = threading.Event()
@@ -93,7 +95,9 @@ class Course:
                 # Finished members count here too: another number of threads would round differently.
                 with torch_workers(at_once, max(1, compute.threads // at_once)) as pool:
                     try:
-                        for job in as_completed([pool.submit(teach_one, n) for n in group if n in unfinished]):
+                        for job in as_completed(
+                            [pool.submit(teach_one, n) for n in group if n in unfinished]
+                        ):
                             job.result()
                     except BaseException:
                         stop.set()
@@ -110,7 +114,7 @@ class Course:
 
 
 def _rounds(names: list[str], cores: int) -> list[tuple[list[str], int]]:
-    """Members, and how many train at once. Those left over join the last full round, so that no core idles."""
+    """Members, and how many train at once. Any left over join the last full round, so no core idles."""
     left_over = len(names) % cores
     last = min(len(names), cores + left_over) if left_over else 0
     rounds = [(names[: len(names) - last], cores), (names[len(names) - last :], last)]

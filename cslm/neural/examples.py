@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cslm.arrays.spans import distinct_spans
 from cslm.neural.network import Shape, ranks_of
 from cslm.neural.source import SourceBatch
 from cslm.ngrams import padded
-from cslm.spans import distinct_spans
 from cslm.text import Text
 from cslm.vocabulary import END, UNKNOWN
 
@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     source: SourceBatch | None = None
 
 
-class Corpus(NamedTuple):
+class WeightedText(NamedTuple):
     text: Text
     weight: float = 1.0  # the share of its n-grams that an epoch uses; above 1 they repeat
 
@@ -47,7 +47,7 @@ def rarest(counts: np.ndarray, tokens: np.ndarray, random: np.random.Generator) 
 class Examples:
     """The n-grams of corpora that share the network's vocabulary, less those it does not predict."""
 
-    def __init__(self, corpora: Sequence[Corpus], shape: Shape, device: torch.device) -> None:
+    def __init__(self, corpora: Sequence[WeightedText], shape: Shape, device: torch.device) -> None:
         text = Text.join([corpus.text for corpus in corpora])
         tokens, starts = padded(text.right_to_left() if shape.right_to_left else text, shape.order)
         self._device = device

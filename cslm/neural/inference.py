@@ -18,7 +18,7 @@ from cslm.ngrams import NGrams
 from cslm.text import Sources
 from cslm.vocabulary import Vocabulary
 
-_CPU_BLOCK = 2048  # contexts
+_CPU_BLOCKS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 32, 2048, 8192  # many fill the cores; large ones save calls
 _LARGEST_FOLDED_TABLE = 1 << 25  # numbers
 
 
@@ -75,7 +75,8 @@ class NetworkModel:
 
     def _predicted_log_probs(self, ngrams: NGrams) -> np.ndarray:
         first_layer, output = self._first_layer_for(ngrams.contexts), self._output
-        source_batch, size = self._source_batches(ngrams.sources), _CPU_BLOCK
+        source_batch = self._source_batches(ngrams.sources)
+        size = min(max(len(ngrams.contexts) // _CPU_BLOCKS, _SMALLEST_BLOCK), _LARGEST_BLOCK)
 
         @torch.inference_mode()
         def score_block(start: int) -> Tensor:

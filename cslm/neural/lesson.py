@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
 
+from cslm.curves import Epoch
 from cslm.neural.checkpoints import State
 from cslm.neural.examples import Batch, Examples
 from cslm.neural.network import Dropout, Network, no_dropout
@@ -20,15 +21,6 @@ from cslm.recipe import Recipe
 
 _FEWEST_STEPS = 100  # an epoch; a small text gets smaller batches
 _SMALLEST_BATCH = 16
-
-
-class Epoch(NamedTuple):
-    """A point of the training curves. Epoch 0 is the network before training."""
-
-    epoch: int
-    train_perplexity: float | None
-    dev_perplexity: float
-    seconds: float
 
 
 @dataclass

@@ -14,11 +14,7 @@ from cslm.neural.source import SourceBatch, SourceReader
 from cslm.vocabulary import END
 
 Dropout = Callable[[Tensor], Tensor]
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "tanh": torch.tanh,
-    "gelu": functional.gelu,
-    "relu": torch.relu,
-}
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"tanh": torch.tanh, "gelu": functional.gelu}
 
 
 def no_dropout(values: Tensor) -> Tensor:

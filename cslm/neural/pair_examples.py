@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cslm.neural.examples import Batch, Corpus, Examples, rarest
+from cslm.neural.examples import Batch, Examples, WeightedText, rarest
 from cslm.neural.network import Shape
 from cslm.neural.source import SourceBatch
 from cslm.text import Sources, Text
@@ -15,7 +15,7 @@ from cslm.vocabulary import UNKNOWN
 
 
 class PairExamples(Examples):
-    def __init__(self, corpora: Sequence[Corpus], shape: Shape, device: torch.device) -> None:
+    def __init__(self, corpora: Sequence[WeightedText], shape: Shape, device: torch.device) -> None:
         super().__init__(corpora, shape, device)
         text = Text.join([corpus.text for corpus in corpora])
         assert text.sources

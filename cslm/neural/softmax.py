@@ -77,7 +77,7 @@ class ScoringSoftmax(ABC):
         """The log-probability of `choices[i]` after `hidden[rows[i]]`."""
         weight, bias = self._softmax
         # These few logits are cheap, so they are float32 whatever the precision of the normalisers.
-        logits = torch.linalg.vecdot(hidden.index_select(0, rows), weight.index_select(0, choices))
+        logits = hidden.index_select(0, rows).mul_(weight.index_select(0, choices)).sum(1)
         return logits + bias[choices] - self.log_normalisers(hidden)[rows]
 
     @abstractmethod

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cslm.ragged import places_in_rows, ranges, row_numbers, sentences_of
-from cslm.spans import offsets_of
+from cslm.arrays.ragged import places_in_rows, ranges, row_numbers, sentences_of
+from cslm.arrays.spans import offsets_of
 from cslm.text import Sources
 from cslm.vocabulary import END
 

@@ -19,7 +19,7 @@ COMMANDS = {
     "confusion": "turn lattices or lists into confusion networks, and measure them",
     "punctuate": "add punctuation to text, lattices or confusion networks",
     "recase": "restore a text's case",
-    "web": "make a back-off model from Web 1T's counts",
+    "web_model": "make a back-off model from Web 1T's counts",
     "tokenize": "split a text into a system's words, or join them again",
     "convert": "turn a moses.ini into a system folder, or the reverse",
     "experiment": "reproduce the papers' tables on a corpus",

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rescoring
-from rescoring.commands.config import Common, Figures, HearingKeys, Paths
+from rescoring.commands.config import Common, HearingKeys, Paths, called
 from rescoring.commands.display import print_table
 from rescoring.commands.rescore import BitextKeys
 from rescoring.commands.tune import TuningKeys
+from rescoring.figures import Figures
 from rescoring.translation.recipe import SystemRecipe
 
 
@@ -49,31 +50,7 @@ class Config(Common, SystemRecipe, TuningKeys, HearingKeys):
 def execute(config: Config) -> Figures:
     from rescoring.metrics import metric_named
 
-    figures = rescoring.build(
-        config.train.source,
-        config.train.target,
-        config.dev.source,
-        config.dev.refs,
-        config.out,
-        kind=config.kind,
-        train_alignment=config.train.alignment,
-        train_tags=config.train.tags,
-        added_source=config.added.source,
-        added_refs=config.added.refs,
-        second_dev_source=config.second_dev.source,
-        second_dev_refs=config.second_dev.refs,
-        lm_text=config.lm_text,
-        extra_tables=config.extra_tables,
-        extra_models=config.extra_models,
-        word_maps=config.word_maps,
-        lowercase_models=config.lowercase_models,
-        **config.tuning(),
-        seed=config.seed,
-        threads=config.threads,
-        device=config.device[0],
-        **config.settings(),
-        **config.hearing(),
-    )
+    figures = called(rescoring.build, config, **config.settings(), **config.hearing())
     label = metric_named(config.metric).label
     counts = {"training pairs": figures["pairs"], "skipped pairs": figures["skipped"]}
     counts |= {f"entries of {name}": count for name, count in figures["entries"].items()}

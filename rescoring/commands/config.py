@@ -1,27 +1,19 @@
 """What the commands' typed configs have in common. The defaults are in conf/."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
+from inspect import signature
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-from cslm.causal.names import is_hub_name
-from cslm.errors import InputError
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 if TYPE_CHECKING:
     from cslm.units import Units
     from rescoring.nbest.options import Reading
 
-Figures = dict[str, Any]  # what `report=` writes
+Result = TypeVar("Result")
 Paths = Any  # one path or a list of them, for which OmegaConf has no type; a list once settled
 Devices = Annotated[Any, "devices"]  # likewise one or a list
-
-STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")  # what "-" means
-
-_PATH_TYPES = (Path, Path | None, Paths)
-_OUTPUT_KEYS = ("out", "report", "summary", "consensus", "corpus")
-_STORED_FOLDER_KEYS = ("model", "init", "system", "extra_models", "lowercase_models", "case_model")
 
 
 @dataclass
@@ -29,11 +21,17 @@ class Common:
     device: Devices
     threads: int | None
     seed: int
+    report: Path | None
+    summary: Path | None
+
+
+@dataclass
+class ModelKeys(Common):
+    """Of the commands that score with a model."""
+
     memory: int
     precision: str
     fused: bool
-    report: Path | None
-    summary: Path | None
 
 
 @dataclass
@@ -53,7 +51,7 @@ class SpellingKeys:
     def units(self) -> "Units":
         from cslm.units import Units
 
-        return Units(**{key: getattr(self, key, False) for key in vars(Units())})
+        return called(Units, self)
 
 
 @dataclass
@@ -95,87 +93,8 @@ def key_types(config: type, prefix: str = "") -> dict[str, Any]:
     return types
 
 
-def is_path(key_type: Any) -> bool:
-    return key_type in _PATH_TYPES
-
-
-def settle(config: Common) -> None:
-    """Check what types cannot say, and give paths their final form."""
-    for key, least in (("threads", 1), ("seed", 0), ("memory", 1), ("restarts", 0), ("shards", 1)):
-        value = getattr(config, key, None)
-        if value is not None and value < least:
-            raise InputError(f"{key}={value}: must be {least} or more")
-    if config.precision not in ("float32", "bf16"):
-        raise InputError(f"precision={config.precision}: no such precision; choose float32 or bf16")
-    config.device = list(map(str, config.device if isinstance(config.device, list) else [config.device]))
-    if not config.device:
-        raise InputError("device=[]: give at least one device")
-    for device in sorted(set(config.device) - {"auto", "cpu"}):
-        from cslm.compute import Compute
-
-        Compute.choose(device)
-    paths = list(_settled_paths(config))
-    _protect_inputs(paths)
-    for stream in STDIN, STDOUT:
-        if len(keys := [f"{key}=-" for key, path in paths if path == stream]) > 1:
-            raise InputError(f"{' and '.join(keys)} cannot share {stream}; name a file for one of them")
-    for key, path in paths:  # before seconds go on imports and other files
-        if (
-            key not in _OUTPUT_KEYS
-            and not path.exists()
-            and not (key in _STORED_FOLDER_KEYS and is_hub_name(path))
-        ):
-            raise InputError(f"{path}: no such file or folder; check {key}={_hint(key, path)}")
-    if config.report is not None:
-        check_writable("report", config.report)
-
-
-def _hint(key: str, path: Path) -> str:
-    if "," in str(path):
-        return ", and write several as [A,B]"
-    return ", and write a hub's model as hf:NAME" if key == "model" and not path.suffix else ""
-
-
-def check_writable(key: str, report: Path) -> None:
-    """A report is written last, too late to refuse it without leaving the other outputs behind."""
-    existing = next(path for path in (report, *report.absolute().parents) if path.exists())
-    if existing.is_dir() == (existing == report) or not os.access(existing, os.W_OK):
-        raise InputError(f"{key}={report}: cannot be written; name a file in a folder that you may write to")
-
-
-def _settled_paths(config: Any, prefix: str = "") -> Iterator[tuple[str, Path]]:
-    for field in fields(config):
-        key, value = prefix + field.name, getattr(config, field.name)
-        if is_dataclass(value):
-            yield from _settled_paths(value, f"{key}.")
-        elif is_path(field.type) and value is not None:
-            paths = [
-                _settled_path(key, str(path)) for path in (value if isinstance(value, list) else [value])
-            ]
-            if not paths:
-                raise InputError(f"{key}=[]: give at least one file")
-            setattr(config, field.name, paths if field.type is Paths else paths[0])
-            yield from ((key, path) for path in paths)
-
-
-def _settled_path(key: str, name: str) -> Path:
-    return (STDOUT if key in _OUTPUT_KEYS else STDIN) if name == "-" else Path(name).expanduser()
-
-
-def _protect_inputs(paths: list[tuple[str, Path]]) -> None:
-    for output_key, output in paths:
-        if (
-            output_key not in _OUTPUT_KEYS
-            or output.is_socket()
-            or output.is_char_device()
-            or output.is_fifo()
-        ):
-            continue
-        for key, path in paths:
-            same = path.resolve() == output.resolve()
-            inside = output.resolve() in path.resolve().parents and key not in _OUTPUT_KEYS
-            inside |= (
-                path.resolve() in output.resolve().parents and key in _STORED_FOLDER_KEYS and output.exists()
-            )
-            if key != output_key and (inside or (same and (key, output_key) != ("init", "out"))):
-                raise InputError(f"{output_key}={output}: would overwrite {key}={path}; name another place")
+def called(function: Callable[..., Result], config: Any, **given: Any) -> Result:
+    """Each parameter that is not given takes the key of its name, in which `_` may stand for a dot."""
+    keys = {key.replace(".", "_"): attrgetter(key)(config) for key in key_types(type(config))}
+    keys["device"] = config.device[0]
+    return function(**{name: keys[name] for name in signature(function).parameters if name in keys} | given)

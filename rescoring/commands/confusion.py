@@ -9,8 +9,9 @@ from pathlib import Path
 
 import rescoring
 from cslm.errors import InputError
-from rescoring.commands.config import Common, Figures, HearingKeys
+from rescoring.commands.config import Common, HearingKeys, called
 from rescoring.commands.display import beside, print_table
+from rescoring.figures import Figures
 
 _log = logging.getLogger(__name__)
 
@@ -26,9 +27,7 @@ class Config(Common, HearingKeys):
 def execute(config: Config) -> Figures:
     if not (config.out or config.consensus or config.refs):
         raise InputError("confusion needs out=, consensus= or refs=; see `cslm confusion --help`")
-    figures = rescoring.confusion(
-        config.input, config.out, consensus=config.consensus, refs=config.refs, **config.hearing()
-    )
+    figures = called(rescoring.confusion, config, **config.hearing())
     _log.info("%(utterances)d networks, with %(columns)d columns and %(entries)d entries", figures)
     if config.refs:
         with beside([config.out, config.consensus]):

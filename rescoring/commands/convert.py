@@ -6,8 +6,8 @@ Example: cslm convert system=moses.ini out=system
 from dataclasses import dataclass
 from pathlib import Path
 
-from rescoring.commands.config import Common, Figures
-from rescoring.commands.models import load_word_model
+from rescoring.commands.config import Common
+from rescoring.figures import Figures
 
 
 @dataclass
@@ -17,14 +17,15 @@ class Config(Common):
 
 
 def execute(config: Config) -> Figures:
-    from cslm.files import output_folder
+    from cslm.disk.outputs import output_folder
+    from cslm.loading import load_word_model
     from rescoring.translation.moses.export import write_moses_system
     from rescoring.translation.store import SYSTEM_MANIFEST, open_system, write_system
 
     to_moses = config.system.is_dir()
     # Moses's files have no manifest that could tell them from a user's own.
     with output_folder(config.out, lambda old: not to_moses and SYSTEM_MANIFEST.lists_all_of(old)) as folder:
-        system = open_system(config.system, lambda path: load_word_model(path, config))
+        system = open_system(config.system, load_word_model)
         if to_moses:
             write_moses_system(system, folder)
         else:

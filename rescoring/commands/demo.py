@@ -9,7 +9,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from rescoring.commands import run
-from rescoring.commands.config import Common, Figures
+from rescoring.commands.config import ModelKeys
+from rescoring.figures import Figures
 
 _RUN = (
     "train.text=train.txt dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest test.refs=test.txt "
@@ -19,12 +20,12 @@ _CORRECTIONS_SHOWN = 3
 
 
 @dataclass
-class Config(Common):
+class Config(ModelKeys):
     out: Path | None
 
 
 def execute(config: Config) -> Figures:
-    from cslm.files import output_folder
+    from cslm.disk.outputs import output_folder
     from rescoring.commands.launch import configured
     from rescoring.sample import write_sample
 
@@ -35,7 +36,7 @@ def execute(config: Config) -> Figures:
         folder = stack.enter_context(output_folder(out, _holds_only_a_demo))
         write_sample(folder, config.seed)
         stack.enter_context(chdir(folder))
-        common = {field.name: getattr(config, field.name) for field in fields(Common)}
+        common = {field.name: getattr(config, field.name) for field in fields(ModelKeys)}
         results = run.execute(replace(configured("run", _RUN.split()), **common))
         _show_corrections()
     return results
@@ -49,7 +50,7 @@ def _holds_only_a_demo(folder: Path) -> bool:
 
 
 def _show_corrections() -> None:
-    from cslm.strings import Strings
+    from cslm.arrays.strings import Strings
     from rescoring.nbest import read_nbest
 
     nbest = read_nbest("test.nbest")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 
-from rescoring.columns import aligned
-from rescoring.commands.config import STDOUT
+from rescoring.commands.checks import STDOUT
+from rescoring.figures import aligned
 
 _log = logging.getLogger(__name__)
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rescoring
-from rescoring.commands.config import Common, Figures, Paths
+from rescoring.commands.config import Common, Paths, called
 from rescoring.commands.display import print_table
+from rescoring.figures import Figures
 
 
 @dataclass
@@ -31,18 +32,7 @@ class Config(Common, ComparingKeys):
 def execute(config: Config) -> Figures:
     from rescoring.metrics import comparison_table, score_table
 
-    figures = rescoring.evaluate(
-        config.hyp,
-        config.refs,
-        baseline=config.baseline,
-        tokenize=config.tokenize,
-        ignore_case=config.ignore_case,
-        ignore_punctuation=config.ignore_punctuation,
-        join_subwords=config.join_subwords,
-        ids=config.ids,
-        resamples=config.resamples,
-        seed=config.seed,
-    )
+    figures = called(rescoring.evaluate, config)
     if config.baseline is None:
         print_table(*score_table(figures, figures["intervals"]))
     else:

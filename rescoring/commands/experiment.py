@@ -9,15 +9,17 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cslm.errors import check_choice, check_range
 from cslm.recipe import Recipe
-from rescoring.commands.config import Common, Figures
+from rescoring.commands.config import ModelKeys
 from rescoring.commands.display import training_progress
 from rescoring.commands.models import load_word_model
 from rescoring.commands.rescore import Names
 from rescoring.commands.tune import TuningKeys
 from rescoring.experiment.corpora import Corpus
-from rescoring.translation.limits import MOST_HYPOTHESES, check_range
-from rescoring.translation.recipe import KINDS, SystemRecipe, check_choice
+from rescoring.figures import Figures
+from rescoring.translation.limits import MOST_HYPOTHESES
+from rescoring.translation.recipe import KINDS, SystemRecipe
 
 if TYPE_CHECKING:
     from cslm.model import LanguageModel
@@ -32,7 +34,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(Common, SystemRecipe, TuningKeys):
+class Config(ModelKeys, SystemRecipe, TuningKeys):
     data: Corpus
     ensemble: Recipe
     source_aware: bool

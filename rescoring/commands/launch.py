@@ -12,7 +12,8 @@ from omegaconf import DictConfig
 
 from cslm.errors import InputError
 from cslm.recipe import CONF
-from rescoring.commands.config import key_types, settle
+from rescoring.commands.checks import settle
+from rescoring.commands.config import key_types
 from rescoring.commands.overrides import Arguments, for_hydra
 from rescoring.commands.settings import CONFIG_ERRORS, explained, perform, registered, typed
 from rescoring.commands.sweeps.launchers import launcher_name

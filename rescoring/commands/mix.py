@@ -3,13 +3,14 @@
 Example: cslm mix model=[news.arpa,talks.binary] dev.text=dev.en out=mixed
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-from rescoring.commands.config import Common, Figures, Paths, UnitKeys
+from rescoring.commands.config import Common, Paths, UnitKeys, called
 from rescoring.commands.display import print_table
 from rescoring.commands.perplexity import show_perplexity
 from rescoring.commands.train import Dev
+from rescoring.figures import Figures
 
 
 @dataclass
@@ -21,20 +22,11 @@ class Config(Common, UnitKeys):
 
 
 def execute(config: Config) -> Figures:
+    from cslm.bitexts import read_texts
     from cslm.mixing import mix, model_weights
-    from cslm.parallel import read_texts
     from cslm.text import Text
 
-    model = mix(
-        config.model,
-        config.dev.text,
-        config.out,
-        weights=config.weights,
-        dev_source=config.dev.source,
-        **asdict(config.units()),
-        device=config.device[0],
-        threads=config.threads,
-    )
+    model = called(mix, config, models=config.model, dev=config.dev.text)
     weights = model_weights(model)
     rows = [
         (f"model{number}: {path}", f"{weights[number - 1]:.3f}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rescoring.commands.config import Common, UnitKeys
+from rescoring.commands.config import ModelKeys, UnitKeys
 
 if TYPE_CHECKING:
     from cslm.interfaces import SentenceScorer
@@ -12,20 +12,20 @@ if TYPE_CHECKING:
     from cslm.text import Text
 
 
-def load_models(paths: Iterable[Path], config: Common) -> "list[SentenceScorer]":
+def load_models(paths: Iterable[Path], config: ModelKeys) -> "list[SentenceScorer]":
     from cslm.loading import load
 
     return [load(path, **_options(config)) for path in paths]
 
 
-def load_word_model(path: Path, config: Common) -> "LanguageModel":
+def load_word_model(path: Path, config: ModelKeys) -> "LanguageModel":
     from cslm import loading
 
     return loading.load_word_model(path, **_options(config))
 
 
 def prepared(
-    text: "Text", paths: Iterable[Path], config: Common, keys: UnitKeys
+    text: "Text", paths: Iterable[Path], config: ModelKeys, keys: UnitKeys
 ) -> "Iterator[tuple[Path, SentenceScorer, Text]]":
     """Each model, and the text in its own units and the keys'."""
     from cslm.mismatch import warn_of_mismatch
@@ -37,6 +37,6 @@ def prepared(
         yield path, model.without_units, own
 
 
-def _options(config: Common) -> dict[str, Any]:
+def _options(config: ModelKeys) -> dict[str, Any]:
     keys = ("threads", "memory", "precision", "fused")
     return {"device": config.device[0], **{key: getattr(config, key) for key in keys}}

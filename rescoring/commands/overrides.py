@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cslm.errors import InputError
-from rescoring.commands.config import Paths, is_path
+from rescoring.commands.checks import is_path
+from rescoring.commands.config import Paths
 from rescoring.commands.usage import suggestion
 
 _SWEEP_FLAGS = ("-m", "--multirun")

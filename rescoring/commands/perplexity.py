@@ -6,9 +6,10 @@ Example: cslm perplexity model=model text=test.en
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rescoring.commands.config import Common, Figures, Paths, UnitKeys
+from rescoring.commands.config import ModelKeys, Paths, UnitKeys
 from rescoring.commands.display import print_table
 from rescoring.commands.models import prepared
+from rescoring.figures import Figures
 
 if TYPE_CHECKING:
     from cslm.interfaces import SentenceScorer
@@ -16,14 +17,14 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Config(Common, UnitKeys):
+class Config(ModelKeys, UnitKeys):
     model: Paths
     text: Paths
     source: Paths
 
 
 def execute(config: Config) -> Figures:
-    from cslm.parallel import read_texts
+    from cslm.bitexts import read_texts
     from cslm.text import Text
 
     text = Text.join(read_texts(config.text, config.source))

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import rescoring
-from rescoring.commands.config import Figures, HearingKeys, SpellingKeys
+from rescoring.commands.config import HearingKeys, SpellingKeys, called
 from rescoring.commands.recase import RestoringKeys
+from rescoring.figures import Figures
 
 _log = logging.getLogger(__name__)
 
@@ -24,17 +25,7 @@ class Config(RestoringKeys, HearingKeys, SpellingKeys):
 
 def execute(config: Config) -> Figures:
     model = config.model_or_text()
-    figures = rescoring.punctuate(
-        config.input,
-        model if isinstance(model, list) else replace(model, units=model.units | config.units()),
-        config.out,
-        networks=config.networks,
-        strong=config.strong,
-        weak=config.weak,
-        order=config.order,
-        tokenize=config.tokenize,
-        language=config.language,
-        **config.hearing(),
-    )
+    model = model if isinstance(model, list) else replace(model, units=model.units | config.units())
+    figures = called(rescoring.punctuate, config, model=model, **config.hearing())
     _log.info("%s: %d sentences, with %d new marks", config.out, figures["sentences"], figures["marks"])
     return figures

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 import rescoring
 from cslm.errors import InputError
-from rescoring.commands.config import Common, Figures, Paths
+from rescoring.commands.config import ModelKeys, Paths, called
 from rescoring.commands.models import load_word_model
+from rescoring.figures import Figures
 
 if TYPE_CHECKING:
     from cslm.model import LanguageModel
@@ -25,7 +26,7 @@ class Train:
 
 
 @dataclass
-class RestoringKeys(Common):
+class RestoringKeys(ModelKeys):
     model: Path | None
     train: Train
     order: int
@@ -45,13 +46,6 @@ class Config(RestoringKeys):
 
 
 def execute(config: Config) -> Figures:
-    figures = rescoring.recase(
-        config.text,
-        config.model_or_text(),
-        config.out,
-        order=config.order,
-        tokenize=config.tokenize,
-        language=config.language,
-    )
+    figures = called(rescoring.recase, config, model=config.model_or_text())
     _log.info("%s: %d sentences, with %d words changed", config.out, figures["sentences"], figures["changed"])
     return figures

@@ -4,19 +4,20 @@ Example: cslm rerank nbest=test.rescored weights=weights.json out=test.best
 """
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import rescoring
 from cslm.errors import InputError
-from rescoring.commands.config import Common, Figures, ReadingKeys
+from rescoring.commands.config import ModelKeys, ReadingKeys, called
 from rescoring.commands.models import load_models
+from rescoring.figures import Figures
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(Common, ReadingKeys):
+class Config(ModelKeys, ReadingKeys):
     nbest: Path
     out: Path
     weights: Path | None
@@ -32,16 +33,7 @@ def execute(config: Config) -> Figures:
     if config.source and not config.run:
         raise InputError("source= is for a run that reads the source; add run=, or leave source= out")
     if config.run is None:
-        figures = rescoring.rerank(
-            config.nbest,
-            config.out,
-            weights=config.weights,
-            mbr=config.mbr,
-            mbr_scale=config.mbr_scale,
-            ids=config.ids,
-            **asdict(config.reading(config.manifest)),
-            memory=config.memory,
-        )
+        figures = called(rescoring.rerank, config)
     elif config.weights is None:
         figures = _apply_run(config.run, config)
     else:
@@ -63,7 +55,7 @@ def _apply_run(folder: Path, config: Config) -> Figures:
     from rescoring.steps.run_folder import protect, read_run
 
     protect(folder, config.out)
-    selection, run = Selection(config.mbr, config.mbr_scale, config.ids), read_run(folder)
+    selection, run = called(Selection, config), read_run(folder)
     models = load_models(run.models, config) if run.models else []
     has_reader = any(model.reads_source for model in models)
     check_source_keys(run.scoring, has_reader, {"source": config.source}, {})

@@ -4,19 +4,20 @@ Example: cslm rescore nbest=test.1000best model=model out=test.rescored
 """
 
 import logging
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import rescoring
-from cslm.cores import available_cores
+from cslm.disk.workplace import UNMERGED, Shard
 from cslm.errors import InputError
 from cslm.processes import in_processes
 from cslm.stopwatch import Stopwatch
-from cslm.workplace import UNMERGED, Shard
-from rescoring.commands.config import Common, Figures, Paths, ReadingKeys, ShardKeys, UnitKeys
+from cslm.threads import available_cores
+from rescoring.commands.config import ModelKeys, Paths, ReadingKeys, ShardKeys, UnitKeys, called
 from rescoring.commands.models import load_models
+from rescoring.figures import Figures
 
 if TYPE_CHECKING:
     from cslm.interfaces import SentenceScorer
@@ -47,7 +48,7 @@ class BitextKeys:
 
 
 @dataclass
-class Config(Common, ScoringKeys, ReadingKeys, ShardKeys):
+class Config(ModelKeys, ScoringKeys, ReadingKeys, ShardKeys):
     nbest: Path
     model: Paths
     out: Path
@@ -80,22 +81,7 @@ def _models(config: Config) -> "list[SentenceScorer]":
 
 def _whole(config: Config) -> Figures:
     watch = Stopwatch()
-    figures = rescoring.rescore(
-        config.nbest,
-        watch.timed("load", _models)(config),
-        config.out,
-        replace=config.replace,
-        members=config.members,
-        **asdict(config.units()),
-        features=config.features,
-        posterior_scale=config.posterior_scale,
-        source=config.source,
-        train_source=config.train.source,
-        train_target=config.train.target,
-        **asdict(config.reading(config.manifest)),
-        out_format=config.out_format,
-        memory=config.memory,
-    )
+    figures = called(rescoring.rescore, config, model=watch.timed("load", _models)(config))
     return figures | {"seconds": watch.seconds | figures["seconds"]}
 
 

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 
 from cslm.errors import InputError
 from cslm.recipe import Recipe
-from rescoring.commands.config import Figures, Paths, ReadingKeys, UnitKeys
+from rescoring.commands.config import Paths, ReadingKeys, UnitKeys, called
 from rescoring.commands.display import print_table
 from rescoring.commands.models import load_models
 from rescoring.commands.rescore import BitextKeys, ScoringKeys
 from rescoring.commands.train import Corpora, TrainingKeys, trained
 from rescoring.commands.tune import TuningKeys
+from rescoring.figures import Figures
 
 if TYPE_CHECKING:
     from cslm.interfaces import SentenceScorer
@@ -62,17 +63,17 @@ class Config(TrainingKeys, ScoringKeys, TuningKeys, ReadingKeys):
 def execute(config: Config) -> Figures:
     scoring = config.scoring()
     _check_source_of_model(config, scoring)
-    from cslm.files import output_folder
+    from cslm.disk.outputs import output_folder
     from rescoring.features.language_models import rivals
-    from rescoring.metrics import all_metrics, metric_named
+    from rescoring.metrics import Conventions, all_metrics, metric_named
     from rescoring.report.page import Report
     from rescoring.steps import run_folder
     from rescoring.steps.compare import Comparison, ListFiles
-    from rescoring.steps.tune import Tuner
+    from rescoring.tuning import Search, Tuner
 
-    conventions = config.tokenize, config.ignore_case, config.ignore_punctuation, config.join_subwords
-    target, metrics = metric_named(config.metric, *conventions), all_metrics(*conventions)
-    tuner = Tuner(target, config.method, config.restarts, config.seed, config.threads, config.stabilise)
+    conventions = called(Conventions, config)
+    target, metrics = metric_named(config.metric, conventions), all_metrics(conventions)
+    tuner = Tuner(target, called(Search, config))
     with ExitStack() as training, output_folder(config.out, run_folder.holds_only_a_run) as folder:
         models = load_models(config.model, config) if config.model else []
         has_reader = _trains_on_source(config) or any(model.reads_source for model in models)
@@ -126,8 +127,8 @@ def _trainings(
     config: Config, comparison: "Comparison", sources: "dict[str, SourceSide]"
 ) -> "list[tuple[str, Config, list[Text]]]":
     """Each model's folder, keys and texts: its corpora, and then dev."""
-    from cslm.parallel import read_texts
-    from cslm.ragged import row_numbers
+    from cslm.arrays.ragged import row_numbers
+    from cslm.bitexts import read_texts
     from cslm.text import Text
     from rescoring.steps.run_folder import MODEL, SOURCE_MODEL
 

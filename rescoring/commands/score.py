@@ -7,12 +7,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from rescoring.commands.config import Common, Figures, Paths, UnitKeys
+from rescoring.commands.config import ModelKeys, Paths, UnitKeys
 from rescoring.commands.models import prepared
+from rescoring.figures import Figures
 
 
 @dataclass
-class Config(Common, UnitKeys):
+class Config(ModelKeys, UnitKeys):
     model: Paths
     text: Path
     source: Path | None
@@ -21,8 +22,8 @@ class Config(Common, UnitKeys):
 def execute(config: Config) -> Figures:
     import numpy as np
 
-    from cslm.parallel import read_translation
-    from cslm.strings import Strings
+    from cslm.arrays.strings import Strings
+    from cslm.bitexts import read_translation
     from cslm.text import Text
 
     text = (

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -12,9 +14,10 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from cslm.disk.outputs import output_file
 from cslm.errors import InputError, one_line_if_out_of_memory
-from cslm.files import output_file
-from rescoring.commands.config import Figures, settle
+from rescoring.commands.checks import settle
+from rescoring.figures import Figures
 
 CONFIG_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError)
 
@@ -42,12 +45,28 @@ def typed(name: str, config: DictConfig) -> Any:
 def perform(name: str, settings: Any) -> Figures | None:
     """Do one job. A shard that leaves the merging to another has no figures."""
     settle(settings)
-    with one_line_if_out_of_memory():
+    with one_line_if_out_of_memory(), _without_own_report(settings):
         figures: Figures | None = registered(name).execute(settings)
     if figures is not None and settings.report is not None:
         with output_file(settings.report) as file:
             file.write(json.dumps(figures, indent=2).encode() + b"\n")
     return figures
+
+
+@contextmanager
+def _without_own_report(settings: Any) -> Iterator[None]:
+    """An earlier report inside `out` would pass for a user's file, and keep that from being replaced."""
+    report, out = settings.report, getattr(settings, "out", None)
+    if not (report and out and report.is_file() and out.resolve() == report.resolve().parent):
+        yield
+        return
+    earlier = report.read_bytes()
+    report.unlink()
+    try:
+        yield
+    except BaseException:
+        report.write_bytes(earlier)
+        raise
 
 
 def explained(name: str, error: Exception) -> str:

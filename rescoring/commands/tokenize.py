@@ -6,8 +6,9 @@ Example: cslm tokenize system=system text=dev.en out=dev.words
 from dataclasses import dataclass
 from pathlib import Path
 
-from rescoring.commands.config import Common, Figures
-from rescoring.translation.recipe import check_choice
+from cslm.errors import check_choice
+from rescoring.commands.config import Common
+from rescoring.figures import Figures
 
 
 @dataclass
@@ -21,8 +22,8 @@ class Config(Common):
 
 def execute(config: Config) -> Figures:
     check_choice("side", config.side, ("source", "target"))
-    from cslm.files import write_lines
-    from cslm.strings import Strings
+    from cslm.arrays.strings import Strings
+    from cslm.disk.outputs import write_lines
     from rescoring.translation.store import read_tokenizers
 
     tokenizer, lines = read_tokenizers(config.system)[config.side], Strings.read(config.text)

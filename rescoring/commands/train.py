@@ -12,13 +12,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cslm.files import check_replaceable
-from cslm.manifest import MODEL_MANIFEST
+from cslm.disk.manifest import MODEL_MANIFEST
+from cslm.disk.outputs import check_replaceable
+from cslm.disk.workplace import WHOLE, Shard
 from cslm.recipe import Recipe
-from cslm.workplace import WHOLE, Shard
-from rescoring.commands.config import Common, Figures, Paths, ShardKeys, UnitKeys
+from rescoring.commands.config import ModelKeys, Paths, ShardKeys, UnitKeys
 from rescoring.commands.display import training_progress
 from rescoring.commands.perplexity import show_perplexity
+from rescoring.figures import Figures
 
 if TYPE_CHECKING:
     from cslm.model import LanguageModel
@@ -41,7 +42,7 @@ class Dev:
 
 
 @dataclass
-class TrainingKeys(Common, UnitKeys):
+class TrainingKeys(ModelKeys, UnitKeys):
     train: Corpora
     ensemble: Recipe
     backoff: Path | None
@@ -56,7 +57,7 @@ class Config(TrainingKeys, ShardKeys):
 
 def execute(config: Config) -> Figures | None:
     start, shard = time.perf_counter(), Shard(config.shard or 0, config.shards)
-    from cslm.parallel import read_texts
+    from cslm.bitexts import read_texts
     from cslm.text import Text
 
     texts = read_texts(config.train.text, config.train.source)

@@ -7,16 +7,17 @@ import logging
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from cslm.workplace import Shard
-from rescoring.commands.config import Common, Figures, HearingKeys, Paths, ShardKeys, SpellingKeys
+from cslm.disk.workplace import Shard
+from rescoring.commands.config import HearingKeys, ModelKeys, Paths, ShardKeys, SpellingKeys
 from rescoring.commands.models import load_word_model
+from rescoring.figures import Figures
 from rescoring.translation.limits import Limits
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(Common, ShardKeys, HearingKeys, SpellingKeys):
+class Config(ModelKeys, ShardKeys, HearingKeys, SpellingKeys):
     system: Path
     source: Path
     out: Path

@@ -3,14 +3,15 @@
 Example: cslm tune nbest=dev.rescored refs=dev.en out=weights.json
 """
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import rescoring
-from rescoring.commands.config import Common, Figures, Paths, ReadingKeys
+from rescoring.commands.config import Common, Paths, ReadingKeys, called
 from rescoring.commands.display import beside, print_table
 from rescoring.commands.evaluate import ComparingKeys
+from rescoring.figures import Figures
 
 
 @dataclass
@@ -18,7 +19,7 @@ class TuningKeys(ComparingKeys):
     metric: str
     method: str
     restarts: int
-    stabilise: bool
+    stabilize: bool
 
     def tuning(self) -> dict[str, Any]:
         """All but `tokenize`, which means another thing to `build`."""
@@ -40,18 +41,7 @@ class Config(Common, TuningKeys, ReadingKeys):
 def execute(config: Config) -> Figures:
     from rescoring.metrics import metric_named
 
-    figures = rescoring.tune(
-        config.nbest,
-        config.refs,
-        config.out,
-        init=config.init,
-        tokenize=config.tokenize,
-        **config.tuning(),
-        join_subwords=config.join_subwords,
-        **asdict(config.reading(config.manifest)),
-        seed=config.seed,
-        threads=config.threads,
-    )
+    figures = called(rescoring.tune, config)
     metric = metric_named(config.metric)
     scores = {"first pass": figures["first_pass"], "tuned": figures["tuned"]}
     with beside([config.out]):

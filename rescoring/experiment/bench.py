@@ -11,12 +11,19 @@ from typing import Any
 import numpy as np
 
 import rescoring
-from cslm.files import write_lines
-from cslm.strings import Strings
+from cslm.arrays.strings import Strings
+from cslm.disk.outputs import write_lines
 from rescoring.experiment.corpora import PartFiles
 from rescoring.experiment.pipeline import Plan
-from rescoring.experiment.stages import Figures, Stages
-from rescoring.metrics import confidence_interval, metric_named, paired_comparison, read_references
+from rescoring.experiment.stages import Stages
+from rescoring.figures import Figures
+from rescoring.metrics import (
+    Conventions,
+    confidence_interval,
+    metric_named,
+    paired_comparison,
+    read_references,
+)
 from rescoring.translation.tokens import Tokenizer
 
 SOURCE, TARGET = range(2)
@@ -86,8 +93,11 @@ class Bench:
         """Each output's scores on test, and its difference in BLEU from the one that `baselines` names."""
         count = max(len(Strings.read(output.path)) for output in outputs.values())
         references = read_references(self.targets("test"), list(map(str, range(count))))
-        conventions, seed = ("none", ignore_case, self.plan.tuning["ignore_punctuation"]), self.plan.seed
-        bleu, nist = (metric_named(name, *conventions) for name in ("bleu", "nist"))
+        conventions, seed = (
+            Conventions("none", ignore_case, self.plan.tuning["ignore_punctuation"]),
+            self.plan.seed,
+        )
+        bleu, nist = (metric_named(name, conventions) for name in ("bleu", "nist"))
         rows, statistics, each = {}, {}, np.arange(count + 1)
         for name, output in outputs.items():
             texts = Strings.of(islice(chain(Strings.read(output.path), repeat("")), count))

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from cslm.disk.files import file_in
+from cslm.disk.manifest import checksum
+from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from cslm.files import file_in, output_file
-from cslm.manifest import checksum
 
 PARTS = ("train", "dev", "test")
 SAMPLE = "sample"

@@ -3,10 +3,11 @@
 import json
 from pathlib import Path
 
+from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
-from cslm.files import write_lines
-from rescoring.experiment.stages import Figures, in_turn, read_record
+from rescoring.experiment.stages import in_turn, read_record
 from rescoring.experiment.tables import as_html, as_text
+from rescoring.figures import Figures
 
 MARK, PAGE, TEXT = "experiment.json", "report.html", "tables.txt"
 FORMAT, VERSION = "cslm-experiment", 1

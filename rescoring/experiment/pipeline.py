@@ -8,26 +8,27 @@ from pathlib import Path
 from typing import Any
 
 import rescoring
+from cslm.arrays.strings import Strings
+from cslm.bitexts import paired_lines
+from cslm.disk.outputs import output_folder, write_lines
 from cslm.errors import InputError
-from cslm.files import output_folder, write_lines
 from cslm.model import LanguageModel
-from cslm.parallel import paired_lines
 from cslm.recipe import Recipe
-from cslm.strings import Strings
 from cslm.text import Text
 from cslm.vocabulary import UNKNOWN
 from rescoring.experiment.corpora import PARTS, Corpus, PartFiles
-from rescoring.experiment.stages import Figures, Stages, contents
+from rescoring.experiment.stages import Stages, contents
 from rescoring.features.chosen import SourceSide
 from rescoring.features.scoring import Scoring
 from rescoring.features.sources import read_sources
-from rescoring.metrics import Metric, metric_named
+from rescoring.figures import Figures
+from rescoring.metrics import Conventions, Metric, metric_named
 from rescoring.report.page import ModelInfo, Report
 from rescoring.steps import run_folder
 from rescoring.steps.compare import Comparison, ListFiles
-from rescoring.steps.tune import Tuner
 from rescoring.translation.recipe import SystemRecipe
 from rescoring.translation.tokens import Tokenizer
+from rescoring.tuning import Search, Tuner
 
 PAPER_METRICS = ("bleu", "nist", "mwer", "mper")
 
@@ -60,18 +61,13 @@ class Plan:
         return self.system.tokenizers(self.corpus.source.split("-")[0], self.corpus.target.split("-")[0])
 
     def metric(self, name: str) -> Metric:
-        return metric_named(name, "none", self.tuning["ignore_case"], self.tuning["ignore_punctuation"])
+        keys = self.tuning
+        return metric_named(name, Conventions("none", keys["ignore_case"], keys["ignore_punctuation"]))
 
     def tuner(self, threads: int | None) -> Tuner:
         keys = self.tuning
-        return Tuner(
-            self.metric(keys["metric"]),
-            keys["method"],
-            keys["restarts"],
-            self.seed,
-            threads,
-            keys["stabilise"],
-        )
+        search = Search(keys["method"], keys["restarts"], self.seed, threads, keys["stabilize"])
+        return Tuner(self.metric(keys["metric"]), search)
 
     def system_settings(self, kind: str) -> dict[str, Any]:
         is_monotone = kind == "phrase" and self.corpus.source in self.monotone_phrases

@@ -8,11 +8,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from cslm.files import write_lines
-from cslm.locks import locked
-from cslm.manifest import checksum
-
-Figures = dict[str, Any]
+from cslm.disk.locks import locked
+from cslm.disk.manifest import checksum
+from cslm.disk.outputs import write_lines
+from rescoring.figures import Figures
 
 _RECORDS = "stages"
 _SECONDS_BETWEEN_TRIES = 0.2

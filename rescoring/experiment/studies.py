@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import cslm
 import rescoring
-from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate
-from cslm.files import write_lines
-from cslm.strings import Strings
+from cslm.arrays.strings import Strings
+from cslm.disk.outputs import write_lines
 from cslm.text import Text
 from rescoring.experiment.bench import SOURCE, TARGET, Bench, Output
-from rescoring.experiment.stages import Figures
+from rescoring.figures import Figures
 from rescoring.metrics.conventions import without_punctuation
 from rescoring.speech.casing import capitalised
 from rescoring.steps.confusion import confusion
@@ -100,14 +99,12 @@ def resources(bench: Bench) -> Figures:
     variants: dict[str, tuple[dict[str, list[Path]], Figures]] = {
         "baseline": ({}, {}),
         "alignment in lower case": ({}, {"align_lowercase": True}),
-        "pooled symmetrisations": ({}, {"symmetrise": _POOLED}),
+        "pooled symmetrisations": ({}, {"symmetrize": _POOLED}),
         "a table for each half": (halves, {"table_per_corpus": True}),
     }
     if corpus.other_text:
         text, order = bench.words("other", corpus.others(corpus.other_text), TARGET), bench.plan.system.order
-        model = bench.made(
-            "other.arpa", [text], order, lambda out: write_arpa(estimate(Text.read(text), order), out)
-        )
+        model = bench.made("other.arpa", [text], order, partial(_estimate, text, order))
         variants["second model"] = {"extra_models": [model]}, {}
     if corpus.counted_text:
         counted = bench.words("counted", corpus.others(corpus.counted_text), TARGET)
@@ -177,6 +174,10 @@ def _strip(source: Path, out: Path) -> None:
     write_lines(
         out, (" ".join(filter(without_punctuation, line.lower().split(" "))) for line in Strings.read(source))
     )
+
+
+def _estimate(text: Path, order: int, out: Path) -> None:
+    cslm.estimate(text, out, order=order)
 
 
 def _half(path: Path, half: int, out: Path) -> None:

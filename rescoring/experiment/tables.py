@@ -8,9 +8,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree.ElementTree import Element
 
-from rescoring.columns import aligned
 from rescoring.experiment.corpora import PARTS
-from rescoring.experiment.stages import Figures
+from rescoring.figures import Figures, aligned
 from rescoring.metrics import Difference
 from rescoring.metrics.catalogue import METRICS
 from rescoring.metrics.tables import comparison_table, score_table

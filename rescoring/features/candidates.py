@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cslm.ragged import row_numbers, sentences_of
-from cslm.spans import cut_by_budget, distinct_spans, offsets_of
+from cslm.arrays.ragged import row_numbers, sentences_of
+from cslm.arrays.spans import cut_by_budget, distinct_spans, offsets_of
 from cslm.text import Text
 from cslm.units import AS_WRITTEN, Units
 from rescoring.features.list_ngrams import ListNGrams, distinct_pairs, list_ngrams

@@ -1,8 +1,8 @@
 """The oracle of Schwenk 2006, section 4.1: a back-off model of the references themselves."""
 
+from cslm.arrays.strings import Strings
 from cslm.backoff.kneser_ney import estimate
 from cslm.model import LanguageModel
-from cslm.strings import Strings
 from cslm.text import Text
 from cslm.units import Units
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cslm.arrays.ragged import row_numbers
 from cslm.interfaces import SentenceScorer
-from cslm.ragged import row_numbers
 from cslm.text import Text
 from rescoring.features import consensus, model1
 from rescoring.features.candidates import Candidates, candidate_batches

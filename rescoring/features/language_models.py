@@ -6,11 +6,11 @@ from itertools import chain, islice
 
 import numpy as np
 
+from cslm.arrays.ragged import row_numbers
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.mismatch import warn_of_mismatch
 from cslm.model import LanguageModel
-from cslm.ragged import row_numbers
 from cslm.text import Text
 from cslm.vocabulary import END
 from rescoring.features.names import unused_labels
@@ -18,8 +18,8 @@ from rescoring.features.scoring import Scoring
 from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
 
 # The stem of a model's score tells what it reads: the words, those and the source, or the tuples.
-WORDS, TRANSLATIONS, TUPLES = "CSLM", "CSTM", "TupleCSLM"
-UNKNOWN_STEMS = {WORDS: "OOV", TRANSLATIONS: "CSTMOOV", TUPLES: "TupleOOV"}
+WORD_STEM, SOURCE_STEM, TUPLE_STEM = "CSLM", "CSTM", "TupleCSLM"
+UNKNOWN_STEMS = {WORD_STEM: "OOV", SOURCE_STEM: "CSTMOOV", TUPLE_STEM: "TupleOOV"}
 
 
 def with_language_models(
@@ -47,7 +47,7 @@ def with_language_models(
         text, places = distinct(stem)
         text, first_label = (scoring.units | model.units).applied(text), next(labels[stem])
         model = model.without_units
-        if warn and stem != TUPLES:  # most tuples are rare
+        if warn and stem != TUPLE_STEM:  # most tuples are rare
             warn_of_mismatch(model, text, first_label)
         scores = model.score_text(text, scoring.members)
         own_labels = [first_label, *islice(labels[stem], len(scores.log_probs) - 1)]
@@ -71,16 +71,16 @@ def rivals(models: Sequence[SentenceScorer]) -> int:
 def stem_of(model: SentenceScorer) -> str:
     words = model.mixture.vocabulary.words[END + 1 :] if isinstance(model, LanguageModel) else []
     reads_tuples = bool(words) and all(TUPLE_MIDDLE in word for word in words)
-    return TRANSLATIONS if model.reads_source else TUPLES if reads_tuples else WORDS
+    return SOURCE_STEM if model.reads_source else TUPLE_STEM if reads_tuples else WORD_STEM
 
 
 def _distinct(nbest: NBest, stem: str, sources: Mapping[str, str] | None) -> tuple[Text, np.ndarray]:
     """Each thing to score once, and which of them each hypothesis is."""
-    lines = nbest.tuples if stem == TUPLES else nbest.texts
+    lines = nbest.tuples if stem == TUPLE_STEM else nbest.texts
     if lines is None:
         raise InputError("the model reads tuples, and the list has none; give a tuple system's list")
     strings, places = lines.distinct()
-    if stem == TRANSLATIONS and sources is not None:
+    if stem == SOURCE_STEM and sources is not None:
         sentences = row_numbers(nbest.offsets).astype(np.int64)
         _, rows, places = np.unique(sentences * len(strings) + places, return_index=True, return_inverse=True)
         text = Text.of(lines.take(rows)).translating(

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
-from cslm.ragged import row_numbers
-from cslm.spans import distinct_spans
+from cslm.arrays.jit import kernel
+from cslm.arrays.ragged import row_numbers
+from cslm.arrays.spans import distinct_spans
 from cslm.text import Text
 
 ORDER = 4

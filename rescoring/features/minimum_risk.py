@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import helper, kernel
-from cslm.spans import offsets_of
+from cslm.arrays.jit import helper, kernel
+from cslm.arrays.spans import offsets_of
 from rescoring.features.candidates import Candidates, candidate_batches
 from rescoring.features.list_ngrams import ORDER, ListNGrams, distinct_pairs
 from rescoring.features.posteriors import posteriors

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
-from cslm.ragged import ranges, row_numbers
-from cslm.spans import offsets_of
+from cslm.arrays.jit import kernel
+from cslm.arrays.ragged import ranges, row_numbers
+from cslm.arrays.spans import offsets_of
 from cslm.text import Text
 from rescoring.features.candidates import Candidates
 from rescoring.features.list_ngrams import distinct_pairs

@@ -21,7 +21,6 @@ NEED_LEXICON = ("model1", "inverse_model1")
 _GROUPS = {
     "fbk": [name for name in LABELS if name != "word_count"],
     "monolingual": [name for name in LABELS if name not in NEED_LEXICON],
-    "all": list(LABELS),
 }
 
 

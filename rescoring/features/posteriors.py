@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from cslm.arrays.ragged import row_numbers
 from cslm.errors import InputError
-from cslm.ragged import row_numbers
 
 
 def check_scale(key: str, scale: float) -> None:

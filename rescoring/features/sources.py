@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
-from cslm.files import FilePath, Files
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Bitext, Lexicon, train_model1
 from rescoring.metrics import read_references

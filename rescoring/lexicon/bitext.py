@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from cslm.arrays.ragged import sentences_of
+from cslm.arrays.strings import Strings
+from cslm.bitexts import paired_files, paired_lines
+from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
-from cslm.files import FilePath, Files
-from cslm.parallel import paired_files, paired_lines
-from cslm.ragged import sentences_of
-from cslm.strings import Strings
 from cslm.text import Text
 
 LONGEST = 200  # words on one side; a pair costs the product of its lengths

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import helper, kernel
-from cslm.ragged import row_numbers
-from cslm.spans import offsets_of
+from cslm.arrays.jit import helper, kernel
+from cslm.arrays.ragged import row_numbers
+from cslm.arrays.spans import offsets_of
 from cslm.text import Text
 from rescoring.lexicon.bitext import Bitext
 from rescoring.lexicon.table import Lexicon, TranslationTable, with_null

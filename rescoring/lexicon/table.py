@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.arrays.jit import kernel
 from cslm.text import Text
 from cslm.vocabulary import START, Vocabulary
 

@@ -1,7 +1,8 @@
 """Statistics for each hypothesis, corpus scores from their sums, and the scores' error bars."""
 
 from rescoring.metrics.catalogue import all_metrics, metric_named
-from rescoring.metrics.evaluation import evaluate, signatures
+from rescoring.metrics.conventions import Conventions
+from rescoring.metrics.evaluation import evaluate
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.oracles import oracle
 from rescoring.metrics.references import References, read_references
@@ -9,6 +10,7 @@ from rescoring.metrics.significance import Difference, confidence_interval, pair
 from rescoring.metrics.tables import comparison_table, score_table
 
 __all__ = [
+    "Conventions",
     "Difference",
     "Metric",
     "References",
@@ -21,5 +23,4 @@ __all__ = [
     "paired_comparison",
     "read_references",
     "score_table",
-    "signatures",
 ]

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cslm.errors import InputError
+from cslm.errors import InputError, check_choice
 
 _ESCAPED_PUNCTUATION = re.compile("&(?:apos|quot|amp|#91|#93);")  # as Moses's tokeniser writes it
 
@@ -18,11 +18,13 @@ class Conventions:
     join_subwords: bool = False
 
 
+EXACT = Conventions()
+
+
 def tokenizer_named(name: str) -> Callable[[str], str]:
     from sacrebleu.metrics.bleu import BLEU
 
-    if name not in BLEU.TOKENIZERS:
-        raise InputError(f"unknown tokeniser {name!r}; choose one of {', '.join(BLEU.TOKENIZERS)}")
+    check_choice("tokenize", name, BLEU.TOKENIZERS)
     try:
         return BLEU(tokenize=name).tokenizer
     except (ImportError, RuntimeError, OSError) as error:  # it lacks a package, or cannot fetch its model

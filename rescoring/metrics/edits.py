@@ -6,7 +6,7 @@ the distance rises and those where it falls, and a few operations on them give t
 
 import numpy as np
 
-from cslm.jit import helper, kernel
+from cslm.arrays.jit import helper, kernel
 from rescoring.metrics.words import Words
 
 _BITS = 64

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cslm.strings import Strings
+from cslm.arrays.strings import Strings
 from rescoring.metrics.catalogue import all_metrics
+from rescoring.metrics.conventions import EXACT, Conventions
 from rescoring.metrics.references import References
 from rescoring.metrics.significance import RESAMPLES, confidence_interval, paired_comparison
 
@@ -14,11 +15,8 @@ from rescoring.metrics.significance import RESAMPLES, confidence_interval, paire
 def evaluate(
     hypotheses: Strings,
     references: References,
-    tokenize: str = "none",
-    ignore_case: bool = False,
-    ignore_punctuation: bool = False,
+    conventions: Conventions = EXACT,
     *,
-    join_subwords: bool = False,
     baseline: Strings | None = None,
     seed: int = 0,
     resamples: int = RESAMPLES,
@@ -27,8 +25,7 @@ def evaluate(
 
     A baseline adds the same under "baseline", and each metric's "difference" and "significance".
     """
-    metrics = all_metrics(tokenize, ignore_case, ignore_punctuation, join_subwords)
-    settings = signatures(references, tokenize, ignore_case, ignore_punctuation, join_subwords)
+    metrics, settings = all_metrics(conventions), _signatures(references, conventions)
 
     def measure(texts: Strings) -> tuple[dict[str, Any], list[np.ndarray]]:
         statistics = [metric.statistics(texts, np.arange(len(texts) + 1), references) for metric in metrics]
@@ -50,20 +47,14 @@ def evaluate(
     return figures
 
 
-def signatures(
-    references: References,
-    tokenize: str,
-    ignore_case: bool,
-    ignore_punctuation: bool,
-    join_subwords: bool = False,
-) -> dict[str, str]:
+def _signatures(references: References, conventions: Conventions) -> dict[str, str]:
     """The settings that give the same scores in sacrebleu: BLEU's "signature" and the "chrf_signature"."""
     from sacrebleu.metrics.bleu import BLEU
     from sacrebleu.metrics.chrf import CHRF
 
     # sacrebleu learns the number of references only by reading some. None is an absent one.
     stand_ins = list(zip_longest(*(["a"] * count for count in np.unique(np.diff(references.offsets)))))
-    bleu = BLEU(tokenize=tokenize, lowercase=ignore_case, references=stand_ins)
-    chrf = CHRF(lowercase=ignore_case, references=stand_ins)
-    ours = "|punct:ignored" * ignore_punctuation + "|subwords:joined" * join_subwords
+    bleu = BLEU(tokenize=conventions.tokenize, lowercase=conventions.ignore_case, references=stand_ins)
+    chrf = CHRF(lowercase=conventions.ignore_case, references=stand_ins)
+    ours = "|punct:ignored" * conventions.ignore_punctuation + "|subwords:joined" * conventions.join_subwords
     return {"signature": f"{bleu.get_signature()}{ours}", "chrf_signature": f"{chrf.get_signature()}{ours}"}

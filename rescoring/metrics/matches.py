@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import helper, kernel
+from cslm.arrays.jit import helper, kernel
 from rescoring.metrics.words import Words
 
 _FREE = 0

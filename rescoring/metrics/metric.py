@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from cslm.strings import Strings
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References
 from rescoring.metrics.words import Splitter, Unit, Words
@@ -24,16 +24,8 @@ class Metric(ABC):
     higher_is_better: ClassVar[bool]
     unit: ClassVar[Unit] = Unit.ASCII_SPACED_WORD
 
-    def __init__(
-        self,
-        tokenize: str = "none",
-        ignore_case: bool = False,
-        ignore_punctuation: bool = False,
-        join_subwords: bool = False,
-    ) -> None:
-        self._splitter = Splitter(
-            Conventions(tokenize, ignore_case, ignore_punctuation, join_subwords), self.unit
-        )
+    def __init__(self, conventions: Conventions) -> None:
+        self._splitter = Splitter(conventions, self.unit)
 
     @abstractmethod
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:

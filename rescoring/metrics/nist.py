@@ -5,7 +5,7 @@ An n-gram's weight comes from all the references together, so statistics add up 
 
 import numpy as np
 
-from cslm.spans import distinct_spans
+from cslm.arrays.spans import distinct_spans
 from rescoring.metrics.matches import clipped_matches, ngram_totals
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.words import Unit, Words

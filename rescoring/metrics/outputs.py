@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Sequence
 
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
-from cslm.files import FilePath, Files
-from cslm.strings import Strings
 from rescoring.metrics.references import References, reference_files
 from rescoring.metrics.sentence_files import SentenceFile
 

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from cslm.arrays.spans import offsets_of
+from cslm.arrays.strings import Strings
+from cslm.disk.files import Files, paths_of
 from cslm.errors import InputError
-from cslm.files import Files, paths_of
-from cslm.spans import offsets_of
-from cslm.strings import Strings
 from rescoring.metrics.sentence_files import SentenceFile
 from rescoring.nbest.lists import NBest
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
-from cslm.strings import Strings
 from rescoring.nbest.formats.nemo import read_manifest
 
 _TRN = re.compile(r"(?:(.*)[ \t])?\(([^\s()]+)\)\s*")

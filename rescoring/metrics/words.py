@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
-from cslm.spans import offsets_of, word_spans
-from cslm.strings import Strings
+from cslm.arrays.jit import kernel
+from cslm.arrays.spans import offsets_of, word_spans
+from cslm.arrays.strings import Strings
 from cslm.text import Text
 from cslm.units import joined_subwords
 from rescoring.metrics.conventions import Conventions, tokenizer_named, without_punctuation

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from cslm.strings import Strings
 
 # A feature named so says that another one was replaced, so the total still holds the old model's score.
 REPLACED_PREFIX = "OOVReplaced"
@@ -17,6 +17,7 @@ REPLACED_PREFIX = "OOVReplaced"
 # The decoder's count of the words that it passed through. Moses hides their penalty in the total.
 UNKNOWN_WORDS = "UnknownWords0"
 
+WORD_PENALTY = "WordPenalty0"  # minus the number of words
 TUPLES_LABEL = "tuples="  # starts the field after the total
 TUPLE_MIDDLE = "||"  # between a tuple's source and its target
 
@@ -85,6 +86,11 @@ class NBest:
 
     def __len__(self) -> int:
         return len(self.totals)
+
+    @property
+    def labels(self) -> list[str]:
+        """Each dense feature with its number of values, as in TM0(4)."""
+        return [f"{name}({columns.stop - columns.start})" for name, columns in self.names.items()]
 
     @property
     def has_replaced_feature(self) -> bool:

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from cslm.errors import InputError
-from cslm.files import COMPRESSIONS, FilePath
+from cslm.disk.files import COMPRESSIONS, FilePath
+from cslm.errors import InputError, check_choice
 
 FORMATS = (
     *("moses", "marian", "joshua", "cdec", "fairseq", "fairseq-tokens"),
@@ -37,7 +37,6 @@ RECOGNISED = Reading()
 
 
 def output_format(out: FilePath, name: str | None) -> str:
-    if name not in (None, *OUT_FORMATS):
-        raise InputError(f"out_format={name}: no such format; choose {' or '.join(OUT_FORMATS)}")
+    check_choice("out_format", name or "moses", OUT_FORMATS)
     suffixes = [suffix for suffix in Path(str(out).lower()).suffixes if suffix not in COMPRESSIONS]
     return name or ("jsonl" if suffixes[-1:] in ([".jsonl"], [".json"]) else "moses")

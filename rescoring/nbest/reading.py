@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from operator import itemgetter
 from pathlib import Path
 
+from cslm.disk.files import FilePath
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from cslm.files import FilePath
-from cslm.stream import Stream
 from rescoring.nbest import moses, sentences
 from rescoring.nbest.formats import documents, espnet, fairseq, joshua, jsonl, kaldi, marian, nemo
 from rescoring.nbest.lists import NBest

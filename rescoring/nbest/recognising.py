@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from cslm.disk.files import check_utf8
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from cslm.files import check_utf8
-from cslm.stream import Stream
 from rescoring.nbest.formats import espnet, kaldi
 from rescoring.nbest.options import FORMATS
 

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cslm.arrays.spans import offsets_of, word_spans
+from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from cslm.spans import offsets_of, word_spans
-from cslm.strings import Strings
 from rescoring.nbest.lists import (
     LARGEST_VALUE,
     LONGEST_LIST,
+    WORD_PENALTY,
     NBest,
     SparseFeatures,
     check_dense_name,
@@ -20,7 +21,7 @@ from rescoring.nbest.lists import (
     too_long,
 )
 
-SCORE, WORDS = "Score0", "WordPenalty0"
+SCORE = "Score0"
 
 _IMPOSSIBLE_GAP = 40.0
 _BYTES_A_HYPOTHESIS = 200  # as Python objects, beside its text
@@ -102,7 +103,7 @@ def _packed(window: list[Sentence]) -> NBest:
     }
     if not first.has_own_features:
         words = np.diff(word_spans(texts.data, texts.starts, texts.ends)[2])
-        columns = (columns or {SCORE: totals[:, None]}) | {WORDS: 0.0 - words[:, None]}
+        columns = (columns or {SCORE: totals[:, None]}) | {WORD_PENALTY: 0.0 - words[:, None]}
     ends = offsets_of(np.array([column.shape[1] for column in columns.values()])).tolist()
     has_tuples = all(sentence.tuples for sentence in window)
     return NBest(

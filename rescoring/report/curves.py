@@ -1,34 +1,18 @@
 """Training curves as an SVG chart, with perplexity on a log scale."""
 
-import csv
 import math
 from collections.abc import Iterator
 from itertools import cycle
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from cslm.curves import Curves
 from rescoring.report.markup import tag
-
-Curves = dict[tuple[str, str], list[tuple[int, float]]]  # by member, and "train" or "dev"
 
 _WIDTH, _HEIGHT = 760, 320
 _LEFT, _RIGHT, _TOP, _BOTTOM = 60, 630, 16, 276
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#777777")
-
-
-def read_curves(path: Path) -> Curves:
-    """From epoch 1, since an untrained network would flatten the rest. A model can do without the file."""
-    curves: Curves = {}
-    try:
-        for row in csv.DictReader(path.read_text("utf-8").splitlines()):
-            for text in ("train", "dev") if int(row["epoch"]) else ():
-                if 1 <= (perplexity := float(row[f"{text}_perplexity"])) < math.inf:
-                    curves.setdefault((row["member"], text), []).append((int(row["epoch"]), perplexity))
-    except (OSError, KeyError, TypeError, ValueError):
-        return {}
-    return curves
 
 
 def chart(curves: Curves) -> Element:

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import NamedTuple, Self
 from xml.etree.ElementTree import Element
 
+from cslm.curves import read_curves
+from cslm.disk.manifest import CURVES
 from cslm.interfaces import SentenceScorer
-from cslm.manifest import CURVES
 from rescoring.metrics import Metric, comparison_table
 from rescoring.report.changes import change_lists
-from rescoring.report.curves import chart, read_curves
+from rescoring.report.curves import chart
 from rescoring.report.markup import definitions, document, table, tag
 from rescoring.report.results import CONTROL, Judged
 from rescoring.tuning import Weights

@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 from typing import TypeVar
 
-from cslm.files import write_lines
+from cslm.disk.outputs import write_lines
 from rescoring.sample.bilingual import sentence_pair
 from rescoring.sample.grammar import sentence
 from rescoring.sample.recogniser import Recogniser

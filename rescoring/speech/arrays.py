@@ -6,17 +6,17 @@ from typing import Self
 
 import numpy as np
 
-from cslm.spans import offsets_of
+from cslm.arrays.spans import offsets_of
 from cslm.text import Text
 from cslm.vocabulary import END, MARKERS, Vocabulary
 from rescoring.speech.lattices import EMPTY
-from rescoring.speech.networks import Network
+from rescoring.speech.networks import ConfusionNetwork
 
 NO_WORD = END  # the empty word's id: no text holds it, and every vocabulary gives it the same
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkArrays:
+class ConfusionArrays:
     """Network i has the columns from `offsets[i]` to the next, and always at least one."""
 
     ids: list[str]
@@ -26,7 +26,7 @@ class NetworkArrays:
     is_text: bool = False
 
     @classmethod
-    def of(cls, networks: Sequence[Network]) -> Self:
+    def of(cls, networks: Sequence[ConfusionNetwork]) -> Self:
         filled = [network.columns or [{EMPTY: 1.0}] for network in networks]
         columns = [column for network in filled for column in network]
         words = [_listed(word) for column in columns for word in column]

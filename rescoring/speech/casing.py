@@ -8,7 +8,7 @@ from cslm.errors import InputError
 from cslm.model import LanguageModel
 from cslm.vocabulary import END
 from rescoring.speech import hidden
-from rescoring.speech.networks import Network
+from rescoring.speech.networks import ConfusionNetwork
 from rescoring.speech.punctuation import STRONG
 
 
@@ -27,7 +27,9 @@ class Recaser:
     def __call__(self, sentences: Iterable[str]) -> list[str]:
         """Tokenised, with single spaces. A word that the model lacks keeps its own case."""
         networks = [
-            Network("", [self._forms.get(word.lower(), {word: 1.0}) for word in sentence.split(" ") if word])
+            ConfusionNetwork(
+                "", [self._forms.get(word.lower(), {word: 1.0}) for word in sentence.split(" ") if word]
+            )
             for sentence in sentences
         ]
         return [" ".join(self._with_capitals(words)) for words in hidden.best_paths(networks, self._model)]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rescoring.speech.lattices import EMPTY, Lattice
-from rescoring.speech.networks import Column, Network
+from rescoring.speech.networks import Column, ConfusionNetwork
 
 NEGLIGIBLE = 1e-7  # a posterior
 
@@ -32,7 +32,7 @@ class _Cluster:
         )
 
 
-def network_of(lattice: Lattice) -> Network:
+def network_of(lattice: Lattice) -> ConfusionNetwork:
     posteriors = lattice.posteriors()
     clusters, path = _Clusters(lattice, posteriors), set(lattice.best_path())
     clusters.start_with(path)
@@ -40,7 +40,7 @@ def network_of(lattice: Lattice) -> Network:
     others = [arc for arc in likely if lattice.words[arc] != EMPTY and arc not in path]
     for arc in [arc for arc in others if not clusters.place(arc, only_with_its_word=True)]:
         clusters.place(arc)
-    return Network(lattice.id, [with_empty_word(cluster.words) for cluster in clusters.ranked[1:-1]])
+    return ConfusionNetwork(lattice.id, [with_empty_word(cluster.words) for cluster in clusters.ranked[1:-1]])
 
 
 def with_empty_word(words: Column) -> Column:

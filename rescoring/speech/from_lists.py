@@ -5,16 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from cslm.jit import kernel
-from cslm.ragged import distinct_sentences
+from cslm.arrays.jit import kernel
+from cslm.arrays.ragged import distinct_sentences
 from cslm.text import Text
 from rescoring.features.posteriors import posteriors
 from rescoring.nbest.lists import NBest
 from rescoring.speech.clustering import NEGLIGIBLE, with_empty_word
-from rescoring.speech.networks import Network
+from rescoring.speech.networks import ConfusionNetwork
 
 
-def networks_of_lists(nbest: NBest, scale: float) -> Iterator[Network]:
+def networks_of_lists(nbest: NBest, scale: float) -> Iterator[ConfusionNetwork]:
     shares = posteriors(nbest.totals, nbest.offsets, scale)
     for sentence, (start, stop) in zip(nbest.ids, pairwise(nbest.offsets.tolist()), strict=True):
         text, numbers = distinct_sentences(Text.of(nbest.texts.take(slice(start, stop))))
@@ -23,7 +23,7 @@ def networks_of_lists(nbest: NBest, scale: float) -> Iterator[Network]:
         columns = (
             {words[word]: float(column[word]) for word in np.flatnonzero(column)} for column in masses.T
         )
-        yield Network(sentence, list(map(with_empty_word, columns)))
+        yield ConfusionNetwork(sentence, list(map(with_empty_word, columns)))
 
 
 def _aligned_masses(text: Text, shares: np.ndarray) -> np.ndarray:

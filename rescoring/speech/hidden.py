@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cslm.arrays.ragged import distinct_rows, places_in_rows, ranges
+from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.cache import NGramCache
 from cslm.model import LanguageModel
-from cslm.ragged import distinct_rows, places_in_rows, ranges
-from cslm.spans import cut_by_budget, offsets_of
 from cslm.vocabulary import END, START
-from rescoring.speech.arrays import NO_WORD, NetworkArrays
-from rescoring.speech.networks import Network
+from rescoring.speech.arrays import NO_WORD, ConfusionArrays
+from rescoring.speech.networks import ConfusionNetwork
 
 _BEAM = 64
 _COLUMNS_AT_ONCE = 20_000
@@ -39,22 +39,24 @@ class _Step(NamedTuple):
     scores: np.ndarray
 
 
-def posteriors(networks: Sequence[Network], model: LanguageModel) -> list[Network]:
+def posteriors(networks: Sequence[ConfusionNetwork], model: LanguageModel) -> list[ConfusionNetwork]:
     """The networks with each word's posterior under the model, by forward-backward."""
     return list(_reweighted(networks, model, np.logaddexp))
 
 
-def best_paths(networks: Sequence[Network], model: LanguageModel) -> list[list[str]]:
+def best_paths(networks: Sequence[ConfusionNetwork], model: LanguageModel) -> list[list[str]]:
     """A word of each column, by Viterbi."""
     return [network.best() for network in _reweighted(networks, model, np.maximum)]
 
 
-def _reweighted(networks: Sequence[Network], model: LanguageModel, add: np.ufunc) -> Iterator[Network]:
+def _reweighted(
+    networks: Sequence[ConfusionNetwork], model: LanguageModel, add: np.ufunc
+) -> Iterator[ConfusionNetwork]:
     cache, vocabulary = NGramCache(model.mixture), model.mixture.vocabulary
     for window in cut_by_budget(
         offsets_of(np.array([len(each.columns) + 1 for each in networks])), _COLUMNS_AT_ONCE
     ):
-        arrays = NetworkArrays.of(networks[window])
+        arrays = ConfusionArrays.of(networks[window])
         words = vocabulary.ids(list(map(model.units.spelling, arrays.columns.vocabulary.words)))
         steps = list(_forward(arrays, words[arrays.columns.tokens], cache, model.mixture.order, add))
         shares = iter(np.exp(_marginals(steps, arrays, add)).tolist())
@@ -68,7 +70,7 @@ def _reweighted(networks: Sequence[Network], model: LanguageModel, add: np.ufunc
 
 
 def _forward(
-    arrays: NetworkArrays, words: np.ndarray, cache: NGramCache, order: int, add: np.ufunc
+    arrays: ConfusionArrays, words: np.ndarray, cache: NGramCache, order: int, add: np.ufunc
 ) -> Iterator[_Step]:
     count, lengths, sizes = len(arrays), arrays.lengths, arrays.columns.lengths
     states = _States(
@@ -106,7 +108,7 @@ def _recombined(arrivals: _States, add: np.ufunc) -> tuple[_States, np.ndarray]:
     return _States(sentences[kept], arrivals.contexts[firsts[kept]], scores[kept]), numbers[heads]
 
 
-def _marginals(steps: list[_Step], arrays: NetworkArrays, add: np.ufunc) -> np.ndarray:
+def _marginals(steps: list[_Step], arrays: ConfusionArrays, add: np.ufunc) -> np.ndarray:
     """For each word of each column: the score of the paths through it, less that of all its sentence's."""
     marginals, futures = np.full(len(arrays.log_probs), -np.inf), np.zeros(0)
     for step in reversed(steps):

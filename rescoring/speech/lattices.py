@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cslm.arrays.jit import kernel
 from cslm.errors import InputError
-from cslm.jit import kernel
 
 EMPTY = ""  # the word of an arc that says nothing
 MOST_ARCS, LONGEST_PATH = 1_000_000, 2000  # the second in words

@@ -24,7 +24,7 @@ class Pruning:
                 raise InputError(f"{key}={value}: is a probability; give a number from 0 to 1")
 
 
-class Network(NamedTuple):
+class ConfusionNetwork(NamedTuple):
     id: str
     columns: list[Column]
 

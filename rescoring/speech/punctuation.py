@@ -7,18 +7,18 @@ from cslm.errors import InputError
 from cslm.model import LanguageModel
 from rescoring.speech import hidden
 from rescoring.speech.lattices import EMPTY
-from rescoring.speech.networks import Column, Network, Pruning
+from rescoring.speech.networks import Column, ConfusionNetwork, Pruning
 
 STRONG, WEAK = (".", "?", "!"), (",", ";", ":")
 
 
 def punctuated(
-    networks: Sequence[Network],
+    networks: Sequence[ConfusionNetwork],
     model: LanguageModel,
     pruning: Pruning,
     strong: Sequence[str] = STRONG,
     weak: Sequence[str] = WEAK,
-) -> list[Network]:
+) -> list[ConfusionNetwork]:
     """With a column of marks in each gap of the consensus: the strong ones first, and then the weak."""
     strong, weak = ([mark for mark in marks if mark in model.mixture.vocabulary] for marks in (strong, weak))
     if not strong + weak:
@@ -38,11 +38,11 @@ def punctuated(
     ]
 
 
-def _asked(words: list[str], gaps: list[Column], marks: Sequence[str]) -> Network:
+def _asked(words: list[str], gaps: list[Column], marks: Sequence[str]) -> ConfusionNetwork:
     """Gaps and words in turn. A mark that an earlier pass put in the consensus stays."""
-    chosen = Network("", gaps).best()
+    chosen = ConfusionNetwork("", gaps).best()
     columns = [dict.fromkeys([mark] if mark != EMPTY else [EMPTY, *marks], 1.0) for mark in chosen]
-    return Network(
+    return ConfusionNetwork(
         "",
         [column for gap, word in zip(columns, words, strict=False) for column in (gap, {word: 1.0})]
         + columns[-1:],
@@ -58,7 +58,7 @@ def _merged(earlier: Column, found: Column) -> Column:
     }
 
 
-def _inserted(network: Network, gaps: list[Column]) -> Iterator[Column]:
+def _inserted(network: ConfusionNetwork, gaps: list[Column]) -> Iterator[Column]:
     """Each gap goes right before the next word of the consensus, and the last at the very end."""
     spoken = [place for place, word in enumerate(network.best()) if word != EMPTY]
     for number, (start, stop) in enumerate(pairwise([0, *spoken, len(network.columns)])):

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from cslm.errors import InputError
-from cslm.files import FilePath, check_utf8
-from cslm.stream import PIECE, Stream
-from cslm.strings import Strings, check_is_text
+from cslm.arrays.strings import Strings, check_is_text
+from cslm.disk.files import FilePath, check_utf8
+from cslm.disk.stream import PIECE, Stream
+from cslm.errors import InputError, check_choice
 from cslm.text import Text
 from rescoring.nbest import read_windows
 from rescoring.nbest.lists import is_id
@@ -17,7 +17,7 @@ from rescoring.speech.clustering import network_of
 from rescoring.speech.formats import mesh, moses, plf, slf
 from rescoring.speech.from_lists import networks_of_lists
 from rescoring.speech.lattices import Lattice
-from rescoring.speech.networks import Network, Pruning
+from rescoring.speech.networks import ConfusionNetwork, Pruning
 
 FORMATS = ("text", "plf", "slf", "cn", "mesh", "nbest")
 
@@ -43,10 +43,7 @@ class Hearing:
 
     def __post_init__(self) -> None:
         for key, choices in (("input_format", FORMATS), ("plf_scores", plf.SCORES)):
-            if getattr(self, key) not in (None, *choices):
-                raise InputError(
-                    f"{key}={getattr(self, key)}: no such choice; give one of {', '.join(choices)}"
-                )
+            check_choice(key, getattr(self, key) or choices[0], choices)
         if self.lattice_scale is not None and not 0 < self.lattice_scale < math.inf:
             raise InputError(f"lattice_scale={self.lattice_scale}: must be a number above 0")
         self.pruning()
@@ -54,12 +51,12 @@ class Hearing:
     def pruning(self) -> Pruning:
         return Pruning(self.least_posterior, self.most_empty)
 
-    def read(self, path: FilePath) -> Strings | Iterator[Lattice | Network]:
+    def read(self, path: FilePath) -> Strings | Iterator[Lattice | ConfusionNetwork]:
         """Lines of text, or else each utterance as the file has it."""
         heard = self._read(path)
         return heard if isinstance(heard, Strings) else _with_distinct_ids(heard, path)
 
-    def _read(self, path: FilePath) -> Strings | Iterator[Lattice | Network]:
+    def _read(self, path: FilePath) -> Strings | Iterator[Lattice | ConfusionNetwork]:
         if self.input_format == "nbest":
             windows = read_windows(path, _WINDOW_BYTES)
             found = [
@@ -87,12 +84,15 @@ class Hearing:
         check_utf8(content, path)
         return Strings.lines_of(content, path)
 
-    def network(self, heard: Lattice | Network) -> Network:
+    def network(self, heard: Lattice | ConfusionNetwork) -> ConfusionNetwork:
         return (network_of(heard) if isinstance(heard, Lattice) else heard).pruned(self.pruning())
 
 
-def networks_of_text(text: Text) -> list[Network]:
-    return [Network.of_words(str(number), filter(None, line.split(" "))) for number, line in enumerate(text)]
+def networks_of_text(text: Text) -> list[ConfusionNetwork]:
+    return [
+        ConfusionNetwork.of_words(str(number), filter(None, line.split(" ")))
+        for number, line in enumerate(text)
+    ]
 
 
 def _recognised(stream: Stream) -> str:
@@ -114,7 +114,9 @@ def _recognised(stream: Stream) -> str:
     return "cn" if has_fractions or is_certain else "text"
 
 
-def _with_distinct_ids(heard: Iterator[Lattice | Network], path: FilePath) -> Iterator[Lattice | Network]:
+def _with_distinct_ids(
+    heard: Iterator[Lattice | ConfusionNetwork], path: FilePath
+) -> Iterator[Lattice | ConfusionNetwork]:
     seen: set[str] = set()
     for each in heard:
         if each.id in seen or not is_id(each.id):

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from cslm.cores import available_cores
-from cslm.errors import InputError
-from cslm.files import FilePath, Files, output_folder, paths_of
+from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.outputs import output_folder
+from cslm.errors import InputError, check_choice
 from cslm.loading import load_word_model
 from cslm.stopwatch import Stopwatch
-from rescoring.metrics import metric_named
+from rescoring.figures import Figures
+from rescoring.metrics import Conventions, metric_named
 from rescoring.speech.reading import Hearing
 from rescoring.translation.corpus import CorpusFiles, corpus_files
-from rescoring.translation.recipe import KINDS, SystemRecipe, check_choice
+from rescoring.translation.recipe import KINDS, SystemRecipe
 from rescoring.translation.store import SYSTEM_MANIFEST, write_system, write_tuple_texts
 from rescoring.translation.training import Materials, train_system
 from rescoring.translation.tuning_loop import DevSet, TuningLoop
@@ -41,14 +42,14 @@ def build(
     metric: str = "bleu",
     method: str = "mert",
     restarts: int = 20,
-    stabilise: bool = True,
+    stabilize: bool = True,
     ignore_case: bool = False,
     ignore_punctuation: bool = False,
     seed: int = 0,
     threads: int | None = None,
     device: str = "auto",
     **settings: Any,
-) -> dict[str, Any]:
+) -> Figures:
     """Train a translation system, tune it on dev, and write its folder.
 
     `settings` are the keys of conf/shared/system.yaml, such as `stack`, and of hearing.yaml beside it.
@@ -57,8 +58,8 @@ def build(
     hearing = Hearing(**{key: settings.pop(key) for key in vars(Hearing()) if key in settings})
     recipe = SystemRecipe.usual(**settings)
     recipe.check()
-    search = Search(method, restarts, seed, available_cores() if threads is None else threads, stabilise)
-    target = metric_named(metric, "none", ignore_case, ignore_punctuation)
+    search = Search(method, restarts, seed, threads, stabilize)
+    target = metric_named(metric, Conventions("none", ignore_case, ignore_punctuation))
     loop = TuningLoop(target, search, recipe.iterations, recipe.tuning_hypotheses)
 
     corpora = corpus_files(train_source, train_target, train_alignment or (), train_tags or ())
@@ -73,7 +74,7 @@ def build(
     with output_folder(out, SYSTEM_MANIFEST.lists_all_of) as folder:
         dev_sets = [DevSet.read(*files, materials.tokenizers(recipe), hearing) for files in dev_files]
         opened = partial(load_word_model, device=device, threads=threads)
-        system, tuples, figures = train_system(kind, materials, recipe, opened, search.threads, watch)
+        system, tuples, figures = train_system(kind, materials, recipe, opened, threads, watch)
         figures["metric"] = target.name
         for part, dev in zip(("dev", "second_dev"), dev_sets, strict=False):
             system, rounds = watch.timed("tune", loop.run)(system, dev)

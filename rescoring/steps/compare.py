@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
 from cslm.interfaces import SentenceScorer
 from rescoring.features.cheating import cheating_model
 from rescoring.features.chosen import SourceSide, with_all_features
-from rescoring.features.language_models import TRANSLATIONS, with_language_models
+from rescoring.features.language_models import SOURCE_STEM, with_language_models
 from rescoring.features.scoring import Scoring
 from rescoring.metrics import Metric, References
 from rescoring.metrics.references import needed_references, references_for
@@ -20,9 +20,8 @@ from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import RECOGNISED, Reading
 from rescoring.report.results import CHEATING, CONTROL, FIRST_PASS, RESCORED, WITHOUT_CSTM, Judged, judge
 from rescoring.steps.rerank import best_texts, write_best
-from rescoring.steps.run_folder import WEIGHTS
-from rescoring.steps.tune import Tuner
-from rescoring.tuning import Weights, first_pass_weights
+from rescoring.steps.run_folder import CONTROL_WEIGHTS, WEIGHTS
+from rescoring.tuning import Tuner, Weights, first_pass_weights
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ class Comparison:
     def read(cls, dev: ListFiles, test: ListFiles) -> Self:
         first, second = (read_nbest(part.nbest, part.reading) for part in (dev, test))
         lists = {"dev": first.with_omitted(second.names), "test": second.with_omitted(first.names)}
-        dev_features, test_features = map(_features, lists.values())
+        dev_features, test_features = (nbest.labels for nbest in lists.values())
         if sorted(dev_features) != sorted(test_features):
             raise InputError(
                 f"{test.nbest}: has the features {' '.join(test_features)}, "
@@ -79,7 +78,7 @@ class Comparison:
             _log.info("rescoring %d hypotheses of %s", len(nbest), part)
             rescored = with_all_features(nbest, models, scoring, sources.get(part))
             systems = {CONTROL: nbest}
-            source_aware = [name for name in rescored.edited if name.startswith(TRANSLATIONS)]
+            source_aware = [name for name in rescored.edited if name.startswith(SOURCE_STEM)]
             if source_aware and not all(model.reads_source for model in models):
                 systems[WITHOUT_CSTM] = rescored.without_features(source_aware)
             systems[RESCORED] = rescored
@@ -103,11 +102,9 @@ class Comparison:
                 write_best(best_texts(nbest, rankings[RESCORED]), file)
             del systems, features, rescored  # only the rankings are needed from here on
             if part in self.references:
-                parts[part] = judge(nbest, self.references[part], rankings, metrics, tuner.metric, tuner.seed)
-        weights[CONTROL].save(folder / "control.json")
+                parts[part] = judge(
+                    nbest, self.references[part], rankings, metrics, tuner.metric, tuner.search.seed
+                )
+        weights[CONTROL].save(folder / CONTROL_WEIGHTS)
         weights[RESCORED].save(folder / WEIGHTS)
         return Outcome(parts, {system: weights[system] for system in (CONTROL, RESCORED)})
-
-
-def _features(nbest: NBest) -> list[str]:
-    return [f"{name}({columns.stop - columns.start})" for name, columns in nbest.names.items()]

@@ -2,14 +2,16 @@
 
 from typing import Any
 
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
+from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
-from cslm.files import FilePath, write_lines
-from cslm.strings import Strings
 from cslm.text import Text
+from rescoring.figures import Figures
 from rescoring.metrics import read_references
 from rescoring.speech.formats.moses import lines_of
 from rescoring.speech.lattices import EMPTY, Lattice
-from rescoring.speech.networks import Network, named_lines, only_count
+from rescoring.speech.networks import ConfusionNetwork, named_lines, only_count
 from rescoring.speech.reading import Hearing, networks_of_text
 
 
@@ -20,14 +22,14 @@ def confusion(
     consensus: FilePath | None = None,
     refs: FilePath | None = None,
     **hearing: Any,
-) -> dict[str, Any]:
+) -> Figures:
     """Write Moses's confusion networks, and their `consensus`. Transcripts as `refs` give error rates.
 
     `hearing` are the keys of conf/shared/hearing.yaml, such as `least_posterior`.
     """
     settings = Hearing(**hearing)
     heard = settings.read(input)
-    networks: list[Network] = []
+    networks: list[ConfusionNetwork] = []
     lattices: list[Lattice] = []
     for each in networks_of_text(Text.of(heard)) if isinstance(heard, Strings) else heard:
         networks.append(settings.network(each))
@@ -36,7 +38,7 @@ def confusion(
     if not networks:
         raise InputError(f"{input}: the file is empty; check the step that wrote it")
     columns = [column for network in networks for column in network.columns]
-    figures: dict[str, Any] = {
+    figures: Figures = {
         "utterances": len(networks),
         "columns": len(columns),
         "entries": sum(map(len, columns)),
@@ -56,13 +58,15 @@ def write_sentences(out: FilePath, ids: list[str], lines: list[str]) -> None:
     write_lines(out, lines if only_count(ids) else named_lines(ids, lines))
 
 
-def _error_rates(lattices: list[Lattice], networks: list[Network], refs: FilePath) -> dict[str, float]:
+def _error_rates(
+    lattices: list[Lattice], networks: list[ConfusionNetwork], refs: FilePath
+) -> dict[str, float]:
     """In percent. Those of whole lattices and networks are graph error rates."""
     references = Text.of(read_references(refs, [network.id for network in networks]).texts)
     transcripts = [each.consensus() for each in networks_of_text(references)]
 
     def path(words: list[str]) -> Lattice:
-        return Network.of_words("", (word for word in words if word != EMPTY)).as_lattice()
+        return ConfusionNetwork.of_words("", (word for word in words if word != EMPTY)).as_lattice()
 
     graphs = {
         "best path": [path([each.words[arc] for arc in each.best_path()]) for each in lattices],

@@ -11,11 +11,10 @@ from cslm.interfaces import SentenceScorer
 from cslm.units import Units
 from rescoring.features.language_models import UNKNOWN_STEMS, listed_models, with_language_models
 from rescoring.features.scoring import Scoring
-from rescoring.metrics import References, metric_named
+from rescoring.metrics import Conventions, References, metric_named
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.sentences import SCORE, Sentence, packed
-from rescoring.steps.tune import Tuner
-from rescoring.tuning import Weights
+from rescoring.tuning import Search, Tuner, Weights
 from rescoring.tuning.weights import DenseWeights
 
 Models = SentenceScorer | Sequence[SentenceScorer]
@@ -79,7 +78,8 @@ def tune_strings(
 ) -> dict[str, float]:
     """Weights for `rerank_strings`, from lists and a reference, or several, for each."""
     chosen = Units(**units)
-    tuner = Tuner(metric_named(metric, join_subwords=chosen.join_subwords), method, restarts, seed, threads)
+    target = metric_named(metric, Conventions(join_subwords=chosen.join_subwords))
+    tuner = Tuner(target, Search(method, restarts, seed, threads))
     _check_count(references, "references", lists)
     nbest = _scored(lists, model, scores, sources, chosen)
     found = tuner.weights(

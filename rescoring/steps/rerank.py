@@ -3,14 +3,16 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
-from cslm.files import FilePath, output_file
+from cslm.disk.files import FilePath
+from cslm.disk.outputs import output_file
 from cslm.model import DEFAULT_MEMORY
 from rescoring.features.minimum_risk import expected_bleu
 from rescoring.features.posteriors import check_scale
+from rescoring.figures import Figures
 from rescoring.nbest import read_windows
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import Reading
@@ -51,7 +53,7 @@ def rerank(
     beam_size: int | None = None,
     acoustic_scale: float | None = None,
     memory: int = DEFAULT_MEMORY,
-) -> dict[str, Any]:
+) -> Figures:
     """Write the best hypothesis of each sentence: by tuned weights, a moses.ini or the first pass."""
     ranking = first_pass if weights is None else read_weights(weights).scores
     reading = Reading(format, manifest, beam_size, acoustic_scale)
@@ -64,7 +66,7 @@ def first_pass(nbest: NBest) -> np.ndarray:
 
 def rerank_by(
     ranking: Ranking, selection: Selection, nbest: FilePath, reading: Reading, out: FilePath, memory: int
-) -> dict[str, Any]:
+) -> Figures:
     chosen: dict[str, str] = {}
     changed = 0
     with output_file(out) as file:

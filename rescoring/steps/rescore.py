@@ -6,25 +6,27 @@ from dataclasses import asdict
 from functools import partial
 from itertools import starmap
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
+from cslm.disk.files import FilePath, Files, paths_of, unpacked_size
+from cslm.disk.outputs import output_file
+from cslm.disk.workplace import WHOLE, Shard
 from cslm.errors import InputError
-from cslm.files import FilePath, Files, output_file, paths_of, unpacked_size
 from cslm.interfaces import SentenceScorer
 from cslm.model import DEFAULT_MEMORY
 from cslm.stopwatch import Stopwatch
+from cslm.threads import ahead
 from cslm.units import Units
-from cslm.workplace import WHOLE, Shard
 from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.language_models import listed_models
 from rescoring.features.names import feature_names
 from rescoring.features.scoring import Scoring
 from rescoring.features.sources import check_source_keys, read_sources, sentence_ids, trained_lexicon
+from rescoring.figures import Figures
 from rescoring.nbest import read_numbered_windows, write_nbest
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import Reading, output_format
-from rescoring.steps.overlap import ahead
-from rescoring.steps.shards import Notes, Piece, run_shard, stamp
+from rescoring.steps.shards import Piece, run_shard, stamp
 
 _OVERLAPPING_WINDOWS = 5  # one in each stage, and one waiting between each two
 
@@ -80,7 +82,7 @@ def rescore(
     acoustic_scale: float | None = None,
     out_format: str | None = None,
     memory: int = DEFAULT_MEMORY,
-) -> dict[str, Any]:
+) -> Figures:
     """Write the list with `features`, and the score and unknown-word count of each model from `cslm.load`."""
     models = [] if model is None else listed_models(model)
     units = Units(lowercase, uppercase, join_subwords, unescape)
@@ -113,7 +115,7 @@ def rescore_shard(
     out_format: str,
     memory: int,
     precision: str,
-) -> dict[str, Any] | None:
+) -> Figures | None:
     """Rescore the shard's windows. `load` opens `models`, and is not called for a shard that is done."""
 
     def pieces() -> Iterator[Piece]:
@@ -160,13 +162,13 @@ def _pieces(
     return stage(starmap(piece, stage(watch.timed_items("read", windows))))
 
 
-def _write(window: NBest, out_format: str, file: IO[bytes]) -> Notes:
+def _write(window: NBest, out_format: str, file: IO[bytes]) -> Figures:
     write_nbest(window, file, out_format)
     features = [name for name in window.names if name in window.edited]
     return {"ids": window.ids, "hypotheses": len(window), "features": features}
 
 
-def _summary(windows: list[Notes], path: FilePath) -> Notes:
+def _summary(windows: list[Figures], path: FilePath) -> Figures:
     counts = Counter(sentence for window in windows for sentence in window["ids"])
     for sentence, count in counts.most_common(1):
         if count > 1:  # in two shards, so that neither reader saw it

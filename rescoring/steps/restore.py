@@ -5,22 +5,23 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from cslm.arrays.strings import Strings
 from cslm.backoff.kneser_ney import estimate
-from cslm.errors import InputError
-from cslm.files import FilePath, Files, paths_of, write_lines
+from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.outputs import write_lines
+from cslm.errors import InputError, check_range
 from cslm.mismatch import warn_of_mismatch
 from cslm.model import LanguageModel
 from cslm.recipe import LONGEST_ORDER
-from cslm.strings import Strings
 from cslm.text import Text
 from cslm.units import Units
+from rescoring.figures import Figures
 from rescoring.metrics.sentence_files import SentenceFile
 from rescoring.speech.casing import Recaser
 from rescoring.speech.formats.moses import lines_of
 from rescoring.speech.punctuation import STRONG, WEAK, punctuated
 from rescoring.speech.reading import Hearing, networks_of_text
 from rescoring.steps.confusion import write_sentences
-from rescoring.translation.limits import check_range
 from rescoring.translation.tokens import Tokenizer
 
 _log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def punctuate(
     tokenize: str = "none",
     language: str = "en",
     **hearing: Any,
-) -> dict[str, Any]:
+) -> Figures:
     """Write text with its best marks, or with `networks` all the marks' posteriors; by default, as it came.
 
     `model` is one from `cslm.load`, or punctuated text to estimate one from, whose case is then ignored.
@@ -78,7 +79,7 @@ def recase(
     order: int = 4,
     tokenize: str = "none",
     language: str = "en",
-) -> dict[str, Any]:
+) -> Figures:
     """Write the text in its likeliest case. `model` is from `cslm.load`, or cased text to estimate one."""
     tokenizer = Tokenizer(tokenize, language)
     if not isinstance(lines := Hearing().read(text), Strings):

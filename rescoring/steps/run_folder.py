@@ -1,27 +1,29 @@
 """The folder that `cslm run` leaves, with all that is needed to rerank new lists in the same way."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from cslm.disk.links import follow, link_to
+from cslm.disk.manifest import MODEL_MANIFEST, Manifest
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
-from cslm.links import follow, link_to
-from cslm.manifest import MODEL_MANIFEST, checksum
 from cslm.units import Units
 from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.scoring import Scoring
+from rescoring.figures import Figures
 from rescoring.lexicon import Lexicon, read_lexicon
 from rescoring.report.page import Report
 from rescoring.steps.rerank import Ranking
 from rescoring.tuning import Weights, read_weights
 
-MANIFEST, MODEL, WEIGHTS, LEXICON = "run.json", "model", "weights.json", "model1.safetensors"
-SOURCE_MODEL, PAGE = "source_model", "report.html"
-OWN_MODELS = (MODEL, SOURCE_MODEL)
-FORMAT, VERSION = "cslm-run", 1
+MODEL, SOURCE_MODEL = OWN_MODELS = ("model", "source_model")
+WEIGHTS, CONTROL_WEIGHTS, LEXICON, PAGE = "weights.json", "control.json", "model1.safetensors", "report.html"
+_LISTS = ("dev.rescored", "dev.best", "test.rescored", "test.best")
+RUN_MANIFEST = Manifest(
+    "run", version=1, command="run", unchecked=(*OWN_MODELS, WEIGHTS, CONTROL_WEIGHTS, PAGE, *_LISTS)
+)
 
 
 class Run(NamedTuple):
@@ -35,80 +37,36 @@ class Run(NamedTuple):
         return lambda nbest: self.weights.scores(with_all_features(nbest, models, self.scoring, source))
 
 
-def finish(folder: Path, models: Sequence[Path] | None, scoring: Scoring, report: Report) -> dict[str, Any]:
+def finish(folder: Path, models: Sequence[Path] | None, scoring: Scoring, report: Report) -> Figures:
     """Add the page and the manifest, and return the results. Without `models`, any is the run's own."""
     (folder / PAGE).write_text(report.html(), "utf-8", errors="replace")
     results = {part: judged.figures() for part, judged in report.parts.items()}
-    manifest = {
-        "format": FORMAT,
-        "version": VERSION,
+    contents = {
         "models": [link_to(path, folder) for path in models or ()],
+        "own_models": [name for name in OWN_MODELS if (folder / name).exists()],
         "scoring": asdict(scoring),
-        "model1_sha256": checksum(folder / LEXICON) if scoring.needs_lexicon else None,
-        "files": sorted(path.name for path in folder.iterdir()),
         "results": results,
     }
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+    RUN_MANIFEST.write(folder, contents)
     return results
 
 
 def read_run(folder: Path) -> Run:
-    manifest = _manifest(folder)
-    try:
-        if manifest["version"] > VERSION:
-            raise InputError(
-                f"{folder}: the run has format version {manifest['version']}, "
-                f"newer than this program's {VERSION}; upgrade cslm"
-            )
-        models = [follow(link, folder / MANIFEST) for link in manifest["models"]]
-        models += [folder / name for name in OWN_MODELS if name in manifest["files"]]
+    with RUN_MANIFEST.opened(folder) as manifest:
+        models = [follow(link, folder / RUN_MANIFEST.name) for link in manifest["models"]]
+        models += [folder / name for name in manifest["own_models"]]
         scoring = Scoring(**manifest["scoring"] | {"units": Units(**manifest["scoring"]["units"])})
-        lexicon = (
-            _checked_lexicon(folder / LEXICON, manifest["model1_sha256"]) if scoring.needs_lexicon else None
-        )
-        return Run(models, scoring, read_weights(folder / WEIGHTS), lexicon)
-    except (LookupError, TypeError):
-        raise _damaged(folder) from None
+    lexicon = read_lexicon(folder / LEXICON) if scoring.needs_lexicon else None
+    return Run(models, scoring, read_weights(folder / WEIGHTS), lexicon)
 
 
 def protect(folder: Path, output: Path) -> None:
     """New output may go into a run's folder, but not over what the run needs."""
-    if any(
-        output.resolve().is_relative_to(folder.resolve() / name)
-        for name in (MANIFEST, *OWN_MODELS, WEIGHTS, LEXICON)
-    ):
+    needed = (RUN_MANIFEST.name, *OWN_MODELS, WEIGHTS, LEXICON)
+    if any(output.resolve().is_relative_to(folder.resolve() / name) for name in needed):
         raise InputError(f"out={output}: would overwrite a part of run={folder}; name another place")
 
 
 def holds_only_a_run(folder: Path) -> bool:
-    try:
-        ours = {MANIFEST, *_manifest(folder).get("files", ())}
-    except InputError:
-        return False
     models = filter(Path.exists, (folder / name for name in OWN_MODELS))
-    return all(map(MODEL_MANIFEST.lists_all_of, models)) and all(
-        path.name in ours for path in folder.iterdir()
-    )
-
-
-def _checked_lexicon(path: Path, sha256: str) -> Lexicon:
-    lexicon = read_lexicon(path)
-    if checksum(path) != sha256:
-        raise InputError(f"{path}: has changed since the run; copy the folder again, or repeat `cslm run`")
-    return lexicon
-
-
-def _manifest(folder: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except OSError:
-        raise InputError(f"{folder}: has no {MANIFEST}; name a folder that `cslm run` wrote") from None
-    except ValueError:
-        raise _damaged(folder) from None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise _damaged(folder)
-    return manifest
-
-
-def _damaged(folder: Path) -> InputError:
-    return InputError(f"{folder}: its {MANIFEST} is damaged; copy the folder again, or repeat `cslm run`")
+    return RUN_MANIFEST.lists_all_of(folder) and all(map(MODEL_MANIFEST.lists_all_of, models))

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from cslm.causal.names import is_hub_name
+from cslm.disk.files import FilePath, files_in
+from cslm.disk.outputs import output_file
+from cslm.disk.workplace import Shard, Workplace
 from cslm.errors import InputError
-from cslm.files import FilePath, files_in, output_file
-from cslm.workplace import Shard, Workplace
-
-Notes = dict[str, Any]  # what a piece has to say, as JSON
+from rescoring.figures import Figures
 
 _log = logging.getLogger(__name__)
 
 
 class Piece(NamedTuple):
     number: int  # its place in the output
-    write: Callable[[IO[bytes]], Notes]
+    write: Callable[[IO[bytes]], Figures]
 
 
 def run_shard(
@@ -27,8 +27,8 @@ def run_shard(
     out: FilePath,
     inputs: Any,
     pieces: Callable[[], Iterable[Piece]],
-    summary: Callable[[list[Notes]], Notes],
-) -> Notes | None:
+    summary: Callable[[list[Figures]], Figures],
+) -> Figures | None:
     """Write the shard's pieces, if not yet done. The last to finish writes `out`, and returns the summary.
 
     `inputs` is JSON that differs whenever the output would. `summary` may refuse the pieces.

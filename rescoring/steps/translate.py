@@ -7,22 +7,23 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
-from cslm.cores import available_cores
-from cslm.errors import InputError
-from cslm.files import FilePath, Files, output_file, paths_of
+from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.outputs import output_file
+from cslm.disk.workplace import WHOLE, Shard
+from cslm.errors import InputError, check_range
 from cslm.loading import load_word_model
 from cslm.model import LanguageModel
 from cslm.threads import in_order
 from cslm.units import Units
-from cslm.workplace import WHOLE, Shard
+from rescoring.figures import Figures
 from rescoring.nbest import write_nbest
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.speech.casing import Recaser
 from rescoring.speech.networks import named_lines, only_count
 from rescoring.speech.reading import Hearing
-from rescoring.steps.shards import Notes, Piece, run_shard, stamp
+from rescoring.steps.shards import Piece, run_shard, stamp
 from rescoring.translation.added_models import with_models
-from rescoring.translation.limits import MOST_HYPOTHESES, Limits, check_range
+from rescoring.translation.limits import MOST_HYPOTHESES, Limits
 from rescoring.translation.search.decoder import decode, windows
 from rescoring.translation.source import read_source
 from rescoring.translation.store import Load, open_system
@@ -53,11 +54,11 @@ class Translation:
         if self.hypotheses and (self.recase or self.case_model):
             raise InputError("n-best lists are not recased; rerank them, and give the best to `cslm recase`")
 
-    def write(self, out: FilePath, load: Load, threads: int | None) -> Notes:
+    def write(self, out: FilePath, load: Load, threads: int | None) -> Figures:
         with output_file(out) as file:
             return _summary([piece.write(file) for piece in self._pieces(WHOLE, load, threads)])
 
-    def write_shard(self, out: FilePath, shard: Shard, load: Load, threads: int | None) -> Notes | None:
+    def write_shard(self, out: FilePath, shard: Shard, load: Load, threads: int | None) -> Figures | None:
         files = [self.system, self.source, self.weights, self.case_model, *self.models]
         settings = [
             self.hypotheses,
@@ -101,7 +102,7 @@ class Translation:
             }
             return Piece(number, partial(_write, text.getvalue(), notes))
 
-        return in_order(piece, filter(shard.takes, range(len(cuts))), threads or available_cores())
+        return in_order(piece, filter(shard.takes, range(len(cuts))), threads)
 
     def _recaser(self, system: System, load: Load) -> Callable[[Iterable[str]], Iterable[str]]:
         if self.case_model:
@@ -136,7 +137,7 @@ def translate(
     threads: int | None = None,
     device: str = "auto",
     **hearing: Any,
-) -> dict[str, Any]:
+) -> Figures:
     """Write each line's translation or, with `hypotheses`, its tokenised n-best list.
 
     `system` is a folder from `build`, or a moses.ini. `model` adds language models to its search.
@@ -164,12 +165,12 @@ def translate(
     return job.write(out, partial(load_word_model, device=device, threads=threads), threads)
 
 
-def _write(text: bytes, notes: Notes, file: IO[bytes]) -> Notes:
+def _write(text: bytes, notes: Figures, file: IO[bytes]) -> Figures:
     file.write(text)
     return notes
 
 
-def _summary(pieces: list[Notes]) -> Notes:
+def _summary(pieces: list[Figures]) -> Figures:
     sums = {key: sum(piece[key] for piece in pieces) for key in pieces[0]}
     sums["mean_score"] = sums.pop("score") / sums["sentences"]
     return sums

@@ -1,37 +1,13 @@
 """Tuning the weights of a file's features."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 
-from cslm.cores import available_cores
-from cslm.files import FilePath, Files, paths_of
+from cslm.disk.files import FilePath, Files, paths_of
 from rescoring import tuning
-from rescoring.metrics import Metric, References, metric_named
+from rescoring.figures import Figures
+from rescoring.metrics import Conventions, metric_named
 from rescoring.metrics.references import needed_references
-from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import Reading
-
-
-@dataclass(frozen=True)
-class Tuner:
-    metric: Metric
-    method: str
-    restarts: int
-    seed: int
-    threads: int | None
-    stabilise: bool = True
-
-    def __post_init__(self) -> None:
-        self._search()  # bad settings are refused before any list is read
-
-    def weights(self, nbest: NBest, references: References, init: tuning.Weights | None) -> tuning.Weights:
-        return tuning.tune(nbest, references, self.metric, self._search(), init)
-
-    def _search(self) -> tuning.Search:
-        threads = available_cores() if self.threads is None else self.threads
-        return tuning.Search(self.method, self.restarts, self.seed, threads, self.stabilise)
 
 
 def tune(
@@ -43,7 +19,7 @@ def tune(
     metric: str = "bleu",
     method: str = "mert",
     restarts: int = 20,
-    stabilise: bool = True,
+    stabilize: bool = True,
     tokenize: str = "none",
     ignore_case: bool = False,
     ignore_punctuation: bool = False,
@@ -54,13 +30,13 @@ def tune(
     acoustic_scale: float | None = None,
     seed: int = 0,
     threads: int | None = None,
-) -> dict[str, Any]:
+) -> Figures:
     """Write the weights under which the list's best hypotheses score best against the references.
 
     Several lists, from decoder runs over the same sentences, are pooled. `refs=None` takes the list's own.
     """
-    target = metric_named(metric, tokenize, ignore_case, ignore_punctuation, join_subwords)
-    tuner = Tuner(target, method, restarts, seed, threads, stabilise)
+    target = metric_named(metric, Conventions(tokenize, ignore_case, ignore_punctuation, join_subwords))
+    tuner = tuning.Tuner(target, tuning.Search(method, restarts, seed, threads, stabilize))
     start = None if init is None else tuning.read_weights(init)
     lists = tuning.read_pool(paths_of(nbest), Reading(format, manifest, beam_size, acoustic_scale))
     references = needed_references(lists, refs, "refs")

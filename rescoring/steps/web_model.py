@@ -1,15 +1,15 @@
 """From web counts to an ARPA file."""
 
 import time
-from typing import Any
 
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
 from cslm.backoff.web_counts import count_files, expanded, select
-from cslm.errors import InputError
-from cslm.files import FilePath, Files, paths_of, write_lines
+from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.outputs import write_lines
+from cslm.errors import InputError, check_range
 from cslm.text import Text
-from rescoring.translation.limits import check_range
+from rescoring.figures import Figures
 
 _LONGEST_ORDER = 9
 
@@ -23,7 +23,7 @@ def web_model(
     bigram_share: float = 0.75,
     lowercase: bool = False,
     corpus: FilePath | None = None,
-) -> dict[str, Any]:
+) -> Figures:
     """Write a model of those of Web 1T's n-grams that suit a tokenised text, and any `corpus` of them."""
     check_range("order", order, 2, _LONGEST_ORDER)
     if not 0 <= bigram_share <= 1:

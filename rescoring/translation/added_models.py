@@ -11,7 +11,7 @@ from cslm.units import Units
 from rescoring.features import language_models
 from rescoring.translation.search.models import SearchModel
 from rescoring.translation.store import Load
-from rescoring.translation.system import TUPLES, System
+from rescoring.translation.system import TUPLE_MODEL, System
 
 
 def with_models(system: System, paths: Sequence[Path], units: Units, load: Load) -> System:
@@ -21,8 +21,8 @@ def with_models(system: System, paths: Sequence[Path], units: Units, load: Load)
     for path in paths:
         model = load(path)
         stem = language_models.stem_of(model)
-        rival = TUPLES if stem == language_models.TUPLES else next(iter(system.models), "")
-        if rival == TUPLES and not system.has_tuples:
+        rival = TUPLE_MODEL if stem == language_models.TUPLE_STEM else next(iter(system.models), "")
+        if rival == TUPLE_MODEL and not system.has_tuples:
             raise InputError(f"{path}: reads tuples, and the system has none; give a tuple system")
         name, unknown = (_unused(each, taken) for each in (stem, language_models.UNKNOWN_STEMS[stem]))
         if model.backward:  # rescoring gives the next name to its right-to-left score
@@ -31,7 +31,7 @@ def with_models(system: System, paths: Sequence[Path], units: Units, load: Load)
             replace(model, units=model.units | units), path=path, unknown_feature=unknown
         )
         weights[unknown] = (0.0,)
-        if rival != TUPLES:
+        if rival != TUPLE_MODEL:
             warn_of_mismatch(models[name].model, next(iter(system.tables.values())).targets, name)
         heirs.setdefault(rival, []).append(name)
     for rival in heirs.keys() & system.models.keys():

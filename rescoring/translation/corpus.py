@@ -8,15 +8,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cslm.arrays.ragged import sentences_of
+from cslm.arrays.spans import offsets_of
+from cslm.bitexts import paired_files, paired_lines
+from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
-from cslm.files import FilePath, Files, paths_of
-from cslm.parallel import paired_files, paired_lines
-from cslm.ragged import sentences_of
-from cslm.spans import offsets_of
 from cslm.text import Text
 from rescoring.lexicon import Bitext, Lexicon, train_model1
 from rescoring.lexicon.bitext import LONGEST, usable_pairs
-from rescoring.translation.alignment import Links, align, read_links, symmetrised
+from rescoring.translation.alignment import Links, align, read_links, symmetrized
 from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.word_maps import WordMap
 
@@ -105,7 +105,7 @@ class AlignedText:
     corpora: np.ndarray  # each pair's
 
     @classmethod
-    def of(cls, parts: Sequence[Part], lowercase: bool, threads: int) -> Self:
+    def of(cls, parts: Sequence[Part], lowercase: bool, threads: int | None) -> Self:
         bitext, sizes = Bitext.join([part.bitext for part in parts]), [len(part.bitext) for part in parts]
         found: tuple[Links, ...] = ()
         if any(part.links is None for part in parts):
@@ -126,7 +126,7 @@ class AlignedText:
         return train_model1(self.bitext)
 
     def links(self, heuristic: str) -> Links:
-        return symmetrised(self.direct, self.inverse, self.bitext, heuristic)
+        return symmetrized(self.direct, self.inverse, self.bitext, heuristic)
 
     def by_corpus(self) -> list[Self]:
         return [self._take(np.flatnonzero(self.corpora == corpus)) for corpus in np.unique(self.corpora)]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from cslm.errors import InputError
+from cslm.errors import check_range
 
 UNLIMITED = -1
 FARTHEST = 62  # the columns beyond the first gap are the bits of one integer
@@ -30,8 +30,3 @@ class Limits:
 
     def overridden(self, **limits: int | None) -> Self:
         return replace(self, **{name: value for name, value in limits.items() if value is not None})
-
-
-def check_range(key: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most:
-        raise InputError(f"{key}={value}: must be from {least} to {most}")

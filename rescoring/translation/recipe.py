@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import yaml
 
-from cslm.errors import InputError
-from cslm.files import COMPRESSIONS, FilePath
+from cslm.disk.files import COMPRESSIONS, FilePath
+from cslm.errors import check_choice, check_range
 from cslm.recipe import CONF, LONGEST_ORDER
-from rescoring.translation.limits import LONGEST_PHRASE, MOST_HYPOTHESES, Limits, check_range
+from rescoring.translation.limits import LONGEST_PHRASE, MOST_HYPOTHESES, Limits
 
 if TYPE_CHECKING:
     from rescoring.translation.tokens import Tokenizer
@@ -28,7 +28,7 @@ class SystemRecipe:
     source_language: str | None
     target_language: str | None
     align_lowercase: bool
-    symmetrise: Annotated[Any, "names"]  # one or a list, for which OmegaConf has no type
+    symmetrize: Annotated[Any, "names"]  # one or a list, for which OmegaConf has no type
     phrase_length: int
     single_words: bool
     lexical: str
@@ -57,7 +57,7 @@ class SystemRecipe:
 
     def check(self) -> None:
         for heuristic in self.heuristics or ["[]"]:
-            check_choice("symmetrise", heuristic, SYMMETRISATIONS)
+            check_choice("symmetrize", heuristic, SYMMETRISATIONS)
         check_choice("lexical", self.lexical, ("links", "model1"))
         check_choice("combine", self.combine, ("alternatives", "intersection"))
         check_range("phrase_length", self.phrase_length, 1, LONGEST_PHRASE)
@@ -69,7 +69,7 @@ class SystemRecipe:
 
     @property
     def heuristics(self) -> list[str]:
-        names = self.symmetrise if isinstance(self.symmetrise, list | tuple) else [self.symmetrise]
+        names = self.symmetrize if isinstance(self.symmetrize, list | tuple) else [self.symmetrize]
         return list(dict.fromkeys(map(str, names)))
 
     def limits(self) -> Limits:
@@ -83,11 +83,6 @@ class SystemRecipe:
             Tokenizer(self.tokenize, self.source_language or source, self.lowercase),
             Tokenizer(self.tokenize, self.target_language or target, self.lowercase),
         )
-
-
-def check_choice(key: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{key}={value}: there is no such choice; give one of {', '.join(choices)}")
 
 
 def language_of(path: FilePath) -> str:

@@ -4,22 +4,25 @@ from functools import cache
 
 import numpy as np
 
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
-from cslm.strings import Strings
-from rescoring.speech.arrays import NetworkArrays
+from rescoring.speech.arrays import ConfusionArrays
 from rescoring.speech.reading import Hearing
 from rescoring.translation.limits import LONGEST_INPUT
 from rescoring.translation.tokens import Tokenizer
 
 
-def read_source(path: FilePath, tokenizer: Tokenizer, hearing: Hearing) -> NetworkArrays:
+def read_source(path: FilePath, tokenizer: Tokenizer, hearing: Hearing) -> ConfusionArrays:
     heard = hearing.read(path)
     if isinstance(heard, Strings):
-        source, unit = NetworkArrays.of_text(tokenizer.text(heard)), "words"
+        source, unit = ConfusionArrays.of_text(tokenizer.text(heard)), "words"
     else:
         split = cache(tokenizer.split_word)
-        source, unit = NetworkArrays.of([hearing.network(each).respelled(split) for each in heard]), "columns"
+        source, unit = (
+            ConfusionArrays.of([hearing.network(each).respelled(split) for each in heard]),
+            "columns",
+        )
     if not len(source):
         raise InputError(f"{path}: the file is empty; check the step that wrote it")
     for row in np.flatnonzero(source.lengths > LONGEST_INPUT)[:1]:

@@ -8,10 +8,11 @@ from typing import Any
 import safetensors.numpy
 
 from cslm.backoff import BackoffTable
+from cslm.disk.files import FilePath
+from cslm.disk.links import follow, link_to
+from cslm.disk.manifest import Manifest
+from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
-from cslm.files import FilePath, write_lines
-from cslm.links import follow, link_to
-from cslm.manifest import Manifest
 from cslm.model import LanguageModel
 from cslm.text import Text
 from cslm.vocabulary import Vocabulary

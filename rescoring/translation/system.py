@@ -8,7 +8,7 @@ import numpy as np
 
 from cslm.backoff import BackoffTable
 from cslm.errors import InputError
-from rescoring.nbest.lists import UNKNOWN_WORDS
+from rescoring.nbest.lists import UNKNOWN_WORDS, WORD_PENALTY
 from rescoring.translation.limits import Limits
 from rescoring.translation.search.models import SearchModel
 from rescoring.translation.tables import PairTable
@@ -17,11 +17,11 @@ from rescoring.tuning.weights import MOSES_PENALTY, DenseWeights, Weights
 
 # Features have Moses's names, signs and order, so that lists and weights pass between the two.
 REORDERING, DISTORTION = "LexicalReordering0", "Distortion0"
-WORDS, PHRASES, POSTERIOR = "WordPenalty0", "PhrasePenalty0", "InputFeature0"
-TUPLES, LEXICON = "TupleModel0", "Lexicon0"  # a tuple system's model over tuples, and its table
+PHRASE_PENALTY, POSTERIOR = "PhrasePenalty0", "InputFeature0"
+TUPLE_MODEL, LEXICON = "TupleModel0", "Lexicon0"  # a tuple system's model over tuples, and its table
 OVER_TUPLES = "Tuple"  # starts the name of every model that reads tuples
 
-_STARTING_WEIGHTS = {REORDERING: 0.3, DISTORTION: 0.3, WORDS: -1.0, UNKNOWN_WORDS: -MOSES_PENALTY}
+_STARTING_WEIGHTS = {REORDERING: 0.3, DISTORTION: 0.3, WORD_PENALTY: -1.0, UNKNOWN_WORDS: -MOSES_PENALTY}
 _STARTING_MODEL_WEIGHT, _OTHER_STARTING_WEIGHT = 0.5, 0.2
 
 
@@ -40,13 +40,15 @@ class System:
 
     @property
     def has_tuples(self) -> bool:
-        return TUPLES in self.models
+        return TUPLE_MODEL in self.models
 
     @cached_property
     def names(self) -> dict[str, slice]:
         """Each feature's columns."""
         widths = {REORDERING: self.reordering.width} if self.reordering is not None else {}
-        widths |= dict.fromkeys([DISTORTION, *self.models, WORDS, *([] if self.has_tuples else [PHRASES])], 1)
+        widths |= dict.fromkeys(
+            [DISTORTION, *self.models, WORD_PENALTY, *([] if self.has_tuples else [PHRASE_PENALTY])], 1
+        )
         widths |= {name: table.width for name, table in self.tables.items()}
         widths |= {model.unknown_feature: 1 for model in self.models.values() if model.unknown_feature}
         widths |= dict.fromkeys([*[POSTERIOR] * self.has_posterior, UNKNOWN_WORDS], 1)

@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cslm.ragged import distinct_rows, distinct_sentences, ranges, row_numbers, sentences_of
-from cslm.spans import offsets_of
+from cslm.arrays.ragged import distinct_rows, distinct_sentences, ranges, row_numbers, sentences_of
+from cslm.arrays.spans import offsets_of
 from cslm.text import Text
 from cslm.vocabulary import Vocabulary
 

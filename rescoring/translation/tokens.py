@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from cslm.errors import InputError
-from cslm.files import FilePath
-from cslm.strings import Strings
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
+from cslm.errors import InputError, check_choice
 from cslm.text import Text
 
 SCHEMES = ("moses", "none")
@@ -50,8 +50,7 @@ class Tokenizer:
     lowercase: bool = False
 
     def __post_init__(self) -> None:
-        if self.scheme not in SCHEMES:
-            raise InputError(f"tokenize={self.scheme}: no such tokeniser; choose {' or '.join(SCHEMES)}")
+        check_choice("tokenize", self.scheme, SCHEMES)
         if not re.fullmatch("[a-z]{2,3}", self.language):
             raise InputError(
                 f"'{self.language}' is not a language code; "

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from cslm.backoff import BackoffTable
 from cslm.backoff.kneser_ney import estimate
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
 from cslm.model import LanguageModel
 from cslm.stopwatch import Stopwatch
 from cslm.text import Text
@@ -19,7 +19,7 @@ from rescoring.translation.moses.tables import read_moses_table
 from rescoring.translation.phrases.training import train_phrases
 from rescoring.translation.recipe import SystemRecipe, language_of
 from rescoring.translation.search.models import SearchModel
-from rescoring.translation.system import LEXICON, TUPLES, System
+from rescoring.translation.system import LEXICON, TUPLE_MODEL, System
 from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.tuples.training import train_tuples
 from rescoring.translation.word_maps import WordMap
@@ -72,7 +72,7 @@ def train_system(
     materials: Materials,
     recipe: SystemRecipe,
     load: Callable[[Path], LanguageModel],
-    threads: int,
+    threads: int | None,
     watch: Stopwatch,
 ) -> Trained:
     source, target = materials.tokenizers(recipe)
@@ -90,7 +90,7 @@ def train_system(
     tuple_text = reordering = None
     if kind == "tuple":
         table, tuple_model, tuple_text = watch.timed("extract", train_tuples)(text, recipe)
-        tables, models[TUPLES] = {LEXICON: table}, SearchModel.of(tuple_model)
+        tables, models[TUPLE_MODEL] = {LEXICON: table}, SearchModel.of(tuple_model)
     else:
         own_tables, reordering = watch.timed("extract", train_phrases)(text, recipe)
         tables = {

@@ -6,14 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cslm.files import FilePath, Files, paths_of
-from cslm.ragged import distinct_rows, row_numbers
-from cslm.spans import offsets_of
+from cslm.arrays.ragged import distinct_rows, row_numbers
+from cslm.arrays.spans import offsets_of
+from cslm.disk.files import FilePath, Files, paths_of
 from cslm.threads import in_order
 from rescoring.metrics import Metric, References
 from rescoring.metrics.references import read_references, reference_files
 from rescoring.nbest.lists import UNKNOWN_WORDS
-from rescoring.speech.arrays import NetworkArrays
+from rescoring.speech.arrays import ConfusionArrays
 from rescoring.speech.networks import only_count
 from rescoring.speech.reading import Hearing
 from rescoring.translation.search.decoder import decode, windows
@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 
 
 class DevSet(NamedTuple):
-    source: NetworkArrays
+    source: ConfusionArrays
     references: list[list[str]]
 
     @classmethod

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
 from cslm.text import Text
 from cslm.vocabulary import END, UNKNOWN, Vocabulary
 from rescoring.translation.tokens import Tokenizer

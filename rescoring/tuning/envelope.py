@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import helper, lean_kernel
+from cslm.arrays.jit import helper, lean_kernel
 
 _SLACK = 1e-9  # lowers the chords, so that rounding cannot drop a point that lies on one
 _FAR = 64.0  # a step; scores and slopes are of about one size
@@ -52,7 +52,7 @@ def envelopes(lines: Lines, offsets: np.ndarray) -> tuple[np.ndarray, Changes]:
 @helper
 def _key(value: float, line: int) -> int:
     """An integer that sorts about as the value does, and ends in the line's number."""
-    bits = np.float64(value).view(np.int64)
+    bits = int(np.float64(value).view(np.int64))
     return (bits ^ (bits >> 63 & _MAGNITUDE)) & ~_LINE_NUMBER | line
 
 
@@ -97,7 +97,9 @@ def _first_winner(scores: np.ndarray, slopes: np.ndarray, contenders: np.ndarray
     """At minus infinity; of equal lines, the earliest."""
     winner = contenders[0]
     for line in contenders:
-        if slopes[line] < slopes[winner] or (slopes[line] == slopes[winner] and scores[line] > scores[winner]):
+        if slopes[line] < slopes[winner] or (
+            slopes[line] == slopes[winner] and scores[line] > scores[winner]
+        ):
             winner = line
     return winner
 

@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
+from cslm.disk.files import FilePath, read_utf8
 from cslm.errors import InputError
-from cslm.files import FilePath, read_utf8
 from rescoring.tuning.weights import MOSES_PENALTY, DenseWeights, HiddenPenalty, Weights
 
 _UNKNOWN_WORDS = "UnknownWordPenalty0"  # it has a weight, but no column in a list

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from cslm.arrays.ragged import distinct_rows, joined
+from cslm.arrays.spans import offsets_of
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
-from cslm.ragged import distinct_rows, joined
-from cslm.spans import offsets_of
-from cslm.strings import Strings
 from rescoring.nbest import read_nbest
 from rescoring.nbest.lists import NBest, SparseFeatures
 from rescoring.nbest.options import RECOGNISED, Reading
@@ -44,9 +44,9 @@ def read_pool(paths: Sequence[FilePath], reading: Reading = RECOGNISED) -> NBest
 
 
 def _check_alike(run: NBest, path: FilePath, pool: NBest, last: FilePath) -> None:
-    if sorted(_labels(run)) != sorted(_labels(pool)):
+    if sorted(run.labels) != sorted(pool.labels):
         raise InputError(
-            f"{path}: has the features {' '.join(_labels(run))}, but {last} has {' '.join(_labels(pool))}; "
+            f"{path}: has the features {' '.join(run.labels)}, but {last} has {' '.join(pool.labels)}; "
             "pool lists from one decoder, rescored in the same way"
         )
     if unshared := set(run.ids) ^ set(pool.ids):
@@ -54,10 +54,6 @@ def _check_alike(run: NBest, path: FilePath, pool: NBest, last: FilePath) -> Non
             f"{path}: has {len(run.ids)} sentences and {last} has {len(pool.ids)}, and sentence "
             f"{min(unshared)} is in only one of them; pool lists of the same sentences"
         )
-
-
-def _labels(nbest: NBest) -> list[str]:
-    return [f"{name}({columns.stop - columns.start})" for name, columns in nbest.names.items()]
 
 
 def _restated(run: NBest, path: FilePath, weights: Weights, levels: dict[str, float]) -> NBest:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
+from cslm.arrays.jit import kernel
 from rescoring.metrics import Metric
 from rescoring.nbest.lists import best_rows
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.errors import InputError
+from cslm.errors import InputError, check_choice
+from cslm.threads import available_cores
 from rescoring.tuning import gradient, mert, simplex
 from rescoring.tuning.problem import Point, Problem, normalised, standardised
 
@@ -34,14 +35,13 @@ class Search:
     method: str = "mert"
     restarts: int = 20
     seed: int = 0
-    threads: int = 1
-    stabilise: bool = True
+    threads: int | None = None  # by default, every core
+    stabilize: bool = True
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise InputError(f"method={self.method}: no such tuner; choose one of {', '.join(METHODS)}")
+        check_choice("method", self.method, METHODS)
         for name, least in (("restarts", 0), ("seed", 0), ("threads", 1)):
-            if (value := getattr(self, name)) < least:
+            if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"{name}={value} is out of range; give {least} or more")
 
     def run(self, problem: Problem, starts: Sequence[np.ndarray]) -> Found:
@@ -62,7 +62,7 @@ class Search:
         if self.method == "gradient":
             return gradient.ascend(problem, leader)
         origins = [start.weights for start in starts]
-        if not self.stabilise:
+        if not self.stabilize:
             return self._climbs(problem, origins, leader.weights, _FARTHEST)[0]
         centre = gradient.smooth_optimum(problem, leader.weights)
         peaks = self._climbs(problem, [*origins, centre], centre, _FARTHEST_STABLE)
@@ -77,7 +77,7 @@ class Search:
         rng = np.random.default_rng(self.seed)
         origins = origins + [_random_point(centre, farthest, rng) for _ in range(self.restarts)]
         # Each climb draws from its own generator, so that threads cannot change what it gets.
-        with ThreadPoolExecutor(self.threads) as pool:
+        with ThreadPoolExecutor(self.threads or available_cores()) as pool:
             peaks = pool.map(partial(_CLIMBS[self.method], problem), origins, rng.spawn(len(origins)))
             return _ranked(list(peaks))
 

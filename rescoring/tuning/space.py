@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cslm.spans import offsets_of
+from cslm.arrays.spans import offsets_of
 from rescoring.metrics import Metric
 from rescoring.nbest.lists import NBest
 from rescoring.tuning.problem import Problem

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
 
 from rescoring.metrics import Metric, References
 from rescoring.nbest.lists import NBest
@@ -18,35 +19,39 @@ _ROUNDING = 1e-6  # in points of the metric
 _log = logging.getLogger(__name__)
 
 
-def tune(
-    nbest: NBest, references: References, metric: Metric, search: Search, init: Weights | None = None
-) -> Weights:
-    """Weights under which the list scores at least as well as in the first pass, and as under `init`.
+class Tuner(NamedTuple):
+    metric: Metric
+    search: Search
 
-    Where a feature was replaced, the first pass is out of reach: only its hidden penalty is kept.
-    """
-    first_pass = first_pass_weights(nbest)
-    starts = [_completed(init, nbest), first_pass] if init else [first_pass]
-    statistics = metric.statistics(nbest.texts, nbest.offsets, references)
+    def weights(self, nbest: NBest, references: References, init: Weights | None = None) -> Weights:
+        """Those under which the list scores at least as well as in the first pass, and as under `init`.
 
-    space = Space.around(starts, nbest, first_pass.hidden_penalty)
-    found = search.run(space.problem(statistics, metric), [space.vector(start) for start in starts])
-    if frozen := tuple(compress(space.names(), found.is_frozen)):
-        _log.info("not tuned, as constant within every list: %s", ", ".join(frozen))
+        Where a feature was replaced, the first pass is out of reach: only its hidden penalty is kept.
+        """
+        first_pass = first_pass_weights(nbest)
+        starts = [_completed(init, nbest), first_pass] if init else [first_pass]
+        statistics = self.metric.statistics(nbest.texts, nbest.offsets, references)
 
-    # Rounded totals can rank better by luck, so the last word goes to the weights as they will be applied.
-    candidates = [space.weights(found.weights), *starts]
-    if not nbest.has_replaced_feature:
-        candidates.append(_completed(Weights({}, total=1.0), nbest))
-    whole_list = Problem(nbest.features.T, statistics, nbest.offsets, metric)
-    merits = [whole_list.merit(_as_saved(weights).scores(nbest)) for weights in candidates]
-    if merits[0] < found.merit - _ROUNDING:
-        _log.warning(
-            "the search reached %.2f, but its weights rerank to %.2f; check the features for extreme values",
-            abs(found.merit),
-            abs(merits[0]),
+        space = Space.around(starts, nbest, first_pass.hidden_penalty)
+        found = self.search.run(
+            space.problem(statistics, self.metric), [space.vector(start) for start in starts]
         )
-    return replace(candidates[merits.index(max(merits))], frozen=frozen)
+        if frozen := tuple(compress(space.names(), found.is_frozen)):
+            _log.info("not tuned, as constant within every list: %s", ", ".join(frozen))
+
+        # Rounded totals can rank better by luck, so the weights as they will be applied have the last word.
+        candidates = [space.weights(found.weights), *starts]
+        if not nbest.has_replaced_feature:
+            candidates.append(_completed(Weights({}, total=1.0), nbest))
+        whole_list = Problem(nbest.features.T, statistics, nbest.offsets, self.metric)
+        merits = [whole_list.merit(_as_saved(weights).scores(nbest)) for weights in candidates]
+        if merits[0] < found.merit - _ROUNDING:
+            _log.warning(
+                "the search reached %.2f, but its weights rerank to %.2f; look for extreme feature values",
+                abs(found.merit),
+                abs(merits[0]),
+            )
+        return replace(candidates[merits.index(max(merits))], frozen=frozen)
 
 
 def _as_saved(weights: Weights) -> Weights:

@@ -4,8 +4,9 @@ import json
 import math
 from typing import Any
 
+from cslm.disk.files import FilePath, read_utf8
 from cslm.errors import InputError
-from cslm.files import FilePath, read_utf8
+from rescoring.nbest.formats.documents import without_repeats
 from rescoring.tuning.moses_ini import read_moses_ini
 from rescoring.tuning.weights import FORMAT, VERSION, DenseWeights, HiddenPenalty, Weights
 
@@ -20,25 +21,14 @@ def parse_weights(text: str, path: FilePath) -> Weights:
     if not text.lstrip().startswith("{") and f'"{FORMAT}"' not in text:
         return read_moses_ini(text, path)
     try:
-        return _from_json(json.loads(text, parse_int=float, object_pairs_hook=_without_repeats), path)
+        return _from_json(json.loads(text, parse_int=float, object_pairs_hook=without_repeats), path)
     except json.JSONDecodeError as error:
         cause = f"truncated or not valid JSON ({error.msg})"
         raise InputError(f"{path}:{error.lineno}: {cause}; correct it, or tune again") from None
-    except _Damage as damage:
+    except InputError:
+        raise
+    except ValueError as damage:  # valid JSON, but not as `Weights.save` writes it
         raise InputError(f"{path}: {damage}; correct it, or tune again") from None
-
-
-class _Damage(Exception):
-    """Valid JSON that is not what `Weights.save` writes."""
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    table: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in table:
-            raise _Damage(f"{key!r} occurs twice")
-        table[key] = value
-    return table
 
 
 def _from_json(content: object, path: FilePath) -> Weights:
@@ -47,7 +37,7 @@ def _from_json(content: object, path: FilePath) -> Weights:
     if (version := _number(content.get("version"), "version")) > VERSION:
         raise InputError(f"{path}: has version {version:g}, but this cslm reads {VERSION}; upgrade cslm")
     if unknown := [key for key in content if key not in _KEYS]:
-        raise _Damage(f"has the unknown key {unknown[0]!r}")
+        raise ValueError(f"has the unknown key {unknown[0]!r}")
     dense = _dense(content.get("dense"), "dense")
     sparse = _table(content.get("sparse", {}), "sparse")
     hidden = content.get("hidden_penalty")
@@ -63,10 +53,10 @@ def _from_json(content: object, path: FilePath) -> Weights:
 def _hidden_penalty(content: dict[str, Any], dense: DenseWeights) -> HiddenPenalty:
     size, first_pass = _number(content.get("size"), "size"), _dense(content.get("first_pass"), "first_pass")
     if not size:
-        raise _Damage("the hidden penalty's size is 0, where no penalty is written as null")
+        raise ValueError("the hidden penalty's size is 0, where no penalty is written as null")
     for name in first_pass.keys() & dense.keys():
         if len(first_pass[name]) != len(dense[name]):
-            raise _Damage(f"{name!r} has {len(dense[name])} weights, but not as many in 'first_pass'")
+            raise ValueError(f"{name!r} has {len(dense[name])} weights, but not as many in 'first_pass'")
     return HiddenPenalty(size, first_pass)
 
 
@@ -79,11 +69,11 @@ def _dense(value: object, key: str) -> DenseWeights:
 
 def _table(value: object, key: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise _Damage(f"{key!r} is missing, or not a table in braces")
+        raise ValueError(f"{key!r} is missing, or not a table in braces")
     return value
 
 
 def _number(value: object, key: str) -> float:
     if not isinstance(value, float) or not math.isfinite(value):
-        raise _Damage(f"{key!r} needs a finite number, not {json.dumps(value)[:40]}")
+        raise ValueError(f"{key!r} needs a finite number, not {json.dumps(value)[:40]}")
     return value

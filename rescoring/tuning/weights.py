@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
+from cslm.disk.files import FilePath
+from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from cslm.files import FilePath, output_file
 from rescoring.nbest.lists import REPLACED_PREFIX, UNKNOWN_WORDS, NBest
 
 FORMAT, VERSION = "cslm-weights", 1

@@ -50,7 +50,7 @@ def model_of(tiny_model, small_corpus, new_corpus, other_arpa, tmp_path_factory)
         changes, backoff = {
             "arpa": ({}, other_arpa),
             "arpa shortlist": ({"shortlist": samples.SHORTLIST, "order": 2}, other_arpa),
-            "blocks": ({"blocks": 2, "activation": "relu", "tied": False, "precision": "bf16"}, None),
+            "blocks": ({"blocks": 2, "activation": "tanh", "tied": False, "precision": "bf16"}, None),
         }[kind]
         samples.train(small_corpus, folder, samples.recipe(projections=[8], **changes), backoff=backoff)
         return folder

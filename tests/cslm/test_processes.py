@@ -5,7 +5,7 @@ import time
 import pytest
 
 from cslm import InputError
-from cslm.files import output_file
+from cslm.disk.outputs import output_file
 from cslm.processes import in_processes
 
 

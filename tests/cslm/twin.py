@@ -14,7 +14,6 @@ from tests.cslm.backoff.twins import LN_10, arpa_entries, backed_off
 _erf = np.vectorize(math.erf)
 ACTIVATIONS = {
     "tanh": np.tanh,
-    "relu": lambda x: np.maximum(x, 0),
     "gelu": lambda x: x * (1 + _erf(x / math.sqrt(2))) / 2,
 }
 

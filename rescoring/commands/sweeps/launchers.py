@@ -11,8 +11,8 @@ from typing import Self
 from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig
 
-from cslm.cores import available_cores
 from cslm.errors import InputError
+from cslm.threads import available_cores
 from rescoring.commands.sweeps import slurm
 from rescoring.commands.sweeps.scratch import Scratch
 

@@ -1,13 +1,13 @@
-"""Names for runs and their outputs. They depend only on the swept values, so a repeat finds them again."""
+"""Names for trials and their outputs. They depend only on the swept values, so a repeat finds them again."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from cslm.files import COMPRESSIONS
+from cslm.disk.files import COMPRESSIONS
 
-Values = dict[str, str]  # the swept keys of one run
+Values = dict[str, str]  # the swept keys of one trial
 
 _LONGEST_TAG = 120  # bytes; a file's name has 255
 
@@ -17,7 +17,7 @@ def label(values: Values) -> str:
 
 
 def distinct_paths(paths: Sequence[Path | None], values: Sequence[Values]) -> list[Path | None]:
-    """Paths that several runs share get the values in which those runs differ: `a.seed=1.txt.gz`."""
+    """Paths that several trials share get the values in which those trials differ: `a.seed=1.txt.gz`."""
     sharers = defaultdict(list)
     for number, path in enumerate(paths):
         if path is not None and not _is_stream(path):
@@ -36,11 +36,14 @@ def _is_stream(path: Path) -> bool:
     return path == Path("/dev/stdout") or path.is_char_device() or path.is_fifo()
 
 
-def _tags(runs: list[Values]) -> list[str]:
-    keys = [key for key in runs[0] if len({run[key] for run in runs}) > 1]
+def _tags(trials: list[Values]) -> list[str]:
+    keys = [key for key in trials[0] if len({trial[key] for trial in trials}) > 1]
     ends = [key.rpartition(".")[2] for key in keys]
     columns = [
-        [f"{end if ends.count(end) == 1 else key}={word}" for word in _words([run[key] for run in runs])]
+        [
+            f"{end if ends.count(end) == 1 else key}={word}"
+            for word in _words([trial[key] for trial in trials])
+        ]
         for key, end in zip(keys, ends, strict=True)
     ]
     tags = [

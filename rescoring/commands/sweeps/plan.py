@@ -1,4 +1,4 @@
-"""Expands a command line into runs, one for each combination of swept values, and those into jobs."""
+"""Expands a command line into trials, one for each combination of swept values, and those into jobs."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ class Job:
 
 
 @dataclass
-class Run:
+class Trial:
     """What gives one output: a single job, or one for each shard."""
 
     values: Values
@@ -40,23 +40,23 @@ def asks_for_shards(config: Any) -> bool:
     return getattr(config, "shards", 1) > 1 and config.shard is None
 
 
-def plan(name: str, master: DictConfig, loader: ConfigLoader) -> list[Run]:
-    runs: dict[tuple[str, ...], Run] = {}
+def plan(name: str, master: DictConfig, loader: ConfigLoader) -> list[Trial]:
+    trials: dict[tuple[str, ...], Trial] = {}
     for values, overrides in _combinations(master, loader):
         values.pop("shard", None)  # shards that are swept by hand still make one output
-        run = runs.setdefault(tuple(values.values()), Run(values))
+        trial = trials.setdefault(tuple(values.values()), Trial(values))
         try:
-            settings = _settings(name, loader.load_sweep_config(master, overrides), len(runs) - 1)
-            run.jobs += _jobs(values, overrides, settings)
+            settings = _settings(name, loader.load_sweep_config(master, overrides), len(trials) - 1)
+            trial.jobs += _jobs(values, overrides, settings)
         except InputError as mistake:
-            run.mistake = str(mistake)
+            trial.mistake = str(mistake)
         except CONFIG_ERRORS as error:
-            run.mistake = explained(name, error)
-    for run in runs.values():
-        if run.mistake:
-            run.jobs.clear()
-    _separate_outputs(list(runs.values()), master, getattr(registered(name), "KEYS_SHARING_OUT", ()))
-    return list(runs.values())
+            trial.mistake = explained(name, error)
+    for trial in trials.values():
+        if trial.mistake:
+            trial.jobs.clear()
+    _separate_outputs(list(trials.values()), master, getattr(registered(name), "KEYS_SHARING_OUT", ()))
+    return list(trials.values())
 
 
 def _combinations(master: DictConfig, loader: ConfigLoader) -> Iterator[tuple[Values, list[str]]]:
@@ -90,7 +90,7 @@ def _as_typed(value: Any) -> str:
 
 
 def _settings(name: str, config: DictConfig, number: int) -> Any:
-    """Interpolations are resolved here, once, so that the shards of a run cannot disagree on them."""
+    """Interpolations are resolved here, once, so that the shards of a trial cannot disagree on them."""
     before = HydraConfig.instance().cfg
     config.hydra.job.id = config.hydra.job.num = number
     try:
@@ -117,22 +117,24 @@ def _jobs(values: Values, overrides: list[str], settings: Any) -> list[Job]:
     ]
 
 
-def _asked(key: str, runs: list[Run], master: DictConfig) -> list[Path | None]:
-    """A run with a mistake still counts as sharing a fixed path, so that mending it renames no other's."""
+def _asked(key: str, trials: list[Trial], master: DictConfig) -> list[Path | None]:
+    """A trial with a mistake still counts as sharing a fixed path, so that mending it renames no other's."""
     is_fixed = key in master and not OmegaConf.is_interpolation(master, key)
-    return [run.output(key) if run.jobs else master[key] if is_fixed else None for run in runs]
+    return [trial.output(key) if trial.jobs else master[key] if is_fixed else None for trial in trials]
 
 
-def _separate_outputs(runs: list[Run], master: DictConfig, sharing: Sequence[str]) -> None:
-    """Runs that differ only in the `sharing` keys keep one `out`."""
-    asked, reports = _asked("out", runs, master), _asked("report", runs, master)
-    values = [run.values for run in runs]
-    outs = distinct_paths(asked, [{key: run[key] for key in run if key not in sharing} for run in values])
+def _separate_outputs(trials: list[Trial], master: DictConfig, sharing: Sequence[str]) -> None:
+    """Trials that differ only in the `sharing` keys keep one `out`."""
+    asked, reports = _asked("out", trials, master), _asked("report", trials, master)
+    values = [trial.values for trial in trials]
+    outs = distinct_paths(
+        asked, [{key: trial[key] for key in trial if key not in sharing} for trial in values]
+    )
     for number, (report, old, new) in enumerate(zip(reports, asked, outs, strict=True)):
-        if report and old and new and old in report.parents:  # it belongs in the run's own folder
+        if report and old and new and old in report.parents:  # it belongs in the trial's own folder
             reports[number] = new / report.relative_to(old)
-    for run, out, report in zip(runs, outs, distinct_paths(reports, values), strict=True):
-        for job in run.jobs:
+    for trial, out, report in zip(trials, outs, distinct_paths(reports, values), strict=True):
+        for job in trial.jobs:
             job.settings.report = report
             if out is not None:
                 job.settings.out = out

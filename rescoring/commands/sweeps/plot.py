@@ -1,9 +1,11 @@
-"""A dot plot as one SVG: a row for each run and a panel for each figure, so that any values can be swept."""
+"""A dot plot as one SVG: a row for each trial and a panel for each figure, so any values can be swept."""
 
 import math
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from html import escape
+from xml.etree.ElementTree import Element, tostring
+
+from rescoring.report.markup import tag
 
 # Pixels. The font is monospaced, so that a text's width is known without measuring it.
 _CHARACTER, _ROW, _MARGIN, _GAP, _TOP, _NARROWEST_PANEL = 7.3, 24, 20, 28, 84, 220
@@ -18,12 +20,12 @@ def formatted(number: float | None) -> str:
 def dot_plot(
     title: str,
     keys: Sequence[str],
-    runs: Sequence[Sequence[str]],
+    trials: Sequence[Sequence[str]],
     figures: Mapping[str, Sequence[float | None]],
 ) -> str:
-    shapes = [_text(_MARGIN, 30, title, 'font-size="16" font-weight="bold"')]
+    shapes = [_text(_MARGIN, 30, title, font_size=16, font_weight="bold")]
     left: float = _MARGIN
-    for key, values in zip(keys, zip(*runs, strict=True), strict=True):
+    for key, values in zip(keys, zip(*trials, strict=True), strict=True):
         shapes.append(_heading(left, key))
         shapes += (_text(left, _middle(row), value) for row, value in enumerate(values))
         left += max(map(_width, (key, *values))) + _GAP
@@ -31,20 +33,19 @@ def dot_plot(
         width = max(_NARROWEST_PANEL, _width(name))
         shapes += [_heading(left, name), *_panel(left, width, numbers)]
         left += width + _GAP
-    width, height = max(left - _GAP, _width(title) * 1.5) + _MARGIN, _TOP + _ROW * len(runs) + 44
+    width, height = round(max(left - _GAP, _width(title) * 1.5) + _MARGIN), _TOP + _ROW * len(trials) + 44
     stripes = (
-        f'<rect x="10" y="{_TOP + _ROW * row}" width="{width - 20:.0f}" height="{_ROW}" fill="{_STRIPE}"/>'
-        for row in range(0, len(runs), 2)
+        tag("rect", x=10, y=_TOP + _ROW * row, width=width - 20, height=_ROW, fill=_STRIPE)
+        for row in range(0, len(trials), 2)
     )
-    opening = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}" '
-        f'viewBox="0 0 {width:.0f} {height}" font-family="monospace" font-size="12" fill="{_INK}">'
-    )
-    background = '<rect width="100%" height="100%" fill="white"/>'
-    return "\n".join([opening, background, *stripes, *shapes, "</svg>\n"])
+    background = tag("rect", width="100%", height="100%", fill="white")
+    size = {"width": width, "height": height, "viewBox": f"0 0 {width} {height}"}
+    style = {"font_family": "monospace", "font_size": 12, "fill": _INK}
+    plot = tag("svg", background, *stripes, *shapes, xmlns="http://www.w3.org/2000/svg", **size, **style)
+    return f"{tostring(plot, 'unicode')}\n"
 
 
-def _panel(left: float, width: float, numbers: Sequence[float | None]) -> Iterator[str]:
+def _panel(left: float, width: float, numbers: Sequence[float | None]) -> Iterator[Element]:
     """The axis spans just the figures, as the differences are what a sweep is for."""
     drawn = {
         row: round(number, _DECIMALS)  # or differences too small to print would fill the panel
@@ -56,15 +57,15 @@ def _panel(left: float, width: float, numbers: Sequence[float | None]) -> Iterat
     length = width - 16 - max(_width(formatted(number)) for number in numbers)
     bottom = _TOP + _ROW * len(numbers) + 4
     if drawn:
-        yield f'<path d="M{start:.0f} {bottom + 4}v-4h{length:.0f}v4" fill="none" stroke="{_FAINT}"/>'
-        yield _text(left, bottom + 14, formatted(low), f'fill="{_FAINT}"')
+        yield tag("path", d=f"M{start:.0f} {bottom + 4}v-4h{length:.0f}v4", fill="none", stroke=_FAINT)
+        yield _text(left, bottom + 14, formatted(low), fill=_FAINT)
         if high > low:
-            yield _text(start + length, bottom + 14, formatted(high), f'fill="{_FAINT}" text-anchor="middle"')
+            yield _text(start + length, bottom + 14, formatted(high), fill=_FAINT, text_anchor="middle")
     for row, number in enumerate(numbers):
         x = start + (length * (drawn[row] - low) / (high - low) if row in drawn and high > low else 0)
         if row in drawn:
-            yield f'<path d="M{start:.0f} {_middle(row)}H{x:.1f}" stroke="{_FAINT}" stroke-dasharray="1 3"/>'
-            yield f'<circle cx="{x:.1f}" cy="{_middle(row)}" r="4.5" fill="{_DOT}"/>'
+            yield tag("path", d=f"M{start:.0f} {_middle(row)}H{x:.1f}", stroke=_FAINT, stroke_dasharray="1 3")
+            yield tag("circle", cx=f"{x:.1f}", cy=_middle(row), r=4.5, fill=_DOT)
         yield _text(x + 10, _middle(row), formatted(number))
 
 
@@ -76,10 +77,10 @@ def _width(text: str) -> float:
     return _CHARACTER * sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
-def _heading(x: float, text: str) -> str:
-    return _text(x, _TOP - 16, text, 'font-weight="bold"')
+def _heading(x: float, text: str) -> Element:
+    return _text(x, _TOP - 16, text, font_weight="bold")
 
 
-def _text(x: float, middle: float, text: str, style: str = "") -> str:
+def _text(x: float, middle: float, text: str, **style: object) -> Element:
     legal = "".join(letter if letter.isprintable() else "\ufffd" for letter in text)  # XML has no controls
-    return f'<text x="{x:.1f}" y="{middle + 4}" {style}>{escape(legal)}</text>'
+    return tag("text", legal, x=f"{x:.1f}", y=middle + 4, **style)

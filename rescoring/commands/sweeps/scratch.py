@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from cslm.errors import InputError
-from rescoring.commands.config import Figures
+from rescoring.figures import Figures
 
 _DRAFT, _OUTCOME = "outcome.partial", "outcome.json"
 

@@ -1,15 +1,15 @@
-"""The swept values against each run's main figures."""
+"""The swept values against each trial's main figures."""
 
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from cslm.files import output_file
-from rescoring.commands.config import check_writable
+from rescoring.commands.checks import check_writable
 from rescoring.commands.display import print_table
-from rescoring.commands.sweeps.plan import Run
+from rescoring.commands.sweeps.plan import Trial
 from rescoring.commands.sweeps.plot import dot_plot, formatted
 from rescoring.commands.sweeps.scratch import JobOutcome
 
@@ -40,22 +40,22 @@ def plot_path(asked: set[Path | None]) -> Path | None:
     return path.expanduser()
 
 
-def show(command: str, runs: Sequence[Run], results: Sequence[JobOutcome], plot: Path | None) -> None:
+def show(command: str, trials: Sequence[Trial], results: Sequence[JobOutcome], plot: Path | None) -> None:
     columns = main_figures(results)
-    keys = list(runs[0].values)
-    outs = [run.output("out") or run.output("report") for run in runs]
+    keys = list(trials[0].values)
+    outs = [trial.output("out") or trial.output("report") for trial in trials]
     names_outputs = any(outs) and "out" not in keys
     rows = []
-    for number, (run, result, out) in enumerate(zip(runs, results, outs, strict=True)):
+    for number, (trial, result, out) in enumerate(zip(trials, results, outs, strict=True)):
         cells = [formatted(column[number]) for column in columns.values()]
         if result.failure:
             cells[0] = "failed"
         if names_outputs:
             cells.append("-" if result.failure else str(out or "-"))
-        rows.append([*run.values.values(), *cells])
+        rows.append([*trial.values.values(), *cells])
     print_table([*keys, *columns, *["output"] * names_outputs], rows)
     if plot is not None and not all(result.failure for result in results):
-        svg = dot_plot(f"cslm {command}", keys, [list(run.values.values()) for run in runs], columns)
+        svg = dot_plot(f"cslm {command}", keys, [list(trial.values.values()) for trial in trials], columns)
         with output_file(plot) as file:
             file.write(svg.encode())
 
@@ -63,14 +63,17 @@ def show(command: str, runs: Sequence[Run], results: Sequence[JobOutcome], plot:
 def main_figures(results: Sequence[JobOutcome]) -> dict[str, list[float | None]]:
     """Columns by their titles. Figures of an unknown shape give their outermost numbers."""
     numbers = [{} if result.failure else dict(_numbers(result.figures or {})) for result in results]
-    names = list(dict.fromkeys(name for run in numbers for name in run if name.split(".")[0] != "seconds"))
+    names = list(
+        dict.fromkeys(name for trial in numbers for name in trial if name.split(".")[0] != "seconds")
+    )
     matches = (
         [name for pattern in group for name in names if fnmatchcase(name, pattern)] for group in _MAIN_FIGURES
     )
     depth = min((name.count(".") for name in names), default=0)
     outermost = [name for name in names if name.count(".") == depth][:_MOST_OTHER_FIGURES]
     columns = {
-        _title(name): [run.get(name) for run in numbers] for name in next(filter(None, matches), outermost)
+        _title(name): [trial.get(name) for trial in numbers]
+        for name in next(filter(None, matches), outermost)
     }
     return columns | {"seconds": [None if result.failure else result.seconds for result in results]}
 

@@ -1,4 +1,4 @@
-"""Runs a sweep, a sharded run or both, from the plan to the summary."""
+"""Runs a sweep, a sharded job or both, from the plan to the summary."""
 
 import shutil
 import sys
@@ -13,56 +13,59 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
+from cslm.disk.workplace import UNMERGED
 from cslm.errors import InputError
-from cslm.workplace import UNMERGED
 from rescoring.commands.display import print_failure
 from rescoring.commands.overrides import quoted
 from rescoring.commands.sweeps import follow, summary
 from rescoring.commands.sweeps.launchers import Slots
 from rescoring.commands.sweeps.names import label
-from rescoring.commands.sweeps.plan import Run, plan
+from rescoring.commands.sweeps.plan import Trial, plan
 from rescoring.commands.sweeps.scratch import JobFiles, JobOutcome, Scratch
 from rescoring.commands.sweeps.task import Task
 
 
 def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
     """Whether all succeeded. Each failure has had its line."""
-    runs = plan(name, master, loader)
-    mistakes = {run.mistake for run in runs}
+    trials = plan(name, master, loader)
+    mistakes = {trial.mistake for trial in trials}
     if len(mistakes) == 1 and None not in mistakes:  # the swept values have no part in it
-        raise InputError(runs[0].mistake)
-    plot = summary.plot_path({run.output("summary") for run in runs if run.jobs})
-    jobs = [job for run in runs for job in run.jobs]
+        raise InputError(trials[0].mistake)
+    plot = summary.plot_path({trial.output("summary") for trial in trials if trial.jobs})
+    jobs = [job for trial in trials for job in trial.jobs]
     slots = Slots.of(master.hydra, len(jobs))
     for job in jobs:
         if job.settings.threads is None:
             job.settings.threads = slots.threads
 
     keep = master.hydra.sweep.dir != "."
-    scratch = _scratch(runs, slots, Path(master.hydra.sweep.dir).expanduser() if keep else None)
+    scratch = _scratch(trials, slots, Path(master.hydra.sweep.dir).expanduser() if keep else None)
     results = []
     try:
-        with closing(_outcomes(name, master, loader, runs, slots, scratch)) as outcomes:
+        with closing(_outcomes(name, master, loader, trials, slots, scratch)) as outcomes:
             finished = ((scratch.job(number), outcome) for number, outcome in enumerate(outcomes))
-            for run in runs:
-                results.append(_conclude(run, [next(finished) for _ in run.jobs]))
+            for trial in trials:
+                results.append(_conclude(trial, [next(finished) for _ in trial.jobs]))
                 keep |= results[-1].died
             next(outcomes, None)  # lets the launcher finish
     finally:
         if not keep:
             shutil.rmtree(scratch.folder, ignore_errors=True)
-    if runs[0].values or plot:
-        summary.show(name, runs, results, plot)
+    if trials[0].values or plot:
+        summary.show(name, trials, results, plot)
     return not any(result.failure for result in results)
 
 
-def _scratch(runs: Sequence[Run], slots: Slots, named: Path | None) -> Scratch:
+def _scratch(trials: Sequence[Trial], slots: Slots, named: Path | None) -> Scratch:
     """Beside the output by default: wherever the jobs run, they must be able to write there."""
-    jobs = sum(len(run.jobs) for run in runs)
+    jobs = sum(len(trial.jobs) for trial in trials)
     if named is not None:
         return Scratch.create([named], "jobs-", jobs)
     outputs = [
-        path.expanduser().resolve() for key in ("out", "report") for run in runs if (path := run.output(key))
+        path.expanduser().resolve()
+        for key in ("out", "report")
+        for trial in trials
+        if (path := trial.output(key))
     ]
     places = [
         next((parent for parent in output.parents if parent.is_dir()), output)
@@ -79,11 +82,11 @@ def _outcomes(
     name: str,
     master: DictConfig,
     loader: ConfigLoader,
-    runs: Sequence[Run],
+    trials: Sequence[Trial],
     slots: Slots,
     scratch: Scratch,
 ) -> Generator[JobOutcome, None, None]:
-    jobs = [job for run in runs for job in run.jobs]
+    jobs = [job for trial in trials for job in trial.jobs]
     if not jobs:
         return
     master.hydra.sweep.dir = str(scratch.folder)
@@ -99,15 +102,15 @@ def _outcomes(
     callbacks.on_multirun_end(config=master, config_name=name)
 
 
-def _conclude(run: Run, parts: Sequence[tuple[JobFiles, JobOutcome]]) -> JobOutcome:
-    """Show what a run's jobs printed and how they failed, and join their outcomes."""
+def _conclude(trial: Trial, parts: Sequence[tuple[JobFiles, JobOutcome]]) -> JobOutcome:
+    """Show what a trial's jobs printed and how they failed, and join their outcomes."""
     outcomes = [outcome for _, outcome in parts]
     merged = [(files, outcome) for files, outcome in parts if outcome.figures is not None][-1:]
     for files, _ in merged or parts[:1]:
-        _show_stdout(run, files)
-    failures = list(_failures(run, parts))
+        _show_stdout(trial, files)
+    failures = list(_failures(trial, parts))
     if len(parts) > 1 and not (merged or failures):
-        failures.append((label(run.values), UNMERGED))
+        failures.append((label(trial.values), UNMERGED))
     for name, failure in failures:
         print_failure(f"{name}: {failure}" if name else failure)
     return JobOutcome(
@@ -118,24 +121,24 @@ def _conclude(run: Run, parts: Sequence[tuple[JobFiles, JobOutcome]]) -> JobOutc
     )
 
 
-def _show_stdout(run: Run, files: JobFiles) -> None:
+def _show_stdout(trial: Trial, files: JobFiles) -> None:
     if files.stdout.exists() and files.stdout.stat().st_size:
-        if run.values:
-            print(f"# {label(run.values)}")
+        if trial.values:
+            print(f"# {label(trial.values)}")
         sys.stdout.flush()
         with files.stdout.open("rb") as printed:
             shutil.copyfileobj(printed, sys.stdout.buffer)
-        print(end="\n" if run.values else "", flush=True)
+        print(end="\n" if trial.values else "", flush=True)
 
 
-def _failures(run: Run, parts: Sequence[tuple[JobFiles, JobOutcome]]) -> Iterator[tuple[str, str]]:
+def _failures(trial: Trial, parts: Sequence[tuple[JobFiles, JobOutcome]]) -> Iterator[tuple[str, str]]:
     lines = [
         f"{outcome.failure}; its logs are in {files.place_of_logs}" if outcome.died else outcome.failure
         for files, outcome in parts
     ]
-    if run.mistake:
-        yield label(run.values), run.mistake
+    if trial.mistake:
+        yield label(trial.values), trial.mistake
     elif lines[0] and len(set(lines)) == 1:  # a mistake that every shard finds is one mistake
-        yield label(run.values), lines[0]
+        yield label(trial.values), lines[0]
     else:
-        yield from ((job.label, line) for job, line in zip(run.jobs, lines, strict=True) if line)
+        yield from ((job.label, line) for job, line in zip(trial.jobs, lines, strict=True) if line)

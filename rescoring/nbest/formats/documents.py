@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from cslm.stream import Stream
+from cslm.disk.stream import Stream
 from rescoring.nbest.sentences import Sentence
 
 
@@ -71,12 +71,12 @@ def read_hyporadise(stream: Stream) -> Iterator[Sentence]:
 
 
 def _loads_without_repeats(data: bytearray) -> Any:
-    return json.loads(data.decode(), object_pairs_hook=_without_repeats)
+    return json.loads(data.decode(), object_pairs_hook=without_repeats)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """json would keep the last, and lose a list."""
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """json would keep the last, and silently lose the others."""
     entries = dict(pairs)
     if len(entries) < len(pairs):
-        raise ValueError(f"{Counter(key for key, _ in pairs).most_common(1)[0][0]} occurs twice")
+        raise ValueError(f"{Counter(key for key, _ in pairs).most_common(1)[0][0]!r} occurs twice")
     return entries

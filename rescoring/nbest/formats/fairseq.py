@@ -6,14 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cslm.arrays.ragged import ranges, row_numbers
+from cslm.arrays.spans import offsets_of, word_spans
+from cslm.arrays.strings import Strings
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from cslm.ragged import ranges, row_numbers
-from cslm.spans import offsets_of, word_spans
-from cslm.stream import Stream
-from cslm.strings import Strings
-from rescoring.nbest.lists import LARGEST_VALUE, LONGEST_LIST, NBest, too_long
+from rescoring.nbest.lists import LARGEST_VALUE, LONGEST_LIST, WORD_PENALTY, NBest, too_long
 from rescoring.nbest.moses.windows import Window, cut_windows
-from rescoring.nbest.sentences import SCORE, WORDS, finite
+from rescoring.nbest.sentences import SCORE, finite
 
 _KINDS = b"SHDPT"
 _HYPOTHESIS, _DETOKENISED, _PARTS, _REFERENCE = _KINDS[1:]
@@ -132,7 +132,7 @@ def _lists(lines: _Lines, as_tokens: bool) -> NBest:
         for sentence in np.unique(row_numbers(offsets)[np.isneginf(column)]):
             rows = slice(offsets[sentence], offsets[sentence + 1])
             column[rows] = finite(column[rows].tolist())
-    columns[WORDS] = 1.0 - after_label[shown]
+    columns[WORD_PENALTY] = 1.0 - after_label[shown]
 
     references: list[list[str]] = [[] for _ in lines.ids]
     listed = lines.of_kind(_REFERENCE)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cslm.ragged import row_numbers
-from cslm.spans import word_spans
-from cslm.strings import Strings
+from cslm.arrays.ragged import row_numbers
+from cslm.arrays.spans import word_spans
+from cslm.arrays.strings import Strings
 from rescoring.nbest import moses
 from rescoring.nbest.lists import LARGEST_VALUE, SparseFeatures
 from rescoring.nbest.moses.fields import FEATURES, LINE, TOTAL

@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 import orjson
 
-from cslm.stream import LONGEST_JSON, Stream
+from cslm.disk.stream import LONGEST_JSON, Stream
 from rescoring.nbest.formats.documents import encoded, parsed, references_of, shaped_like
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.sentences import Sentence

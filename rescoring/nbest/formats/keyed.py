@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from cslm.stream import Stream
 
 
 def read_table(path: Path) -> dict[bytes, bytes]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
 
-from cslm.files import FilePath
-from cslm.stream import Stream
+from cslm.disk.files import FilePath
+from cslm.disk.stream import Stream
 from rescoring.nbest.formats.documents import parsed
 from rescoring.nbest.lists import LONGEST_LIST
 from rescoring.nbest.sentences import Sentence, finite

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import helper, kernel
-from cslm.spans import is_space
+from cslm.arrays.jit import helper, kernel
+from cslm.arrays.spans import is_space
 
 ID, TEXT, FEATURES, TOTAL, LINE = range(5)
 _BAR, _RETURN, _HYPHEN, _COMMA, _ZERO, _NINE = b"|\r-,09"

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from cslm.arrays.spans import offsets_of
 from cslm.errors import InputError
-from cslm.spans import offsets_of
 from rescoring.nbest.moses.numbers import Labels
 
 _NUMBER = re.compile(rb"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.decimals import number_at
-from cslm.jit import helper, kernel
-from cslm.spans import byte_at, is_space
-from cslm.strings import Strings
+from cslm.arrays.decimals import number_at
+from cslm.arrays.jit import helper, kernel
+from cslm.arrays.spans import byte_at, is_space
+from cslm.arrays.strings import Strings
 
 _EQUALS, _COLON, _UNDERSCORE = b"=:_"
 

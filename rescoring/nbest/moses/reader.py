@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from cslm.arrays.spans import offsets_of
+from cslm.arrays.strings import Strings
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from cslm.spans import offsets_of
-from cslm.stream import Stream
-from cslm.strings import Strings
 from rescoring.nbest.lists import (
     LONGEST_LIST,
     TUPLES_LABEL,

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from cslm.arrays.spans import cut_by_budget
+from cslm.disk.files import FilePath, check_utf8
+from cslm.disk.stream import PIECE, Stream
 from cslm.errors import InputError
-from cslm.files import FilePath, check_utf8
-from cslm.spans import cut_by_budget
-from cslm.stream import PIECE, Stream
 from rescoring.nbest.lists import LONGEST_LIST, too_long
 
 

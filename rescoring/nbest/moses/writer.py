@@ -5,11 +5,11 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from cslm.arrays.jit import helper, kernel
+from cslm.arrays.ragged import row_numbers, side_by_side
+from cslm.arrays.spans import cut_by_budget, offsets_of
+from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from cslm.jit import helper, kernel
-from cslm.ragged import row_numbers, side_by_side
-from cslm.spans import cut_by_budget, offsets_of
-from cslm.strings import Strings
 from rescoring.nbest.lists import DECIMALS, TUPLES_LABEL, NBest, SourceLines
 from rescoring.nbest.moses.fields import holds_bar
 from rescoring.nbest.moses.numbers import ByteSpans, byte_spans, locate_column

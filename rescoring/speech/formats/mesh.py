@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from cslm.stream import Stream
 from rescoring.speech.formats.words import column_of, number
-from rescoring.speech.networks import Network
+from rescoring.speech.networks import ConfusionNetwork
 
 _IGNORED = (b"reference", b"hyps", b"time", b"info")
 
 Line = tuple[int, list[bytes]]
 
 
-def read(stream: Stream) -> Iterator[Network]:
+def read(stream: Stream) -> Iterator[ConfusionNetwork]:
     lines: list[Line] = []
     count, has_size = 0, False
     for line_number, line in stream.lines():
@@ -26,7 +26,7 @@ def read(stream: Stream) -> Iterator[Network]:
         yield _network(stream, lines, count)
 
 
-def _network(stream: Stream, lines: list[Line], index: int) -> Network:
+def _network(stream: Stream, lines: list[Line], index: int) -> ConfusionNetwork:
     name, size, total, columns = str(index), None, 1.0, {}
     for line_number, (key, *values) in lines:
         place, first = f"{stream.path}:{line_number}: utterance {name}", b"".join(values[:1])
@@ -44,4 +44,4 @@ def _network(stream: Stream, lines: list[Line], index: int) -> Network:
         raise stream.error(
             lines[0][0], f"utterance {name}: its align lines are not those of numaligns; copy it again"
         )
-    return Network(name, [columns[position] for position in sorted(columns)])
+    return ConfusionNetwork(name, [columns[position] for position in sorted(columns)])

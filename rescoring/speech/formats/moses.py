@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from cslm.stream import Stream
+from cslm.disk.stream import Stream
 from rescoring.speech.formats.words import column_of
 from rescoring.speech.lattices import EMPTY
-from rescoring.speech.networks import Network
+from rescoring.speech.networks import ConfusionNetwork
 
 
-def read(stream: Stream) -> Iterator[Network]:
+def read(stream: Stream) -> Iterator[ConfusionNetwork]:
     runs = (
         lines for is_filled, lines in groupby(stream.all_lines(), lambda pair: bool(pair[1])) if is_filled
     )
@@ -17,10 +17,10 @@ def read(stream: Stream) -> Iterator[Network]:
         columns = [
             column_of(line.split(), f"{stream.path}:{number}: utterance {index}") for number, line in lines
         ]
-        yield Network(str(index), columns)
+        yield ConfusionNetwork(str(index), columns)
 
 
-def lines_of(networks: Iterable[Network]) -> Iterator[str]:
+def lines_of(networks: Iterable[ConfusionNetwork]) -> Iterator[str]:
     """Moses cannot read a network without columns, so that gets one with the empty word."""
     for network in networks:
         for column in network.columns or [{EMPTY: 1.0}]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from cslm.stream import Stream
 from rescoring.speech.formats.words import log_of, number, spoken
 from rescoring.speech.lattices import MOST_ARCS, Arc, Lattice, too_large
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from cslm.disk.files import COMPRESSIONS, in_natural_order
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from cslm.files import COMPRESSIONS, in_natural_order
-from cslm.stream import Stream
 from rescoring.speech.formats.words import log_of, number, spoken
 from rescoring.speech.lattices import MOST_ARCS, Arc, Lattice, too_large
 

@@ -2,6 +2,6 @@
 
 from rescoring.translation.alignment.hmm import align
 from rescoring.translation.alignment.links import Links, read_links
-from rescoring.translation.alignment.symmetrise import HEURISTICS, symmetrised
+from rescoring.translation.alignment.symmetrize import HEURISTICS, symmetrized
 
-__all__ = ["HEURISTICS", "Links", "align", "read_links", "symmetrised"]
+__all__ = ["HEURISTICS", "Links", "align", "read_links", "symmetrized"]

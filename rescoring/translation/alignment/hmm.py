@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import helper, kernel
-from cslm.ragged import places_in_rows, ranges, row_numbers
-from cslm.spans import cut_by_budget, offsets_of
+from cslm.arrays.jit import helper, kernel
+from cslm.arrays.ragged import places_in_rows, ranges, row_numbers
+from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.text import Text
 from cslm.threads import in_order
 from rescoring.lexicon import Bitext, Lexicon, TranslationTable
@@ -40,7 +40,9 @@ class Cells(NamedTuple):
     jump_counts: np.ndarray
 
 
-def align(bitext: Bitext, model1: Lexicon, threads: int, iterations: int = ITERATIONS) -> tuple[Links, Links]:
+def align(
+    bitext: Bitext, model1: Lexicon, threads: int | None, iterations: int = ITERATIONS
+) -> tuple[Links, Links]:
     """The direct alignment, in which each target word has at most one link, and the inverse."""
     longest = max(bitext.source.lengths.max(), bitext.target.lengths.max())
     direct, inverse = (

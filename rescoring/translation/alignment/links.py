@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cslm.arrays.ragged import ranges, row_numbers
+from cslm.arrays.spans import offsets_of
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.files import FilePath
-from cslm.ragged import ranges, row_numbers
-from cslm.spans import offsets_of
-from cslm.strings import Strings
 from rescoring.lexicon import Bitext
 
 _LINE = re.compile(r"\s*(?:[0-9]{1,9}-[0-9]{1,9}(?:\s+|$))*")

@@ -7,13 +7,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from cslm.disk.files import FilePath, read_utf8
 from cslm.errors import InputError
-from cslm.files import FilePath, read_utf8
 from cslm.model import LanguageModel
+from rescoring.nbest.lists import WORD_PENALTY
 from rescoring.translation.limits import FARTHEST, UNLIMITED, Limits
 from rescoring.translation.moses.tables import read_moses_table
 from rescoring.translation.search.models import SearchModel
-from rescoring.translation.system import DISTORTION, PHRASES, POSTERIOR, REORDERING, WORDS, System
+from rescoring.translation.system import DISTORTION, PHRASE_PENALTY, POSTERIOR, REORDERING, System
 from rescoring.tuning.moses_ini import ini_lines, read_moses_ini
 from rescoring.tuning.weights import DenseWeights
 
@@ -23,8 +24,8 @@ TABLE, ORIENTATIONS, MODELS = "PhraseDictionaryMemory", "LexicalReordering", ("K
 _SINGLE = {
     ORIENTATIONS: REORDERING,
     "Distortion": DISTORTION,
-    "WordPenalty": WORDS,
-    "PhrasePenalty": PHRASES,
+    "WordPenalty": WORD_PENALTY,
+    "PhrasePenalty": PHRASE_PENALTY,
     "InputFeature": POSTERIOR,
 }
 _KINDS = (TABLE, *MODELS, *_SINGLE, "UnknownWordPenalty")
@@ -75,7 +76,7 @@ def read_moses_system(path: FilePath, load: Callable[[Path], LanguageModel]) -> 
     weights = read_moses_ini(text, path)
     renamed = {feature.name: _SINGLE.get(feature.kind, feature.name) for feature in features}
     dense: DenseWeights = {
-        name: (0.0,) for name in (DISTORTION, WORDS, PHRASES) if name not in renamed.values()
+        name: (0.0,) for name in (DISTORTION, WORD_PENALTY, PHRASE_PENALTY) if name not in renamed.values()
     }
     given = weights.dense | {name: (weight,) for name, weight in weights.sparse.items()}
     dense |= {renamed.get(_dense_name(name), name): values for name, values in given.items()}

@@ -6,10 +6,11 @@ from itertools import repeat
 
 import numpy as np
 
+from cslm.arrays.spans import cut_by_budget, word_spans
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
+from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from cslm.files import FilePath, output_file
-from cslm.spans import cut_by_budget, word_spans
-from cslm.strings import Strings
 from cslm.text import Text
 from rescoring.translation.tables import PairTable
 

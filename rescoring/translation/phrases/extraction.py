@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import helper, kernel
+from cslm.arrays.jit import helper, kernel
 from rescoring.lexicon import Bitext
 from rescoring.translation.alignment import Links
 from rescoring.translation.limits import LONGEST_PHRASE

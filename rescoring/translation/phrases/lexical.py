@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cslm.ragged import places_in_rows, ranges, row_numbers
-from cslm.spans import cut_by_budget, offsets_of
+from cslm.arrays.ragged import places_in_rows, ranges, row_numbers
+from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.text import Text
 from rescoring.lexicon import Bitext, Lexicon, TranslationTable
 from rescoring.lexicon.table import NULL, with_null

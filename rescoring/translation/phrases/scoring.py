@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.ragged import distinct_rows, spans_of
-from cslm.spans import distinct_spans
+from cslm.arrays.ragged import distinct_rows, spans_of
+from cslm.arrays.spans import distinct_spans
 from cslm.text import Text
 from rescoring.lexicon import Bitext, Lexicon
 from rescoring.translation.limits import LONGEST_PHRASE

@@ -2,32 +2,32 @@
 
 import numpy as np
 
-from cslm.ragged import row_numbers, spelled
-from cslm.spans import cut_by_budget
+from cslm.arrays.ragged import row_numbers, spelled
+from cslm.arrays.spans import cut_by_budget
 from rescoring.nbest.lists import NBest
-from rescoring.speech.arrays import NetworkArrays
+from rescoring.speech.arrays import ConfusionArrays
 from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP
 from rescoring.translation.search.derivations import Derivations, best_derivations
 from rescoring.translation.search.options import Options, options_for
 from rescoring.translation.search.spans import spans_in
 from rescoring.translation.search.stacks import breadth, search
-from rescoring.translation.system import DISTORTION, REORDERING, TUPLES, System
+from rescoring.translation.system import DISTORTION, REORDERING, TUPLE_MODEL, System
 
 _ARCS_AT_ONCE, _MOST_WORDS_AT_ONCE = 400_000, 1000
 
 
-def windows(source: NetworkArrays, system: System, hypotheses: int) -> list[slice]:
+def windows(source: ConfusionArrays, system: System, hypotheses: int) -> list[slice]:
     """The runs of sentences to decode together. No translation depends on its neighbours."""
     words = min(_ARCS_AT_ONCE // max(breadth(system), hypotheses), _MOST_WORDS_AT_ONCE)
     return cut_by_budget(source.offsets, words)
 
 
-def decode(source: NetworkArrays, window: slice, system: System, hypotheses: int, distinct: bool) -> NBest:
+def decode(source: ConfusionArrays, window: slice, system: System, hypotheses: int, distinct: bool) -> NBest:
     options = options_for(spans_in(source.part(window), system.tables.values()), system)
     derivations = best_derivations(search(options, system), options.targets, hypotheses, distinct)
     features = _features(derivations, options, system)
     ids, texts = source.ids[window], spelled(derivations.text(options.targets))
-    tuples = spelled(derivations.text(options.texts[TUPLES])) if system.has_tuples else None
+    tuples = spelled(derivations.text(options.texts[TUPLE_MODEL])) if system.has_tuples else None
     return NBest(ids, derivations.lists, texts, derivations.scores, features, system.names, tuples=tuples)
 
 

@@ -1,4 +1,4 @@
-"""The best paths through a lattice, by A* from the goal backwards.
+"""The best paths through a graph, by A* from the goal backwards.
 
 The search has left the exact score of the best way back from each node, so paths come out in order. For
 distinct strings, a path ends where a better one with the same words has already been.
@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import helper, kernel
-from cslm.ragged import sentences_of
+from cslm.arrays.jit import helper, kernel
+from cslm.arrays.ragged import sentences_of
 from cslm.text import Text
-from rescoring.translation.search.stacks import Lattice
+from rescoring.translation.search.stacks import SearchGraph
 
 _MULTIPLIER = 0x2545F4914F6CDD1D
 
@@ -31,8 +31,8 @@ class Derivations(NamedTuple):
         return Text(chosen.vocabulary, chosen.tokens, chosen.offsets[self.offsets])
 
 
-def best_derivations(lattice: Lattice, targets: Text, count: int, distinct: bool) -> Derivations:
-    return _best_derivations(lattice, (targets.tokens, targets.offsets), count, distinct)
+def best_derivations(graph: SearchGraph, targets: Text, count: int, distinct: bool) -> Derivations:
+    return _best_derivations(graph, (targets.tokens, targets.offsets), count, distinct)
 
 
 @helper
@@ -43,19 +43,19 @@ def _hashed(value: int, item: int) -> int:
 
 @helper
 def _paths(
-    lattice: Lattice, targets: tuple[np.ndarray, np.ndarray], goal: int, count: int, distinct: bool
+    graph: SearchGraph, targets: tuple[np.ndarray, np.ndarray], goal: int, count: int, distinct: bool
 ) -> tuple[list[tuple[int, int, int]], list[tuple[int, float]]]:
     """Steps, each an option, the next step and a hash of the words from there on; and each path's first."""
-    (tokens, offsets), best = targets, lattice.offsets[goal]
+    (tokens, offsets), best = targets, graph.offsets[goal]
     steps, found, seen = [(0, 0, 0)], [(0, 0.0)][:0], {0}
-    queue = [(-lattice.scores[best], 0, best, goal)]  # each takes an arc into a node, before a step
+    queue = [(-graph.scores[best], 0, best, goal)]  # each takes an arc into a node, before a step
     while queue and len(found) < count:
         cost, step, arc, node = heapq.heappop(queue)
-        while arc < lattice.offsets[node + 1]:
-            if arc + 1 < lattice.offsets[node + 1]:
-                loss = max(lattice.scores[arc] - lattice.scores[arc + 1], 0.0)
+        while arc < graph.offsets[node + 1]:
+            if arc + 1 < graph.offsets[node + 1]:
+                loss = max(graph.scores[arc] - graph.scores[arc + 1], 0.0)
                 heapq.heappush(queue, (cost + loss, step, arc + 1, node))
-            option, node, words = lattice.options[arc], lattice.tails[arc], steps[step][2]
+            option, node, words = graph.options[arc], graph.tails[arc], steps[step][2]
             for place in range(offsets[option + 1] - 1, offsets[option] - 1, -1):
                 words = _hashed(words, tokens[place])
             if distinct:
@@ -64,7 +64,7 @@ def _paths(
                     break
                 seen.add(visit)
             steps.append((option, step, words))
-            step, arc = len(steps) - 1, lattice.offsets[node]
+            step, arc = len(steps) - 1, graph.offsets[node]
         else:
             found.append((step, -cost))
     return steps, found
@@ -72,11 +72,11 @@ def _paths(
 
 @kernel
 def _best_derivations(
-    lattice: Lattice, targets: tuple[np.ndarray, np.ndarray], count: int, distinct: bool
+    graph: SearchGraph, targets: tuple[np.ndarray, np.ndarray], count: int, distinct: bool
 ) -> Derivations:
     lists, offsets, options, scores = [0], [0], [0][:0], [0.0][:0]
-    for goal in lattice.goals:
-        steps, found = _paths(lattice, targets, goal, count, distinct)
+    for goal in graph.goals:
+        steps, found = _paths(graph, targets, goal, count, distinct)
         for step, score in found:
             while step:
                 options.append(steps[step][0])

@@ -10,15 +10,15 @@ import numpy as np
 from numba import int32
 from numpy.lib.stride_tricks import sliding_window_view
 
+from cslm.arrays.jit import kernel
+from cslm.arrays.ragged import ranges, row_numbers, sentences_of
+from cslm.arrays.spans import offsets_of
 from cslm.backoff import BackoffTable
+from cslm.backoff.linked import table_of
 from cslm.backoff.trie import Trie, advance
 from cslm.cache import NGramCache
 from cslm.errors import InputError
-from cslm.jit import kernel
-from cslm.linked import table_of
 from cslm.model import LanguageModel
-from cslm.ragged import ranges, row_numbers, sentences_of
-from cslm.spans import offsets_of
 from cslm.text import Text
 from cslm.vocabulary import END, START, UNKNOWN
 from rescoring.translation.word_maps import WordMap

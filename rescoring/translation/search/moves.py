@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import int32
 
+from cslm.arrays.jit import helper, kernel, lean_kernel
 from cslm.backoff.trie import Trie, advance
-from cslm.jit import helper, kernel, lean_kernel
 from cslm.vocabulary import END as END_WORD
 from rescoring.translation.limits import FARTHEST, UNLIMITED
 from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP

@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.ragged import (
+from cslm.arrays.ragged import (
     distinct_rows,
     distinct_sentences,
     places_in_rows,
     ranges,
     sentences_of,
 )
-from cslm.spans import offsets_of
+from cslm.arrays.spans import offsets_of
 from cslm.text import Text
-from rescoring.nbest.lists import UNKNOWN_WORDS
+from rescoring.nbest.lists import UNKNOWN_WORDS, WORD_PENALTY
 from rescoring.translation.search.spans import Spans
-from rescoring.translation.system import OVER_TUPLES, PHRASES, POSTERIOR, WORDS, System
+from rescoring.translation.system import OVER_TUPLES, PHRASE_PENALTY, POSTERIOR, System
 from rescoring.translation.tables import Pairs
 from rescoring.translation.tuples.spelling import tuple_words
 
@@ -123,9 +123,9 @@ def _passed_through(phrases: Text, found: list[Pairs], system: System) -> Pairs:
 
 def _bonuses(targets: Text, phrases: np.ndarray | int, system: System) -> np.ndarray:
     features = np.zeros((len(targets), len(system.vector)))
-    features[:, system.column(WORDS)] = -targets.lengths
-    if PHRASES in system.names:
-        features[:, system.column(PHRASES)] = phrases
+    features[:, system.column(WORD_PENALTY)] = -targets.lengths
+    if PHRASE_PENALTY in system.names:
+        features[:, system.column(PHRASE_PENALTY)] = phrases
     return features
 
 

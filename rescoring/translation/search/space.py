@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import kernel
-from cslm.ragged import distinct_rows
-from cslm.spans import offsets_of
+from cslm.arrays.jit import kernel
+from cslm.arrays.ragged import distinct_rows
+from cslm.arrays.spans import offsets_of
 from rescoring.translation.limits import FARTHEST, UNLIMITED
 from rescoring.translation.search.options import Options, weighted
 from rescoring.translation.system import DISTORTION, REORDERING, System

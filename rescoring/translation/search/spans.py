@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.ragged import distinct_rows, places_in_rows, ranges, row_numbers
-from cslm.spans import offsets_of
+from cslm.arrays.ragged import distinct_rows, places_in_rows, ranges, row_numbers
+from cslm.arrays.spans import offsets_of
 from cslm.text import Text
 from cslm.vocabulary import Vocabulary
-from rescoring.speech.arrays import NO_WORD, NetworkArrays
+from rescoring.speech.arrays import NO_WORD, ConfusionArrays
 from rescoring.translation.limits import FARTHEST
 from rescoring.translation.tables import PairTable
 
@@ -50,7 +50,7 @@ class _Readings(NamedTuple):
         return Text(vocabulary, self.words[self.words != NO_WORD], offsets_of(self.sizes))
 
 
-def spans_in(networks: NetworkArrays, tables: Collection[PairTable]) -> Spans:
+def spans_in(networks: ConfusionArrays, tables: Collection[PairTable]) -> Spans:
     found = _Readings(*map(np.concatenate, zip(*_readings_by_width(networks, tables), strict=True)))
     found = found.take(np.lexsort([found.ends, found.starts]))
     sentences = row_numbers(networks.offsets)[found.starts]
@@ -60,7 +60,7 @@ def spans_in(networks: NetworkArrays, tables: Collection[PairTable]) -> Spans:
     )
 
 
-def _readings_by_width(networks: NetworkArrays, tables: Collection[PairTable]) -> Iterator[_Readings]:
+def _readings_by_width(networks: ConfusionArrays, tables: Collection[PairTable]) -> Iterator[_Readings]:
     sentences, starts = row_numbers(networks.offsets), np.arange(len(networks.columns))
     firsts, lasts = networks.offsets[sentences], networks.offsets[sentences + 1]
     words = np.full((len(starts), LONGEST_SOURCE_PHRASE + 1), NO_WORD, np.int32)
@@ -77,7 +77,7 @@ def _readings_by_width(networks: NetworkArrays, tables: Collection[PairTable]) -
         yield readings.take((readings.sizes > 0) | (readings.ends == lasts[readings.starts]))
 
 
-def _extended(readings: _Readings, networks: NetworkArrays) -> _Readings:
+def _extended(readings: _Readings, networks: ConfusionArrays) -> _Readings:
     """By each word of the next column."""
     counts = networks.columns.lengths[readings.ends]
     choices = ranges(networks.columns.offsets[readings.ends], counts)

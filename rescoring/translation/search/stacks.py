@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.ragged import distinct_rows, places_in_rows
-from cslm.spans import offsets_of
+from cslm.arrays.ragged import distinct_rows, places_in_rows
+from cslm.arrays.spans import offsets_of
 from rescoring.translation.search.moves import GAP, PLACE, SENTENCE, Heap, Nodes, Table, fill_heaps, moved
 from rescoring.translation.search.options import Options
 from rescoring.translation.search.space import space_of
@@ -20,7 +20,7 @@ from rescoring.translation.system import System
 _BREADTH, _GUESSING_BREADTH = 4, 16
 
 
-class Lattice(NamedTuple):
+class SearchGraph(NamedTuple):
     """Node n is reached by the arcs from `offsets[n]` to the next, best first. A root has none."""
 
     offsets: np.ndarray
@@ -42,14 +42,14 @@ def breadth(system: System) -> int:
     return system.limits.stack * (_BREADTH if is_guided else _GUESSING_BREADTH)
 
 
-def search(options: Options, system: System) -> Lattice:
+def search(options: Options, system: System) -> SearchGraph:
     stacks = _Stacks(options, system)
     steps = [stacks.fill(covered) for covered in range(1, options.lengths.max() + 1)]
     counts, arcs = zip(*steps, strict=True)
     offsets = offsets_of(np.concatenate([np.zeros(len(options.lengths), np.int64), *counts]))
     goals = stacks.nodes.stacks[options.lengths, np.arange(len(options.lengths))]
     tails, chosen, scores = map(np.concatenate, zip(*arcs, strict=True))
-    return Lattice(offsets, tails, chosen, scores, goals)
+    return SearchGraph(offsets, tails, chosen, scores, goals)
 
 
 class _Stacks:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.ragged import distinct_rows, ranges, row_numbers, spans_of
-from cslm.spans import offsets_of
+from cslm.arrays.ragged import distinct_rows, ranges, row_numbers, spans_of
+from cslm.arrays.spans import offsets_of
 from cslm.text import Text
 from cslm.vocabulary import END, START
 from rescoring.lexicon import Bitext

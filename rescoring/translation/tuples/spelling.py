@@ -1,7 +1,7 @@
 """A tuple as one word, which any language model can take: `il|treno||the|train`. No word holds a bar."""
 
-from cslm.ragged import side_by_side, spelled
-from cslm.strings import Strings
+from cslm.arrays.ragged import side_by_side, spelled
+from cslm.arrays.strings import Strings
 from cslm.text import Text
 from rescoring.nbest.lists import TUPLE_MIDDLE
 

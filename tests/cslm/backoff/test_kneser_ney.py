@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from cslm.arrays.strings import Strings
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
 from cslm.errors import InputError
 from cslm.ngrams import NGrams
-from cslm.strings import Strings
 from cslm.text import Text
 from cslm.vocabulary import END, START, UNKNOWN, Vocabulary
 from tests.cslm.backoff import twins

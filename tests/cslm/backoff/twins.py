@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cslm.files import read_utf8
+from cslm.disk.files import read_utf8
 from cslm.ngrams import NGrams
 from cslm.vocabulary import START
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from cslm.neural.examples import Corpus, Examples
+from cslm.neural.examples import Examples, WeightedText
 from cslm.neural.network import Shape
 from cslm.text import Text
 from cslm.vocabulary import Vocabulary
@@ -15,7 +15,7 @@ def examples_of(corpora, shortlist=None):
     vocabulary = Vocabulary(word for lines, _ in corpora for line in lines for word in line.split())
     sizes = {"words": len(vocabulary), "outputs": shortlist or len(vocabulary) - 1, "order": 2, "blocks": 0}
     shape = Shape(**sizes, projection=2, hidden=2, activation="tanh", layer_norm=False, tied=False, cuts=())
-    encoded = [Corpus(Text.of(lines).encoded(vocabulary), weight) for lines, weight in corpora]
+    encoded = [WeightedText(Text.of(lines).encoded(vocabulary), weight) for lines, weight in corpora]
     by_rank = [*vocabulary.words[2:], "<unk>", "<s>"]
 
     def counted(batches):

@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 import rescoring
+from cslm.disk.files import read_utf8
 from cslm.errors import InputError
-from cslm.files import read_utf8
 from cslm.recipe import CONF
 from rescoring.experiment.corpora import Corpus
 from rescoring.sample import write_bitext

@@ -46,7 +46,7 @@ def test_windows_shards_devices_and_python_agree(cslm, whole, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "key", ["features=all", "posterior_scale=2", "source=dev.src", "train.target=train.src"]
+    "key", ["features=[fbk,word_count]", "posterior_scale=2", "source=dev.src", "train.target=train.src"]
 )
 def test_shards_with_other_settings_do_not_mix(cslm, key):
     cslm(f"{RESCORE} out=merged shards=2 shard=0")
@@ -73,7 +73,10 @@ def test_sources_are_joined_by_name(cslm, whole):
         ("rescore nbest=test.nbest features=[rank,3]", "no feature '3'"),
         ("rescore nbest=test.nbest features=rank replace=LM0", "give one model"),
         (f"rescore nbest=test.nbest features=model1 {BITEXT}", "need source=;"),
-        ("rescore nbest=test.nbest features=all source=test.src", "need train.source= and train.target="),
+        (
+            "rescore nbest=test.nbest features=[fbk,word_count] source=test.src",
+            "need train.source= and train.target=",
+        ),
         (f"{RESCORE} source=train.src", "has 500 lines, but there are 40"),
         (f"{RESCORE} train.target=dev.txt", "has 500 lines, but dev.txt has 40"),
         (f"{RESCORE} train.source=[train.src,dev.src]", "2 source and 1 target files"),

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import rescoring
 from cslm import InputError, load
-from cslm.files import write_lines
+from cslm.disk.outputs import write_lines
 from rescoring.nbest import read_nbest
 from tests.cslm.samples import recipe
 from tests.rescoring.commands.conftest import lines

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cslm import InputError, load
-from cslm.files import write_lines
+from cslm.disk.outputs import write_lines
 from rescoring.commands.main import dispatch
 from rescoring.nbest import read_nbest
 from tests.cslm.twin import Twin

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 import rescoring
-from cslm.files import write_lines
+from cslm.disk.outputs import write_lines
 from rescoring.experiment.studies import write_counts
 from rescoring.sample import write_bitext
 from rescoring.tuning import read_weights
@@ -138,7 +138,7 @@ def test_punctuation_and_case_with_a_mixture(cslm):
 
 def test_a_model_from_counts_joins_the_decoder(cslm):
     write_counts([Path("train.txt")], Path("web/5gms/5gm-0000.gz"))
-    figures = cslm.figures("web counts=web text=dev.txt corpus=corpus out=web.arpa")
+    figures = cslm.figures("web_model counts=web text=dev.txt corpus=corpus out=web.arpa")
     assert 0 < figures["kept"] < figures["lines"] and lines("corpus")[0].endswith(" ...")
     cslm(f"{BUILD} dev.source=dev.xx lowercase_models=web.arpa")
     assert "LM1" in read_weights("system/weights.json").dense
@@ -181,7 +181,7 @@ def test_the_2007_papers_comparisons(cslm):
         ("punctuate input=test.1best out=new", "give one of model="),
         ("punctuate input=test.1best train.text=train.xx out=new", "none of the marks"),
         ("recase text=test.txt model=model out=new", "no word with a capital"),
-        ("web counts=train.txt text=dev.txt out=new", "train.txt:1: is not 5 words and a count"),
+        ("web_model counts=train.txt text=dev.txt out=new", "train.txt:1: is not 5 words and a count"),
     ],
 )
 def test_mistakes(cslm, line, cause):

@@ -9,7 +9,7 @@ import rescoring
 from cslm import load
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
-from cslm.files import write_lines
+from cslm.disk.outputs import write_lines
 from cslm.text import Text
 from rescoring.nbest import read_nbest
 from rescoring.sample import write_bitext
@@ -232,7 +232,7 @@ def test_a_users_alignment_is_used_as_it_is(cslm):
         (f"{BUILD} kind=tuple tokenize=none train.tags=train.xx", "target words; give one for each word"),
         (f"{BUILD} added.source=dev.xx", "added.source= and added.refs= go together"),
         (f"{BUILD} kind=tree", "kind=tree: there is no such choice"),
-        (f"{BUILD} symmetrise=[union,grow]", "symmetrise=grow: there is no such choice"),
+        (f"{BUILD} symmetrize=[union,grow]", "symmetrize=grow: there is no such choice"),
         (f"{BUILD} phrase_length=9", "phrase_length=9: must be from 1 to 8"),
         (f"{BUILD} out=model", "model: exists and holds other files"),
         (f"{TRANSLATE} source=long", "long:2: has 1001 words, and the most is 1000"),

@@ -75,7 +75,7 @@ def test_pooled_lists_offer_more_than_either_alone(cslm):
 
 def test_tuning_goes_on_from_earlier_weights_and_never_loses_to_them(cslm):
     write_lists("list", lambda errors, noise: f"LM0= {noise} CSLM0= {errors + noise * 997 % 5} {noise**2}")
-    earlier = cslm.figures(f"{TUNE} nbest=list stabilise=false")["tuned"]
+    earlier = cslm.figures(f"{TUNE} nbest=list stabilize=false")["tuned"]
     for method in METHODS:
         assert cslm.figures(f"{TUNE} nbest=list init=weights method={method}")["tuned"] >= earlier
 

@@ -69,6 +69,8 @@ def test_lowercase_merges_hypotheses_and_numbering_goes_on(tmp_path):
 
 def test_names():
     assert len(feature_names("fbk")) == 7
-    assert feature_names(["word_count", "fbk", "rank"]) == feature_names("all")
+    assert feature_names(["word_count", "fbk", "rank"]) == feature_names(
+        ["monolingual", "model1", "inverse_model1"]
+    )
     with pytest.raises(InputError, match="no feature 'ranks'; choose from fbk"):
         feature_names(["rank", "ranks"])

@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 
-from cslm.strings import Strings
+from cslm.arrays.strings import Strings
 from rescoring.metrics import References
 
 PLAIN = ["a", "a", "b", "b", "c", "A", "É", "é", "<s>", "</s>", "<unk>"]

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from sacrebleu.metrics import BLEU, CHRF
 
+from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from cslm.strings import Strings
-from rescoring.metrics import References, all_metrics, evaluate, metric_named, oracle
+from rescoring.metrics import Conventions, References, all_metrics, evaluate, metric_named, oracle
 from rescoring.nbest import read_nbest
 from tests.rescoring.metrics.corpora import (
     AWKWARD,
@@ -28,7 +28,7 @@ from tests.rescoring.metrics.corpora import (
 @pytest.mark.parametrize("tokenize", ["none", "13a", "intl", "zh", "char"])
 @pytest.mark.parametrize("lowercase", [False, True])
 def test_bleu_equals_sacrebleu(tokenize, lowercase):
-    metric = metric_named("bleu", tokenize, lowercase)
+    metric = metric_named("bleu", Conventions(tokenize, lowercase))
     theirs = BLEU(tokenize=tokenize, lowercase=lowercase)
     for seed in range(8):
         lists, references = random_corpus(seed, AWKWARD if seed % 2 else PLAIN)
@@ -43,14 +43,14 @@ def test_bleu_equals_sacrebleu(tokenize, lowercase):
         rows = (offsets[:-1] + offsets[1:]) // 2
         expected = theirs.corpus_score(chosen, list(itertools.zip_longest(*references))).score
         assert metric.score(statistics[rows].sum(axis=0)) == pytest.approx(expected, abs=1e-9)
-    figures = evaluate(Strings.of(chosen), References.of(references), tokenize, lowercase)
+    figures = evaluate(Strings.of(chosen), References.of(references), Conventions(tokenize, lowercase))
     assert (figures["bleu"], figures["signature"]) == (pytest.approx(expected), str(theirs.get_signature()))
 
 
 @pytest.mark.parametrize("tokenize", ["none", "13a"])
 @pytest.mark.parametrize("lowercase", [False, True])
 def test_chrf_equals_sacrebleu_which_does_not_tokenise_for_it(tokenize, lowercase):
-    metric, theirs = metric_named("chrf", tokenize, lowercase), CHRF(lowercase=lowercase)
+    metric, theirs = metric_named("chrf", Conventions(tokenize, lowercase)), CHRF(lowercase=lowercase)
     for seed in range(12):
         lists, references = random_corpus(seed, AWKWARD if seed % 2 else PLAIN, longest=2 + seed)
         statistics, _ = statistics_of(metric, lists, references)
@@ -103,19 +103,21 @@ def test_ignoring_case_and_punctuation_equals_removing_them_first(tokenize):
         "well ; dont go - here now she said .",
         "你好，世界。 ?",
     ]
-    for ours, plain in zip(all_metrics(tokenize, True, True), all_metrics(), strict=True):
+    for ours, plain in zip(all_metrics(Conventions(tokenize, True, True)), all_metrics(), strict=True):
         split = str if plain.name in ("chrf", "cer") else BLEU(tokenize=tokenize).tokenizer
         clean = [" ".join(jiwer.RemovePunctuation()(split(text.lower())).split()) for text in raw]
         assert corpus_score(ours, raw, raw[1:] + raw[:1]) == corpus_score(plain, clean, clean[1:] + clean[:1])
 
 
 def test_escaped_punctuation_is_punctuation():
-    metric = metric_named("wer", ignore_punctuation=True)
+    metric = metric_named("wer", Conventions(ignore_punctuation=True))
     assert corpus_score(metric, ["&quot; it &apos;s &#91; so &#93;"], ["it 's so"]) == 0
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("metric", all_metrics(ignore_punctuation=True), ids=lambda metric: metric.name)
+@pytest.mark.parametrize(
+    "metric", all_metrics(Conventions(ignore_punctuation=True)), ids=lambda metric: metric.name
+)
 def test_texts_without_words_have_finite_scores(metric):
     worst = 0 if metric.higher_is_better else 100
     assert corpus_score(metric, ["", "?"], ["a b", "c"]) == worst
@@ -152,7 +154,7 @@ def test_unknown_names_list_the_known_ones():
     with pytest.raises(InputError, match=r"'ter'.*bleu, nist"):
         metric_named("ter")
     with pytest.raises(InputError, match=r"'moses'.*13a"):
-        metric_named("bleu", "moses")
+        metric_named("bleu", Conventions("moses"))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -180,7 +182,7 @@ def test_bleu_of_a_real_list_equals_sacrebleu(shared_data):
     folder = shared_data / "formats" / "nbest"
     nbest = read_nbest(folder / "moses-old-labels.nbest.gz")
     lines = list(Strings.read(folder / "moses-old-labels.ref"))
-    metric = metric_named("bleu", ignore_case=True)
+    metric = metric_named("bleu", Conventions(ignore_case=True))
     statistics = metric.statistics(nbest.texts, nbest.offsets, References.of(zip(lines)))
     rows = oracle(metric, statistics, nbest.offsets)
     expected = BLEU(tokenize="none", lowercase=True).corpus_score(list(nbest.texts.take(rows)), [lines])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from cslm.strings import Strings
 from rescoring.nbest.lists import REPLACED_PREFIX, NBest, best_rows
 
 

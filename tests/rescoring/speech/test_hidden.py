@@ -11,7 +11,7 @@ from cslm.model import LanguageModel
 from cslm.text import Text
 from rescoring.speech import hidden
 from rescoring.speech.casing import Recaser
-from rescoring.speech.networks import Network, Pruning
+from rescoring.speech.networks import ConfusionNetwork, Pruning
 from rescoring.speech.punctuation import punctuated
 from tests.cslm import samples
 
@@ -35,7 +35,7 @@ def test_the_search_agrees_with_scoring_every_path(order, tiny_model, monkeypatc
     )
     random, words = Random(0), ["", "w0", "w1", "w8", "strange"]
     networks = [
-        Network(
+        ConfusionNetwork(
             "",
             [
                 {w: random.uniform(0.1, 1) for w in random.sample(words, random.randint(1, 3))}
@@ -66,7 +66,11 @@ def test_marks_join_a_network_and_leave_its_words():
         {"Bill": 1.0},
         {"": 0.8, "x": 0.2},
     ]
-    asked = [Network("a", words), Network("b", []), Network.of_words("c", ["Did", "you", "see", "Bill"])]
+    asked = [
+        ConfusionNetwork("a", words),
+        ConfusionNetwork("b", []),
+        ConfusionNetwork.of_words("c", ["Did", "you", "see", "Bill"]),
+    ]
     first, empty, question = punctuated(asked, model_of(TEXT), Pruning(0, 1))
     assert " ".join(first.consensus()) == "Yes , I saw Bill ." and first.best()[-1] == "."
     assert [column for column in first.columns if "." not in column] == words

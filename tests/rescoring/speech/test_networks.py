@@ -9,7 +9,7 @@ from rescoring.nbest.sentences import Sentence, packed
 from rescoring.speech.clustering import network_of
 from rescoring.speech.from_lists import networks_of_lists
 from rescoring.speech.lattices import Arc, Lattice
-from rescoring.speech.networks import Network, Pruning
+from rescoring.speech.networks import ConfusionNetwork, Pruning
 
 WORDS = ["", "a", "b", "cat", "door"]
 
@@ -99,7 +99,7 @@ def test_a_lists_network_holds_every_hypothesis(seed):
 
 
 def test_pruning_and_splitting():
-    network = Network(
+    network = ConfusionNetwork(
         "", [{"a": 0.005, "": 0.995}, {"l'b": 0.6, "l": 0.38, "c": 0.02}, {"": 0.98, "d": 0.02}]
     )
     assert network.pruned(Pruning()).columns == network.columns[1:]

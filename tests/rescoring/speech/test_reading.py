@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from cslm import InputError
-from cslm.strings import Strings
+from cslm.arrays.strings import Strings
 from rescoring.speech.formats.moses import lines_of
 from rescoring.speech.reading import Hearing
 

@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import cslm
+from cslm.arrays.strings import Strings
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
-from cslm.files import read_utf8
-from cslm.strings import Strings
+from cslm.disk.files import read_utf8
 from cslm.text import Text
 from rescoring.lexicon import Bitext
 from rescoring.nbest import read_windows
@@ -51,7 +51,7 @@ def test_tables_equal_those_of_moses(shared_data, small, tmp_path):
             (f, e): rest for f, e, *rest in ([field.strip() for field in line.split("|||")] for line in lines)
         }
 
-    recipe = SystemRecipe.usual(symmetrise="grow-diag-final-and", phrase_length=7, single_words=False)
+    recipe = SystemRecipe.usual(symmetrize="grow-diag-final-and", phrase_length=7, single_words=False)
     (phrases,), reordering = train_phrases(small, recipe)
     for table, name in ((phrases, "phrase-table.gz"), (reordering, "reordering-table.gz")):
         write_moses_table(table, tmp_path / name)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 import cslm
 from cslm.errors import InputError
 from cslm.text import Text
-from rescoring.speech.arrays import NetworkArrays
+from rescoring.speech.arrays import ConfusionArrays
 from rescoring.translation.limits import Limits
 from rescoring.translation.moses.export import write_moses_system
 from rescoring.translation.moses.ini import read_moses_system
@@ -18,7 +18,7 @@ from tests.rescoring.translation import twins
 
 def assert_decodes_alike(system, other):
     ours, theirs = (
-        decode(NetworkArrays.of_text(Text.of(["a b c a", "c q b"])), slice(0, 2), each, 20, True)
+        decode(ConfusionArrays.of_text(Text.of(["a b c a", "c q b"])), slice(0, 2), each, 20, True)
         for each in (system, other)
     )
     assert (list(ours.texts), ours.names) == (list(theirs.texts), theirs.names)

@@ -42,7 +42,7 @@ def test_the_phrases_are_all_the_consistent_boxes(longest):
 def test_symmetrisations_are_pooled():
     pairs, rows, bitext, links = twins.random_alignments(0)
     fewer = [{(i, j) for i, j in row if (i + j) % 3} for row in rows]
-    (entries,) = tables(aligned(bitext, links, twins.links_of(fewer)), symmetrise=["union", "intersection"])
+    (entries,) = tables(aligned(bitext, links, twins.links_of(fewer)), symmetrize=["union", "intersection"])
     assert_frequencies(entries, twins.phrase_counts(pairs, rows, 7) + twins.phrase_counts(pairs, fewer, 7))
 
 

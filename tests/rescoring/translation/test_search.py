@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cslm.text import Text
-from rescoring.speech.arrays import NetworkArrays
-from rescoring.speech.networks import Network
+from rescoring.speech.arrays import ConfusionArrays
+from rescoring.speech.networks import ConfusionNetwork
 from rescoring.translation.limits import Limits
 from rescoring.translation.search.decoder import decode
 from rescoring.translation.search.stacks import breadth
@@ -28,7 +28,7 @@ KINDS = [
 
 def lists(system, sentences, hypotheses, distinct=False):
     nbest = decode(
-        NetworkArrays.of_text(Text.of(sentences)), slice(0, len(sentences)), system, hypotheses, distinct
+        ConfusionArrays.of_text(Text.of(sentences)), slice(0, len(sentences)), system, hypotheses, distinct
     )
     texts = list(nbest.texts)
     for rows in map(slice, nbest.offsets[:-1], nbest.offsets[1:]):
@@ -113,7 +113,11 @@ def test_a_network_translates_as_the_best_of_its_paths(kind, distortion, seed):
         ):
             best[text] = max(best.get(text, -np.inf), total)
     nbest = decode(
-        NetworkArrays.of([Network("", []), Network("", columns)]), slice(1, 2), for_networks, 20, True
+        ConfusionArrays.of([ConfusionNetwork("", []), ConfusionNetwork("", columns)]),
+        slice(1, 2),
+        for_networks,
+        20,
+        True,
     )
     assert_allclose(nbest.totals, sorted(best.values(), reverse=True)[:20], atol=1e-4)
     assert_allclose(nbest.totals, [best[text] for text in nbest.texts], atol=1e-4)
@@ -127,9 +131,10 @@ def test_the_narrowest_search_finishes_long_runs_of_empty_words(seed):
         seed, Limits(1, 1, random.choice([-1, 0, 3]), random.randint(-1, 3))
     ).for_networks()
     networks = [
-        Network("", [{"": 0.9, random.choice("abq"): 0.1} for _ in range(size)]) for size in (0, 1, 70, 150)
+        ConfusionNetwork("", [{"": 0.9, random.choice("abq"): 0.1} for _ in range(size)])
+        for size in (0, 1, 70, 150)
     ]
-    nbest = decode(NetworkArrays.of(networks), slice(0, 4), system, 2, False)
+    nbest = decode(ConfusionArrays.of(networks), slice(0, 4), system, 2, False)
     assert_allclose(nbest.features @ system.vector, nbest.totals, atol=1e-6)
 
 

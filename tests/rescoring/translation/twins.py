@@ -7,10 +7,10 @@ from random import Random
 
 import numpy as np
 
+from cslm.arrays.spans import offsets_of
 from cslm.backoff.kneser_ney import estimate
 from cslm.mixture import Mixture
 from cslm.model import LanguageModel
-from cslm.spans import offsets_of
 from cslm.text import Text
 from rescoring.lexicon import Bitext
 from rescoring.translation.alignment import Links

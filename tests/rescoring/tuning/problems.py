@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cslm.strings import Strings
+from cslm.arrays.strings import Strings
 from rescoring.metrics import References, metric_named
 from rescoring.tuning.problem import Problem
 

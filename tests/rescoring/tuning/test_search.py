@@ -37,14 +37,14 @@ def test_every_tuner_finds_a_telling_feature_for_every_metric(method, metric):
     assert found.merit - before > 0.75 * (told - before) > 0
 
 
-@pytest.mark.parametrize("stabilise", [True, False])
+@pytest.mark.parametrize("stabilize", [True, False])
 @pytest.mark.parametrize("method", METHODS)
-def test_the_result_is_no_worse_than_any_start(method, stabilise):
+def test_the_result_is_no_worse_than_any_start(method, stabilize):
     rng = np.random.default_rng(2)
     for _ in range(10):
         problem = random_problem(rng)
-        lucky = Search(restarts=3, stabilise=False).run(problem, [np.ones(4)])
-        found = Search(method, restarts=1, stabilise=stabilise).run(problem, [np.zeros(4), lucky.weights])
+        lucky = Search(restarts=3, stabilize=False).run(problem, [np.ones(4)])
+        found = Search(method, restarts=1, stabilize=stabilize).run(problem, [np.zeros(4), lucky.weights])
         assert merit_slowly(problem, found.weights @ problem.columns) >= lucky.merit - 1e-9
 
 
@@ -61,8 +61,8 @@ def test_the_result_depends_on_the_seed_and_not_on_the_threads(method):
 def test_the_stabilisers_bring_the_seeds_closer_together():
     problem = telling_problem(np.random.default_rng(4), noise=2, features=10)
 
-    def disagreement(stabilise):
-        searches = (Search(restarts=10, seed=seed, stabilise=stabilise) for seed in range(4))
+    def disagreement(stabilize):
+        searches = (Search(restarts=10, seed=seed, stabilize=stabilize) for seed in range(4))
         return np.std([search.run(problem, [np.ones(10)]).weights for search in searches], axis=0).sum()
 
     assert disagreement(True) < 0.7 * disagreement(False)

@@ -1,5 +1,5 @@
 defaults:
-  - web_schema
+  - web_model_schema
   - shared/common@_global_
   - shared/quiet
   - _self_

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.jit import helper, kernel
+from cslm.arrays.jit import helper, kernel
 from rescoring.lexicon import Bitext
 from rescoring.translation.alignment.links import Links
 
@@ -36,9 +36,9 @@ class _Grid(NamedTuple):
     is_loose_target: np.ndarray
 
 
-def symmetrised(direct: Links, inverse: Links, bitext: Bitext, heuristic: str) -> Links:
+def symmetrized(direct: Links, inverse: Links, bitext: Bitext, heuristic: str) -> Links:
     """Each pair's links come sorted by source, then by target."""
-    return _symmetrised(direct, inverse, bitext.source.lengths, bitext.target.lengths, HEURISTICS[heuristic])
+    return _symmetrized(direct, inverse, bitext.source.lengths, bitext.target.lengths, HEURISTICS[heuristic])
 
 
 @helper
@@ -70,7 +70,7 @@ def _sweep(grid: _Grid, offered: int, loose_ends: int, needs_neighbour: bool) ->
 
 
 @kernel
-def _symmetrised(
+def _symmetrized(
     direct: Links, inverse: Links, heights: np.ndarray, widths: np.ndarray, rules: _Rules
 ) -> Links:
     most = len(direct.sources) + len(inverse.sources)

@@ -1,6 +1,6 @@
 """Make a back-off model from those of Web 1T's n-gram counts that suit a text.
 
-Example: cslm web counts=web1t text=train.words out=web.arpa.gz
+Example: cslm web_model counts=web1t text=train.words out=web.arpa.gz
 """
 
 import logging
@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rescoring
-from rescoring.commands.config import Common, Figures, Paths
+from rescoring.commands.config import Common, Paths, called
+from rescoring.figures import Figures
 
 _log = logging.getLogger(__name__)
 
@@ -25,14 +26,6 @@ class Config(Common):
 
 
 def execute(config: Config) -> Figures:
-    figures = rescoring.web_model(
-        config.counts,
-        config.text,
-        config.out,
-        order=config.order,
-        bigram_share=config.bigram_share,
-        lowercase=config.lowercase,
-        corpus=config.corpus,
-    )
+    figures = called(rescoring.web_model, config)
     _log.info("%s: made from %d of the %d n-grams", config.out, figures["kept"], figures["lines"])
     return figures

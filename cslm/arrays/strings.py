@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from cslm.decimals import parse_decimals
+from cslm.arrays.decimals import parse_decimals
+from cslm.arrays.spans import distinct_spans, offsets_of
+from cslm.disk.files import FilePath, read_blocks, read_utf8
 from cslm.errors import InputError
-from cslm.files import FilePath, read_blocks, read_utf8
-from cslm.spans import distinct_spans, offsets_of
 
 _HEAD = 1 << 16  # bytes
 _MODEL = re.compile(rb"\Ammap lm http|^\\data\\\s+ngram +1 *=", re.MULTILINE)

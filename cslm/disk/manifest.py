@@ -59,7 +59,9 @@ class Manifest:
         return all(path.name in ours for path in folder.iterdir())
 
     def damaged(self, folder: Path, cause: str) -> InputError:
-        return InputError(f"{folder}: the {self.noun} is damaged ({cause}); copy or {self.command} it again")
+        return InputError(
+            f"{folder}: the {self.noun} is damaged ({cause}); copy it again, or repeat `cslm {self.command}`"
+        )
 
     def _checked(self, folder: Path) -> dict[str, Any]:
         manifest = self._parsed(folder)

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from cslm.backoff import BackoffTable, read_backoff
-from cslm.files import FilePath
+from cslm.disk.files import FilePath
+from cslm.disk.manifest import checksum
 from cslm.interfaces import WordModel
-from cslm.manifest import checksum
 from cslm.ngrams import NGrams
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from cslm.decimals import parse_decimals
-from cslm.strings import Strings
+from cslm.arrays.decimals import parse_decimals
+from cslm.arrays.strings import Strings
 
 
 def parsed(fields):

@@ -12,9 +12,10 @@ from glob import escape
 from pathlib import Path
 from typing import Any, Self
 
+from cslm.disk.files import FilePath
+from cslm.disk.locks import locked
+from cslm.disk.outputs import hidden_folder, hidden_stem
 from cslm.errors import InputError
-from cslm.files import FilePath, hidden_folder, hidden_stem
-from cslm.locks import locked
 
 UNMERGED = "the shards did not merge: an input changed while they ran, or they share no folder; run again"
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from cslm.disk.files import read_blocks, read_utf8
+from cslm.disk.outputs import output_file, output_folder
 from cslm.errors import InputError
-from cslm.files import output_file, output_folder, read_blocks, read_utf8
 
 CODECS = {".gz": gzip, ".GZ": gzip, ".bz2": bz2, ".xz": lzma}
 CONTENT = "".join(f"café {n}\r\n" for n in np.random.default_rng(0).integers(999, size=300)).encode()

@@ -5,9 +5,9 @@ from itertools import cycle
 
 import numpy as np
 
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
-from cslm.files import FilePath, Files, paths_of
-from cslm.strings import Strings
 from cslm.text import Text
 
 
@@ -43,6 +43,8 @@ def read_translation(source_path: FilePath, path: FilePath) -> Text:
 
 def read_texts(paths: Files, sources: Files | None = None) -> list[Text]:
     """Each file's sentences, with their sources if there are any. Blank lines are no sentences."""
+    if not paths_of(paths):
+        raise InputError("no text is given; name at least one file")
     if not sources:
         return list(map(Text.read, paths_of(paths)))
     return [read_translation(source, path).checked(path) for source, path in paired_files(sources, paths)]

@@ -1,6 +1,9 @@
-"""Plain tables, for a terminal or a text file."""
+"""A job's figures, and plain tables of them for a terminal or a text file."""
 
 from collections.abc import Sequence
+from typing import Any
+
+Figures = dict[str, Any]  # JSON: what a public function returns, and `report=` writes
 
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> list[str]:

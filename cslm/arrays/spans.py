@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cslm.jit import helper, kernel
+from cslm.arrays.jit import helper, kernel
 
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 

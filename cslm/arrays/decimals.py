@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cslm.jit import helper, kernel
-from cslm.spans import byte_at, is_space
+from cslm.arrays.jit import helper, kernel
+from cslm.arrays.spans import byte_at, is_space
 
 _ZERO, _NINE, _PLUS, _MINUS, _POINT, _LOWER_E, _UPPER_E = b"09+-.eE"
 _POWERS_OF_TEN = np.array([float(f"1e{exponent}") for exponent in range(310)])  # the last is infinite
@@ -12,7 +12,7 @@ _FULL_MANTISSA = 10**17
 
 @helper
 def _peek(data: np.ndarray, position: int, end: int) -> int:
-    return np.int64(byte_at(data, position)) if position < end else 0
+    return int(np.int64(byte_at(data, position))) if position < end else 0
 
 
 @helper

@@ -5,8 +5,8 @@ from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 
+from cslm.disk.files import FilePath, check_utf8, read_blocks
 from cslm.errors import InputError
-from cslm.files import FilePath, check_utf8, read_blocks
 
 PIECE = 1 << 18  # bytes handled at once: temporaries stay small, and in the cache
 LONGEST_LINE, LONGEST_JSON = 1 << 20, 1 << 29  # bytes

@@ -1,105 +1,24 @@
-"""Reading files that may be compressed, and writing outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all: each is drafted beside its place, and then renamed."""
 
-import bz2
-import codecs
 import errno
 import glob
-import gzip
-import lzma
 import os
 import re
 import secrets
 import shutil
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+from cslm.disk.files import FilePath, opener_for
+from cslm.disk.locks import locked
 from cslm.errors import InputError
-from cslm.locks import locked
-
-FilePath = str | os.PathLike[str]
-Files = FilePath | Sequence[FilePath]
 
 _NEW_DRAFT_SECONDS = 1
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|(?:/dev|/proc/self)/fd/(\d{1,9})")
-_OPENERS: dict[str, Callable[..., Any]] = {
-    ".gz": partial(gzip.open, compresslevel=3),  # the default level writes several times slower
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
-COMPRESSIONS = tuple(_OPENERS)
-
-
-def paths_of(files: Files) -> list[FilePath]:
-    paths = list(files) if isinstance(files, Iterable) and not isinstance(files, str) else [files]
-    for other in (path for path in paths if not isinstance(path, str | os.PathLike)):
-        raise InputError(f"a path is needed, not a {type(other).__name__}; give the name of a file or folder")
-    return paths
-
-
-def _opener(path: FilePath) -> Callable[..., Any]:
-    return _OPENERS.get(Path(path).suffix.lower(), open)
-
-
-def read_blocks(path: FilePath, size: int = 1 << 24) -> Iterator[bytes]:
-    """The file's bytes, decompressed and without a byte-order mark, `size` at a time."""
-    try:
-        with _opener(path)(path, "rb") as file:
-            block = file.read(max(size, 4)).removeprefix(codecs.BOM_UTF8)
-            while block:
-                yield block
-                block = file.read(size)
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file; check the path") from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        if reason := getattr(error, "strerror", None):
-            raise InputError(f"{path}: cannot be read ({reason}); check the path") from None
-        raise InputError(f"{path}: truncated, or not compressed as named ({error}); copy it again") from None
-
-
-def file_in(folder: Path, *names: str) -> Path | None:
-    """The first of these that exists, compressed or not."""
-    paths = (folder / f"{name}{suffix}" for name in names for suffix in ("", *COMPRESSIONS))
-    return next(filter(Path.is_file, paths), None)
-
-
-def in_natural_order(paths: Iterable[Path]) -> list[Path]:
-    """Numbers in their names count as numbers."""
-    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
-
-
-def files_in(folder: FilePath) -> list[Path]:
-    return sorted(filter(Path.is_file, Path(folder).rglob("*")))
-
-
-def unpacked_size(path: FilePath) -> int:
-    if Path(path).is_dir():
-        return sum(map(unpacked_size, files_in(path)))
-    return Path(path).stat().st_size if _opener(path) is open else sum(map(len, read_blocks(path)))
-
-
-def check_utf8(data: bytes | bytearray | memoryview, path: FilePath, first_line: int = 1) -> None:
-    """Refuse `data`, whole lines of the file from `first_line` on, unless it is UTF-8."""
-    try:
-        str(data, "utf-8")
-    except UnicodeDecodeError as error:
-        line = first_line + error.object.count(b"\n", 0, error.start)
-        raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
-
-
-def read_utf8(path: FilePath) -> bytearray:
-    """A whole text file. It is writable because numba compiles again for read-only arrays."""
-    data = bytearray()
-    for block in read_blocks(path):
-        data += block
-    check_utf8(data, path)
-    if not data:
-        raise InputError(f"{path}: the file is empty; check the step that wrote it")
-    return data
 
 
 @contextmanager
@@ -177,7 +96,7 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
         return
     with _staged(path) as (target, draft):
         written = draft / target.name  # gzip records the name, and archivers unpack to it
-        with _opener(path)(written, "wb") as file:
+        with opener_for(path)(written, "wb") as file:
             yield file
         written.replace(target)
 
@@ -185,7 +104,7 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
 def _opened_in_place(path: FilePath) -> IO[bytes]:
     """A descriptor is shared: opened anew, its file would lose our output to the shell's next command."""
     if not (named := _DESCRIPTOR.fullmatch(str(path))):
-        return _opener(path)(path, "ab")
+        return opener_for(path)(path, "ab")
     return os.fdopen(int(named[2] or {"out": 1, "err": 2}[named[1]]), "wb", closefd=False)
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from cslm.causal.names import is_causal, is_hub_name
+from cslm.disk.manifest import MODEL_MANIFEST, checksum
 from cslm.errors import InputError
-from cslm.manifest import MODEL_MANIFEST, checksum
 
 
 def link_to(path: Path, folder: Path, sha256: str | None = None) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cslm.spans import distinct_spans, offsets_of
-from cslm.strings import Strings
+from cslm.arrays.spans import distinct_spans, offsets_of
+from cslm.arrays.strings import Strings
 from cslm.text import Text
 
 

@@ -1,0 +1,1 @@
+"""Flat arrays, and the kernels that cut, number and parse them."""

@@ -1,0 +1,55 @@
+"""Training an ensemble, from files to a model folder."""
+
+from collections.abc import Sequence
+
+from cslm.bitexts import read_texts
+from cslm.compute import Compute
+from cslm.disk.files import FilePath, Files
+from cslm.disk.manifest import MODEL_MANIFEST
+from cslm.disk.outputs import check_replaceable
+from cslm.disk.workplace import WHOLE
+from cslm.ensemble import Training
+from cslm.model import LanguageModel
+from cslm.neural.fitting import Progress
+from cslm.recipe import Recipe
+from cslm.text import Text
+from cslm.units import Units
+
+
+def train(
+    text: Files,
+    dev: Files,
+    out: FilePath,
+    *,
+    source: Files | None = None,
+    dev_source: Files | None = None,
+    ensemble: str | Recipe = "default",
+    weights: Sequence[float] | None = None,
+    backoff: FilePath | None = None,
+    init: FilePath | None = None,
+    lowercase: bool = False,
+    uppercase: bool = False,
+    join_subwords: bool = False,
+    unescape: bool = False,
+    device: str | Sequence[str] = "auto",
+    threads: int | None = None,
+    seed: int = 0,
+    progress: Progress = lambda name, done, status: None,
+) -> LanguageModel:
+    """Train an ensemble on tokenised text, one sentence a line, and save it as the folder `out`.
+
+    With `source` and `dev_source`, whose lines those texts translate, the networks read the source too.
+    `weights` resample several texts, `backoff` is an ARPA or KenLM file to use instead of estimating a model,
+    and `init` is a model folder to adapt. After an interruption, the same call resumes.
+    The model records the four switches that prepare its text, and applies them to all that it scores.
+    """
+    recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
+    devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
+    check_replaceable(out, MODEL_MANIFEST.lists_all_of)
+    texts = read_texts(text, source)
+    held_out = Text.join(read_texts(dev, dev_source))
+    units = Units(lowercase, uppercase, join_subwords, unescape)
+    training = Training(texts, held_out, recipe, weights, backoff, init, seed, units)
+    with training.workplace(out) as work:
+        training.teach(work, WHOLE, devices, progress)
+        return training.finish(work, out, devices[0])
