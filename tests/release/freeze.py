@@ -1,0 +1,82 @@
+"""Stores a tiny example of each format, from the project's own sample, with what it gives.
+
+    .venv/bin/python -m tests.release.freeze tests/release/stored/NAME
+
+Run it once when a format gets a new version. Never change or remove what it has stored before.
+"""
+
+import json
+import shutil
+import sys
+from contextlib import chdir
+from pathlib import Path
+
+import cslm
+import rescoring
+from cslm.disk.outputs import write_lines
+from rescoring.commands.main import dispatch
+from rescoring.sample import write_bitext
+
+TINY = "ensemble=fast ensemble.hidden=8 ensemble.epochs=2 ensemble.backoff_order=2 ensemble.order=3"
+BITEXT = "train.source=train.xx train.target=train.en dev.source=dev.xx dev.refs=dev.en"
+BUILD = (
+    f"build {BITEXT} lowercase=true order=2 tuple_order=2 phrase_length=2 stack=10 iterations=1 restarts=1"
+)
+TRAIN = f"train train.text=train.en dev.text=dev.en {TINY}"
+RUN = "dev.nbest=dev.nbest test.nbest=test.nbest test.source=test.xx features=[model1,rank] lowercase=true"
+STEPS = [
+    f"{BUILD} out=system",
+    f"{BUILD} kind=tuple lowercase_models=words.arpa out=tuple_system",
+    *(f"translate system=system source={part}.xx hypotheses=5 out={part}.nbest" for part in ("dev", "test")),
+    f"{TRAIN} ensemble.projections=[4,6] ensemble.cuts=[20] ensemble.right_to_left=1 out=model",
+    f"{TRAIN} ensemble.projections=[4] ensemble.tied=false ensemble.blocks=1 ensemble.shortlist=30 "
+    "backoff=words.arpa out=linked_model",
+    "rescore nbest=dev.nbest model=model out=dev.rescored",
+    "rescore nbest=test.nbest model=model out=test.rescored",
+    "tune nbest=dev.rescored refs=dev.en restarts=1 out=weights.json",
+    f"run train.text=train.en {BITEXT} {RUN} {TINY} ensemble.projections=[4,4] ensemble.heads=2 out=run",
+]
+NOT_KEPT = ("train.*", "dev.*", "run/*.rescored", "run/*.best", "run/report.html", "**/curves.csv")
+
+
+def behaviour(out):
+    """What the stored things in the working folder give. Files are written under `out`."""
+
+    def written(line):
+        assert dispatch([*line.split(), f"out={out / 'output'}"]) == 0
+        return (out / "output").read_text().splitlines()
+
+    sentences, sources = (Path(name).read_text().splitlines() for name in ("test.en", "test.xx"))
+    scores = {name: cslm.load(name).score(sentences).tolist() for name in ("model", "linked_model")}
+    scores["source_model"] = cslm.load("run/source_model").score(sentences, sources).tolist()
+    for name in ("system", "tuple_system"):
+        scores[name] = [rescoring.translate(name, "test.xx", out / "output")["mean_score"]]
+    both_ways = written("rescore nbest=test.nbest model=model")
+    scores["right to left"] = [float(line.partition("CSLM1=")[2].split()[0]) for line in both_ways]
+    texts = {
+        "system": written("translate system=system source=test.xx recase=true"),
+        "tuple_system": written("translate system=tuple_system source=test.xx"),
+        "weights": written("rerank nbest=test.rescored weights=weights.json"),
+        "run": written("rerank nbest=test.nbest source=test.xx run=run"),
+    }
+    return {"scores": scores, "texts": texts}
+
+
+def freeze(folder):
+    folder.mkdir(parents=True)
+    write_bitext(folder, "xx", "en", training=60, held_out=8)
+    with chdir(folder):
+        write_lines("train.en", [line.capitalize() for line in Path("train.en").read_text().splitlines()])
+        cslm.estimate("train.en", "words.arpa", order=2)
+        for step in STEPS:
+            assert dispatch([*step.split(), "threads=1"]) == 0
+        for path in [path for pattern in NOT_KEPT for path in Path().glob(pattern)]:
+            path.unlink()
+        for path in Path().glob("*/*.json"):  # a link's absolute path names the machine
+            path.write_text(path.read_text().replace(f'"{Path.cwd()}/', '"/moved/'))
+        Path("expected.json").write_text(json.dumps(behaviour(Path("scratch")), indent=1) + "\n")
+        shutil.rmtree("scratch")
+
+
+if __name__ == "__main__":
+    freeze(Path(sys.argv[1]).absolute())
