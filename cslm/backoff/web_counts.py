@@ -22,6 +22,7 @@ from cslm.vocabulary import END, START, UNKNOWN, Vocabulary
 
 SEPARATOR = "..."
 
+_BLOCK = LONGEST_LINE  # bytes; each block's distinct words are looked up, so large ones pay
 _MARKERS = {"<S>": "<s>", "</S>": "</s>", "<UNK>": "<unk>"}
 _POWERS_OF_TEN = 10 ** np.arange(1, 19)
 _LARGEST_COUNT = 1e16
@@ -95,7 +96,7 @@ def _is_possible(ngrams: np.ndarray) -> np.ndarray:
 
 def _blocks(path: Path, order: int) -> Iterator[tuple[Strings, np.ndarray]]:
     """The words and counts of some lines at a time."""
-    stream = Stream(path, LONGEST_LINE)  # each block's distinct words are looked up, so large ones pay
+    stream = Stream(path, _BLOCK)
     for first_line, run in stream.runs():
         lines = Strings.lines_of(bytearray(run), path)
         starts, ends, offsets = word_spans(lines.data, lines.starts, lines.ends)

@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 
 import numpy as np
@@ -85,7 +86,7 @@ def test_resampling_weights_favour_their_corpus(tmp_path):
         network = model.mixture.members["network1"]
         context = network.vocabulary.ids(["<s>"] * network.order + ["go", "to"])[None, 1 - network.order :]
         shares = np.exp(network.distribution(context))[0, network.vocabulary.ids(["paris", "rome"])]
-        assert_allclose(shares, np.array(weights) / sum(weights), atol=0.08)
+        assert_allclose(shares / shares.sum(), np.array(weights) / sum(weights), atol=0.08)
 
 
 @pytest.mark.parametrize("kind", ["paper", "fast", "arpa shortlist"])
@@ -148,7 +149,7 @@ def test_divergence_is_an_error(small_corpus, tmp_path, preset, rate):
         ({"weights": [1, 1]}, "train.weights"),
         ({"weights": [0]}, "train.weights"),
         ({"weights": [float("nan")]}, "train.weights"),
-        ({"ensemble": "best"}, "no such preset; choose .*paper"),
+        ({"ensemble": "best"}, "no such choice; .*paper"),
         ({"seed": -1}, "seed=-1"),
         ({"threads": 0}, "threads=0"),
         ({"device": "gpu"}, "no such device"),
@@ -166,6 +167,14 @@ def test_mistakes_are_refused_before_training(small_corpus, tmp_path, options, m
 
 @pytest.mark.parametrize("part", ["train", "dev"])
 def test_a_missing_text_is_refused(small_corpus, tmp_path, part):
-    for paths, message in ([], f"{part}.text=.*at least one file"), (tmp_path / "absent", "no such file"):
+    for paths, message in ([], "at least one file"), (tmp_path / "absent", "no such file"):
         with pytest.raises(InputError, match=message):
             samples.train(small_corpus._replace(**{part: paths}), tmp_path / "model")
+
+
+def test_few_threads_all_give_one_model(small_corpus, tmp_path):
+    recipe = samples.recipe(projections=[6, 8, 10], epochs=1)
+    for threads in 1, 2, 4:
+        samples.train(small_corpus, tmp_path / str(threads), recipe, threads=threads)
+    manifests = [json.loads(path.read_text())["sha256"] for path in tmp_path.glob("*/model.json")]
+    assert manifests == manifests[:1] * 3

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -44,8 +45,9 @@ def test_log_mass_is_the_sum_over_the_chosen_words(pruned):
 def test_advancing_word_by_word_gives_the_batched_scores(table):
     text = Text.of(["is the room near the old station please"]).encoded(table.vocabulary)
     [state], log_probs = table.states(np.array([[START]])), []
+    compiled = numba.njit(advance)
     for word in [*text.tokens, END]:
-        log_prob, state = advance(table.trie, np.int32(state), np.int32(word))
+        log_prob, state = compiled(table.trie, np.int32(state), np.int32(word))
         log_probs.append(log_prob)
     assert_array_equal(log_probs, twins.text_log_probs(table, text))
 

@@ -140,5 +140,5 @@ def test_extreme_logits(model_of, tmp_path, shift, precision, tolerance):
 
 
 def test_an_unknown_precision_is_refused():
-    with pytest.raises(InputError, match=r"precision=fp16: .* float32 or bf16"):
+    with pytest.raises(InputError, match=r"precision=fp16: .* float32, bf16"):
         samples.load(DATA / "phrases.arpa", precision="fp16")

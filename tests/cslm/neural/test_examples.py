@@ -47,3 +47,16 @@ def test_unknown_hides_half_the_rare_words_in_contexts_but_is_predicted_once():
 def test_validation_has_the_known_words_that_the_network_predicts(shortlist, more):
     examples, counted = examples_of([(["a b <unk>", "a"], 1)], shortlist)
     assert counted(examples.in_order(2)) == {("<s>", "a"): 2, ("<unk>", "</s>"): 1, ("a", "</s>"): 1} | more
+
+
+@pytest.mark.parametrize("bunch", [1, 4])
+def test_equal_contexts_of_a_batch_share_a_row_and_no_ngram_is_lost(bunch):
+    examples, counted = examples_of([(["a b a c", "b a"] * 500, 1), (["rare"], 1)])
+    batches = list(examples.epoch(10, np.random.default_rng(0), bunch))
+    counts = counted(batches)
+    assert (counts["a", "b"], counts["b", "a"], counts.total()) == (500, 1000, len(examples))
+    for batch in batches:
+        sizes = torch.bincount(batch.rows)
+        assert (
+            len(sizes) == len(batch.contexts) < len(batch.words) / 12 and 0 < sizes.min() <= sizes.max() <= 16
+        )

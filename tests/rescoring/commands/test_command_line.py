@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -48,7 +49,7 @@ def test_a_sweep_goes_on_after_a_failed_job_and_then_fails(cslm):
     outcome = cslm.attempt(
         "tune -m nbest=dev.nbest refs=dev.txt metric=nope,wer restarts=0 out=${metric}.json"
     )
-    assert outcome.status == 1 and "unknown metric" in outcome.err
+    assert outcome.status == 1 and "no such choice" in outcome.err
     assert [path.name for path in Path().glob("*.json")] == ["wer.json"]
 
 
@@ -76,3 +77,11 @@ def test_a_command_imports_only_what_it_uses(cslm, line, unused):
         [sys.executable, "-c", program, *line.split()], capture_output=True, check=True, text=True
     )
     assert not unused & set(done.stdout.splitlines()[-1].split())
+
+
+def test_a_report_inside_the_output_neither_blocks_a_repeat_nor_is_lost_by_a_mistake(cslm):
+    line = "mix model=[model,model] out=mixed report=mixed/figures.json"
+    cslm(f"{line} weights=[1,1]")
+    cslm(f"{line} weights=[3,1]")
+    assert "one weight" in cslm.refusal(f"{line} weights=[1]")
+    assert json.loads(Path("mixed/figures.json").read_text())["weights"] == pytest.approx([0.75, 0.25])

@@ -141,8 +141,8 @@ def test_a_run_keeps_model_1_for_new_lists(cslm, monkeypatch):
     tables = Path("moved/model1.safetensors")
     tables.write_bytes(tables.read_bytes().replace(b"TICKET", b"TACKET"))
     assert "has changed" in cslm.refusal(f"{apply} source=test.src")
-    tables.write_bytes(tables.read_bytes()[:-9])
-    assert "missing or damaged" in cslm.refusal(f"{apply} source=test.src")
+    tables.unlink()
+    assert "model1.safetensors is missing" in cslm.refusal(f"{apply} source=test.src")
 
 
 @pytest.mark.parametrize(

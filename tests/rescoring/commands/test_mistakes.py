@@ -38,7 +38,7 @@ GOOD = "0 ||| a b ||| LM0= -1 W0= 2 ||| -1\n"
         (f"rerank nbest=test.nbest out={'x' * 300}", "name too long"),
         ("rerank nbest=test.nbest out=model/weights.json run=model", "would overwrite a part of run="),
         ("rescore nbest=test.nbest features=rank members=true out=new", "no model to have members"),
-        ("rescore nbest=test.nbest features=rank precision=half out=new", "choose float32 or bf16"),
+        ("rescore nbest=test.nbest features=rank precision=half out=new", "one of float32, bf16"),
         ("rerank nbest=test.nbest out=new run=model", "has no run.json"),
         ("tune nbest=dev.nbest refs=train.txt out=new", "has 500 lines, but there are 40"),
         ("evaluate hyp=dev.txt refs=train.txt", "has 500 lines, but there are 40"),

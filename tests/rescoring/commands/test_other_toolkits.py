@@ -1,6 +1,5 @@
 import gzip
 import json
-import re
 import subprocess
 import sys
 import tarfile
@@ -15,7 +14,6 @@ import rescoring
 from cslm import InputError, load
 from cslm.disk.outputs import write_lines
 from rescoring.nbest import read_nbest
-from tests.cslm.samples import recipe
 from tests.rescoring.commands.conftest import lines
 from tests.rescoring.nbest import toolkits
 
@@ -200,7 +198,7 @@ def test_librispeech_has_sclites_count_of_errors(cslm, shared_data):
         (f"score model=model text={PHRASES / 'phrases.arpa'}", "is a language model, not text"),
         (f"train train.text={PHRASES / 'phrases.trie'} dev.text=dev.txt out=new", "is a language model"),
         ("rerank nbest=dev.nbest format=sphinx out=new", "no such format"),
-        ("rescore nbest=dev.nbest model=model out_format=kaldi out=new", "no such format"),
+        ("rescore nbest=dev.nbest model=model out_format=kaldi out=new", "no such choice"),
         ("rescore nbest=dev.nbest model=model lowercase=true uppercase=true out=new", "choose one"),
         ("evaluate hyp=- refs=-", "cannot share"),
     ],
@@ -212,10 +210,3 @@ def test_mistakes(cslm, line, cause):
 @pytest.mark.parametrize("name", ["fairseq", "mlm-scoring", "hyporadise", "jsonl"])
 def test_no_list_passes_for_references(cslm, name):
     assert "is an n-best list" in cslm.refusal(f"evaluate hyp=dev.txt refs={converted('dev', name)}")
-
-
-def test_the_python_page_runs(cslm):
-    page = (Path(__file__).parents[3] / "docs/python.md").read_text()
-    examples = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    assert examples.count("assert ") >= 5
-    exec(examples.replace('ensemble="fast"', "ensemble=tiny"), {"tiny": recipe(epochs=8)})

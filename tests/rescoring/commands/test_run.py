@@ -83,8 +83,8 @@ def test_a_damaged_or_newer_run_is_refused(cslm, change, cause):
     [
         ("test.refs=train.txt", "has 500 lines, but there are 40"),
         ("replace=LM9", "it has Acoustic0, LM0, Words0"),
-        ("metric=nope", "choose one of"),
-        ("method=nope", "choose one of mert"),
+        ("metric=nope", "one of bleu"),
+        ("method=nope", "one of mert"),
         ("tokenize=nope", "nope"),
         ("model=model", "would be ignored"),
         ("test.nbest=other", "give lists from one decoder"),

@@ -90,7 +90,7 @@ def test_punctuation_can_be_ignored(cslm):
 def test_mistakes_are_named(cslm):
     write_lists("list", telling)
     write_lists("other", lambda _, noise: f"LM0= {noise}")
-    assert "choose one of mert, simplex, gradient" in cslm.refusal(f"{TUNE} nbest=list method=pro")
+    assert "one of mert, simplex, gradient" in cslm.refusal(f"{TUNE} nbest=list method=pro")
     assert "other: has the features LM0(1), but" in cslm.refusal(f"{TUNE} nbest=[other,list]")
     for lines in (19, 21):
         Path("refs").write_text("a\n" * lines)

@@ -139,7 +139,9 @@ def test_wer_of_silence_is_its_insertions_as_in_jiwer():
 
 def test_evaluate_records_its_settings():
     result = evaluate(
-        Strings.of(["The red door opens."]), References.of([["the red door opens ."]]), "13a", True
+        Strings.of(["The red door opens."]),
+        References.of([["the red door opens ."]]),
+        Conventions("13a", True),
     )
     assert (result["bleu"], result["wer"]) == (pytest.approx(100), 0)
     assert result["signature"].startswith("nrefs:1|case:lc|eff:no|tok:13a|smooth:exp")
@@ -151,9 +153,9 @@ def test_evaluate_stops_where_sacrebleu_would_truncate():
 
 
 def test_unknown_names_list_the_known_ones():
-    with pytest.raises(InputError, match=r"'ter'.*bleu, nist"):
+    with pytest.raises(InputError, match=r"metric=ter.*bleu, nist"):
         metric_named("ter")
-    with pytest.raises(InputError, match=r"'moses'.*13a"):
+    with pytest.raises(InputError, match=r"tokenize=moses.*13a"):
         metric_named("bleu", Conventions("moses"))
 
 

@@ -212,7 +212,7 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
         ("a\t-1\nb\t-2\nc\t-3", {"beam_size": 2}, "its 3 rows do not fill beams of 2"),
         ("0 ||| a ||| ||| 1", {"beam_size": 2}, "is for nemo lists"),
         ("H-0\t-1\ta\nD-0\t-1\ta\nH-0\t-2\tb", {}, "2 H lines but 1 D"),
-        ('{"u": {"hyp_1": {"text": "a"}}, "u": {}}', {}, "u occurs twice"),
+        ('{"u": {"hyp_1": {"text": "a"}}, "u": {}}', {}, "'u' occurs twice"),
         (
             '{"hypotheses": [{"text": "a", "score": null}, {"text": "b", "score": 1}]}',
             {},
