@@ -23,8 +23,8 @@ from cslm.units import Units
 
 
 def mix(
-    models: Files,
-    dev: Files | None,
+    model: Files,
+    dev_text: Files | None,
     out: FilePath,
     *,
     weights: Sequence[float] | None = None,
@@ -38,12 +38,12 @@ def mix(
 ) -> LanguageModel:
     """Save the mixture of model folders, ARPA files and KenLM binaries as the folder `out`.
 
-    Each model gets the weight that makes the text `dev` likeliest, or its share of `weights`.
+    Each model gets the weight that makes the text `dev_text` likeliest, or its share of `weights`.
     """
-    paths, compute = paths_of(models), Compute.choose(device, threads)
-    _check(paths, dev, weights)
+    paths, compute = paths_of(model), Compute.choose(device, threads)
+    _check(paths, dev_text, weights)
     with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
-        text = Text.join(read_texts(dev, dev_source)) if dev else None
+        text = Text.join(read_texts(dev_text, dev_source)) if dev_text else None
         parts = {f"model{number}": _opened(path, compute) for number, path in enumerate(paths, 1)}
         units = _shared_units(
             paths, list(parts.values()), Units(lowercase, uppercase, join_subwords, unescape)
@@ -57,7 +57,7 @@ def mix(
         backward_fit = fit.right_to_left() if isinstance(fit, Text) else fit
         forward = {name: part.mixture for name, part in parts.items()}
         backward = {name: part.backward for name, part in parts.items() if part.backward}
-        model = LanguageModel(
+        mixed = LanguageModel(
             _interpolated(forward, fit),
             min(part.unknown_log_share for part in parts.values()),
             backward=_interpolated(backward, backward_fit) if backward else None,
@@ -65,9 +65,9 @@ def mix(
             units=units,
         )
         write_model(
-            model, folder, {"mixed": dict(zip(parts, (Path(path).name for path in paths), strict=True))}
+            mixed, folder, {"mixed": dict(zip(parts, (Path(path).name for path in paths), strict=True))}
         )
-    return placed(model, compute)
+    return placed(mixed, compute)
 
 
 def model_weights(model: LanguageModel) -> list[float]:

@@ -16,7 +16,7 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 LONGEST_ORDER = 32
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Recipe:
     """docs/training.md explains each field."""
 

@@ -105,9 +105,6 @@ class Text:
         sources = self.sources and self.sources.take(self.lengths > 0)
         return type(self)(self.vocabulary, self.tokens, np.unique(self.offsets), sources)
 
-    def without_last_blanks(self) -> Self:
-        return self.part(slice(0, self.filled or len(self)))
-
     def part(self, sentences: slice) -> Self:
         offsets = self.offsets[sentences.start : sentences.stop + 1]
         tokens, sources = self.tokens[offsets[0] : offsets[-1]], self.sources and self.sources.take(sentences)

@@ -17,14 +17,14 @@ from cslm.units import Units
 
 
 def train(
-    text: Files,
-    dev: Files,
+    train_text: Files,
+    dev_text: Files,
     out: FilePath,
     *,
-    source: Files | None = None,
+    train_source: Files | None = None,
     dev_source: Files | None = None,
     ensemble: str | Recipe = "default",
-    weights: Sequence[float] | None = None,
+    train_weights: Sequence[float] | None = None,
     backoff: FilePath | None = None,
     init: FilePath | None = None,
     lowercase: bool = False,
@@ -38,18 +38,18 @@ def train(
 ) -> LanguageModel:
     """Train an ensemble on tokenised text, one sentence a line, and save it as the folder `out`.
 
-    With `source` and `dev_source`, whose lines those texts translate, the networks read the source too.
-    `weights` resample several texts, `backoff` is an ARPA or KenLM file to use instead of estimating a model,
-    and `init` is a model folder to adapt. After an interruption, the same call resumes.
+    With `train_source` and `dev_source`, whose lines those texts translate, the networks read the source too.
+    `train_weights` resample several texts, `backoff` is an ARPA or KenLM file to use instead of estimating a
+    model, and `init` is a model folder to adapt. After an interruption, the same call resumes.
     The model records the four switches that prepare its text, and applies them to all that it scores.
     """
     recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
     devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
     check_replaceable(out, MODEL_MANIFEST.lists_all_of)
-    texts = read_texts(text, source)
-    held_out = Text.join(read_texts(dev, dev_source))
+    texts = read_texts(train_text, train_source)
+    held_out = Text.join(read_texts(dev_text, dev_source))
     units = Units(lowercase, uppercase, join_subwords, unescape)
-    training = Training(texts, held_out, recipe, weights, backoff, init, seed, units)
+    training = Training(texts, held_out, recipe, train_weights, backoff, init, seed, units)
     with training.workplace(out) as work:
         training.teach(work, WHOLE, devices, progress)
         return training.finish(work, out, devices[0])

@@ -76,7 +76,7 @@ def _run(folder: Path, name: str) -> None:
         keys += [f"{part}.nbest={folder}/{part}_clean", f"{part}.refs={folder}/{part}_clean/ref.text"]
     show("run", measured([*CSLM, "run", *keys]))
     for part, figures in json.loads((folder / "report").read_bytes()).items():
-        rows = {system: figures[system]["wer"] for system in ("first pass", "oracle")}
+        rows = {system: figures[system]["wer"] for system in ("first_pass", "oracle")}
         show(f"{part} WER, against the control", rows | figures["significance"]["wer"])
 
 

@@ -5,7 +5,7 @@ data:
   language: Spanish
   source: es
   target: en
-  references: [en.0, en.1, en.2, en.3]
+  refs: [en.0, en.1, en.2, en.3]
   one_best: 1best.es
   lattices: plf
   oracle: oracle.es

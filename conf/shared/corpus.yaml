@@ -4,7 +4,7 @@ data:              # data=NAME fills these in
   language: null   # what the tables call it
   source: ???      # the suffix of train, dev and test, which is also the language's code
   target: ???
-  references: []   # the suffixes of several references for dev and test, as in [en.0,en.1]
+  refs: []         # the suffixes of several references for dev and test, as in [en.0,en.1]
   tokenize: moses  # or none, if the files are tokenised already
   url: null        # where to download the files that are not under root
   sha256: {}       # each file's checksum, for the download

@@ -1,6 +1,7 @@
 """The decorators for numba's kernels, and for the helpers that only kernels call."""
 
 import inspect
+import sys
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -38,12 +39,14 @@ def _compiled(function: Function, **options: bool) -> Function:
 
 
 def _version_of(function: Callable[..., Any]) -> int:
-    """Of its file, and of those that it takes helpers and types from.
+    """Of its file, of those that it takes helpers and types from, and of the numbers that they import.
 
     After an upgrade, numba alone would keep another file's old helper, and crash on a type that has moved.
     """
     used = (value for value in (kernel, function, *function.__globals__.values()) if _is_compiled_in(value))
-    return zlib.crc32(b"".join(map(_source, sorted({inspect.getfile(value) for value in used}))))
+    modules = [sys.modules[name] for name in sorted({value.__module__ for value in used})]
+    numbers = [each for module in modules for each in vars(module).values() if isinstance(each, int | float)]
+    return zlib.crc32(b"".join(map(_source, map(inspect.getfile, modules))) + repr(numbers).encode())
 
 
 def _is_compiled_in(value: object) -> bool:

@@ -53,7 +53,7 @@ class Manifest:
 
     def lists_all_of(self, folder: Path) -> bool:
         try:
-            ours = {self.name, *self.unchecked, *self._parsed(folder).get("sha256", ())}
+            ours = {self.name, *self.unchecked, *self.parsed(folder).get("sha256", ())}
         except (InputError, TypeError):
             return False
         return all(path.name in ours for path in folder.iterdir())
@@ -64,7 +64,7 @@ class Manifest:
         )
 
     def _checked(self, folder: Path) -> dict[str, Any]:
-        manifest = self._parsed(folder)
+        manifest = self.parsed(folder)
         if manifest["version"] > self.version:
             raise InputError(
                 f"{folder}: the {self.noun} has format version {manifest['version']}, "
@@ -77,7 +77,7 @@ class Manifest:
                 raise self.damaged(folder, f"{name} has changed")
         return manifest
 
-    def _parsed(self, folder: Path) -> dict[str, Any]:
+    def parsed(self, folder: Path) -> dict[str, Any]:
         try:
             manifest = json.loads((folder / self.name).read_bytes())
         except (FileNotFoundError, NotADirectoryError):

@@ -22,6 +22,7 @@ from cslm.neural.pair_examples import PairExamples
 from cslm.processes import exit_on_sigterm, in_processes
 from cslm.recipe import Recipe
 from cslm.text import Text
+from cslm.threads import available_cores
 
 # What one training process needs of a GPU, generously: its context, and copies of the weights and the text.
 _GPU_BYTES, _GPU_BYTES_A_WEIGHT, _GPU_BYTES_A_WORD = 3 << 29, 32, 160
@@ -115,6 +116,8 @@ class Course:
 
 def _rounds(names: list[str], cores: int) -> list[tuple[list[str], int]]:
     """Members, and how many train at once. Any left over join the last full round, so no core idles."""
+    if cores < available_cores():  # a fuller round would spread to cores that are not ours
+        return [(names, min(len(names), cores))] if names else []
     left_over = len(names) % cores
     last = min(len(names), cores + left_over) if left_over else 0
     rounds = [(names[: len(names) - last], cores), (names[len(names) - last :], last)]

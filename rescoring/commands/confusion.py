@@ -28,8 +28,9 @@ def execute(config: Config) -> Figures:
     if not (config.out or config.consensus or config.refs):
         raise InputError("confusion needs out=, consensus= or refs=; see `cslm confusion --help`")
     figures = called(rescoring.confusion, config, **config.hearing())
-    _log.info("%(utterances)d networks, with %(columns)d columns and %(entries)d entries", figures)
+    _log.info("%(sentences)d networks, with %(columns)d columns and %(entries)d entries", figures)
     if config.refs:
         with beside([config.out, config.consensus]):
-            print_table(("nearest path of", "% errors"), list(figures["error_rates"].items()))
+            rows = [(name.replace("_", " "), rate) for name, rate in figures["error_rates"].items()]
+            print_table(("nearest path of", "% errors"), rows)
     return figures

@@ -26,7 +26,7 @@ def execute(config: Config) -> Figures:
     from cslm.mixing import mix, model_weights
     from cslm.text import Text
 
-    model = called(mix, config, models=config.model, dev=config.dev.text)
+    model = called(mix, config)
     weights = model_weights(model)
     rows = [
         (f"model{number}: {path}", f"{weights[number - 1]:.3f}")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import rescoring
+from cslm.errors import InputError
 from rescoring.commands.config import HearingKeys, SpellingKeys, called
 from rescoring.commands.recase import RestoringKeys
 from rescoring.figures import Figures
@@ -24,8 +25,11 @@ class Config(RestoringKeys, HearingKeys, SpellingKeys):
 
 
 def execute(config: Config) -> Figures:
-    model = config.model_or_text()
-    model = model if isinstance(model, list) else replace(model, units=model.units | config.units())
+    model, units = config.opened_model(), config.units()
+    if model:
+        model = replace(model, units=model.units | units)
+    elif units.keys:
+        raise InputError(f"{units.keys[0]} fits the text to a model=, and there is none; leave it out")
     figures = called(rescoring.punctuate, config, model=model, **config.hearing())
     _log.info("%s: %d sentences, with %d new marks", config.out, figures["sentences"], figures["marks"])
     return figures

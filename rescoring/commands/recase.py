@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import rescoring
-from cslm.errors import InputError
 from rescoring.commands.config import ModelKeys, Paths, called
 from rescoring.commands.models import load_word_model
 from rescoring.figures import Figures
@@ -34,10 +33,8 @@ class RestoringKeys(ModelKeys):
     language: str
     out: Path
 
-    def model_or_text(self) -> "LanguageModel | list[Path]":
-        if bool(self.model) == bool(self.train.text):
-            raise InputError("give one of model= and train.text=, the text to estimate a model from")
-        return load_word_model(self.model, self) if self.model else self.train.text
+    def opened_model(self) -> "LanguageModel | None":
+        return load_word_model(self.model, self) if self.model else None
 
 
 @dataclass
@@ -46,6 +43,6 @@ class Config(RestoringKeys):
 
 
 def execute(config: Config) -> Figures:
-    figures = called(rescoring.recase, config, model=config.model_or_text())
+    figures = called(rescoring.recase, config, model=config.opened_model())
     _log.info("%s: %d sentences, with %d words changed", config.out, figures["sentences"], figures["changed"])
     return figures

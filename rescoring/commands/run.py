@@ -216,14 +216,14 @@ def _infos(config: Config, models: "list[SentenceScorer]", folder: Path) -> "lis
 
 def _show(outcome: "Outcome", metrics: "list[Metric]") -> None:
     from rescoring.metrics import comparison_table
-    from rescoring.report.results import CONTROL
+    from rescoring.report.results import CONTROL, label_of
 
     for part, judged in outcome.parts.items():
         (_, *header), rows = judged.table(metrics)
         print_table([part, *header], rows)
         print()
     for number, (system, gains) in enumerate(judged.gains.items()):
-        (_, *header), rows = comparison_table(gains, system, CONTROL)
+        (_, *header), rows = comparison_table(gains, label_of(system), CONTROL)
         if number:
             print()
         print_table([part, *header], rows)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from cslm.disk.workplace import Shard
-from rescoring.commands.config import HearingKeys, ModelKeys, Paths, ShardKeys, SpellingKeys
+from rescoring.commands.config import HearingKeys, ModelKeys, Paths, ShardKeys, SpellingKeys, called
 from rescoring.commands.models import load_word_model
 from rescoring.figures import Figures
 from rescoring.translation.limits import Limits
@@ -39,18 +39,9 @@ def execute(config: Config) -> Figures | None:
     from rescoring.steps.translate import Translation
 
     limits = {field.name: getattr(config, field.name) for field in fields(Limits)}
-    job = Translation(
-        config.system,
-        config.source,
-        config.model or [],
-        config.units(),
-        config.hypotheses,
-        config.distinct,
-        config.weights,
-        limits,
-        Hearing(**config.hearing()),
-        config.recase,
-        config.case_model,
+    hearing = called(Hearing, config)
+    job = called(
+        Translation, config, models=config.model or [], units=config.units(), limits=limits, hearing=hearing
     )
     shard = Shard(config.shard or 0, config.shards)
 

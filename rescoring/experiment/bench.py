@@ -82,7 +82,7 @@ class Bench:
         def translate(out: Path) -> Figures:
             start = time.process_time()
             rescoring.translate(system, source, out, threads=self.threads)
-            return {"CPU seconds": time.process_time() - start}
+            return {"cpu_seconds": time.process_time() - start}
 
         figures = self.figures(f"{name}.best", [system, source], None, translate)
         return Output(self.stages.folder / f"{self.study}.{name}.best", figures)

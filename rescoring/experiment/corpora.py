@@ -32,7 +32,7 @@ class Corpus:
     target: str
     language: str | None
     root: Path | None
-    references: list[str]
+    refs: list[str]
     tokenize: str
     url: str | None
     sha256: dict[str, str]
@@ -44,7 +44,7 @@ class Corpus:
 
     def check(self) -> None:
         """That the names are sound, and that each file is there or can be had."""
-        for key, value in (("name", self.name), *(("references", suffix) for suffix in self.references)):
+        for key, value in (("name", self.name), *(("refs", suffix) for suffix in self.refs)):
             if not re.fullmatch(r"\w[\w. -]*", value):
                 raise InputError(
                     f"data.{key}={value}: is part of a file's name; use letters, digits and hyphens"
@@ -95,7 +95,7 @@ class Corpus:
         return list(filter(None, paths.values()))
 
     def _names(self) -> list[str]:
-        held_out = [self.one_best or self.source, *(self.references or [self.target])]
+        held_out = [self.one_best or self.source, *(self.refs or [self.target])]
         suffixes = {"train": [self.source, self.target], "dev": held_out, "test": held_out}
         return [f"{part}.{suffix}" for part in PARTS for suffix in suffixes[part]]
 

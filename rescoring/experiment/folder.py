@@ -19,7 +19,7 @@ def claim(out: Path) -> None:
     mark = read_record(out / MARK)  # read second, as a job beside this one may be claiming it now
     if is_taken and mark.get("format") != FORMAT:
         raise InputError(f"{out}: exists and holds other files; name a new or empty folder")
-    if mark.get("version", VERSION) != VERSION:
+    if mark.get("version", VERSION) > VERSION:
         raise InputError(
             f"{out}: has format version {mark['version']}, and this program's is {VERSION}; upgrade cslm"
         )

@@ -92,11 +92,11 @@ def as_html(results: Sequence[Figures]) -> str:
 def _study(title: str, rows: Figures) -> Titled:
     def cells(row: Figures) -> dict[str, str]:
         if "bleu" not in row:
-            return {name: f"{value:.2f}" for name, value in row.items()}
+            return {name.replace("_", " "): f"{value:.2f}" for name, value in row.items()}
         _, [[_, *lines]] = score_table(row, {"bleu": row["interval"]})
         found = {"BLEU": "\n".join(lines), "NIST": f"{row['nist']:.2f}"}
-        if "CPU seconds" in row:
-            found["CPU seconds"] = f"{row['CPU seconds']:.1f}"
+        if "cpu_seconds" in row:
+            found["CPU seconds"] = f"{row['cpu_seconds']:.1f}"
         return found | (
             {"against": row["against"], "gain": _gain("bleu", row["gain"])} if "gain" in row else {}
         )

@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import chain, islice
+from os import PathLike
 
 import numpy as np
 
 from cslm.arrays.ragged import row_numbers
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
+from cslm.loading import load
 from cslm.mismatch import warn_of_mismatch
 from cslm.model import LanguageModel
 from cslm.text import Text
@@ -20,6 +23,8 @@ from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
 # The stem of a model's score tells what it reads: the words, those and the source, or the tuples.
 WORD_STEM, SOURCE_STEM, TUPLE_STEM = "CSLM", "CSTM", "TupleCSLM"
 UNKNOWN_STEMS = {WORD_STEM: "OOV", SOURCE_STEM: "CSTMOOV", TUPLE_STEM: "TupleOOV"}
+
+Models = SentenceScorer | FilePath | Sequence[SentenceScorer | FilePath]
 
 
 def with_language_models(
@@ -56,10 +61,12 @@ def with_language_models(
     return nbest.with_features(columns)
 
 
-def listed_models(given: SentenceScorer | Sequence[SentenceScorer]) -> list[SentenceScorer]:
-    models = list(given) if isinstance(given, Sequence) else [given]
+def listed_models(given: Models) -> list[SentenceScorer]:
+    """Any that are paths are opened."""
+    listed = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    models = [load(each) if isinstance(each, str | PathLike) else each for each in listed]
     if not all(hasattr(model, "score_text") for model in models):
-        raise InputError(f"{str(given)[:60]}: is no model; open it with cslm.load")
+        raise InputError(f"{str(given)[:60]}: is no model; give a path, or the result of cslm.load")
     return models
 
 

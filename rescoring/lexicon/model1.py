@@ -42,6 +42,7 @@ def train_table(predicted: Text, given: Text, iterations: int = ITERATIONS) -> T
         offsets_of(predicted.counts()), sentences, given.tokens, given.offsets, len(given.vocabulary)
     )
     offsets, givens = _cooccurring(occurrences)
+    givens = np.sort(row_numbers(offsets).astype(np.int64) << 32 | givens).astype(np.int32)
     table = TranslationTable(offsets, givens, np.ones(len(givens), np.float32))
     for _ in range(iterations):
         table.estimate(_expected_counts(occurrences, table))
@@ -56,7 +57,7 @@ def _other_side(occurrences: _Occurrences, occurrence: int) -> np.ndarray:
 
 @kernel
 def _cooccurring(occurrences: _Occurrences) -> tuple[np.ndarray, np.ndarray]:
-    """A table's offsets and given words."""
+    """A table's offsets and given words, unsorted: numba takes a second to compile a sort."""
     offsets = np.zeros(len(occurrences.offsets), np.int64)
     givens = np.empty(occurrences.given_words, np.int32)
     last_seen_with = np.full(occurrences.given_words, -1)
@@ -69,9 +70,8 @@ def _cooccurring(occurrences: _Occurrences) -> tuple[np.ndarray, np.ndarray]:
                 if last_seen_with[given] != word:
                     last_seen_with[given], givens[size] = word, given
                     size += 1
-        givens[offsets[word] : size].sort()
         offsets[word + 1] = size
-    return offsets, givens[: offsets[-1]].copy()
+    return offsets, givens[: offsets[-1]]
 
 
 @kernel

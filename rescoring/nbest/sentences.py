@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -25,6 +26,23 @@ SCORE = "Score0"
 
 _IMPOSSIBLE_GAP = 40.0
 _BYTES_A_HYPOTHESIS = 200  # as Python objects, beside its text
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMatrix(Mapping[str, Any]):
+    """A list's features, where each is one number. Windows of these are packed at one go."""
+
+    names: tuple[str, ...]
+    numbers: np.ndarray  # [hypotheses, names]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return dict(zip(self.names, self.numbers.T, strict=True))[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
 
 
 class Sentence(NamedTuple):
@@ -72,7 +90,7 @@ def _checked(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     seen: set[str] = set()
     first = None
     for sentence in sentences:
-        shape = (sentence.features or {}).keys(), sentence.has_own_features, sentence.totals is None
+        shape = set(sentence.features or ()), sentence.has_own_features, sentence.totals is None
         first, fault = first or shape, None
         if not is_id(sentence.id):
             fault = f"{sentence.id[:40]!r} is no sentence id; give a name or a number, without spaces"
@@ -97,10 +115,7 @@ def _packed(window: list[Sentence]) -> NBest:
         totals = 0.0 - np.log1p(np.arange(len(texts)) - np.repeat(offsets[:-1], np.diff(offsets)))
     else:
         totals = _column(window, "the score", lambda sentence: sentence.totals, may_be_rows=False)[:, 0]
-    columns = {
-        name: _column(window, name, lambda sentence, name=name: sentence.features[name])
-        for name in first.features or {}
-    }
+    columns = _feature_columns(window)
     if not first.has_own_features:
         words = np.diff(word_spans(texts.data, texts.starts, texts.ends)[2])
         columns = (columns or {SCORE: totals[:, None]}) | {WORD_PENALTY: 0.0 - words[:, None]}
@@ -121,6 +136,16 @@ def _packed(window: list[Sentence]) -> NBest:
     )
 
 
+def _feature_columns(window: list[Sentence]) -> dict[str, np.ndarray]:
+    names = tuple(window[0].features or ())
+    matrices = [each.features for each in window if isinstance(each.features, FeatureMatrix)]
+    if len(matrices) == len(window) and all(matrix.names == names for matrix in matrices):
+        numbers = np.concatenate([matrix.numbers for matrix in matrices])
+        if (np.abs(numbers) < LARGEST_VALUE).all():
+            return dict(zip(names, np.hsplit(numbers, len(names)), strict=True))
+    return {name: _column(window, name, lambda each, name=name: each.features[name]) for name in names}
+
+
 def _column(
     window: list[Sentence], name: str, values_of: Callable[..., Any], may_be_rows: bool = True
 ) -> np.ndarray:
@@ -130,8 +155,7 @@ def _column(
         try:
             rows = list(map(values_of, sentences))
             has_all = list(map(len, rows)) == [len(sentence.texts) for sentence in sentences]
-            is_packed = all(isinstance(row, np.ndarray) for row in rows)
-            array = np.concatenate(rows, dtype=float) if is_packed else np.array(list(chain(*rows)), float)
+            array = np.array(list(chain(*rows)), float)
         except (TypeError, ValueError, OverflowError):
             return None
         is_sound = array.size and array.ndim <= 1 + may_be_rows and (np.abs(array) < LARGEST_VALUE).all()

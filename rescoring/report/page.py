@@ -12,7 +12,7 @@ from rescoring.metrics import Metric, comparison_table
 from rescoring.report.changes import change_lists
 from rescoring.report.curves import chart
 from rescoring.report.markup import definitions, document, table, tag
-from rescoring.report.results import CONTROL, Judged
+from rescoring.report.results import CONTROL, Judged, label_of
 from rescoring.tuning import Weights
 
 _LEGEND = (
@@ -52,7 +52,7 @@ class Report(NamedTuple):
             yield tag("h3", f"{part.capitalize()}, {judged.sentences} sentences{caution}")
             yield table(*judged.table(self.metrics, with_intervals=True))
             for system, gains in judged.gains.items():
-                yield table(*comparison_table(gains, system, CONTROL))
+                yield table(*comparison_table(gains, label_of(system), CONTROL))
 
     def _models(self) -> Iterator[Element]:
         for model in self.models:

@@ -9,9 +9,14 @@ from rescoring.metrics import Difference, Metric, References, confidence_interva
 from rescoring.metrics.tables import Table
 from rescoring.nbest.lists import NBest
 
-FIRST_PASS, CONTROL, RESCORED, CHEATING, ORACLE = "first pass", "control", "rescored", "cheating LM", "oracle"
-WITHOUT_CSTM = "without CSTM"  # all the new features but those of source-aware models
-SIGNIFICANCE = {WITHOUT_CSTM: f"significance {WITHOUT_CSTM}", RESCORED: "significance"}  # keys of the figures
+FIRST_PASS, CONTROL, RESCORED, CHEATING, ORACLE = "first_pass", "control", "rescored", "cheating_lm", "oracle"
+WITHOUT_CSTM = "without_cstm"  # all the new features but those of source-aware models
+SIGNIFICANCE = {WITHOUT_CSTM: f"significance_{WITHOUT_CSTM}", RESCORED: "significance"}
+_LABELS = {FIRST_PASS: "first pass", CHEATING: "cheating LM", WITHOUT_CSTM: "without CSTM"}
+
+
+def label_of(system: str) -> str:
+    return _LABELS.get(system, system)
 
 
 class Change(NamedTuple):
@@ -43,7 +48,7 @@ class Judged(NamedTuple):
             )
             return f"{score}\n[{low}, {high}]" if with_intervals else score
 
-        rows = [[system, *(cell(system, metric) for metric in metrics)] for system in self.scores]
+        rows = [[label_of(system), *(cell(system, metric) for metric in metrics)] for system in self.scores]
         return ["", *(metric.label for metric in metrics)], rows
 
 

@@ -18,7 +18,16 @@ from rescoring.metrics.references import needed_references, references_for
 from rescoring.nbest import read_nbest, write_nbest
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import RECOGNISED, Reading
-from rescoring.report.results import CHEATING, CONTROL, FIRST_PASS, RESCORED, WITHOUT_CSTM, Judged, judge
+from rescoring.report.results import (
+    CHEATING,
+    CONTROL,
+    FIRST_PASS,
+    RESCORED,
+    WITHOUT_CSTM,
+    Judged,
+    judge,
+    label_of,
+)
 from rescoring.steps.rerank import best_texts, write_best
 from rescoring.steps.run_folder import CONTROL_WEIGHTS, WEIGHTS
 from rescoring.tuning import Tuner, Weights, first_pass_weights
@@ -90,7 +99,7 @@ class Comparison:
             rankings = {FIRST_PASS: nbest.totals}
             for system, features in systems.items():
                 if part == "dev":
-                    _log.info("tuning: %s", system)
+                    _log.info("tuning: %s", label_of(system))
                     weights[system] = tuner.weights(
                         features, self.references[part], None if system == CONTROL else start
                     )

@@ -39,7 +39,7 @@ def confusion(
         raise InputError(f"{input}: the file is empty; check the step that wrote it")
     columns = [column for network in networks for column in network.columns]
     figures: Figures = {
-        "utterances": len(networks),
+        "sentences": len(networks),
         "columns": len(columns),
         "entries": sum(map(len, columns)),
     }
@@ -69,7 +69,7 @@ def _error_rates(
         return ConfusionNetwork.of_words("", (word for word in words if word != EMPTY)).as_lattice()
 
     graphs = {
-        "best path": [path([each.words[arc] for arc in each.best_path()]) for each in lattices],
+        "best_path": [path([each.words[arc] for arc in each.best_path()]) for each in lattices],
         "consensus": [path(each.consensus()) for each in networks],
         "lattice": lattices,
         "network": [each.as_lattice() for each in networks],

@@ -7,17 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.interfaces import SentenceScorer
 from cslm.units import Units
-from rescoring.features.language_models import UNKNOWN_STEMS, listed_models, with_language_models
+from rescoring.features.language_models import UNKNOWN_STEMS, Models, listed_models, with_language_models
 from rescoring.features.scoring import Scoring
 from rescoring.metrics import Conventions, References, metric_named
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.sentences import SCORE, Sentence, packed
 from rescoring.tuning import Search, Tuner, Weights
 from rescoring.tuning.weights import DenseWeights
-
-Models = SentenceScorer | Sequence[SentenceScorer]
 
 
 class Ranked(NamedTuple):
@@ -64,7 +61,7 @@ def rerank_strings(
 
 def tune_strings(
     lists: Sequence[Sequence[str]],
-    references: Sequence[str | Sequence[str]],
+    refs: Sequence[str | Sequence[str]],
     model: Models,
     *,
     scores: Sequence[Sequence[float]] | None = None,
@@ -80,10 +77,10 @@ def tune_strings(
     chosen = Units(**units)
     target = metric_named(metric, Conventions(join_subwords=chosen.join_subwords))
     tuner = Tuner(target, Search(method, restarts, seed, threads))
-    _check_count(references, "references", lists)
+    _check_count(refs, "references", lists)
     nbest = _scored(lists, model, scores, sources, chosen)
     found = tuner.weights(
-        nbest, References.of([each] if isinstance(each, str) else each for each in references), None
+        nbest, References.of([each] if isinstance(each, str) else each for each in refs), None
     )
     return {name: weight + found.total * (name == SCORE) for name, (weight,) in found.dense.items()}
 

@@ -18,7 +18,7 @@ from cslm.stopwatch import Stopwatch
 from cslm.threads import ahead
 from cslm.units import Units
 from rescoring.features.chosen import SourceSide, with_all_features
-from rescoring.features.language_models import listed_models
+from rescoring.features.language_models import Models, listed_models
 from rescoring.features.names import feature_names
 from rescoring.features.scoring import Scoring
 from rescoring.features.sources import check_source_keys, read_sources, sentence_ids, trained_lexicon
@@ -62,7 +62,7 @@ class SourceFiles(NamedTuple):
 
 def rescore(
     nbest: FilePath,
-    model: SentenceScorer | Sequence[SentenceScorer] | None,
+    model: Models | None,
     out: FilePath,
     *,
     replace: str | None = None,
@@ -83,7 +83,7 @@ def rescore(
     out_format: str | None = None,
     memory: int = DEFAULT_MEMORY,
 ) -> Figures:
-    """Write the list with `features`, and the score and unknown-word count of each model from `cslm.load`."""
+    """Write the list with `features`, and the score and unknown-word count of each model."""
     models = [] if model is None else listed_models(model)
     units = Units(lowercase, uppercase, join_subwords, unescape)
     scoring = Scoring(replace, members, units, feature_names(features), posterior_scale)

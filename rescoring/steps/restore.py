@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import cache
+from os import PathLike
 from typing import Any
 
 from cslm.arrays.strings import Strings
@@ -10,6 +11,7 @@ from cslm.backoff.kneser_ney import estimate
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError, check_range
+from cslm.loading import load_word_model
 from cslm.mismatch import warn_of_mismatch
 from cslm.model import LanguageModel
 from cslm.recipe import LONGEST_ORDER
@@ -29,9 +31,10 @@ _log = logging.getLogger(__name__)
 
 def punctuate(
     input: FilePath,
-    model: LanguageModel | Files,
     out: FilePath,
     *,
+    model: LanguageModel | FilePath | None = None,
+    train_text: Files | None = None,
     networks: bool | None = None,
     strong: Sequence[str] = STRONG,
     weak: Sequence[str] = WEAK,
@@ -42,7 +45,7 @@ def punctuate(
 ) -> Figures:
     """Write text with its best marks, or with `networks` all the marks' posteriors; by default, as it came.
 
-    `model` is one from `cslm.load`, or punctuated text to estimate one from, whose case is then ignored.
+    Give a `model`, or punctuated `train_text` to estimate one from, whose case is then ignored.
     """
     settings, tokenizer = Hearing(**hearing), Tokenizer(tokenize, language)
     heard = settings.read(input)
@@ -55,7 +58,7 @@ def punctuate(
     else:
         split = cache(tokenizer.split_word)
         plain = [settings.network(each).respelled(split) for each in heard]
-    scorer = _model(model, tokenizer, order, Units(lowercase=True))
+    scorer = _model(model, train_text, tokenizer, order, Units(lowercase=True))
     warn_of_mismatch(scorer, Text.of(" ".join(network.consensus()) for network in plain), str(input))
     marked = punctuated(plain, scorer, settings.pruning(), strong, weak)
     best = [network.consensus() for network in marked]
@@ -73,14 +76,15 @@ def punctuate(
 
 def recase(
     text: FilePath,
-    model: LanguageModel | Files,
     out: FilePath,
     *,
+    model: LanguageModel | FilePath | None = None,
+    train_text: Files | None = None,
     order: int = 4,
     tokenize: str = "none",
     language: str = "en",
 ) -> Figures:
-    """Write the text in its likeliest case. `model` is from `cslm.load`, or cased text to estimate one."""
+    """Write the text in its likeliest case. Give a `model`, or cased `train_text` to estimate one."""
     tokenizer = Tokenizer(tokenize, language)
     if not isinstance(lines := Hearing().read(text), Strings):
         raise InputError(
@@ -88,7 +92,7 @@ def recase(
         )
     ids, lines = _without_names(lines, text)
     plain = list(_words(lines, tokenizer))
-    cased = Recaser(_model(model, tokenizer, order, Units()))(plain)
+    cased = Recaser(_model(model, train_text, tokenizer, order, Units()))(plain)
     write_sentences(out, ids, list(map(tokenizer.join, cased)))
     pairs = zip(" ".join(plain).split(" "), " ".join(cased).split(" "), strict=True)
     return {"sentences": len(cased), "changed": sum(before != after for before, after in pairs)}
@@ -109,15 +113,22 @@ def _words(lines: Strings, tokenizer: Tokenizer) -> Text:
     return tokenizer.text(Text.of(lines))
 
 
-def _model(given: LanguageModel | Files, tokenizer: Tokenizer, order: int, units: Units) -> LanguageModel:
-    if isinstance(given, LanguageModel):
-        if given.reads_source:
-            raise InputError("the model reads a source, and there is none here; give a model of one language")
-        return given
-    if hasattr(given, "score_text"):
+def _model(
+    model: LanguageModel | FilePath | None,
+    texts: Files | None,
+    tokenizer: Tokenizer,
+    order: int,
+    units: Units,
+) -> LanguageModel:
+    if bool(model) == bool(texts):
+        raise InputError("give one of model= and train.text=, the text to estimate a model from")
+    if texts:
+        check_range("order", order, 1, LONGEST_ORDER)
+        parts = [_words(Strings.read_sentences(path), tokenizer).checked(path) for path in paths_of(texts)]
+        return LanguageModel.of(estimate(units.applied(Text.join(parts)).compacted(), order), units)
+    model = load_word_model(model) if isinstance(model, str | PathLike) else model
+    if not isinstance(model, LanguageModel):
         raise InputError("the model predicts subwords; give a model of words, or text to estimate one from")
-    check_range("order", order, 1, LONGEST_ORDER)
-    text = units.applied(
-        Text.join([_words(Strings.read_sentences(path), tokenizer).checked(path) for path in paths_of(given)])
-    )
-    return LanguageModel.of(estimate(text.compacted(), order), units)
+    if model.reads_source:
+        raise InputError("the model reads a source, and there is none here; give a model of one language")
+    return model

@@ -68,5 +68,8 @@ def protect(folder: Path, output: Path) -> None:
 
 
 def holds_only_a_run(folder: Path) -> bool:
+    if not RUN_MANIFEST.lists_all_of(folder):
+        return False
+    own = RUN_MANIFEST.parsed(folder).get("own_models", ())  # a user may have put others there since
     models = filter(Path.exists, (folder / name for name in OWN_MODELS))
-    return RUN_MANIFEST.lists_all_of(folder) and all(map(MODEL_MANIFEST.lists_all_of, models))
+    return all(path.name in own and MODEL_MANIFEST.lists_all_of(path) for path in models)

@@ -82,7 +82,7 @@ def test_resampling_weights_favour_their_corpus(tmp_path):
     texts = [samples.write(tmp_path / word, [f"go to {word}"] * 200) for word in ("paris", "rome")]
     for weights in [3, 0.3], [0.3, 3]:
         dev = texts[np.argmax(weights)]
-        model = samples.train(samples.Corpus(texts, dev), tmp_path / "model", weights=weights)
+        model = samples.train(samples.Corpus(texts, dev), tmp_path / "model", train_weights=weights)
         network = model.mixture.members["network1"]
         context = network.vocabulary.ids(["<s>"] * network.order + ["go", "to"])[None, 1 - network.order :]
         shares = np.exp(network.distribution(context))[0, network.vocabulary.ids(["paris", "rome"])]
@@ -146,9 +146,9 @@ def test_divergence_is_an_error(small_corpus, tmp_path, preset, rate):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"weights": [1, 1]}, "train.weights"),
-        ({"weights": [0]}, "train.weights"),
-        ({"weights": [float("nan")]}, "train.weights"),
+        ({"train_weights": [1, 1]}, "train.weights"),
+        ({"train_weights": [0]}, "train.weights"),
+        ({"train_weights": [float("nan")]}, "train.weights"),
         ({"ensemble": "best"}, "no such choice; .*paper"),
         ({"seed": -1}, "seed=-1"),
         ({"threads": 0}, "threads=0"),

@@ -106,7 +106,7 @@ def test_a_model_from_the_cpu_adapts_on_the_gpu(tiny_model, tmp_path):
 
 def test_a_source_aware_model_from_the_gpu_scores_alike_on_the_cpu(sample_corpus, tmp_path):
     recipe = samples.recipe(right_to_left=1)
-    sources = {"source": sample_corpus.train, "dev_source": sample_corpus.dev}
+    sources = {"train_source": sample_corpus.train, "dev_source": sample_corpus.dev}
     trained = samples.train(sample_corpus, tmp_path / "model", recipe, device=DEVICE, **sources)
     assert_learned(tmp_path / "model")
     text = Text.of(LINES).translating(Text.of(reversed(LINES)))

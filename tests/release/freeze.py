@@ -12,10 +12,13 @@ from contextlib import chdir
 from pathlib import Path
 
 import cslm
-import rescoring
 from cslm.disk.outputs import write_lines
 from rescoring.commands.main import dispatch
+from rescoring.features.chosen import SourceSide, with_all_features
+from rescoring.features.sources import read_sources
+from rescoring.nbest import read_nbest
 from rescoring.sample import write_bitext
+from rescoring.steps.run_folder import read_run
 
 TINY = "ensemble=fast ensemble.hidden=8 ensemble.epochs=2 ensemble.backoff_order=2 ensemble.order=3"
 BITEXT = "train.source=train.xx train.target=train.en dev.source=dev.xx dev.refs=dev.en"
@@ -47,12 +50,18 @@ def behaviour(out):
         return (out / "output").read_text().splitlines()
 
     sentences, sources = (Path(name).read_text().splitlines() for name in ("test.en", "test.xx"))
-    scores = {name: cslm.load(name).score(sentences).tolist() for name in ("model", "linked_model")}
-    scores["source_model"] = cslm.load("run/source_model").score(sentences, sources).tolist()
+    lists, scores = read_nbest("test.nbest"), {}
+    for name, own_sources in ("model", None), ("linked_model", None), ("run/source_model", sources):
+        scores[name] = cslm.load(name).score(sentences, own_sources).tolist()
+        # So small a network has next to no weight in its mixture, so each is scored alone too.
+        written(f"rescore nbest=test.nbest model={name} members=true" + " source=test.xx" * bool(own_sources))
+        scores |= _added_columns(name, read_nbest(out / "output"), lists)
+    run = read_run(Path("run"))
+    side = SourceSide(read_sources("test.xx", lists.ids), run.lexicon)
+    scores |= _added_columns("run", with_all_features(lists, [], run.scoring, side), lists)
     for name in ("system", "tuple_system"):
-        scores[name] = [rescoring.translate(name, "test.xx", out / "output")["mean_score"]]
-    both_ways = written("rescore nbest=test.nbest model=model")
-    scores["right to left"] = [float(line.partition("CSLM1=")[2].split()[0]) for line in both_ways]
+        written(f"translate system={name} source=test.xx hypotheses=1")
+        scores[name] = read_nbest(out / "output").features.ravel().tolist()
     texts = {
         "system": written("translate system=system source=test.xx recase=true"),
         "tuple_system": written("translate system=tuple_system source=test.xx"),
@@ -60,6 +69,13 @@ def behaviour(out):
         "run": written("rerank nbest=test.nbest source=test.xx run=run"),
     }
     return {"scores": scores, "texts": texts}
+
+
+def _added_columns(title, rescored, plain):
+    """Of each list's first hypothesis."""
+    firsts = rescored.features[rescored.offsets[:-1]]
+    added = {name: place for name, place in rescored.names.items() if name not in plain.names}
+    return {f"{title} {name}": firsts[:, place].ravel().tolist() for name, place in added.items()}
 
 
 def freeze(folder):
@@ -74,7 +90,7 @@ def freeze(folder):
             path.unlink()
         for path in Path().glob("*/*.json"):  # a link's absolute path names the machine
             path.write_text(path.read_text().replace(f'"{Path.cwd()}/', '"/moved/'))
-        Path("expected.json").write_text(json.dumps(behaviour(Path("scratch")), indent=1) + "\n")
+        Path("expected.json").write_text(json.dumps(behaviour(Path("scratch"))) + "\n")
         shutil.rmtree("scratch")
 
 

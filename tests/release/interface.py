@@ -4,6 +4,7 @@
 """
 
 import inspect
+from dataclasses import fields
 from importlib import import_module
 
 import cslm
@@ -12,10 +13,28 @@ from cslm.causal.model import CausalModel
 from cslm.interfaces import Perplexity, PerplexityReport, WordScore
 from cslm.model import LanguageModel
 from cslm.recipe import CONF
+from cslm.units import Units
 from rescoring.commands import COMMANDS
 from rescoring.commands.config import key_types
+from rescoring.features.names import LABELS
+from rescoring.metrics.catalogue import METRICS
+from rescoring.nbest import options
+from rescoring.speech import reading
 from rescoring.steps.in_memory import Ranked
+from rescoring.translation.recipe import KINDS, SYMMETRISATIONS, SystemRecipe
+from rescoring.tuning import search
 
+CHOICES = {
+    "features": LABELS,
+    "format": options.FORMATS,
+    "input_format": reading.FORMATS,
+    "kind": KINDS,
+    "method": search.METHODS,
+    "metric": METRICS,
+    "out_format": options.OUT_FORMATS,
+    "symmetrize": SYMMETRISATIONS,
+}
+GATHERED = {"hearing": [reading.Hearing], "settings": [SystemRecipe, reading.Hearing], "units": [Units]}
 METHODS = ("score", "word_scores", "next_words", "perplexity")
 
 
@@ -25,6 +44,8 @@ def offered():
         yield f"cslm {command}", list(key_types(import_module(f"rescoring.commands.{command}").Config))
     for group in ("data", "ensemble", "launcher", "setup", "sweep"):
         yield f"{group}=", sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+    for key, choices in CHOICES.items():
+        yield f"{key}=", list(choices)
     for package in cslm, rescoring:
         for name in package.__all__:
             yield f"{package.__name__}.{name}", _parameters(getattr(package, name))
@@ -42,9 +63,11 @@ def _parameters(function):
         return [base.__name__ for base in function.__bases__]
     words = []
     for place, each in enumerate(inspect.signature(function).parameters.values()):
-        prefix = {each.POSITIONAL_OR_KEYWORD: f"{place}:", each.VAR_KEYWORD: "**"}.get(each.kind, "")
-        is_needed = each.default is each.empty and each.kind is not each.VAR_KEYWORD
-        words.append(prefix + each.name + "*" * is_needed)
+        if each.kind is each.VAR_KEYWORD:
+            words += [field.name for group in GATHERED[each.name] for field in fields(group)]
+        else:
+            prefix = f"{place}:" * (each.kind is each.POSITIONAL_OR_KEYWORD)
+            words.append(prefix + each.name + "*" * (each.default is each.empty))
     return words
 
 

@@ -1,6 +1,6 @@
 """Our own JSON Lines: a line for each sentence, with all that a list can hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, pairwise
 from operator import itemgetter
@@ -12,7 +12,7 @@ import orjson
 from cslm.disk.stream import LONGEST_JSON, Stream
 from rescoring.nbest.formats.documents import encoded, parsed, references_of, shaped_like
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.sentences import Sentence
+from rescoring.nbest.sentences import FeatureMatrix, Sentence
 
 _EXAMPLE = (
     '{"id": "utt1", "hypotheses": [{"text": "...", "score": -3.2}]}, with the same keys in each hypothesis'
@@ -54,15 +54,14 @@ def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
     )
 
 
-def _by_name(rows: list[dict[str, Any]]) -> dict[str, Any]:
+def _by_name(rows: list[dict[str, Any]]) -> Mapping[str, Any]:
     """In one array where that can be: it is quicker to make while the numbers are in the cache."""
-    names = list(dict.keys(rows[0]))
+    names = tuple(dict.keys(rows[0]))
     if len(names) < 2:  # itemgetter would give no tuples
         return {name: [row[name] for row in rows] for name in names}
     values = list(map(itemgetter(*names), rows))
     with suppress(TypeError, ValueError):
-        matrix = np.fromiter(chain.from_iterable(values), float).reshape(len(rows), -1)
-        return dict(zip(names, matrix.T, strict=True))
+        return FeatureMatrix(names, np.fromiter(chain.from_iterable(values), float).reshape(len(rows), -1))
     return dict(zip(names, zip(*values, strict=True), strict=True))
 
 

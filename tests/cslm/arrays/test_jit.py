@@ -15,19 +15,27 @@ print(stepped({name}(1, 2)))
 PLUGIN = """
 from collections import namedtuple
 from cslm.arrays.jit import helper
+from sizes import SIZE
 
 {name} = namedtuple("{name}", "first second")
 
 @helper
 def step(value):
-    return value + {size}
+    return value {sign} SIZE
 """
 
 
-def test_an_upgrade_neither_keeps_an_old_helper_nor_trips_over_a_renamed_type(tmp_path):
-    for name, size in ("Pair", 1), ("Pair", 10), ("Couple", 10):
-        (tmp_path / "program.py").write_text(KERNEL.format(name=name))
-        (tmp_path / "rescoring_plugin.py").write_text(PLUGIN.format(name=name, size=size))
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+def test_an_upgrade_keeps_no_old_helper_or_constant_and_does_not_trip_over_a_renamed_type(tmp_path):
+    def write(name, text):
+        path = tmp_path / name
+        if not path.exists() or path.read_text() != text:  # numba would notice the new time alone
+            path.write_text(text)
+
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    versions = ("Pair", "-", 3, -2), ("Pair", "+", 3, 4), ("Pair", "+", 10, 11), ("Couple", "+", 10, 11)
+    for name, sign, size, expected in versions:
+        write("program.py", KERNEL.format(name=name))
+        write("rescoring_plugin.py", PLUGIN.format(name=name, sign=sign))
+        write("sizes.py", f"SIZE = {size}")
         printed = subprocess.check_output([sys.executable, "-B", tmp_path / "program.py"], env=environment)
-        assert int(printed) == 1 + size
+        assert int(printed) == expected

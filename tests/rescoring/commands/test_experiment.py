@@ -44,13 +44,13 @@ def test_the_sample_gives_tables_whose_figures_the_other_commands_confirm(cslm):
         cslm(f"translate system={own}/{kind}.system source={own}/corpus/test.xx out=first")
         scores = [rescoring.evaluate(name, own / "corpus/test.en")["bleu"] for name in ("first", "best")]
         assert [
-            figures[kind]["test"][system]["bleu"] for system in ("first pass", "rescored")
+            figures[kind]["test"][system]["bleu"] for system in ("first_pass", "rescored")
         ] == pytest.approx(scores)
         cells = [line for line in text.splitlines() if line.startswith(f"BLEU, Sample {kind}")][-1].split()
         assert [cells[5], cells[8]] == [f"{score:.2f}" for score in scores]
         judged = figures[kind]["test"]
-        assert judged["significance without CSTM"]["bleu"]["score"] == judged["without CSTM"]["bleu"]
-        assert cells[7] == f"{judged['without CSTM']['bleu']:.2f}"
+        assert judged["significance_without_cstm"]["bleu"]["score"] == judged["without_cstm"]["bleu"]
+        assert cells[7] == f"{judged['without_cstm']['bleu']:.2f}"
     assert re.search("baseline +control +CSLM +source-aware", text)
 
     perplexity = cslm.figures(f"perplexity model={own}/model text={own}/corpus/test.en")["mixture"]
@@ -113,7 +113,7 @@ def test_a_sweep_over_corpora_and_kinds_fills_one_folder(cslm, mine):
 def test_the_papers_settings_with_several_references(cslm, mine):
     for part in ("dev", "test"):
         shutil.copy(mine / f"{part}.en", mine / f"{part}.other")
-    figures = cslm.figures(f"{MINE} setup=paper monotone_phrases=[xx] data.references=[en,other]")
+    figures = cslm.figures(f"{MINE} setup=paper monotone_phrases=[xx] data.refs=[en,other]")
     phrase, tuples = figures["phrase"]["settings"], figures["tuple"]["settings"]
     assert (phrase["distortion_limit"], tuples["distortion_limit"], tuples["jump_limit"]) == (0, 5, 3)
     assert (phrase["method"], phrase["ensemble.activation"], phrase["ignore_case"]) == (

@@ -49,7 +49,7 @@ def test_run_takes_each_toolkits_lists_as_they_are(cslm, name):
         elif name not in ("fairseq", "mlm-scoring", "hyporadise", "jsonl"):
             keys.append(f"{part}.refs={part}/refs")
     figures = cslm.figures(RUN, *keys)["test"]
-    assert figures["rescored"]["wer"] < figures["first pass"]["wer"]
+    assert figures["rescored"]["wer"] < figures["first_pass"]["wer"]
     refs = "test/manifest" if name == "nemo" else "test/refs"
     assert rescoring.evaluate("run/test.best", refs)["wer"] == pytest.approx(figures["rescored"]["wer"])
     cslm("rerank nbest=test/list run=run out=again", *["beam_size=5"] * (name == "nemo"))
@@ -133,8 +133,8 @@ def test_units_change_the_scores_and_leave_the_text(cslm):
     assert "warning" not in outcome.err and list(found.texts) == list(map(marked, expected.texts))
     assert_allclose(found.features[:, -2:], expected.features[:, -2:], atol=1e-4)
     assert (
-        json.loads(Path("report").read_text())["test"]["first pass"]["wer"]
-        == plain["test"]["first pass"]["wer"]
+        json.loads(Path("report").read_text())["test"]["first_pass"]["wer"]
+        == plain["test"]["first_pass"]["wer"]
     )
     cslm("rerank nbest=test/list run=run out=again")
     assert lines("again") == lines("run/test.best")

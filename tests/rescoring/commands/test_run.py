@@ -5,18 +5,18 @@ from pathlib import Path
 import pytest
 
 LISTS = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest restarts=2"
-SYSTEMS = ("first pass", "control", "rescored", "cheating LM", "oracle")
+SYSTEMS = ("first_pass", "control", "rescored", "cheating_lm", "oracle")
 
 
 def test_run_trains_and_reports_what_the_single_commands_confirm(cslm):
     results = cslm.figures(f"run train.text=train.txt {LISTS} test.refs=test.txt out=run {cslm.tiny}")
     bleu = {system: results["dev"][system]["bleu"] for system in SYSTEMS}
-    assert bleu["first pass"] <= bleu["control"] < bleu["rescored"] <= bleu["cheating LM"] <= bleu["oracle"]
+    assert bleu["first_pass"] <= bleu["control"] < bleu["rescored"] <= bleu["cheating_lm"] <= bleu["oracle"]
     page = Path("run/report.html").read_text()
     assert f"{results['test']['rescored']['bleu']:.2f}" in page and page.count("<polyline") == 4
 
     reranks = {
-        "first pass": "nbest=test.nbest",
+        "first_pass": "nbest=test.nbest",
         "control": "nbest=test.nbest weights=run/control.json",
         "rescored": "nbest=run/test.rescored weights=run/weights.json",
     }
@@ -63,6 +63,9 @@ def test_a_run_follows_its_model_when_both_move_and_refuses_a_changed_one(cslm):
 def test_a_run_replaces_an_earlier_one_but_not_the_users_files(cslm):
     for _ in range(2):
         cslm(f"run model=model {LISTS} out=run")
+    shutil.copytree("model", "run/model")
+    assert "holds other files" in cslm.refusal(f"run model=model {LISTS} out=run")
+    shutil.rmtree("run/model")
     Path("run/notes.txt").write_text("mine")
     assert "holds other files" in cslm.refusal(f"run model=model {LISTS} out=run")
 

@@ -95,7 +95,7 @@ def test_one_string_scores_differently_for_each_source_in_any_shard(cslm):
 def test_a_run_trains_both_models_and_shows_what_the_source_adds(cslm):
     sources = "train.source=train.src dev.source=dev.src test.source=test.src"
     figures = cslm.figures(f"{RUN} train.text=train.txt {sources} {TINY} replace=LM0")
-    assert list(figures["test"])[:4] == ["first pass", "control", "without CSTM", "rescored"]
+    assert list(figures["test"])[:4] == ["first_pass", "control", "without_cstm", "rescored"]
     assert list(read_nbest("run/test.rescored").names)[-4:] == [
         "OOVReplacedLM0",
         "CSTM0",

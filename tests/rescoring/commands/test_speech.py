@@ -120,7 +120,7 @@ def test_names_are_no_words_to_restore(cslm):
 def test_confusion_measures_lattices_and_lists(cslm):
     rates = cslm.figures("confusion input=test.plf consensus=best refs=test.oracle")["error_rates"]
     assert lines("best") == lines("test.1best") and rates["lattice"] == rates["network"] == 0
-    assert rates["best path"] == pytest.approx(rescoring.evaluate("best", "test.oracle")["wer"])
+    assert rates["best_path"] == pytest.approx(rescoring.evaluate("best", "test.oracle")["wer"])
     rates = cslm.figures("confusion input=test.nbest input_format=nbest refs=test.txt")["error_rates"]
     assert rates["network"] < rates["consensus"]
 
@@ -179,6 +179,7 @@ def test_the_2007_papers_comparisons(cslm):
         ("confusion input=test.plf out=new refs=train.xx", "has 400 lines"),
         ("confusion input=test.plf consensus=test.plf", "would overwrite"),
         ("punctuate input=test.1best out=new", "give one of model="),
+        ("punctuate input=test.1best train.text=test.1best uppercase=true out=new", "leave it out"),
         ("punctuate input=test.1best train.text=train.xx out=new", "none of the marks"),
         ("recase text=test.txt model=model out=new", "no word with a capital"),
         ("web_model counts=train.txt text=dev.txt out=new", "train.txt:1: is not 5 words and a count"),
