@@ -9,7 +9,7 @@ defaults:
   - _self_
 
 input: ???         # text, lattices or confusion networks
-out: ???
+out: ???           # a file for the marked text or networks
 networks: null     # write networks with all the likely marks, not text; by default, unless the input is text
 strong: ".?!"      # the marks of the first pass, a character each
 weak: ",;:"        # those of the second

@@ -7,5 +7,5 @@ defaults:
   - _self_
 
 text: ???          # one sentence a line
-out: ???
+out: ???           # a file for the cased text
 order: 4           # of the estimated model

@@ -6,6 +6,6 @@ defaults:
 
 system: ???        # a folder that build wrote
 text: ???          # one sentence a line
-out: ???
+out: ???           # a file for the words, a sentence a line
 side: target       # or source
 undo: false        # join the words into readable text, as translate does

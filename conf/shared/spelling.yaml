@@ -1,3 +1,3 @@
-lowercase: false   # these change the words that model= sees, and never the output; a trained model records them
-uppercase: false
-unescape: false    # undo Moses's escapes, such as &apos;
+lowercase: false   # change the words that a model sees, and never the output; a trained model records this
+uppercase: false   # likewise
+unescape: false    # likewise, undo Moses's escapes, such as &apos;

@@ -1,6 +1,7 @@
 """The decorators for numba's kernels, and for the helpers that only kernels call."""
 
 import inspect
+import logging
 import sys
 import zlib
 from collections.abc import Callable
@@ -9,9 +10,29 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_log = logging.getLogger(__name__)
+
+
+class _FirstCompile(event.Listener):
+    """Explains the wait, once."""
+
+    has_spoken = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.has_spoken:
+            self.has_spoken = True
+            _log.debug("compiling kernels, which later runs will reuse")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompile())
 
 
 def kernel(function: Function) -> Function:

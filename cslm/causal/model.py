@@ -105,7 +105,7 @@ def _pretrained(path: FilePath) -> tuple[Any, Any]:
         from transformers.utils.logging import disable_progress_bar
     except ImportError:
         raise InputError(
-            f"{path}: needs the transformers package; install cslm with its hf extra, cslm[hf]"
+            f"{path}: needs the transformers package; add it with `pip install 'transformers>=4.56,<6'`"
         ) from None
     name, _, revision = (
         str(path).removeprefix(HUB_PREFIX).partition("@") if is_hub_name(path) else (path, "", "")

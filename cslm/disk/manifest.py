@@ -81,8 +81,9 @@ class Manifest:
         try:
             manifest = json.loads((folder / self.name).read_bytes())
         except (FileNotFoundError, NotADirectoryError):
+            inner = "".join(f", such as {path.parent}" for path in sorted(folder.glob(f"*/{self.name}"))[:1])
             raise InputError(
-                f"{folder}: has no {self.name}; name a folder that `cslm {self.command}` wrote"
+                f"{folder}: has no {self.name}; name a folder that `cslm {self.command}` wrote{inner}"
             ) from None
         except (OSError, ValueError) as error:
             raise self.damaged(folder, f"{self.name}: {error}") from None

@@ -45,7 +45,8 @@ class _Watch(Callback):
             raise InterruptedError
 
     def report(self, lesson: Lesson, done: float) -> None:
-        status = f"epoch {lesson.curve[-1].epoch}, best dev perplexity {lesson.best.dev_perplexity:.2f}"
+        status = f"epoch {lesson.curve[-1].epoch} of {lesson.recipe.epochs}, "
+        status += f"best dev perplexity {lesson.best.dev_perplexity:.2f}"
         self._progress(self._checkpoints.member, done, status)
 
 

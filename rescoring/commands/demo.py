@@ -37,8 +37,11 @@ def execute(config: Config) -> Figures:
         write_sample(folder, config.seed)
         stack.enter_context(chdir(folder))
         common = {field.name: getattr(config, field.name) for field in fields(ModelKeys)}
-        results = run.execute(replace(configured("run", _RUN.split()), **common))
+        results = run.compared(replace(configured("run", _RUN.split()), **common))
         _show_corrections()
+    before, after = (results["test"][system]["wer"] for system in ("first_pass", "rescored"))
+    where = f"{config.out}/run/report.html has the report" if config.out else "add out=DIR to keep the report"
+    print(f"\nTest WER went from {before:.2f} to {after:.2f}; {where}.")
     return results
 
 

@@ -17,7 +17,7 @@ def log_to_stderr() -> None:
     for package in ("cslm", "rescoring"):
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [handler], False
-        logger.setLevel(logging.INFO)
+        logger.setLevel(logging.DEBUG if sys.stderr.isatty() else logging.INFO)  # for someone who waits
 
 
 def print_failure(message: str) -> None:

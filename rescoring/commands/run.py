@@ -4,8 +4,9 @@ Example: cslm run train.text=train.en dev.nbest=dev.1000best dev.refs=dev.en \\
              test.nbest=test.1000best test.refs=test.en out=run
 """
 
+import logging
 from contextlib import ExitStack
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ from rescoring.figures import Figures
 
 if TYPE_CHECKING:
     from cslm.interfaces import SentenceScorer
+    from cslm.model import LanguageModel
     from cslm.text import Text
     from rescoring.features.chosen import SourceSide
     from rescoring.features.scoring import Scoring
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from rescoring.steps.compare import Comparison, Outcome
 
 _SOURCE_KEYS = ("train.source", "train.target", "dev.source", "test.source")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -61,6 +65,14 @@ class Config(TrainingKeys, ScoringKeys, TuningKeys, ReadingKeys):
 
 
 def execute(config: Config) -> Figures:
+    from rescoring.steps.run_folder import PAGE
+
+    results = compared(config)
+    _log.info("%s has the report, and %s the best hypotheses", config.out / PAGE, config.out / "test.best")
+    return results
+
+
+def compared(config: Config) -> Figures:
     scoring = config.scoring()
     _check_source_of_model(config, scoring)
     from cslm.disk.outputs import output_folder
@@ -88,16 +100,26 @@ def execute(config: Config) -> Figures:
         sources = (
             _source_sides(config, scoring, comparison, folder) if has_reader or scoring.needs_lexicon else {}
         )
+        perplexities = [""] * len(models)
         for name, keys, (*texts, dev) in _trainings(config, comparison, sources):
             beside = config.out if name == run_folder.MODEL else Path(f"{config.out}.{name}")
-            models += filter(None, [training.enter_context(trained(keys, texts, dev, folder / name, beside))])
+            if model := training.enter_context(trained(keys, texts, dev, folder / name, beside)):
+                models.append(model)
+                perplexities.append(_perplexity_of(model, dev))
+                _log.info("%s: %s", name, perplexities[-1])
         outcome = comparison.run(models, scoring, sources, tuner, metrics, folder)
-        report = Report(
-            _settings(config), metrics, target, outcome.parts, _infos(config, models, folder), outcome.weights
-        )
+        infos = _infos(config, models, perplexities, folder)
+        report = Report(_settings(config), metrics, target, outcome.parts, infos, outcome.weights)
         results = run_folder.finish(folder, config.model, scoring, report)
     _show(outcome, metrics)
     return results
+
+
+def _perplexity_of(model: "LanguageModel", dev: "Text") -> str:
+    found = model.perplexity(dev)
+    line = f"dev perplexity {found.mixture.without_unknown:.2f}"
+    backoff = found.members.get("backoff")
+    return f"{line}, against the back-off model's {backoff.without_unknown:.2f}" if backoff else line
 
 
 def _check_source_of_model(config: Config, scoring: "Scoring") -> None:
@@ -198,6 +220,10 @@ def _settings(config: Config) -> dict[str, str]:
         keys += ("features", "posterior_scale")
     keys += _SOURCE_KEYS + tuple(field.name for field in fields(TuningKeys))
     values = {key: attrgetter(key)(config) for key in (*keys, "seed")}
+    usual = asdict(Recipe.preset("default"))
+    values |= {
+        f"ensemble.{key}": str(value) for key, value in asdict(config.ensemble).items() if value != usual[key]
+    }
     return {
         key: ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         for key, value in values.items()
@@ -205,13 +231,17 @@ def _settings(config: Config) -> dict[str, str]:
     }
 
 
-def _infos(config: Config, models: "list[SentenceScorer]", folder: Path) -> "list[ModelInfo]":
+def _infos(
+    config: Config, models: "list[SentenceScorer]", notes: list[str], folder: Path
+) -> "list[ModelInfo]":
     from rescoring.report.page import ModelInfo
     from rescoring.steps.run_folder import OWN_MODELS
 
     own = [(str(config.out / name), folder / name) for name in OWN_MODELS[: len(models)]]
     places = [(str(path), path) for path in config.model] if config.model else own
-    return [ModelInfo.of(*place, model) for place, model in zip(places, models, strict=True)]
+    return [
+        ModelInfo.of(*place, model, note) for place, model, note in zip(places, models, notes, strict=True)
+    ]
 
 
 def _show(outcome: "Outcome", metrics: "list[Metric]") -> None:

@@ -87,7 +87,7 @@ def _cause(error: Exception) -> str:
     if unchosen := re.match(r"You must specify '(\w+)'.*Available options:(.*)", str(error), re.DOTALL):
         return f"{unchosen[1]}= is needed (choose {', '.join(unchosen[2].split())})"
     if ambiguous := re.match("Ambiguous value for argument '(.*)'", str(error)):
-        return f"{ambiguous[1]}: write a list as [A,B], or add -m to sweep over the values"
+        return f"{ambiguous[1]}: add -m to sweep over the values or, if the key takes a list, write [A,B]"
     cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
     key = getattr(cause, "full_key", None)
     # A fault in a file comes as "In 'FILE': ... while composing config:", with the fault on the next line.

@@ -27,9 +27,11 @@ def command_help(name: str, description: str) -> str:
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    return "".join(
-        f" (did you mean '{match}'?)" for match in difflib.get_close_matches(word, list(choices), 1)
+    names = list(choices)
+    matches = [name for name in names if name.endswith(f".{word}")] or difflib.get_close_matches(
+        word, names, 1
     )
+    return f" (did you mean {' or '.join(map(repr, matches))}?)" if matches else ""
 
 
 def _keys(name: str) -> str:
@@ -37,6 +39,10 @@ def _keys(name: str) -> str:
     source = (CONF / f"{name}.yaml").read_text("utf-8")
     included = re.findall(r"^  - /?(\S+)@_global_$", source, re.MULTILINE)
     own = source.rpartition("_self_")[2].strip()
+    if "- ensemble: default" in source:
+        included.append("ensemble/default")
+    if name.startswith("ensemble/"):
+        return "ensemble:\n" + textwrap.indent(own, "  ")
     given_again = tuple(re.findall(r"^\w+:", own, re.MULTILINE))
     lines = (
         line for name in included for line in _keys(name).splitlines() if not line.startswith(given_again)

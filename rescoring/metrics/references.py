@@ -14,6 +14,8 @@ from cslm.errors import InputError
 from rescoring.metrics.sentence_files import SentenceFile
 from rescoring.nbest.lists import NBest
 
+_LEAST_COMPARED, _MOST_COMPARED = 20, 500  # sentences
+
 _log = logging.getLogger(__name__)
 
 
@@ -47,7 +49,14 @@ def read_references(paths: Files, ids: Sequence[str]) -> References:
 def references_for(nbest: NBest, paths: Files | None) -> References | None:
     """From the files, or else from the list, if it holds them."""
     if paths is not None:
-        return read_references(paths, nbest.ids)
+        references = read_references(paths, nbest.ids)
+        if _seem_unrelated(nbest, references):
+            _log.warning(
+                "%s: each list is about as like another sentence's reference as its own; check that these "
+                "are the list's references, in its order",
+                paths_of(paths)[0],
+            )
+        return references
     if nbest.references is None:
         return None
     for sentence, texts in zip(nbest.ids, nbest.references, strict=True):
@@ -56,6 +65,20 @@ def references_for(nbest: NBest, paths: Files | None) -> References | None:
                 f"the list holds references, but none for sentence {sentence}; give them as files"
             )
     return References.of(nbest.references)
+
+
+def _seem_unrelated(nbest: NBest, references: References) -> bool:
+    """By shared runs of three characters, which survive subwords, tokenisers and scripts without spaces."""
+
+    def runs(texts: Strings, offsets: np.ndarray) -> list[set[str]]:
+        letters = ("".join(text.casefold().split()) for text in texts.take(offsets[:-1][:_MOST_COMPARED]))
+        return [{text[start : start + 3] for start in range(len(text) - 2)} for text in letters]
+
+    guessed, wanted = runs(nbest.texts, nbest.offsets), runs(references.texts, references.offsets)
+    own, by_chance = (
+        sum(map(len, map(set.intersection, guessed, each))) for each in (wanted, wanted[1:] + wanted[:1])
+    )
+    return len(guessed) >= _LEAST_COMPARED and own <= 1.5 * by_chance and 2 * own < sum(map(len, guessed))
 
 
 def needed_references(nbest: NBest, paths: Files | None, key: str) -> References:

@@ -61,9 +61,10 @@ class SentenceFile:
         """These sentences' lines, without the names."""
         texts = self.by_name()
         if missing := [sentence for sentence in ids if sentence not in texts]:
+            remedy = "give a line for each" if len(missing) < len(ids) else "none matches, so check the file"
             raise InputError(
                 f"{self.path}: has no line for sentence {missing[0]} (it names {len(texts)} sentences, and "
-                f"{len(ids)} are needed); give a line for each sentence"
+                f"{len(ids)} are needed); {remedy}"
             )
         return [texts[sentence] for sentence in ids]
 

@@ -26,10 +26,11 @@ class ModelInfo(NamedTuple):
     name: str
     path: Path
     weights: Mapping[str, float]  # of its members
+    perplexity: str = ""  # in words, if the run trained it
 
     @classmethod
-    def of(cls, name: str, path: Path, model: SentenceScorer) -> Self:
-        return cls(name, path, model.member_weights)
+    def of(cls, name: str, path: Path, model: SentenceScorer, perplexity: str = "") -> Self:
+        return cls(name, path, model.member_weights, perplexity)
 
 
 class Report(NamedTuple):
@@ -57,6 +58,8 @@ class Report(NamedTuple):
     def _models(self) -> Iterator[Element]:
         for model in self.models:
             yield tag("h2", f"Model: {model.name}")
+            if model.perplexity:
+                yield tag("p", f"Without unknown words: {model.perplexity}.")
             if weights := model.weights:
                 yield table(["", *weights], [["mixture weight", *(f"{w:.3f}" for w in weights.values())]])
             if curves := read_curves(model.path / CURVES):

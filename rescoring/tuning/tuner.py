@@ -37,7 +37,7 @@ class Tuner(NamedTuple):
             space.problem(statistics, self.metric), [space.vector(start) for start in starts]
         )
         if frozen := tuple(compress(space.names(), found.is_frozen)):
-            _log.info("not tuned, as constant within every list: %s", ", ".join(frozen))
+            _log.info("%s: constant within every list, so left out of the tuning", ", ".join(frozen))
 
         # Rounded totals can rank better by luck, so the weights as they will be applied have the last word.
         candidates = [space.weights(found.weights), *starts]

@@ -84,7 +84,8 @@ class Weights:
             if name in self.dense and len(self.dense[name]) != (count := columns.stop - columns.start):
                 faults.append(f"{name} has {len(self.dense[name])} weights, but {count} values in the list")
         if faults:
-            raise self._error(f"{', and '.join(faults)}; use weights made for a list with the same features")
+            remedy = "rescore the list first, or " * bool(unknown) + "use weights made for the same features"
+            raise self._error(f"{', and '.join(faults)}; {remedy}")
 
     def as_json(self) -> str:
         content = {"format": FORMAT, "version": VERSION, **asdict(self)}

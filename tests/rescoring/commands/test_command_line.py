@@ -60,7 +60,7 @@ def test_every_config_composes_and_help_explains_its_keys(cslm, name):
     for key in key_types(import_module(f"rescoring.commands.{name}").Config):
         pattern = rf"^ *{key.split('.')[-1]}:"
         assert re.search(pattern, composed, re.MULTILINE)
-        assert key.startswith("ensemble") or re.search(pattern, help_text, re.MULTILINE)
+        assert re.search(pattern, help_text, re.MULTILINE)
 
 
 @pytest.mark.parametrize(

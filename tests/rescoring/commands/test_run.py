@@ -108,3 +108,13 @@ def test_run_trains_in_the_case_that_it_scores_and_without_sentence_names(cslm):
     ours, plain = (json.loads(Path(folder, "model.json").read_text()) for folder in ("run/model", "model"))
     assert ours == plain | {"units": plain["units"] | {"lowercase": True}}
     assert "ensemble= would be ignored" in cslm.refusal(f"run model=model {LISTS} out=other ensemble=paper")
+
+
+def test_a_run_tells_its_models_perplexity_and_settings_and_where_its_results_are(cslm):
+    said = cslm(f"run train.text=train.txt {LISTS} {cslm.tiny} out=run").err
+    found = cslm.figures("perplexity model=run/model text=dev.txt")["mixture"]["without_unknown"]
+    page = Path("run/report.html").read_text()
+    assert all(f"dev perplexity {found:.2f}, against" in text for text in (said, page))
+    assert "run/report.html" in said and "ensemble.hidden" in page
+    assert "such as run/model" in cslm.refusal("score model=run text=dev.txt")
+    assert "'ensemble.epochs'" in cslm.refusal(f"run {LISTS} epochs=2 out=run")

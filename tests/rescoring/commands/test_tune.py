@@ -60,7 +60,7 @@ def test_awkward_lists_tune_to_finite_weights_no_worse_than_the_start(cslm, meth
 
 def test_constant_features_are_named(cslm):
     write_lists("list", lambda errors, noise: f"LM0= {noise} TM0= {errors} 3 OOV0= 0")
-    assert "constant within every list: TM0[1], OOV0\n" in cslm(f"{TUNE} nbest=list report=report").err
+    assert "TM0[1], OOV0: constant within every list" in cslm(f"{TUNE} nbest=list report=report").err
     assert json.loads(Path("report").read_text())["frozen"] == ["TM0[1]", "OOV0"]
 
 
@@ -100,3 +100,9 @@ def test_mistakes_are_named(cslm):
 def test_only_the_simplex_imports_scipys_optimisers():
     program = "import sys, rescoring.steps.tune; assert 'scipy.optimize' not in sys.modules"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_references_of_other_sentences_get_a_warning(cslm):
+    tune = "tune nbest=dev.nbest restarts=0 out=weights.json"
+    assert "test.txt: each list is about as like" in cslm(f"{tune} refs=test.txt").err
+    assert "about as like" not in cslm(f"{tune} refs=dev.txt").err
