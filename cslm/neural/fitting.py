@@ -14,7 +14,6 @@ from cslm.compute import Compute
 from cslm.errors import InputError
 from cslm.neural.checkpoints import Checkpoints, load, save
 from cslm.neural.lesson import Lesson
-from cslm.recipe import Recipe
 
 Progress = Callable[[str, float, str], None]  # a member's name, the share of its training done, a status
 
@@ -59,7 +58,7 @@ def fit(
     if checkpoints.unfinished.exists():
         lesson.resume(load(checkpoints.unfinished))
     recipe, watch = lesson.recipe, _Watch(checkpoints, progress, stop)
-    halved = _gains_from_bf16(recipe, compute) if recipe.precision == "auto" else recipe.precision == "bf16"
+    halved = _gains_from_bf16(lesson, compute) if recipe.precision == "auto" else recipe.precision == "bf16"
     # Under Slurm, Lightning would resume from any checkpoint in its folder, and take the job for its own.
     with tempfile.TemporaryDirectory() as empty_folder:
         Trainer(
@@ -85,7 +84,7 @@ def fit(
     watch.report(lesson, 1)
 
 
-def _gains_from_bf16(recipe: Recipe, compute: Compute) -> bool:
-    """On a CPU, each new shape of a bf16 product is compiled. Bunches and cuts together make too many."""
-    has_many_shapes = recipe.bunch_size > 1 and bool(recipe.cuts)
+def _gains_from_bf16(lesson: Lesson, compute: Compute) -> bool:
+    """On a CPU, each new shape of a bf16 product is compiled. Cuts and sources make too many."""
+    has_many_shapes = bool(lesson.network.shape.cuts or lesson.network.shape.source_words)
     return compute.has_fast_bfloat16 and not (compute.on_cpu and has_many_shapes)

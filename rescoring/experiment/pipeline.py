@@ -175,7 +175,7 @@ class Pipeline:
 
     def _train(self, reads_source: bool, out: Path) -> Figures:
         plan, train, dev = self._plan, self._tokenised["train"], self._tokenised["dev"]
-        sources = {"source": train.source, "dev_source": dev.source} if reads_source else {}
+        sources = {"train_source": train.source, "dev_source": dev.source} if reads_source else {}
         self._machine.train(
             train.targets, dev.targets, out, **sources, ensemble=plan.ensemble, seed=plan.seed
         )

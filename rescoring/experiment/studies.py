@@ -55,7 +55,7 @@ def punctuation(bench: Bench) -> Figures:
                 f"{part}.{suffix}",
                 [bare, text],
                 None,
-                partial(rescoring.punctuate, bare, text, networks=is_network),
+                partial(rescoring.punctuate, bare, train_text=text, networks=is_network),
             )
             for name, suffix, is_network in (("best marks", "marked", False), ("network", "cn", True))
         }
@@ -76,7 +76,9 @@ def punctuation(bench: Bench) -> Figures:
         "commonest form": bench.made(
             "commonest.best", [best, text], None, partial(_commonest_forms, best, text)
         ),
-        "recased": bench.made("recased.best", [best, text], None, partial(rescoring.recase, best, text)),
+        "recased": bench.made(
+            "recased.best", [best, text], None, partial(rescoring.recase, best, train_text=text)
+        ),
     }
     with_case = {"lower case": outputs["rescored"]} | {name: Output(path, {}) for name, path in cased.items()}
     return {

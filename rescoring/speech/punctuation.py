@@ -9,7 +9,7 @@ from rescoring.speech import hidden
 from rescoring.speech.lattices import EMPTY
 from rescoring.speech.networks import Column, ConfusionNetwork, Pruning
 
-STRONG, WEAK = (".", "?", "!"), (",", ";", ":")
+STRONG, WEAK = ".?!", ",;:"
 
 
 def punctuated(

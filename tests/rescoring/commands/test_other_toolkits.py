@@ -67,7 +67,7 @@ def test_references_with_names_at_the_end_or_the_wrong_ones(cslm):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda model: rescoring.rerank_strings(["a"], "model"),
+        lambda model: rescoring.rerank_strings(["a"], 3),
         lambda model: rescoring.rerank_strings([["a"]], model),
         lambda model: rescoring.rerank_strings(["a", "b"], model, scores=[1]),
         lambda model: rescoring.rerank_strings(["a"], model, weights="weights.json"),

@@ -47,7 +47,7 @@ def test_each_keyword_is_a_key_of_its_command_with_the_same_default(cslm, functi
             continue
         assert name in keys
         if each.default is not each.empty:
-            assert keys[name] == (list(each.default) if isinstance(each.default, tuple) else each.default)
+            assert keys[name] == each.default
 
 
 @pytest.mark.parametrize("line", FIGURES)
