@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cslm.neural.activations import ACTIVATIONS
 from cslm.neural.output import OutputLayer
 from cslm.neural.softmax import Softmax
 from cslm.neural.source import SourceBatch, SourceReader
 from cslm.vocabulary import END
 
 Dropout = Callable[[Tensor], Tensor]
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"tanh": torch.tanh, "gelu": functional.gelu}
 
 
 def no_dropout(values: Tensor) -> Tensor:
