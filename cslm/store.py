@@ -17,8 +17,9 @@ from cslm.errors import InputError
 from cslm.interfaces import WordModel
 from cslm.mixture import Mixture
 from cslm.model import LanguageModel
+from cslm.neural.activations import ACTIVATIONS
 from cslm.neural.inference import NetworkModel
-from cslm.neural.network import ACTIVATIONS, Network, Shape
+from cslm.neural.network import Network, Shape
 from cslm.shortlist import ShortListed
 from cslm.units import Units
 from cslm.vocabulary import Vocabulary
