@@ -100,5 +100,5 @@ def test_mistakes(folder, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="cannot be loaded"):
         samples.load(tmp_path)
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(InputError, match=r"cslm\[hf\]"):
+    with pytest.raises(InputError, match="pip install 'transformers"):
         samples.load(folder("gpt2"))
