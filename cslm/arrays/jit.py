@@ -45,12 +45,22 @@ def lean_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False, forceinline=True)
 
 
+def vector_kernel(function: Function) -> Function:
+    """A lean kernel whose loops can be vectorised: it may fuse products with sums, and divide by zero."""
+    return _compiled(function, _nrt=False, error_model="numpy", fastmath={"contract"})
+
+
+def summing_kernel(function: Function) -> Function:
+    """A vector kernel that may also add in any order."""
+    return _compiled(function, _nrt=False, error_model="numpy", fastmath={"contract", "reassoc"})
+
+
 def helper(function: Function) -> Function:
     """Compiled into the kernels that call it. Having no entry from Python, it compiles in half the time."""
     return register_jitable(function)
 
 
-def _compiled(function: Function, **options: bool) -> Function:
+def _compiled(function: Function, **options: object) -> Function:
     function.__qualname__ += f"_{_version_of(function):08x}"  # numba names its cache after this
     options |= {"nogil": True, "no_cfunc_wrapper": True}
     try:
@@ -72,7 +82,8 @@ def _version_of(function: Callable[..., Any]) -> int:
 
 def _is_compiled_in(value: object) -> bool:
     is_record = isinstance(value, type) and issubclass(value, tuple)
-    return (is_record or inspect.isfunction(value)) and value.__module__.startswith(("cslm", "rescoring"))
+    is_function = callable(value) and inspect.isfunction(inspect.unwrap(value))
+    return (is_record or is_function) and value.__module__.startswith(("cslm", "rescoring"))
 
 
 @cache

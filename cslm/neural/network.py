@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from cslm.neural.activations import ACTIVATIONS
+from cslm.neural.activations import activated
 from cslm.neural.output import OutputLayer
 from cslm.neural.softmax import Softmax
 from cslm.neural.source import SourceBatch, SourceReader
@@ -86,6 +85,4 @@ class Network(nn.Module):
         return OutputLayer(words, Softmax(self.class_weight, self.class_bias), self.shape.cuts)
 
     def _activated(self, sums: Tensor) -> Tensor:
-        if self.shape.layer_norm:
-            sums = functional.layer_norm(sums, sums.shape[1:])
-        return ACTIVATIONS[self.shape.activation](sums)
+        return activated(sums, self.shape.activation, self.shape.layer_norm)

@@ -75,10 +75,12 @@ class ScoringSoftmax(ABC):
 
     def log_probs(self, hidden: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
         """The log-probability of `choices[i]` after `hidden[rows[i]]`."""
+        return self.logits(hidden, rows, choices) - self.log_normalisers(hidden).index_select(0, rows)
+
+    def logits(self, hidden: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
+        """These few are cheap, so they are float32 whatever the precision of the normalisers."""
         weight, bias = self._softmax
-        # These few logits are cheap, so they are float32 whatever the precision of the normalisers.
-        logits = hidden.index_select(0, rows).mul_(weight.index_select(0, choices)).sum(1)
-        return logits + bias[choices] - self.log_normalisers(hidden)[rows]
+        return hidden.index_select(0, rows).mul_(weight.index_select(0, choices)).sum(1) + bias[choices]
 
     @abstractmethod
     def log_normalisers(self, hidden: Tensor) -> Tensor:

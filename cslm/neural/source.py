@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from cslm.arrays.ragged import places_in_rows, ranges, row_numbers, sentences_of
 from cslm.arrays.spans import offsets_of
-from cslm.neural.activations import gelu
+from cslm.neural.activations import activated
 from cslm.text import Sources
 from cslm.vocabulary import END
 
@@ -79,7 +79,7 @@ class SourceReader(nn.Module):
         for convolution in self.convolutions:
             own = drop(state)
             left, right = own.roll(1, 0) * (before > 0)[:, None], own.roll(-1, 0) * (after > 0)[:, None]
-            state = state + gelu(convolution(torch.cat([left, own, right], 1)))
+            state = state + activated(convolution(torch.cat([left, own, right], 1)), "gelu")
             state = functional.layer_norm(state, [self.size])
         return state
 
