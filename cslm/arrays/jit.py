@@ -46,7 +46,7 @@ def lean_kernel(function: Function) -> Function:
 
 
 def vector_kernel(function: Function) -> Function:
-    """A lean kernel whose loops can be vectorised: it may fuse products with sums, and divide by zero."""
+    """A kernel that allocates nothing, and whose loops can be vectorised: dividing by zero raises nothing."""
     return _compiled(function, _nrt=False, error_model="numpy", fastmath={"contract"})
 
 
@@ -81,9 +81,8 @@ def _version_of(function: Callable[..., Any]) -> int:
 
 
 def _is_compiled_in(value: object) -> bool:
-    is_record = isinstance(value, type) and issubclass(value, tuple)
     is_function = callable(value) and inspect.isfunction(inspect.unwrap(value))
-    return (is_record or is_function) and value.__module__.startswith(("cslm", "rescoring"))
+    return (is_function or inspect.isclass(value)) and value.__module__.startswith(("cslm", "rescoring"))
 
 
 @cache

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
+IS_COMPILED = not config.DISABLE_JIT  # these instructions have no meaning as plain Python
 FLOAT, _INTEGER = ir.FloatType(), ir.IntType(32)
 
 # 2^x to float32's precision, for x within a half of 0. Highest power first.

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from cslm.arrays.jit import summing_kernel, vector_kernel
-from cslm.arrays.simd import exp2
+from cslm.arrays.simd import IS_COMPILED, exp2
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"tanh": torch.tanh, "gelu": functional.gelu}
 
@@ -21,6 +21,7 @@ _TAIL_SERIES = tuple(
     np.float32(each / math.sqrt(2 * math.pi))
     for each in (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530)
 )
+_TAIL_END = np.float32(10)  # further out, it would reach subnormal numbers, which are slow
 _GAUSSIAN_SCALE = np.float32(-0.5 / math.log(2))
 
 
@@ -28,7 +29,8 @@ def activated(sums: Tensor, activation: str, layer_norm: bool = False) -> Tensor
     """Of [rows, units]."""
     # Torch's two passes take three times as long. Its GELU also keeps a oneDNN kernel of each shape, and
     # scoring's shapes seldom recur, so those would waste gigabytes.
-    if activation == "gelu" and sums.is_cpu and sums.dtype == torch.float32 and not sums.requires_grad:
+    suits_kernel = IS_COMPILED and sums.is_cpu and sums.dtype == torch.float32 and not sums.requires_grad
+    if activation == "gelu" and suits_kernel:
         result = sums.new_empty(sums.shape)
         _gelu_of_rows(sums.contiguous().numpy(), layer_norm, result.numpy())
         return result
@@ -43,10 +45,11 @@ def _gelu_of_rows(sums: np.ndarray, layer_norm: bool, result: np.ndarray) -> Non
         mean, scale = _mean_and_scale(sums[row]) if layer_norm else (_ZERO, _ONE)
         for unit in range(sums.shape[1]):
             value = (sums[row, unit] - mean) * scale
-            place, series = _ONE / (_ONE + _TAIL_SCALE * abs(value)), _ZERO
+            distance = min(abs(value), _TAIL_END)
+            place, series = _ONE / (_ONE + _TAIL_SCALE * distance), _ZERO
             for coefficient in _TAIL_SERIES:
                 series = (series + coefficient) * place
-            tail = series * exp2(_GAUSSIAN_SCALE * value * value)
+            tail = series * exp2(_GAUSSIAN_SCALE * distance * distance) if distance < _TAIL_END else _ZERO
             result[row, unit] = value * (_ONE - tail if value > 0 else tail)
 
 

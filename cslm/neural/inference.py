@@ -12,7 +12,7 @@ from cslm.compute import Compute
 from cslm.gpu.ngrams import DeviceNGrams
 from cslm.neural.network import Network, ranks_of
 from cslm.neural.output import TiledOutputLayer
-from cslm.neural.register_softmax import IS_SUPPORTED, RegisterSoftmax
+from cslm.neural.register_softmax import SUITS_THIS_CPU, RegisterSoftmax
 from cslm.neural.softmax import CPU_TILING, GPU_TILING, TiledSoftmax
 from cslm.neural.source import SourceBatch
 from cslm.ngrams import NGrams
@@ -135,7 +135,11 @@ class NetworkModel:
             from cslm.gpu.fused import FusedSoftmax  # Triton is optional
 
             return TiledOutputLayer(layer, partial(FusedSoftmax, dtype=dtype))
-        if IS_SUPPORTED and dtype == torch.float32 and not self.compute.scores_in_tensors:
+        if (
+            SUITS_THIS_CPU
+            and dtype == layer.head.bias.dtype == torch.float32
+            and not self.compute.scores_in_tensors
+        ):
             return TiledOutputLayer(layer, RegisterSoftmax)
         tiling = GPU_TILING if self.compute.scores_in_tensors else CPU_TILING
         return TiledOutputLayer(layer, partial(TiledSoftmax, dtype=dtype, tiling=tiling))

@@ -16,20 +16,21 @@ from torch import Tensor
 from torch.nn import functional
 
 from cslm.arrays.jit import lean_kernel, summing_kernel
-from cslm.arrays.simd import Lanes, has_instructions
+from cslm.arrays.simd import IS_COMPILED, Lanes, has_instructions
 from cslm.neural.softmax import LOG2_E, ScoringSoftmax, Softmax, padded
 
-IS_SUPPORTED = has_instructions("avx2") and has_instructions("fma")
+SUITS_THIS_CPU = IS_COMPILED and has_instructions("avx2") and has_instructions("fma")
 
 # The logits fill three quarters of the vector registers, of which AVX-512 has 32 and AVX2 has 16.
-_WORDS, _CONTEXTS = 6, 64 if has_instructions("avx512f") else 16
+_WORDS = 6
+_CONTEXTS = 64 if has_instructions("avx512f") else 16
 _LOWEST = float(np.finfo(np.float32).min)
 
 
 class RegisterSoftmax(ScoringSoftmax):
     def __init__(self, softmax: Softmax) -> None:
-        super().__init__(softmax)
-        weight, bias = (part * LOG2_E for part in softmax)
+        super().__init__(Softmax(*(part.detach() for part in softmax)))
+        weight, bias = (part * LOG2_E for part in self._softmax)
         groups = padded(weight, _WORDS, 1).unflatten(0, (-1, _WORDS))
         self._weights = groups.mT.contiguous().numpy()  # [groups, features, words]
         self._biases = functional.pad(bias, (0, -len(bias) % _WORDS), value=-np.inf).numpy()
@@ -42,7 +43,7 @@ class RegisterSoftmax(ScoringSoftmax):
 
     def log_normalisers(self, hidden: Tensor) -> Tensor:
         panel = hidden.new_zeros(hidden.shape[1], _CONTEXTS)  # torch aligns it to the cache's lines
-        largest, sums = results = hidden.new_empty(2, len(hidden) + _CONTEXTS)
+        largest, sums = results = hidden.new_empty(2, len(hidden) + _CONTEXTS)  # whole vectors are stored
         _normalise(hidden.contiguous().numpy(), self._weights, self._biases, panel.numpy(), *results.numpy())
         return (largest + sums.log2())[: len(hidden)] / LOG2_E
 
@@ -77,7 +78,10 @@ def _normalise(
 
 @intrinsic
 def _sum_over_words(_: Any, panel: Any, weights: Any, biases: Any, largest: Any, sums: Any) -> Any:
-    """For each context of [features, contexts]: its largest logit, and the sum of exp2(logit - largest)."""
+    """For each context of [features, contexts]: its largest logit, and the sum of exp2(logit - largest).
+
+    Nothing is checked: every array must be contiguous float32, and both results must have room for a vector.
+    """
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
         arrays = zip(signature.args, arguments, strict=True)

@@ -75,7 +75,8 @@ class ScoringSoftmax(ABC):
 
     def log_probs(self, hidden: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
         """The log-probability of `choices[i]` after `hidden[rows[i]]`."""
-        return self.logits(hidden, rows, choices) - self.log_normalisers(hidden).index_select(0, rows)
+        normalisers = self.log_normalisers(hidden).index_select(0, rows)  # which checks the rows
+        return self.logits(hidden, rows, choices) - normalisers
 
     def logits(self, hidden: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
         """These few are cheap, so they are float32 whatever the precision of the normalisers."""

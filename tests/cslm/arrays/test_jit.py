@@ -2,6 +2,11 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+from cslm.arrays import jit
+from cslm.arrays.simd import Lanes, exp2
+
 KERNEL = """
 from cslm.arrays.jit import kernel
 from rescoring_plugin import {name}, step
@@ -39,3 +44,11 @@ def test_an_upgrade_keeps_no_old_helper_or_constant_and_does_not_trip_over_a_ren
         write("sizes.py", f"SIZE = {size}")
         printed = subprocess.check_output([sys.executable, "-B", tmp_path / "program.py"], env=environment)
         assert int(printed) == expected
+
+
+@pytest.mark.parametrize("used", [Lanes, exp2])
+def test_a_kernel_follows_the_file_that_emits_its_instructions(used, monkeypatch):
+    user = eval("lambda: used", {"used": used, "__name__": "a_test"})
+    before, source = jit._version_of(user), jit._source
+    monkeypatch.setattr(jit, "_source", lambda path: source(path) + b"#" * path.endswith("simd.py"))
+    assert jit._version_of(user) != before

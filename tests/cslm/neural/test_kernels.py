@@ -8,10 +8,10 @@ from torch.nn import functional
 
 from cslm.arrays.simd import has_instructions
 from cslm.neural.activations import activated
-from cslm.neural.register_softmax import IS_SUPPORTED, RegisterSoftmax
+from cslm.neural.register_softmax import SUITS_THIS_CPU, RegisterSoftmax
 from cslm.neural.softmax import Softmax, TiledSoftmax
 
-needs_x86 = pytest.mark.skipif(not IS_SUPPORTED, reason="needs AVX2")
+needs_x86 = pytest.mark.skipif(not SUITS_THIS_CPU, reason="needs AVX2")
 each_softmax = pytest.mark.parametrize("kind", [TiledSoftmax, pytest.param(RegisterSoftmax, marks=needs_x86)])
 
 
@@ -73,3 +73,18 @@ def test_the_kernels_hold_with_avx2_alone():
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
     run = subprocess.run(command, env=os.environ | narrow, capture_output=True, text=True, check=False)
     assert run.returncode == 0 and " 1 skipped" in run.stdout, run.stdout
+
+
+def test_gelu_is_zero_far_below_zero_and_never_subnormal():
+    assert activated(torch.tensor([[-13.5, -20, -1e30]]), "gelu").tolist() == [[0, 0, 0]]
+
+
+def test_without_compiling_torch_does_the_work():
+    program = """
+import torch
+from cslm.neural import activations, register_softmax
+assert not register_softmax.SUITS_THIS_CPU
+print(round(float(activations.activated(torch.ones(1, 1), "gelu")), 4))
+"""
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    assert float(subprocess.check_output([sys.executable, "-c", program], env=environment)) == 0.8413
