@@ -34,7 +34,7 @@ def main() -> None:
                 file.write(counts)
                 file.writelines(counts.replace(b"\t", b"%d\t" % copy) for copy in range(1, copies))
             keys = [f"counts={path}", f"text={find(data, 'tanaka-ja-en/train.en')}", f"report={report}"]
-            whole = measured([*CSLM, "web", *keys, f"out={folder}/arpa"])
+            whole = measured([*CSLM, "web_model", *keys, f"out={folder}/arpa"])
             found = json.loads(report.read_bytes())
             rate = round(found["lines"] / found["seconds"]["filter"])
             show(

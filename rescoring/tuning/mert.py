@@ -1,15 +1,13 @@
 """Minimum error rate training (Och, 2003): exact line searches, along each weight and in random directions.
 
-A line search costs a few passes over one column, and a sort of the envelopes' corners. A random direction
+A line search costs a few passes over one column, and a sort of the envelopes' corners. A sweep
 also costs a pass over all features.
 """
-
-from collections.abc import Iterator
 
 import numpy as np
 
 from rescoring.tuning.envelope import Lines, envelopes
-from rescoring.tuning.problem import Point, Problem, normalised
+from rescoring.tuning.problem import Point, Problem, add_multiple, normalised
 
 LEAST_GAIN = 1e-4  # of a sweep, in points of the metric
 _RANDOM_DIRECTIONS = 2  # in each sweep
@@ -19,24 +17,25 @@ _OVERSHOOT = 0.1  # how far to step past the outermost change; the weights' magn
 
 def climb(problem: Problem, weights: np.ndarray, rng: np.random.Generator) -> Point:
     """Sweep over the directions until that gains next to nothing."""
-    scores = problem.scores(weights)
+    scores, sweep = _start_of_sweep(problem, weights, rng)
     best = Point(problem.merit(scores), weights)
     searched: set[bytes] = set()  # the directions in which the point at hand is known to be the best
     while True:
         merit, weights = best
-        for direction, slopes in _sweep(problem, rng):
+        for direction, slopes in sweep:
             if direction.tobytes() in searched:
                 continue
             found, step = line_search(problem, scores, slopes)
             if found > merit:
                 merit, weights = found, weights + step * direction
-                scores += step * slopes
+                add_multiple(scores, step, slopes)
                 searched.clear()
             searched.add(direction.tobytes())
         if merit == best.merit:
             return best
         weights = normalised(weights)
-        scores = problem.scores(weights)  # afresh, so that the merit is that of the weights as returned
+        # Scored afresh, so that the merit is that of the weights as returned.
+        scores, sweep = _start_of_sweep(problem, weights, rng)
         previous, reached = best, Point(problem.merit(scores), weights)
         if reached.merit > best.merit:
             best = reached
@@ -44,13 +43,13 @@ def climb(problem: Problem, weights: np.ndarray, rng: np.random.Generator) -> Po
             return best
 
 
-def _sweep(problem: Problem, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Directions, each with the slopes of the scores. Random ones lead along ridges that no axis follows."""
-    features = len(problem.columns)
-    yield from zip(np.eye(features), problem.columns, strict=True)
-    for _ in range(_RANDOM_DIRECTIONS):
-        direction = normalised(rng.normal(size=features))
-        yield direction, problem.scores(direction)
+def _start_of_sweep(
+    problem: Problem, weights: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
+    """The scores, and directions with their slopes. Random ones lead along ridges that no axis follows."""
+    drawn = [normalised(rng.normal(size=len(weights))) for _ in range(_RANDOM_DIRECTIONS)]
+    scores, *slopes = problem.scores_under_each(np.array([weights, *drawn]))
+    return scores, list(zip([*np.eye(len(weights)), *drawn], [*problem.columns, *slopes], strict=True))
 
 
 def line_search(problem: Problem, scores: np.ndarray, slopes: np.ndarray) -> tuple[float, float]:

@@ -31,9 +31,13 @@ class Problem(NamedTuple):
         return float(self.metric.merits(chosen.sum(axis=0, keepdims=True))[0])
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
+        return self.scores_under_each(weights[None])[0]
+
+    def scores_under_each(self, weights: np.ndarray) -> np.ndarray:
+        """[sets, features] to [sets, hypotheses], for one reading of the features, which is most of the cost."""
         # Not BLAS, whose rounding differs from row to row and would break ties between equal hypotheses.
-        scores = np.zeros(self.columns.shape[1])
-        _add_weighted(self.columns, weights, scores)
+        scores = np.empty((len(weights), self.columns.shape[1]))
+        _weigh(self.columns, weights, scores)
         return scores
 
     def judged(self, weights: np.ndarray) -> Point:
@@ -60,10 +64,16 @@ def normalised(weights: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _add_weighted(columns: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
-    for start in range(0, len(scores), _BLOCK):
-        block = scores[start : start + _BLOCK]
-        for feature, weight in enumerate(weights):
-            values = columns[feature, start : start + _BLOCK]
-            for row in range(len(block)):
-                block[row] += weight * values[row]
+def _weigh(columns: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
+    for start in range(0, scores.shape[1], _BLOCK):
+        for each in range(len(weights)):
+            block = scores[each, start : start + _BLOCK]
+            block[:] = 0
+            for feature, weight in enumerate(weights[each]):
+                add_multiple(block, weight, columns[feature, start : start + _BLOCK])
+
+
+@kernel
+def add_multiple(scores: np.ndarray, weight: float, values: np.ndarray) -> None:
+    for row in range(len(scores)):
+        scores[row] += weight * values[row]
