@@ -34,7 +34,7 @@ class Problem(NamedTuple):
         return self.scores_under_each(weights[None])[0]
 
     def scores_under_each(self, weights: np.ndarray) -> np.ndarray:
-        """[sets, features] to [sets, hypotheses], for one reading of the features, which is most of the cost."""
+        """[sets, features] to [sets, hypotheses], in one reading of the features, the main cost."""
         # Not BLAS, whose rounding differs from row to row and would break ties between equal hypotheses.
         scores = np.empty((len(weights), self.columns.shape[1]))
         _weigh(self.columns, weights, scores)
