@@ -97,6 +97,8 @@ def _is_possible(ngrams: np.ndarray) -> np.ndarray:
 def _blocks(path: Path, order: int) -> Iterator[tuple[Strings, np.ndarray]]:
     """The words and counts of some lines at a time."""
     stream = Stream(path, _BLOCK)
+    if not stream.head:
+        raise stream.error(None, "the file is empty; check the step that wrote it")
     for first_line, run in stream.runs():
         lines = Strings.lines_of(bytearray(run), path)
         starts, ends, offsets = word_spans(lines.data, lines.starts, lines.ends)

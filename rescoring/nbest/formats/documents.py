@@ -19,6 +19,8 @@ def parsed(
         return loads(data)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
+        if error.doc.startswith(("NaN", "Infinity"), error.pos):  # as Python's json writes them
+            raise stream.error(line, "has NaN or Infinity, which JSON lacks; write a finite number") from None
         raise stream.error(
             line, f"is not JSON ({error.msg}); it may be truncated, or of another format="
         ) from None

@@ -74,6 +74,11 @@ def test_a_bad_line_is_named(selected, line):
         selected(f"a b c d e\t42\n\n{line}\n", ["a"])
 
 
+def test_an_empty_file_is_not_passed_over(selected):
+    with pytest.raises(InputError, match="counts: the file is empty"):
+        selected("", ["a"])
+
+
 def test_the_collections_layout(shared_data):
     folder = shared_data / "formats/web1t"
     found = select(count_files([folder], 3), Text.of([', the ( of the "']), 3, 1, False)

@@ -223,6 +223,8 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
             {},
             "for each hypothesis",
         ),
+        ('{"hypotheses": [{"text": "é", "score": -Infinity}]}', {}, "list:1: has NaN or Infinity"),
+        ('[{"input": ["a"],\n"score": [NaN]}]', {}, "list:2: has NaN or Infinity"),
         ('{"id": "a b", "hypotheses": ["a"]}', {}, "no sentence id"),
         ('{"hypotheses": "a b"}', {}, "each list must read"),
         ('{"hypotheses": ' + "[" * 100_000, {}, "is not JSON"),
