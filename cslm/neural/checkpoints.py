@@ -3,7 +3,6 @@
 Lightning's own checkpoints would start the interrupted epoch's data again, and so end with another model.
 """
 
-import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,10 +35,11 @@ class Checkpoints:
 
 
 def save(state: State, path: Path) -> None:
-    buffer = io.BytesIO()  # torch would report a full disk as a fault of its own
-    torch.save(state, buffer)
     with output_file(path) as file:
-        file.write(buffer.getbuffer())
+        try:
+            torch.save(state, file)
+        except RuntimeError as error:  # torch reports a full disk as a fault of its own
+            raise (error.__context__ or error) from None
 
 
 def load(path: Path) -> State:

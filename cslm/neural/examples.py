@@ -80,6 +80,18 @@ class Examples:
     def epoch(self, batches: int, random: np.random.Generator, bunch: int = 1) -> Iterator[Batch]:
         """A shuffled sample."""
         seen, predicted = self._with_rare_words_hidden(random)
+        starts, rows, ends = self._batched_sample(batches, random, bunch)
+        contexts = seen.unfold(0, self._order - 1, 1)
+        context_starts, words = starts[torch.bincount(rows).cumsum(0) - 1], self._words(predicted, starts)
+        del starts, predicted  # a generator would hold them for the whole epoch
+        bounds = zip([0, *(rows[ends - 1] + 1).tolist()], [0, *ends.tolist()], strict=True)
+        for (first, start), (stop, end) in pairwise(bounds):
+            yield Batch(contexts[context_starts[first:stop]], rows[start:end] - first, words[start:end])
+
+    def _batched_sample(
+        self, batches: int, random: np.random.Generator, bunch: int
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Where each n-gram starts, the ascending number of its context's row, and where each batch ends."""
         drawn = [
             starts[self._on_device(np.resize(random.permutation(len(starts)), draws))]
             for starts, draws in zip(self._starts, self._draws, strict=True)
@@ -92,12 +104,7 @@ class Examples:
         # Within a batch, equal contexts share a pass through the network, even if chance brought them there.
         keys = owners * len(self._tokens) + self._context_numbers[starts]
         order, rows = _runs(keys, max(bunch, _MOST_SHARING))
-        starts, ends = starts[order], torch.bincount(owners, minlength=batches).cumsum(0)
-        contexts, words = seen.unfold(0, self._order - 1, 1), self._words(predicted, starts)
-        context_starts = starts[torch.bincount(rows).cumsum(0) - 1]
-        bounds = zip([0, *(rows[ends - 1] + 1).tolist()], [0, *ends.tolist()], strict=True)
-        for (first, start), (stop, end) in pairwise(bounds):
-            yield Batch(contexts[context_starts[first:stop]], rows[start:end] - first, words[start:end])
+        return starts[order], rows, torch.bincount(owners, minlength=batches).cumsum(0)
 
     def _known_starts(self) -> Tensor:
         starts = torch.cat(self._starts)
