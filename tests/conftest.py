@@ -1,7 +1,9 @@
 """Shared with tests/cuda, so nothing here may import Hydra, rich or kenlm."""
 
 import os
+import resource
 import signal
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -61,3 +63,19 @@ def ctrl_c_at(monkeypatch):
         return progress
 
     return interrupting
+
+
+@pytest.fixture
+def disk_full_at():
+    """Makes a block in which no file can grow beyond so many bytes."""
+
+    @contextmanager
+    def limited(size):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -107,16 +106,12 @@ def test_other_settings_start_afresh_and_leave_the_earlier_work(corpus, undistur
     assert list(resumed(corpus, out, seed=1)) == ["network1"]
 
 
-def test_no_room_on_the_disk_leaves_the_earlier_model_whole(corpus, undisturbed, tmp_path):
+def test_no_room_on_the_disk_leaves_the_earlier_model_whole(corpus, undisturbed, tmp_path, disk_full_at):
     out = tmp_path / "model"
     samples.train(corpus, out)
-    earlier, limits = weights(out), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
-    try:
-        with pytest.raises(InputError, match="cannot be written"):
-            samples.train(corpus, out, RECIPE)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    earlier = weights(out)
+    with disk_full_at(10_000), pytest.raises(InputError, match="cannot be written"):
+        samples.train(corpus, out, RECIPE)
     assert weights(out) == earlier
     resumed(corpus, out)
     assert weights(out) == weights(undisturbed)
