@@ -31,6 +31,7 @@ from cslm.model import LanguageModel
 from cslm.neural.inference import NetworkModel
 from cslm.neural.network import Network, ranks_of
 from cslm.ngrams import NGrams
+from cslm.shortlist import ShortListed
 from cslm.text import Text
 from rescoring.nbest import read_nbest
 
@@ -60,12 +61,15 @@ def main() -> None:
     print(f"{len(strings)} hypotheses, {len(text)} distinct: found and split in {splitting:.4f} s")
 
     reference = load_on(options.model, compute)
-    expected = reference.score_text(text).log_probs
+    expected = _scores(reference, text)
     networks, ngrams = _plain_inputs(reference, text, compute)
     print(
         f"{len(ngrams)} n-grams, {len(ngrams.contexts)} contexts, {len(networks)} networks in the plain run"
     )
-    print("precision  fused  seconds  plain seconds  times as fast  mean error  worst error")
+    print(
+        "precision  fused  seconds  plain seconds  times as fast  mean error  worst error"
+        "  networks' mean  networks' worst"
+    )
     for precision in "float32", "bf16":
         dtype = replace(compute, precision=precision).scoring_type
         cast = [deepcopy(network).to(dtype) for network in networks]
@@ -77,13 +81,21 @@ def main() -> None:
                 print(f"{precision:<9}  not run: {error}")
                 continue
             model = load_on(options.model, replace(chosen, like_gpu=True))
-            errors = np.abs(model.score_text(text).log_probs - expected)
+            errors, single = np.split(np.abs(_scores(model, text) - expected), [1])
             seconds = timed(partial(model.score_text, text))
             print(
                 f"{precision:<9}  {fused!s:<5}  {seconds:7.4f}  {plain:13.4f}  {plain / seconds:13.2f}"
-                f"  {errors.mean():10.2g}  {errors.max():11.2g}",
+                f"  {errors.mean():10.2g}  {errors.max():11.2g}  {single.mean():14.2g}  {single.max():15.2g}",
                 flush=True,
             )
+
+
+def _scores(model: LanguageModel, text: Text) -> np.ndarray:
+    """[1 + networks, sentences]: the mixture's, and then each network's own."""
+    model = model.forward_only()
+    is_network = [isinstance(member, NetworkModel | ShortListed) for member in model.mixture.members.values()]
+    members = model.score_text(text, by_member=True).log_probs
+    return np.vstack([model.score_text(text).log_probs, members[is_network]])
 
 
 def _plain_inputs(model: LanguageModel, text: Text, compute: Compute) -> tuple[list[Network], DeviceNGrams]:
