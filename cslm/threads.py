@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -35,10 +36,10 @@ def in_order(
 
 def ahead(items: Iterable[Item]) -> Iterator[Item]:
     """The items, none of them None, with a thread making each while the one before is used."""
-    source = iter(items)
+    source, context = iter(items), copy_context()  # the thread's decisions belong to the caller's job
 
     def following() -> Item | None:
-        return next(source, None)
+        return context.run(next, source, None)
 
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(following)

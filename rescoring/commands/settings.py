@@ -14,6 +14,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from cslm.decisions import recorded_decisions
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError, one_line_if_out_of_memory
 from rescoring.commands.checks import settle
@@ -45,7 +46,7 @@ def typed(name: str, config: DictConfig) -> Any:
 def perform(name: str, settings: Any) -> Figures | None:
     """Do one job. A shard that leaves the merging to another has no figures."""
     settle(settings)
-    with one_line_if_out_of_memory(), _without_own_report(settings):
+    with one_line_if_out_of_memory(), recorded_decisions(), _without_own_report(settings):
         figures: Figures | None = registered(name).execute(settings)
     if figures is not None and settings.report is not None:
         with output_file(settings.report) as file:
