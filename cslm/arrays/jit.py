@@ -5,6 +5,7 @@ import logging
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,8 @@ from typing import Any, TypeVar
 import numba
 from numba.core import event
 from numba.extending import register_jitable
+
+from cslm.arrays.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -63,10 +66,10 @@ def helper(function: Function) -> Function:
 def _compiled(function: Function, **options: object) -> Function:
     function.__qualname__ += f"_{_version_of(function):08x}"  # numba names its cache after this
     options |= {"nogil": True, "no_cfunc_wrapper": True}
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # nowhere to write the cache, as in a read-only install
-        return numba.njit(function, **options)
+    compiled = numba.njit(function, **options)
+    with suppress(RuntimeError, OSError):  # nowhere to write the cache, as in a read-only install
+        compiled._cache = KernelCache(function)  # where cache=True would put numba's own
+    return compiled
 
 
 def _version_of(function: Callable[..., Any]) -> int:
