@@ -10,6 +10,7 @@ import numpy as np
 
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
+from rescoring.nbest.options import SPEECH_FORMATS, Reading
 
 # A feature named so says that another one was replaced, so the total still holds the old model's score.
 REPLACED_PREFIX = "OOVReplaced"
@@ -27,6 +28,7 @@ LARGEST_VALUE = 1e13  # with its decimals, this still fits 64 bits
 
 LONGEST_LIST = 1_000_000  # hypotheses
 
+_UNKNOWN_IN_REFERENCE = "<<unk>>"
 _LONGEST_ID = 1000
 _DENSE_NAME = re.compile(r"[^\s_|]+")
 
@@ -83,9 +85,22 @@ class NBest:
     tuples: Strings | None = None  # a tuple system's derivations, with a word for each tuple
     references: Sequence[Sequence[str]] | None = None  # each sentence's, where the file holds them
     omits_zeros: bool = False  # so another file from the same decoder may have other features
+    reading: Reading | None = None  # as it was settled; None for a list that was made in memory
+    toolkit: str | None = None  # the format that it first had, which a rescored file still tells
+    has_added_length: bool = False  # the file lacked WordPenalty0, so the total owes nothing to it
 
     def __len__(self) -> int:
         return len(self.totals)
+
+    @property
+    def format(self) -> str | None:
+        """The name of the format that it was read as."""
+        return self.reading.format if self.reading else None
+
+    @property
+    def is_speech(self) -> bool:
+        """Whether a recogniser made it."""
+        return self.toolkit in SPEECH_FORMATS
 
     @property
     def labels(self) -> list[str]:
@@ -95,6 +110,16 @@ class NBest:
     @property
     def has_replaced_feature(self) -> bool:
         return any(name.startswith(REPLACED_PREFIX) for name in self.names)
+
+    def own_references(self, key: str = "refs") -> Sequence[Sequence[str]] | None:
+        """Those that the file holds, if they can be trusted. `key` is the one that gives others."""
+        for sentence, texts in zip(self.ids, self.references or (), strict=False):
+            if any(_UNKNOWN_IN_REFERENCE in text for text in texts):
+                raise InputError(
+                    f"the list's reference for sentence {sentence} holds {_UNKNOWN_IN_REFERENCE}, which "
+                    f"fairseq's T lines have in place of rare words; give the true references as {key}="
+                )
+        return self.references
 
     def best(self, scores: np.ndarray) -> np.ndarray:
         """Each sentence's row with the highest score; ties go to the earlier one."""

@@ -11,6 +11,8 @@ FORMATS = (
     *("moses", "marian", "joshua", "cdec", "fairseq", "fairseq-tokens"),
     *("espnet", "kaldi", "nemo", "mlm-scoring", "hyporadise", "jsonl"),
 )
+SPEECH_FORMATS = ("espnet", "kaldi", "nemo", "mlm-scoring", "hyporadise")
+ZERO_OMITTING_FORMATS = ("joshua", "cdec")
 OUT_FORMATS = ("moses", "jsonl")
 KALDI_ACOUSTIC_SCALE = 1 / 12  # that of steps/rnnlmrescore.sh
 

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from cslm.errors import InputError
 from rescoring.nbest import moses, sentences
 from rescoring.nbest.formats import documents, espnet, fairseq, joshua, jsonl, kaldi, marian, nemo
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.options import RECOGNISED, Reading
+from rescoring.nbest.options import KALDI_ACOUSTIC_SCALE, RECOGNISED, Reading
 from rescoring.nbest.recognising import file_format, folder_format
 from rescoring.nbest.sentences import Sentence
 
@@ -41,6 +42,21 @@ def read_numbered_windows(
     for key, owner in _FORMAT_OF_KEY.items():
         if getattr(reading, key) is not None and name != owner:
             raise InputError(f"{key}=: is for {owner} lists, but {path} is read as {name}; leave it out")
+    scale = (reading.acoustic_scale or KALDI_ACOUSTIC_SCALE) if name == "kaldi" else None
+    settled = replace(reading, format=name, acoustic_scale=scale)
+    for number, nbest in _windows(name, path, stream, window_bytes, wanted, reading):
+        yield number, replace(nbest, reading=settled, toolkit=name)
+        del nbest
+
+
+def _windows(
+    name: str,
+    path: FilePath,
+    stream: Stream | None,
+    window_bytes: int,
+    wanted: Callable[[int], bool],
+    reading: Reading,
+) -> Iterator[tuple[int, NBest]]:
     if stream and name in ("moses", "marian", "joshua", "cdec"):
         if name == "marian":
             stream.rewrite(marian.as_moses)
