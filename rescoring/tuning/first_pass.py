@@ -1,17 +1,26 @@
 """Recovering the decoder's weights from a list, by least squares on its totals."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from rescoring.nbest.lists import NBest
-from rescoring.tuning.problem import LEAST_VARIATION
+from cslm.errors import InputError
+from rescoring.nbest.lists import UNKNOWN_WORDS, WORD_PENALTY, NBest
+from rescoring.tuning.variation import varies
 from rescoring.tuning.weights import MOSES_PENALTY, HiddenPenalty, Weights, by_name
 
 _EXPLAINED = 0.02  # the share of the totals' spread that may be left, as by rounding
 _WORST_MISFIT = 0.2 * MOSES_PENALTY  # gaps that have nothing to do with the penalty miss it by 0.29 of it
+_CLEAR_MISFIT = 0.05 * MOSES_PENALTY
 _MOST_ROUNDS = 10
+_MOST_FEATURES = 1024  # values; the cost of the fit, and of the searches, grows faster than their number
+
+# What Moses's decoder and ours print, and no recogniser does. The last three are the old labels.
+_DECODER_LABEL = re.compile(
+    rf"(Distortion|LexicalReordering|PhrasePenalty|TranslationModel|PhraseDictionary\D*)\d+|{UNKNOWN_WORDS}|d|tm|w"
+)
 
 Solver = Callable[[np.ndarray], np.ndarray]
 
@@ -28,24 +37,30 @@ def first_pass_weights(nbest: NBest) -> Weights:
     Where the features do not explain the totals, the total itself has all the weight. But where a feature
     was replaced, the total holds the old model's score, and the nearest fit without it has to do.
     """
+    if (width := nbest.features.shape[1]) > _MOST_FEATURES:
+        raise InputError(
+            f"the list has {width:,} dense feature values, and at most {_MOST_FEATURES:,} can be tuned; "
+            "combine or drop some, or give the rare ones sparse names, such as word_red"
+        )
     # Only gaps within a list decide a ranking, and most unknown words are common to a whole list.
     leaders = np.repeat(nbest.best(nbest.totals), np.diff(nbest.offsets))
     features, totals = nbest.features - nbest.features[leaders], nbest.totals - nbest.totals[leaders]
     scales = np.maximum(features.max(axis=0), -features.min(axis=0))
-    scales[scales < LEAST_VARIATION] = np.inf  # constant within every list: the weight is 0
+    scales[[not varies(column, nbest.offsets) for column in nbest.features.T]] = np.inf  # the weight is 0
+    if nbest.has_added_length:
+        scales[nbest.names[WORD_PENALTY]] = np.inf
     features /= scales
 
     solve = _least_squares(features)
     fit = _fit_with_penalties(features, totals, solve)
     plain = _fit(features, totals, solve(totals), np.zeros(len(totals)))
-    hides_penalty = _is_believable(fit, plain)
+    hides_penalty = _is_believable(fit, plain) and _is_from_moses(nbest, fit, totals)
     if not hides_penalty:
         fit = plain
 
     dense = by_name(fit.weights / scales, nbest)
     hidden = HiddenPenalty(first_pass=dense) if hides_penalty else None
-    is_explained = _rms(fit.residuals) <= _EXPLAINED * _rms(totals + MOSES_PENALTY * fit.penalties)
-    if is_explained or nbest.has_replaced_feature:
+    if (_is_explained(fit, totals) and fit.weights.any()) or nbest.has_replaced_feature:
         return Weights(dense, hidden_penalty=hidden)
     return Weights(by_name(np.zeros(len(scales)), nbest), total=1.0, hidden_penalty=hidden)
 
@@ -79,6 +94,22 @@ def _is_believable(fit: _Fit, plain: _Fit) -> bool:
     if not len(misfits):
         return True
     return _rms(misfits) < _WORST_MISFIT and _rms(fit.residuals) <= 2 * _rms(plain.residuals) + 1e-6
+
+
+def _is_from_moses(nbest: NBest, fit: _Fit, totals: np.ndarray) -> bool:
+    """Any list can be written in Moses's format, and a recogniser's scores can differ by 100.
+
+    So it takes the decoder's own labels, or else totals that leave no doubt.
+    """
+    if any(map(_DECODER_LABEL.fullmatch, nbest.names)):
+        return True
+    if nbest.format != "moses" or nbest.is_speech:
+        return False
+    return _is_explained(fit, totals) or (fit.penalties.any() and _rms(fit.residuals) < _CLEAR_MISFIT)
+
+
+def _is_explained(fit: _Fit, totals: np.ndarray) -> bool:
+    return _rms(fit.residuals) <= _EXPLAINED * _rms(totals + MOSES_PENALTY * fit.penalties)
 
 
 def _rms(values: np.ndarray) -> float:

@@ -33,7 +33,9 @@ def read_pool(paths: Sequence[FilePath], reading: Reading = RECOGNISED) -> NBest
         return pool
     weights = first_pass_weights(pool)
     # The part of a sentence's totals that no ranking shows, as from a feature that is constant in its list.
-    levels = dict(zip(pool.ids, (pool.totals - weights.scores(pool))[pool.best(pool.totals)], strict=True))
+    levels = dict(
+        zip(pool.ids, (pool.totals - weights.scores_even_if_tied(pool))[pool.best(pool.totals)], strict=True)
+    )
     for path in reversed(earlier):
         run = read_nbest(path, reading).with_omitted(pool.names)
         pool = pool.with_omitted(run.names)
@@ -88,6 +90,9 @@ def _merged(pool: NBest, run: NBest) -> NBest:
         sparse=_joined_sparse(pool, run),
         references=pool.references,
         omits_zeros=pool.omits_zeros,
+        reading=pool.reading,
+        toolkit=pool.toolkit,
+        has_added_length=pool.has_added_length,
     )
     rows = _distinct_rows(both, sentences)
     rows = rows[np.argsort(sentences[rows], kind="stable")]

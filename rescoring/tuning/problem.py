@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.jit import kernel
+from cslm.arrays.spans import cut_by_budget
 from rescoring.metrics import Metric
 from rescoring.nbest.lists import best_rows
+from rescoring.tuning.variation import varies
 
-LEAST_VARIATION = 1e-150  # a feature that varies less counts as constant, or its weight could overflow
 _BLOCK = 2048  # scores that stay in the nearest cache while all columns are added to them
 
 
@@ -30,6 +31,18 @@ class Problem(NamedTuple):
         chosen = self.statistics[best_rows(scores, self.offsets)]
         return float(self.metric.merits(chosen.sum(axis=0, keepdims=True))[0])
 
+    def is_blind(self) -> bool:
+        """Whether the metric stays as it is, whichever one hypothesis takes the place of its list's first."""
+        firsts = self.statistics[self.offsets[:-1]]
+        sums = firsts.sum(axis=0)
+        # Most lists show a difference at once, so the rest need not be looked at.
+        for lists in cut_by_budget(self.offsets, _BLOCK):
+            bounds = self.offsets[lists.start : lists.stop + 1]
+            changes = self.statistics[bounds[0] : bounds[-1]] - np.repeat(firsts[lists], np.diff(bounds), 0)
+            if np.ptp(self.metric.merits(sums + changes)):
+                return False
+        return True
+
     def scores(self, weights: np.ndarray) -> np.ndarray:
         return self.scores_under_each(weights[None])[0]
 
@@ -50,8 +63,9 @@ def standardised(problem: Problem) -> tuple[Problem, np.ndarray]:
     columns, spreads = np.empty(problem.columns.shape), np.zeros(len(problem.columns))
     kept = 0
     for feature, column in enumerate(problem.columns):
-        centred = column - np.repeat(column[firsts], sizes)
-        if (largest := np.abs(centred).max()) >= LEAST_VARIATION:
+        if varies(column, problem.offsets):
+            centred = column - np.repeat(column[firsts], sizes)
+            largest = np.abs(centred).max()
             spreads[feature] = largest * np.sqrt(np.square(centred / largest).mean())
             columns[kept] = centred / spreads[feature]
             kept += 1

@@ -5,6 +5,9 @@ from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
+
+from cslm.errors import InputError
 from rescoring.metrics import Metric, References
 from rescoring.nbest.lists import NBest
 from rescoring.tuning.first_pass import first_pass_weights
@@ -29,22 +32,23 @@ class Tuner(NamedTuple):
         Where a feature was replaced, the first pass is out of reach: only its hidden penalty is kept.
         """
         first_pass = first_pass_weights(nbest)
-        starts = [_completed(init, nbest), first_pass] if init else [first_pass]
+        starts = [_as_start(init, nbest, first_pass), first_pass] if init else [first_pass]
         statistics = self.metric.statistics(nbest.texts, nbest.offsets, references)
+        whole_list = Problem(nbest.features.T, statistics, nbest.offsets, self.metric)
+        _check_metric(whole_list, nbest)
 
         space = Space.around(starts, nbest, first_pass.hidden_penalty)
         found = self.search.run(
             space.problem(statistics, self.metric), [space.vector(start) for start in starts]
         )
         if frozen := tuple(compress(space.names(), found.is_frozen)):
-            _log.info("%s: constant within every list, so left out of the tuning", ", ".join(frozen))
+            _log.info("%s: constant within every list, but for any rounding, so not tuned", ", ".join(frozen))
 
         # Rounded totals can rank better by luck, so the weights as they will be applied have the last word.
         candidates = [space.weights(found.weights), *starts]
         if not nbest.has_replaced_feature:
             candidates.append(_completed(Weights({}, total=1.0), nbest))
-        whole_list = Problem(nbest.features.T, statistics, nbest.offsets, self.metric)
-        merits = [whole_list.merit(_as_saved(weights).scores(nbest)) for weights in candidates]
+        merits = [whole_list.merit(_as_saved(weights).scores_even_if_tied(nbest)) for weights in candidates]
         if merits[0] < found.merit - _ROUNDING:
             _log.warning(
                 "the search reached %.2f, but its weights rerank to %.2f; look for extreme feature values",
@@ -52,6 +56,31 @@ class Tuner(NamedTuple):
                 abs(merits[0]),
             )
         return replace(candidates[merits.index(max(merits))], frozen=frozen)
+
+
+def _check_metric(problem: Problem, nbest: NBest) -> None:
+    if not problem.is_blind():
+        return
+    _, texts = nbest.texts.distinct()
+    if (texts != np.repeat(texts[nbest.offsets[:-1]], np.diff(nbest.offsets))).any():
+        metric = problem.metric
+        score = metric.score(problem.statistics[nbest.offsets[:-1]].sum(axis=0))
+        other = "wer" if metric.higher_is_better else "chrf"
+        raise InputError(
+            f"{metric.label} is {score:.2f} whichever hypotheses are chosen, so it cannot guide tuning; "
+            f"give another metric=, such as {other}, or check the references"
+        )
+
+
+def _as_start(init: Weights, nbest: NBest, first_pass: Weights) -> Weights:
+    """Only a list that hides a penalty gets one."""
+    init.check_nonzero()
+    start = _completed(init, nbest)
+    if not first_pass.hidden_penalty:
+        start = replace(start, hidden_penalty=None)
+    if init.origin and not init.total:
+        replace(start, origin=init.origin).scores(nbest)  # which refuses a file that cannot rank
+    return start
 
 
 def _as_saved(weights: Weights) -> Weights:

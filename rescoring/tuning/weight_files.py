@@ -14,7 +14,9 @@ _KEYS = ("format", "version", "dense", "sparse", "total", "hidden_penalty")
 
 
 def read_weights(path: FilePath) -> Weights:
-    return parse_weights(read_utf8(path).decode(), path)
+    weights = parse_weights(read_utf8(path).decode(), path)
+    weights.check_nonzero()
+    return weights
 
 
 def parse_weights(text: str, path: FilePath) -> Weights:
@@ -25,6 +27,8 @@ def parse_weights(text: str, path: FilePath) -> Weights:
     except json.JSONDecodeError as error:
         cause = f"truncated or not valid JSON ({error.msg})"
         raise InputError(f"{path}:{error.lineno}: {cause}; correct it, or tune again") from None
+    except RecursionError:
+        raise InputError(f"{path}: is nested too deeply to be weights; correct it, or tune again") from None
     except InputError:
         raise
     except ValueError as damage:  # valid JSON, but not as `Weights.save` writes it

@@ -10,7 +10,7 @@ import numpy as np
 from cslm.disk.files import FilePath
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from rescoring.nbest.lists import REPLACED_PREFIX, UNKNOWN_WORDS, NBest
+from rescoring.nbest.lists import REPLACED_PREFIX, UNKNOWN_WORDS, WORD_PENALTY, NBest
 
 FORMAT, VERSION = "cslm-weights", 1
 MOSES_PENALTY = 100.0
@@ -58,7 +58,18 @@ class Weights:
     frozen: tuple[str, ...] = field(default=(), compare=False)  # what tuning left alone, for reports
 
     def scores(self, nbest: NBest) -> np.ndarray:
-        """A score for each hypothesis, which is the same in any window."""
+        """A score for each hypothesis, the same in any window. Weights that cannot rank are refused."""
+        self.check_nonzero()
+        scores = self.scores_even_if_tied(nbest)
+        # A program's single request may well hold nothing but ties.
+        if nbest.format and not _tells_apart(scores, nbest) and _tells_apart(nbest.totals, nbest):
+            raise self._error(
+                "the weights give all hypotheses of each sentence the same score, so they cannot rank; "
+                "weigh a feature that differs between them, or give no weights, for the first pass"
+            )
+        return scores
+
+    def scores_even_if_tied(self, nbest: NBest) -> np.ndarray:
         nbest = nbest.with_omitted(name for name in self.dense if not _ADDED.fullmatch(name))
         self.check_fit(nbest, may_lack=nbest.omits_zeros)
         scores = dense_scores(self.dense, nbest) + sparse_scores(self.sparse, nbest)
@@ -69,6 +80,10 @@ class Weights:
             raise self._error("the scores overflow; scale the weights or the features down")
         return scores
 
+    def check_nonzero(self) -> None:
+        if not (self.total or any(self.sparse.values()) or any(map(any, self.dense.values()))):
+            raise self._error("all weights are 0, so they cannot rank; give some feature a weight")
+
     def check_fit(self, nbest: NBest, *, may_lack: bool = False) -> None:
         """Refuse weights for other features. With `may_lack`, the list may have more features than these."""
         faults = []
@@ -76,6 +91,7 @@ class Weights:
             faults.append(f"there are weights for {', '.join(unknown)}, which the list lacks")
         # A replaced model can keep the decoder's weight, unless the old score would return in the total.
         needed = [name for name in nbest.names if self.total or not name.startswith(REPLACED_PREFIX)]
+        needed = [name for name in needed if name != WORD_PENALTY]  # reading adds it to a list that has none
         if self.hidden_penalty:  # which stands for that feature
             needed = [name for name in needed if name != UNKNOWN_WORDS]
         if not may_lack and (unweighted := [name for name in needed if name not in self.dense]):
@@ -124,6 +140,12 @@ def sparse_scores(weights: Mapping[str, float], nbest: NBest) -> np.ndarray:
         return np.zeros(len(nbest))
     vector = np.array([weights.get(name, 0.0) for name in sparse.names])
     return np.bincount(sparse.rows, vector[sparse.numbers] * sparse.values, len(nbest))
+
+
+def _tells_apart(scores: np.ndarray, nbest: NBest) -> bool:
+    """Whether the scores differ within any list."""
+    starts = nbest.offsets[:-1]
+    return bool((np.maximum.reduceat(scores, starts) > np.minimum.reduceat(scores, starts)).any())
 
 
 def _as_json(value: object, indent: str = "") -> str:
