@@ -78,6 +78,9 @@ class HearingKeys:
     lattice_scale: float | None
     least_posterior: float
     most_empty: float
+    acoustic_scale: float | None
+    manifest: Path | None
+    beam_size: int | None
 
     def hearing(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(HearingKeys)}

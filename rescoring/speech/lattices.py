@@ -85,6 +85,9 @@ class Lattice(NamedTuple):
             path.append(arrival[starts[path[-1]]])
         return path[-2::-1]
 
+    def best_words(self) -> list[str]:
+        return [self.words[arc] for arc in self.best_path() if self.words[arc] != EMPTY]
+
     def least_errors(self, reference: Sequence[str]) -> int:
         """The edit distance from the words of the nearest path."""
         ids = {word: number for number, word in enumerate(reference)} | {EMPTY: _SILENT}

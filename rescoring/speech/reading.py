@@ -1,34 +1,30 @@
 """Reading what a recogniser heard, in any form: text, lattices, confusion networks or n-best lists."""
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from cslm.arrays.strings import Strings, check_is_text
+from cslm.decisions import announce
 from cslm.disk.files import FilePath, check_utf8
-from cslm.disk.stream import PIECE, Stream
+from cslm.disk.stream import Stream
 from cslm.errors import InputError, check_choice
 from cslm.text import Text
 from rescoring.nbest import read_windows
 from rescoring.nbest.lists import is_id
+from rescoring.nbest.options import Reading
 from rescoring.speech.clustering import network_of
 from rescoring.speech.formats import mesh, moses, plf, slf
+from rescoring.speech.formats.words import name_of_file
 from rescoring.speech.from_lists import networks_of_lists
 from rescoring.speech.lattices import Lattice
 from rescoring.speech.networks import ConfusionNetwork, Pruning
+from rescoring.speech.recognising import file_format, folder_formats
 
 FORMATS = ("text", "plf", "slf", "cn", "mesh", "nbest")
 
 _LONGEST_LINE, _WINDOW_BYTES = 1 << 26, 1 << 27
-_NUMBER = rb"-?[\d.]+([eE][+-]?\d+)?"
-_SUFFIXES = {".plf": "plf", ".slf": "slf", ".lat": "slf", ".mesh": "mesh"}  # .cn is often Chinese
-_SIGNS = {
-    "plf": rb"\A(\s|\(\s*\))*+\(\s*\(\s*\(\s*u?['\"]",
-    "slf": rb"\A(\s*+#.*+|\s*+(?!(N|NODES|I)=)\w++=\S*+)*+\s*(N|NODES|I)=\d",
-    "mesh": rb"\A\s*(name .*\s+)?numaligns \d",
-}
 
 
 @dataclass(frozen=True)
@@ -40,13 +36,24 @@ class Hearing:
     lattice_scale: float | None = None  # multiplies the scores before they become posteriors
     least_posterior: float = Pruning.least_posterior
     most_empty: float = Pruning.most_empty
+    acoustic_scale: float | None = None  # of HTK lattices and Kaldi's lists, beside a language model at 1
+    manifest: FilePath | None = None  # of NeMo's lists, like the next
+    beam_size: int | None = None
 
     def __post_init__(self) -> None:
         for key, choices in (("input_format", FORMATS), ("plf_scores", plf.SCORES)):
             check_choice(key, getattr(self, key) or choices[0], choices)
         if self.lattice_scale is not None and not 0 < self.lattice_scale < math.inf:
             raise InputError(f"lattice_scale={self.lattice_scale}: must be a number above 0")
+        if (self.manifest or self.beam_size) and self.input_format not in (None, "nbest"):
+            raise InputError(
+                "manifest= and beam_size= are for NeMo's lists; give input_format=nbest, or neither"
+            )
         self.pruning()
+        self._list_reading()
+
+    def _list_reading(self) -> Reading:
+        return Reading(manifest=self.manifest, beam_size=self.beam_size, acoustic_scale=self.acoustic_scale)
 
     def pruning(self) -> Pruning:
         return Pruning(self.least_posterior, self.most_empty)
@@ -57,24 +64,27 @@ class Hearing:
         return heard if isinstance(heard, Strings) else _with_distinct_ids(heard, path)
 
     def _read(self, path: FilePath) -> Strings | Iterator[Lattice | ConfusionNetwork]:
-        if self.input_format == "nbest":
-            windows = read_windows(path, _WINDOW_BYTES)
+        if self.input_format == "nbest" or self.manifest or self.beam_size:
+            windows = read_windows(path, _WINDOW_BYTES, self._list_reading())
             found = [
                 each for nbest in windows for each in networks_of_lists(nbest, self.lattice_scale or 1.0)
             ]
             is_numbered = all(network.id.isdecimal() for network in found)  # fairseq's come in batch order
             return iter(sorted(found, key=lambda network: int(network.id)) if is_numbered else found)
         if Path(path).is_dir():
-            return slf.read_folder(Path(path), self.lattice_scale)
+            return self._read_folder(Path(path))
         stream = Stream(path)
         stream.longest_line = _LONGEST_LINE
         if not stream.head:
             raise stream.error(None, "the file is empty; check the step that wrote it")
-        match self.input_format or _recognised(stream):
+        name = self.input_format or file_format(stream)
+        if self.acoustic_scale and name != "slf":
+            announce(f"{path}: is read as {name}, which has no acoustic scores for acoustic_scale= to weigh")
+        match name:
             case "plf":
                 return plf.read(stream, self.plf_scores, self.lattice_scale or 1.0)
             case "slf":
-                return slf.read(stream, self.lattice_scale)
+                return slf.read(stream, self.lattice_scale, self.acoustic_scale)
             case "cn":
                 return moses.read(stream)
             case "mesh":
@@ -83,6 +93,14 @@ class Hearing:
         content = bytearray().join(stream.blocks())
         check_utf8(content, path)
         return Strings.lines_of(content, path)
+
+    def _read_folder(self, folder: Path) -> Iterator[Lattice | ConfusionNetwork]:
+        for path, name in folder_formats(folder).items():
+            stream = Stream(path)
+            if name == "slf":
+                yield from slf.read(stream, self.lattice_scale, self.acoustic_scale)
+            else:
+                yield from mesh.read(stream, name_of_file(stream))
 
     def network(self, heard: Lattice | ConfusionNetwork) -> ConfusionNetwork:
         return (network_of(heard) if isinstance(heard, Lattice) else heard).pruned(self.pruning())
@@ -93,25 +111,6 @@ def networks_of_text(text: Text) -> list[ConfusionNetwork]:
         ConfusionNetwork.of_words(str(number), filter(None, line.split(" ")))
         for number, line in enumerate(text)
     ]
-
-
-def _recognised(stream: Stream) -> str:
-    for name, sign in _SIGNS.items():
-        if re.match(sign, stream.head):
-            return name
-    suffixes = Path(stream.path).suffixes
-    for suffix in filter(_SUFFIXES.__contains__, suffixes):
-        return _SUFFIXES[suffix]
-    lines = [line.split() for line in stream.head.split(b"\n")[:100] if line.strip()]
-    lines = lines[:-1] if len(stream.head) == PIECE else lines  # the last may be cut
-    numbers = [field for fields in lines for field in fields[1::2]]
-    if not all(len(fields) % 2 == 0 for fields in lines) or not all(
-        re.fullmatch(_NUMBER, each) for each in numbers
-    ):
-        return "cn" if b"*EPS* " in stream.head else "text"
-    has_fractions = any(re.match(rb"-?[01]?\.\d", number) for number in numbers)
-    is_certain = set(numbers) == {b"1"} and (len(numbers) > 1 or ".cn" in suffixes)
-    return "cn" if has_fractions or is_certain else "text"
 
 
 def _with_distinct_ids(

@@ -9,8 +9,8 @@ from cslm.errors import InputError
 from cslm.text import Text
 from rescoring.figures import Figures
 from rescoring.metrics import read_references
-from rescoring.speech.formats.moses import lines_of
-from rescoring.speech.lattices import EMPTY, Lattice
+from rescoring.speech.formats import moses
+from rescoring.speech.lattices import Lattice
 from rescoring.speech.networks import ConfusionNetwork, named_lines, only_count
 from rescoring.speech.reading import Hearing, networks_of_text
 
@@ -46,7 +46,7 @@ def confusion(
     if refs:
         figures["error_rates"] = _error_rates(lattices, networks, refs)
     if out:
-        write_lines(out, lines_of(networks))
+        moses.write(out, networks)
     if consensus:
         write_sentences(
             consensus, [each.id for each in networks], [" ".join(each.consensus()) for each in networks]
@@ -66,10 +66,10 @@ def _error_rates(
     transcripts = [each.consensus() for each in networks_of_text(references)]
 
     def path(words: list[str]) -> Lattice:
-        return ConfusionNetwork.of_words("", (word for word in words if word != EMPTY)).as_lattice()
+        return ConfusionNetwork.of_words("", words).as_lattice()
 
     graphs = {
-        "best_path": [path([each.words[arc] for arc in each.best_path()]) for each in lattices],
+        "best_path": [path(each.best_words()) for each in lattices],
         "consensus": [path(each.consensus()) for each in networks],
         "lattice": lattices,
         "network": [each.as_lattice() for each in networks],

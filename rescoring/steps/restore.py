@@ -9,7 +9,6 @@ from typing import Any
 from cslm.arrays.strings import Strings
 from cslm.backoff.kneser_ney import estimate
 from cslm.disk.files import FilePath, Files, paths_of
-from cslm.disk.outputs import write_lines
 from cslm.errors import InputError, check_range
 from cslm.loading import load_word_model
 from cslm.mismatch import warn_of_mismatch
@@ -20,7 +19,7 @@ from cslm.units import Units
 from rescoring.figures import Figures
 from rescoring.metrics.sentence_files import SentenceFile
 from rescoring.speech.casing import Recaser
-from rescoring.speech.formats.moses import lines_of
+from rescoring.speech.formats import moses
 from rescoring.speech.punctuation import STRONG, WEAK, punctuated
 from rescoring.speech.reading import Hearing, networks_of_text
 from rescoring.steps.confusion import write_sentences
@@ -63,7 +62,7 @@ def punctuate(
     marked = punctuated(plain, scorer, settings.pruning(), strong, weak)
     best = [network.consensus() for network in marked]
     if not isinstance(heard, Strings) if networks is None else networks:
-        write_lines(out, lines_of(marked))
+        moses.write(out, marked)
     else:
         write_sentences(
             out, [each.id for each in marked], [tokenizer.join(" ".join(words)) for words in best]

@@ -19,6 +19,7 @@ from rescoring.figures import Figures
 from rescoring.nbest import write_nbest
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.speech.casing import Recaser
+from rescoring.speech.formats.moses import stored_ids
 from rescoring.speech.networks import named_lines, only_count
 from rescoring.speech.reading import Hearing
 from rescoring.steps.shards import Piece, run_shard, stamp
@@ -59,12 +60,13 @@ class Translation:
             return _summary([piece.write(file) for piece in self._pieces(WHOLE, load, threads)])
 
     def write_shard(self, out: FilePath, shard: Shard, load: Load, threads: int | None) -> Figures | None:
-        files = [self.system, self.source, self.weights, self.case_model, *self.models]
+        files: list[FilePath | None] = [self.system, self.source, self.weights, self.case_model, *self.models]
+        files += [stored_ids(self.source), self.hearing.manifest]
         settings = [
             self.hypotheses,
             self.distinct,
             self.limits,
-            vars(self.hearing),
+            vars(self.hearing) | {"manifest": None},
             self.units.keys,
             self.recase,
         ]

@@ -2,20 +2,31 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from rescoring.speech.formats.words import log_of, number, spoken
+from rescoring.speech.formats.words import LEAST_LOG, log_of, number, spoken
 from rescoring.speech.lattices import MOST_ARCS, Arc, Lattice, too_large
 
 SCORES = ("logs", "probabilities")
 
 _ROUNDING = 1e-3  # logs of 1 come out slightly above 0
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-# An arc's word, first score and jump; or else one other sign. cdec puts its scores in a dictionary.
-_TOKEN = re.compile(
-    rf"\(\s*u?({_QUOTED})\s*,\s*(?:\{{\s*(?:{_QUOTED})\s*:\s*)?([^\s,(){{}}]++)[^()]*,\s*(-?\d{{1,9}})[\s,]*\)|[^\s,]"
+# An arc's word and the rest of its fields; or else one other sign.
+_TOKEN = re.compile(rf"\(\s*u?({_QUOTED})\s*,((?:[^()'\"]|{_QUOTED})*+)\)|[^\s,]")
+# The first score, and the jump. cdec puts its scores in a dictionary, which may be empty.
+_FIELDS = re.compile(
+    rf"\s*+(?:\{{\s*\}}\s*,|(?:\{{\s*(?:{_QUOTED})\s*:\s*)?([^\s,{{}}]++).*,)?\s*+(-?\d{{1,9}})[\s,]*"
 )
+_IMPOSSIBLE = "-9e+20"  # how cdec writes the log of 0
+
+
+class _Written(NamedTuple):
+    start: int
+    end: int
+    word: str
+    score: float | None
 
 
 def read(stream: Stream, scores: str | None, scale: float) -> Iterator[Lattice]:
@@ -27,26 +38,39 @@ def read(stream: Stream, scores: str | None, scale: float) -> Iterator[Lattice]:
     if scores is None:
         held = list(parsed)
         scores, parsed = (
-            _kind_of({arc.score for _, arcs, _ in held for arc in arcs}, stream),
+            _kind_of({arc.score for _, arcs, _ in held for arc in arcs if arc.score is not None}, stream),
             (each for each in held),
         )
     for index, (place, arcs, last) in enumerate(parsed):
-        values = (arc.score if scores == "logs" else log_of(arc.score, place) for arc in arcs)
+        values = (_log(arc.score, scores, place) for arc in arcs)
         scaled = [Arc(*arc[:3], scale * value) for arc, value in zip(arcs, values, strict=True)]
         yield Lattice.of(place, str(index), scaled, 0, last)
 
 
-def _parsed(line: str, place: str) -> tuple[list[Arc], int]:
+def _log(score: float | None, kind: str, place: str) -> float:
+    """An arc without a score costs nothing."""
+    return 0.0 if score is None else score if kind == "logs" else log_of(score, place)
+
+
+def _score_and_jump(fields: str, place: str) -> tuple[float | None, int]:
+    match = _FIELDS.fullmatch(fields)
+    if not match or (match[1] is None and int(match[2]) < 1):  # a network's arcs may leave out the jump
+        return number(fields.strip(", "), place), 1
+    if match[1] is None:
+        return None, int(match[2])
+    return LEAST_LOG if match[1] == _IMPOSSIBLE else number(match[1], place), int(match[2])
+
+
+def _parsed(line: str, place: str) -> tuple[list[_Written], int]:
     """Its arcs, and its last node."""
-    arcs: list[Arc] = []
+    arcs: list[_Written] = []
     depth = node = 0
     is_closed = False
     for token in _TOKEN.finditer(line):
-        word, score, jump = token.groups()
+        word, fields = token.groups()
         if word and depth == 2:
-            arcs.append(
-                Arc(node, node + int(jump), spoken(re.sub(r"\\(.)", r"\1", word[1:-1])), number(score, place))
-            )
+            score, jump = _score_and_jump(fields, place)
+            arcs.append(_Written(node, node + jump, spoken(re.sub(r"\\(.)", r"\1", word[1:-1])), score))
             if len(arcs) > MOST_ARCS:
                 raise too_large(place)
         elif token[0] == "(" and depth < 2 and not is_closed:

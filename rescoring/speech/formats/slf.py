@@ -1,20 +1,16 @@
 """HTK's Standard Lattice Format: a file for each lattice, or several in one."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
-from cslm.disk.files import COMPRESSIONS, in_natural_order
+from cslm.decisions import announce
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from rescoring.speech.formats.words import log_of, number, spoken
+from rescoring.nbest.options import KALDI_ACOUSTIC_SCALE
+from rescoring.speech.formats.slf_scores import Fields, LinkScores
+from rescoring.speech.formats.words import name_of_file, number, spoken
 from rescoring.speech.lattices import MOST_ARCS, Arc, Lattice, too_large
 
-Fields = dict[str, str]
-
-_SUFFIXES = (".lat", ".slf")
 # A quote opens a value only if another closes it: words such as 'em are common.
 _FIELD = re.compile(rb"""(?<!\w)(\w++)=("(?:[^"\\]|\\.)*+"(?!\S)|\S*)""")
 _ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|.)")
@@ -31,19 +27,11 @@ _SHORT_KEYS = {
     "ngram": "n",
     "posterior": "p",
 }
-_SCALES = {"a": "acscale", "l": "lmscale", "n": "ngscale", "r": "prscale"}
 
 
-def read_folder(folder: Path, scale: float | None) -> Iterator[Lattice]:
-    paths = in_natural_order(path for path in folder.iterdir() if set(path.suffixes) & set(_SUFFIXES))
-    if not paths:
-        raise InputError(f"{folder}: has no .lat or .slf file; for n-best lists, give input_format=nbest")
-    for path in paths:
-        yield from read(Stream(path), scale)
-
-
-def read(stream: Stream, scale: float | None) -> Iterator[Lattice]:
-    draft = _Draft(stream)
+def read(stream: Stream, scale: float | None, acoustic_scale: float | None) -> Iterator[Lattice]:
+    """One without a name has the file's. Several in a file count from 0."""
+    draft, count = _Draft(stream, name_of_file(stream)), 0
     for line_number, line in stream.lines():
         if line.lstrip().startswith(b"#"):
             continue
@@ -55,27 +43,35 @@ def read(stream: Stream, scale: float | None) -> Iterator[Lattice]:
             raise InputError(
                 f"{draft.place(line_number)}: is no line of an HTK lattice; write fields as KEY=VALUE"
             )
-        if draft.nodes and not fields.keys() & {"I", "J"}:
-            yield draft.lattice(scale)
-            draft = _Draft(stream)
+        if draft.ends_before(fields):
+            draft.default_name, count = str(count), count + 1
+            yield draft.lattice(scale, acoustic_scale)
+            draft = _Draft(stream, str(count))
         draft.add(line_number, fields)
-    yield draft.lattice(scale)
+    yield draft.lattice(scale, acoustic_scale)
 
 
 class _Draft:
-    def __init__(self, stream: Stream) -> None:
-        self._path = Path(stream.path)
+    def __init__(self, stream: Stream, default_name: str) -> None:
+        self._path, self.default_name = stream.path, default_name
         self._header: Fields = {}
         self._links: list[tuple[int, Fields]] = []
         self.nodes: dict[int, Fields] = {}
 
     @property
     def name(self) -> str:
-        bare = self._path.stem if self._path.suffix in COMPRESSIONS else self._path.name
-        return spoken(self._header.get("U", "")) or spoken(Path(bare).stem)
+        return spoken(self._header.get("U", "")) or self.default_name
 
     def place(self, line: int | None = None) -> str:
         return f"{self._path}{f':{line}' if line else ''}: utterance {self.name}"
+
+    def ends_before(self, fields: Fields) -> bool:
+        """Whether this line starts the next lattice. The CSLM toolkit writes part of the header last."""
+        if not self.nodes or "J" in fields:
+            return False
+        if "I" in fields:
+            return bool(self._links) and fields["I"].isdecimal() and int(fields["I"]) in self.nodes
+        return any(key in self._header or key in ("VERSION", "V", "U") for key in fields)
 
     def add(self, line: int, fields: Fields) -> None:
         if "J" in fields:
@@ -91,59 +87,59 @@ class _Draft:
         if max(len(self._links), len(self.nodes), self._value("L", 0) if "L" in fields else 0) > MOST_ARCS:
             raise too_large(self.place(line))
 
-    def lattice(self, scale: float | None) -> Lattice:
-        """Posteriors are usually taken with the language model at a weight of 1."""
-        place, scale = self.place(), scale or 1 / max(self._value("lmscale", 1), 1)
-        arcs = list(self._arcs(place, scale))
-        for key, noun, count in (("N", "nodes", len(self.nodes)), ("L", "links", len(arcs))):
+    def lattice(self, scale: float | None, acoustic_scale: float | None) -> Lattice:
+        links = [(self.place(line), fields) for line, fields in self._links]
+        spans = [(self._node(own.get("S"), place), self._node(own.get("E"), place)) for place, own in links]
+        for key, noun, count in (("N", "nodes", len(self.nodes)), ("L", "links", len(links))):
             if self._value(key, count) != count or not self.nodes:
-                raise InputError(
-                    f"{place}: has {count} {noun}, but {key}={self._header.get(key, '?')}; copy it again"
-                )
-        first = self._terminal(
-            "start", self.nodes.keys() - {arc.end for arc in arcs}, {arc.start for arc in arcs}
-        )
-        last = self._terminal(
-            "end", self.nodes.keys() - {arc.start for arc in arcs}, {arc.end for arc in arcs}
-        )
-        times = {node: number(fields["t"], place) for node, fields in self.nodes.items() if "t" in fields}
-        if word := spoken(self.nodes[first].get("W", "")):  # no link leads there to carry it
-            before = min(self.nodes) - 1
-            arcs, first, times = (
-                [Arc(before, first, word, 0.0), *arcs],
-                before,
-                times and times | {before: 0.0},
+                stated = self._header.get(key, "?")
+                raise InputError(f"{self.place()}: has {count} {noun}, but {key}={stated}; copy it again")
+        scores = LinkScores(self.place(), self._header, links)
+        # A node's time is when its word ends; PocketSphinx's is when it begins.
+        leads = "p" in scores.keys and "a" in scores.keys and not scores.keys & {"W", "l", "n"}
+        words = [
+            spoken(fields.get("W") or self.nodes[start if leads else end].get("W", ""))
+            for (_, fields), (start, end) in zip(links, spans, strict=True)
+        ]
+
+        def scored(values: list[float]) -> Lattice:
+            return self._joined(
+                [Arc(*span, *rest) for span, *rest in zip(spans, words, values, strict=True)], leads
             )
-        return Lattice.of(place, self.name, arcs, first, last, times)
 
-    def _arcs(self, place: str, scale: float) -> Iterator[Arc]:
-        base, weights = (
-            self._value("base", math.e),
-            {key: self._value(name, 1) for key, name in _SCALES.items()},
-        )
-        if base < 0 or base == 1:
-            raise InputError(f"{place}: base={base:g} is no base of logarithms; correct it")
-
-        def nats(value: float, where: str) -> float:
-            return value * math.log(base) if base else log_of(value, where)
-
-        penalty = nats(self._value("wdpenalty", 0), place) if self._value("wdpenalty", 0) else 0.0
-        has_only_posteriors = not any(fields.keys() & _SCALES for _, fields in self._links)
-        leaving: Counter[str] = Counter()
-        for _, fields in self._links if has_only_posteriors else ():
-            leaving.update({fields.get("S", ""): number(fields.get("p", "1"), place)})
-        for line, fields in self._links:
-            where = self.place(line)
-            start, end = (self._node(fields.get(key), where) for key in "SE")
-            word = spoken(fields.get("W") or self.nodes[end].get("W", ""))
-            if has_only_posteriors:
-                score = log_of(number(fields.get("p", "1"), where) / (leaving[fields["S"]] or 1), where)
-            else:
-                scores = (
-                    weights[key] * nats(number(fields[key], where), where) for key in weights if key in fields
+        if "a" in scores.keys and acoustic_scale:
+            return scored(scores.weighted(words, scale, acoustic_scale))
+        if scores.needs_posteriors:
+            if "a" in scores.keys:
+                announce(
+                    "the lattices have no weighted language model scores, so their posteriors (p=) are used; "
+                    "acoustic_scale= uses the other scores instead"
                 )
-                score = scale * (sum(scores) + penalty * bool(word))
-            yield Arc(start, end, word, score)
+            return scored(scores.from_posteriors(scale))
+        lattice = scored(scores.weighted(words, scale, None))
+        if scores.lacks_scale and len(lattice.words) >= lattice.nodes:  # with one path, no scale matters
+            usual = scored(scores.weighted(words, scale, KALDI_ACOUSTIC_SCALE))
+            if scores.is_from_kaldi or (scores.seems_unscaled and usual.best_words() != lattice.best_words()):
+                raise InputError(
+                    f"{self.place()}: has raw acoustic scores and no lmscale, as Kaldi writes them; give the "
+                    "recogniser's acoustic_scale=, such as 0.083, or 1 for a chain model"
+                )
+        return lattice
+
+    def _joined(self, arcs: list[Arc], words_lead: bool) -> Lattice:
+        starts, ends = {arc.start for arc in arcs}, {arc.end for arc in arcs}
+        first = self._terminal("start", self.nodes.keys() - ends, starts)
+        last = self._terminal("end", self.nodes.keys() - starts, ends)
+        place = self.place()
+        times = {node: number(fields["t"], place) for node, fields in self.nodes.items() if "t" in fields}
+        if word := spoken(self.nodes[last if words_lead else first].get("W", "")):  # no link carries it
+            added = min(self.nodes) - 1
+            times = times and times | {added: max(times.values()) if words_lead else 0.0}
+            if words_lead:
+                arcs, last = [*arcs, Arc(last, added, word, 0.0)], added
+            else:
+                arcs, first = [Arc(added, first, word, 0.0), *arcs], added
+        return Lattice.of(place, self.name, arcs, first, last, times)
 
     def _node(self, spelled: str | None, place: str) -> int:
         if spelled is None or (node := int(number(spelled, place))) not in self.nodes:

@@ -1,7 +1,10 @@
 """What the formats share: their spellings of the empty word, and of numbers."""
 
 import math
+from pathlib import Path
 
+from cslm.disk.files import COMPRESSIONS
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from rescoring.speech.lattices import EMPTY
 from rescoring.speech.networks import Column
@@ -12,6 +15,10 @@ _SILENCES = {
     "*EPS*",
     "*DELETE*",
     "<eps>",
+    "<sil>",
+    "<SIL>",
+    "!SIL",
+    "-pau-",
     "<s>",
     "</s>",
     "!NULL",
@@ -27,6 +34,15 @@ _ROUNDING = 1.01
 def spoken(word: str) -> str:
     """No word of a network holds white space."""
     return EMPTY if word in _SILENCES else b"_".join(word.encode(errors="replace").split()).decode()
+
+
+def name_of_file(stream: Stream) -> str:
+    """For the one utterance in it. A pipe's name says nothing."""
+    path = Path(stream.path)
+    if not stream.is_file:
+        return "0"
+    bare = Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path
+    return spoken(bare.stem if bare.suffix[1:].isalpha() else bare.name)
 
 
 def number(text: str | bytes, place: str) -> float:
