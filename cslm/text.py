@@ -11,7 +11,8 @@ from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
+from cslm.sentences import read_sentences
+from cslm.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary, composed
 
 
 class Sources(NamedTuple):
@@ -44,19 +45,19 @@ class Text:
 
     @classmethod
     def of(cls, sentences: Strings | Iterable[str]) -> Self:
-        """Split sentences into words. The vocabulary is their own, in order of appearance."""
+        """Split sentences into words, in Unicode's NFC. The vocabulary is theirs, in order of appearance."""
         lines = sentences if isinstance(sentences, Strings) else Strings.of(sentences)
         starts, ends, offsets = word_spans(lines.data, lines.starts, lines.ends)
         distinct, numbers = Strings(lines.data, starts, ends).distinct()
-        words = list(distinct)
+        words = list(map(composed, distinct))
         vocabulary = Vocabulary(words)
         text = cls(vocabulary, vocabulary.ids(words)[numbers], offsets)
         return text._unmarked() if MARKERS[START] in words or MARKERS[END] in words else text
 
     @classmethod
-    def read(cls, *paths: FilePath) -> Self:
-        """The sentences of these files, one a line. Blank lines are no sentences."""
-        return cls.join([cls.of(Strings.read_sentences(path)).checked(path) for path in paths])
+    def read(cls, *paths: FilePath, has_ids: bool | None = None) -> Self:
+        """The sentences of these files, without any ids. Blank lines are no sentences."""
+        return cls.join([cls.of(read_sentences(path, has_ids=has_ids).texts).checked(path) for path in paths])
 
     @classmethod
     def join(cls, texts: Sequence[Self]) -> Self:
@@ -128,7 +129,7 @@ class Text:
 
     def respelled(self, respell: Callable[[str], str]) -> Self:
         """Apply `respell` to every word, at the cost of one call for each distinct word."""
-        words = [respell(word) for word in self.vocabulary.words]
+        words = [composed(respell(word)) for word in self.vocabulary.words]
         vocabulary = Vocabulary(words)
         return self._renumbered(vocabulary, vocabulary.ids(words))._unmarked()
 

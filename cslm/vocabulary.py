@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Self
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 
@@ -11,12 +12,31 @@ UNKNOWN, START, END = 0, 1, 2
 MARKERS = ("<unk>", "<s>", "</s>")
 
 
+def composed(text: str) -> str:
+    """In Unicode's form NFC, where é is one character, and not an e and an accent."""
+    return normalize("NFC", text)
+
+
 class Vocabulary:
-    """The three markers, then each of the given words once, in order."""
+    """The three markers, then each of the given words once, in order.
+
+    Words keep their spelling, as a model's files have it, and are found in any of their Unicode forms.
+    """
 
     def __init__(self, words: Iterable[str]) -> None:
         self.words = list(dict.fromkeys(chain(MARKERS, words)))
         self._ids = {word: number for number, word in enumerate(self.words)}
+        if not is_normalized("NFC", " ".join(self.words)):
+            for number, word in enumerate(self.words):
+                self._ids.setdefault(composed(word), number)
+
+    @classmethod
+    def union(cls, vocabularies: Iterable["Vocabulary"]) -> Self:
+        """The words of each in turn, less those that an earlier one has in any form."""
+        whole = cls(())
+        for vocabulary in vocabularies:
+            whole = cls([*whole.words, *(word for word in vocabulary.words if word not in whole)])
+        return whole
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -29,10 +49,11 @@ class Vocabulary:
         return len(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return word in self._ids
+        return word in self._ids or (isinstance(word, str) and composed(word) in self._ids)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Vocabulary) and self.words == other.words
 
     def ids(self, words: Sequence[str]) -> np.ndarray:
-        return np.array([self._ids.get(word, UNKNOWN) for word in words], np.int32)
+        find = self._ids.get
+        return np.array([find(word) or find(composed(word), UNKNOWN) for word in words], np.int32)

@@ -1,28 +1,23 @@
 """Reading files that may be compressed."""
 
-import bz2
 import codecs
-import gzip
-import lzma
 import os
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from cslm.errors import InputError
 
 FilePath = str | os.PathLike[str]
 Files = FilePath | Sequence[FilePath]
 
-_OPENERS: dict[str, Callable[..., Any]] = {
-    ".gz": partial(gzip.open, compresslevel=3),  # the default level writes several times slower
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
-COMPRESSIONS = tuple(_OPENERS)
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+
+# How their files start. A pipe has no name that would tell, and a plain file should not import xopen.
+_COMPRESSED = re.compile(rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd")
 
 
 def paths_of(files: Files) -> list[FilePath]:
@@ -33,23 +28,39 @@ def paths_of(files: Files) -> list[FilePath]:
 
 
 def opener_for(path: FilePath) -> Callable[..., Any]:
-    return _OPENERS.get(Path(path).suffix.lower(), open)
+    """`open`, or its like for the compression that the name says."""
+    suffix = Path(path).suffix.lower()
+    return partial(_open_compressed, format=suffix[1:]) if suffix in COMPRESSIONS else open
+
+
+def _open_compressed(file: FilePath | IO[bytes], mode: Any, format: str | None = None) -> IO[bytes]:
+    from xopen import xopen
+
+    return xopen(file, mode, threads=0, format=format)  # with threads, it would start other programs
 
 
 def read_blocks(path: FilePath, size: int = 1 << 24) -> Iterator[bytes]:
-    """The file's bytes, decompressed and without a byte-order mark, `size` at a time."""
+    """The file's bytes, decompressed and without a byte-order mark at the start, `size` at a time."""
     try:
-        with opener_for(path)(path, "rb") as file:
+        with Path(path).open("rb") as raw, _decompressed(raw, path) as file:
             block = file.read(max(size, 4)).removeprefix(codecs.BOM_UTF8)
             while block:
                 yield block
                 block = file.read(size)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file; check the path") from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:  # each of xopen's decompressors has error classes of its own
         if reason := getattr(error, "strerror", None):
             raise InputError(f"{path}: cannot be read ({reason}); check the path") from None
         raise InputError(f"{path}: truncated, or not compressed as named ({error}); copy it again") from None
+
+
+def _decompressed(raw: BufferedReader, path: FilePath) -> IO[bytes]:
+    if (opener := opener_for(path)) is not open:
+        return opener(raw, "rb")
+    return _open_compressed(raw, "rb") if _COMPRESSED.match(raw.peek()) else raw
 
 
 def file_in(folder: Path, *names: str) -> Path | None:

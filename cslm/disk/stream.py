@@ -1,5 +1,6 @@
 """A text file, read once from start to end, so that it may be a pipe."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from itertools import chain
 from operator import itemgetter
@@ -16,15 +17,11 @@ class Stream:
     def __init__(self, path: FilePath, block_bytes: int = PIECE) -> None:
         self.path, self.longest_line = path, LONGEST_LINE
         self.is_file = Path(path).is_file() and not str(path).startswith("/dev/")  # can be read again
-        blocks = read_blocks(path, block_bytes)
+        blocks = filter(None, _without_byte_order_marks(read_blocks(path, block_bytes)))
         self.head = next(blocks, b"")  # enough to recognise a format by
         self._blocks = self._bounded(chain([self.head], blocks))
-        if self.head.startswith(b"\x1f\x8b"):
-            raise InputError(
-                f"{path}: is compressed, which only a name that ends in .gz tells; use zcat, or rename it"
-            )
         if b"\n" not in self.head.strip() and self.head.strip().count(b"\r") > (b"\n" in self.head):
-            raise InputError(f"{path}:1: lines end in a bare carriage return; save the file with LF or CRLF")
+            raise self.error(1, "lines end in a bare carriage return; save it with LF or CRLF line ends")
 
     def blocks(self, size: int = PIECE) -> Iterator[bytes]:
         return (block[start : start + size] for block in self._blocks for start in range(0, len(block), size))
@@ -74,6 +71,20 @@ class Stream:
             if end >= 0:
                 line, length = line + block.count(b"\n"), len(block) - block.rfind(b"\n") - 1
             yield block
+
+
+def _without_byte_order_marks(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """`cat` and `paste` leave the mark of each file that they join."""
+    held = b""  # what may be the start of a mark that the next block ends
+    for block in blocks:
+        block, held = held + block, b""
+        if BOM_UTF8[:1] in block:  # one byte is found many times faster than three
+            block = block.replace(BOM_UTF8, b"")
+            if block.endswith((BOM_UTF8[:1], BOM_UTF8[:2])):
+                cut = block.rindex(BOM_UTF8[:1])
+                block, held = block[:cut], block[cut:]
+        yield block
+    yield held
 
 
 def _whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:

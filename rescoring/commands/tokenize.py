@@ -22,10 +22,12 @@ class Config(Common):
 
 def execute(config: Config) -> Figures:
     check_choice("side", config.side, ("source", "target"))
-    from cslm.arrays.strings import Strings
     from cslm.disk.outputs import write_lines
+    from cslm.sentences import Role, read_sentences
     from rescoring.translation.store import read_tokenizers
 
-    tokenizer, lines = read_tokenizers(config.system)[config.side], Strings.read(config.text)
-    write_lines(config.out, map(tokenizer.join, lines) if config.undo else tokenizer.text(lines))
-    return {"sentences": len(lines)}
+    tokenizer = read_tokenizers(config.system)[config.side]
+    file = read_sentences(config.text, Role(config.side))
+    lines = map(tokenizer.join, file.texts) if config.undo else iter(tokenizer.text(file.texts))
+    write_lines(config.out, lines if file.ids is None else map("{} {}".format, file.ids, lines))
+    return {"sentences": len(file)}

@@ -1,4 +1,4 @@
-"""Sentences and their translations, from files whose lines correspond."""
+"""Sentences and their translations, from files that correspond by id or line for line."""
 
 import logging
 from collections.abc import Sequence
@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 
 from cslm.arrays.ragged import sentences_of
-from cslm.arrays.strings import Strings
-from cslm.bitexts import paired_files, paired_lines
+from cslm.bitexts import paired_files, paired_lines, read_pairs
 from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
 from cslm.text import Text
@@ -25,11 +24,11 @@ class Bitext:
     target: Text
 
     @classmethod
-    def read(cls, source: Files, target: Files, longest: int = LONGEST) -> Self:
+    def read(cls, source: Files, target: Files, longest: int = LONGEST, has_ids: bool | None = None) -> Self:
         """Pairs with an empty or overlong side are skipped."""
         parts = []
         for paths in paired_files(source, target):
-            sides = [Text.of(Strings.read_sentences(path)) for path in paths]
+            sides = list(map(Text.of, read_pairs(*paths, has_ids)))
             kept = usable_pairs(sides, paths, longest)
             parts.append(cls(*sides).take(kept))
         return cls.join(parts)

@@ -1,71 +1,117 @@
 """Files of systems' outputs, lined up with each other and with their references."""
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
-from rescoring.metrics.references import References, reference_files
-from rescoring.metrics.sentence_files import SentenceFile
+from cslm.sentences import Role, SentenceFile, read_sentences
+from cslm.sentences.ids import are_consecutive, is_number, may_be_id
+from cslm.sentences.joining import is_joined_by_id, recognised, rows_by_id, rows_for, taken
+from cslm.sentences.named_lines import possible_ids
+from cslm.sentences.notices import notices_on_success, notify
+from cslm.sentences.reading import with_ids
+from rescoring.metrics.references import References, add_unused, announce_undecoded, read_reference_files
 
-_log = logging.getLogger(__name__)
+_LEAST_AGREEING = 10  # lines whose first numbers agree, before they are ids whatever the numbers are
 
 
+@notices_on_success()
 def read_outputs(
-    paths: Sequence[FilePath], refs: Files, ids: bool | None = None
+    paths: Sequence[FilePath], refs: Files, ids: bool | None = None, *, ignore_undecoded: bool = False
 ) -> tuple[list[Strings], References]:
-    """The first file decides the sentences. `ids` says whether its lines start with names; None looks."""
-    files = [*map(SentenceFile.read, paths), *reference_files(refs)]
-    is_guessed = ids is None and _has_names(files)
-    texts = _joined_by_name(files) if ids or is_guessed else _joined_by_line(files)
-    if is_guessed:
-        _log.info(
-            "joined lines by their first words, such as %s; ids=false scores those too",
-            files[0].first_words()[0],
-        )
-    references = References.of(zip(*texts[len(paths) :], strict=True))
-    return [Strings.of(lines) for lines in texts[: len(paths)]], references
+    """Each file's hypotheses, and their references. `ids` says whether lines start with ids; None looks.
+
+    Where both have ids, a reference without a hypothesis gets an empty one, unless it is to be ignored.
+    """
+    has_ids = False if ids is False else None  # even with ids=true, some files may be plain
+    files = [read_sentences(path, Role.HYPOTHESIS, has_ids) for path in paths]
+    files = _with_shared_ids([*files, *read_reference_files(refs, has_ids)], ids)
+    outputs = files[: len(paths)]
+    references = [layer for file in files[len(paths) :] for layer in file.layers()]
+    if not ids:
+        _check_all_named_or_none(files)
+    if outputs[0].ids is not None:
+        return _joined_by_id(outputs, references, ignore_undecoded)
+    count = min(len(outputs[0]), max(file.filled for file in (*outputs, *references)))  # less blank lines
+    if named := next((file for file in files if file.ids is not None), None):
+        notify(f"{named.path}: its sentences are taken in order, as {paths[0]} has no ids")
+    texts = [Strings.of(file.numbered(range(count))) for file in (*outputs, *references)]
+    return texts[: len(paths)], References.of(zip(*texts[len(paths) :], strict=True))
 
 
-def _has_names(files: list[SentenceFile]) -> bool:
-    """Names taken for words would go unnoticed in the scores, so a doubtful case stops."""
-    named = next((file for file in files if file.seems_named()), None)
+def _with_shared_ids(files: list[SentenceFile], ids: bool | None) -> list[SentenceFile]:
+    """First words that did not look like ids are ids after all, if another file has the same."""
+    named = next((file.ids for file in files if file.ids is not None), None)
+    if named is None and files[0].may_have_ids and (ids or _start_with_the_same_ids(files)):
+        files = [with_ids(files[0]), *files[1:]]
+        named = files[0].ids
     if named is None:
+        return files
+    names = list(dict.fromkeys(named))
+    return [_recognised_in_part(recognised(file, names), names) for file in files]
+
+
+def _recognised_in_part(file: SentenceFile, names: list[str]) -> SentenceFile:
+    """Numbered hypotheses may lack a few sentences."""
+    own = possible_ids(file.texts) if file.may_have_ids else []
+    return with_ids(file) if own and len(set(own)) == len(own) and set(own) <= set(names) else file
+
+
+def _start_with_the_same_ids(files: list[SentenceFile]) -> bool:
+    own, other = possible_ids(files[0].texts), possible_ids(files[-1].texts)
+    if not own or len(set(own)) < len(own) or not set(own) <= set(other):
         return False
-    names = named.first_words()
-    for file in files:
-        if not (file.is_named_by(names) or file.seems_named()):
-            remedy = (
-                "say ids=true if they are in the same order"
-                if named is files[0]
-                else "name the lines of both"
-            )
-            raise InputError(
-                f"{named.path}: its lines start with names, such as {names[0]}, but those of {file.path} "
-                f"do not; {remedy}, or say ids=false if those are words"
-            )
-    return True
+    if all(map(is_number, own + other)):  # years and amounts agree too, but they keep their lines
+        is_counting = are_consecutive(own) and not 1000 < int(own[0]) < 2100
+        return len(own) > 1 and (own != other or is_counting or len(own) >= _LEAST_AGREEING)
+    if all(map(may_be_id, own)) and len(other) == 1:
+        raise InputError(
+            f"{files[0].path}: its line starts with {own[0]}, as that of {files[-1].path} does; "
+            "say ids=true if that is the sentence's id, or ids=false if it is a word"
+        )
+    if all(map(may_be_id, own + other)):
+        return True
+    # Ids without digits show only when the files' orders differ.
+    return len(own) >= _LEAST_AGREEING and own != other and sorted(own) == sorted(other)
 
 
-def _joined_by_line(files: list[SentenceFile]) -> list[list[str]]:
-    sentences = min(len(files[0].lines), max(file.filled for file in files))  # less surplus blank lines
-    return [file.numbered(range(sentences)) for file in files]
+def _check_all_named_or_none(files: list[SentenceFile]) -> None:
+    """Nothing here would notice a wrong order, or words taken for ids, so a doubtful case stops."""
+    named = next((file for file in files if file.ids is not None and not file.has_field_names), None)
+    plain = next((file for file in files if not file.form), None)
+    if named and named.ids and plain:
+        raise InputError(
+            f"{named.path}: its lines start with names, such as {next(iter(named.ids))}, but those of "
+            f"{plain.path} do not; say ids=true if they are in the same order, "
+            "or ids=false if those are words"
+        )
 
 
-def _joined_by_name(files: list[SentenceFile]) -> list[list[str]]:
-    names = list(files[0].by_name())
-    if not names:
-        raise InputError(f"{files[0].path}: holds only blank lines; check the step that wrote it")
-    texts = []
-    for file in files:
-        if not (file.is_named_by(names) or file.seems_named()):
-            texts.append(file.numbered(range(len(names))))
-            continue
-        texts.append(file.named(names))
-        if surplus := sorted(file.by_name().keys() - set(names)):  # a lost hypothesis must not be free
-            raise InputError(
-                f"{file.path}: has {len(names) + len(surplus)} sentences, but {files[0].path} has "
-                f"{len(names)} and lacks {surplus[0]}; give both the same sentences"
-            )
-    return texts
+def _joined_by_id(
+    outputs: list[SentenceFile], references: list[SentenceFile], ignore_undecoded: bool
+) -> tuple[list[Strings], References]:
+    """The first output's sentences, and then those that it lacks."""
+    names, undecoded = outputs[0].names(), dict[str, list[str]]()
+    columns = []
+    for file in references:
+        rows = rows_for(file, names)
+        columns.append(taken(file, rows))
+        if not ignore_undecoded:
+            add_unused(undecoded, file, rows, by_number=not is_joined_by_id(file, names))
+    announce_undecoded(references[0].path, list(undecoded), f"hypothesis in {outputs[0].path}")
+    texts: list[Iterable[str]] = [chain(outputs[0].texts, [""] * len(undecoded))]
+    texts += [_other_output(file, names, list(undecoded), ignore_undecoded) for file in outputs[1:]]
+    return list(map(Strings.of, texts)), References.of([*zip(*columns, strict=True), *undecoded.values()])
+
+
+def _other_output(
+    file: SentenceFile, names: list[str], undecoded: list[str], ignore_undecoded: bool
+) -> Iterable[str]:
+    if not is_joined_by_id(file, names):
+        return chain(taken(file, rows_for(file, names)), [""] * len(undecoded))
+    rows = rows_by_id(file, names + undecoded, may_lack=not ignore_undecoded)
+    if lacked := [name for name, row in zip(names + undecoded, rows, strict=True) if row is None]:
+        notify(f"{file.path}: lacks {len(lacked)} of the sentences, first {lacked[0]}; they count as deleted")
+    return taken(file, rows)

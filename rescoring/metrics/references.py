@@ -1,22 +1,21 @@
 """Reference translations or transcripts, joined to a list's sentences."""
 
-import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
-from cslm.disk.files import Files, paths_of
+from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
-from rescoring.metrics.sentence_files import SentenceFile
+from cslm.sentences import Role, SentenceFile, read_sentences
+from cslm.sentences.ids import is_number
+from cslm.sentences.joining import best_match, is_joined_by_id, recognised, rows_for, taken
+from cslm.sentences.notices import notices_on_success, notify
+from rescoring.metrics.relatedness import why_unrelated
 from rescoring.nbest.lists import NBest
-
-_LEAST_COMPARED, _MOST_COMPARED = 20, 500  # sentences
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +24,7 @@ class References:
 
     texts: Strings
     offsets: np.ndarray  # int64
+    undecoded: Mapping[str, list[str]] = field(default_factory=dict)  # by id, those of sentences with no list
 
     @classmethod
     def of(cls, sentences: Iterable[Sequence[str]]) -> Self:
@@ -41,21 +41,51 @@ class References:
         return [texts[start:end] for start, end in zip(self.offsets[:-1], self.offsets[1:], strict=True)]
 
 
-def read_references(paths: Files, ids: Sequence[str]) -> References:
-    """The references of these sentences, from files of one a line, matched by number, name or order."""
-    return References.of(zip(*(_lines_for(file, ids) for file in reference_files(paths)), strict=True))
+@notices_on_success()
+def read_references(paths: Files, ids: Sequence[str], has_ids: bool | None = None) -> References:
+    """The references of these sentences, matched by id, number or order. The others are `undecoded`."""
+    columns, undecoded = [], dict[str, list[str]]()
+    for whole in read_reference_files(paths, has_ids):
+        whole = recognised(whole, ids)
+        # Taken in order, lines that start alike may be those of one speaker.
+        is_line_each = len(whole) == len(ids) and not is_joined_by_id(whole, ids)
+        for file in whole.columns() if is_line_each else whole.layers():
+            rows = rows_for(file, ids)
+            columns.append(taken(file, rows))
+            add_unused(undecoded, file, rows, by_number=not is_joined_by_id(file, ids))
+    return replace(References.of(zip(*columns, strict=True)), undecoded=undecoded)
 
 
-def references_for(nbest: NBest, paths: Files | None) -> References | None:
+def add_unused(
+    unused: dict[str, list[str]], file: SentenceFile, rows: Iterable[int | None], by_number: bool = False
+) -> None:
+    """Add the references that are not in these rows, under their ids."""
+    if others := sorted(set(range(file.filled)).difference(rows)):
+        names = list(map(str, range(len(file)))) if by_number else file.names()
+        ids, known = [names[row] for row in others], list(unused)
+        places = best_match([known], ids).rows  # an earlier file may spell them otherwise
+        for name, place, text in zip(ids, places, taken(file, others), strict=True):
+            if text.strip():
+                unused.setdefault(name if place is None else known[place], []).append(text)
+
+
+@notices_on_success()
+def references_for(
+    nbest: NBest,
+    paths: Files | None,
+    *,
+    check_references: bool = True,
+    ignore_undecoded: bool = False,
+    has_ids: bool | None = None,
+) -> References | None:
     """From the files, or else from the list, if it holds them."""
     if paths is not None:
-        references = read_references(paths, nbest.ids)
-        if _seem_unrelated(nbest, references):
-            _log.warning(
-                "%s: each list is about as like another sentence's reference as its own; check that these "
-                "are the list's references, in its order",
-                paths_of(paths)[0],
-            )
+        references, path = read_references(paths, nbest.ids, has_ids), paths_of(paths)[0]
+        if check_references:
+            _check_related(nbest, references, path)
+        if ignore_undecoded:
+            return replace(references, undecoded={})
+        announce_undecoded(path, list(references.undecoded), "list")
         return references
     if nbest.references is None:
         return None
@@ -67,30 +97,48 @@ def references_for(nbest: NBest, paths: Files | None) -> References | None:
     return References.of(nbest.references)
 
 
-def _seem_unrelated(nbest: NBest, references: References) -> bool:
-    """By shared runs of three characters, which survive subwords, tokenisers and scripts without spaces."""
-
-    def runs(texts: Strings, offsets: np.ndarray) -> list[set[str]]:
-        letters = ("".join(text.casefold().split()) for text in texts.take(offsets[:-1][:_MOST_COMPARED]))
-        return [{text[start : start + 3] for start in range(len(text) - 2)} for text in letters]
-
-    guessed, wanted = runs(nbest.texts, nbest.offsets), runs(references.texts, references.offsets)
-    own, by_chance = (
-        sum(map(len, map(set.intersection, guessed, each))) for each in (wanted, wanted[1:] + wanted[:1])
+def needed_references(
+    nbest: NBest,
+    paths: Files | None,
+    key: str,
+    *,
+    check_references: bool = True,
+    ignore_undecoded: bool = False,
+    has_ids: bool | None = None,
+) -> References:
+    references = references_for(
+        nbest, paths, check_references=check_references, ignore_undecoded=ignore_undecoded, has_ids=has_ids
     )
-    return len(guessed) >= _LEAST_COMPARED and own <= 1.5 * by_chance and 2 * own < sum(map(len, guessed))
-
-
-def needed_references(nbest: NBest, paths: Files | None, key: str) -> References:
-    if (references := references_for(nbest, paths)) is None:
+    if references is None:
         raise InputError(
             f"the list holds no references, so {key}= is needed; give one line for each sentence"
         )
     return references
 
 
-def reference_files(paths: Files) -> list[SentenceFile]:
-    files = [SentenceFile.read(path) for path in paths_of(paths)]
+def announce_undecoded(path: FilePath, ids: Sequence[str], lacked: str) -> None:
+    if ids:
+        subject = f"{len(ids)} sentences, from {ids[0]} on, have" if ids[1:] else f"1 sentence, {ids[0]}, has"
+        notify(
+            f"{path}: {subject} a reference but no {lacked}, so those words count as deleted; "
+            "ignore_undecoded=true scores only the others"
+        )
+
+
+def _check_related(nbest: NBest, references: References, path: FilePath) -> None:
+    is_numbered = all(map(is_number, nbest.ids))  # fairseq's lists come in the order of its batches
+    order = np.argsort(list(map(int, nbest.ids))) if is_numbered else np.arange(len(nbest.ids))
+    hypotheses = nbest.texts.take(nbest.offsets[order])
+    firsts = references.texts.take(references.offsets[order])
+    if reason := why_unrelated([nbest.ids[row] for row in order], list(hypotheses), list(firsts)):
+        raise InputError(
+            f"{path}: {reason}; give the list's own references, in its order or with its ids, "
+            "or say check_references=false to use these"
+        )
+
+
+def read_reference_files(paths: Files, has_ids: bool | None = None) -> list[SentenceFile]:
+    files = [read_sentences(path, Role.REFERENCE, has_ids) for path in paths_of(paths)]
     if not files:
         raise InputError("no references are given; name at least one file with a sentence a line")
     for file in files:
@@ -99,19 +147,6 @@ def reference_files(paths: Files) -> list[SentenceFile]:
     return files
 
 
-def _lines_for(file: SentenceFile, ids: Sequence[str]) -> list[str]:
-    is_numbered, seems_named = all(sentence.isdecimal() for sentence in ids), file.seems_named()
-    if file.is_named_by(ids) and (seems_named or not is_numbered):  # a sentence may start with a number
-        return file.named(ids)
-    if not is_numbered and (seems_named or set(file.first_words()) <= set(ids)):
-        return file.named(ids)  # which says what is missing
-    lines = file.numbered([int(sentence) for sentence in ids] if is_numbered else range(len(ids)))
-    if seems_named:
-        _log.warning(
-            "%s: its lines seem to start with names, such as %s, but the list has others, such as %s; "
-            "they count as words",
-            file.path,
-            file.first_words()[0],
-            ids[0],
-        )
-    return lines
+def reference_files(paths: Files, has_ids: bool | None = None) -> list[SentenceFile]:
+    """With one reference for a sentence in each, so a file of several becomes several files."""
+    return [layer for file in read_reference_files(paths, has_ids) for layer in file.layers()]

@@ -10,7 +10,7 @@ import numpy as np
 
 from cslm.arrays.ragged import sentences_of
 from cslm.arrays.spans import offsets_of
-from cslm.bitexts import paired_files, paired_lines
+from cslm.bitexts import paired_files, paired_lines, read_pairs
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
 from cslm.text import Text
@@ -55,13 +55,16 @@ class Part(NamedTuple):
     skipped: int
 
     @classmethod
-    def read(cls, files: CorpusFiles, source: Tokenizer, target: Tokenizer) -> Self:
+    def read(
+        cls, files: CorpusFiles, source: Tokenizer, target: Tokenizer, has_ids: bool | None = None
+    ) -> Self:
         if (files.alignment or files.tags) and source.scheme != "none":
             raise InputError(
                 f"{files.alignment or files.tags}: refers to words that tokenising would change; "
                 "give tokenised text, and tokenize=none"
             )
-        whole = Bitext(source.read(files.source), target.read(files.target))
+        sources, targets = read_pairs(files.source, files.target, has_ids)
+        whole = Bitext(source.text(sources), target.text(targets))
         sides, paths = (whole.source, whole.target), (files.source, files.target)
         kept, pairs = usable_pairs(sides, paths, LONGEST), paired_lines(sides, paths)
         links = (

@@ -15,11 +15,13 @@ def spelled(text):
     return [words[text.offsets[i] : text.offsets[i + 1]] for i in range(len(text))]
 
 
-def test_words_are_split_on_ascii_white_space_and_compared_bytewise():
+def test_words_are_split_on_ascii_white_space_and_composed():
     rng = np.random.default_rng(0)
     pieces = [*"aA \t\r\v\f\x1c\x85\xa0\u3000é", "e\u0301"]
     lines = ["".join(rng.choice(pieces, length)) for length in rng.integers(12, size=500)]
-    assert spelled(Text.of(lines)) == [[word.decode() for word in line.encode().split()] for line in lines]
+    assert spelled(Text.of(lines)) == [
+        [word.decode().replace("e\u0301", "é") for word in line.encode().split()] for line in lines
+    ]
 
 
 def test_markers_are_dropped_at_the_ends_and_unknown_elsewhere():

@@ -3,13 +3,15 @@ import codecs
 import gzip
 import lzma
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from cslm.disk.files import read_blocks, read_utf8
+from cslm.disk.files import COMPRESSIONS, read_blocks, read_utf8
 from cslm.disk.outputs import output_file, output_folder
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
 
 CODECS = {".gz": gzip, ".GZ": gzip, ".bz2": bz2, ".xz": lzma}
@@ -51,7 +53,6 @@ def test_a_truncated_or_misnamed_archive_is_refused(tmp_path, suffix):
         ("a\nb\ncafé\n".encode("latin-1"), "text:3: not UTF-8"),
         ("a\ncafé".encode()[:-1], "text:2: not UTF-8"),
         ("a\n".encode("utf-16"), "text:1: not UTF-8"),
-        (gzip.compress(CONTENT, mtime=0), "text:1: not UTF-8"),
     ],
 )
 def test_what_is_not_text_is_refused(tmp_path, content, message):
@@ -77,10 +78,30 @@ def test_an_output_appears_at_the_end_compressed_as_named(tmp_path, suffix):
     assert names(tmp_path) == ["new", f"new/out{suffix}"]
 
 
-def test_gzip_records_the_name_of_the_output(tmp_path):
-    with output_file(tmp_path / "out.nbest.gz") as file:
+@pytest.mark.parametrize("suffix", COMPRESSIONS)
+def test_compression_is_undone_in_a_pipe_and_under_any_name(tmp_path, suffix):
+    with output_file(path := tmp_path / f"out{suffix}") as file:
         file.write(CONTENT)
-    assert (tmp_path / "out.nbest.gz").read_bytes()[10:].startswith(b"out.nbest\0")  # RFC 1952, FNAME
+    assert len(path.read_bytes()) < len(CONTENT) and read_utf8(path) == CONTENT
+    reader, writer = os.pipe()
+    os.write(writer, path.read_bytes())
+    os.close(writer)
+    assert read_utf8(f"/dev/fd/{reader}") == read_utf8(path.rename(tmp_path / "bare")) == CONTENT
+    os.close(reader)
+
+
+def test_a_plain_file_needs_no_xopen(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xopen", None)
+    with output_file(tmp_path / "text") as file:
+        file.write(b"BZh is a word\n")
+    assert read_utf8(tmp_path / "text") == b"BZh is a word\n"
+
+
+@pytest.mark.parametrize("size", range(1, 9))
+def test_a_stream_drops_byte_order_marks_wherever_they_are(tmp_path, size):
+    text = "\ufeff\ufeffa，\n\ufeffb\t\ufeff\ufefb c\ufeff"
+    (tmp_path / "text").write_text(text)
+    assert b"".join(Stream(tmp_path / "text", size).blocks()).decode() == text.replace("\ufeff", "")
 
 
 @pytest.mark.parametrize("name", ["old", "new", "new/deeper/out"])

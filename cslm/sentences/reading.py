@@ -1,0 +1,67 @@
+"""Reading a file of sentences, and telling its form."""
+
+from dataclasses import replace
+
+from cslm.arrays.strings import Strings, check_is_text
+from cslm.disk.files import FilePath, check_utf8
+from cslm.disk.stream import LONGEST_JSON, Stream
+from cslm.errors import InputError
+from cslm.sentences.fields import Role
+from cslm.sentences.file import SentenceFile
+from cslm.sentences.named_lines import read_named_lines
+from cslm.sentences.notices import notify
+from cslm.sentences.records import JSON_START, read_records
+from cslm.sentences.tables import read_table
+
+_HEAD = 1 << 16  # bytes that tell a model or an n-best list from text
+
+
+def read_sentences(path: FilePath, role: Role = Role.TEXT, has_ids: bool | None = None) -> SentenceFile:
+    """The sentences of plain lines, lines with ids, a table or JSON.
+
+    `role` chooses among named fields. `has_ids` is the key `ids=`, and None guesses. With False, every word
+    of a line counts, unless its fields have names; those are still read, but without their ids.
+    """
+    return sentences_in(Stream(path), role, has_ids)
+
+
+def sentences_in(stream: Stream, role: Role = Role.TEXT, has_ids: bool | None = None) -> SentenceFile:
+    """The same, for a file that is open already."""
+    check_is_text(stream.head[:_HEAD], stream.path)
+    if JSON_START.match(stream.head[:_HEAD]):
+        stream.longest_line = LONGEST_JSON  # a whole document may be one line
+    content = bytearray()
+    for block in stream.blocks():
+        content += block
+    if not content:
+        raise stream.error(None, "the file is empty; check the step that wrote it")
+    check_utf8(content, stream.path)
+    return _parsed(Strings.lines_of(content, stream.path), stream.path, role, has_ids)
+
+
+def with_ids(file: SentenceFile) -> SentenceFile:
+    """Plain lines read again, now that another file has shown that they have ids."""
+    return _announced(_parsed(file.texts, file.path, file.role, True))
+
+
+def _parsed(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) -> SentenceFile:
+    try:
+        file = read_records(lines, path, role)
+    except InputError:
+        if has_ids is not False:
+            raise
+        file = None
+    file = file or read_table(lines, path, role, has_ids)
+    if has_ids is False:
+        return replace(file, ids=None, other_ids=()) if file else SentenceFile(path, role, lines)
+    file = file or read_named_lines(lines, path, role, has_ids)
+    if file is None:
+        return SentenceFile(path, role, lines, may_have_ids=True)
+    return file if has_ids and not file.has_field_names else _announced(file)
+
+
+def _announced(file: SentenceFile) -> SentenceFile:
+    otherwise = "" if file.has_field_names else "; ids=false takes each whole line for a sentence"
+    if file.form:
+        notify(f"{file.path}: read as {file.form}{otherwise}")
+    return file
