@@ -14,7 +14,7 @@ _MOST_SEARCHED = 100  # sentences whose references are looked for elsewhere
 _MOST_WORDS = 2000  # that tell the language; a long text has some words of any other
 _SHIFTS = (1, -1, 2, -2, 3, -3)
 _STRETCH = 20  # sentences in a row that show a shift
-_UNLIKE, _ALIKE = 0.25, 0.6  # likenesses
+_FOREIGN, _UNLIKE, _ALIKE = 0.15, 0.25, 0.6  # likenesses
 _WORD = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})[^\W\d_])+")
 
 Runs = list[set[str]]
@@ -25,7 +25,7 @@ def why_unrelated(ids: Sequence[str], hypotheses: Sequence[str], references: Seq
     hypotheses, references = hypotheses[:_MOST_COMPARED], references[:_MOST_COMPARED]
     guessed, wanted = list(map(letter_runs, hypotheses)), list(map(letter_runs, references))
     own = _likenesses(guessed, wanted, 0)
-    if own.mean() < _UNLIKE and _are_in_other_words(hypotheses, references):
+    if own.mean() < _FOREIGN and _are_in_other_words(hypotheses, references):
         return "it has few of the list's words, as if it were in another language"
     if pair := _shifted(guessed, wanted, own) or _misplaced(guessed, wanted, own):
         first, second = (ids[row] for row in pair)

@@ -72,7 +72,7 @@ def test_lines_that_start_with_the_sentences_names_are_joined_by_name(read):
     [
         ("", "ref0: the file is empty"),
         ("\n \n\n", "ref0: holds only blank lines"),
-        ("a\rb\rc\r", "ref0: .*LF or CRLF line ends"),
+        ("a\rb\rc\r", "ref0:1: .*LF or CRLF line ends"),
         ("u1 a\nu2 b\nx3 c\n", "ref0: has no line for sentence u3"),
     ],
 )
