@@ -1,5 +1,8 @@
 """Back-off n-gram models: estimated here, or read from ARPA files and KenLM binaries."""
 
+from itertools import chain
+from pathlib import Path
+
 from cslm.backoff.arpa import read_arpa
 from cslm.backoff.kenlm_binary import MAGIC, KenlmBinary
 from cslm.backoff.table import BackoffTable
@@ -12,12 +15,17 @@ _LONGEST_PREAMBLE = 1 << 18
 
 
 def read_backoff(path: FilePath) -> BackoffTable | KenlmBinary:
-    """The model in an ARPA file or a KenLM binary, whatever the file is named."""
-    beginning = next(read_blocks(path, _LONGEST_PREAMBLE), b"")
+    """The model in an ARPA file or a KenLM binary, whatever the file is named. The first may be a pipe."""
+    blocks = read_blocks(path, _LONGEST_PREAMBLE)
+    beginning = next(blocks, b"")
     if beginning.startswith(MAGIC):
+        if not Path(path).is_file():
+            raise InputError(
+                f"{path}: a KenLM binary cannot be a pipe, since it is mapped; save it as a file"
+            )
         return KenlmBinary(path)
     if b"\\data\\" in map(bytes.strip, beginning.split(b"\n")):
-        return read_arpa(path)
+        return read_arpa(path, chain([beginning], blocks))
     raise InputError(
         f"{path}: neither an ARPA file (UTF-8, with a \\data\\ line) nor a KenLM binary; name a model"
     )

@@ -1,7 +1,7 @@
 """Back-off models from and to ARPA files, whose logs are to base 10."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,12 +9,14 @@ import numpy as np
 from cslm.arrays.strings import Strings
 from cslm.backoff.arpa_text import LOG10_ZERO, ArpaText, Entries, Section, quoted
 from cslm.backoff.table import BackoffTable, Level
-from cslm.disk.files import FilePath
+from cslm.decisions import announce
+from cslm.disk.files import FilePath, read_blocks
 from cslm.disk.outputs import output_file
 from cslm.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
 
 LN_10 = math.log(10)
 _LOG10_MISSING_UNKNOWN = -100.0  # as in KenLM
+_CAPITAL_UNKNOWN = "<UNK>"
 _BATCH_LINES = 1 << 17
 
 
@@ -32,8 +34,9 @@ class _Listed(NamedTuple):
         return cls(entries.lines, ids, log_probs.astype(np.float32), backoffs.astype(np.float32))
 
 
-def read_arpa(path: FilePath) -> BackoffTable:
-    file = ArpaText(path)
+def read_arpa(path: FilePath, blocks: Iterable[bytes] | None = None) -> BackoffTable:
+    """Give the file's `blocks` if it is open already, as a pipe can be read only once."""
+    file = ArpaText(path, read_blocks(path) if blocks is None else blocks)
     vocabulary, orders = _read_orders(file)
     return BackoffTable(vocabulary, list(_sorted_levels(file, orders, len(vocabulary))))
 
@@ -42,8 +45,8 @@ def _read_orders(file: ArpaText) -> tuple[Vocabulary, list[_Listed]]:
     first, *others = file.sections
     [unigrams] = file.entries(first, batch_lines=len(first.lines) + 1)
     words = list(unigrams.words)
-    if MARKERS[UNKNOWN] not in words and "<UNK>" in words:
-        words[words.index("<UNK>")] = MARKERS[UNKNOWN]
+    if MARKERS[UNKNOWN] not in words:
+        words = [MARKERS[UNKNOWN] if word == _CAPITAL_UNKNOWN else word for word in words]
     for marker in MARKERS[START], MARKERS[END]:
         if marker not in words:
             remedy = "estimate the model with sentence boundaries"
@@ -63,6 +66,10 @@ def _read_section(file: ArpaText, section: Section, known: Strings, known_ids: n
         distinct, numbers = Strings(known.data, starts, ends).distinct()
         ids = np.full(len(distinct), -1, np.int32)
         ids[numbers[: len(known)]] = known_ids
+        unlisted = np.flatnonzero(ids < 0)
+        for number, word in zip(unlisted, distinct.take(unlisted), strict=True):
+            if word in (MARKERS[UNKNOWN], _CAPITAL_UNKNOWN) and UNKNOWN in known_ids:
+                ids[number] = UNKNOWN  # KenLM takes either spelling anywhere
         ids = ids[numbers[len(known) :]]
         if len(strangers := np.flatnonzero(ids < 0)):
             [word] = entries.words.take(strangers[:1])
@@ -82,18 +89,34 @@ def _sorted_levels(file: ArpaText, orders: list[_Listed], size: int) -> Iterator
             words = np.concatenate([longer.ids[:, depth] for longer in orders[depth:]])
             keys, places = np.unique(places.astype(np.int64) * size + words, return_inverse=True)
         own, places = np.split(places, [len(listed.lines)])
-        _refuse_repeats(file, listed.lines, own)
+        rows = _rows_that_count(file, listed, own)
         log_probs = np.full(len(keys), np.nan if depth else LN_10 * _LOG10_MISSING_UNKNOWN, np.float32)
         backoffs = np.zeros(len(keys), np.float32)
-        log_probs[own], backoffs[own] = listed.log_probs, listed.backoffs
+        log_probs[own[rows]], backoffs[own[rows]] = listed.log_probs[rows], listed.backoffs[rows]
         contexts, words = (part.astype(np.int32) for part in np.divmod(keys, size))
         yield Level(contexts, words, log_probs, backoffs)
 
 
-def _refuse_repeats(file: ArpaText, lines: np.ndarray, places: np.ndarray) -> None:
-    if len(repeated := np.flatnonzero(np.bincount(places) > 1)):
-        first, second = lines[places == repeated[0]][:2]
-        raise file.error(second, f"repeats the n-gram of line {first + 1}", "keep one of the two")
+def _rows_that_count(file: ArpaText, listed: _Listed, places: np.ndarray) -> np.ndarray | slice:
+    """One for each n-gram. Of two that differ, KenLM's trie takes either, so most such are refused.
+
+    Recipes add </s> or <unk> to 1-grams that have it. KenLM takes the first </s>, and the last <unk>.
+    """
+    if np.bincount(places).max(initial=0) <= 1:
+        return slice(None)
+    _, rows, groups = np.unique(places, return_index=True, return_inverse=True)
+    is_marker = np.isin(places, (UNKNOWN, END)) & (listed.ids.shape[1] == 1)
+    for row in np.flatnonzero(is_marker & (places == UNKNOWN)):
+        rows[groups[row]] = row
+    counted = rows[groups]
+    differs = (listed.log_probs != listed.log_probs[counted]) | (listed.backoffs != listed.backoffs[counted])
+    if len(conflicts := np.flatnonzero(differs & ~is_marker)):
+        cause = f"repeats the n-gram of line {listed.lines[counted[conflicts[0]]] + 1} with other values"
+        raise file.error(listed.lines[conflicts[0]], cause, "keep one of the two")
+    for row in np.unique(counted[differs]):
+        marker, line = MARKERS[places[row]], listed.lines[row] + 1
+        announce(f"{file.path}: lists {marker} more than once; line {line} counts, as in KenLM")
+    return rows
 
 
 def write_arpa(table: BackoffTable, path: FilePath) -> None:

@@ -1,7 +1,7 @@
 """The syntax of an ARPA file: its header, its sections, and the fields of their lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
@@ -9,12 +9,14 @@ import numpy as np
 
 from cslm.arrays.spans import word_spans
 from cslm.arrays.strings import Strings
-from cslm.disk.files import FilePath
+from cslm.disk.files import FilePath, check_utf8
 from cslm.errors import InputError
 
 LOG10_ZERO = -99.0  # how ARPA files spell a probability of 0
 _ROUNDING = 1e-4  # a probability of 1 may come out as a log just above 0
 _LARGEST = 1e30  # sums of larger logs could overflow float32
+# KenLM allows these two inside a word. Our text is split at them, so such a word gets a spelling of its own.
+_VERTICAL_TAB, _FORM_FEED = "\N{SYMBOL FOR VERTICAL TABULATION}".encode(), "\N{SYMBOL FOR FORM FEED}".encode()
 
 _DATA, _END = "\\data\\", "\\end\\"
 _HEADING = re.compile(rb"\\(?:data\\|end\\|\d+-grams:)")
@@ -37,17 +39,23 @@ class Entries(NamedTuple):
 
 
 class ArpaText:
-    """An ARPA file in memory, with lines numbered from 0. Any ASCII white space parts the fields."""
+    """An ARPA file in memory, with lines numbered from 0. Spaces and tabs part the fields."""
 
-    def __init__(self, path: FilePath) -> None:
-        self._path = path
-        self._lines = Strings.read(path)
+    def __init__(self, path: FilePath, blocks: Iterable[bytes]) -> None:
+        self.path = path
+        content = bytearray()
+        for block in blocks:
+            content += block.replace(b"\v", _VERTICAL_TAB).replace(b"\f", _FORM_FEED)
+        if not content:
+            raise InputError(f"{path}: the file is empty; check the step that wrote it")
+        check_utf8(content, path)
+        self._lines = Strings.lines_of(content, path)
         self.sections = self._sections()
 
     def error(
         self, line: int, cause: str, remedy: str = "correct the line or write the model again"
     ) -> InputError:
-        return InputError(f"{self._path}:{line + 1}: {cause}; {remedy}")
+        return InputError(f"{self.path}:{line + 1}: {cause}; {remedy}")
 
     def entries(self, section: Section, batch_lines: int) -> Iterator[Entries]:
         """A section's n-grams in one batch or more, as all the fields of a large file would fill memory."""

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from cslm.backoff import arpa
 from cslm.backoff.arpa import read_arpa, write_arpa
 from cslm.backoff.kneser_ney import estimate
+from cslm.decisions import recorded_decisions
 from cslm.errors import InputError
 from cslm.text import Text
 from cslm.vocabulary import END, START, UNKNOWN
@@ -67,6 +68,39 @@ def test_other_spellings_give_the_same_model(read, variant):
     assert_same(read(variant), read(MODEL))
 
 
+def with_line(old, new, model=MODEL):
+    """One more n-gram, after the line that ends in `old`."""
+    count = "2=2" if " " in new else "1=4"
+    return model.replace(f"{old}\n", f"{old}\n{new}\n", 1).replace(count, f"{count[:2]}{int(count[2]) + 1}")
+
+
+@pytest.mark.parametrize(
+    ("content", "decision"),
+    [
+        (MODEL, None),
+        (with_line("<s>\t-0.5", "0\t</s>\t-0.5"), "lists </s> more than once; line 8 counts"),
+        (with_line("-0.25", "-99\t</s>\t-0.5"), "lists </s> more than once; line 8 counts"),
+        (with_line("-0.25", "-4\t<unk>"), "lists <unk> more than once; line 10 counts"),
+        (with_line("-0.25", "-4\t<unk>").replace("unk", "UNK"), "line 10 counts"),
+        (with_line("-0.25", "-0.3\tgo\t-0.25"), None),
+        (with_line("go </s>", "-0.1\t<s> go"), None),
+        (with_line("-0.25", "-3\t\fgo\t-1"), None),
+        (with_line("-0.25", "-3\ton\vand\t-1"), None),
+        (with_line("go </s>", "-0.7\tgo <UNK>"), None),
+        (with_line("go </s>", "-0.7\tgo <unk>", MODEL.replace("unk", "UNK")), None),
+    ],
+    ids=range(11),
+)
+def test_odd_files_that_kenlm_loads_score_as_it_scores_them(read, tmp_path, content, decision):
+    kenlm = pytest.importorskip("kenlm")
+    with recorded_decisions() as said:
+        table = read(content)
+    sentences = ["", "go", "go go", "go on", "stop go stop"]
+    expected = twins.kenlm_log_probs(kenlm.Model(str(tmp_path / "model.arpa")), sentences)
+    assert_allclose(twins.text_log_probs(table, Text.of(sentences)), expected, atol=1e-4)
+    assert [decision in line for line in said] == [True] * bool(decision)
+
+
 def test_a_missing_unknown_word_gets_minus_100(read):
     table = read(MODEL.replace("-2.5\t<unk>\n", "").replace("1=4", "1=3"))
     assert table.distribution(np.array([[START]]))[0, UNKNOWN] == pytest.approx(-100.5 * twins.LN_10)
@@ -101,7 +135,7 @@ def test_extreme_probabilities_stay_in_range(read, spelling, log10):
         ("go </s>", "go go </s> 0", 13, "2 words"),
         ("go </s>", "go stop", 13, "'stop' is not among the 1-grams"),
         ("go </s>", "<s> go", 13, "repeats the n-gram of line 12"),
-        ("<unk>", "go", 9, "repeats the n-gram of line 6"),
+        ("<unk>", "go", 9, "repeats the n-gram of line 6 with other values"),
         ("</s>", "stop", 5, "lack </s>"),
     ],
 )

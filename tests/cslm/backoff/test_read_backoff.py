@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from numpy.testing import assert_equal
 
 from cslm.backoff import BackoffTable, KenlmBinary, read_backoff
 from cslm.errors import InputError
@@ -33,6 +34,22 @@ def test_any_other_file_is_refused(tmp_path, content):
     (tmp_path / "model").write_bytes(content)
     with pytest.raises(InputError, match=r"model: neither an ARPA file.* nor a KenLM binary; .*\Z"):
         read_backoff(tmp_path / "model")
+
+
+def piped(name):
+    return subprocess.Popen(["cat", DATA / name], stdout=subprocess.PIPE)
+
+
+def test_an_arpa_file_is_read_from_a_pipe(monkeypatch):
+    monkeypatch.setattr("cslm.backoff._LONGEST_PREAMBLE", 256)
+    with piped("phrases.arpa") as writer:
+        arrays = read_backoff(f"/dev/fd/{writer.stdout.fileno()}").to_arrays()
+    assert_equal(arrays, read_backoff(DATA / "phrases.arpa").to_arrays())
+
+
+def test_a_binary_cannot_be_a_pipe():
+    with piped("phrases.trie") as writer, pytest.raises(InputError, match="cannot be a pipe"):
+        read_backoff(f"/dev/fd/{writer.stdout.fileno()}")
 
 
 def test_importing_the_package_loads_neither_torch_nor_kenlm():
