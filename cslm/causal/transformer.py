@@ -1,7 +1,8 @@
 """A transformer's log probability of each token: over trees of prefixes if it can, or in padded batches."""
 
 import logging
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,36 +11,47 @@ import torch
 from torch import Tensor
 
 from cslm.causal.prefixes import Tokens, Tree, cut_into_trees
+from cslm.causal.windows import sliding_windows
 from cslm.compute import Compute
 from cslm.neural.softmax import CPU_TILING, GPU_TILING, Softmax, TiledSoftmax
 
 _CPU_TOKENS, _GPU_TOKENS = 512, 2048  # at once: attention within a tree grows with the square
-_WINDOW_KEYS = ("sliding_window", "window_size", "attention_chunk_size", "max_position_embeddings")
+_CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len")
+_WINDOW_KEY_ENDS = ("window", "window_size", "attention_chunk_size")
 _TOLERANCE = 1e-3
 
 _log = logging.getLogger(__name__)
 
 
 class Transformer:
-    def __init__(self, network: Any, compute: Compute) -> None:
+    def __init__(self, network: Any, compute: Compute, start_tokens: int = 1) -> None:
+        """`start_tokens` is how many tokens open every sequence, and so every sliding window too."""
         self._network, self._compute = network.requires_grad_(False).eval().to(compute.device), compute
+        self._start_tokens = start_tokens
         self._tokens_at_once = _CPU_TOKENS if compute.on_cpu else _GPU_TOKENS
+        config = network.config.get_text_config()  # a model that also sees images nests it
+        self.context = _smallest(config, _CONTEXT_KEYS) - _reserved_positions(network)
         # Beyond its window a model masks by its own rule, which knows nothing of trees.
-        windows = (getattr(network.config, key, None) for key in _WINDOW_KEYS)
-        self.most_nodes = min(
-            [self._tokens_at_once, *(size for size in windows if isinstance(size, int) and size > 0)]
-        )
+        window = _smallest(config, [key for key in config.to_dict() if key.endswith(_WINDOW_KEY_ENDS)])
+        self.most_nodes = min(self._tokens_at_once, self.context, window)
 
     def log_probs(self, sequences: Sequence[Tokens]) -> list[np.ndarray]:
         """For each sequence, of all its tokens but the first."""
-        distinct = sorted(map(list, set(map(tuple, sequences))), key=lambda tokens: tokens[:-1])
+        windows = [sliding_windows(tokens, self.context, self._start_tokens) for tokens in sequences]
+        found = self._each_once({tuple(window.tokens) for each in windows for window in each})
+        return [
+            np.concatenate([found[tuple(window.tokens)][-window.predicted :] for window in each])
+            for each in windows
+        ]
+
+    def _each_once(self, sequences: set[tuple[int, ...]]) -> dict[tuple[int, ...], np.ndarray]:
+        distinct = sorted(map(list, sequences), key=lambda tokens: (tokens[:-1], tokens[-1]))
         most = self.most_nodes + 1 if self.shares_prefixes else 0
         short, long = [
             [tokens for tokens in distinct if (len(tokens) > most) == is_long] for is_long in (0, 1)
         ]
         long.sort(key=len)
-        found = dict(zip(map(tuple, short + long), self.in_trees(short) + self.in_batches(long), strict=True))
-        return [found[tuple(tokens)] for tokens in sequences]
+        return dict(zip(map(tuple, short + long), self.in_trees(short) + self.in_batches(long), strict=True))
 
     def in_trees(self, sequences: Sequence[Tokens]) -> list[np.ndarray]:
         """Best for sorted sequences."""
@@ -56,7 +68,14 @@ class Transformer:
 
     @torch.inference_mode()
     def distribution(self, tokens: Tokens) -> np.ndarray:
-        return self._network(self._tensor([tokens])).logits[0, -1].log_softmax(0).cpu().numpy()
+        """The log probability of each token that could follow these."""
+        window = sliding_windows([*tokens, 0], self.context, self._start_tokens)[-1].tokens[:-1]
+        logits = self._network(self._tensor([window]), use_cache=False).logits
+        return logits[0, -1].log_softmax(0).cpu().numpy()
+
+    @cached_property
+    def is_finite(self) -> bool:
+        return not np.isnan(self.distribution([1, 2, 3])).any()
 
     @cached_property
     def is_causal(self) -> bool:
@@ -65,7 +84,7 @@ class Transformer:
 
     @cached_property
     def shares_prefixes(self) -> bool:
-        """Tried, since recurrence, ALiBi or a scaled output layer would give other scores in a tree."""
+        """Whether a small tree scores as its sentences do. With recurrence or ALiBi, it does not."""
         sequences = [[1, 2, 3, 4, 5, 6], [1, 2, 7, 4, 5, 6], [1, 8, 9, 3, 2, 6]]
         try:
             error = np.abs(np.subtract(self.in_trees(sequences), self.in_batches(sequences))).max()
@@ -90,10 +109,11 @@ class Transformer:
     def _tree(self, sequences: Sequence[Tokens]) -> Tensor:
         tokens, depths, sees, rows = map(self._tensor, Tree.of(sequences))
         mask = torch.where(sees, 0.0, torch.finfo(torch.float32).min)[None, None]  # [1, 1, nodes, nodes]
-        states = self._network.base_model(
-            input_ids=tokens[None], position_ids=depths[None], attention_mask=mask, use_cache=False
-        ).last_hidden_state[0]  # [nodes, features]
+        inputs = {"input_ids": tokens[None], "position_ids": depths[None], "attention_mask": mask}
         predicted = self._tensor([token for sequence in sequences for token in sequence[1:]])
+        if not self._has_plain_logits:
+            return self._network(**inputs, use_cache=False).logits[0].log_softmax(1)[rows, predicted]
+        states = self._network.base_model(**inputs, use_cache=False).last_hidden_state[0]  # [nodes, features]
         return self._softmax.log_probs(states, rows, predicted)
 
     @torch.inference_mode()
@@ -103,6 +123,16 @@ class Transformer:
         is_real = torch.arange(1, tokens.shape[1], device=tokens.device) < lengths[:, None]
         logits = self._network(tokens[:, :-1], attention_mask=is_real.long(), use_cache=False).logits
         return logits.log_softmax(2).gather(2, tokens[:, 1:, None])[..., 0][is_real]
+
+    @cached_property
+    def _has_plain_logits(self) -> bool:
+        """Whether the logits are exactly the output layer's. A cap barely shows in small ones, like these."""
+        inputs = {"input_ids": self._tensor([[1, 2, 3, 4]]), "use_cache": False}
+        try:
+            states = self._network.base_model(**inputs).last_hidden_state
+            return torch.equal(self._network.get_output_embeddings()(states), self._network(**inputs).logits)
+        except (AttributeError, RuntimeError, TypeError):
+            return False
 
     @cached_property
     def _softmax(self) -> TiledSoftmax:
@@ -115,3 +145,15 @@ class Transformer:
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self._compute.device)
+
+
+def _smallest(config: Any, keys: Iterable[str]) -> int:
+    sizes = (getattr(config, key, None) for key in keys)
+    return min((size for size in sizes if type(size) is int and size > 0), default=sys.maxsize)
+
+
+def _reserved_positions(network: Any) -> int:
+    """RoBERTa's positions start after the id of its padding token."""
+    positions = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    padding = getattr(positions, "padding_idx", None)
+    return 0 if padding is None else padding + 1

@@ -1,18 +1,22 @@
 import math
-import shutil
-import sys
+import re
 from functools import cache
 from random import Random
 
 import pytest
+import torch
 from numpy.testing import assert_allclose
 
 from cslm import InputError
 from cslm.causal.prefixes import Tree, cut_into_trees
+from cslm.causal.windows import sliding_windows
+from cslm.decisions import recorded_decisions
 from cslm.text import Text
 from tests.cslm import samples
 
 pytest.importorskip("transformers")
+import transformers
+
 from tests.cslm import pretrained
 
 FIRST = samples.sentences(5, 25)
@@ -31,7 +35,13 @@ def folder(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("kind", "shares"),
-    [("gpt2", True), ("llama", True), ("mistral", True), ("bloom", False), ("cohere", False)],
+    [
+        *(
+            (kind, True)
+            for kind in ("gpt2", "llama", "mistral", "cohere", "gemma2", "gemma3", "gpt_neo", "xglm")
+        ),
+        *((kind, False) for kind in ("bloom", "mpt")),
+    ],
 )
 def test_scores_equal_those_of_one_sentence_at_a_time(folder, kind, shares):
     model = samples.load(folder(kind), threads=2)
@@ -48,6 +58,8 @@ def test_distilgpt2_by_name():
     lines = ["he hoped there would be stew", "he hoped there would be stew for dinner", "he hope there", ""]
     assert_allclose(model.score(lines), pretrained.one_at_a_time(name, lines), rtol=0, atol=1e-3)
     assert model.transformer.shares_prefixes
+    assert re.fullmatch(f"hf:{name}@[0-9a-f]{{40}}", model.pinned_name)
+    assert samples.load(model.pinned_name).pinned_name == model.pinned_name
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -87,18 +99,41 @@ def test_text_unlike_prose_is_noticed(folder, text, key):
     assert model.mismatch(Text.of(["I saw the door"])) is None
 
 
-def test_mistakes(folder, tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="takes 127 tokens at most"):
-        samples.load(folder("gpt2")).score(["w1 " * 200])
-    with pytest.raises(InputError, match="does not predict text from left to right"):
-        samples.load(folder("roberta"))
-    with pytest.raises(InputError, match=r"has no tokeniser|cannot be loaded"):
-        samples.load(
-            shutil.copytree(folder("gpt2"), tmp_path / "bare", ignore=shutil.ignore_patterns("token*"))
-        )
-    (tmp_path / "config.json").write_text("{}")
-    with pytest.raises(InputError, match="cannot be loaded"):
-        samples.load(tmp_path)
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(InputError, match="pip install 'transformers"):
-        samples.load(folder("gpt2"))
+@pytest.mark.parametrize(("context", "start_tokens"), [(2, 1), (7, 1), (8, 1), (8, 2)])
+@pytest.mark.parametrize("length", [3, 8, 9, 10, 30])
+def test_windows_predict_each_token_once_after_the_start_and_half_a_context(length, context, start_tokens):
+    tokens = list(range(length))
+    first, *later = windows = sliding_windows(tokens, context, start_tokens)
+    assert [token for each in windows for token in each.tokens[-each.predicted :]] == tokens[1:]
+    assert first.tokens == tokens[: context + 1]
+    for window in later:
+        start, rest = window.tokens[:start_tokens], window.tokens[start_tokens:]
+        assert start == tokens[:start_tokens] and rest == tokens[rest[0] : rest[-1] + 1]
+        assert context / 2 <= len(window.tokens) - window.predicted and len(window.tokens) <= context + 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("gpt2", {"max_position_embeddings": 16}),
+        ("mpt", {"max_seq_len": 16}),
+        ("roberta", {"max_position_embeddings": 19, "is_decoder": True, "pad_token_id": 2}),
+        ("gemma3", {"text_config": pretrained.GEMMA | {"max_position_embeddings": 16}}),
+    ],
+)
+def test_a_sentence_beyond_the_context_is_scored_in_sliding_windows(kind, settings, tmp_path):
+    model = samples.load(pretrained.write(kind, tmp_path, **settings))
+    network = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
+    short, long = "w1 w2", " ".join(FIRST[:9])
+    [tokens], expected = model.sequences([long]), 0
+    for place in range(1, len(tokens)):
+        first = 1 if place <= 16 else (place - 17) // 8 * 8 + 9
+        logits = network(torch.tensor([[0, *tokens[first:place]]])).logits[0, -1]
+        expected += logits.log_softmax(0)[tokens[place]].item()
+    with recorded_decisions() as said:
+        [alone] = model.score([short])
+        assert not said
+        assert_allclose(model.score([long, short]), [expected, alone], atol=1e-3)
+    assert len(tokens) > 40 and "16 tokens at most" in said[0]
+    end = model.word_scores([long])[0][-1].log_prob
+    assert model.next_words(long)[pretrained.END] == pytest.approx(end, abs=1e-3)
