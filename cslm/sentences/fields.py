@@ -109,7 +109,7 @@ def named_fields(
             f"{role.value}; call only the right one '{role.value}'{several}"
         )
     ids = [place for place in dict.fromkeys(ids) if place not in texts]
-    if not ids and 0 not in texts and len(set(columns[0])) == len(columns[0]) and seem_ids(columns[0]):
+    if not ids and 0 not in texts and _are_distinct(columns[0]) and seem_ids(columns[0]):
         ids = [0]
     return Fields(texts, ids)
 
@@ -121,7 +121,9 @@ def unnamed_fields(columns: Sequence[Sequence[str]], has_ids: bool | None, after
         for place, column in enumerate(columns)
         if (has_ids and place == 0) or (all(column) and _are_ids(column, after_tab and place == 0))
     ]
-    ids.sort(key=lambda place: (-len(set(columns[place])), is_number(columns[place][0])))
+    ids = [place for place in ids if place == 0 or _are_distinct(columns[place])]  # speakers' ids recur
+    ids.sort(key=lambda place: (not _are_distinct(columns[place]), is_number(columns[place][0])))
+    ids.sort(key=lambda place: not (has_ids and place == 0))
     rest = [place for place, column in enumerate(columns) if place not in ids and any(column)]
     worded = [place for place in rest if holds_sentences(columns[place])]
     words = [place for place in rest if place not in worded and not holds_labels(columns[place])]
@@ -131,12 +133,17 @@ def unnamed_fields(columns: Sequence[Sequence[str]], has_ids: bool | None, after
         return None
     # Beside ids, a column of single words holds the sentences only if no other does.
     texts = worded or words or rest[:1]
+    ids += [place for place in words if place not in texts and _are_distinct(columns[place])]
     return Fields(texts, ids) if texts else None
 
 
 def are_wordings(columns: Sequence[Sequence[str]]) -> bool:
     """Whether these are several references for the same sentences."""
     return all(say_the_same(columns[0], column) for column in columns[1:])
+
+
+def _are_distinct(column: Sequence[str]) -> bool:
+    return len(set(column)) == len(column)
 
 
 def _are_ids(column: Sequence[str], numbers_suffice: bool) -> bool:

@@ -30,6 +30,8 @@ def gathered(
         for place, column in zip(places, columns, strict=True):
             cell = cells[place] if place < len(cells) else ""
             column.append(cell.encode(errors="replace").replace(b"\r", b" ").replace(b"\n", b" "))
+    if not numbers:
+        raise InputError(f"{path}: has a header, but no sentences; check the step that wrote it")
     texts, ids = columns[: len(fields.texts)], columns[len(fields.texts) :]
     if ids and b"" in ids[0]:
         raise InputError(

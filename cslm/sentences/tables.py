@@ -57,7 +57,7 @@ def _with_header(
             continue
         sample = [row for row in _rows(head[start + 1 :], head, delimiter) if row[1] != names]
         least = 2 if is_sure else len(names)
-        if not sample or 2 * sum(len(cells) >= least for _, cells in sample) <= len(sample):
+        if (sample or not is_sure) and 2 * sum(len(cells) >= least for _, cells in sample) <= len(sample):
             continue
         fields = named_fields(names, columns_of(sample, len(names)), role, path)
         rows = _rows(lines.take(slice(start + 1, None)), head, delimiter, start + 2, path)
