@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 AUDIO_SUFFIX = re.compile(r"\.(wav|flac|mp3|ogg|opus|m4a|sph|aac|webm|mp4|pcm|aiff?)$", re.IGNORECASE)
 
-_SHARE_OF_IDS = 0.8  # not all: a few may be spelled otherwise
+SHARE_OF_IDS = 0.8  # not all: a few may be spelled otherwise
 _MOST_REPEATS = 16  # of an id, on average, in a file with several references
 _LEAST_COUNTED = 5  # lines, before 1, 2, 3 and so on are their numbers rather than their first words
 _LEAST_UNLIKE = 10  # ids, before they need no common pattern
@@ -55,7 +55,7 @@ def may_be_id(word: str) -> bool:
 
 def seem_ids(words: Sequence[str]) -> bool:
     """Whether these words, one from each line, are the lines' ids, with no other file to go by."""
-    distinct, enough = set(words), _SHARE_OF_IDS * len(words)
+    distinct, enough = set(words), SHARE_OF_IDS * len(words)
     if not words:
         return False
     if all(map(is_number, distinct)):
@@ -79,7 +79,7 @@ def _seem_line_numbers(words: Sequence[str]) -> bool:
     if len(distinct) < _LEAST_COUNTED:
         return False
     numbers = list(map(int, words))
-    if min(numbers) <= 1 and max(numbers) <= len(distinct) / _SHARE_OF_IDS:
+    if min(numbers) <= 1 and max(numbers) <= len(distinct) / SHARE_OF_IDS:
         return len(distinct) == len(words) or (len(distinct) >= _LEAST_UNLIKE and numbers == sorted(numbers))
     return len(distinct) == len(words) >= _LEAST_UNLIKE and min(widths) >= 5
 

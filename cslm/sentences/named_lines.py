@@ -10,7 +10,7 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.sentences.fields import Role, is_id_name, is_text_name
 from cslm.sentences.file import SentenceFile
-from cslm.sentences.ids import is_number, seem_ids
+from cslm.sentences.ids import SHARE_OF_IDS, is_number, seem_ids
 from cslm.sentences.rows import SAMPLE
 
 _FIRST_WORD = re.compile(r"\s*(\S+)", re.ASCII)
@@ -51,10 +51,10 @@ def possible_ids(lines: Strings) -> list[str]:
 
 
 def _bracketed(lines: list[str]) -> list[str]:
-    """The words in brackets that end the lines, if all have one."""
+    """The words in brackets that end the lines, if nearly all have one."""
     matches = [_LAST_IN_BRACKETS.search(line) for line in lines if line.rstrip().endswith(")")]
     words = [match[1] for match in matches if match]
-    return words if len(words) == len(lines) else []
+    return words if len(words) >= SHARE_OF_IDS * len(lines) else []
 
 
 def _split(lines: Strings, path: FilePath, role: Role, is_trn: bool, has_header: bool) -> SentenceFile:

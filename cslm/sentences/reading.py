@@ -1,6 +1,8 @@
 """Reading a file of sentences, and telling its form."""
 
+import re
 from dataclasses import replace
+from itertools import takewhile
 
 from cslm.arrays.strings import Strings, check_is_text
 from cslm.disk.files import FilePath, check_utf8
@@ -14,6 +16,8 @@ from cslm.sentences.records import JSON_START, read_records
 from cslm.sentences.tables import read_table
 
 _HEAD = 1 << 16  # bytes that tell a model or an n-best list from text
+_REMARK = re.compile(r"#|//|;;|```|sep=.$")
+_REMARK_LINES = 20
 
 
 def read_sentences(path: FilePath, role: Role = Role.TEXT, has_ids: bool | None = None) -> SentenceFile:
@@ -45,19 +49,33 @@ def with_ids(file: SentenceFile) -> SentenceFile:
 
 
 def _parsed(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) -> SentenceFile:
+    body = _without_remarks(lines)
     try:
-        file = read_records(lines, path, role)
+        file = read_records(body, path, role)
     except InputError:
         if has_ids is not False:
             raise
         file = None
-    file = file or read_table(lines, path, role, has_ids)
+    file = file or read_table(body, path, role, has_ids)
     if has_ids is False:
         return replace(file, ids=None, other_ids=()) if file else SentenceFile(path, role, lines)
-    file = file or read_named_lines(lines, path, role, has_ids)
+    file = file or read_named_lines(body, path, role, has_ids)
     if file is None:
         return SentenceFile(path, role, lines, may_have_ids=True)
     return file if has_ids and not file.has_field_names else _announced(file)
+
+
+def _without_remarks(lines: Strings) -> Strings:
+    """With blank lines for the comments and code fences around a table or JSON. Plain text keeps its own."""
+    top = takewhile(_REMARK.match, lines.take(slice(_REMARK_LINES)))
+    rows = list(range(len(list(top))))
+    if rows and next(iter(lines.take(slice(-1, None)))).strip() == "```":
+        rows.append(-1)
+    if not rows:
+        return lines
+    ends = lines.ends.copy()
+    ends[rows] = lines.starts[rows]
+    return Strings(lines.data, lines.starts, ends)
 
 
 def _announced(file: SentenceFile) -> SentenceFile:

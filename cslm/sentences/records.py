@@ -34,7 +34,7 @@ def read_records(lines: Strings, path: FilePath, role: Role) -> SentenceFile | N
         values = _values_by_line(lines, path)
     else:
         try:
-            values = enumerate(_values_in(json.loads(lines.data.tobytes(), strict=False)), 1)
+            values = enumerate(_values_in(json.loads("\n".join(lines), strict=False)), 1)
         except (ValueError, RecursionError) as error:
             if not is_named_so and head[0][-1] not in ",{[" and head[-1][-1] not in "}]":
                 return None

@@ -73,12 +73,13 @@ def add_unused(
 def references_for(
     nbest: NBest,
     paths: Files | None,
+    key: str = "refs",
     *,
     check_references: bool = True,
     ignore_undecoded: bool = False,
     has_ids: bool | None = None,
 ) -> References | None:
-    """From the files, or else from the list, if it holds them."""
+    """From the files, or else from the list, if it holds them. `key` is the one that names the files."""
     if paths is not None:
         references, path = read_references(paths, nbest.ids, has_ids), paths_of(paths)[0]
         if check_references:
@@ -87,14 +88,14 @@ def references_for(
             return replace(references, undecoded={})
         announce_undecoded(path, list(references.undecoded), "list")
         return references
-    if nbest.references is None:
+    if (own := nbest.own_references(key)) is None:
         return None
-    for sentence, texts in zip(nbest.ids, nbest.references, strict=True):
+    for sentence, texts in zip(nbest.ids, own, strict=True):
         if not texts:
             raise InputError(
                 f"the list holds references, but none for sentence {sentence}; give them as files"
             )
-    return References.of(nbest.references)
+    return References.of(own)
 
 
 def needed_references(
@@ -107,7 +108,12 @@ def needed_references(
     has_ids: bool | None = None,
 ) -> References:
     references = references_for(
-        nbest, paths, check_references=check_references, ignore_undecoded=ignore_undecoded, has_ids=has_ids
+        nbest,
+        paths,
+        key,
+        check_references=check_references,
+        ignore_undecoded=ignore_undecoded,
+        has_ids=has_ids,
     )
     if references is None:
         raise InputError(
@@ -142,8 +148,9 @@ def read_reference_files(paths: Files, has_ids: bool | None = None) -> list[Sent
     if not files:
         raise InputError("no references are given; name at least one file with a sentence a line")
     for file in files:
-        if not file.filled:
-            raise InputError(f"{file.path}: holds only blank lines; check the step that wrote it")
+        if not any(map(str.strip, file.texts)):
+            what = "sentences" if file.form else "lines"
+            raise InputError(f"{file.path}: holds only blank {what}; check the step that wrote it")
     return files
 
 
