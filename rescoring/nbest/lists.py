@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from cslm.arrays.spans import word_spans
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
 from rescoring.nbest.options import SPEECH_FORMATS, Reading
@@ -20,6 +21,7 @@ UNKNOWN_WORDS = "UnknownWords0"
 
 WORD_PENALTY = "WordPenalty0"  # minus the number of words
 TUPLES_LABEL = "tuples="  # starts the field after the total
+TOOLKIT_LABEL = "toolkit="  # starts a last field, which names the format that the list first had
 TUPLE_MIDDLE = "||"  # between a tuple's source and its target
 
 # Added features are rounded as they will be written, so that a list in memory ranks like its file.
@@ -30,6 +32,7 @@ LONGEST_LIST = 1_000_000  # hypotheses
 
 _UNKNOWN_IN_REFERENCE = "<<unk>>"
 _LONGEST_ID = 1000
+_LENGTH_TERM = re.compile(r"WordPenalty\d*|w")  # as Moses, old Moses, Joshua and cdec name it
 _DENSE_NAME = re.compile(r"[^\s_|]+")
 
 
@@ -69,6 +72,20 @@ class SourceLines:
     label_mark: str  # "=", or ":" in old lists
 
 
+class Annotations(NamedTuple):
+    """What lines with bars hold that is not read, kept to be written again."""
+
+    texts: Strings  # with their factors and segmentation markers
+    tails: Strings  # all that follows the total
+
+
+class OtherKeys(NamedTuple):
+    """The keys of a JSON list that are not read, kept to be written again."""
+
+    of_sentences: list[dict[str, Any]]
+    of_hypotheses: list[dict[str, Any]]
+
+
 @dataclass(frozen=True, eq=False)
 class NBest:
     """Sentence `ids[i]` has the rows from `offsets[i]` to `offsets[i + 1]`, and always at least one."""
@@ -88,6 +105,8 @@ class NBest:
     reading: Reading | None = None  # as it was settled; None for a list that was made in memory
     toolkit: str | None = None  # the format that it first had, which a rescored file still tells
     has_added_length: bool = False  # the file lacked WordPenalty0, so the total owes nothing to it
+    annotations: Annotations | None = None
+    other_keys: OtherKeys | None = None
 
     def __len__(self) -> int:
         return len(self.totals)
@@ -140,6 +159,13 @@ class NBest:
             features[:, names[name].start] = self._rounded(name, column)
         return replace(self, features=features, names=names, edited=self.edited.union(columns))
 
+    def with_length_term(self) -> Self:
+        """With a word count, unless it has one, so that tuning can offset a model's taste for short texts."""
+        if any(map(_LENGTH_TERM.fullmatch, self.names)):
+            return self
+        counted = self.with_features({WORD_PENALTY: 0.0 - word_counts(self.texts)})
+        return replace(counted, edited=self.edited, has_added_length=True)
+
     def without_features(self, labels: Collection[str]) -> Self:
         kept = {name: range(at.start, at.stop) for name, at in self.names.items() if name not in labels}
         ends = accumulate(map(len, kept.values()))
@@ -153,6 +179,10 @@ class NBest:
             lines=self.source.lines.take(rows),
             feature_fields=self.source.feature_fields.take(rows),
         )
+        others = self.other_keys
+        if others:
+            by_id = dict(zip(self.ids, others.of_sentences, strict=True))
+            others = OtherKeys([by_id[name] for name in ids], [others.of_hypotheses[row] for row in rows])
         return replace(
             self,
             ids=ids,
@@ -163,11 +193,15 @@ class NBest:
             sparse=self.sparse and self.sparse.take(rows, len(self)),
             source=source,
             tuples=self.tuples and self.tuples.take(rows),
+            annotations=self.annotations and Annotations(*(part.take(rows) for part in self.annotations)),
+            other_keys=others,
         )
 
     def with_omitted(self, names: Iterable[str]) -> Self:
         """With those of these features that it lacks only because they are zero here, or rare."""
         missing = {name: np.zeros(len(self)) for name in names if self.omits_zeros and name not in self.names}
+        if WORD_PENALTY in missing:  # which is never omitted, but added to the lists that need it
+            missing[WORD_PENALTY] -= word_counts(self.texts)
         for number, label in enumerate(self.sparse.names if self.sparse else ()):
             if self.sparse and (name := label.removesuffix("_")) in missing:
                 entries = self.sparse.numbers == number
@@ -182,6 +216,10 @@ class NBest:
             sentence = self.ids[np.searchsorted(self.offsets, row, side="right") - 1]
             raise InputError(f"{name} is {values[row]} in sentence {sentence}; check the model that gave it")
         return values.round(DECIMALS)
+
+
+def word_counts(texts: Strings) -> np.ndarray:
+    return np.diff(word_spans(texts.data, texts.starts, texts.ends)[2])
 
 
 def too_long(sentence: str) -> str:

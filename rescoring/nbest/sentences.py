@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cslm.arrays.spans import offsets_of, word_spans
+from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
 from rescoring.nbest.lists import (
     LARGEST_VALUE,
     LONGEST_LIST,
-    WORD_PENALTY,
     NBest,
+    OtherKeys,
     SparseFeatures,
     check_dense_name,
     is_id,
@@ -52,9 +52,12 @@ class Sentence(NamedTuple):
     totals: Sequence[Any] | None  # without scores, rank stands in
     features: Mapping[str, Sequence[Any]] | None = None  # a number, or a row of them, for each text
     references: Sequence[str] = ()
-    has_own_features: bool = False  # so that none are added
+    has_own_features: bool = False  # so that Score0 is not added
     sparse: Sequence[Mapping[str, Any]] = ()
     tuples: Sequence[bytes] = ()
+    other_keys: dict[str, Any] | None = None  # those that are not read
+    other_hypothesis_keys: Sequence[dict[str, Any]] = ()
+    toolkit: str | None = None  # if the file names the one that made the list
 
 
 def finite(scores: list[float]) -> list[float]:
@@ -117,8 +120,7 @@ def _packed(window: list[Sentence]) -> NBest:
         totals = _column(window, "the score", lambda sentence: sentence.totals, may_be_rows=False)[:, 0]
     columns = _feature_columns(window)
     if not first.has_own_features:
-        words = np.diff(word_spans(texts.data, texts.starts, texts.ends)[2])
-        columns = (columns or {SCORE: totals[:, None]}) | {WORD_PENALTY: 0.0 - words[:, None]}
+        columns = columns or {SCORE: totals[:, None]}
     ends = offsets_of(np.array([column.shape[1] for column in columns.values()])).tolist()
     has_tuples = all(sentence.tuples for sentence in window)
     return NBest(
@@ -133,6 +135,16 @@ def _packed(window: list[Sentence]) -> NBest:
         sparse=_sparse(window, offsets),
         tuples=Strings.of_bytes([line for each in window for line in each.tuples]) if has_tuples else None,
         references=[each.references for each in window] if any(each.references for each in window) else None,
+        other_keys=_other_keys(window),
+    ).with_length_term()
+
+
+def _other_keys(window: list[Sentence]) -> OtherKeys | None:
+    if not any(each.other_keys or each.other_hypothesis_keys for each in window):
+        return None
+    return OtherKeys(
+        [each.other_keys or {} for each in window],
+        [keys for each in window for keys in each.other_hypothesis_keys or [{}] * len(each.texts)],
     )
 
 
@@ -164,6 +176,14 @@ def _column(
     if (column := numbers(window)) is not None:
         return column
     culprit = next(sentence for sentence in window if numbers([window[0], sentence]) is None)
+    values = values_of(culprit)
+    for value in values if isinstance(values, Sequence | np.ndarray) else ():
+        if isinstance(value, float | int) and LARGEST_VALUE <= abs(value) < math.inf:
+            raise InputError(
+                f"{culprit.place}: in sentence {culprit.id}, {name} is {str(value)[:30]}, too large to be "
+                f"weighed (the limit is {LARGEST_VALUE:.0e} either way); if it stands for an impossible "
+                "hypothesis, leave that out, or give it a score just well below the rest"
+            )
     raise InputError(
         f"{culprit.place}: in sentence {culprit.id}, {name} is not a finite number for each hypothesis, "
         "or as many as in the first sentence; correct the step that wrote it"

@@ -2,10 +2,24 @@
 
 from typing import IO
 
+from cslm.decisions import announce
 from rescoring.nbest import moses
 from rescoring.nbest.formats import jsonl
 from rescoring.nbest.lists import NBest
+from rescoring.nbest.moses.extras import left_out, misread_text
 
 
-def write_nbest(nbest: NBest, file: IO[bytes], format: str = "moses") -> None:
-    (jsonl.write if format == "jsonl" else moses.write)(nbest, file)
+def write_nbest(nbest: NBest, file: IO[bytes], format: str = "moses", *, tell_losses: bool = True) -> None:
+    if format == "jsonl":
+        jsonl.write(nbest, file)
+        return
+    moses.write(nbest, file)
+    if tell_losses and (lost := left_out(nbest)):
+        announce(
+            f"Moses's format has no place for the list's {lost}, left out here; out_format=jsonl keeps all"
+        )
+
+
+def fitting_format(nbest: NBest) -> str:
+    """For a whole list, where no key chooses: Moses's, unless it was JSON Lines or its texts need that."""
+    return "jsonl" if nbest.format == "jsonl" or misread_text(nbest) is not None else "moses"

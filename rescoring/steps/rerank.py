@@ -1,12 +1,12 @@
 """Choosing each sentence's best hypothesis, one window at a time."""
 
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 
+from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.disk.outputs import output_file
 from cslm.model import DEFAULT_MEMORY
@@ -22,7 +22,7 @@ from rescoring.tuning import read_weights
 
 Ranking = Callable[[NBest], np.ndarray]  # a score for each hypothesis
 
-_log = logging.getLogger(__name__)
+_MOST_EMPTY_LINES = 100  # or one for each list; wider gaps show that the ids are no line numbers
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,12 @@ def rerank(
     manifest: FilePath | None = None,
     beam_size: int | None = None,
     acoustic_scale: float | None = None,
+    rank_by: str | None = None,
     memory: int = DEFAULT_MEMORY,
 ) -> Figures:
     """Write the best hypothesis of each sentence: by tuned weights, a moses.ini or the first pass."""
     ranking = first_pass if weights is None else read_weights(weights).scores
-    reading = Reading(format, manifest, beam_size, acoustic_scale)
+    reading = Reading(format, manifest, beam_size, acoustic_scale, rank_by)
     return rerank_by(ranking, Selection(mbr, mbr_scale, ids), nbest, reading, out, memory)
 
 
@@ -68,14 +69,15 @@ def rerank_by(
     ranking: Ranking, selection: Selection, nbest: FilePath, reading: Reading, out: FilePath, memory: int
 ) -> Figures:
     chosen: dict[str, str] = {}
-    changed = 0
+    changed, toolkit = 0, None
     with output_file(out) as file:
         for window in read_windows(nbest, window_bytes(memory), reading):
             best, before = selection.best(window, ranking(window)), best_texts(window, first_pass(window))
             changed += sum(text != before[sentence] for sentence, text in best.items())
             chosen |= best
+            toolkit = window.toolkit
             del window  # or it would stay in memory beside the next
-        write_best(chosen, file, selection.ids)
+        write_best(chosen, file, selection.ids, toolkit)
     return {"sentences": len(chosen), "changed": changed}
 
 
@@ -84,20 +86,27 @@ def best_texts(nbest: NBest, scores: np.ndarray) -> dict[str, str]:
     return dict(zip(nbest.ids, nbest.texts.take(nbest.best(scores)), strict=True))
 
 
-def write_best(texts: Mapping[str, str], file: IO[bytes], with_ids: bool | None = None) -> None:
-    """A line for each sentence. Numbered ones go in order, as their references do."""
-    ids = list(texts)
-    is_numbered = all(sentence.isdecimal() for sentence in ids)
-    with_ids = not is_numbered if with_ids is None else with_ids
-    if is_numbered:
-        ids.sort(key=int)
-        if not with_ids and (missing := max(0, int(ids[-1]) - int(ids[0]) + 1 - len(ids))):
-            _log.warning(
-                "sentences %s to %s: there is no list, and so no line, for %d of them; ids=true shows which",
-                ids[0],
-                ids[-1],
-                missing,
-            )
+def write_best(
+    texts: Mapping[str, str], file: IO[bytes], with_ids: bool | None = None, toolkit: str | None = None
+) -> None:
+    """A line for each sentence. Numbered ones stand on the lines of their references, or else have ids."""
+    is_numbered = all(sentence.isdecimal() for sentence in texts)
+    ids = sorted(texts, key=int) if is_numbered else list(texts)
     lines = [texts[sentence] for sentence in ids]
+    if with_ids is None and not is_numbered:
+        with_ids = True
+    elif is_numbered and not with_ids:
+        numbers = list(map(int, ids))
+        # Lists may count from 1, or be a part of a set; but fairseq counts from 0, and skips long inputs.
+        first = 0 if toolkit in ("fairseq", "fairseq-tokens") else numbers[0]
+        missing = numbers[-1] - first + 1 - len(set(numbers))
+        gap = f"{missing} of the sentences from {first} to {ids[-1]} have no list"
+        if first == 0 and 0 < missing <= max(len(ids), _MOST_EMPTY_LINES) and len(set(numbers)) == len(ids):
+            announce(f"{gap}, so their lines are empty; ids=true writes ids instead")
+            by_number = dict(zip(numbers, lines, strict=True))
+            lines = [by_number.get(number, "") for number in range(numbers[-1] + 1)]
+        elif missing and with_ids is None:
+            announce(f"{gap}, so each line starts with its id; ids=false leaves them out")
+            with_ids = True
     lines = named_lines(ids, lines) if with_ids else lines
     file.write("".join(f"{line}\n" for line in lines).encode())

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,6 +10,10 @@ import orjson
 
 from cslm.disk.stream import Stream
 from rescoring.nbest.sentences import Sentence
+
+# Those that our own JSON Lines gives a meaning.
+SENTENCE_KEYS = frozenset(("id", "toolkit", "refs", "hypotheses"))
+HYPOTHESIS_KEYS = frozenset(("text", "score", "features", "sparse", "tuples"))
 
 
 def parsed(
@@ -52,6 +56,15 @@ def references_of(value: str | list[str] | None) -> list[str]:
     )
 
 
+def other_keys(
+    entry: dict[str, Any], read: Collection[str], taken: Collection[str] = SENTENCE_KEYS
+) -> dict[str, Any]:
+    """Those that are not read. One that would mean something else in JSON Lines is renamed."""
+    return {
+        f"original_{key}" if key in taken else key: value for key, value in entry.items() if key not in read
+    }
+
+
 def read_mlm(stream: Stream) -> Iterator[Sentence]:
     place, document = str(stream.path), parsed(stream, stream.whole(), loads=_loads_without_repeats)
     with shaped_like('"ID": {"hyp_1": {"score": -3.2, "text": "..."}}', stream):
@@ -61,15 +74,33 @@ def read_mlm(stream: Stream) -> Iterator[Sentence]:
             texts = encoded([hypothesis["text"] for hypothesis in hypotheses])
             scores = [hypothesis.get("score") for hypothesis in hypotheses]
             totals = None if scores.count(None) == len(scores) else scores
-            yield Sentence(place, sentence, texts, totals, None, references_of(entry.get("ref")))
+            has_more = bool(set().union(*hypotheses) - {"text", "score"})
+            yield Sentence(
+                place,
+                sentence,
+                texts,
+                totals,
+                references=references_of(entry.get("ref")),
+                other_keys=other_keys(entry, {"ref", *keys}),
+                other_hypothesis_keys=[
+                    other_keys(each, ("text", "score"), HYPOTHESIS_KEYS) for each in hypotheses if has_more
+                ],
+            )
 
 
 def read_hyporadise(stream: Stream) -> Iterator[Sentence]:
     place, document = str(stream.path), parsed(stream, stream.whole())
     with shaped_like('{"input": ["first", "second"], "output": "reference"}, in one array', stream):
         for number, entry in enumerate(document):
-            texts, totals = encoded(list.copy(entry["input"])), entry.get("score", entry.get("am_score"))
-            yield Sentence(place, str(number), texts, totals, None, references_of(entry.get("output")))
+            score = "score" if "score" in entry else "am_score"
+            yield Sentence(
+                place,
+                str(number),
+                encoded(list.copy(entry["input"])),
+                entry.get(score),
+                references=references_of(entry.get("output")),
+                other_keys=other_keys(entry, ("input", score, "output")),
+            )
 
 
 def _loads_without_repeats(data: bytearray) -> Any:

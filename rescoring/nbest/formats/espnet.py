@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from cslm.decisions import announce
 from cslm.disk.files import file_in, in_natural_order
 from cslm.errors import InputError
 from rescoring.nbest.formats.keyed import read_numbers, read_table
 from rescoring.nbest.sentences import Sentence, finite
+
+_WITHOUT_TAGS = "text_nospecial"  # speech-to-text models such as OWSM put language, task and times in `text`
 
 
 def rank_folders(folder: Path) -> list[Path]:
@@ -21,10 +24,15 @@ def rank_folders(folder: Path) -> list[Path]:
 def read(folder: Path) -> Iterator[Sentence]:
     lists: dict[bytes, tuple[list[bytes], list[float]]] = defaultdict(lambda: ([], []))
     jobs: dict[bytes, Path] = {}
-    for rank in rank_folders(folder):
-        text_path, score_path, job = file_in(rank, "text", "token"), file_in(rank, "score"), rank.parent
+    ranks = rank_folders(folder)
+    names = ["text", "token"]
+    if any(file_in(rank, _WITHOUT_TAGS) for rank in ranks):
+        announce(f"{folder}: the hypotheses are those of {_WITHOUT_TAGS}, without the model's tags")
+        names = [_WITHOUT_TAGS]
+    for rank in ranks:
+        text_path, score_path, job = file_in(rank, *names), file_in(rank, "score"), rank.parent
         if not (text_path and score_path):
-            raise InputError(f"{rank}: lacks its text or score file; copy the folder again")
+            raise InputError(f"{rank}: lacks its {names[0]} or score file; copy the folder again")
         texts = read_table(text_path)
         for key, score in read_numbers(score_path, texts).items():
             if jobs.setdefault(key, job) != job:

@@ -10,7 +10,9 @@ import numpy as np
 from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import word_spans
 from cslm.arrays.strings import Strings
+from cslm.disk.stream import Stream
 from rescoring.nbest import moses
+from rescoring.nbest.formats.names import Renaming
 from rescoring.nbest.lists import LARGEST_VALUE, SparseFeatures
 from rescoring.nbest.moses.fields import FEATURES, LINE, TOTAL
 from rescoring.nbest.moses.windows import Window
@@ -22,11 +24,13 @@ _LOG10_FEATURE = re.compile(r"lm-\d+|LanguageModel")
 class Parser(moses.Parser):
     """The names in the file's head are dense. Any that come later are sparse."""
 
-    def __init__(self, head: bytes) -> None:
+    def __init__(self, stream: Stream) -> None:
         super().__init__()
+        head, self._renaming = stream.head, Renaming(stream.path)
         whole_lines = (head.rpartition(b"\n")[0] or head).decode(errors="replace").split("\n")
         fields = [field for line in whole_lines for field in line.split("|||")[2:3]]
-        counts = Counter(_name(pair.rpartition("=")[0]) for field in fields for pair in field.split())
+        spellings = Counter(pair.rpartition("=")[0] for field in fields for pair in field.split())
+        counts = {self._renaming.name(spelling): count for spelling, count in spellings.items()}
         least = 1 if len(counts) <= _MOST_DENSE else len(fields) / 2
         dense = sorted(name for name, count in counts.items() if name and count >= least)
         self._columns = {name: column for column, name in enumerate(dense)}
@@ -49,10 +53,15 @@ class Parser(moses.Parser):
                 raise window.error(places[bad], f"{fault}; write 'id ||| text ||| name=value ... ||| total'")
 
         spellings, which = Strings(data, starts, marks).distinct()
-        names = list(map(_name, spellings))
+        names = list(map(self._renaming.name, spellings))
         values *= np.array([math.log(10) if _LOG10_FEATURE.fullmatch(name) else 1.0 for name in names])[which]
         columns = np.array([self._columns.get(name, -1) for name in names], np.int64)[which]
         pair_rows, is_dense = row_numbers(pair_offsets).astype(np.int64), columns >= 0
+        keys = np.sort(pair_rows * len(names) + which)
+        for key in keys[1:][np.diff(keys) == 0][:1].tolist():
+            row, name = divmod(key, len(names))
+            fault = f"the feature {list(spellings)[name]} occurs twice; give each feature its own name"
+            raise window.error(fields[LINE].starts[row], fault)
         features = np.zeros((rows, len(self._columns)))
         features[pair_rows[is_dense], columns[is_dense]] = values[is_dense]
         used, numbers = np.unique(which[~is_dense], return_inverse=True)
@@ -67,10 +76,4 @@ class Parser(moses.Parser):
             "features": features,
             "names": {name: slice(column, column + 1) for name, column in self._columns.items()},
             "sparse": sparse if len(used) else None,
-            "omits_zeros": True,
         }
-
-
-def _name(spelling: str) -> str:
-    """As in Joshua's own Moses mode: Moses takes an underscore to mean sparse."""
-    return re.sub(r"[_|\s]", "-", spelling)

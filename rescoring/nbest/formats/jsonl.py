@@ -10,10 +10,22 @@ import numpy as np
 import orjson
 
 from cslm.disk.stream import LONGEST_JSON, Stream
-from rescoring.nbest.formats.documents import encoded, parsed, references_of, shaped_like
+from cslm.errors import InputError
+from rescoring.nbest.formats.documents import (
+    HYPOTHESIS_KEYS,
+    SENTENCE_KEYS,
+    encoded,
+    other_keys,
+    parsed,
+    references_of,
+    shaped_like,
+)
 from rescoring.nbest.lists import NBest
+from rescoring.nbest.moses.extras import as_keys
+from rescoring.nbest.options import FORMATS, REMEMBERED_TOOLKITS
 from rescoring.nbest.sentences import FeatureMatrix, Sentence
 
+_READ_KEYS = SENTENCE_KEYS - {"toolkit"}  # which may also be a key of the user's own
 _EXAMPLE = (
     '{"id": "utt1", "hypotheses": [{"text": "...", "score": -3.2}]}, with the same keys in each hypothesis'
 )
@@ -41,6 +53,8 @@ def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
     rows = every("features")
     if len(set(map(len, rows))) > 1:
         raise KeyError
+    toolkit = entry.get("toolkit") if entry.get("toolkit") in FORMATS else None
+    has_more = not keys <= HYPOTHESIS_KEYS
     return Sentence(
         place,
         str(entry.get("id", index)),
@@ -51,6 +65,11 @@ def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
         has_own_features=bool(rows),
         sparse=[{**each.get("sparse", {})} for each in hypotheses] if "sparse" in keys else (),
         tuples=encoded(every("tuples")),
+        other_keys=other_keys(entry, SENTENCE_KEYS if toolkit in REMEMBERED_TOOLKITS else _READ_KEYS, ()),
+        other_hypothesis_keys=[other_keys(each, HYPOTHESIS_KEYS, ()) for each in hypotheses]
+        if has_more
+        else (),
+        toolkit=toolkit,
     )
 
 
@@ -83,8 +102,24 @@ def write(nbest: NBest, file: IO[bytes]) -> None:
             hypotheses, nbest.tuples.take(rows) if nbest.tuples else (), strict=False
         ):
             hypothesis["tuples"] = tuples.strip(" ")
-        references = (
-            {"refs": nbest.references[number]} if nbest.references and nbest.references[number] else {}
-        )
-        entry = {"id": nbest.ids[number], **references, "hypotheses": hypotheses}
-        file.write(orjson.dumps(entry) + b"\n")
+        for hypothesis, keys in zip(hypotheses, _unread(nbest, rows), strict=False):
+            hypothesis.update(keys)
+        entry: dict[str, Any] = {"id": nbest.ids[number]}
+        if nbest.toolkit in REMEMBERED_TOOLKITS:
+            entry["toolkit"] = nbest.toolkit
+        if nbest.other_keys:
+            entry |= nbest.other_keys.of_sentences[number]
+        if nbest.references and nbest.references[number]:
+            entry["refs"] = nbest.references[number]
+        try:
+            file.write(orjson.dumps(entry | {"hypotheses": hypotheses}) + b"\n")
+        except orjson.JSONEncodeError as error:
+            raise InputError(
+                f"sentence {entry['id']} has a key that cannot be written as JSON ({error}); remove it"
+            ) from None
+
+
+def _unread(nbest: NBest, rows: slice) -> list[dict[str, Any]]:
+    if nbest.annotations:
+        return as_keys(nbest, rows)
+    return nbest.other_keys.of_hypotheses[rows] if nbest.other_keys else []

@@ -10,10 +10,10 @@ from rescoring.nbest.formats.keyed import read_numbers, read_table
 from rescoring.nbest.options import KALDI_ACOUSTIC_SCALE
 from rescoring.nbest.sentences import Sentence
 
-_ACOUSTIC, _GRAPH = "Acoustic0", "Graph0"
+ACOUSTIC, GRAPH = "Acoustic0", "Graph0"
 _COST_FILES = {
-    _ACOUSTIC: ("ac_cost", "acwt"),
-    _GRAPH: ("lm_cost", "lmwt.withlm"),
+    ACOUSTIC: ("ac_cost", "acwt"),
+    GRAPH: ("lm_cost", "lmwt.withlm"),
     "GraphWithoutLM0": ("lmwt.nolm",),
 }
 
@@ -31,18 +31,19 @@ def has_costs(text: Path) -> bool:
     return bool(_cost_files(text))
 
 
-def read(path: Path, acoustic_scale: float | None) -> Iterator[Sentence]:
+def read(path: Path) -> Iterator[Sentence]:
+    """The totals have the usual acoustic scale, until the right one is settled."""
     for text in text_files(path) if path.is_dir() else [path]:
-        yield from _read_job(text, acoustic_scale or KALDI_ACOUSTIC_SCALE)
+        yield from _read_job(text)
 
 
 def _cost_files(text: Path) -> dict[str, Path]:
     return {name: path for name, files in _COST_FILES.items() if (path := file_in(text.parent, *files))}
 
 
-def _read_job(path: Path, acoustic_scale: float) -> Iterator[Sentence]:
+def _read_job(path: Path) -> Iterator[Sentence]:
     texts, files = _spelled(read_table(path), path), _cost_files(path)
-    for name in (_ACOUSTIC, _GRAPH) if files else ():
+    for name in (ACOUSTIC, GRAPH) if files else ():
         if name not in files:
             raise InputError(
                 f"{path.parent}: lacks {' or '.join(_COST_FILES[name])}; put both costs beside the text"
@@ -58,8 +59,8 @@ def _read_job(path: Path, acoustic_scale: float) -> Iterator[Sentence]:
     for utterance, pairs in ranked.items():
         keys = [key for _, key in sorted(pairs)]
         features = {name: [-table[key] for key in keys] for name, table in costs.items()}
-        both = zip(features.get(_ACOUSTIC, ()), features.get(_GRAPH, ()), strict=True)
-        totals = [graph + acoustic_scale * acoustic for acoustic, graph in both] or None
+        both = zip(features.get(ACOUSTIC, ()), features.get(GRAPH, ()), strict=True)
+        totals = [graph + KALDI_ACOUSTIC_SCALE * acoustic for acoustic, graph in both] or None
         yield Sentence(place, utterance.decode(), [texts[key] for key in keys], totals, features)
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
 
+_LINES_TO_COMPARE = 6
+
 
 def read_table(path: Path) -> dict[bytes, bytes]:
     stream, table = Stream(path), {}
@@ -19,7 +21,13 @@ def read_table(path: Path) -> dict[bytes, bytes]:
 
 def read_numbers(path: Path, texts: dict[bytes, bytes]) -> dict[bytes, float]:
     """One for each of the texts. Python's spelling of a tensor is a number too."""
-    fields = b"".join(Stream(path).blocks()).split()
+    content = b"".join(Stream(path).blocks())
+    if _looks_cut(content):
+        raise InputError(
+            f"{path}: ends in the middle of a number; it is truncated, so copy the folder again "
+            "(if the line is whole, end it with a newline)"
+        )
+    fields = content.split()
     with suppress(ValueError):  # the quick way, for a sound file of plain numbers
         numbers = dict(zip(fields[::2], map(float, fields[1::2]), strict=True))
         if len(fields) == 2 * len(texts) and numbers.keys() == texts.keys():
@@ -39,3 +47,13 @@ def read_numbers(path: Path, texts: dict[bytes, bytes]) -> dict[bytes, float]:
                 f"{path}: {key.decode()} has {value.decode()[:40]!r}, which is not a number"
             ) from None
     return numbers
+
+
+def _looks_cut(content: bytes) -> bool:
+    """A last line without a newline has an open bracket, or alone lacks a decimal point."""
+    *others, last = (
+        b"".join(line.split()[1:]) for line in content.rsplit(b"\n", _LINES_TO_COMPARE)[-_LINES_TO_COMPARE:]
+    )
+    if last.startswith(b"tensor("):
+        return not last.endswith(b")")
+    return last.lstrip(b"-").isdigit() and len(others) > 1 and all(b"." in other for other in others)

@@ -2,8 +2,19 @@
 
 import re
 
+from cslm.disk.stream import Stream
+from rescoring.nbest.formats.names import Renaming
+
 _WORD_SCORES = re.compile(rb"WordScores=[^=]*(?!\S)")
 _SCORER_FEATURES = re.compile(rb"\s(?!WordScores=)[^\s=]+=.*")
+
+
+def check_names(stream: Stream) -> None:
+    """Every line has the same features, so the first shows any two that `as_moses` would give one name."""
+    first, renaming = stream.head.lstrip().partition(b"\n")[0].decode(errors="replace"), Renaming(stream.path)
+    for word in " ".join(first.split("|||")[2:]).split():
+        if "=" in word:
+            renaming.name(word.partition("=")[0])
 
 
 def as_moses(line: bytes) -> bytes:

@@ -1,44 +1,71 @@
 """NeMo's beams: `text<TAB>score`, with no ids. Only their number tells where one utterance ends."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
+from typing import Any
 
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
-from rescoring.nbest.formats.documents import parsed
+from rescoring.nbest.formats.documents import other_keys, parsed
 from rescoring.nbest.lists import LONGEST_LIST
 from rescoring.nbest.sentences import Sentence, finite
+
+_ROWS = "NeMo's rows are 'text<TAB>score'"
+_SCORE = rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_QUOTED = re.compile(rb'"([^"]|"")*"')
 
 
 def read_manifest(path: FilePath) -> list[list[str]]:
     """Each utterance's reference, if it has one."""
-    stream, references = Stream(path), []
-    for number, line in stream.lines():
-        entry = parsed(stream, line, number)
-        if not isinstance(entry, dict) or not isinstance(entry.get("text", ""), str):
-            raise stream.error(
-                number, 'is no line of a NeMo manifest; write {"audio_filepath": ..., "text": ...}'
-            )
-        references.append([entry["text"].encode(errors="replace").decode()] if "text" in entry else [])
-    if not references:
-        raise stream.error(None, "the file is empty; check the step that wrote it")
-    return references
+    return list(map(_references, _entries(path)))
+
+
+def check_table(stream: Stream) -> None:
+    """Refuses a table of texts and scores that a spreadsheet or pandas has given another shape."""
+    rows = [
+        (number, row)
+        for number, line in enumerate(stream.head.split(b"\n", 20)[:20], 1)
+        if (row := line.rstrip())
+    ]
+    if not rows:
+        return
+    (number, first), later = rows[0], [row for _, row in rows[1:-1] or rows[-1:]]  # the last may be cut off
+
+    def all_end_in(pattern: bytes) -> bool:
+        return all(re.search(pattern + rb"$", row[-100:]) for row in later)
+
+    if all_end_in(rb'[\t;]"?[+-]?\d+(,\d+)?"?') and any(re.search(rb'\d,\d+"?$', row) for row in later):
+        fault = "its scores have decimal commas; write them with a point"
+    elif b"\t" not in b"".join(later) and all_end_in(rb'[,;]\s*"?' + _SCORE + b'"?'):
+        fault = f"seems to be CSV, but {_ROWS}; save it with tabs, and with no header or other column"
+    elif all_end_in(rb'\t"' + _SCORE + b'"'):
+        fault = "its scores are in quotes; save it without quoting"
+    elif all_end_in(rb"\t\s*" + _SCORE) and _is_header(first, later):
+        fault = f"its first row, {first.decode(errors='replace')[:40]!r}, is a header, but {_ROWS}; remove it"
+        raise stream.error(number, fault)
+    elif all(row.count(b"\t") > 1 and re.search(rb"\t" + _SCORE + rb"(\t|$)", row) for row in later):
+        raise _extra_column(stream, number, first)
+    else:
+        return
+    raise stream.error(None, fault)
 
 
 def read(stream: Stream, manifest: FilePath | None, beam_size: int | None) -> Iterator[Sentence]:
-    references = read_manifest(manifest) if manifest else []
+    check_table(stream)
+    entries, is_quoted = _entries(manifest) if manifest else [], _quotes_every_text(stream)
     lines: Iterable[tuple[int, bytes]] = stream.lines()
     if not beam_size:
-        if not references:
+        if not entries:
             raise stream.error(
                 None, "NeMo's beams have no ids; give manifest= or beam_size= to tell them apart"
             )
         # A pipe cannot be read twice.
         lines = lines if stream.is_file else list(lines)
         total = sum(1 for _ in (Stream(stream.path).lines() if stream.is_file else lines))
-        beam_size, surplus = divmod(total, len(references))
+        beam_size, surplus = divmod(total, len(entries))
         if surplus or not beam_size:
-            raise _unfilled(stream, total, f"the {len(references)} utterances of {manifest} equally")
+            raise _unfilled(stream, total, f"the {len(entries)} utterances of {manifest} equally")
     rows, total = iter(lines), 0
     for utterance in count():
         if not (beam := list(islice(rows, min(beam_size, LONGEST_LIST + 1)))):
@@ -46,25 +73,72 @@ def read(stream: Stream, manifest: FilePath | None, beam_size: int | None) -> It
         total += len(beam)
         if len(beam) < min(beam_size, LONGEST_LIST + 1):
             raise _unfilled(stream, total, f"beams of {beam_size}")
-        yield _sentence(stream, utterance, beam, references[utterance] if utterance < len(references) else [])
-    if references and total != beam_size * len(references):
+        yield _sentence(
+            stream, utterance, beam, entries[utterance] if utterance < len(entries) else {}, is_quoted
+        )
+    if entries and total != beam_size * len(entries):
         raise _unfilled(
-            stream, total, f"a beam of {beam_size} for the {len(references)} utterances of {manifest}"
+            stream, total, f"a beam of {beam_size} for the {len(entries)} utterances of {manifest}"
         )
 
 
+def _entries(manifest: FilePath) -> list[dict[str, Any]]:
+    stream, entries = Stream(manifest), []
+    for number, line in stream.lines():
+        entry = parsed(stream, line, number)
+        if not isinstance(entry, dict) or not isinstance(entry.get("text", ""), str):
+            raise stream.error(
+                number, 'is no line of a NeMo manifest; write {"audio_filepath": ..., "text": ...}'
+            )
+        entries.append(entry)
+    if not entries:
+        raise stream.error(None, "the file is empty; check the step that wrote it")
+    return entries
+
+
+def _references(entry: dict[str, Any]) -> list[str]:
+    return [entry["text"].encode(errors="replace").decode()] if "text" in entry else []
+
+
+def _is_header(first: bytes, later: list[bytes]) -> bool:
+    """Names, or the numbers that pandas gives to columns without any."""
+    if first.split() == [b"0", b"1"]:
+        return not later[0].rpartition(b"\t")[2].isdigit()
+    return not re.search(rb"\t\s*(" + _SCORE + rb"|-inf)$", first[-100:])
+
+
+def _quotes_every_text(stream: Stream) -> bool:
+    texts = [line.rpartition(b"\t")[0] for line in stream.head.split(b"\n")[:-1] if line.strip()]
+    return len(texts) > 1 and all(map(_QUOTED.fullmatch, texts))
+
+
 def _sentence(
-    stream: Stream, utterance: int, beam: list[tuple[int, bytes]], references: list[str]
+    stream: Stream, utterance: int, beam: list[tuple[int, bytes]], entry: dict[str, Any], is_quoted: bool
 ) -> Sentence:
     texts, scores = [], []
     for number, line in beam:
         text, _, score = line.rpartition(b"\t")
+        if b"\t" in text:
+            raise _extra_column(stream, number, line)
         try:
             scores.append(float(score))
         except ValueError:
-            raise stream.error(number, "does not end in a score; NeMo's rows are 'text<TAB>score'") from None
+            raise stream.error(number, f"does not end in a score; {_ROWS}") from None
+        # NeMo reads its rows with pandas, and pandas quotes a text that holds a quote.
+        if (is_quoted or b'""' in text) and _QUOTED.fullmatch(text):
+            text = text[1:-1].replace(b'""', b'"')
         texts.append(text.strip())
-    return Sentence(f"{stream.path}:{beam[0][0]}", str(utterance), texts, finite(scores), None, references)
+    place, others = f"{stream.path}:{beam[0][0]}", other_keys(entry, ("text",))
+    return Sentence(place, str(utterance), texts, finite(scores), None, _references(entry), other_keys=others)
+
+
+def _extra_column(stream: Stream, number: int, line: bytes) -> Exception:
+    columns = [column[:20] for column in line.decode(errors="replace").split("\t")]
+    return stream.error(
+        number,
+        f"has {len(columns)} columns ({', '.join(map(repr, columns[:4]))}), but {_ROWS}; "
+        "remove each extra column, such as an id or an index",
+    )
 
 
 def _unfilled(stream: Stream, rows: int, what: str) -> Exception:

@@ -6,6 +6,7 @@ import numpy as np
 
 from cslm.arrays.jit import helper, kernel
 from cslm.arrays.spans import is_space
+from cslm.arrays.strings import Strings
 
 ID, TEXT, FEATURES, TOTAL, LINE = range(5)
 _BAR, _RETURN, _HYPHEN, _COMMA, _ZERO, _NINE = b"|\r-,09"
@@ -86,8 +87,8 @@ def holds_bar(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> bool:
 
 
 @helper
-def _after_digits(data: np.ndarray, position: int) -> int:
-    while _ZERO <= data[position] <= _NINE:
+def _after_digits(data: np.ndarray, position: int, end: int) -> int:
+    while position < end and _ZERO <= data[position] <= _NINE:
         position += 1
     return position
 
@@ -97,11 +98,11 @@ def _after_marker(data: np.ndarray, start: int, end: int) -> int:
     """The end of a `|3-4|` or `|3-4,details|` that starts here, or else `start`."""
     if data[start] != _BAR:
         return start
-    hyphen = _after_digits(data, start + 1)
-    if hyphen == start + 1 or data[hyphen] != _HYPHEN:
+    hyphen = _after_digits(data, start + 1, end)
+    if hyphen == start + 1 or hyphen == end or data[hyphen] != _HYPHEN:
         return start
-    closing = _after_digits(data, hyphen + 1)
-    if closing == hyphen + 1:
+    closing = _after_digits(data, hyphen + 1, end)
+    if closing == hyphen + 1 or closing == end:
         return start
     if data[closing] == _COMMA:
         while closing < end and data[closing] != _BAR:
@@ -161,3 +162,14 @@ def drop_factors(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None
                     data[size] = byte
                     size += 1
             ends[row] = size
+
+
+def plain_words(texts: Strings) -> Strings:
+    """Trimmed texts without their markers and factors."""
+    if not holds_bar(texts.data, texts.starts, texts.ends):
+        return texts
+    data, offsets = np.empty((texts.ends - texts.starts).sum(), np.uint8), np.zeros(len(texts) + 1, np.int64)
+    copy_without_markers(texts.data, texts.starts, texts.ends, data, offsets)
+    plain = Strings(data[: offsets[-1]], offsets[:-1], offsets[1:].copy())
+    drop_factors(plain.data, plain.starts, plain.ends)
+    return plain

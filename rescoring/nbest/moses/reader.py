@@ -14,6 +14,7 @@ from cslm.errors import InputError
 from rescoring.nbest.lists import (
     LONGEST_LIST,
     TUPLES_LABEL,
+    Annotations,
     NBest,
     SourceLines,
     SparseFeatures,
@@ -26,18 +27,13 @@ from rescoring.nbest.moses.fields import (
     LINE,
     TEXT,
     TOTAL,
-    copy_without_markers,
-    drop_factors,
-    holds_bar,
+    plain_words,
     split_lines,
 )
 from rescoring.nbest.moses.layout import Layout
 from rescoring.nbest.moses.numbers import Numbers, byte_spans, read_numbers, read_sparse
+from rescoring.nbest.moses.truncation import TRUNCATED, looks_cut
 from rescoring.nbest.moses.windows import Window, cut_windows, last_sentence_start
-
-_TRUNCATED = "the file ends in the middle of this line; it is truncated, so copy or write it again"
-_ROWS_THAT_SHOW_AN_ORDER = 5
-
 
 _log = logging.getLogger(__name__)
 
@@ -60,8 +56,13 @@ class Parser:
         if not fields[LINE]:
             return None
         scores = self.scores(window, fields, offsets)
+        lines = fields[LINE]
+        if _is_unfinished(window, lines, -1) and looks_cut(fields, scores["totals"], scores["features"]):
+            raise window.error(lines.starts[-1], TRUNCATED)
         ids = self._new_ids(window, fields[ID].take(offsets[:-1]))
-        nbest = NBest(ids, offsets, _plain_words(fields[TEXT]), **scores)
+        unread = Annotations(fields[TEXT], Strings(window.data, fields[TOTAL].ends, lines.ends))
+        texts, tuples = plain_words(fields[TEXT]), _tuples(unread.tails)
+        nbest = NBest(ids, offsets, texts, tuples=tuples, annotations=unread, **scores)
         if len(set(ids)) < len(ids):
             _log.info("%s: the lines of some sentences lie apart, and are brought together", window.path)
             nbest = _brought_together(nbest)
@@ -77,7 +78,7 @@ class Parser:
             raise window.error(lines.starts[0], str(error)) from None
 
     def scores(self, window: Window, fields: list[Strings], offsets: np.ndarray) -> dict[str, Any]:
-        """The fields of `NBest` that come after the text."""
+        """The fields of `NBest` that hold numbers."""
         lines, rows, layout = fields[LINE], len(fields[LINE]), self._layout
         assert layout
         numbers = Numbers(np.empty((rows, layout.width)), np.empty(rows), np.zeros(rows, np.int32))
@@ -86,17 +87,14 @@ class Parser:
             lacks_total = not _bytes(fields[TOTAL], good)[-1:].strip(b"+-eE")
             is_cut = lacks_total and _is_unfinished(window, lines, good)
             raise window.error(
-                lines.starts[good], _TRUNCATED if is_cut else layout.complaint(_bytes(lines, good))
+                lines.starts[good], TRUNCATED if is_cut else layout.complaint(_bytes(lines, good))
             )
-        if _is_unfinished(window, lines, rows - 1) and _looks_cut(fields, numbers.totals[offsets[-2] :]):
-            raise window.error(lines.starts[-1], _TRUNCATED)
         return {
             "totals": numbers.totals,
             "features": numbers.features,
             "names": layout.names(),
             "sparse": _sparse_features(fields[FEATURES], numbers.sparse_counts),
             "source": SourceLines(lines, fields[FEATURES], layout.width, layout.label_mark),
-            "tuples": _tuples(Strings(window.data, fields[TOTAL].ends, lines.ends)),
         }
 
     def _fields(self, window: Window) -> tuple[list[Strings], np.ndarray]:
@@ -152,27 +150,6 @@ def _bytes(strings: Strings, row: int) -> bytes:
 
 def _is_unfinished(window: Window, lines: Strings, row: int) -> bool:
     return window.lacks_last_newline and lines.ends[row] == len(window.data) - 1
-
-
-def _looks_cut(fields: list[Strings], last_totals: np.ndarray) -> bool:
-    """Whether a last line that parses has lost whole fields, or enough of its total to break the order."""
-    if len(last_totals) < 2:
-        return False
-    if _bytes(fields[LINE], -1).count(b"|||") < _bytes(fields[LINE], -2).count(b"|||"):
-        return True
-    rises = np.diff(last_totals) > 0
-    breaks_order = len(rises) >= _ROWS_THAT_SHOW_AN_ORDER and rises[-1] and not rises[:-1].any()
-    return bool(breaks_order) and _bytes(fields[TOTAL], -2).startswith(_bytes(fields[TOTAL], -1))
-
-
-def _plain_words(texts: Strings) -> Strings:
-    if not holds_bar(*byte_spans(texts)):
-        return texts
-    data, offsets = np.empty((texts.ends - texts.starts).sum(), np.uint8), np.zeros(len(texts) + 1, np.int64)
-    copy_without_markers(texts.data, texts.starts, texts.ends, data, offsets)
-    plain = Strings(data[: offsets[-1]], offsets[:-1], offsets[1:].copy())
-    drop_factors(*byte_spans(plain))
-    return plain
 
 
 def _tuples(rests: Strings) -> Strings | None:

@@ -10,8 +10,8 @@ from cslm.arrays.ragged import row_numbers, side_by_side
 from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from rescoring.nbest.lists import DECIMALS, TUPLES_LABEL, NBest, SourceLines
-from rescoring.nbest.moses.fields import holds_bar
+from rescoring.nbest.lists import DECIMALS, WORD_PENALTY, NBest, SourceLines
+from rescoring.nbest.moses.extras import misread_text, written_tails, written_texts
 from rescoring.nbest.moses.numbers import ByteSpans, byte_spans, locate_column
 
 _PIECE = 1 << 20  # bytes of input written at once
@@ -35,7 +35,9 @@ def write(nbest: NBest, file: IO[bytes]) -> None:
     if source is None:
         _write_afresh(nbest, file)
         return
-    edited = [name for name in nbest.names if name in nbest.edited]
+    # Like the other neural decoders' lists, Marian's are written with their word count.
+    counted = {WORD_PENALTY} if nbest.has_added_length and nbest.toolkit == "marian" else set()
+    edited = [name for name in nbest.names if name in nbest.edited | counted]
     columns = [nbest.names[name].start for name in edited]
     labels = [
         "" if column < source.width else f" {name}{source.label_mark} "
@@ -50,19 +52,15 @@ def write(nbest: NBest, file: IO[bytes]) -> None:
 
 
 def _write_afresh(nbest: NBest, file: IO[bytes]) -> None:
-    for text in filter(
-        lambda text: "|||" in text, nbest.texts if holds_bar(*byte_spans(nbest.texts)) else ()
-    ):
-        raise InputError(
-            f"{text[:40]!r}: Moses's format cannot hold '|||' in a hypothesis; give out_format=jsonl"
+    if (text := misread_text(nbest)) is not None:
+        held = (
+            "'|||' in a hypothesis" if "|||" in text else "these bars, which mark factors or segments there"
         )
+        raise InputError(f"{text[:40]!r}: Moses's format cannot hold {held}; give out_format=jsonl")
     heads = Strings.of(f"{sentence} ||| " for sentence in nbest.ids).take(row_numbers(nbest.offsets))
-    bars, label = (
-        Strings.of([text]).take(np.zeros(len(nbest), int)) for text in (" |||", f" ||| {TUPLES_LABEL} ")
-    )
-    tails = [] if nbest.tuples is None else [label, nbest.tuples]
-    sparse = _sparse_fields(nbest)
-    lines = side_by_side(heads, nbest.texts, bars, *sparse, *tails)
+    bars = Strings.of([" |||"]).take(np.zeros(len(nbest), int))
+    sparse, tails = _sparse_fields(nbest), written_tails(nbest)
+    lines = side_by_side(heads, written_texts(nbest), bars, *sparse, *tails)
     gaps = lines.ends - sum(tail.ends - tail.starts for tail in tails)
     dense_gaps = gaps - sum(field.ends - field.starts for field in sparse)
     labels = [

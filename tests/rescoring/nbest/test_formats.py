@@ -16,6 +16,7 @@ from rescoring.tuning import Weights
 from tests.rescoring.nbest.toolkits import WRITERS, random_lists, save
 
 NAMED = ("espnet", "kaldi", "mlm-scoring", "jsonl")
+SPEECH = ("espnet", "kaldi", "nemo", "mlm-scoring", "hyporadise")
 WITH_REFERENCES = ("fairseq", "nemo", "mlm-scoring", "hyporadise", "jsonl")
 SAVINGS = {
     "clean": lambda rows: "".join(f"{row}\n" for row in rows).encode(),
@@ -83,8 +84,16 @@ def test_each_output_format_holds_any_list(name, out_format, tmp_path):
     with gzip.open(tmp_path / "out.gz", "wb") as file:
         write_nbest(nbest, file, out_format)
     again = read_nbest(tmp_path / "out.gz")
-    assert (again.ids, list(again.texts), again.names) == (nbest.ids, list(nbest.texts), nbest.names)
-    assert_allclose(again.features, nbest.features, atol=1e-5)
+    assert (again.ids, list(again.texts), again.names.keys()) == (
+        nbest.ids,
+        list(nbest.texts),
+        nbest.names.keys(),
+    )
+    for feature, columns in nbest.names.items():
+        assert_allclose(again.features[:, again.names[feature]], nbest.features[:, columns], atol=1e-5)
+    assert again.is_speech == nbest.is_speech == (name in SPEECH)
+    assert again.omits_zeros == nbest.omits_zeros == (name == "joshua")
+    assert (nbest.format, again.format) == (name, out_format)
     assert_allclose(again.totals, nbest.totals, atol=1e-5)
     assert again.references == (nbest.references if out_format == "jsonl" else None)
 
@@ -135,9 +144,19 @@ def test_the_wrong_format_never_crashes(name, other, tmp_path):
 @pytest.mark.parametrize(
     ("content", "keys", "total", "features"),
     [
-        ("0 ||| a ||| WordScores= -1 -2 F0= -3 ||| -1.5", {}, -1.5, {"F0": -3}),
-        ("0 ||| a ||| 0-0 R2L_0= -4 ||| F0= -3 ||| -1.5", {}, -1.5, {"F0": -3, "R2L-0": -4}),
-        ("0 ||| a ||| lm_0=-2 x=y=3 ||| -4 ||| 0.5", {}, -4, {"lm-0": -2 * math.log(10), "x=y": 3}),
+        ("0 ||| a ||| WordScores= -1 -2 F0= -3 ||| -1.5", {}, -1.5, {"F0": -3, "WordPenalty0": -1}),
+        (
+            "0 ||| a ||| 0-0 R2L_0= -4 ||| F0= -3 ||| -1.5",
+            {},
+            -1.5,
+            {"F0": -3, "R2L-0": -4, "WordPenalty0": -1},
+        ),
+        (
+            "0 ||| a ||| lm_0=-2 x=y=3 ||| -4 ||| 0.5",
+            {},
+            -4,
+            {"lm-0": -2 * math.log(10), "x=y": 3, "WordPenalty0": -1},
+        ),
         (
             "H-7\t-0.75\tdo@@ or\nD-7\t-0.75\tdoor\nP-7\t-0.5 -1 -0.75",
             {"format": "fairseq-tokens"},
@@ -182,7 +201,7 @@ def test_scattered_lines_are_brought_together(tmp_path):
 
 
 def test_sparse_features_and_tuples_pass_through_json_and_back(tmp_path):
-    line = b"0 ||| a b ||| TM0= 1 2 x_y= 5.5 ||| 1 ||| tuples= x||a|b\n"
+    line = b"0 ||| a b ||| TM0= 1 2 w= -2 x_y= 5.5 ||| 1 ||| tuples= x||a|b\n"
     (tmp_path / "list").write_bytes(line)
     for out_format in ("jsonl", "moses"):
         write_nbest(read_nbest(tmp_path / "list"), written := BytesIO(), out_format)
@@ -193,7 +212,7 @@ def test_sparse_features_and_tuples_pass_through_json_and_back(tmp_path):
 def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
     rows = [f"{number} ||| a ||| Glue=1 ||| 0" for number in range(12_000)]
     nbest = read(tmp_path, {"list": [*rows, "x ||| a ||| PassThrough=2 ||| 0"]})
-    assert list(nbest.names) == ["Glue"]
+    assert list(nbest.names) == ["Glue", "WordPenalty0"]
     weights = Weights({"Glue": (0.5,), "PassThrough": (-3.0,), "Absent": (1.0,)})
     assert weights.scores(nbest)[-2:].tolist() == [0.5, -6]
     with pytest.raises(InputError, match="CSLM0, which the list lacks"):
@@ -210,6 +229,22 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
         ("0 ||| a ||| x=1 ||| 1\n0 ||| a ||| x=b ||| 1", {}, "list:2: has a feature that is not"),
         ("a\t-1\nb\t-2\nc\t-3", {}, "give manifest= or beam_size="),
         ("a\t-1\nb\t-2\nc\t-3", {"beam_size": 2}, "its 3 rows do not fill beams of 2"),
+        (
+            "u1\ta\t-1\nu1\tb\t-2",
+            {"beam_size": 2},
+            r"list:1: has 3 columns \('u1', 'a', '-1'\).*extra column",
+        ),
+        ("a\t-1\tu1\nb\t-2\tu1", {}, "list:1: has 3 columns"),
+        ("a\t-1\n" * 30 + "7\tb\t-2", {"beam_size": 1}, "list:31: has 3 columns"),
+        ("hyp\tlogp\na\t-1\nb\t-2", {}, "list:1: its first row, .*hyp.* is a header"),
+        ("0\t1\na\t-1.5\nb\t-2.5", {"beam_size": 3}, "is a header"),
+        ("hyp,logp\na,-1\nb,-2.5", {}, "seems to be CSV"),
+        ("a\t-1,5\nb\t-2,25", {}, "decimal commas"),
+        ("0 ||| a ||| x_y=1 x-y=2 ||| 1", {}, "'x_y' and 'x-y' would both be named x-y"),
+        ("0 ||| a ||| x_y=1 ||| 1\n" * 12_000 + "1 ||| a ||| x-y=1 ||| 1", {}, "would both be named"),
+        ("0 ||| a ||| x=1 y=1 x=2 ||| 1", {}, "the feature x occurs twice"),
+        ("0 ||| a ||| F0=-1 R_1= 2 R-1= 3 ||| 1", {}, "would both be named R-1"),
+        ('{"hypotheses": [{"text": "a", "score": -3e38}]}', {}, r"-3e\+38, too large .*1e\+13"),
         ("0 ||| a ||| ||| 1", {"beam_size": 2}, "is for nemo lists"),
         ("H-0\t-1\ta\nD-0\t-1\ta\nH-0\t-2\tb", {}, "2 H lines but 1 D"),
         ('{"u": {"hyp_1": {"text": "a"}}, "u": {}}', {}, "'u' occurs twice"),
@@ -258,7 +293,7 @@ def test_the_toolkits_own_files(shared_data):
     lists = {path.name: read_nbest(path) for path in (shared_data / "formats/nbest").glob("*.[nj]*")}
     assert len(lists) == 8
     aligned, scored = lists["marian-alignments.nbest"], lists["marian-word-scores.nbest"]
-    assert list(aligned.texts) == list(scored.texts) and list(aligned.names) == ["F0"]
+    assert list(aligned.texts) == list(scored.texts) and list(aligned.names) == ["F0", "WordPenalty0"]
     assert_allclose(aligned.features, scored.features, atol=1e-3)
     whisper = lists["hyporadise-common-voice.json.gz"]
     assert (len(whisper.ids), whisper.references[0]) == (2000, ["it was formed by floyd soileau"])

@@ -55,7 +55,11 @@ def rows_of(*windows):
         if entries := nbest.sparse:
             for row, number, value in zip(entries.rows, entries.numbers, entries.values, strict=True):
                 sparse[row][entries.names[number]] = value
-        dense = [{name: row[at].tolist() for name, at in nbest.names.items()} for row in nbest.features]
+        added = "WordPenalty0" if nbest.has_added_length and "WordPenalty0" not in nbest.edited else None
+        dense = [
+            {name: row[at].tolist() for name, at in nbest.names.items() if name != added}
+            for row in nbest.features
+        ]
         ids = np.repeat(nbest.ids, np.diff(nbest.offsets)).tolist()
         rows += zip(ids, nbest.texts, dense, sparse, nbest.totals.tolist(), strict=True)
     return rows
@@ -212,7 +216,6 @@ def test_files_as_people_save_them_equal_the_clean_one(saved, name, data, window
         (b"2 ||| a ||| LM0= 1 TM0= 1 2 ||| 1 2", "the total '1 2' is not a number"),
         (b"2 ||| caf\xe9 ||| LM0= 1 TM0= 1 2 ||| 0", "not UTF-8"),
         (b" ||| a ||| LM0= 1 TM0= 1 2 ||| 0", "is no sentence id"),
-        (codecs.BOM_UTF8 + b"2 ||| a ||| LM0= 1 TM0= 1 2 ||| 0", "is no sentence id"),
     ],
 )
 @pytest.mark.parametrize("window_bytes", [16, 1 << 20])
