@@ -32,7 +32,7 @@ LONGEST_LIST = 1_000_000  # hypotheses
 
 _UNKNOWN_IN_REFERENCE = "<<unk>>"
 _LONGEST_ID = 1000
-_LENGTH_TERM = re.compile(r"WordPenalty\d*|w")  # as Moses, old Moses, Joshua and cdec name it
+_LENGTH_TERM = re.compile(r"(WordPenalty|WordCount|Words)\d*|w")  # w is old Moses's
 _DENSE_NAME = re.compile(r"[^\s_|]+")
 
 
@@ -161,10 +161,7 @@ class NBest:
 
     def with_length_term(self) -> Self:
         """With a word count, unless it has one, so that tuning can offset a model's taste for short texts."""
-        if any(map(_LENGTH_TERM.fullmatch, self.names)):
-            return self
-        counted = self.with_features({WORD_PENALTY: 0.0 - word_counts(self.texts)})
-        return replace(counted, edited=self.edited, has_added_length=True)
+        return self if any(map(_LENGTH_TERM.fullmatch, self.names)) else self._with_word_penalty()
 
     def without_features(self, labels: Collection[str]) -> Self:
         kept = {name: range(at.start, at.stop) for name, at in self.names.items() if name not in labels}
@@ -198,15 +195,20 @@ class NBest:
         )
 
     def with_omitted(self, names: Iterable[str]) -> Self:
-        """With those of these features that it lacks only because they are zero here, or rare."""
-        missing = {name: np.zeros(len(self)) for name in names if self.omits_zeros and name not in self.names}
-        if WORD_PENALTY in missing:  # which is never omitted, but added to the lists that need it
-            missing[WORD_PENALTY] -= word_counts(self.texts)
+        """With those of these features that it lacks only because they are zero here, rare, or its length."""
+        lacking = [name for name in names if name not in self.names]
+        if WORD_PENALTY in lacking:  # reading gave it to another list, which had no other word count
+            return self._with_word_penalty().with_omitted(lacking)
+        missing = {name: np.zeros(len(self)) for name in lacking if self.omits_zeros}
         for number, label in enumerate(self.sparse.names if self.sparse else ()):
             if self.sparse and (name := label.removesuffix("_")) in missing:
                 entries = self.sparse.numbers == number
                 missing[name][self.sparse.rows[entries]] = self.sparse.values[entries]
         return replace(self.with_features(missing), edited=self.edited) if missing else self
+
+    def _with_word_penalty(self) -> Self:
+        counted = self.with_features({WORD_PENALTY: 0.0 - word_counts(self.texts)})
+        return replace(counted, edited=self.edited, has_added_length=True)
 
     def _rounded(self, name: str, column: np.ndarray) -> np.ndarray:
         values = np.asarray(column, np.float64)

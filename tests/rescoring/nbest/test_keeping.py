@@ -108,9 +108,14 @@ def test_every_list_has_a_length_term_which_weights_may_lack(read, content):
     assert Weights({"Mine0": (0.5,)}).scores(nbest).tolist() == [2]
 
 
-@pytest.mark.parametrize("features", ["WordPenalty0= -2", "w: -2", "WordPenalty=-0.87"])
+@pytest.mark.parametrize("features", ["WordPenalty0= -2", "w: -2", "WordPenalty=-0.87", "Words0= 2"])
 def test_a_decoders_own_length_term_is_enough(read, features):
     assert len(read(f"0 ||| lamp on ||| {features} ||| -1").names) == 1
+
+
+def test_weights_from_before_a_word_count_was_written_still_find_their_length_term(read):
+    weights = Weights({"WordPenalty0": (1.0,), "WordCount0": (0.25,)})
+    assert weights.scores(read("0 ||| lamp on ||| WordCount0= 2 ||| -1")).tolist() == [-1.5]
 
 
 def test_marians_lists_are_written_with_a_word_count_once(read):
