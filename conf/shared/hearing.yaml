@@ -1,4 +1,5 @@
 input_format: null # by default recognised: text, plf, slf, cn (Moses's networks) or mesh; or nbest, for a list
+ids: null          # whether each line of a text starts with its id; by default, told from the file
 plf_scores: null   # logs or probabilities; by default, told from the whole file
 lattice_scale: null # multiplies scores before they become posteriors; by default 1, and 1/lmscale for SLF
 acoustic_scale: null # the weight of acoustic scores beside the language model's, in SLF and Kaldi's lists

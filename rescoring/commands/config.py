@@ -81,6 +81,7 @@ class HearingKeys:
     acoustic_scale: float | None
     manifest: Path | None
     beam_size: int | None
+    ids: bool | None
 
     def hearing(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(HearingKeys)}

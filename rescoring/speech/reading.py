@@ -39,6 +39,7 @@ class Hearing:
     acoustic_scale: float | None = None  # of HTK lattices and Kaldi's lists, beside a language model at 1
     manifest: FilePath | None = None  # of NeMo's lists, like the next
     beam_size: int | None = None
+    ids: bool | None = None  # whether lines of text have them
 
     def __post_init__(self) -> None:
         for key, choices in (("input_format", FORMATS), ("plf_scores", plf.SCORES)):
