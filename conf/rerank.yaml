@@ -14,4 +14,4 @@ run: null          # or a folder from `cslm run`, whose models and weights are a
 source: null       # the source sentence of each list, if a model or feature of the run reads it
 mbr: false         # choose the highest expected BLEU (minimum Bayes risk), not the highest score
 mbr_scale: 10.0    # multiplies the scores before they become posteriors; higher is nearer to mbr=false
-ids: null          # start each line with its sentence id; by default, unless the ids are numbers
+ids: null          # start each line with its sentence id; by default, unless the ids are line numbers

@@ -6,7 +6,7 @@ from cslm.decisions import announce
 from rescoring.nbest import moses
 from rescoring.nbest.formats import jsonl
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.moses.extras import left_out, misread_text
+from rescoring.nbest.moses.extras import cannot_hold, left_out
 
 
 def write_nbest(nbest: NBest, file: IO[bytes], format: str = "moses", *, tell_losses: bool = True) -> None:
@@ -21,5 +21,5 @@ def write_nbest(nbest: NBest, file: IO[bytes], format: str = "moses", *, tell_lo
 
 
 def fitting_format(nbest: NBest) -> str:
-    """For a whole list, where no key chooses: Moses's, unless it was JSON Lines or its texts need that."""
-    return "jsonl" if nbest.format == "jsonl" or misread_text(nbest) is not None else "moses"
+    """For a whole list, where no key chooses: Moses's, unless it was JSON Lines or only that can hold it."""
+    return "jsonl" if nbest.format == "jsonl" or cannot_hold(nbest) else "moses"

@@ -100,9 +100,9 @@ def write_best(
         # Lists may count from 1, or be a part of a set; but fairseq counts from 0, and skips long inputs.
         first = 0 if toolkit in ("fairseq", "fairseq-tokens") else numbers[0]
         missing = numbers[-1] - first + 1 - len(set(numbers))
-        gap = f"{missing} of the sentences from {first} to {ids[-1]} have no list"
+        gap = f"there is no list for {missing} of the sentences from {first} to {ids[-1]}"
         if first == 0 and 0 < missing <= max(len(ids), _MOST_EMPTY_LINES) and len(set(numbers)) == len(ids):
-            announce(f"{gap}, so their lines are empty; ids=true writes ids instead")
+            announce(f"{gap}, so each of those gets an empty line; ids=true writes ids instead")
             by_number = dict(zip(numbers, lines, strict=True))
             lines = [by_number.get(number, "") for number in range(numbers[-1] + 1)]
         elif missing and with_ids is None:

@@ -38,7 +38,7 @@ def check_table(stream: Stream) -> None:
     if all_end_in(rb'[\t;]"?[+-]?\d+(,\d+)?"?') and any(re.search(rb'\d,\d+"?$', row) for row in later):
         fault = "its scores have decimal commas; write them with a point"
     elif b"\t" not in b"".join(later) and all_end_in(rb'[,;]\s*"?' + _SCORE + b'"?'):
-        fault = f"seems to be CSV, but {_ROWS}; save it with tabs, and with no header or other column"
+        fault = f"seems to be CSV, which is no list's format; {_ROWS}, with no header or other column"
     elif all_end_in(rb'\t"' + _SCORE + b'"'):
         fault = "its scores are in quotes; save it without quoting"
     elif all_end_in(rb"\t\s*" + _SCORE) and _is_header(first, later):
@@ -46,6 +46,13 @@ def check_table(stream: Stream) -> None:
         raise stream.error(number, fault)
     elif all(row.count(b"\t") > 1 and re.search(rb"\t" + _SCORE + rb"(\t|$)", row) for row in later):
         raise _extra_column(stream, number, first)
+    elif all(
+        row.count(b"\t") == 1 and re.fullmatch(rb"[^A-Za-z]*\d[^A-Za-z]*", row.partition(b"\t")[2])
+        for row in later
+    ):
+        for number, row in rows[: len(later) + 1]:
+            _score(stream, number, row)
+        return
     else:
         return
     raise stream.error(None, fault)
@@ -97,14 +104,14 @@ def _entries(manifest: FilePath) -> list[dict[str, Any]]:
 
 
 def _references(entry: dict[str, Any]) -> list[str]:
-    return [entry["text"].encode(errors="replace").decode()] if "text" in entry else []
+    return [entry["text"].encode(errors="replace").strip().decode()] if "text" in entry else []
 
 
 def _is_header(first: bytes, later: list[bytes]) -> bool:
     """Names, or the numbers that pandas gives to columns without any."""
     if first.split() == [b"0", b"1"]:
         return not later[0].rpartition(b"\t")[2].isdigit()
-    return not re.search(rb"\t\s*(" + _SCORE + rb"|-inf)$", first[-100:])
+    return bool(re.fullmatch(rb"(?i)(?!-?inf|nan)[\w\"' -]*[a-z][\w\"' ]*", first.rpartition(b"\t")[2][:100]))
 
 
 def _quotes_every_text(stream: Stream) -> bool:
@@ -117,19 +124,25 @@ def _sentence(
 ) -> Sentence:
     texts, scores = [], []
     for number, line in beam:
-        text, _, score = line.rpartition(b"\t")
+        text = line.rpartition(b"\t")[0]
         if b"\t" in text:
             raise _extra_column(stream, number, line)
-        try:
-            scores.append(float(score))
-        except ValueError:
-            raise stream.error(number, f"does not end in a score; {_ROWS}") from None
+        scores.append(_score(stream, number, line))
         # NeMo reads its rows with pandas, and pandas quotes a text that holds a quote.
         if (is_quoted or b'""' in text) and _QUOTED.fullmatch(text):
             text = text[1:-1].replace(b'""', b'"')
         texts.append(text.strip())
     place, others = f"{stream.path}:{beam[0][0]}", other_keys(entry, ("text",))
     return Sentence(place, str(utterance), texts, finite(scores), None, _references(entry), other_keys=others)
+
+
+def _score(stream: Stream, number: int, line: bytes) -> float:
+    cell = line.rpartition(b"\t")[2]
+    try:
+        return float(cell)
+    except ValueError:
+        shown = cell.decode(errors="replace")[-20:]
+        raise stream.error(number, f"ends in {shown!r}, not in a score such as -3.25; {_ROWS}") from None
 
 
 def _extra_column(stream: Stream, number: int, line: bytes) -> Exception:

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from rescoring.nbest.lists import TOOLKIT_LABEL, TUPLES_LABEL, NBest
+from rescoring.nbest.lists import DECIMALS, TOOLKIT_LABEL, TUPLES_LABEL, NBest
 from rescoring.nbest.moses.fields import holds_bar, plain_words
 from rescoring.nbest.moses.numbers import byte_spans
 from rescoring.nbest.options import REMEMBERED_TOOLKITS
 
 # A hypothesis's keys in JSON Lines: its text with factors and markers, and the fields after its total.
 TEXT_KEY, FIELDS_KEY = "moses_text", "moses_fields"
+
+_NEAR_TIE = 1e-2  # relative: rounding may make a tie of scores that are this close
 
 
 def as_keys(nbest: NBest, rows: slice) -> list[dict[str, Any]]:
@@ -59,14 +61,18 @@ def written_tails(nbest: NBest) -> list[Strings]:
     return tails
 
 
-def misread_text(nbest: NBest) -> str | None:
-    """The first text whose bars would be read back as the end of the field, as factors or as a marker."""
-    texts = written_texts(nbest)
-    if nbest.annotations or not holds_bar(*byte_spans(texts)):
-        return None
-    for text, written, read in zip(nbest.texts, texts, plain_words(texts), strict=True):
-        if "|||" in written or read.split() != text.split():
-            return written
+def cannot_hold(nbest: NBest) -> str | None:
+    """What would make the list rank or read otherwise once it is written afresh, in words."""
+    if (text := _misread_text(nbest)) is not None:
+        held = (
+            "'|||' in a hypothesis" if "|||" in text else "bars that read as factors or as a segment's marker"
+        )
+        return f"{held}, as in {text[:40]!r}"
+    best, rounded = (
+        nbest.totals[nbest.best(totals)] for totals in (nbest.totals, nbest.totals.round(DECIMALS))
+    )
+    if not np.allclose(best, rounded, rtol=_NEAR_TIE, atol=0):
+        return f"scores that differ only beyond {DECIMALS} decimals"
     return None
 
 
@@ -78,6 +84,17 @@ def left_out(nbest: NBest) -> str:
         if names := names - {TEXT_KEY, FIELDS_KEY}:
             lost.append(f"other keys ({', '.join(map(repr, sorted(names)[:5]))}{', ...' * (len(names) > 5)})")
     return " and ".join(lost)
+
+
+def _misread_text(nbest: NBest) -> str | None:
+    """The first text whose bars would be read back as the end of the field, as factors or as a marker."""
+    texts = written_texts(nbest)
+    if nbest.annotations or not holds_bar(*byte_spans(texts)):
+        return None
+    for text, written, read in zip(nbest.texts, texts, plain_words(texts), strict=True):
+        if "|||" in written or read.split() != text.split():
+            return written
+    return None
 
 
 def _other_keys(nbest: NBest) -> list[dict[str, Any]]:

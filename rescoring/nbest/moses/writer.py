@@ -11,7 +11,7 @@ from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
 from rescoring.nbest.lists import DECIMALS, WORD_PENALTY, NBest, SourceLines
-from rescoring.nbest.moses.extras import misread_text, written_tails, written_texts
+from rescoring.nbest.moses.extras import cannot_hold, written_tails, written_texts
 from rescoring.nbest.moses.numbers import ByteSpans, byte_spans, locate_column
 
 _PIECE = 1 << 20  # bytes of input written at once
@@ -52,11 +52,8 @@ def write(nbest: NBest, file: IO[bytes]) -> None:
 
 
 def _write_afresh(nbest: NBest, file: IO[bytes]) -> None:
-    if (text := misread_text(nbest)) is not None:
-        held = (
-            "'|||' in a hypothesis" if "|||" in text else "these bars, which mark factors or segments there"
-        )
-        raise InputError(f"{text[:40]!r}: Moses's format cannot hold {held}; give out_format=jsonl")
+    if fault := cannot_hold(nbest):
+        raise InputError(f"Moses's format cannot hold {fault}; give out_format=jsonl")
     heads = Strings.of(f"{sentence} ||| " for sentence in nbest.ids).take(row_numbers(nbest.offsets))
     bars = Strings.of([" |||"]).take(np.zeros(len(nbest), int))
     sparse, tails = _sparse_fields(nbest), written_tails(nbest)

@@ -239,6 +239,7 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
         ("hyp\tlogp\na\t-1\nb\t-2", {}, "list:1: its first row, .*hyp.* is a header"),
         ("0\t1\na\t-1.5\nb\t-2.5", {"beam_size": 3}, "is a header"),
         ("hyp,logp\na,-1\nb,-2.5", {}, "seems to be CSV"),
+        ("a\t\u22121.5\nb\t\u22122", {}, "list:1: ends in '\u22121.5', not in a score"),
         ("a\t-1,5\nb\t-2,25", {}, "decimal commas"),
         ("0 ||| a ||| x_y=1 x-y=2 ||| 1", {}, "'x_y' and 'x-y' would both be named x-y"),
         ("0 ||| a ||| x_y=1 ||| 1\n" * 12_000 + "1 ||| a ||| x-y=1 ||| 1", {}, "would both be named"),

@@ -72,6 +72,15 @@ def test_bars_that_moses_would_misread_are_refused(read, text):
     assert list(read(written(nbest, fitting_format(nbest))).texts) == ["plain", text]
 
 
+def test_scores_too_small_for_five_decimals_are_refused_if_the_ranking_needs_them(read):
+    def listed(*scores):
+        return read({"hypotheses": [{"text": "a", "score": score} for score in scores]})
+
+    with pytest.raises(InputError, match="beyond 5 decimals; give out_format=jsonl"):
+        written(listed(1e-9, 1e-7), "moses")
+    assert written(listed(-3.000002, -3.000001), "moses")
+
+
 @pytest.mark.parametrize("text", ["o n | o f f |", "on|off switch", "|3-", "|"])
 def test_harmless_bars_are_written(read, text):
     nbest = read([{"input": [text]}])
