@@ -1,1 +1,1 @@
-tokenize: none     # a sacrebleu tokeniser for hypotheses and references, such as 13a
+tokenize: null     # a sacrebleu tokeniser for hypotheses and references, or none; by default, 13a for raw text

@@ -1,2 +1,2 @@
-ignore_case: false # compare with the references in lower case
-ignore_punctuation: false # compare with the references without punctuation
+ignore_case: null  # compare with the references in lower case; by default, if one side is all in one case
+ignore_punctuation: null # compare with the references without punctuation; by default, if one side has none

@@ -14,28 +14,39 @@ from rescoring.figures import Figures
 
 @dataclass
 class ComparingKeys:
-    tokenize: str
-    ignore_case: bool
-    ignore_punctuation: bool
+    tokenize: str | None
+    ignore_case: bool | None
+    ignore_punctuation: bool | None
 
 
 @dataclass
-class Config(Common, ComparingKeys):
+class TranscriptKeys:
+    ignore_noise: bool | None
+    ignore_spaces: bool | None
+    alternations: bool | None
+
+
+@dataclass
+class Config(Common, ComparingKeys, TranscriptKeys):
     hyp: Path
     refs: Paths
     baseline: Path | None
-    join_subwords: bool
+    join_subwords: bool | None
+    unescape: bool | None
     ids: bool | None
     resamples: int
 
 
 def execute(config: Config) -> Figures:
     from rescoring.metrics import comparison_table, score_table
+    from rescoring.metrics.catalogue import METRICS
+    from rescoring.metrics.evaluation import SIGNATURES
 
     figures = called(rescoring.evaluate, config)
     if config.baseline is None:
         print_table(*score_table(figures, figures["intervals"]))
     else:
         print_table(*comparison_table(figures["significance"]))
-    print("BLEU signature:", figures["signature"])
+    for name, key in SIGNATURES.items():
+        print(METRICS[name].label, "signature:", figures[key])
     return figures

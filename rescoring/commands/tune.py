@@ -10,13 +10,13 @@ from typing import Any
 import rescoring
 from rescoring.commands.config import Common, Paths, ReadingKeys, called
 from rescoring.commands.display import beside, print_table
-from rescoring.commands.evaluate import ComparingKeys
+from rescoring.commands.evaluate import ComparingKeys, TranscriptKeys
 from rescoring.figures import Figures
 
 
 @dataclass
 class TuningKeys(ComparingKeys):
-    metric: str
+    metric: str | None
     method: str
     restarts: int
     stabilize: bool
@@ -29,20 +29,21 @@ class TuningKeys(ComparingKeys):
 
 
 @dataclass
-class Config(Common, TuningKeys, ReadingKeys):
+class Config(Common, TuningKeys, TranscriptKeys, ReadingKeys):
     nbest: Paths
     refs: Paths
     out: Path
     init: Path | None
     manifest: Path | None
-    join_subwords: bool
+    join_subwords: bool | None
+    unescape: bool | None
 
 
 def execute(config: Config) -> Figures:
     from rescoring.metrics import metric_named
 
     figures = called(rescoring.tune, config)
-    metric = metric_named(config.metric)
+    metric = metric_named(figures["metric"])
     scores = {"first pass": figures["first_pass"], "tuned": figures["tuned"]}
     with beside([config.out]):
         print_table(

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rescoring.metrics.matches import clipped_matches, ngram_totals
-from rescoring.metrics.metric import Metric
+from rescoring.metrics.metric import Metric, stand_in_references
+from rescoring.metrics.references import References
 from rescoring.metrics.words import Unit, Words
 
 ORDER = 4
@@ -30,6 +31,13 @@ class Bleu(Metric):
         precision = (matches.prod(axis=0) / np.maximum(ngrams.prod(axis=0), 1)) ** (1 / ORDER)
         brevity = np.exp(np.minimum(0, 1 - columns[REFERENCE_LENGTH] / np.maximum(columns[LENGTH], 1)))
         return 100 * brevity * precision * is_defined
+
+    def _signature_fields(self, references: References) -> list[str]:
+        from sacrebleu.metrics.bleu import BLEU
+
+        tokenize, lowercase = self._own.tokenize or "none", bool(self._own.ignore_case)
+        theirs = BLEU(tokenize=tokenize, lowercase=lowercase, references=stand_in_references(references))
+        return [str(theirs.get_signature())]
 
 
 def _closest_lengths(hypotheses: Words, references: Words) -> np.ndarray:

@@ -12,7 +12,9 @@ _KINDS: tuple[type[Metric], ...] = (Bleu, Nist, Chrf, MultiReferenceWer, MultiRe
 METRICS = {kind.name: kind for kind in _KINDS}
 
 
-def metric_named(name: str, conventions: Conventions = EXACT) -> Metric:
+def metric_named(name: str | None, conventions: Conventions = EXACT) -> Metric:
+    """Without a name, BLEU. Where there is a list to look at, `tuning_metric` chooses better."""
+    name = Bleu.name if name is None else name
     check_choice("metric", name.lower(), METRICS)
     return METRICS[name.lower()](conventions)
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rescoring.metrics.matches import clipped_matches, ngram_totals
-from rescoring.metrics.metric import Metric
+from rescoring.metrics.metric import Metric, stand_in_references
+from rescoring.metrics.references import References
 from rescoring.metrics.words import Unit, Words
 
 ORDER = 6
@@ -33,6 +34,12 @@ class Chrf(Metric):
         precision = _ratio(matches, proposed).sum(axis=0) / orders
         recall = _ratio(matches, wanted).sum(axis=0) / orders
         return 100 * _ratio((1 + BETA**2) * precision * recall, BETA**2 * precision + recall)
+
+    def _signature_fields(self, references: References) -> list[str]:
+        from sacrebleu.metrics.chrf import CHRF
+
+        theirs = CHRF(lowercase=bool(self._own.ignore_case), references=stand_in_references(references))
+        return [str(theirs.get_signature())]
 
 
 def _against(hypotheses: Words, references: Words) -> np.ndarray:

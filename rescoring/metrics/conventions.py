@@ -1,4 +1,4 @@
-"""What counts as the same word: the tokeniser, case and punctuation."""
+"""What counts as the same word: the tokeniser, case, punctuation, and the marks of other tools."""
 
 import re
 import unicodedata
@@ -12,10 +12,35 @@ _ESCAPED_PUNCTUATION = re.compile("&(?:apos|quot|amp|#91|#93);")  # as Moses's t
 
 @dataclass(frozen=True)
 class Conventions:
-    tokenize: str = "none"  # one of sacrebleu's tokenisers
-    ignore_case: bool = False
-    ignore_punctuation: bool = False
-    join_subwords: bool = False
+    """The keys of these names. `settle` fills in those that are None; until then they count as off."""
+
+    tokenize: str | None = None  # one of sacrebleu's tokenisers
+    ignore_case: bool | None = None
+    ignore_punctuation: bool | None = None
+    join_subwords: bool | None = None
+    unescape: bool | None = None
+    ignore_noise: bool | None = None
+    ignore_spaces: bool | None = None  # in CER
+    alternations: bool | None = None  # sclite's, in the references
+
+    # No key sets the rest: they are details of what `settle` decides.
+    detokenize: bool = False
+    keeps_word_punctuation: bool = False  # so ignoring punctuation leaves "it's" different from "its"
+    of_error_rates: "Conventions | None" = None  # where the field counts errors in other words than BLEU's
+
+    def signature_fields(self) -> list[str]:
+        """What sacrebleu's signatures have no field for."""
+        fields = {
+            "punct:ignored-around-words" if self.keeps_word_punctuation else "punct:ignored": (
+                self.ignore_punctuation
+            ),
+            "subwords:joined": self.join_subwords,
+            "escapes:undone": self.unescape,
+            "detok:yes": self.detokenize,
+            "noise:ignored": self.ignore_noise,
+            "alternations:sclite": self.alternations,
+        }
+        return [field for field, applies in fields.items() if applies]
 
 
 EXACT = Conventions()

@@ -4,9 +4,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.edits import edit_distances
 from rescoring.metrics.matches import clipped_matches
 from rescoring.metrics.metric import Metric
+from rescoring.metrics.references import References
 from rescoring.metrics.words import Unit, Words
 
 ERRORS, REFERENCE_LENGTH = range(2)
@@ -33,6 +35,14 @@ class ErrorRate(Metric):
     def scores(self, sums: np.ndarray) -> np.ndarray:
         return 100 * sums[:, ERRORS] / np.maximum(sums[:, REFERENCE_LENGTH], 1)
 
+    def _own_conventions(self, conventions: Conventions) -> Conventions:
+        return conventions.of_error_rates or conventions
+
+    def _with_omitted(self, statistics: np.ndarray, omitted: np.ndarray) -> np.ndarray:
+        if self.unit is Unit.ASCII_SPACED_WORD:
+            statistics[:, REFERENCE_LENGTH] += omitted
+        return statistics
+
 
 class Wer(ErrorRate):
     name, label = "wer", "WER"
@@ -41,6 +51,10 @@ class Wer(ErrorRate):
 class Cer(ErrorRate):
     name, label = "cer", "CER"
     unit = Unit.CHARACTER_OR_SPACE
+
+    def _signature_fields(self, references: References) -> list[str]:
+        count, case, _ = super()._signature_fields(references)  # no tokeniser is used
+        return [count, case, f"space:{'no' if self._own.ignore_spaces else 'yes'}"]
 
 
 class MultiReferenceWer(ErrorRate):

@@ -1,12 +1,14 @@
 """What tuning, oracles and evaluation need of a metric."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from itertools import zip_longest
+from typing import Any, ClassVar
 
 import numpy as np
 
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
+from rescoring.metrics.alternations import resolved
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References
 from rescoring.metrics.words import Splitter, Unit, Words
@@ -25,7 +27,9 @@ class Metric(ABC):
     unit: ClassVar[Unit] = Unit.ASCII_SPACED_WORD
 
     def __init__(self, conventions: Conventions) -> None:
-        self._splitter = Splitter(conventions, self.unit)
+        self.conventions = conventions  # of every metric in the job
+        self._own = self._own_conventions(conventions)
+        self._splitter = Splitter(self._own, self.unit)
 
     @abstractmethod
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:
@@ -46,9 +50,18 @@ class Metric(ABC):
         _, numbers = texts.distinct()
         _, rows, places = np.unique(sentences * len(texts) + numbers, return_index=True, return_inverse=True)
         groups = np.searchsorted(sentences[rows], np.arange(len(offsets)))
+        texts, omitted = texts.take(rows), np.zeros(len(rows))
+        if self._own.alternations:
+            aligning = Splitter(self._own, Unit.ASCII_SPACED_WORD)
+            groups, references, omitted = resolved(texts, groups, references, aligning)
         ids: dict[str, int] = {}
         reference_words = self._splitter.split(references.texts, references.offsets, ids)
-        return self.count(self._splitter.split(texts.take(rows), groups, ids), reference_words)[places]
+        statistics = self.count(self._splitter.split(texts, groups, ids), reference_words)
+        return self._with_omitted(statistics, omitted)[places]
+
+    def signature(self, references: References) -> str:
+        """All that is needed to get the same score again, in the manner of sacrebleu."""
+        return "|".join([*self._signature_fields(references), *self._own.signature_fields()])
 
     def score(self, summed: np.ndarray) -> float:
         """The corpus score."""
@@ -57,3 +70,23 @@ class Metric(ABC):
     def merits(self, sums: np.ndarray) -> np.ndarray:
         """The scores, signed so that higher is better."""
         return self.scores(sums) if self.higher_is_better else -self.scores(sums)
+
+    def _own_conventions(self, conventions: Conventions) -> Conventions:
+        return conventions
+
+    def _with_omitted(self, statistics: np.ndarray, omitted: np.ndarray) -> np.ndarray:
+        """Given how many optional words of its reference each hypothesis leaves out."""
+        return statistics
+
+    def _signature_fields(self, references: References) -> list[str]:
+        counts = np.unique(np.diff(references.offsets))
+        return [
+            f"nrefs:{counts[0] if len(counts) == 1 else 'var'}",
+            f"case:{'lc' if self._own.ignore_case else 'mixed'}",
+            f"tok:{self._own.tokenize or 'none'}",
+        ]
+
+
+def stand_in_references(references: References) -> list[tuple[Any, ...]]:
+    """For sacrebleu, which learns the number of references only by reading some. None is an absent one."""
+    return list(zip_longest(*(["a"] * count for count in np.unique(np.diff(references.offsets)))))

@@ -3,6 +3,7 @@
 Python sees each distinct word once and says which units it stands for. A kernel does the running text.
 """
 
+from collections.abc import Callable
 from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple
@@ -12,9 +13,15 @@ import numpy as np
 from cslm.arrays.jit import kernel
 from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
-from cslm.text import Text
-from cslm.units import joined_subwords
 from rescoring.metrics.conventions import Conventions, tokenizer_named, without_punctuation
+from rescoring.metrics.spelling import (
+    composed,
+    detokenized,
+    spoken_words,
+    unescaped,
+    whole_words,
+    without_noise,
+)
 
 _WORDWISE_TOKENIZERS = ("13a", "char")  # the others may split a word differently at the end of a text
 _NO_SEPARATOR = -1
@@ -63,21 +70,40 @@ class Splitter:
     """Turns texts into units. Unlike a language model's words, these have no markers: <s> is just a word."""
 
     def __init__(self, conventions: Conventions, unit: Unit) -> None:
+        if unit is Unit.CHARACTER_OR_SPACE and conventions.ignore_spaces:
+            unit = Unit.CHARACTER
         self._conventions, self._unit = conventions, unit
         self._into_characters = unit in (Unit.CHARACTER, Unit.CHARACTER_OR_SPACE)
-        tokenizer = None if conventions.tokenize == "none" else tokenizer_named(conventions.tokenize)
+        name = conventions.tokenize or "none"
+        tokenizer = None if name == "none" else tokenizer_named(name)
         if self._into_characters:  # a tokeniser would add spaces and undo escapes
             tokenizer = None
-        is_wordwise = conventions.tokenize in _WORDWISE_TOKENIZERS
-        self._word_tokenizer = tokenizer if is_wordwise else None
-        self._text_tokenizer = None if is_wordwise else tokenizer
+        self._word_tokenizer = tokenizer if name in _WORDWISE_TOKENIZERS else None
+        self._text_tokenizer = None if name in _WORDWISE_TOKENIZERS else tokenizer
+
+        steps: list[tuple[object, Callable[[str], str]]] = [
+            (conventions.join_subwords, whole_words),
+            (True, composed),
+            (conventions.unescape, unescaped),
+            (conventions.ignore_noise, without_noise),
+            (conventions.detokenize, detokenized),
+            (conventions.ignore_case, str.lower),
+        ]
+        self._steps = [step for applies, step in steps if applies]
+        # Unless a step looks beyond one word, they all run once for each distinct word.
+        self._respells_texts = any(
+            [
+                conventions.join_subwords,
+                conventions.ignore_noise,
+                conventions.detokenize,
+                self._text_tokenizer,
+            ]
+        )
 
     def split(self, texts: Strings, groups: np.ndarray, ids: dict[str, int]) -> Words:
         """`ids` numbers the units and gains the new ones, so that two calls can share it."""
-        if self._conventions.join_subwords:
-            texts = Strings.of(map(joined_subwords, Text.of(texts)))
-        if self._text_tokenizer:
-            texts = Strings.of(self._text_tokenizer(self._folded(text).rstrip()) for text in texts)
+        if self._respells_texts:
+            texts = Strings.of(map(self._respelled, texts))
         starts, ends, offsets = word_spans(texts.data, texts.starts, texts.ends)
         spellings, words = Strings(texts.data, starts, ends).distinct()
         units = [self._units(word) for word in spellings]
@@ -86,19 +112,30 @@ class Splitter:
         separator = ids.setdefault(" ", len(ids)) if self._unit is Unit.CHARACTER_OR_SPACE else _NO_SEPARATOR
         return Words(*_spell_out(words, offsets, unit_ids, unit_offsets, separator), groups)
 
-    def _folded(self, text: str) -> str:
-        return text.lower() if self._conventions.ignore_case else text
+    def _respelled(self, text: str) -> str:
+        for step in self._steps:
+            text = step(text)
+        return self._text_tokenizer(text.rstrip()) if self._text_tokenizer else text
 
     def _units(self, word: str) -> list[str]:
-        if not self._text_tokenizer:
-            word = self._folded(word)
+        if not self._respells_texts:
+            word = self._respelled(word)
         if self._word_tokenizer:
             pieces = self._word_tokenizer(word).split()
         else:
             pieces = word.split() if self._unit in (Unit.WORD, Unit.CHARACTER) else [word]
-        if self._conventions.ignore_punctuation:
+        if self._conventions.keeps_word_punctuation:
+            pieces = [spoken for piece in pieces for spoken in spoken_words(piece)]
+        elif self._conventions.ignore_punctuation:
             pieces = [piece for piece in map(without_punctuation, pieces) if piece]
+        if self._unit is Unit.CHARACTER_OR_SPACE:
+            return list(" ".join(pieces))
         return list("".join(pieces)) if self._into_characters else pieces
+
+
+def distinct_words(texts: Strings) -> Strings:
+    starts, ends, _ = word_spans(texts.data, texts.starts, texts.ends)
+    return Strings(texts.data, starts, ends).distinct()[0]
 
 
 @kernel

@@ -12,20 +12,37 @@ def evaluate(
     refs: Files,
     *,
     baseline: FilePath | None = None,
-    tokenize: str = "none",
-    ignore_case: bool = False,
-    ignore_punctuation: bool = False,
-    join_subwords: bool = False,
+    tokenize: str | None = None,
+    ignore_case: bool | None = None,
+    ignore_punctuation: bool | None = None,
+    join_subwords: bool | None = None,
+    unescape: bool | None = None,
+    ignore_noise: bool | None = None,
+    ignore_spaces: bool | None = None,
+    alternations: bool | None = None,
     ids: bool | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Figures:
-    """Every metric's score and interval for a file with one hypothesis a line, and its gain on a baseline."""
+    """Every metric's score and interval for a file with one hypothesis a line, and its gain on a baseline.
+
+    The keywords from `tokenize` to `alternations` are told from the files where they are None.
+    """
+    keys = metrics.Conventions(
+        tokenize,
+        ignore_case,
+        ignore_punctuation,
+        join_subwords,
+        unescape,
+        ignore_noise,
+        ignore_spaces,
+        alternations,
+    )
     outputs, references = read_outputs([hyp] if baseline is None else [hyp, baseline], refs, ids)
     return metrics.evaluate(
         outputs[0],
         references,
-        metrics.Conventions(tokenize, ignore_case, ignore_punctuation, join_subwords),
+        metrics.settle(keys, *((texts, references) for texts in outputs)),
         baseline=None if baseline is None else outputs[1],
         seed=seed,
         resamples=resamples,

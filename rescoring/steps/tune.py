@@ -5,7 +5,7 @@ import numpy as np
 from cslm.disk.files import FilePath, Files, paths_of
 from rescoring import tuning
 from rescoring.figures import Figures
-from rescoring.metrics import Conventions, metric_named
+from rescoring.metrics import Conventions, metric_named, tuning_metric
 from rescoring.metrics.references import needed_references
 from rescoring.nbest.options import Reading
 
@@ -16,14 +16,18 @@ def tune(
     out: FilePath,
     *,
     init: FilePath | None = None,
-    metric: str = "bleu",
+    metric: str | None = None,
     method: str = "mert",
     restarts: int = 20,
     stabilize: bool = True,
-    tokenize: str = "none",
-    ignore_case: bool = False,
-    ignore_punctuation: bool = False,
-    join_subwords: bool = False,
+    tokenize: str | None = None,
+    ignore_case: bool | None = None,
+    ignore_punctuation: bool | None = None,
+    join_subwords: bool | None = None,
+    unescape: bool | None = None,
+    ignore_noise: bool | None = None,
+    ignore_spaces: bool | None = None,
+    alternations: bool | None = None,
     format: str | None = None,
     manifest: FilePath | None = None,
     beam_size: int | None = None,
@@ -34,13 +38,25 @@ def tune(
     """Write the weights under which the list's best hypotheses score best against the references.
 
     Several lists, from decoder runs over the same sentences, are pooled. `refs=None` takes the list's own.
+    `metric`, and the keywords from `tokenize` to `alternations`, are told from the data where they are None.
     """
-    target = metric_named(metric, Conventions(tokenize, ignore_case, ignore_punctuation, join_subwords))
-    tuner = tuning.Tuner(target, tuning.Search(method, restarts, seed, threads, stabilize))
+    keys = Conventions(
+        tokenize,
+        ignore_case,
+        ignore_punctuation,
+        join_subwords,
+        unescape,
+        ignore_noise,
+        ignore_spaces,
+        alternations,
+    )
+    metric_named(metric, keys)  # so that a wrong name does not wait for the lists to be read
+    search = tuning.Search(method, restarts, seed, threads, stabilize)
     start = None if init is None else tuning.read_weights(init)
     lists = tuning.read_pool(paths_of(nbest), Reading(format, manifest, beam_size, acoustic_scale))
     references = needed_references(lists, refs, "refs")
-    weights = tuner.weights(lists, references, start)
+    target = tuning_metric(metric, keys, lists, references)
+    weights = tuning.Tuner(target, search).weights(lists, references, start)
     weights.save(out)
 
     def corpus_score(scores: np.ndarray) -> float:
@@ -49,6 +65,7 @@ def tune(
 
     return {
         "metric": target.name,
+        "signature": target.signature(references),
         "first_pass": corpus_score(lists.totals),
         "tuned": corpus_score(weights.scores(lists)),
         "weights": weights.dense,

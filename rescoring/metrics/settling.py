@@ -1,0 +1,208 @@
+"""Decides, from hypotheses and their references, the conventions that no key has decided.
+
+Each decision looks at the text as the earlier ones leave it. What one pair needs is done for all, so that a
+system and its baseline, or dev and test, are scored alike.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from cslm.arrays.strings import Strings
+from cslm.decisions import announce
+from cslm.units import ESCAPE
+from rescoring.metrics.alternations import ALTERNATION, OPTIONAL_WORD, without_markup
+from rescoring.metrics.conventions import Conventions
+from rescoring.metrics.references import References
+from rescoring.metrics.spelling import (
+    NOISE_TAG,
+    WORD_PIECE,
+    composed,
+    unescaped,
+    whole_words,
+    without_noise,
+)
+from rescoring.metrics.styles import FINAL_PUNCTUATION, PUNCTUATION, Style
+from rescoring.metrics.words import distinct_words
+
+_SUBWORD = re.compile(rf"[^\s@]@@(?!\S)|(?<!\S)\u2581|{WORD_PIECE.pattern}")
+_LEAST_WITH_SUBWORDS = 0.02  # of the sentences
+_KNOWN_NOISE = re.compile(
+    r"nois|laugh|cough|breath|music|applau|inaudib|unintellig|smack|sneez|hesitat|blank|\+\+|<\|"
+    r"|\b(?:sil|silence|sp|spn|nsn|eps|sigh|pause|click|throat|uh|um|sos|eos|pad)\b",
+    re.IGNORECASE,
+)
+_SEGMENTATION_RATIO = 1.25  # mean word lengths further apart than this come from different segmenters
+
+
+def settle(keys: Conventions, *pairs: tuple[Strings, References]) -> Conventions:
+    """The keys with every None decided. Each pair is a file's or a list's hypotheses, and their references.
+
+    Each guess that changes how text is compared is announced.
+    """
+    sides = _Sides(pairs)
+    sides.respell(composed)
+    join_subwords = _decided("join_subwords", keys.join_subwords, _subwords(sides))
+    if join_subwords:
+        sides.respell(whole_words)
+    unescape = _decided("unescape", keys.unescape, _escapes(sides))
+    if unescape:
+        sides.respell(unescaped)
+    alternations = _decided("alternations", keys.alternations, _alternations(sides))
+    if alternations:
+        sides.respell(without_markup)
+    ignore_noise = _decided("ignore_noise", keys.ignore_noise, _noise(sides))
+    if ignore_noise:
+        sides.respell(without_noise)
+    ignore_punctuation = _decided("ignore_punctuation", keys.ignore_punctuation, _punctuation(sides))
+    settled = replace(
+        keys,
+        join_subwords=join_subwords,
+        unescape=unescape,
+        alternations=alternations,
+        ignore_noise=ignore_noise,
+        ignore_punctuation=ignore_punctuation,
+        ignore_case=_decided("ignore_case", keys.ignore_case, _case(sides)),
+        ignore_spaces=_decided("ignore_spaces", keys.ignore_spaces, _spaces(sides)),
+    )
+    if keys.ignore_punctuation is None and ignore_punctuation:
+        settled = replace(settled, keeps_word_punctuation=not _has_lost_apostrophes(sides))
+    if keys.tokenize is None:
+        settled = _with_tokenizer(settled, sides)
+    if keys.ignore_noise is None and ignore_noise and not any(s.is_unpunctuated for _, s, _ in sides):
+        # In prose, a published BLEU counts a "[Music]" like any other words.
+        settled = replace(settled, ignore_noise=False, of_error_rates=settled.of_error_rates or settled)
+    return settled
+
+
+class _Sides:
+    def __init__(self, pairs: tuple[tuple[Strings, References], ...]) -> None:
+        self.texts = [(hypotheses, references.texts) for hypotheses, references in pairs]
+        self.styles = [(Style.of(hypotheses), Style.of(references)) for hypotheses, references in self.texts]
+
+    def __iter__(self) -> Iterator[tuple[str, Style, Style]]:
+        """Each side's name and style, and the style of the side that it is compared with."""
+        for hypotheses, references in self.styles:
+            yield "references", references, hypotheses
+            yield "hypotheses", hypotheses, references
+
+    def respell(self, change: Callable[[str], str]) -> None:
+        def changed(style: Style) -> Style:
+            return Style([text for text in map(change, style.sentences) if text.strip()])
+
+        self.styles = [(changed(hypotheses), changed(references)) for hypotheses, references in self.styles]
+
+
+def _decided(key: str, given: bool | None, reasons: Iterator[str]) -> bool:
+    """The reasons are looked for only if the key is not given, and the first one is enough."""
+    if given is not None:
+        return given
+    if reason := next(reasons, None):
+        announce(f"{reason}; {key}=false turns this off")
+    return reason is not None
+
+
+def _subwords(sides: _Sides) -> Iterator[str]:
+    for name, style, _ in sides:
+        if style.share(_SUBWORD) >= _LEAST_WITH_SUBWORDS:
+            yield f"the {name} are in subword pieces, so the metrics join them into words"
+
+
+def _escapes(sides: _Sides) -> Iterator[str]:
+    for name, style, other in sides:
+        ours, theirs = (Counter(match[0] for match in ESCAPE.finditer(each.text)) for each in (style, other))
+        our_rest, their_rest = (ESCAPE.sub("", each.text) for each in (style, other))
+        is_one_sided = not theirs and other.lacks(ESCAPE, style)
+        for escape, count in ours.most_common():
+            is_habit = count > our_rest.count(unescaped(escape))
+            if is_habit and (is_one_sided or their_rest.count(unescaped(escape)) > theirs[escape]):
+                yield f"only the {name} have Moses's escapes, such as {escape}, so the metrics undo them"
+
+
+def _alternations(sides: _Sides) -> Iterator[str]:
+    for (_, references), (hypotheses, style) in zip(sides.texts, sides.styles, strict=True):
+        # In prose, and where the hypotheses have them too, brackets are only brackets.
+        text = "\n".join(references)
+        found = None if ALTERNATION.search(hypotheses.text) else ALTERNATION.search(text)
+        if not found and style.is_unpunctuated and not OPTIONAL_WORD.search(hypotheses.text):
+            found = OPTIONAL_WORD.search(text)
+        if found:
+            yield f"the references have sclite's markup, such as {found[0]}, so any of its choices is right"
+
+
+def _noise(sides: _Sides) -> Iterator[str]:
+    for texts, styles in zip(sides.texts, sides.styles, strict=True):
+        # A rare tag may be missing from the sample, and a tag of several words from the vocabulary.
+        hypothesis_tags, reference_tags = (
+            set(NOISE_TAG.findall("\n".join([style.text, *distinct_words(each)])))
+            for each, style in zip(texts, styles, strict=True)
+        )
+        tags = set(filter(_KNOWN_NOISE.search, hypothesis_tags | reference_tags))
+        # Others may be markup or placeholders, such as <num>; but those would be on both sides.
+        if not tags and any(style.is_unpunctuated for style in styles):
+            tags = set() if hypothesis_tags and reference_tags else hypothesis_tags | reference_tags
+        if tags:
+            yield f"there are noise tags, such as {min(tags)}, so the error rates leave them out"
+
+
+def _punctuation(sides: _Sides) -> Iterator[str]:
+    for name, style, other in sides:
+        if style.lacks(PUNCTUATION, other) or (
+            other.share(FINAL_PUNCTUATION) > 0.5
+            and style.lacks(FINAL_PUNCTUATION, other)  # but for "u. s."
+            and style.share(re.compile("[,?!]")) == 0
+        ):
+            yield f"the {name} have no punctuation, so the metrics ignore it on both sides"
+
+
+def _has_lost_apostrophes(sides: _Sides) -> bool:
+    """Whether one side writes "dont" for the other's "don't". One "its" for "it's" may be a true error."""
+    for _, style, other in sides:
+        if not re.search("['\u2019]", style.text):
+            words = set(re.findall(r"\w+", style.text.lower()))
+            contractions = set(re.findall(r"(\w+)['\u2019](\w+)", other.text.lower()))
+            lost = [ending for stem, ending in contractions if stem + ending in words]
+            if len(lost) > 2 or "t" in lost:
+                return True
+    return False
+
+
+def _case(sides: _Sides) -> Iterator[str]:
+    for name, style, other in sides:
+        if style.lacks_a_case(other):
+            yield f"the {name} are all in one case, so the metrics ignore case"
+
+
+def _spaces(sides: _Sides) -> Iterator[str]:
+    if any(references.has_unspaced_script for _, references in sides.styles):
+        yield "the references are in a script without spaces, so CER leaves spaces out"
+
+
+def _with_tokenizer(settled: Conventions, sides: _Sides) -> Conventions:
+    def chosen(name: str, reason: str, detokenize: bool = False) -> Conventions:
+        announce(f"{reason}; tokenize=none takes the words as they are")
+        return replace(settled, tokenize=name, detokenize=detokenize)
+
+    as_they_are = replace(settled, tokenize="none")
+    if unspaced := [styles for styles in sides.styles if styles[1].has_unspaced_script]:
+        if all(_are_segmented_alike(*styles) for styles in unspaced):
+            return as_they_are
+        name = "zh" if unspaced[0][1].is_chinese else "char"
+        return chosen(name, f"spaces do not show the words of both sides, so the metrics use tokenize={name}")
+    is_punctuated = not settled.ignore_punctuation
+    for name, style, other in sides:
+        if style.splits_words(other) or (is_punctuated and style.is_tokenized and other.is_raw):
+            reason = f"only the {name} are tokenised, so the metrics detokenise them"
+            if is_punctuated:
+                return chosen("13a", f"{reason}, and use tokenize=13a on both sides", detokenize=True)
+            return chosen("none", reason, detokenize=True)
+    if is_punctuated and any(style.is_raw for _, style, _ in sides):
+        raw = chosen("13a", "punctuation is attached to words, so BLEU and NIST use tokenize=13a")
+        return replace(raw, of_error_rates=as_they_are)  # as jiwer and sclite count them
+    return as_they_are
+
+
+def _are_segmented_alike(hypotheses: Style, references: Style) -> bool:
+    shorter, longer = sorted(style.mean_word_length for style in (hypotheses, references))
+    return hypotheses.is_segmented and references.is_segmented and longer <= _SEGMENTATION_RATIO * shorter

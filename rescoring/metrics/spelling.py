@@ -1,0 +1,64 @@
+"""Ways to undo what a toolkit did to a text, so that hypotheses and references are spelled alike."""
+
+import re
+import unicodedata
+
+from cslm.units import ESCAPE, Units, joined_subwords
+
+# <sil>, [door slams], {breath}, Sphinx's ++UM++ and Kaldi's !SIL. An <unk> stands for a word, so it is none.
+NOISE_TAG = re.compile(
+    r"(?<![a-z0-9<])(?!.unk\b)"
+    r"(?:<[/|]?[a-z][\w/|.-]*>|\[ ?[a-z_][\w -]{0,40}\]|\{[a-z][\w-]*\}|\+\+[a-z_]+\+\+|!sil\b)(?![a-z0-9])",
+    re.ASCII | re.IGNORECASE,
+)
+WORD_PIECE = re.compile(r"(?<=\S) ##(?=\w)")  # BERT's mark
+
+# Where tokenisers cut a word: "it 's", "do n't", "l' eau", Moses's "well @-@ known", and a curly apostrophe.
+SPLIT_WORD = re.compile(
+    r"(?<=\w) (?=(?:['\u2019](?:s|t|m|d|ll|re|ve|clock|am)|n['\u2019]t)\b)"
+    r"|\b((?:[cdjlmnstv]|\w*qu|\w{0,3}ll|un|quest|dov|com|cos|aujourd)['\u2019]) (?=[aeiouyhàâéèêîôœ])"
+    r"|(?<=\w) @(-)@ (?=\w)"
+    r"|(?<=\w) (\u2019) (?=\w)",
+    re.IGNORECASE,
+)
+_QUOTATION = re.compile(r"""(?<!\w)(["']) ((?:(?! \1).)+) \1(?!\w)""")
+_SPACE_AT_MARK = re.compile(r" (?=[,.;:?!%)\]”»…،؛؟।](?!\w))|(?<=[(\[$£¿¡“„«]) ")
+
+_WORDLIKE_MARKS = "%&#@"  # Unicode calls them punctuation, but they are read aloud
+_BETWEEN_WORDS = re.compile(
+    r"--+|\.\.+|[—…\u3001-\u3003\u3008-\u3011\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
+)
+_UNESCAPING = Units(unescape=True)
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def whole_words(text: str) -> str:
+    """Without the marks of BPE, SentencePiece or WordPiece."""
+    text = joined_subwords(" ".join(filter(None, text.split(" "))))
+    return WORD_PIECE.sub("", text) if "##" in text else text
+
+
+def unescaped(text: str) -> str:
+    return ESCAPE.sub(lambda match: _UNESCAPING.spelling(match[0]), text)
+
+
+def without_noise(text: str) -> str:
+    return NOISE_TAG.sub(" ", text)
+
+
+def detokenized(text: str) -> str:
+    """Both sides go through this, so it needs no language: what it gets wrong, it gets wrong in both."""
+    text = SPLIT_WORD.sub(r"\1\2\3", text)
+    return _SPACE_AT_MARK.sub("", _QUOTATION.sub(r"\1\2\1", text))
+
+
+def spoken_words(written: str) -> list[str]:
+    """A word without the punctuation around it. A dash, or a Chinese comma, may make it several."""
+    marks = "".join(
+        mark for mark in written if unicodedata.category(mark)[0] == "P" and mark not in _WORDLIKE_MARKS
+    )
+    words = (word.strip(marks).replace("\u2019", "'") for word in _BETWEEN_WORDS.split(written))
+    return [word for word in words if word]
