@@ -41,6 +41,8 @@ class CausalModel:
         if not self.transformer.is_causal:
             raise InputError(f"{path}: does not predict text from left to right; name a model such as GPT-2")
         check_fit(self._tokeniser, self.transformer)
+        if self._tokeniser.decision:
+            announce(self._tokeniser.decision)
 
     @property
     def without_units(self) -> Self:

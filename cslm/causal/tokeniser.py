@@ -6,7 +6,6 @@ import numpy as np
 
 from cslm.causal.checkpoint import Checkpoint
 from cslm.causal.prefixes import Tokens
-from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 
@@ -32,6 +31,7 @@ class Tokeniser:
         declared = getattr(checkpoint.network.config.get_text_config(), "eos_token_id", None)
         self._declared_ends: list[int] = [declared] if isinstance(declared, int) else declared or []
         self._line_break = ""
+        self.decision: str | None = None  # to announce, once the model is known to be sound
         self.start, self._end = self._start_and_end()
         self.sequences([""])
 
@@ -96,7 +96,7 @@ class Tokeniser:
         if "\n" in self._tokenizer.decode(self._tokens("a\n")):
             self._line_break = "\n"  # tokenised with its sentence, since ".\n" is often one token
         starts, ending = prefix or [start], "a line break" if self._line_break else self.spellings([end])[0]
-        announce(
+        self.decision = (
             f"{self._path}: is a chat model, whose {name} ends a turn; a sentence is scored as plain text, "
             f"between {''.join(self.spellings(starts))} and {ending}"
         )
