@@ -58,8 +58,11 @@ class Steps(NamedTuple):
 
 def settled_by_totals(totals: np.ndarray, offsets: np.ndarray, reading: Reading, path: FilePath) -> Reading:
     """For files that people sort and edit by the line. Only costs show there: they are positive, and rise."""
-    steps = Steps.of(totals, offsets)
-    if reading.rank_by or not steps.only_rise(_FEWEST_STEPS_IF_UNSORTED) or (totals < 0).any():
+    if (
+        reading.rank_by
+        or (totals < 0).any()
+        or not Steps.of(totals, offsets).only_rise(_FEWEST_STEPS_IF_UNSORTED)
+    ):
         return reading
     if reading.format in _IN_ANY_ORDER:
         raise _rising(path)
