@@ -29,10 +29,11 @@ from rescoring.metrics.words import distinct_words
 _SUBWORD = re.compile(rf"[^\s@]@@(?!\S)|(?<!\S)\u2581|{WORD_PIECE.pattern}")
 _LEAST_WITH_SUBWORDS = 0.02  # of the sentences
 _KNOWN_NOISE = re.compile(
-    r"nois|laugh|cough|breath|music|applau|inaudib|unintellig|smack|sneez|hesitat|blank|\+\+|<\|"
+    r"nois|laugh|cough|breath|music|applau|inaudib|unintellig|smack|sneez|hesitat|blank|\+\+|<\||</?s>"
     r"|\b(?:sil|silence|sp|spn|nsn|eps|sigh|pause|click|throat|uh|um|sos|eos|pad)\b",
     re.IGNORECASE,
 )
+_COMMA = re.compile("[,\u060c\u3001\uff0c]")
 _SEGMENTATION_RATIO = 1.25  # mean word lengths further apart than this come from different segmenters
 
 
@@ -47,8 +48,7 @@ def settle(keys: Conventions, *pairs: tuple[Strings, References]) -> Conventions
     if join_subwords:
         sides.respell(whole_words)
     unescape = _decided("unescape", keys.unescape, _escapes(sides))
-    if unescape:
-        sides.respell(unescaped)
+    sides.respell(unescaped)  # in any case, or the semicolon of &quot; would look like attached punctuation
     alternations = _decided("alternations", keys.alternations, _alternations(sides))
     if alternations:
         sides.respell(without_markup)
@@ -148,11 +148,9 @@ def _noise(sides: _Sides) -> Iterator[str]:
 
 def _punctuation(sides: _Sides) -> Iterator[str]:
     for name, style, other in sides:
-        if style.lacks(PUNCTUATION, other) or (
-            other.share(FINAL_PUNCTUATION) > 0.5
-            and style.lacks(FINAL_PUNCTUATION, other)  # but for "u. s."
-            and style.share(re.compile("[,?!]")) == 0
-        ):
+        # Bare transcripts may still have many full stops, in words such as "u. s." and "mr.".
+        has_only_abbreviations = not style.count(_COMMA) and style.lacks(FINAL_PUNCTUATION, other)
+        if style.lacks(PUNCTUATION, other) or has_only_abbreviations:
             yield f"the {name} have no punctuation, so the metrics ignore it on both sides"
 
 

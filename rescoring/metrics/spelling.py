@@ -5,24 +5,26 @@ import unicodedata
 
 from cslm.units import ESCAPE, Units, joined_subwords
 
-# <sil>, [door slams], {breath}, Sphinx's ++UM++ and Kaldi's !SIL. An <unk> stands for a word, so it is none.
+# Whisper's <|en|>, <sil>, [door slams], {breath}, Sphinx's ++UM++ and Kaldi's !SIL; but <unk> is a word.
 NOISE_TAG = re.compile(
-    r"(?<![a-z0-9<])(?!.unk\b)"
-    r"(?:<[/|]?[a-z][\w/|.-]*>|\[ ?[a-z_][\w -]{0,40}\]|\{[a-z][\w-]*\}|\+\+[a-z_]+\+\+|!sil\b)(?![a-z0-9])",
+    r"<\|[\w.]+\|>|(?<![a-z0-9<])(?!.unk\b)"
+    r"(?:</?[a-z][\w/.-]*>|\[ ?[a-z_][\w -]{0,40}\]|\{[a-z][\w-]*\}|\+\+[a-z_]+\+\+|!sil\b)(?![a-z0-9])",
     re.ASCII | re.IGNORECASE,
 )
 WORD_PIECE = re.compile(r"(?<=\S) ##(?=\w)")  # BERT's mark
 
+_ELIDED = r"[cdjlmnstv]|\w*qu|\w{0,3}ll|\w*un|quest|quant|tutt|mezz|senz|anch|d[eo]v|co[ms]|aujourd"
 # Where tokenisers cut a word: "it 's", "do n't", "l' eau", Moses's "well @-@ known", and a curly apostrophe.
 SPLIT_WORD = re.compile(
     r"(?<=\w) (?=(?:['\u2019](?:s|t|m|d|ll|re|ve|clock|am)|n['\u2019]t)\b)"
-    r"|\b((?:[cdjlmnstv]|\w*qu|\w{0,3}ll|un|quest|dov|com|cos|aujourd)['\u2019]) (?=[aeiouyhàâéèêîôœ])"
+    r"|(?<=\b[dlo]) (?='\w)"
+    rf"|\b((?:{_ELIDED})['\u2019]) (?=[aeiouyhàâéèêîôœ])"
     r"|(?<=\w) @(-)@ (?=\w)"
     r"|(?<=\w) (\u2019) (?=\w)",
     re.IGNORECASE,
 )
 _QUOTATION = re.compile(r"""(?<!\w)(["']) ((?:(?! \1).)+) \1(?!\w)""")
-_SPACE_AT_MARK = re.compile(r" (?=[,.;:?!%)\]”»…،؛؟।](?!\w))|(?<=[(\[$£¿¡“„«]) ")
+_SPACE_AT_MARK = re.compile(r" (?=[,.;:?!%')\]”»…،؛؟।](?!\w))|(?<=[(\[$£¿¡“„«]) ")
 
 _WORDLIKE_MARKS = "%&#@"  # Unicode calls them punctuation, but they are read aloud
 _BETWEEN_WORDS = re.compile(
@@ -57,6 +59,7 @@ def detokenized(text: str) -> str:
 
 def spoken_words(written: str) -> list[str]:
     """A word without the punctuation around it. A dash, or a Chinese comma, may make it several."""
+    written = unescaped(written)
     marks = "".join(
         mark for mark in written if unicodedata.category(mark)[0] == "P" and mark not in _WORDLIKE_MARKS
     )

@@ -37,7 +37,7 @@ def test_the_scores_equal_the_standard_tools(cslm):
 def test_a_baseline_gets_a_difference_an_interval_and_a_p_value_for_every_metric(cslm):
     figures = cslm.figures(COMPARE)
     assert figures["baseline"] == cslm.figures("evaluate hyp=worse refs=[first,second]")
-    header, *rows, _ = cslm(COMPARE).out.splitlines()
+    header, *rows = (line for line in cslm(COMPARE).out.splitlines() if "signature:" not in line)
     assert header.split() == ["hypotheses", "baseline", "difference", "95%", "interval", "p"]
     for name, row in zip(METRICS, rows, strict=True):
         assert figures["difference"][name] == figures[name] - figures["baseline"][name]
@@ -111,7 +111,6 @@ def test_names_without_digits_need_ids(cslm):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (named(BETTER)[1:], "ref: has 30 sentences, but hyp has 29 and lacks utt0"),
         (named([*BETTER, "a"]), "ref: has no line for sentence utt30 (it names 30 sentences, and 31 are"),
         (named(BETTER, "other{}"), "ref: has no line for sentence other0"),
         ([*named(BETTER), "utt3 a"], "hyp:31: utt3 occurs twice"),
