@@ -7,13 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
+from cslm.sentences.fields import Role
 from cslm.sentences.file import SentenceFile
 from cslm.sentences.ids import AUDIO_SUFFIX, are_consecutive, is_number
 from cslm.sentences.named_lines import possible_ids
 from cslm.sentences.notices import notices_on_success, notify
-from cslm.sentences.reading import with_ids
+from cslm.sentences.reading import read_sentences, with_ids
 from cslm.vocabulary import composed
+
+_LEAST_FOUND = 3  # of a list's numbers at the starts of lines, before that is no chance
 
 
 def _stem(name: str) -> str:
@@ -72,7 +76,8 @@ def recognised(file: SentenceFile, ids: Sequence[str]) -> SentenceFile:
         return file
     found = best_match([own], ids).found
     if all(map(is_number, ids)):  # a sentence may start with a number
-        is_named = found == len(ids) and all(map(is_number, own)) and (len(ids) > 1 or own != ["1"])
+        are_found = found == len(ids) > 1 or found > max(len(ids) / 2, _LEAST_FOUND)
+        is_named = are_found and all(map(is_number, own))
     else:
         is_named = 2 * found > len(set(ids)) or set(own) <= set(ids)
     return with_ids(file) if is_named else file
@@ -107,7 +112,10 @@ def is_joined_by_id(file: SentenceFile, ids: Sequence[str]) -> bool:
     if min(map(int, ids)) == 0:  # then 7.wav need not be sentence 7
         columns = [column for column in columns if all(map(is_number, column))]
     found = best_match(columns, ids).found
-    is_renumbered = len(set(file.ids)) == len(ids) and are_consecutive(ids)
+    sides = ids, [_stem(name) for name in file.ids]
+    is_renumbered = len(set(file.ids)) == len(ids) and all(
+        are_consecutive(side) and min(map(int, side)) <= 1 for side in sides
+    )
     return found == len(ids) or (found > 0 and not is_renumbered)
 
 
@@ -133,6 +141,12 @@ def texts_for(file: SentenceFile, ids: Sequence[str]) -> list[str]:
     """One text for each of a list's sentences. The file's other lines are unused."""
     file = recognised(file, ids)
     return list(taken(file, rows_for(file, ids)))
+
+
+@notices_on_success()
+def read_sources(path: FilePath, ids: Sequence[str], has_ids: bool | None = None) -> dict[str, str]:
+    """The sources of a list's sentences, by id."""
+    return dict(zip(ids, texts_for(read_sentences(path, Role.SOURCE, has_ids), ids), strict=True))
 
 
 def taken(file: SentenceFile, rows: Sequence[int | None]) -> Strings:

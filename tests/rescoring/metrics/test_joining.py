@@ -4,6 +4,7 @@ import random
 import pytest
 
 from cslm.errors import InputError
+from cslm.sentences.joining import read_sources
 from rescoring.metrics import read_references
 from rescoring.metrics.outputs import read_outputs
 from rescoring.metrics.references import references_for
@@ -85,6 +86,17 @@ def test_several_references_in_one_file(saved, lines):
     expected = list(map(list, zip(TEXTS, OTHERS, strict=True)))
     assert read_references(saved(lines), IDS).by_sentence() == expected
     assert read_outputs([saved(rows("{} {}"), "hyp")], saved(lines))[1].by_sentence() == expected
+
+
+def test_other_numbers_are_ids_that_must_match(saved):
+    ids = list(map(str, range(101, 107)))
+    with pytest.raises(InputError, match="has no line for sentence 101"):
+        read_references(saved(f"{number} an owl" for number in range(102, 108)), ids)
+
+
+def test_sources_are_joined_as_references_are(saved):
+    path = saved(["id\tsource\treference", *rows("{}\t{}\t{}")[::-1]])
+    assert read_sources(path, IDS[:2]) == dict(zip(IDS[:2], TEXTS, strict=False))
 
 
 def test_a_gap_says_how_many_lines_are_needed(saved):

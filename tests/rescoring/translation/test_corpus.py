@@ -1,0 +1,28 @@
+import pytest
+
+from cslm.errors import InputError
+from rescoring.translation.corpus import CorpusFiles, Part
+from rescoring.translation.tokens import Tokenizer
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(source, target):
+        files = CorpusFiles(tmp_path / "source", tmp_path / "target")
+        files.source.write_text(source)
+        files.target.write_text(target)
+        return Part.read(files, Tokenizer(), Tokenizer()).bitext
+
+    return read
+
+
+def test_pairs_are_joined_by_id(read):
+    bitext = read("s2 la pluie\ns1 le hibou\n", "s1 the owl\ns2 the rain\n")
+    assert (list(bitext.source), list(bitext.target)) == (["le hibou", "la pluie"], ["the owl", "the rain"])
+
+
+def test_a_side_without_spaces_is_refused(read):
+    target = "the owl sang all through the night\n"
+    assert len(read("นกฮูก ร้อง ทั้งคืน\n", target)) == 1
+    with pytest.raises(InputError, match=r"source: has 1 words, for 7 .* lacks spaces"):
+        read("นกฮูกร้องทั้งคืน\n", target)
