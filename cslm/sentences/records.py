@@ -90,7 +90,7 @@ def _records_in(value: Any) -> list[dict[str, Any]]:
 
 def _fields_of(record: dict[str, Any]) -> dict[str, str]:
     """As strings. A list of strings, such as references, becomes `key`, `key 2` and so on."""
-    fields = {}
+    fields: dict[str, str] = {}
     for key, value in record.items():
         if isinstance(value, dict):  # such as {"audio": {"path": ...}}
             fields |= {f"{key}.{inner}": each for inner, each in value.items() if isinstance(each, str)}
