@@ -12,7 +12,13 @@ from cslm.sentences.joining import is_joined_by_id, recognised, rows_by_id, rows
 from cslm.sentences.named_lines import possible_ids
 from cslm.sentences.notices import notices_on_success, notify
 from cslm.sentences.reading import with_ids
-from rescoring.metrics.references import References, add_unused, announce_undecoded, read_reference_files
+from rescoring.metrics.references import (
+    References,
+    add_unused,
+    announce_undecoded,
+    layers_for,
+    read_reference_files,
+)
 
 _LEAST_AGREEING = 10  # lines whose first numbers agree, before they are ids whatever the numbers are
 
@@ -29,7 +35,8 @@ def read_outputs(
     files = [read_sentences(path, Role.HYPOTHESIS, has_ids) for path in paths]
     files = _with_shared_ids([*files, *read_reference_files(refs, has_ids)], ids)
     outputs = files[: len(paths)]
-    references = [layer for file in files[len(paths) :] for layer in file.layers()]
+    names = outputs[0].names()[: outputs[0].filled]
+    references = [layer for file in files[len(paths) :] for layer in layers_for(file, names)]
     if not ids:
         _check_all_named_or_none(files)
     if outputs[0].ids is not None:

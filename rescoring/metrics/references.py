@@ -46,14 +46,16 @@ def read_references(paths: Files, ids: Sequence[str], has_ids: bool | None = Non
     """The references of these sentences, matched by id, number or order. The others are `undecoded`."""
     columns, undecoded = [], dict[str, list[str]]()
     for whole in read_reference_files(paths, has_ids):
-        whole = recognised(whole, ids)
-        # Taken in order, lines that start alike may be those of one speaker.
-        is_line_each = len(whole) == len(ids) and not is_joined_by_id(whole, ids)
-        for file in whole.columns() if is_line_each else whole.layers():
+        for file in layers_for(recognised(whole, ids), ids):
             rows = rows_for(file, ids)
             columns.append(taken(file, rows))
             add_unused(undecoded, file, rows, by_number=not is_joined_by_id(file, ids))
     return replace(References.of(zip(*columns, strict=True)), undecoded=undecoded)
+
+
+def layers_for(file: SentenceFile, ids: Sequence[str]) -> list[SentenceFile]:
+    """Taken in order, lines with one id may be the sentences of one speaker or recording."""
+    return file.columns() if len(file) == len(ids) and not is_joined_by_id(file, ids) else file.layers()
 
 
 def add_unused(

@@ -68,6 +68,11 @@ def test_a_numbered_list_takes_a_manifest_in_order(saved):
         assert list(read_references(saved(manifest), ["0", "1", "2"]).texts) == TEXTS
 
 
+def test_plain_hypotheses_take_the_lines_of_one_recording_in_order(saved):
+    manifest = saved(rows('{{"audio_filepath": "{}.wav", "text": "{}"}}', ["talk"] * 3))
+    assert read_outputs([saved(TEXTS, "hyp")], manifest)[1].by_sentence() == [[text] for text in TEXTS]
+
+
 def test_numbers_from_1_fit_a_list_that_counts_from_0(saved):
     assert list(read_references(saved(rows("{}\t{}", "123")[::-1]), ["0", "1", "2"]).texts) == TEXTS
 
