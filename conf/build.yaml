@@ -29,3 +29,5 @@ extra_tables: null # phrase tables in Moses's text form
 extra_models: null # more language models: ARPA files, KenLM binaries or model folders
 word_maps: null    # for the first extra models, a file each of lines such as "Paris paris"
 lowercase_models: null # more language models, which are asked in lower case
+ignore_undecoded: false # leave out dev references that have no source; by default, their words count as missed
+respell: true      # bring dev's source into the system's case and tokenisation; refuse one that it hardly knows

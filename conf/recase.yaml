@@ -8,4 +8,5 @@ defaults:
 
 text: ???          # one sentence a line
 out: ???           # a file for the cased text
+ids: null          # whether each line starts with its id; by default, told from the file
 order: 4           # of the estimated model

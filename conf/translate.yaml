@@ -17,6 +17,7 @@ distinct: false    # list each string once, with its best derivation
 weights: null      # other weights for the system's features: a file that tune wrote, or a moses.ini
 recase: false      # restore case, with the model that build made beside a lower-cased system
 case_model: null   # or with this one
+respell: true      # bring the source into the system's case and tokenisation; refuse one that it hardly knows
 stack: null        # these four replace the system's own limits; `cslm build --help` explains them
 table_limit: null
 distortion_limit: null

@@ -1,5 +1,6 @@
 tokenize: moses    # or none, for text that is tokenised already
 lowercase: false   # lower-case both sides, and so the output
+characters: null   # split Japanese, Thai and the like into characters; by default, if they lack spaces
 source_language: null # a code such as it, for the tokeniser; by default the file's suffix, or else en
 target_language: null
 align_lowercase: true # align the words without their case

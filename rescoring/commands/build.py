@@ -45,6 +45,8 @@ class Config(Common, SystemRecipe, TuningKeys, HearingKeys):
     extra_models: Paths
     word_maps: Paths
     lowercase_models: Paths
+    ignore_undecoded: bool
+    respell: bool
 
 
 def execute(config: Config) -> Figures:

@@ -9,19 +9,24 @@ from pathlib import Path
 
 import rescoring
 from cslm.errors import InputError
-from rescoring.commands.config import Common, HearingKeys, called
+from rescoring.commands.config import Common, HearingKeys, Paths, called
 from rescoring.commands.display import beside, print_table
+from rescoring.commands.evaluate import ComparingKeys, TranscriptKeys
 from rescoring.figures import Figures
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(Common, HearingKeys):
+class Config(Common, HearingKeys, ComparingKeys, TranscriptKeys):
     input: Path
     out: Path | None
     consensus: Path | None
-    refs: Path | None
+    refs: Paths
+    join_subwords: bool | None
+    unescape: bool | None
+    ignore_undecoded: bool
+    check_references: bool
 
 
 def execute(config: Config) -> Figures:

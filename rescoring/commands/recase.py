@@ -29,8 +29,9 @@ class RestoringKeys(ModelKeys):
     model: Path | None
     train: Train
     order: int
-    tokenize: str
+    tokenize: str | None
     language: str
+    respell: bool
     out: Path
 
     def opened_model(self) -> "LanguageModel | None":
@@ -40,6 +41,7 @@ class RestoringKeys(ModelKeys):
 @dataclass
 class Config(RestoringKeys):
     text: Path
+    ids: bool | None
 
 
 def execute(config: Config) -> Figures:

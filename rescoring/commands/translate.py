@@ -31,6 +31,7 @@ class Config(ModelKeys, ShardKeys, HearingKeys, SpellingKeys):
     jump_limit: int | None
     recase: bool
     case_model: Path | None
+    respell: bool
 
 
 def execute(config: Config) -> Figures | None:

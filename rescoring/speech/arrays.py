@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -41,11 +42,11 @@ class ConfusionArrays:
         )
 
     @classmethod
-    def of_text(cls, text: Text) -> Self:
+    def of_text(cls, text: Text, ids: list[str] | None = None) -> Self:
         tokens = np.insert(text.tokens, text.offsets[:-1][text.lengths == 0], NO_WORD)
         columns = Text(text.vocabulary, tokens, np.arange(len(tokens) + 1))
         return cls(
-            list(map(str, range(len(text)))),
+            ids or list(map(str, range(len(text)))),
             offsets_of(text.lengths.clip(1)),
             columns,
             np.zeros(len(tokens)),
@@ -64,6 +65,34 @@ class ConfusionArrays:
         """How many there are without the blank lines that editors add at the end of a text."""
         words = np.diff(offsets_of(self.columns.tokens != NO_WORD)[self.columns.offsets[self.offsets]])
         return len(np.trim_zeros(words, "b"))
+
+    def networks(self) -> list[ConfusionNetwork]:
+        words = [
+            EMPTY if number == NO_WORD else word for number, word in enumerate(self.columns.vocabulary.words)
+        ]
+        pairs = list(
+            zip(
+                map(words.__getitem__, self.columns.tokens.tolist()),
+                np.exp(self.log_probs).tolist(),
+                strict=True,
+            )
+        )
+        columns = [dict(pairs[start:end]) for start, end in pairwise(self.columns.offsets.tolist())]
+        spans = zip(self.ids, pairwise(self.offsets.tolist()), strict=True)
+        return [ConfusionNetwork(name, columns[start:end]) for name, (start, end) in spans]
+
+    def with_empty(self, ids: list[str]) -> Self:
+        """Followed by an empty network for each of these."""
+        more = np.arange(1, len(ids) + 1)
+        columns = Text(
+            self.columns.vocabulary,
+            np.pad(self.columns.tokens, (0, len(ids)), constant_values=NO_WORD),
+            np.append(self.columns.offsets, self.columns.offsets[-1] + more),
+        )
+        offsets = np.append(self.offsets, self.offsets[-1] + more)
+        return type(self)(
+            self.ids + ids, offsets, columns, np.pad(self.log_probs, (0, len(ids))), self.is_text
+        )
 
     def part(self, networks: slice) -> Self:
         offsets = self.offsets[networks.start : networks.stop + 1]

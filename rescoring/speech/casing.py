@@ -1,11 +1,13 @@
 """Restoring case, by Viterbi over each word's cased forms (Bertoldi et al. 2007, section 2.4)."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from cslm.errors import InputError
 from cslm.model import LanguageModel
+from cslm.spelling import unescaped
 from cslm.vocabulary import END
 from rescoring.speech import hidden
 from rescoring.speech.networks import ConfusionNetwork
@@ -45,6 +47,20 @@ class Recaser:
             sum(math.exp(log_prob) * (word[0].isupper() - word[0].islower()) for word, log_prob in following)
             > 0
         )
+
+
+def with_case_of(pieces: str, line: str) -> str:
+    """The line's own words, in the case that their `pieces` have been given."""
+    if pieces.lower() == line.lower():
+        return pieces
+    done, rest = "", line
+    for piece in pieces.split(" "):
+        pattern = (
+            f"(.*?)(?:({re.escape(piece)})|{re.escape(unescaped(piece))})"  # the line may lack its escapes
+        )
+        if match := re.match(pattern, rest, re.IGNORECASE):
+            done, rest = done + match[1] + (piece if match[2] else unescaped(piece)), rest[match.end() :]
+    return done + rest
 
 
 def capitalised(word: str) -> str:

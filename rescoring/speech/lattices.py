@@ -1,6 +1,6 @@
 """A recogniser's word lattice: its arcs' posteriors, and how near it comes to a transcript."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple, Self
 
@@ -87,6 +87,22 @@ class Lattice(NamedTuple):
 
     def best_words(self) -> list[str]:
         return [self.words[arc] for arc in self.best_path() if self.words[arc] != EMPTY]
+
+    def respelled(self, pieces: Mapping[str, Sequence[str]]) -> Self:
+        """Each word becomes its pieces, which may be none."""
+        if all(len(pieces[word]) < 2 for word in self.words):
+            return self._replace(words=["".join(pieces[word]) for word in self.words])
+        arcs: list[Arc] = []
+        nodes = self.nodes
+        for start, end, word, score in zip(
+            self.starts.tolist(), self.ends.tolist(), self.words, self.scores, strict=True
+        ):
+            *firsts, last = pieces[word] or [EMPTY]
+            for piece in firsts:
+                arcs.append(Arc(start, nodes, piece, 0.0))
+                start, nodes = nodes, nodes + 1
+            arcs.append(Arc(start, end, last, score))
+        return self.of(f"utterance {self.id}", self.id, arcs, 0, self.nodes - 1)
 
     def least_errors(self, reference: Sequence[str]) -> int:
         """The edit distance from the words of the nearest path."""

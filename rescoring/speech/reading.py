@@ -1,15 +1,16 @@
 """Reading what a recogniser heard, in any form: text, lattices, confusion networks or n-best lists."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cslm.arrays.strings import Strings, check_is_text
+from cslm.arrays.strings import check_is_text
 from cslm.decisions import announce
-from cslm.disk.files import FilePath, check_utf8
+from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
 from cslm.errors import InputError, check_choice
+from cslm.sentences import Role, SentenceFile, sentences_in
 from cslm.text import Text
 from rescoring.nbest import read_windows
 from rescoring.nbest.lists import is_id
@@ -59,12 +60,14 @@ class Hearing:
     def pruning(self) -> Pruning:
         return Pruning(self.least_posterior, self.most_empty)
 
-    def read(self, path: FilePath) -> Strings | Iterator[Lattice | ConfusionNetwork]:
-        """Lines of text, or else each utterance as the file has it."""
-        heard = self._read(path)
-        return heard if isinstance(heard, Strings) else _with_distinct_ids(heard, path)
+    def read(
+        self, path: FilePath, role: Role = Role.HYPOTHESIS
+    ) -> SentenceFile | Iterator[Lattice | ConfusionNetwork]:
+        """Sentences of text, or else each utterance as the file has it."""
+        heard = self._read(path, role)
+        return heard if isinstance(heard, SentenceFile) else _with_distinct_ids(heard, path)
 
-    def _read(self, path: FilePath) -> Strings | Iterator[Lattice | ConfusionNetwork]:
+    def _read(self, path: FilePath, role: Role) -> SentenceFile | Iterator[Lattice | ConfusionNetwork]:
         if self.input_format == "nbest" or self.manifest or self.beam_size:
             windows = read_windows(path, _WINDOW_BYTES, self._list_reading())
             found = [
@@ -91,9 +94,7 @@ class Hearing:
             case "mesh":
                 return mesh.read(stream)
         check_is_text(stream.head, path, "give input_format=nbest to make networks of it")
-        content = bytearray().join(stream.blocks())
-        check_utf8(content, path)
-        return Strings.lines_of(content, path)
+        return sentences_in(stream, role, self.ids)
 
     def _read_folder(self, folder: Path) -> Iterator[Lattice | ConfusionNetwork]:
         for path, name in folder_formats(folder).items():
@@ -107,10 +108,10 @@ class Hearing:
         return (network_of(heard) if isinstance(heard, Lattice) else heard).pruned(self.pruning())
 
 
-def networks_of_text(text: Text) -> list[ConfusionNetwork]:
+def networks_of_text(text: Text, ids: Sequence[str]) -> list[ConfusionNetwork]:
     return [
-        ConfusionNetwork.of_words(str(number), filter(None, line.split(" ")))
-        for number, line in enumerate(text)
+        ConfusionNetwork.of_words(name, filter(None, line.split(" ")))
+        for name, line in zip(ids, text, strict=True)
     ]
 
 

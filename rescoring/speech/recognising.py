@@ -62,8 +62,8 @@ def folder_formats(folder: Path) -> dict[Path, str]:
     if not any(named.values()):
         named = {path: _signed_format(Stream(path).head) for path in paths}
     for wanted in ("slf", "mesh"):
-        if found := {path: wanted for path, name in named.items() if name == wanted}:
-            return found
+        if found := [path for path, name in named.items() if name == wanted]:
+            return dict.fromkeys(found, str(wanted))
     raise InputError(f"{folder}: has no .lat, .slf or .mesh file; for n-best lists, give input_format=nbest")
 
 

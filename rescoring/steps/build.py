@@ -1,19 +1,25 @@
 """From a bitext to a tuned system in a folder."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.disk.outputs import output_folder
 from cslm.errors import InputError, check_choice
 from cslm.loading import load_word_model
+from cslm.sentences.notices import notices_on_success
 from cslm.stopwatch import Stopwatch
 from rescoring.figures import Figures
-from rescoring.metrics import Conventions, metric_named
+from rescoring.metrics import Conventions, References, metric_named, settle
+from rescoring.speech.punctuation import marks_are_attached
 from rescoring.speech.reading import Hearing
 from rescoring.translation.corpus import CorpusFiles, corpus_files
+from rescoring.translation.dev_sets import read_dev_set
 from rescoring.translation.recipe import KINDS, SystemRecipe
+from rescoring.translation.source import respelled_source
 from rescoring.translation.store import SYSTEM_MANIFEST, write_system, write_tuple_texts
 from rescoring.translation.training import Materials, train_system
 from rescoring.translation.tuning_loop import DevSet, TuningLoop
@@ -39,12 +45,14 @@ def build(
     extra_models: Files | None = None,
     word_maps: Files | None = None,
     lowercase_models: Files | None = None,
-    metric: str = "bleu",
+    metric: str | None = None,
     method: str = "mert",
     restarts: int = 20,
     stabilize: bool = True,
-    ignore_case: bool = False,
-    ignore_punctuation: bool = False,
+    ignore_case: bool | None = None,
+    ignore_punctuation: bool | None = None,
+    ignore_undecoded: bool = False,
+    respell: bool = True,
     seed: int = 0,
     threads: int | None = None,
     device: str = "auto",
@@ -59,22 +67,35 @@ def build(
     recipe = SystemRecipe.usual(**settings)
     recipe.check()
     search = Search(method, restarts, seed, threads, stabilize)
-    target = metric_named(metric, Conventions("none", ignore_case, ignore_punctuation))
-    loop = TuningLoop(target, search, recipe.iterations, recipe.tuning_hypotheses)
+    metric_named(metric)  # a wrong name stops before any work
 
     corpora = corpus_files(train_source, train_target, train_alignment or (), train_tags or ())
     for source, refs in _both_or_neither("added", added_source, added_refs):
         corpora += [CorpusFiles(source, path) for path in refs]
     extras = lm_text, extra_tables, extra_models, word_maps, lowercase_models
-    materials = Materials(corpora, *(paths_of(files or ()) for files in extras))
+    materials = Materials(corpora, *(paths_of(files or ()) for files in extras), has_ids=hearing.ids)
     materials.check(kind)
     dev_files = [(dev_source, dev_refs), *_both_or_neither("second_dev", second_dev_source, second_dev_refs)]
 
     watch = Stopwatch()
     with output_folder(out, SYSTEM_MANIFEST.lists_all_of) as folder:
-        dev_sets = [DevSet.read(*files, materials.tokenizers(recipe), hearing) for files in dev_files]
+        with notices_on_success():
+            tokenizers = materials.tokenizers(recipe)
+            dev_sets = [read_dev_set(*files, tokenizers, hearing, ignore_undecoded) for files in dev_files]
         opened = partial(load_word_model, device=device, threads=threads)
-        system, tuples, figures = train_system(kind, materials, recipe, opened, threads, watch)
+        system, tuples, sample, figures = train_system(
+            kind, materials, recipe, tokenizers, opened, threads, watch
+        )
+        if respell:
+            dev_sets = [
+                dev._replace(
+                    source=respelled_source(dev.source, system, path, may_refuse=recipe.iterations > 0)
+                )
+                for dev, (path, _) in zip(dev_sets, dev_files, strict=True)
+            ]
+        keys = Conventions(ignore_case=ignore_case, ignore_punctuation=ignore_punctuation)
+        target = metric_named(metric, _conventions(keys, recipe, sample, dev_sets))
+        loop = TuningLoop(target, search, recipe.iterations, recipe.tuning_hypotheses)
         figures["metric"] = target.name
         for part, dev in zip(("dev", "second_dev"), dev_sets, strict=False):
             system, rounds = watch.timed("tune", loop.run)(system, dev)
@@ -85,6 +106,22 @@ def build(
             system, folder, {"kind": kind, "settings": recipe.settings(kind), "seed": seed, **figures}
         )
     return figures | {"seconds": watch.seconds}
+
+
+def _conventions(
+    keys: Conventions, recipe: SystemRecipe, sample: Strings, dev_sets: list[DevSet]
+) -> Conventions:
+    """A system writes as its target text is written, so a `sample` of that stands in for its output."""
+    keys = replace(
+        keys, ignore_noise=False, ignore_spaces=False, alternations=False
+    )  # build has no such keys
+    references = [References.of(dev.references) for dev in dev_sets]
+    # One tokeniser splits both sides. Without one, the references may still be raw beside tokenised output.
+    is_alike = recipe.tokenize != "none" or all(
+        marks_are_attached(list(each.texts)) == marks_are_attached(list(sample)) for each in references
+    )
+    keys = replace(keys, tokenize="none", unescape=False) if is_alike else keys
+    return settle(keys, *((sample, each) for each in references))
 
 
 def _both_or_neither(

@@ -2,36 +2,54 @@
 
 from typing import Any
 
-from cslm.arrays.strings import Strings
-from cslm.disk.files import FilePath
+from cslm.disk.files import FilePath, Files, paths_of
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
+from cslm.sentences import SentenceFile
+from cslm.sentences.notices import notices_on_success
 from cslm.text import Text
 from rescoring.figures import Figures
-from rescoring.metrics import read_references
+from rescoring.metrics import Conventions, References
+from rescoring.metrics.relatedness import why_unrelated
+from rescoring.speech.error_rates import error_rates
 from rescoring.speech.formats import moses
 from rescoring.speech.lattices import Lattice
 from rescoring.speech.networks import ConfusionNetwork, named_lines, only_count
 from rescoring.speech.reading import Hearing, networks_of_text
+from rescoring.speech.transcripts import references_of, with_undecoded
 
 
+@notices_on_success()
 def confusion(
     input: FilePath,
     out: FilePath | None = None,
     *,
     consensus: FilePath | None = None,
-    refs: FilePath | None = None,
+    refs: Files | None = None,
+    tokenize: str | None = None,
+    ignore_case: bool | None = None,
+    ignore_punctuation: bool | None = None,
+    join_subwords: bool | None = None,
+    unescape: bool | None = None,
+    ignore_noise: bool | None = None,
+    ignore_spaces: bool | None = None,
+    alternations: bool | None = None,
+    ignore_undecoded: bool = False,
+    check_references: bool = True,
     **hearing: Any,
 ) -> Figures:
     """Write Moses's confusion networks, and their `consensus`. Transcripts as `refs` give error rates.
 
+    Words are compared as in `evaluate`, under the same keys.
     `hearing` are the keys of conf/shared/hearing.yaml, such as `least_posterior`.
     """
     settings = Hearing(**hearing)
     heard = settings.read(input)
     networks: list[ConfusionNetwork] = []
     lattices: list[Lattice] = []
-    for each in networks_of_text(Text.of(heard)) if isinstance(heard, Strings) else heard:
+    for each in (
+        networks_of_text(Text.of(heard.texts), heard.names()) if isinstance(heard, SentenceFile) else heard
+    ):
         networks.append(settings.network(each))
         if refs and isinstance(each, Lattice):
             lattices.append(each)
@@ -43,36 +61,36 @@ def confusion(
         "columns": len(columns),
         "entries": sum(map(len, columns)),
     }
+    ids, best = [each.id for each in networks], [" ".join(each.consensus()) for each in networks]
     if refs:
-        figures["error_rates"] = _error_rates(lattices, networks, refs)
+        filled = max((number for number, each in enumerate(networks, 1) if each.columns), default=0)
+        references = references_of(ids, filled, refs, settings.ids, ignore_undecoded)
+        count = len(references)
+        firsts = [texts[0] for texts in references.by_sentence()]
+        if check_references and (reason := why_unrelated(ids[:count], best[:count], firsts)):
+            raise InputError(
+                f"{paths_of(refs)[0]}: {reason}; give the input's own transcripts, in its order or with its "
+                "ids, or say check_references=false to use these"
+            )
+        keys = Conventions(
+            tokenize,
+            ignore_case,
+            ignore_punctuation,
+            join_subwords,
+            unescape,
+            ignore_noise,
+            ignore_spaces,
+            alternations,
+        )
+        figures["error_rates"] = error_rates(
+            lattices[:count], networks[:count], References.of(with_undecoded(references)), keys
+        )
     if out:
         moses.write(out, networks)
     if consensus:
-        write_sentences(
-            consensus, [each.id for each in networks], [" ".join(each.consensus()) for each in networks]
-        )
+        write_sentences(consensus, ids, best)
     return figures
 
 
 def write_sentences(out: FilePath, ids: list[str], lines: list[str]) -> None:
     write_lines(out, lines if only_count(ids) else named_lines(ids, lines))
-
-
-def _error_rates(
-    lattices: list[Lattice], networks: list[ConfusionNetwork], refs: FilePath
-) -> dict[str, float]:
-    """In percent. Those of whole lattices and networks are graph error rates."""
-    references = Text.of(read_references(refs, [network.id for network in networks]).texts)
-    transcripts = [each.consensus() for each in networks_of_text(references)]
-
-    def path(words: list[str]) -> Lattice:
-        return ConfusionNetwork.of_words("", words).as_lattice()
-
-    graphs = {
-        "best_path": [path(each.best_words()) for each in lattices],
-        "consensus": [path(each.consensus()) for each in networks],
-        "lattice": lattices,
-        "network": [each.as_lattice() for each in networks],
-    }
-    errors = {name: sum(map(Lattice.least_errors, own, transcripts)) for name, own in graphs.items() if own}
-    return {name: 100 * count / max(len(references.tokens), 1) for name, count in errors.items()}

@@ -13,6 +13,7 @@ from cslm.disk.workplace import WHOLE, Shard
 from cslm.errors import InputError, check_range
 from cslm.loading import load_word_model
 from cslm.model import LanguageModel
+from cslm.sentences.notices import notices_on_success
 from cslm.threads import in_order
 from cslm.units import Units
 from rescoring.figures import Figures
@@ -26,7 +27,7 @@ from rescoring.steps.shards import Piece, run_shard, stamp
 from rescoring.translation.added_models import with_models
 from rescoring.translation.limits import MOST_HYPOTHESES, Limits
 from rescoring.translation.search.decoder import decode, windows
-from rescoring.translation.source import read_source
+from rescoring.translation.source import read_source, respelled_source
 from rescoring.translation.store import Load, open_system
 from rescoring.translation.system import System
 from rescoring.tuning import read_weights
@@ -47,6 +48,7 @@ class Translation:
     hearing: Hearing
     recase: bool
     case_model: Path | None
+    respell: bool = True
 
     def __post_init__(self) -> None:
         Limits().overridden(**self.limits)
@@ -69,6 +71,7 @@ class Translation:
             vars(self.hearing) | {"manifest": None},
             self.units.keys,
             self.recase,
+            self.respell,
         ]
         inputs = [[stamp(path) for path in files if path], settings]
         return run_shard(shard, out, inputs, partial(self._pieces, shard, load, threads), _summary)
@@ -79,10 +82,13 @@ class Translation:
         )
         if self.weights:
             system = system.with_weights(read_weights(self.weights))
-        source, recaser = read_source(self.source, system.source, self.hearing), self._recaser(system, load)
+        recaser = self._recaser(system, load)
+        with notices_on_success():
+            source = read_source(self.source, system.source, self.hearing)
+            source = respelled_source(source, system, self.source) if self.respell else source
         if not source.is_text:
             system = system.for_networks()
-        elif self.hypotheses:  # or the lists would outnumber their references
+        elif self.hypotheses and only_count(source.ids):  # or the lists would outnumber their references
             source = source.part(slice(0, source.filled or len(source)))
         cuts, has_names = windows(source, system, self.hypotheses or 1), not only_count(source.ids)
 
@@ -136,6 +142,7 @@ def translate(
     jump_limit: int | None = None,
     recase: bool = False,
     case_model: FilePath | None = None,
+    respell: bool = True,
     threads: int | None = None,
     device: str = "auto",
     **hearing: Any,
@@ -163,6 +170,7 @@ def translate(
         Hearing(**hearing),
         recase,
         Path(case_model) if case_model else None,
+        respell,
     )
     return job.write(out, partial(load_word_model, device=device, threads=threads), threads)
 

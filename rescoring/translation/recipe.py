@@ -25,6 +25,7 @@ _FOR_PHRASES = ("phrase_length", "single_words", "lexical", "reordering", "table
 class SystemRecipe:
     tokenize: str
     lowercase: bool
+    characters: bool | None
     source_language: str | None
     target_language: str | None
     align_lowercase: bool
@@ -80,8 +81,8 @@ class SystemRecipe:
         from rescoring.translation.tokens import Tokenizer  # not before help is answered
 
         return (
-            Tokenizer(self.tokenize, self.source_language or source, self.lowercase),
-            Tokenizer(self.tokenize, self.target_language or target, self.lowercase),
+            Tokenizer(self.tokenize, self.source_language or source, self.lowercase, self.characters),
+            Tokenizer(self.tokenize, self.target_language or target, self.lowercase, self.characters),
         )
 
 

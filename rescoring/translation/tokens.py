@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
-from cslm.arrays.strings import Strings
+from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError, check_choice
+from cslm.sentences import Role, read_sentences
+from cslm.spelling import UNSPACED, is_mark
 from cslm.text import Text
+from rescoring.speech import scripts
 
 SCHEMES = ("moses", "none")
 
@@ -35,10 +38,16 @@ _UNSPLIT = re.compile(
     ),
     re.ASCII,
 )
+_UNSPLIT_OR_RUN = re.compile(f"{_UNSPLIT.pattern}|{scripts.RUN.pattern}", re.ASCII)
 _HAN = "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
 _WIDE_MARK = "[\u3001-\u303f\uff01-\uff0f\uff1a-\uff20]"  # which sacremoses takes for a letter
 _CURLY_APOSTROPHE = re.compile(r"(?<=\w)\u2019(?=\w)")
 _STRAY_SPACE = re.compile(f" (?={_WIDE_MARK}|[\u060c\u061b\u061f\u201d])|(?<={_WIDE_MARK}|\u201c) ")
+_KANA_OR_HAN = f"(?:{_HAN}|[\u3001-\u30ff\uff61-\uff9f])"  # which have no space beside other scripts either
+_SPACE_IN_RUN = re.compile(
+    f" (?={_KANA_OR_HAN})|(?<={_KANA_OR_HAN}) |(?<={UNSPACED.pattern}) (?={UNSPACED.pattern})"
+)
+_SAMPLE = 2000  # sentences
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,9 @@ class Tokenizer:
     scheme: str = "none"
     language: str = "en"
     lowercase: bool = False
+    # Whether scripts without spaces are split into characters, or keep the words that they come in.
+    # With None, the scheme decides: moses splits Han characters, unless the language is Japanese.
+    characters: bool | None = None
 
     def __post_init__(self) -> None:
         check_choice("tokenize", self.scheme, SCHEMES)
@@ -57,9 +69,28 @@ class Tokenizer:
                 "give one such as en, it, ar or zh, and in YAML write no as 'no'"
             )
 
-    def read(self, path: FilePath) -> Text:
-        """Every line of the file, blank ones too."""
-        return self.text(Strings.read_sentences(path))
+    def for_script_of(self, texts: Mapping[FilePath, Sequence[str]]) -> Self:
+        """With `characters` as these files need it, if no key has settled that."""
+        if self.scheme == "none" or self.characters is not None:
+            return self
+        samples = {path: lines[:: len(lines) // _SAMPLE + 1] for path, lines in texts.items()}
+        # The scheme splits Chinese by itself, unless the language is said to be Japanese.
+        is_japanese = self.language == "ja"
+        others = {
+            path: lines for path, lines in samples.items() if is_japanese or scripts.is_beyond_han(lines)
+        }
+        for path, lines in others.items():
+            if scripts.is_unspaced(lines):
+                announce(
+                    f"{path}: has no spaces between its words, so it is split into characters; "
+                    "tokenize=none takes it as it is"
+                )
+                return replace(self, characters=True)
+        return replace(self, characters=False) if others else self
+
+    def read(self, path: FilePath, role: Role = Role.TEXT, has_ids: bool | None = None) -> Text:
+        """Every sentence of the file, blank ones too."""
+        return self.text(read_sentences(path, role, has_ids).texts)
 
     def text(self, lines: Iterable[str]) -> Text:
         return Text.of(map(self.split, lines))
@@ -67,6 +98,8 @@ class Tokenizer:
     def split(self, line: str) -> str:
         if self.scheme == "moses":
             line = self._split_as_moses(line)
+        elif self.characters:
+            line = " ".join(filter(None, scripts.RUN.sub(self._spaced, line).split(" ")))
         return _RESERVED.sub(_escaped, line.lower() if self.lowercase else line)
 
     def split_word(self, word: str) -> list[str]:
@@ -79,19 +112,26 @@ class Tokenizer:
 
     def join(self, words: str) -> str:
         words = _ESCAPED.sub(_unescaped, words)
-        if self.scheme == "none":
-            return words
-        return _STRAY_SPACE.sub("", self._joiner.detokenize(words.split(), unescape=False))
+        if self.scheme == "moses":
+            words = _STRAY_SPACE.sub("", self._joiner.detokenize(words.split(), unescape=False))
+        return _SPACE_IN_RUN.sub("", words) if self.characters else words
+
+    def _spaced(self, run: re.Match[str]) -> str:
+        if self.characters:
+            return f" {' '.join(scripts.characters(run[0]))} "
+        return "".join(f" {each} " if is_mark(each) else each for each in run[0])
 
     def _split_as_moses(self, line: str) -> str:
         line = _CURLY_APOSTROPHE.sub("'", unicodedata.normalize("NFC", line))
-        # Han characters are Mandarin, whatever the file is called, unless they are known to be Japanese.
-        line = re.sub(
-            f"{_EMOJI}|{_WIDE_MARK}" + ("" if self.language == "ja" else f"|{_HAN}"), r" \g<0> ", line
-        )
+        if self.characters is None:
+            apart = f"{_EMOJI}|{_WIDE_MARK}" + ("" if self.language == "ja" else f"|{_HAN}")
+            line, whole = re.sub(apart, r" \g<0> ", line), _UNSPLIT
+        else:  # sacremoses would split these scripts in its own way, and part Thai's tones from their letters
+            line = re.sub(f"{_EMOJI}|(?!{UNSPACED.pattern}){_WIDE_MARK}", r" \g<0> ", line)
+            line, whole = scripts.RUN.sub(self._spaced, line), _UNSPLIT_OR_RUN
         # Not `protected_patterns`, which fails on a line with many.
-        unsplit = iter(_UNSPLIT.findall(line))
-        line = self._splitter.tokenize(_UNSPLIT.sub(_STAND_IN, line), escape=False, return_str=True)
+        unsplit = iter(whole.findall(line))
+        line = self._splitter.tokenize(whole.sub(_STAND_IN, line), escape=False, return_str=True)
         return re.sub(_STAND_IN, lambda match: next(unsplit, match[0]), line)
 
     @cached_property

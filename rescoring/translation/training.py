@@ -3,17 +3,20 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cslm.arrays.strings import Strings
 from cslm.backoff import BackoffTable
 from cslm.backoff.kneser_ney import estimate
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.model import LanguageModel
+from cslm.sentences import Role, read_sentences
 from cslm.stopwatch import Stopwatch
 from cslm.text import Text
+from rescoring.speech import scripts
 from rescoring.translation.corpus import AlignedText, CorpusFiles, Part
 from rescoring.translation.moses.tables import read_moses_table
 from rescoring.translation.phrases.training import train_phrases
@@ -25,6 +28,7 @@ from rescoring.translation.tuples.training import train_tuples
 from rescoring.translation.word_maps import WordMap
 
 _CASE_ORDER = 4  # as in Bertoldi et al. 2007, section 6.3
+_SAMPLE = 2000  # sentences
 
 _log = logging.getLogger(__name__)
 
@@ -32,6 +36,7 @@ _log = logging.getLogger(__name__)
 class Trained(NamedTuple):
     system: System
     tuples: Text | None  # the training pairs as sentences of tuples
+    sample: Strings  # of the target side
     figures: dict[str, Any]
 
 
@@ -45,9 +50,22 @@ class Materials:
     extra_models: Sequence[FilePath] = ()
     word_maps: Sequence[FilePath] = ()
     lowercase_models: Sequence[FilePath] = ()
+    has_ids: bool | None = None
 
     def tokenizers(self, recipe: SystemRecipe) -> tuple[Tokenizer, Tokenizer]:
-        return recipe.tokenizers(language_of(self.corpora[0].source), language_of(self.corpora[0].target))
+        """For the training files' languages and scripts. A pipe cannot be looked at beforehand."""
+        source, target = recipe.tokenizers(*map(language_of, self.corpora[0][:2]))
+
+        def settled(tokenizer: Tokenizer, paths: list[FilePath], role: Role) -> Tokenizer:
+            files = (path for path in paths if tokenizer.scheme != "none" and _can_be_read_again(path))
+            return tokenizer.for_script_of(
+                {path: list(read_sentences(path, role, self.has_ids).texts) for path in files}
+            )
+
+        return (
+            settled(source, [files.source for files in self.corpora], Role.SOURCE),
+            settled(target, [files.target for files in self.corpora], Role.TARGET),
+        )
 
     def check(self, kind: str) -> None:
         if len(self.word_maps) > len(self.extra_models):
@@ -71,15 +89,20 @@ def train_system(
     kind: str,
     materials: Materials,
     recipe: SystemRecipe,
+    tokenizers: tuple[Tokenizer, Tokenizer],
     load: Callable[[Path], LanguageModel],
     threads: int | None,
     watch: Stopwatch,
 ) -> Trained:
-    source, target = materials.tokenizers(recipe)
+    (source, target), has_ids = tokenizers, materials.has_ids
     # Every file is read before the work starts, so that no mistake waits for it.
-    parts = [watch.timed("read", Part.read)(files, source, target) for files in materials.corpora]
+    parts = [watch.timed("read", Part.read)(files, source, target, has_ids) for files in materials.corpora]
+    for files, part in zip(materials.corpora, parts, strict=True):
+        _check_spaces(files.source, part.bitext.source, source)
+        _check_spaces(files.target, part.bitext.target, target)
     extra_models, extra_tables = materials.models(load), list(map(read_moses_table, materials.extra_tables))
-    lm_text = [*(part.bitext.target for part in parts), *map(target.read, materials.lm_text)]
+    lm_text = [part.bitext.target for part in parts]
+    lm_text += [target.read(path, Role.TARGET, has_ids) for path in materials.lm_text]
 
     _log.info("aligning %d pairs", sum(len(part.bitext) for part in parts))
     text = watch.timed("align", AlignedText.of)(parts, recipe.align_lowercase, threads)
@@ -105,11 +128,25 @@ def train_system(
     system = System(tables, paths, reordering, models, {}, recipe.limits(), source, target)
     if recipe.lowercase:
         system = replace(system, case_model=_case_model(materials, replace(target, lowercase=False)))
-    return Trained(system, tuple_text, figures)
+    return Trained(system, tuple_text, Strings.of(islice(text.bitext.target, _SAMPLE)), figures)
+
+
+def _can_be_read_again(path: FilePath) -> bool:
+    return Path(path).is_file() and not str(path).startswith(("/dev/std", "/dev/fd/"))
+
+
+def _check_spaces(path: FilePath, text: Text, tokenizer: Tokenizer) -> None:
+    """For a pipe, whose script shows only once it has been read."""
+    is_open = tokenizer.scheme != "none" and tokenizer.characters is None
+    if is_open and not _can_be_read_again(path) and scripts.is_unspaced(islice(text, _SAMPLE)):
+        raise InputError(f"{path}: has no spaces between its words; give characters=true, or segment it")
 
 
 def _case_model(materials: Materials, tokenizer: Tokenizer) -> BackoffTable | None:
     paths = [*(files.target for files in materials.corpora), *materials.lm_text]
-    text = Text.join([tokenizer.read(path) for path in paths if Path(path).is_file()] or [Text.of([])])
+    texts = [
+        tokenizer.read(path, Role.TARGET, materials.has_ids) for path in paths if _can_be_read_again(path)
+    ]
+    text = Text.join(texts or [Text.of([])])
     has_capitals = any(word != word.lower() for word in text.vocabulary.words)
     return estimate(text.without_blanks(), _CASE_ORDER, quiet=True) if has_capitals else None

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.text import Text
@@ -21,7 +22,7 @@ class WordMap:
     def read(cls, path: FilePath) -> Self:
         """From lines of `word spelling`."""
         spellings: dict[str, str] = {}
-        for number, line in enumerate(Tokenizer().read(path), 1):
+        for number, line in enumerate(Tokenizer().text(Strings.read(path)), 1):
             word, *spelled = line.split(" ")
             if line and len(spelled) != 1:
                 raise InputError(f"{path}:{number}: is not two words; write a word, then the model's for it")

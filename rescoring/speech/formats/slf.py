@@ -103,9 +103,8 @@ class _Draft:
         ]
 
         def scored(values: list[float]) -> Lattice:
-            return self._joined(
-                [Arc(*span, *rest) for span, *rest in zip(spans, words, values, strict=True)], leads
-            )
+            rows = zip(spans, words, values, strict=True)
+            return self._joined([Arc(*span, word, value) for span, word, value in rows], leads)
 
         if "a" in scores.keys and acoustic_scale:
             return scored(scores.weighted(words, scale, acoustic_scale))

@@ -54,7 +54,9 @@ def cslm(cslm, corpus):
 
 
 def bleu(path, **keys):
-    return rescoring.evaluate(path, "test.en", tokenize="13a", resamples=100, **keys)["bleu"]
+    return rescoring.evaluate(path, "test.en", tokenize="13a", ignore_case=False, resamples=100, **keys)[
+        "bleu"
+    ]
 
 
 def test_the_whole_chain_from_lattices_to_cased_text(cslm):
@@ -180,7 +182,7 @@ def test_the_2007_papers_comparisons(cslm):
         ("confusion input=test.plf consensus=test.plf", "would overwrite"),
         ("punctuate input=test.1best out=new", "give one of model="),
         ("punctuate input=test.1best train.text=test.1best uppercase=true out=new", "leave it out"),
-        ("punctuate input=test.1best train.text=train.xx out=new", "none of the marks"),
+        ("punctuate input=test.1best train.text=train.xx tokenize=none out=new", "none of the marks"),
         ("recase text=test.txt model=model out=new", "no word with a capital"),
         ("web_model counts=train.txt text=dev.txt out=new", "train.txt:1: is not 5 words and a count"),
     ],

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from cslm import InputError
-from cslm.arrays.strings import Strings
+from cslm.sentences import SentenceFile
 from rescoring.speech.formats.moses import lines_of
 from rescoring.speech.reading import Hearing
 
@@ -49,7 +49,7 @@ def read(tmp_path):
         (tmp_path / "0").write_bytes(content.encode() if isinstance(content, str) else content)
         hearing = Hearing(**keys)
         heard = hearing.read(tmp_path / "0")
-        return list(heard) if isinstance(heard, Strings) else list(map(hearing.network, heard))
+        return list(heard.texts) if isinstance(heard, SentenceFile) else list(map(hearing.network, heard))
 
     return networks
 

@@ -1,0 +1,81 @@
+"""Other ways to write one word: without Moses's escapes, as single characters, or without its punctuation."""
+
+import re
+import unicodedata
+from collections.abc import Container
+
+_ESCAPES = {"amp": "&", "#124": "|", "lt": "<", "gt": ">", "apos": "'", "quot": '"', "#91": "[", "#93": "]"}
+_ESCAPING = {ord(character): f"&{name};" for name, character in _ESCAPES.items()}
+ESCAPE = re.compile(f"&({'|'.join(_ESCAPES)});")
+
+# Thai and Lao, Tibetan, Burmese, Khmer, CJK marks and kana, Han, and half-width kana.
+_UNSPACED = (
+    "\u0e00-\u0eff\u0f00-\u0fff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u31f0-\u31ff"
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af\uff61-\uff9f"
+)
+UNSPACED = re.compile(f"[{_UNSPACED}]")
+_CHARACTER = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED}\u3000]+")
+
+_READ_AS_WORDS = "@#%&_"  # Unicode calls these punctuation too
+_CLITIC = re.compile(r"(.+?)(n't|'\w+)", re.IGNORECASE)
+
+
+def unescaped(word: str) -> str:
+    return ESCAPE.sub(lambda match: _ESCAPES[match[1]], word)
+
+
+def characters_of(word: str) -> list[str]:
+    """Each character of a script that has no spaces. A run of other letters or digits stays whole."""
+    return _CHARACTER.findall(word)
+
+
+def is_mark(character: str) -> bool:
+    return unicodedata.category(character)[0] == "P" and character not in _READ_AS_WORDS
+
+
+def without_marks(word: str, known: Container[str]) -> list[str]:
+    """The word without the marks at its ends, or no word if it is nothing else."""
+    plain = unescaped(word)
+    if all(map(is_mark, plain)):
+        return []
+    return [word] if word in known else [_as_known(_peeled(plain, known)[1], known)]
+
+
+def marks_apart(word: str, known: Container[str]) -> list[str]:
+    """The word and the marks at its ends as words of their own, as a tokeniser would have written them."""
+    if word in known:
+        return [word]
+    before, core, after = _peeled(unescaped(word), known)
+    pieces = [*_each_mark(before, known), *_with_clitic_apart(core, known), *_each_mark(after, known)]
+    return [_as_known(piece, known) for piece in pieces if piece]
+
+
+def _peeled(word: str, known: Container[str]) -> tuple[str, str, str]:
+    """The marks before, the word, and the marks after. It keeps a mark or two with which it is known."""
+    start = next((place for place, character in enumerate(word) if not is_mark(character)), len(word))
+    end = len(word)
+    while end > start and is_mark(word[end - 1]):
+        end -= 1
+    for first, last in (start - 1, end + 1), (start, end + 1), (start - 1, end):
+        if first >= 0 and start < end and last <= len(word) and _as_known(word[first:last], known) in known:
+            return word[:first], word[first:last], word[last:]
+    return word[:start], word[start:end], word[end:]
+
+
+def _each_mark(marks: str, known: Container[str]) -> list[str]:
+    return [marks] if marks in known else list(marks)
+
+
+def _with_clitic_apart(word: str, known: Container[str]) -> list[str]:
+    """As "don 't" or "do n't", whichever the model has."""
+    if _as_known(word, known) not in known and (match := _CLITIC.fullmatch(word)):
+        for cut in word.rindex("'"), match.end(1):
+            if _as_known(word[cut:], known) in known:
+                return [word[:cut], word[cut:]]
+    return [word]
+
+
+def _as_known(piece: str, known: Container[str]) -> str:
+    """With Moses's escapes, if that is how the model knows it."""
+    escaped = piece.translate(_ESCAPING)
+    return escaped if piece not in known and escaped in known else piece
