@@ -18,7 +18,7 @@ _MOST_ROUNDS = 10
 _MOST_FEATURES = 1024  # values; the cost of the fit, and of the searches, grows faster than their number
 
 # What Moses's decoder and ours print, and no recogniser does. The last three are the old labels.
-_DECODER_LABEL = re.compile(
+DECODER_LABEL = re.compile(
     rf"(Distortion|LexicalReordering|PhrasePenalty|TranslationModel|PhraseDictionary\D*)\d+|{UNKNOWN_WORDS}|d|tm|w"
 )
 
@@ -47,7 +47,7 @@ def first_pass_weights(nbest: NBest) -> Weights:
     features, totals = nbest.features - nbest.features[leaders], nbest.totals - nbest.totals[leaders]
     scales = np.maximum(features.max(axis=0), -features.min(axis=0))
     scales[[not varies(column, nbest.offsets) for column in nbest.features.T]] = np.inf  # the weight is 0
-    if nbest.has_added_length:
+    if nbest.has_added_length and WORD_PENALTY in nbest.names:
         scales[nbest.names[WORD_PENALTY]] = np.inf
     features /= scales
 
@@ -63,6 +63,10 @@ def first_pass_weights(nbest: NBest) -> Weights:
     if (_is_explained(fit, totals) and fit.weights.any()) or nbest.has_replaced_feature:
         return Weights(dense, hidden_penalty=hidden)
     return Weights(by_name(np.zeros(len(scales)), nbest), total=1.0, hidden_penalty=hidden)
+
+
+def has_decoder_labels(nbest: NBest) -> bool:
+    return any(map(DECODER_LABEL.fullmatch, nbest.names))
 
 
 def _least_squares(features: np.ndarray) -> Solver:
@@ -101,7 +105,7 @@ def _is_from_moses(nbest: NBest, fit: _Fit, totals: np.ndarray) -> bool:
 
     So it takes the decoder's own labels, or else totals that leave no doubt.
     """
-    if any(map(_DECODER_LABEL.fullmatch, nbest.names)):
+    if has_decoder_labels(nbest):
         return True
     if nbest.format != "moses" or nbest.is_speech:
         return False

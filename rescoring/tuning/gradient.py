@@ -33,18 +33,31 @@ def ascend(problem: Problem, start: Point) -> Point:
 
 def smooth_optimum(problem: Problem, start: np.ndarray, sharpness: float = _SHARPNESSES[0]) -> np.ndarray:
     """The weights that best trade the expected metric against their distance from the start."""
+    return normalised(pulled_optimum(problem, start, np.full(len(start), _PULL), sharpness))
+
+
+def pulled_optimum(
+    problem: Problem, start: np.ndarray, pulls: np.ndarray, sharpness: float = _SHARPNESSES[0]
+) -> np.ndarray:
+    """The same with a pull for each weight, and at the scale that suits the softmax."""
     start = start / (_spread(problem.scores(start), problem.offsets) or 1.0)
     # In this unit the pull suits a metric of any scale, and matters less the more sentences there are.
     unit = _spread(_gains(problem, _posteriors(problem, sharpness * start))[1], problem.offsets)
     if not unit:
-        return normalised(start)
+        return start
 
     def objective(weights: np.ndarray) -> Slope:
         merit, gradient = expected_merit(problem, sharpness * weights)
         shift = weights - start
-        return Slope(merit / unit - _PULL * (shift @ shift) / 2, sharpness * gradient / unit - _PULL * shift)
+        return Slope(merit / unit - pulls @ np.square(shift) / 2, sharpness * gradient / unit - pulls * shift)
 
-    return normalised(_maximise(objective, start))
+    return _maximise(objective, start)
+
+
+def expected_statistics(problem: Problem, scores: np.ndarray) -> np.ndarray:
+    """A row for each sentence."""
+    posteriors = _softmax(scores.copy(), problem.offsets)
+    return np.add.reduceat(posteriors[:, None] * problem.statistics, problem.offsets[:-1])
 
 
 def expected_merit(problem: Problem, weights: np.ndarray) -> Slope:
@@ -55,7 +68,11 @@ def expected_merit(problem: Problem, weights: np.ndarray) -> Slope:
 
 
 def _posteriors(problem: Problem, weights: np.ndarray) -> np.ndarray:
-    scores, offsets = problem.scores(weights), problem.offsets
+    return _softmax(problem.scores(weights), problem.offsets)
+
+
+def _softmax(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Of each list. The scores are overwritten."""
     scores -= np.repeat(np.maximum.reduceat(scores, offsets[:-1]), np.diff(offsets))
     odds = np.exp(np.maximum(scores, -100))  # subnormal numbers are slow
     return odds / _list_sums(odds, offsets)
@@ -85,9 +102,8 @@ def _spread(values: np.ndarray, offsets: np.ndarray) -> float:
 
 def _maximise(objective: Callable[[np.ndarray], Slope], point: np.ndarray) -> np.ndarray:
     """BFGS with backtracking: features are so correlated that plain steps would zigzag."""
-    identity = np.eye(len(point))
     here = objective(point)
-    inverse_curvature = identity / (_PULL + np.linalg.norm(here.gradient))
+    inverse_curvature = np.eye(len(point)) / (_PULL + np.linalg.norm(here.gradient))
     for _ in range(_MOST_STEPS):
         step = inverse_curvature @ here.gradient
         while (there := objective(point + step)).height < here.height + 1e-4 * (step @ here.gradient):
@@ -99,6 +115,8 @@ def _maximise(objective: Callable[[np.ndarray], Slope], point: np.ndarray) -> np
             break
         turn, here = here.gradient - there.gradient, there
         if (bend := step @ turn) > 0:
-            mixer = identity - np.outer(step, turn) / bend
-            inverse_curvature = mixer @ inverse_curvature @ mixer.T + np.outer(step, step) / bend
+            # The update is multiplied out so that no two matrices are multiplied.
+            foreseen = inverse_curvature @ turn
+            change = np.outer(step, (1 + turn @ foreseen / bend) * step / 2 - foreseen) / bend
+            inverse_curvature += change + change.T
     return point

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.jit import kernel
-from cslm.arrays.spans import cut_by_budget
+from cslm.arrays.spans import cut_by_budget, offsets_of
 from rescoring.metrics import Metric
 from rescoring.nbest.lists import best_rows
 from rescoring.tuning.variation import varies
@@ -28,8 +28,22 @@ class Problem(NamedTuple):
 
     def merit(self, scores: np.ndarray) -> float:
         """How good the ranking by these scores is; higher is better."""
-        chosen = self.statistics[best_rows(scores, self.offsets)]
-        return float(self.metric.merits(chosen.sum(axis=0, keepdims=True))[0])
+        return float(self.metric.merits(self.chosen(scores).sum(axis=0, keepdims=True))[0])
+
+    def chosen(self, scores: np.ndarray) -> np.ndarray:
+        """The statistics of each sentence's best hypothesis."""
+        return self.statistics[best_rows(scores, self.offsets)]
+
+    def part(self, is_kept: np.ndarray) -> "Problem":
+        """With only these hypotheses, and the sentences that still have one."""
+        offsets = np.unique(offsets_of(is_kept)[self.offsets])
+        return Problem(self.columns.compress(is_kept, axis=1), self.statistics[is_kept], offsets, self.metric)
+
+    def count_choices(self) -> int:
+        """The sentences whose hypotheses are not all alike to the metric."""
+        differs = (self.statistics[1:] != self.statistics[:-1]).any(axis=1)
+        differences = offsets_of(differs)  # before each row
+        return int(np.count_nonzero(differences[self.offsets[1:] - 1] > differences[self.offsets[:-1]]))
 
     def is_blind(self) -> bool:
         """Whether the metric stays as it is, whichever one hypothesis takes the place of its list's first."""

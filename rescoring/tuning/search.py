@@ -1,7 +1,7 @@
 """What the tuners share: one scale for all features, restarts on all cores, and the stabilisers.
 
 A metric is so jagged that the best of many climbs is mostly luck. So climbs start near the optimum of the
-smoothed metric, and the better half of them are averaged.
+smoothed metric, and the better half of them are averaged. Held-out sentences limit where they may go.
 """
 
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ import numpy as np
 from cslm.errors import InputError, check_choice
 from cslm.threads import available_cores
 from rescoring.tuning import gradient, mert, simplex
+from rescoring.tuning.held_out import FEWEST_SENTENCES, Freedom, Roles, allowed_freedom
 from rescoring.tuning.problem import Point, Problem, normalised, standardised
 
 _CLIMBS = {"mert": mert.climb, "simplex": simplex.climb}
@@ -28,6 +29,7 @@ class Found(NamedTuple):
     merit: float
     weights: np.ndarray
     is_frozen: np.ndarray  # for each feature, whether it is constant within every list
+    keeps_start: bool = False  # because held-out sentences gain nothing from leaving it
 
 
 @dataclass(frozen=True)
@@ -44,27 +46,50 @@ class Search:
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"{name}={value} is out of range; give {least} or more")
 
-    def run(self, problem: Problem, starts: Sequence[np.ndarray]) -> Found:
+    def run(self, problem: Problem, starts: Sequence[np.ndarray], roles: Roles | None = None) -> Found:
         """Weights that are no worse than any start. A frozen feature keeps its share of the first start.
 
         They are scaled so that their magnitudes, each times its feature's spread within lists, sum to 1.
+        With `roles`, held-out sentences decide how far they leave the best start.
         """
         standard, spreads = standardised(problem)
         varies = spreads > 0
         points = [standard.judged(normalised(start * spreads)[varies]) for start in starts]
-        best = self._optimum(standard, points) if varies.any() else points[0]
+        best, keeps_start = _ranked(points)[0], False
+        if varies.any() and roles and self.stabilize and standard.count_choices() >= FEWEST_SENTENCES:
+            roles = Roles(*(flags[varies] for flags in roles))
+            if freedom := allowed_freedom(standard, best.weights, roles, self.threads):
+                best = self._optimum_within(freedom, standard, points)
+            keeps_start = freedom is None
+        elif varies.any():
+            best = self._optimum(standard, points)
         weights = starts[0] / (np.abs(starts[0] * spreads).sum() or 1.0)
         weights[varies] = best.weights / spreads[varies]
-        return Found(best.merit, weights, ~varies)
+        return Found(best.merit, weights, ~varies, keeps_start)
 
-    def _optimum(self, problem: Problem, starts: list[Point]) -> Point:
+    def _optimum_within(self, freedom: Freedom, problem: Problem, starts: list[Point]) -> Point:
+        directions, centre = freedom
+        if directions is None:
+            return self._optimum(problem, starts, normalised(centre))
+        narrow, spreads = standardised(problem._replace(columns=problem.scores_under_each(directions)))
+        varies = spreads > 0
+        start = narrow.judged(np.eye(1, len(directions))[0, varies])
+        found = self._optimum(narrow, [start], normalised(centre * spreads)[varies])
+        weights = normalised((found.weights / spreads[varies]) @ directions[varies])
+        return _ranked([problem.judged(weights), *starts])[0]
+
+    def _optimum(self, problem: Problem, starts: list[Point], centre: np.ndarray | None = None) -> Point:
+        """`centre` is the smooth optimum, if that is known."""
         leader = _ranked(starts)[0]
         if self.method == "gradient":
+            if centre is not None and (smooth := problem.judged(centre)).merit >= leader.merit:
+                return smooth
             return gradient.ascend(problem, leader)
         origins = [start.weights for start in starts]
         if not self.stabilize:
             return self._climbs(problem, origins, leader.weights, _FARTHEST)[0]
-        centre = gradient.smooth_optimum(problem, leader.weights)
+        if centre is None:
+            centre = gradient.smooth_optimum(problem, leader.weights)
         peaks = self._climbs(problem, [*origins, centre], centre, _FARTHEST_STABLE)
         better_half = [peak.weights for peak in peaks[: (len(peaks) + 1) // 2]]
         average = problem.judged(normalised(np.mean(better_half, axis=0)))

@@ -1,18 +1,24 @@
 """From a list's named features to the arrays that a tuner takes, and back."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from cslm.arrays.spans import offsets_of
 from rescoring.metrics import Metric
-from rescoring.nbest.lists import NBest
+from rescoring.nbest.lists import REPLACED_PREFIX, NBest
+from rescoring.tuning.first_pass import DECODER_LABEL, has_decoder_labels
+from rescoring.tuning.held_out import Roles
 from rescoring.tuning.problem import Problem
 from rescoring.tuning.weights import HiddenPenalty, Weights, by_column, by_name, sparse_scores
 
 # MERT overfits many or rare features, so only a few common sparse ones get a weight of their own.
 _MOST_SPARSE = 20
 _LEAST_SPARSE_SHARE = 0.1
+
+_LENGTH = re.compile(r"(WordPenalty|WordCount|Words)\d*|w")
+_DECODERS = re.compile(rf"{DECODER_LABEL.pattern}|WordPenalty\d+|LM\d+|lm")
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,22 @@ class Space:
         ]
         return dense + self.common
 
+    def roles(self) -> Roles:
+        nbest = self.nbest
+        labels = [name for name, columns in nbest.names.items() for _ in range(columns.start, columns.stop)]
+        others = len(self.common) + 2
+
+        def flags(test: Callable[[str], object], sparse: bool = False) -> np.ndarray:
+            return np.array([*(bool(test(label)) for label in labels), *[sparse] * others])
+
+        # Sparse features, or a score that was not printed, leave a decoder's total unexplained.
+        is_opaque = self.uses_total and has_decoder_labels(nbest)
+        return Roles(
+            is_length=flags(_LENGTH.fullmatch),
+            is_replaced=flags(lambda label: REPLACED_PREFIX + label in nbest.names),
+            is_in_total=flags(_DECODERS.fullmatch, sparse=True) & is_opaque,
+        )
+
     def problem(self, statistics: np.ndarray, metric: Metric) -> Problem:
         """Only each list's least penalised hypotheses take part: the penalty outweighs any tuned score."""
         nbest = self.nbest
@@ -63,8 +85,7 @@ class Space:
                 (nbest.totals - hidden) * self.uses_total,
             ]
         )
-        offsets = offsets_of(takes_part)[nbest.offsets]
-        return Problem(columns.compress(takes_part, axis=1), statistics[takes_part], offsets, metric)
+        return Problem(columns, statistics, nbest.offsets, metric).part(takes_part)
 
 
 def _common_sparse_features(nbest: NBest) -> list[str]:

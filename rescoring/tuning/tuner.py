@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cslm.decisions import announce
 from cslm.errors import InputError
 from rescoring.metrics import Metric, References
 from rescoring.nbest.lists import NBest
@@ -18,6 +19,7 @@ from rescoring.tuning.weight_files import parse_weights
 from rescoring.tuning.weights import Weights, by_column, by_name
 
 _ROUNDING = 1e-6  # in points of the metric
+_MOST_NAMED = 6
 
 _log = logging.getLogger(__name__)
 
@@ -32,17 +34,24 @@ class Tuner(NamedTuple):
         Where a feature was replaced, the first pass is out of reach: only its hidden penalty is kept.
         """
         first_pass = first_pass_weights(nbest)
-        starts = [_as_start(init, nbest, first_pass), first_pass] if init else [first_pass]
+        given = _as_start(init, nbest, first_pass) if init else None
+        starts = [given, first_pass] if given else [first_pass]
         statistics = self.metric.statistics(nbest.texts, nbest.offsets, references)
         whole_list = Problem(nbest.features.T, statistics, nbest.offsets, self.metric)
         _check_metric(whole_list, nbest)
 
         space = Space.around(starts, nbest, first_pass.hidden_penalty)
-        found = self.search.run(
-            space.problem(statistics, self.metric), [space.vector(start) for start in starts]
-        )
+        vectors = [space.vector(start) for start in starts]
+        found = self.search.run(space.problem(statistics, self.metric), vectors, space.roles())
         if frozen := tuple(compress(space.names(), found.is_frozen)):
             _log.info("%s: constant within every list, but for any rounding, so not tuned", ", ".join(frozen))
+
+        if found.keeps_start:
+            kept = "start" if given or nbest.has_replaced_feature else "first pass"
+            announce(
+                f"other weights for {_summary(nbest)} gain nothing reliable on held-out parts of the tuning "
+                f"list, so the {kept} is kept; stabilize=false tunes regardless"
+            )
 
         # Rounded totals can rank better by luck, so the weights as they will be applied have the last word.
         candidates = [space.weights(found.weights), *starts]
@@ -56,6 +65,12 @@ class Tuner(NamedTuple):
                 abs(merits[0]),
             )
         return replace(candidates[merits.index(max(merits))], frozen=frozen)
+
+
+def _summary(nbest: NBest) -> str:
+    """Enough to tell a run's systems apart, since new features come last."""
+    names = list(nbest.names)
+    return ", ".join(names if len(names) <= _MOST_NAMED else [names[0], "...", *names[2 - _MOST_NAMED :]])
 
 
 def _check_metric(problem: Problem, nbest: NBest) -> None:
@@ -72,15 +87,15 @@ def _check_metric(problem: Problem, nbest: NBest) -> None:
         )
 
 
-def _as_start(init: Weights, nbest: NBest, first_pass: Weights) -> Weights:
-    """Only a list that hides a penalty gets one."""
+def _as_start(init: Weights, nbest: NBest, first_pass: Weights) -> Weights | None:
+    """Only a list that hides a penalty gets one. None if all the weight was on a total that is left out."""
     init.check_nonzero()
     start = _completed(init, nbest)
     if not first_pass.hidden_penalty:
         start = replace(start, hidden_penalty=None)
     if init.origin and not init.total:
         replace(start, origin=init.origin).scores(nbest)  # which refuses a file that cannot rank
-    return start
+    return None if start.are_all_zero else start
 
 
 def _as_saved(weights: Weights) -> Weights:

@@ -80,8 +80,12 @@ class Weights:
             raise self._error("the scores overflow; scale the weights or the features down")
         return scores
 
+    @property
+    def are_all_zero(self) -> bool:
+        return not (self.total or any(self.sparse.values()) or any(map(any, self.dense.values())))
+
     def check_nonzero(self) -> None:
-        if not (self.total or any(self.sparse.values()) or any(map(any, self.dense.values()))):
+        if self.are_all_zero:
             raise self._error("all weights are 0, so they cannot rank; give some feature a weight")
 
     def check_fit(self, nbest: NBest, *, may_lack: bool = False) -> None:

@@ -14,8 +14,9 @@ TUNE = "tune refs=refs out=weights restarts=2"
 
 def write_lists(path, features, *, size=6, seed=0):
     """Twenty sentences and their references. `features` turns errors and noise into a line's features."""
+    rng = np.random.default_rng(0)
+    references = [["".join(rng.choice(list("aeioubdklmnrst"), 5)) for _ in range(8)] for _ in range(20)]
     rng = np.random.default_rng(seed)
-    references = [[f"w{sentence}.{place}" for place in range(8)] for sentence in range(20)]
     with Path(path).open("w") as file:
         for sentence in np.repeat(range(20), size):
             is_wrong, noise = rng.random(8) < 0.25, round(rng.normal(), 3)
@@ -60,8 +61,11 @@ def test_awkward_lists_tune_to_finite_weights_no_worse_than_the_start(cslm, meth
 
 def test_constant_features_are_named(cslm):
     write_lists("list", lambda errors, noise: f"LM0= {noise} TM0= {errors} 3 OOV0= 0")
-    assert "TM0[1], OOV0: constant within every list" in cslm(f"{TUNE} nbest=list report=report").err
-    assert json.loads(Path("report").read_text())["frozen"] == ["TM0[1]", "OOV0"]
+    assert (
+        "TM0[1], OOV0, WordPenalty0: constant within every list"
+        in cslm(f"{TUNE} nbest=list report=report").err
+    )
+    assert json.loads(Path("report").read_text())["frozen"] == ["TM0[1]", "OOV0", "WordPenalty0"]
 
 
 def test_pooled_lists_offer_more_than_either_alone(cslm):
@@ -83,7 +87,7 @@ def test_tuning_goes_on_from_earlier_weights_and_never_loses_to_them(cslm):
 def test_punctuation_can_be_ignored(cslm):
     Path("list").write_text("0 ||| a b , . ||| LM0= 1 ||| 1\n0 ||| a c ||| LM0= 0 ||| 0\n")
     Path("refs").write_text("a b\n")
-    assert cslm.figures(f"{TUNE} nbest=list metric=wer")["tuned"] == 50
+    assert cslm.figures(f"{TUNE} nbest=list metric=wer ignore_punctuation=false")["tuned"] == 50
     assert cslm.figures(f"{TUNE} nbest=list metric=wer ignore_punctuation=true")["tuned"] == 0
 
 
@@ -91,7 +95,7 @@ def test_mistakes_are_named(cslm):
     write_lists("list", telling)
     write_lists("other", lambda _, noise: f"LM0= {noise}")
     assert "one of mert, simplex, gradient" in cslm.refusal(f"{TUNE} nbest=list method=pro")
-    assert "other: has the features LM0(1), but" in cslm.refusal(f"{TUNE} nbest=[other,list]")
+    assert "other: has the features LM0(1) WordPenalty0(1), but" in cslm.refusal(f"{TUNE} nbest=[other,list]")
     for lines in (19, 21):
         Path("refs").write_text("a\n" * lines)
         assert f"has {lines} lines, but there are 20" in cslm.refusal(f"{TUNE} nbest=list")
@@ -102,7 +106,7 @@ def test_only_the_simplex_imports_scipys_optimisers():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_references_of_other_sentences_get_a_warning(cslm):
+def test_references_of_other_sentences_are_refused(cslm):
     tune = "tune nbest=dev.nbest restarts=0 out=weights.json"
-    assert "test.txt: each list is about as like" in cslm(f"{tune} refs=test.txt").err
-    assert "about as like" not in cslm(f"{tune} refs=dev.txt").err
+    assert "check_references=false" in cslm.refusal(f"{tune} refs=test.txt")
+    assert "check_references" not in cslm(f"{tune} refs=dev.txt").err

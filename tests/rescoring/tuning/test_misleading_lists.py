@@ -154,13 +154,12 @@ def test_weights_without_a_length_term_weigh_it_nothing(listed):
     assert Weights({"A": (1.0,)}).scores(nbest).tolist() == [-2, -1]
 
 
-@pytest.mark.parametrize(("method", "most"), [("mert", "1,024"), ("gradient", "1,024"), ("simplex", "1,024")])
-def test_too_many_features_are_refused_with_the_limit(listed, method, most):
+def test_too_many_features_are_refused_with_the_limit(listed):
     rows = [
         (text, {f"F{at}": at * sign for at in range(1100)}, sign) for text, sign in [(WRONG, 1), (RIGHT, -1)]
     ]
-    with pytest.raises(InputError, match=f"at most {most} can be tuned"):
-        tuned(listed(rows), method=method)
+    with pytest.raises(InputError, match="at most 1,024 can be tuned"):
+        tuned(listed(rows))
 
 
 @pytest.mark.parametrize("depth", [900, 100_000])

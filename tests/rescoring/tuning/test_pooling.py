@@ -37,7 +37,7 @@ def rows_of(nbest):
         rare[sparse.rows] = sparse.values
     texts = list(nbest.texts)
     return [
-        (int(sentence), texts[row], tuple(nbest.features[row]), rare[row])
+        (int(sentence), texts[row], tuple(nbest.features[row, :-1]), rare[row])
         for sentence, (start, end) in zip(nbest.ids, pairwise(nbest.offsets), strict=True)
         for row in range(start, end)
     ]
@@ -72,7 +72,7 @@ def test_totals_that_the_features_do_not_explain_are_kept(tmp_path):
 @pytest.mark.parametrize(
     ("other", "message"),
     [
-        ("0 ||| a ||| LM0= 1 2 ||| 0\n", r"a: has the features LM0\(2\), but .*b has LM0\(1\)"),
+        ("0 ||| a ||| LM0= 1 2 ||| 0\n", r"a: has the features LM0\(2\) .*, but .*b has LM0\(1\)"),
         (
             "0 ||| a ||| LM0= 1 ||| 0\n1 ||| a ||| LM0= 1 ||| 0\n",
             "a: has 2 sentences .* sentence 1 is in only",

@@ -212,8 +212,8 @@ def test_weights_that_rerank_worse_than_the_search_promised_are_not_kept(decode,
     monkeypatch.setattr("rescoring.tuning.tuner._log.warning", lambda *words: warnings.append(words))
     honest = Search.run
 
-    def reversed_ranking(search, problem, starts):
-        found = honest(search, problem, starts)
+    def reversed_ranking(search, *arguments):
+        found = honest(search, *arguments)
         return found._replace(weights=-found.weights)
 
     monkeypatch.setattr(Search, "run", reversed_ranking)

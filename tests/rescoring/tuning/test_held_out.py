@@ -1,0 +1,139 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cslm.decisions import recorded_decisions
+from rescoring.metrics import References, metric_named
+from rescoring.nbest.sentences import Sentence, packed
+from rescoring.tuning import METHODS, Search, Tuner, Weights, first_pass_weights
+from rescoring.tuning.held_out import _leads, _shortened
+from rescoring.tuning.space import Space
+from tests.rescoring.tuning.problems import random_problem
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+WER = metric_named("wer")
+WORDS, SIZE, OLD = 10, 12, 8
+
+
+class Lists:
+    """Each old feature is an equally noisy count of the errors, so equal weights are the best there are."""
+
+    def __init__(self, sentences=60, seed=0, decoder=(1,) * OLD, new_noise=None):
+        rng = np.random.default_rng(seed)
+        self.errors = rng.integers(0, 6, sentences * SIZE)
+        features = (rng.normal(0, 6, (OLD, len(self.errors))) - self.errors).round(3)
+        texts = [b" ".join([b"x"] * errors + [b"a"] * (WORDS - errors)) for errors in self.errors]
+        bare = packed(
+            Sentence("", str(at), texts[at * SIZE : (at + 1) * SIZE], None) for at in range(sentences)
+        )
+        columns = {f"F{number}": column for number, column in enumerate(features)}
+        if new_noise is not None:
+            columns["CSLM0"] = rng.normal(0, new_noise, len(self.errors)) - self.errors
+        self.nbest = replace(bare.without_features(bare.names), totals=decoder @ features).with_features(
+            columns
+        )
+        self.references = References.of([[" ".join("a" * WORDS)]] * sentences)
+
+    def tuned(self, method="mert", init=None, **keys):
+        with recorded_decisions() as self.decisions:
+            return Tuner(WER, Search(method, restarts=2, **keys)).weights(self.nbest, self.references, init)
+
+    def wer(self, scores):
+        return 100 * self.errors[self.nbest.best(scores)].mean() / WORDS
+
+    def gain(self, weights):
+        return self.wer(self.nbest.totals) - self.wer(weights.scores(self.nbest))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("new_noise", [None, 1e4], ids=["control", "useless feature"])
+def test_a_tuned_system_is_kept_and_that_is_said(method, new_noise):
+    dev, test = Lists(new_noise=new_noise), Lists(500, 1, new_noise=new_noise)
+    assert test.gain(dev.tuned(method)) == 0
+    (decision,) = dev.decisions
+    assert "the first pass is kept; stabilize=false" in decision
+
+
+def test_without_the_stabilisers_dev_gains_and_other_sentences_lose():
+    dev, test = Lists(), Lists(500, 1)
+    weights = dev.tuned(stabilize=False)
+    assert dev.gain(weights) > 0 > test.gain(weights)
+    assert not dev.decisions
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_badly_tuned_system_is_tuned_again(method):
+    decoder = (3, 1, -1, 0.5, -2, 1, -1, 0.2)
+    dev, test = Lists(decoder=decoder), Lists(500, 1, decoder=decoder)
+    best = test.gain(Weights({f"F{number}": (1.0,) for number in range(OLD)}))
+    assert test.gain(dev.tuned(method)) > 0.75 * best
+    assert not dev.decisions
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("sentences", "noise", "share"), [(60, 0.7, 0.93), (300, 3, 0.7)])
+def test_a_new_feature_gets_most_of_its_possible_gain(method, sentences, noise, share):
+    dev, test = Lists(sentences, new_noise=noise), Lists(500, 1, new_noise=noise)
+    by_precision = {f"F{number}": (6.0**-2,) for number in range(OLD)} | {"CSLM0": (noise**-2,)}
+    assert test.gain(dev.tuned(method)) > share * test.gain(Weights(by_precision)) > 0
+    assert not dev.decisions
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_too_few_sentences_to_hold_any_out_still_use_an_obvious_feature(method):
+    dev = Lists(3, new_noise=0.01)
+    weights = dev.tuned(method)
+    assert not dev.decisions
+    assert weights.dense["CSLM0"][0] > 0 and dev.gain(weights) >= 0
+
+
+def test_weights_that_were_tuned_with_the_new_feature_are_a_start_like_any_other():
+    dev = Lists(new_noise=2)
+    first = dev.tuned()
+    assert dev.gain(dev.tuned(init=first, seed=1)) == dev.gain(first)
+    assert "the start is kept" in dev.decisions[0]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_threads_change_nothing(method):
+    dev = Lists(new_noise=2)
+    assert dev.tuned(method, threads=1) == dev.tuned(method, threads=3)
+
+
+def test_totals_that_rank_nothing_leave_every_feature_free():
+    dev = Lists(decoder=(0,) * OLD)
+    assert dev.gain(dev.tuned()) > 10
+
+
+def test_labels_tell_the_length_a_replaced_feature_and_what_a_decoders_total_holds():
+    nbest = Lists(2).nbest
+    names = ["LM0", "Distortion0", "WordPenalty0", "CSLM0", "OOVReplacedLM0"]
+    nbest = nbest.without_features(nbest.names).with_features(dict.fromkeys(names, nbest.totals))
+
+    def flagged(start):
+        roles = Space.around([start], nbest, None).roles()
+        return [[name for name, flag in zip(names, flags, strict=False) if flag] for flags in roles]
+
+    assert flagged(first_pass_weights(nbest)) == [["WordPenalty0"], ["LM0"], []]
+    assert flagged(Weights({}, total=1.0))[2] == ["LM0", "Distortion0", "WordPenalty0"]
+
+
+def test_shortened_lists_keep_the_best_under_each_set_of_weights():
+    problem = random_problem(np.random.default_rng(0), sentences=4, most=900)
+    weights = list(np.eye(4)[:2])
+    short = _shortened(problem, weights)
+    assert np.diff(short.offsets).max() <= 200 < np.diff(problem.offsets).max()
+    for each in weights:
+        assert short.chosen(short.scores(each)).tolist() == problem.chosen(problem.scores(each)).tolist()
+
+
+def test_a_lead_is_measured_in_standard_errors_of_the_mean():
+    dev = Lists(100)
+    statistics = WER.statistics(dev.nbest.texts, dev.nbest.offsets, dev.references)
+    ours, theirs = dev.nbest.best(dev.nbest.totals), dev.nbest.offsets[:-1]
+    gains = dev.errors[theirs] - dev.errors[ours]
+    errors = gains.mean() / (gains.std(ddof=1) / 10)
+    assert _leads(WER, statistics[ours], statistics[theirs], 0.999 * errors)
+    assert not _leads(WER, statistics[ours], statistics[theirs], 1.001 * errors)
