@@ -28,6 +28,8 @@ class Slope(NamedTuple):
 def ascend(problem: Problem, start: Point) -> Point:
     """The smoothest optimum whose hard choices are no worse than the start's, or else the start."""
     optima = (problem.judged(smooth_optimum(problem, start.weights, sharpness)) for sharpness in _SHARPNESSES)
+    if problem.is_tiny():  # the pull would outweigh even an obvious gain, so the best is taken
+        return max([*optima, start], key=lambda point: point.merit)
     return next((optimum for optimum in optima if optimum.merit >= start.merit), start)
 
 

@@ -17,8 +17,6 @@ from rescoring.metrics import Metric
 from rescoring.tuning import gradient
 from rescoring.tuning.problem import Problem
 
-FEWEST_SENTENCES = 20  # with fewer that offer a choice, a fold shows nothing
-
 _FOLDS = 5
 _ERRORS_TO_LEAVE = 2.0  # the standard errors by which old features alone must gain
 _NO_WEIGHT = 1e-4  # as a share of all weights; recovering them from rounded totals leaves a trace

@@ -12,6 +12,7 @@ import numpy as np
 from cslm.arrays.ragged import distinct_rows, joined
 from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
+from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from rescoring.nbest import read_nbest
@@ -40,7 +41,15 @@ def read_pool(paths: Sequence[FilePath], reading: Reading = RECOGNISED) -> NBest
         run = read_nbest(path, reading).with_omitted(pool.names)
         pool = pool.with_omitted(run.names)
         _check_alike(run, path, pool, last)
-        before, pool = len(pool), _merged(pool, _restated(run, path, weights, levels))
+        restated, before = _restated(run, weights, levels), len(pool)
+        pool, totals_agree = _merged(pool, run if restated is None else restated)
+        if restated is None:
+            if not totals_agree:
+                raise InputError(
+                    f"{path}: gives the same hypotheses other totals than {last}, and the features do not "
+                    "explain them, so they cannot be restated; give nbest= only runs with the same weights"
+                )
+            announce(f"{path}: the features do not explain the totals, so these are pooled as they are")
         _log.info("%s: %d of its %d hypotheses are new", path, max(0, len(pool) - before), len(run))
     return pool
 
@@ -58,23 +67,18 @@ def _check_alike(run: NBest, path: FilePath, pool: NBest, last: FilePath) -> Non
         )
 
 
-def _restated(run: NBest, path: FilePath, weights: Weights, levels: dict[str, float]) -> NBest:
-    """The run with the totals that these weights would have given it, hidden penalty included."""
+def _restated(run: NBest, weights: Weights, levels: dict[str, float]) -> NBest | None:
+    """The run with the totals that these weights would have given it, if the features explain the totals."""
     own = first_pass_weights(run)
     if own.total or weights.total:
-        _log.warning(
-            "%s: the features do not explain the totals, so these are pooled as they are, "
-            "which is right only if the runs had the same weights",
-            path,
-        )
-        return run
+        return None
     hidden = own.hidden_penalty.scores(run) if own.hidden_penalty else 0.0
     level = np.repeat([levels[sentence] for sentence in run.ids], np.diff(run.offsets))
     return replace(run, totals=dense_scores(weights.dense, run) + hidden + level)
 
 
-def _merged(pool: NBest, run: NBest) -> NBest:
-    """Sentences are matched by id and features by name."""
+def _merged(pool: NBest, run: NBest) -> tuple[NBest, bool]:
+    """Sentences are matched by id and features by name. Also whether most shared hypotheses' totals agree."""
     numbers = {sentence: number for number, sentence in enumerate(pool.ids)}
     sentences = np.concatenate(
         [np.repeat([numbers[name] for name in part.ids], np.diff(part.offsets)) for part in (pool, run)]
@@ -94,19 +98,23 @@ def _merged(pool: NBest, run: NBest) -> NBest:
         toolkit=pool.toolkit,
         has_added_length=pool.has_added_length,
     )
-    rows = _distinct_rows(both, sentences)
+    rows, copies = _distinct_rows(both, sentences)
+    originals = rows[copies[len(pool) :]]
+    is_shared = originals < len(pool)
+    agrees = np.isclose(run.totals[is_shared], pool.totals[originals[is_shared]], rtol=1e-3, atol=1e-3)
     rows = rows[np.argsort(sentences[rows], kind="stable")]
-    return both.gathered(rows, pool.ids, offsets_of(np.bincount(sentences[rows])))
+    merged = both.gathered(rows, pool.ids, offsets_of(np.bincount(sentences[rows])))
+    return merged, bool(2 * agrees.sum() >= len(agrees))
 
 
-def _distinct_rows(nbest: NBest, sentences: np.ndarray) -> np.ndarray:
-    """The first of all rows that agree in their sentence, words and features."""
+def _distinct_rows(nbest: NBest, sentences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of all rows that agree in their sentence, words and features; and which each row repeats."""
     names = nbest.sparse.names if nbest.sparse else []
     sparse_hash = sparse_scores(
         dict(zip(names, np.random.default_rng(0).random(len(names)), strict=True)), nbest
     )
     keys = np.column_stack([sentences, nbest.texts.distinct()[1], sparse_hash, nbest.features])
-    return distinct_rows(keys + 0.0)[0]  # -0 and 0 must have the same bytes
+    return distinct_rows(keys + 0.0)  # -0 and 0 must have the same bytes
 
 
 def _joined_texts(*parts: Strings) -> Strings:

@@ -10,6 +10,7 @@ from rescoring.metrics import Metric
 from rescoring.nbest.lists import best_rows
 from rescoring.tuning.variation import varies
 
+_FEWEST_SENTENCES = 20  # with fewer, a held-out fifth shows nothing
 _BLOCK = 2048  # scores that stay in the nearest cache while all columns are added to them
 
 
@@ -39,11 +40,12 @@ class Problem(NamedTuple):
         offsets = np.unique(offsets_of(is_kept)[self.offsets])
         return Problem(self.columns.compress(is_kept, axis=1), self.statistics[is_kept], offsets, self.metric)
 
-    def count_choices(self) -> int:
-        """The sentences whose hypotheses are not all alike to the metric."""
+    def is_tiny(self) -> bool:
+        """Whether only a few sentences have hypotheses that are not all alike to the metric."""
         differs = (self.statistics[1:] != self.statistics[:-1]).any(axis=1)
         differences = offsets_of(differs)  # before each row
-        return int(np.count_nonzero(differences[self.offsets[1:] - 1] > differences[self.offsets[:-1]]))
+        offers_choice = differences[self.offsets[1:] - 1] > differences[self.offsets[:-1]]
+        return bool(offers_choice.sum() < _FEWEST_SENTENCES)
 
     def is_blind(self) -> bool:
         """Whether the metric stays as it is, whichever one hypothesis takes the place of its list's first."""

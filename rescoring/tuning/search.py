@@ -15,7 +15,7 @@ import numpy as np
 from cslm.errors import InputError, check_choice
 from cslm.threads import available_cores
 from rescoring.tuning import gradient, mert, simplex
-from rescoring.tuning.held_out import FEWEST_SENTENCES, Freedom, Roles, allowed_freedom
+from rescoring.tuning.held_out import Freedom, Roles, allowed_freedom
 from rescoring.tuning.problem import Point, Problem, normalised, standardised
 
 _CLIMBS = {"mert": mert.climb, "simplex": simplex.climb}
@@ -56,7 +56,7 @@ class Search:
         varies = spreads > 0
         points = [standard.judged(normalised(start * spreads)[varies]) for start in starts]
         best, keeps_start = _ranked(points)[0], False
-        if varies.any() and roles and self.stabilize and standard.count_choices() >= FEWEST_SENTENCES:
+        if varies.any() and roles and self.stabilize and not standard.is_tiny():
             roles = Roles(*(flags[varies] for flags in roles))
             if freedom := allowed_freedom(standard, best.weights, roles, self.threads):
                 best = self._optimum_within(freedom, standard, points)

@@ -86,7 +86,7 @@ def test_too_few_sentences_to_hold_any_out_still_use_an_obvious_feature(method):
     dev = Lists(3, new_noise=0.01)
     weights = dev.tuned(method)
     assert not dev.decisions
-    assert weights.dense["CSLM0"][0] > 0 and dev.gain(weights) >= 0
+    assert weights.dense["CSLM0"][0] > 0 and dev.gain(weights) > 0
 
 
 def test_weights_that_were_tuned_with_the_new_feature_are_a_start_like_any_other():

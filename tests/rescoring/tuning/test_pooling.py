@@ -69,6 +69,16 @@ def test_totals_that_the_features_do_not_explain_are_kept(tmp_path):
     assert read_pool([tmp_path / "a", tmp_path / "b"]).totals.tolist() == [-3, -4, -1, -2]
 
 
+def test_unexplained_totals_are_refused_if_the_runs_disagree_on_them(tmp_path):
+    line = "0 ||| {} ||| LM0= 1 ||| {}\n".format
+    (tmp_path / "last").write_text(line("a", -1) + line("b", -2))
+    (tmp_path / "alike").write_text(line("b", -2.0001) + line("c", -3))
+    (tmp_path / "other").write_text(line("b", -7) + line("c", -8))
+    assert read_pool([tmp_path / "alike", tmp_path / "last"]).totals.tolist() == [-1, -2, -3]
+    with pytest.raises(InputError, match="other: gives the same hypotheses other totals"):
+        read_pool([tmp_path / "other", tmp_path / "last"])
+
+
 @pytest.mark.parametrize(
     ("other", "message"),
     [
