@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+_NO_MEMORY = "out of memory; allow the job more, give it smaller input, or lower memory= where it takes that"
+
 
 class InputError(ValueError):
     """Bad input. The message is one line: the place (`file:line:`), the cause, and the remedy."""
@@ -12,7 +14,11 @@ class InputError(ValueError):
 def one_line_if_out_of_memory() -> Iterator[None]:
     try:
         yield
+    except MemoryError as error:
+        raise InputError(_NO_MEMORY) from error
     except RuntimeError as error:
+        if "can't allocate memory" in str(error):  # torch's words on a CPU
+            raise InputError(_NO_MEMORY) from error
         if type(error).__name__ != "OutOfMemoryError":  # torch's, which need not be imported
             raise
         remedy = "run fewer jobs on it, or in training give threads=1 or a smaller ensemble.batch_size"

@@ -11,6 +11,7 @@ from cslm.bitexts import read_texts
 from cslm.causal.names import is_causal
 from cslm.compute import Compute
 from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.guard import guarded
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import output_folder
 from cslm.errors import InputError
@@ -22,6 +23,7 @@ from cslm.text import Text
 from cslm.units import Units
 
 
+@guarded
 def mix(
     model: Files,
     dev_text: Files | None,

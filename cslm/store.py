@@ -11,7 +11,7 @@ import torch
 from cslm.backoff import BackoffTable
 from cslm.backoff.linked import LinkedBackoff
 from cslm.compute import Compute
-from cslm.disk.links import follow, link_to
+from cslm.disk.links import follow
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
@@ -47,8 +47,8 @@ def write_model(model: LanguageModel, folder: Path, notes: Entry) -> None:
         match member:
             case BackoffTable():
                 return {"kind": "table", **stored(name, member.vocabulary, member.to_arrays())}
-            case LinkedBackoff(path=path, sha256=sha256):
-                return {"kind": "link", **link_to(path, folder, sha256)}
+            case LinkedBackoff(origin=origin):
+                return {"kind": "link", **origin.link_from(folder)}
             case NetworkModel(network=network):
                 arrays = {key: values.cpu().numpy() for key, values in network.state_dict().items()}
                 files = stored(name, member.vocabulary, arrays)
@@ -101,7 +101,7 @@ def _members(folder: Path, entries: list[Entry], compute: Compute) -> dict[str, 
     for entry in entries:
         member: WordModel
         if entry["kind"] == "link":
-            member = LinkedBackoff(follow(entry, folder / MODEL_MANIFEST.name), entry["sha256"])
+            member = LinkedBackoff(follow(entry, folder / MODEL_MANIFEST.name))
         else:
             vocabulary = vocabularies[entry["vocabulary"]]
             arrays = safetensors.numpy.load_file(folder / entry["file"])

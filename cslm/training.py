@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cslm.bitexts import read_texts
 from cslm.compute import Compute
 from cslm.disk.files import FilePath, Files
+from cslm.disk.guard import guarded
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import check_replaceable
 from cslm.disk.workplace import WHOLE
@@ -16,6 +17,7 @@ from cslm.text import Text
 from cslm.units import Units
 
 
+@guarded
 def train(
     train_text: Files,
     dev_text: Files,

@@ -1,12 +1,10 @@
 """A user's own back-off model, which a model folder refers to and does not copy."""
 
-from pathlib import Path
-
 import numpy as np
 
 from cslm.backoff import BackoffTable, read_backoff
 from cslm.disk.files import FilePath
-from cslm.disk.manifest import checksum
+from cslm.disk.links import Origin
 from cslm.interfaces import WordModel
 from cslm.ngrams import NGrams
 
@@ -14,10 +12,10 @@ from cslm.ngrams import NGrams
 class LinkedBackoff:
     """A word model that remembers its file, as it was when read: it may be rebuilt during a long training."""
 
-    def __init__(self, path: FilePath, sha256: str | None = None) -> None:
+    def __init__(self, path: FilePath) -> None:
+        self.origin = Origin(path)
         self.model = read_backoff(path)
-        self.path = Path(path).absolute()
-        self.sha256 = sha256 or checksum(self.path)
+        self.origin.pin()
         self.vocabulary, self.order = self.model.vocabulary, self.model.order
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:

@@ -1,20 +1,53 @@
-"""How a stored folder refers to a file that it does not copy: by two paths and a checksum."""
+"""How a stored folder refers to a model that it does not copy: by two paths and a checksum."""
 
+import json
 import os
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cslm.causal.names import is_causal, is_hub_name
+from cslm.causal.names import is_causal
+from cslm.disk.files import FilePath
 from cslm.disk.manifest import MODEL_MANIFEST, checksum
+from cslm.disk.reads import FileState
 from cslm.errors import InputError
 
+_MANIFESTS_WITH_LINKS = (MODEL_MANIFEST.name, "system.json", "run.json")
 
-def link_to(path: Path, folder: Path, sha256: str | None = None) -> dict[str, Any]:
-    """`path` is a file or a model folder. Give its checksum if it was read long ago."""
-    if is_hub_name(path):
-        return {"hub": str(path)}
-    paths = [str(path.absolute()), os.path.relpath(path.resolve(), folder)]
-    return {"paths": paths, "sha256": sha256 or checksum(identifying_file(path))}
+
+class Origin:
+    """The file or folder that a model comes from. Make it before the model is read, and `pin` it right after."""
+
+    def __init__(self, path: FilePath) -> None:
+        self.path = Path(path).absolute()
+        self.hub_name: str | None = None  # with its revision, once a hub's model is loaded
+        self._file = identifying_file(self.path)
+        self._state = FileState.of(self._file)
+
+    def pin(self) -> None:
+        """Take the checksum now, as the file may be rebuilt before a long job stores its link."""
+        if not self.hub_name:
+            _ = self._checksum
+
+    def link_from(self, folder: Path) -> dict[str, Any]:
+        if self.hub_name:
+            return {"hub": self.hub_name}
+        paths = [str(self.path), os.path.relpath(self.path.resolve(), folder)]
+        return {"paths": paths, "sha256": self._checksum}
+
+    @cached_property
+    def _checksum(self) -> str:
+        if self._state is None:
+            raise InputError(
+                f"{self.path}: the output links to this model, so it cannot be a pipe; save it as a file"
+            )
+        found = checksum(self._file)
+        if FileState.of(self._file) != self._state:
+            raise InputError(
+                f"{self.path}: changed while it was read; wait until it is written, and run again"
+            )
+        return found
 
 
 def follow(link: dict[str, Any], manifest: Path) -> Path:
@@ -32,6 +65,33 @@ def follow(link: dict[str, Any], manifest: Path) -> Path:
     )
 
 
+def linked_paths(folder: Path) -> list[Path]:
+    """Every place that a stored folder links to, also through its own models and those that it links to."""
+    found: list[Path] = []
+    waiting = [folder]
+    while waiting:
+        for place in _links_of(waiting.pop()):
+            if place not in found:
+                found.append(place)
+                waiting.append(place)
+    return found
+
+
+def _links_of(folder: Path) -> list[Path]:
+    places: list[Path] = []
+
+    def collect(entry: dict[str, Any]) -> dict[str, Any]:
+        is_link = "paths" in entry and "sha256" in entry and "format" not in entry
+        places.extend((folder / place).resolve() for place in (entry["paths"] if is_link else ()))
+        places.extend((folder / name).resolve() for name in entry.get("own_models", ()))
+        return entry
+
+    for name in _MANIFESTS_WITH_LINKS:
+        with suppress(OSError, TypeError, ValueError, RuntimeError):  # opening the folder explains these
+            json.loads((folder / name).read_bytes(), object_hook=collect)
+    return [place for place in places if place.exists()]
+
+
 def identifying_file(path: Path) -> Path:
     """The one whose change shows that a model has changed."""
     if not path.is_dir():
@@ -39,3 +99,7 @@ def identifying_file(path: Path) -> Path:
     if is_causal(path):
         return max(filter(Path.is_file, sorted(path.iterdir())), key=lambda file: file.stat().st_size)
     return path / MODEL_MANIFEST.name
+
+
+def link_to(path: Path, folder: Path) -> dict[str, Any]:
+    return Origin(path).link_from(folder)

@@ -5,24 +5,39 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
 
+from cslm.disk.reads import FileState
 from cslm.errors import InputError
 
 CURVES = "curves.csv"
+_LARGE_FILE = 1 << 24  # bytes; a smaller one can be written twice within one tick of the clock
 
 
 def checksum(path: Path) -> str:
+    """SHA-256. A large file is read only once while it stays as it is."""
+    state = FileState.of(path)
+    is_large = state is not None and state.size >= _LARGE_FILE
+    return _remembered_checksum(path.absolute(), state) if is_large else _checksum(path)
+
+
+@lru_cache(maxsize=256)
+def _remembered_checksum(path: Path, state: FileState) -> str:
+    return _checksum(path)
+
+
+def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """That of one kind of folder."""
+    """The name and version in a folder's manifest."""
 
     noun: str
     version: int

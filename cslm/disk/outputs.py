@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 import shutil
+import stat
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from cslm.disk.files import FilePath, opener_for
+from cslm.disk.guard import check_not_read
 from cslm.disk.locks import locked
 from cslm.errors import InputError
 
@@ -27,7 +29,8 @@ def hidden_folder(folder: Path, output: FilePath) -> Iterator[None]:
     try:
         new_parents = [parent for parent in folder.parents if not parent.exists()]
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            # What replaces an output stays private until it has that output's permissions.
+            folder.mkdir(0o700 if Path(output).exists() else 0o777, parents=True, exist_ok=True)
             yield
         finally:
             for made in (folder, *new_parents):
@@ -59,7 +62,9 @@ def _unwritable(path: FilePath, error: OSError) -> InputError:
 @contextmanager
 def _staged(path: FilePath) -> Iterator[tuple[Path, Path]]:
     """The real place of `path`, and a hidden folder beside it that is gone afterwards."""
-    target = Path(path).resolve()
+    target = Path(os.path.realpath(path))
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"{path}: is write-protected; name another place, or allow writing to it")
     draft = target.with_name(f"{hidden_stem(target)}{secrets.token_hex(4)}.partial")
     with hidden_folder(draft, path), locked(draft.with_suffix(".lock")):
         try:
@@ -98,7 +103,24 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
         written = draft / target.name  # gzip records the name, and archivers unpack to it
         with opener_for(path)(written, "wb") as file:
             yield file
+        check_not_read(target)
+        _keep_permissions(target, written)
         written.replace(target)
+
+
+def _keep_permissions(old: Path, new: Path) -> None:
+    """Give `new` the mode, owner and group of what it replaces, and do the same for the files in a folder."""
+    if not old.exists() or old.is_dir() != new.is_dir():
+        return
+    for child in new.iterdir() if new.is_dir() else ():
+        _keep_permissions(old / child.name, child)
+    status = old.stat()
+    for owner in (-1, status.st_uid):  # only root may change the owner
+        with suppress(OSError):
+            os.chown(new, owner, status.st_gid)
+    mode = stat.S_IMODE(status.st_mode)
+    with suppress(OSError):  # some file systems have no modes
+        new.chmod(mode if new.stat().st_gid == status.st_gid else mode & ~stat.S_IRWXG)
 
 
 def _opened_in_place(path: FilePath) -> IO[bytes]:
@@ -129,7 +151,9 @@ def output_folder(path: FilePath, is_ours: Callable[[Path], bool]) -> Iterator[P
         check_replaceable(path, is_ours)
         yield draft
         check_replaceable(path, is_ours)
+        check_not_read(target)
         if target.exists():
+            _keep_permissions(target, draft)
             with _staged(path) as (_, aside):
                 try:
                     target.rename(aside / "previous")

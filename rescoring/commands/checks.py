@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from cslm.causal.names import is_hub_name
+from cslm.disk.guard import OUTPUT_KEYS, KeyedPath
 from cslm.errors import InputError, check_choice
 from rescoring.commands.config import Common, Paths
 
 STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")  # what "-" means
 
 _PATH_TYPES = (Path, Path | None, Paths)
-_OUTPUT_KEYS = ("out", "report", "summary", "consensus", "corpus")
 _STORED_FOLDER_KEYS = ("model", "init", "system", "extra_models", "lowercase_models", "case_model")
 
 
@@ -21,8 +21,8 @@ def is_path(key_type: Any) -> bool:
     return key_type in _PATH_TYPES
 
 
-def settle(config: Common) -> None:
-    """Check it, and give its paths and devices their final form."""
+def settle(config: Common) -> list[KeyedPath]:
+    """Check it, and give its paths and devices their final form. The paths are returned, with their keys."""
     for key, least in (("threads", 1), ("seed", 0), ("memory", 1), ("restarts", 0), ("shards", 1)):
         value = getattr(config, key, None)
         if value is not None and value < least:
@@ -36,19 +36,19 @@ def settle(config: Common) -> None:
 
         Compute.choose(device)
     paths = list(_settled_paths(config))
-    _protect_inputs(paths)
     for stream in STDIN, STDOUT:
         if len(keys := [f"{key}=-" for key, path in paths if path == stream]) > 1:
             raise InputError(f"{' and '.join(keys)} cannot share {stream}; name a file for one of them")
     for key, path in paths:  # before seconds go on imports and other files
         if (
-            key not in _OUTPUT_KEYS
+            key not in OUTPUT_KEYS
             and not path.exists()
             and not (key in _STORED_FOLDER_KEYS and is_hub_name(path))
         ):
             raise InputError(f"{path}: no such file or folder; check {key}={_hint(key, path)}")
     if config.report is not None:
         check_writable("report", config.report)
+    return paths
 
 
 def _hint(key: str, path: Path) -> str:
@@ -64,7 +64,7 @@ def check_writable(key: str, report: Path) -> None:
         raise InputError(f"{key}={report}: cannot be written; name a file in a folder that you may write to")
 
 
-def _settled_paths(config: Any, prefix: str = "") -> Iterator[tuple[str, Path]]:
+def _settled_paths(config: Any, prefix: str = "") -> Iterator[KeyedPath]:
     for field in fields(config):
         key, value = prefix + field.name, getattr(config, field.name)
         if is_dataclass(value):
@@ -80,23 +80,9 @@ def _settled_paths(config: Any, prefix: str = "") -> Iterator[tuple[str, Path]]:
 
 
 def _settled_path(key: str, name: str) -> Path:
-    return (STDOUT if key in _OUTPUT_KEYS else STDIN) if name == "-" else Path(name).expanduser()
+    return (STDOUT if key in OUTPUT_KEYS else STDIN) if name == "-" else expanded(name)
 
 
-def _protect_inputs(paths: list[tuple[str, Path]]) -> None:
-    for output_key, output in paths:
-        if (
-            output_key not in _OUTPUT_KEYS
-            or output.is_socket()
-            or output.is_char_device()
-            or output.is_fifo()
-        ):
-            continue
-        for key, path in paths:
-            same = path.resolve() == output.resolve()
-            inside = output.resolve() in path.resolve().parents and key not in _OUTPUT_KEYS
-            inside |= (
-                path.resolve() in output.resolve().parents and key in _STORED_FOLDER_KEYS and output.exists()
-            )
-            if key != output_key and (inside or (same and (key, output_key) != ("init", "out"))):
-                raise InputError(f"{output_key}={output}: would overwrite {key}={path}; name another place")
+def expanded(name: str | Path) -> Path:
+    """With ~ as the home folder. As in a shell, a name such as ~nobody-here stays as it is."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser raises for such a name

@@ -3,6 +3,7 @@
 Example: cslm demo out=demo
 """
 
+import os
 import tempfile
 from contextlib import ExitStack, chdir
 from dataclasses import dataclass, fields, replace
@@ -17,6 +18,7 @@ _RUN = (
     "ensemble=fast metric=wer out=run"
 )
 _CORRECTIONS_SHOWN = 3
+_CHECKSUMS = ".demo.sha256"  # shows that nothing in the folder is the user's own
 
 
 @dataclass
@@ -33,23 +35,30 @@ def execute(config: Config) -> Figures:
     print(f"$ cslm run {_RUN}\n", flush=True)
     with ExitStack() as stack:
         out = config.out or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        folder = stack.enter_context(output_folder(out, _holds_only_a_demo))
+        folder = stack.enter_context(output_folder(out, _is_as_written))
         write_sample(folder, config.seed)
         stack.enter_context(chdir(folder))
         common = {field.name: getattr(config, field.name) for field in fields(ModelKeys)}
         results = run.compared(replace(configured("run", _RUN.split()), **common))
         _show_corrections()
+        (folder / _CHECKSUMS).write_bytes(_checksums(folder))
     before, after = (results["test"][system]["wer"] for system in ("first_pass", "rescored"))
     where = f"{config.out}/run/report.html has the report" if config.out else "add out=DIR to keep the report"
     print(f"\nTest WER went from {before:.2f} to {after:.2f}; {where}.")
     return results
 
 
-def _holds_only_a_demo(folder: Path) -> bool:
-    from rescoring.sample import FILES
-    from rescoring.steps.run_folder import holds_only_a_run
+def _checksums(folder: Path) -> bytes:
+    """Of every other file, one a line, as sha256sum writes them."""
+    from cslm.disk.files import files_in
+    from cslm.disk.manifest import checksum
 
-    return {path.name for path in folder.iterdir()} == {*FILES, "run"} and holds_only_a_run(folder / "run")
+    files = (path for path in files_in(folder) if path != folder / _CHECKSUMS)
+    return b"".join(os.fsencode(f"{checksum(path)}  {path.relative_to(folder)}\n") for path in files)
+
+
+def _is_as_written(folder: Path) -> bool:
+    return (folder / _CHECKSUMS).is_file() and (folder / _CHECKSUMS).read_bytes() == _checksums(folder)
 
 
 def _show_corrections() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cslm.errors import InputError
-from rescoring.commands.checks import is_path
+from rescoring.commands.checks import expanded, is_path
 from rescoring.commands.config import Paths
 from rescoring.commands.usage import suggestion
 
@@ -73,8 +73,8 @@ def _config_folders(arguments: Sequence[str]) -> tuple[list[Path], list[str]]:
         flag, _, value = word.partition("=")
         if flag not in _FOLDER_FLAGS:
             others.append(word)
-        elif (value := value or next(words, "")) and Path(value).expanduser().is_dir():
-            folders.append(Path(value).expanduser().absolute())
+        elif (value := value or next(words, "")) and expanded(value).is_dir():
+            folders.append(expanded(value).absolute())
         else:
             raise InputError(f"{flag} {value}: no such folder; name the one that holds your config files")
     return folders, others

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -14,9 +15,9 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from cslm.decisions import recorded_decisions
+from cslm.disk.guard import guarding
 from cslm.disk.outputs import output_file
-from cslm.errors import InputError, one_line_if_out_of_memory
+from cslm.errors import InputError
 from rescoring.commands.checks import settle
 from rescoring.figures import Figures
 
@@ -45,12 +46,12 @@ def typed(name: str, config: DictConfig) -> Any:
 
 def perform(name: str, settings: Any) -> Figures | None:
     """Do one job. A shard that leaves the merging to another has no figures."""
-    settle(settings)
-    with one_line_if_out_of_memory(), recorded_decisions(), _without_own_report(settings):
-        figures: Figures | None = registered(name).execute(settings)
-    if figures is not None and settings.report is not None:
-        with output_file(settings.report) as file:
-            file.write(json.dumps(figures, indent=2).encode() + b"\n")
+    with guarding(settle(settings)):
+        with _without_own_report(settings):
+            figures: Figures | None = registered(name).execute(settings)
+        if figures is not None and settings.report is not None:
+            with output_file(settings.report) as file:
+                file.write(json.dumps(figures, indent=2).encode() + b"\n")
     return figures
 
 
@@ -58,16 +59,33 @@ def perform(name: str, settings: Any) -> Figures | None:
 def _without_own_report(settings: Any) -> Iterator[None]:
     """An earlier report inside `out` would pass for a user's file, and keep that from being replaced."""
     report, out = settings.report, getattr(settings, "out", None)
-    if not (report and out and report.is_file() and out.resolve() == report.resolve().parent):
+    if not (report and out and out.resolve() in report.resolve().parents):
         yield
         return
-    earlier = report.read_bytes()
-    report.unlink()
+    clash = InputError(f"report={report}: would overwrite a part of out={out}; give the report another name")
+    if out.is_file() or (report.is_file() and not _is_report(report)):
+        raise clash
+    earlier = report.read_bytes() if report.is_file() else None
+    mode = report.stat().st_mode if report.is_file() else 0
+    report.unlink(missing_ok=True)
     try:
         yield
-    except BaseException:
-        report.write_bytes(earlier)
-        raise
+        if report.exists():
+            raise clash
+    finally:
+        if earlier is not None and not report.exists():
+            report.parent.mkdir(parents=True, exist_ok=True)
+            report.touch(mode)
+            report.write_bytes(earlier)
+
+
+def _is_report(path: Path) -> bool:
+    """Figures are a JSON object. So are manifests and weights, but those name their format."""
+    try:
+        found = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(found, dict) and "format" not in found
 
 
 def explained(name: str, error: Exception) -> str:

@@ -10,8 +10,6 @@ from rescoring.sample.bilingual import sentence_pair
 from rescoring.sample.grammar import sentence
 from rescoring.sample.recogniser import Recogniser
 
-FILES = ("train.txt", "dev.txt", "dev.nbest", "test.txt", "test.nbest")
-
 Item = TypeVar("Item")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from cslm.disk.files import FilePath, Files, paths_of, unpacked_size
+from cslm.disk.guard import guarded
 from cslm.disk.outputs import output_file
 from cslm.disk.workplace import WHOLE, Shard
 from cslm.errors import InputError
@@ -60,6 +61,7 @@ class SourceFiles(NamedTuple):
         return SourceSide(sentences, lexicon)
 
 
+@guarded
 def rescore(
     nbest: FilePath,
     model: Models | None,

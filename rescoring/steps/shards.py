@@ -9,7 +9,9 @@ from typing import IO, Any, NamedTuple
 
 from cslm.causal.names import is_hub_name
 from cslm.disk.files import FilePath, files_in
+from cslm.disk.manifest import checksum
 from cslm.disk.outputs import output_file
+from cslm.disk.reads import FileState, tracked_reads
 from cslm.disk.workplace import Shard, Workplace
 from cslm.errors import InputError
 from rescoring.figures import Figures
@@ -37,7 +39,7 @@ def run_shard(
     with Workplace(out, [inputs, shard.count]) as work:
         work.claim([lists[shard.index]])
         if not (work.folder / lists[shard.index]).exists():
-            _write_pieces(pieces(), work.folder, lists[shard.index])
+            _write_pieces(pieces, work.folder, lists[shard.index])
         if not work.claim_merge(lists):
             _log.info(
                 "%s: shard %d is done; the last of the %d with this input and these settings will write it",
@@ -46,7 +48,15 @@ def run_shard(
                 shard.count,
             )
             return None
-        found = (pair for name in lists for pair in json.loads((work.folder / name).read_bytes()))
+        records = [json.loads((work.folder / name).read_bytes()) for name in lists]
+        stale = [index for index, each in enumerate(records) if each["read"] != records[shard.index]["read"]]
+        for index in stale:
+            (work.folder / lists[index]).unlink()
+        if stale:
+            raise InputError(
+                f"{out}: an input changed between the shards; run shard={','.join(map(str, stale))} again"
+            )
+        found = (pair for record in records for pair in record["notes"])
         notes = dict(sorted(found, key=lambda pair: pair[0]))
         try:
             figures = summary(list(notes.values()))
@@ -62,26 +72,31 @@ def run_shard(
 
 
 def stamp(path: FilePath) -> list[Any]:
-    """Tells a large input from its other versions without reading it."""
+    """Tells an input from its other versions, by its content."""
     if is_hub_name(path):
         return [str(path)]
     if Path(path).is_dir():
         return [stamp(file) for file in files_in(path)]
     if Path(path).exists() and not Path(path).is_file():
         raise InputError(f"{path}: every shard reads this, so it cannot be a pipe; save it as a file")
-    status = Path(path).stat()
-    return [Path(path).name, status.st_size, status.st_mtime_ns]
+    return [checksum(Path(path))]
 
 
-def _write_pieces(pieces: Iterable[Piece], folder: Path, list_name: str) -> None:
+def _write_pieces(pieces: Callable[[], Iterable[Piece]], folder: Path, list_name: str) -> None:
+    """The list also has the checksums of all that was read, which may be more than the keys name."""
     notes = []
     try:
-        for number, write in pieces:
-            with output_file(folder / f"{number}.piece") as file:
-                notes.append((number, write(file)))
-            del write  # or its data would stay in memory beside the next
+        with tracked_reads() as read:
+            for number, write in pieces():
+                with output_file(folder / f"{number}.piece") as file:
+                    notes.append((number, write(file)))
+                del write  # or its data would stay in memory beside the next
+        checksums = sorted(map(checksum, read))
+        for path, state in read.items():
+            if FileState.of(path) != state:
+                raise InputError(f"{path}: changed while it was read; run this shard again")
         with output_file(folder / list_name) as file:
-            file.write(json.dumps(notes).encode())
+            file.write(json.dumps({"notes": notes, "read": checksums}).encode())
     except BaseException:
         for number, _ in notes:
             (folder / f"{number}.piece").unlink(missing_ok=True)

@@ -6,6 +6,7 @@ from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
 from cslm.backoff.web_counts import count_files, expanded, select
 from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.guard import guarded
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError, check_range
 from cslm.text import Text
@@ -14,6 +15,7 @@ from rescoring.figures import Figures
 _LONGEST_ORDER = 9
 
 
+@guarded
 def web_model(
     counts: Files,
     text: Files,

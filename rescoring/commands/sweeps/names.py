@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cslm.disk.files import COMPRESSIONS
+from rescoring.commands.checks import expanded
 
 Values = dict[str, str]  # the swept keys of one trial
 
@@ -21,7 +22,7 @@ def distinct_paths(paths: Sequence[Path | None], values: Sequence[Values]) -> li
     sharers = defaultdict(list)
     for number, path in enumerate(paths):
         if path is not None and not _is_stream(path):
-            sharers[path.expanduser().resolve()].append((number, path))
+            sharers[expanded(path).resolve()].append((number, path))
     distinct = list(paths)
     for group in sharers.values():
         kinds = list({label(values[number]): values[number] for number, _ in group}.values())
@@ -63,7 +64,7 @@ def _words(values: list[str]) -> list[str]:
 
 def _tagged(path: Path, tag: str) -> Path:
     if path.name in ("", "..", "~"):
-        path = path.expanduser().resolve()
+        path = expanded(path).resolve()
     compression = path.suffix if path.suffix.lower() in COMPRESSIONS else ""
     plain = Path(path.name.removesuffix(compression))
     return path.parent / f"{plain.stem}.{tag}{plain.suffix}{compression}"

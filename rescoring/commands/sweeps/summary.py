@@ -7,7 +7,7 @@ from typing import Any
 
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from rescoring.commands.checks import check_writable
+from rescoring.commands.checks import check_writable, expanded
 from rescoring.commands.display import print_table
 from rescoring.commands.sweeps.plan import Trial
 from rescoring.commands.sweeps.plot import dot_plot, formatted
@@ -36,8 +36,8 @@ def plot_path(asked: set[Path | None]) -> Path | None:
         return None
     if path.suffix.lower() != ".svg":
         raise InputError(f"summary={path}: the plot is SVG; end its name with .svg")
-    check_writable("summary", path.expanduser())
-    return path.expanduser()
+    check_writable("summary", expanded(path))
+    return expanded(path)
 
 
 def show(command: str, trials: Sequence[Trial], results: Sequence[JobOutcome], plot: Path | None) -> None:

@@ -15,6 +15,7 @@ from omegaconf import DictConfig
 
 from cslm.disk.workplace import UNMERGED
 from cslm.errors import InputError
+from rescoring.commands.checks import expanded
 from rescoring.commands.display import print_failure
 from rescoring.commands.overrides import quoted
 from rescoring.commands.sweeps import follow, summary
@@ -39,7 +40,7 @@ def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
             job.settings.threads = slots.threads
 
     keep = master.hydra.sweep.dir != "."
-    scratch = _scratch(trials, slots, Path(master.hydra.sweep.dir).expanduser() if keep else None)
+    scratch = _scratch(trials, slots, expanded(master.hydra.sweep.dir) if keep else None)
     results = []
     try:
         with closing(_outcomes(name, master, loader, trials, slots, scratch)) as outcomes:
@@ -62,7 +63,7 @@ def _scratch(trials: Sequence[Trial], slots: Slots, named: Path | None) -> Scrat
     if named is not None:
         return Scratch.create([named], "jobs-", jobs)
     outputs = [
-        path.expanduser().resolve()
+        expanded(path).resolve()
         for key in ("out", "report")
         for trial in trials
         if (path := trial.output(key))

@@ -1,0 +1,141 @@
+"""Keeps a job's outputs off its inputs, for the command line and for Python alike.
+
+The paths that a job is given are checked before it starts. It may find others as it reads, such as the tables
+of a moses.ini, so each output is checked against all that was read just before it takes its place.
+"""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from itertools import permutations
+from pathlib import Path
+from typing import Any, NamedTuple, ParamSpec, TypeVar, get_args
+
+from cslm.decisions import recorded_decisions
+from cslm.disk.files import read_blocks
+from cslm.disk.links import linked_paths
+from cslm.disk.reads import FileState, tracked_reads
+from cslm.errors import InputError, one_line_if_out_of_memory
+
+OUTPUT_KEYS = ("out", "report", "summary", "consensus", "corpus")
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+KeyedPath = tuple[str, Path]
+
+
+class _Job(NamedTuple):
+    outputs: dict[Path, str]  # each one's real path, and its key and value as the user gave them
+    read: dict[Path, FileState]
+
+
+_job: ContextVar[_Job | None] = ContextVar("guarded job", default=None)
+
+
+def guarded(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Make a public function a guarded job. Its paths are the parameters that are annotated as such."""
+    signature = inspect.signature(function)
+    keys = [name for name, each in signature.parameters.items() if _may_be_path(each.annotation)]
+
+    @wraps(function)
+    def job(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        given = signature.bind(*arguments, **keywords).arguments
+        with guarding([(key, path) for key in keys for path in _paths_in(given.get(key))]):
+            return function(*arguments, **keywords)
+
+    return job
+
+
+@contextmanager
+def guarding(paths: Iterable[KeyedPath]) -> Iterator[None]:
+    """A job with these keys and paths. Those of `OUTPUT_KEYS` are written, and the others are read."""
+    paths = list(paths)
+    outputs = [(key, path) for key, path in paths if key in OUTPUT_KEYS and not _is_stream(path)]
+    inputs = [(key, path) for key, path in paths if key not in OUTPUT_KEYS]
+    for output in outputs:
+        _check_output(output, inputs)
+    for (key, path), (other_key, other) in permutations(outputs, 2):
+        if _is_same(path, other):
+            raise InputError(f"{key}={path}: would overwrite {other_key}={other}; name another place")
+    watched = {
+        _real(path): f"{key}={path}"
+        for key, path in outputs
+        if path.exists() and not any(_is_renewed(each, (key, path)) for each in inputs)
+    }
+    with one_line_if_out_of_memory(), recorded_decisions(), tracked_reads() as read:
+        token = _job.set(_Job(watched, read))
+        try:
+            yield
+        finally:
+            _job.reset(token)
+
+
+def check_not_read(target: Path) -> None:
+    """Refuse to replace an output of the job if it is, or holds, a file that the job has read."""
+    job = _job.get()
+    if job is None or target not in job.outputs:
+        return
+    for path in job.read:
+        if path.is_relative_to(target):
+            raise InputError(
+                f"{job.outputs[target]}: would overwrite {path}, which is an input; name another place"
+            )
+
+
+def _check_output(output: KeyedPath, inputs: list[KeyedPath]) -> None:
+    output_key, place = output
+    for key, path in inputs:
+        if _is_renewed((key, path), output):
+            continue
+        for each in (path, *linked_paths(path)):
+            name = f"{key}={path}" if each is path else f"{each}, which {key}={path} links to"
+            if _is_same(place, each) or _is_inside(each, place):
+                raise InputError(f"{output_key}={place}: would overwrite {name}; name another place")
+            if place.is_file() and _is_inside(place, each):
+                raise InputError(
+                    f"{output_key}={place}: would overwrite a part of {name}; name a new file, or another place"
+                )
+
+
+def _is_renewed(given: KeyedPath, output: KeyedPath) -> bool:
+    """Our own weights or model may be improved in place. A moses.ini would be lost, not improved."""
+    (key, path), (output_key, place) = given, output
+    if (key, output_key) != ("init", "out") or not _is_same(path, place):
+        return False
+    return path.is_dir() or (path.is_file() and b'"cslm-weights"' in next(read_blocks(path, 1 << 10), b""))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # unlike Path.resolve, this raises nothing for a loop of links
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    """Two names may be one file by a link, or on a file system that ignores case."""
+    return one.samefile(other) if one.exists() and other.exists() else _real(one) == _real(other)
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    """A link counts both where it lies and where it leads."""
+    places = (_real(path), _real(path.parent) / path.name) if path.is_symlink() else (_real(path),)
+    return any(_real(folder) in place.parents for place in places)
+
+
+def _is_stream(path: Path) -> bool:
+    return path.is_socket() or path.is_char_device() or path.is_fifo()
+
+
+def _may_be_path(annotation: Any) -> bool:
+    return annotation == os.PathLike[str] or any(map(_may_be_path, get_args(annotation)))
+
+
+def _paths_in(value: Any) -> list[Path]:
+    """A loaded model stands for the file or folder that it came from."""
+    if isinstance(value, str | os.PathLike):
+        return [Path(value)]
+    if isinstance(value, list | tuple):
+        return [path for each in value for path in _paths_in(each)]
+    origin = getattr(value, "origin", None)
+    return [origin.path] if origin else []
