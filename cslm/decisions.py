@@ -1,12 +1,14 @@
-"""What the program worked out for itself: each decision is said in one line, and kept for the job's record."""
+"""What the program works out for itself. Each decision is said in one line, and kept for the record."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from weakref import WeakKeyDictionary
 
 _log = logging.getLogger(__name__)
 _record: ContextVar[list[str] | None] = ContextVar("decisions", default=None)
+_remedies_said: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 
 
 def announce(decision: str) -> None:
@@ -17,6 +19,14 @@ def announce(decision: str) -> None:
             return
         record.append(decision)
     _log.warning("%s", decision)  # the lowest level that Python shows to a program without a logging set-up
+
+
+def announce_once(subject: object, decision: str) -> None:
+    """For calls that a program makes over and over: whatever was found, each remedy is said once."""
+    said, remedy = _remedies_said.setdefault(subject, set()), decision.rpartition("; ")[2]
+    if remedy not in said:
+        said.add(remedy)
+        announce(decision)
 
 
 @contextmanager

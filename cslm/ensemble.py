@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
-import numpy as np
-
 from cslm.backoff.kneser_ney import estimate
 from cslm.backoff.linked import LinkedBackoff
 from cslm.compute import Compute
@@ -21,6 +19,7 @@ from cslm.disk.workplace import Shard, Workplace
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
 from cslm.loading import placed
+from cslm.matching import KnownWords, Matching
 from cslm.mixture import Mixture
 from cslm.model import LanguageModel
 from cslm.neural import checkpoints
@@ -33,8 +32,10 @@ from cslm.shortlist import ShortListed
 from cslm.starting import adapted_start, fresh_start
 from cslm.store import read_model, write_model
 from cslm.text import Text
+from cslm.training_text import training_units
 from cslm.units import AS_WRITTEN, Units
-from cslm.vocabulary import END, UNKNOWN
+from cslm.unknown_words import unknown_log_share
+from cslm.vocabulary import UNKNOWN, Vocabulary
 
 _LARGEST_CORPUS_WEIGHT = 100
 
@@ -64,24 +65,25 @@ class Training:
                 "backoff=: source-aware networks are not mixed with one; rescore with both models"
             )
         earlier = None if init is None else read_model(Path(init), Compute.choose("cpu"))
-        self._units = units | earlier.units if earlier else units
-        corpora, self._dev = (
-            _corpora(list(map(self._units.applied, texts)), weights),
-            self._units.applied(dev),
-        )
+        linked = None if backoff is None else LinkedBackoff(backoff)
+        inherited = earlier.mixture.vocabulary if earlier else linked.vocabulary if linked else None
+        keys = training_units(units | earlier.units if earlier else units, texts, dev, inherited)
+        self.units = Units.of(keys.switches_on)
+        corpora = _corpora([keys.applied(text, inherited) for text in texts], weights)
         whole = Text.join([corpus.text for corpus in corpora])
         self._text = whole.encoded(whole.vocabulary_by_frequency())
         if earlier and (dev.sources or recipe.right_to_left or earlier.reads_source or earlier.backward):
             raise InputError(
                 "init= cannot adapt networks that read a source, or from right to left; train anew"
             )
-        self._backoff = (
-            estimate(self._text, recipe.backoff_order) if backoff is None else LinkedBackoff(backoff)
-        )
+        self._backoff = linked or estimate(self._text, recipe.backoff_order)
         if earlier is None:
             self._start = fresh_start(self._text, self._backoff, recipe, seed)
         else:
             self._start = adapted_start(self._text, self._backoff, earlier.mixture)
+        words = [*self._start.vocabulary.words, *self._backoff.vocabulary.words]
+        self.known_words = known = KnownWords(Vocabulary(words), self._start.source_words)
+        self.dev = Matching.of_keys(keys).settled(dev, known, "dev.text").applied(dev, known)
         self._corpora = [WeightedText(self._encoded(text), weight) for text, weight in corpora]
         self._earlier_log_share = 0.0 if earlier is None else earlier.unknown_log_share
         self._recipe, self._seed, self._init = (
@@ -94,7 +96,7 @@ class Training:
     @contextmanager
     def workplace(self, out: FilePath) -> Iterator[Workplace]:
         """Where the members are kept, beside `out`, until a block that has called `finish` succeeds."""
-        texts = [(_digest(text), weight) for text, weight in (*self._corpora, WeightedText(self._dev))]
+        texts = [(_digest(text), weight) for text, weight in (*self._corpora, WeightedText(self.dev))]
         with Workplace(
             out, [checkpoints.VERSION, asdict(self._recipe), self._seed, self._init, texts]
         ) as work:
@@ -122,7 +124,7 @@ class Training:
         if any(path.exists() for name in names for path in checkpoints.Checkpoints(work.folder, name).paths):
             _log.info("resuming from %s", work.folder)
         seeds = {name: (self._seed, 1, number) for number, name in enumerate(networks)}
-        dev = self._encoded(self._dev)
+        dev = self._encoded(self.dev)
         Course(networks, seeds, self._recipe, self._corpora, dev, work.folder).only(names).teach(
             devices, progress
         )
@@ -145,7 +147,7 @@ class Training:
             trained = NetworkModel(start.networks[name], start.vocabulary, compute, start.source_words)
             side = backward if trained.network.shape.right_to_left else members
             side[name] = trained if start.cover is None else ShortListed(trained, start.cover)
-        mixture = Mixture.fitted(members, self._dev)
+        mixture = Mixture.fitted(members, self.dev)
         share = min(
             _unknown_log_share(self._text, self._backoff, len(mixture.vocabulary)), self._earlier_log_share
         )
@@ -153,8 +155,8 @@ class Training:
             mixture,
             share,
             backward=self._backward(backward),
-            reads_source=bool(start.source_words),
-            units=self._units,
+            source_words=start.source_words,
+            units=self.units,
         )
         model = placed(model, compute)
         with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
@@ -179,7 +181,7 @@ class Training:
         if self._start.backoffs:
             backoff = estimate(self._text.right_to_left(), self._recipe.backoff_order, quiet=True)
             networks = {"reversed_backoff": backoff, **networks}
-        return Mixture.fitted(networks, self._dev.right_to_left())
+        return Mixture.fitted(networks, self.dev.right_to_left())
 
     def _trained(self, work: Workplace) -> dict[str, Path]:
         return {name: checkpoints.Checkpoints(work.folder, name).finished for name in self._start.networks}
@@ -205,8 +207,5 @@ def _unknown_log_share(text: Text, backoff: WordModel, mixture_words: int) -> fl
     """What brings an unknown word down to a rare word's probability, where <unk> stands for many words."""
     share = -math.log(max(1, text.counts()[UNKNOWN]))
     if isinstance(backoff, LinkedBackoff):
-        unigrams = backoff.distribution(np.empty((1, 0), np.int32))[0]
-        # The mixture already splits this <unk> with the words that the model lacks.
-        unknown = unigrams[UNKNOWN] - math.log(1 + mixture_words - len(backoff.vocabulary))
-        share = min(share, float(np.quantile(unigrams[END:], 0.01) - unknown))
+        share = min(share, unknown_log_share(backoff, mixture_words))
     return share or 0.0

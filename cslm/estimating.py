@@ -1,5 +1,7 @@
 """A back-off model alone, from files to an ARPA file."""
 
+from typing import Any
+
 from cslm.backoff import kneser_ney
 from cslm.backoff.arpa import write_arpa
 from cslm.bitexts import read_texts
@@ -9,12 +11,19 @@ from cslm.errors import check_range
 from cslm.model import LanguageModel
 from cslm.recipe import LONGEST_ORDER
 from cslm.text import Text
+from cslm.training_text import training_units
+from cslm.units import Units
 
 
 @guarded
-def estimate(text: Files, out: FilePath, *, order: int = 4) -> LanguageModel:
-    """Estimate a modified Kneser-Ney model of tokenised text, and save it as the ARPA file `out`."""
+def estimate(text: Files, out: FilePath, *, order: int = 4, **units: Any) -> LanguageModel:
+    """Estimate a modified Kneser-Ney model of tokenised text, and save it as the ARPA file `out`.
+
+    `units` are switches such as `lowercase`, which prepare the text.
+    """
     check_range("order", order, 1, LONGEST_ORDER)
-    table = kneser_ney.estimate(Text.join(read_texts(text)), order)
+    texts = read_texts(text)
+    keys = training_units(Units(**units), texts)
+    table = kneser_ney.estimate(keys.applied(Text.join(texts)), order)
     write_arpa(table, out)
-    return LanguageModel.of(table)
+    return LanguageModel.of(table, Units.of(keys.switches_on))

@@ -4,6 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from cslm.disk.links import Origin
+from cslm.matching import KnownWords
 from cslm.ngrams import NGrams
 from cslm.text import Text
 from cslm.units import Units
@@ -68,11 +70,15 @@ class SentenceScorer(Protocol):
         """For text to which they have been applied."""
 
     @property
+    def known_words(self) -> KnownWords: ...
+
+    @property
+    def origin(self) -> Origin | None:
+        """Where it was loaded from."""
+
+    @property
     def member_weights(self) -> dict[str, float]: ...
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores: ...
 
     def perplexity(self, sentences: Text) -> PerplexityReport: ...
-
-    def mismatch(self, text: Text) -> str | None:
-        """A warning, if the text is not written in its words."""

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 from cslm.backoff import read_backoff
 from cslm.causal.names import is_causal
 from cslm.disk.files import FilePath, paths_of
-from cslm.errors import InputError
+from cslm.disk.links import Origin
+from cslm.errors import InputError, check_choice
 from cslm.model import DEFAULT_MEMORY, LanguageModel
+from cslm.units import Units
+from cslm.unknown_words import UNKNOWN_MASSES, unknown_log_share
 
 if TYPE_CHECKING:
     from cslm.causal.model import CausalModel
@@ -23,19 +26,30 @@ def load(
     memory: int = DEFAULT_MEMORY,
     precision: str = "float32",
     fused: bool = False,
+    unknown_mass: str = "share",
+    **units: Any,
 ) -> "LanguageModel | CausalModel":
     """Open a model folder, an ARPA file, a KenLM binary, or a Hugging Face model as `hf:NAME` or a folder.
 
     `memory` bounds scoring's work on the host, in megabytes; on a GPU, batches follow its free memory.
     `precision` is float32 or bf16, and `fused` chooses the Triton kernel: see docs/gpu.md.
+    `unknown_mass="whole"` gives an unknown word all of <unk>'s probability, as KenLM does.
+    `units` are switches such as `lowercase`, for all that the model scores.
     """
     (path,) = paths_of([path])
     if memory < 1:
         raise InputError(f"memory={memory}: must be 1 or more, in megabytes")
+    check_choice("unknown_mass", unknown_mass, UNKNOWN_MASSES)
+    origin, keys = Origin(path), Units(**units)
+
+    def configured(model: LanguageModel) -> LanguageModel:
+        share = model.unknown_log_share if unknown_mass == "share" else 0.0
+        return replace(model, unknown_log_share=share, memory=memory, units=model.units | keys, origin=origin)
+
     # Importing torch takes seconds: only networks, or settings to be checked, pay for it.
     is_file = not (Path(path).is_dir() or is_causal(path))
     if is_file and device in ("auto", "cpu") and precision == "float32" and not fused:
-        return replace(_lone_backoff(path), memory=memory)
+        return configured(_lone_backoff(path))
     from cslm.compute import Compute
 
     compute = Compute.choose(device, threads, precision=precision, fused=fused)
@@ -43,7 +57,7 @@ def load(
         from cslm.causal.model import CausalModel
 
         return CausalModel(path, compute)
-    return replace(load_on(path, compute), memory=memory)
+    return configured(load_on(path, compute))
 
 
 def load_word_model(path: FilePath, **options: Any) -> LanguageModel:
@@ -71,4 +85,5 @@ def placed(model: LanguageModel, compute: "Compute") -> LanguageModel:
 
 
 def _lone_backoff(path: FilePath) -> LanguageModel:
-    return LanguageModel.of(read_backoff(path))
+    backoff = read_backoff(path)
+    return replace(LanguageModel.of(backoff), unknown_log_share=unknown_log_share(backoff))

@@ -10,8 +10,9 @@ import numpy as np
 
 from cslm.arrays.ragged import sentences_of
 from cslm.interfaces import SentenceScorer
+from cslm.spelling import ESCAPE
 from cslm.text import Text
-from cslm.units import ESCAPE, Units, has_subwords
+from cslm.units import Units, has_subwords
 from cslm.vocabulary import END, UNKNOWN, Vocabulary
 
 _HIGH_SHARE = 0.15  # of the running words

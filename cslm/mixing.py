@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,14 @@ from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import output_folder
 from cslm.errors import InputError
 from cslm.loading import placed
+from cslm.matching import KnownWords, Matching
 from cslm.mixture import Mixture, em_weights
 from cslm.model import LanguageModel
 from cslm.store import read_model, write_model
 from cslm.text import Text
 from cslm.units import Units
+from cslm.unknown_words import unknown_log_share
+from cslm.vocabulary import Vocabulary
 
 
 @guarded
@@ -31,40 +35,41 @@ def mix(
     *,
     weights: Sequence[float] | None = None,
     dev_source: Files | None = None,
-    lowercase: bool = False,
-    uppercase: bool = False,
-    join_subwords: bool = False,
-    unescape: bool = False,
     device: str = "auto",
     threads: int | None = None,
+    **units: Any,
 ) -> LanguageModel:
     """Save the mixture of model folders, ARPA files and KenLM binaries as the folder `out`.
 
     Each model gets the weight that makes the text `dev_text` likeliest, or its share of `weights`.
+    `units` are switches such as `lowercase`, which the mixture records.
     """
     paths, compute = paths_of(model), Compute.choose(device, threads)
     _check(paths, dev_text, weights)
     with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
         text = Text.join(read_texts(dev_text, dev_source)) if dev_text else None
         parts = {f"model{number}": _opened(path, compute) for number, path in enumerate(paths, 1)}
-        units = _shared_units(
-            paths, list(parts.values()), Units(lowercase, uppercase, join_subwords, unescape)
-        )
-        reads_source = any(part.reads_source for part in parts.values())
-        if text and reads_source and not text.sources:
+        keys = _shared_units(paths, list(parts.values()), Units(**units))
+        known = _known_words(list(parts.values()))
+        if text and known.source and not text.sources:
             raise InputError(
                 "a source-aware model needs dev.source=; give the lines that dev.text translates"
             )
-        fit = units.applied(text) if text else dict(zip(parts, weights or (), strict=True))
+        if text:
+            text = Matching.of_keys(keys).settled(text, known, "dev.text").applied(text, known)
+        fit = text or dict(zip(parts, weights or (), strict=True))
         backward_fit = fit.right_to_left() if isinstance(fit, Text) else fit
         forward = {name: part.mixture for name, part in parts.items()}
         backward = {name: part.backward for name, part in parts.items() if part.backward}
+        mixture = _interpolated(forward, fit)
+        files = [each for each in mixture.members.values() if isinstance(each, LinkedBackoff)]
+        shares = [unknown_log_share(each, len(mixture.vocabulary)) for each in files]
         mixed = LanguageModel(
-            _interpolated(forward, fit),
-            min(part.unknown_log_share for part in parts.values()),
+            mixture,
+            min(shares + [part.unknown_log_share for part in parts.values()]),
             backward=_interpolated(backward, backward_fit) if backward else None,
-            reads_source=reads_source,
-            units=units,
+            source_words=known.source,
+            units=Units.of(keys.switches_on),
         )
         write_model(
             mixed, folder, {"mixed": dict(zip(parts, (Path(path).name for path in paths), strict=True))}
@@ -97,13 +102,19 @@ def _opened(path: FilePath, compute: Compute) -> LanguageModel:
     return read_model(Path(path), compute) if Path(path).is_dir() else LanguageModel.of(LinkedBackoff(path))
 
 
+def _known_words(models: Sequence[LanguageModel]) -> KnownWords:
+    sources = [word for model in models if model.source_words for word in model.source_words.words]
+    target = Vocabulary(word for model in models for word in model.mixture.vocabulary.words)
+    return KnownWords(target, Vocabulary(sources) if sources else None)
+
+
 def _shared_units(paths: Sequence[FilePath], models: Sequence[LanguageModel], units: Units) -> Units:
     """A file records none, and so goes with any."""
     recorded = [
         (path, model.units | units) for path, model in zip(paths, models, strict=True) if Path(path).is_dir()
     ]
     for path, own in recorded:
-        if differing := ((own - recorded[0][1]) | (recorded[0][1] - own)).keys:
+        if differing := sorted(set(own.keys) ^ set(recorded[0][1].keys)):
             raise InputError(
                 f"{path}: only one of it and {recorded[0][0]} was trained with {differing[0]}; "
                 "give that key here if it suits both"

@@ -2,22 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Self
 
 import numpy as np
 
 from cslm.arrays.spans import cut_by_budget
+from cslm.decisions import announce_once
+from cslm.disk.links import Origin
 from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordModel, WordScore
+from cslm.matching import KnownWords, Matching
 from cslm.mismatch import vocabulary_mismatch
 from cslm.mixture import Mixture
 from cslm.ngrams import NGrams
 from cslm.placement import HOST, Answers, Array, Placement, as_float64, library_of
 from cslm.text import Text
 from cslm.units import AS_WRITTEN, Units
-from cslm.vocabulary import END, START, UNKNOWN
+from cslm.vocabulary import END, START, UNKNOWN, Vocabulary
 
 DEFAULT_MEMORY = 1024  # megabytes
 
@@ -32,8 +35,9 @@ class LanguageModel:
     memory: int = DEFAULT_MEMORY
     placement: Placement = HOST
     backward: Mixture | None = None  # reads each sentence from right to left, for a score of its own
-    reads_source: bool = False
     units: Units = AS_WRITTEN
+    source_words: Vocabulary | None = None
+    origin: Origin | None = None
 
     @classmethod
     def of(cls, backoff: WordModel, units: Units = AS_WRITTEN) -> Self:
@@ -44,12 +48,21 @@ class LanguageModel:
         return self.placement is HOST
 
     @property
+    def reads_source(self) -> bool:
+        return self.source_words is not None
+
+    @property
+    def known_words(self) -> KnownWords:
+        return KnownWords(self.mixture.vocabulary, self.source_words)
+
+    @property
     def member_weights(self) -> dict[str, float]:
         return dict(zip(self.mixture.members, self.mixture.weights, strict=True))
 
     def score(self, sentences: Iterable[str], sources: Iterable[str] | None = None) -> np.ndarray:
         """The natural-log probability of each tokenised sentence, its end included."""
-        return self.forward_only().score_text(as_text(sentences, sources)).log_probs[0]
+        text = self._matched(as_text(sentences, sources))
+        return self.without_units.forward_only().score_text(text).log_probs[0]
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
         def answers(ngrams: NGrams) -> Iterable[Array]:
@@ -66,7 +79,7 @@ class LanguageModel:
         self, sentences: Iterable[str], sources: Iterable[str] | None = None
     ) -> list[list[WordScore]]:
         """For each sentence: its words and then </s>, whose scores add up to its own."""
-        text = self._as_read(as_text(sentences, sources))
+        text = self._matched(as_text(sentences, sources))
         ngrams, places = NGrams.of_text(text.encoded(self.mixture.vocabulary), self.mixture.order)
         is_known = ngrams.words[places] != UNKNOWN
         log_probs = self.mixture.log_probs(ngrams)[places] + self.unknown_log_share * ~is_known
@@ -77,7 +90,7 @@ class LanguageModel:
     def next_words(self, beginning: str, source: str | None = None) -> dict[str, float]:
         """Each word's natural-log probability after a sentence's beginning, likeliest first."""
         vocabulary, width = self.mixture.vocabulary, self.mixture.order - 1
-        text = self._as_read(as_text([beginning], source)).encoded(vocabulary)
+        text = self._matched(as_text([beginning], source)).encoded(vocabulary)
         context = np.append(np.full(width, START, np.int32), text.tokens)[None, len(text.tokens) :]
         words = np.delete(np.arange(len(vocabulary), dtype=np.int32), START)
         log_probs = self.mixture.log_probs(NGrams(context, np.zeros_like(words), words, text.sources))
@@ -106,7 +119,9 @@ class LanguageModel:
                 yield library_of(log_probs).where(unknown, 0, log_probs)
                 yield log_probs + self.unknown_log_share * as_float64(unknown)
 
-        text = self._as_read(as_text(sentences, sources))
+        # A `Text` comes from a job, which has matched it to the model already.
+        read = self._as_read if isinstance(sentences, Text) else self._matched
+        text = read(as_text(sentences, sources))
         if not len(text):
             raise InputError("there is no text to measure perplexity on; give at least one sentence")
         scores = self._sentence_sums(text, answers, 2 * (1 + len(self.mixture.members)))
@@ -128,9 +143,22 @@ class LanguageModel:
         return replace(self, mixture=self.backward, backward=None, units=AS_WRITTEN)
 
     def _as_read(self, text: Text) -> Text:
+        return self.units.applied(self._with_needed_sources(text), self.mixture.vocabulary)
+
+    def _matched(self, text: Text) -> Text:
+        """In the model's own words. A few sentences may well be all unknown, so nothing is refused."""
+        text, keys = (
+            self._with_needed_sources(text),
+            Matching.of_keys(replace(self.units, allow_unknown=True)),
+        )
+        name = self.origin.name if self.origin else "the model"
+        matching = keys.settled(text, self.known_words, name, partial(announce_once, self))
+        return matching.applied(text, self.known_words)
+
+    def _with_needed_sources(self, text: Text) -> Text:
         if self.reads_source and not text.sources:
             raise InputError("this model reads each sentence's source; give those too, with source=")
-        return self.units.applied(text if self.reads_source else replace(text, sources=None))
+        return text if self.reads_source else replace(text, sources=None)
 
     def _sentence_sums(self, text: Text, answers: Answers, count: int) -> SentenceScores:
         """Each of the `count` answers for the text's n-grams, summed over each sentence."""

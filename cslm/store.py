@@ -69,7 +69,8 @@ def write_model(model: LanguageModel, folder: Path, notes: Entry) -> None:
     contents: Entry = {"members": entries(model.mixture)}
     if model.backward:
         contents["right_to_left"] = entries(model.backward)
-    contents |= {"unknown_log_share": model.unknown_log_share, "units": asdict(model.units), "notes": notes}
+    units = dict.fromkeys(model.units.switches_on, True)
+    contents |= {"unknown_log_share": model.unknown_log_share, "units": units, "notes": notes}
     MODEL_MANIFEST.write(folder, contents)
 
 
@@ -85,12 +86,16 @@ def read_model(folder: Path, compute: Compute) -> LanguageModel:
                 raise MODEL_MANIFEST.damaged(folder, "the weights in model.json are not a distribution")
             return Mixture(_members(folder, entries, compute), weights)
 
+        source_names = {entry.get("source_vocabulary") for entry in manifest["members"]} - {None}
+        source_words = [
+            word for name in sorted(source_names) for word in Vocabulary.read(folder / name).words
+        ]
         return LanguageModel(
             mixture(manifest["members"]),
             share,
             backward=mixture(manifest["right_to_left"]) if "right_to_left" in manifest else None,
-            reads_source=any("source_vocabulary" in entry for entry in manifest["members"]),
-            units=Units(**manifest.get("units", {})),
+            source_words=Vocabulary(source_words) if source_names else None,
+            units=Units.of([name for name, is_on in manifest.get("units", {}).items() if is_on]),
         )
 
 

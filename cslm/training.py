@@ -1,6 +1,7 @@
 """Training an ensemble, from files to a model folder."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from cslm.bitexts import read_texts
 from cslm.compute import Compute
@@ -29,29 +30,25 @@ def train(
     train_weights: Sequence[float] | None = None,
     backoff: FilePath | None = None,
     init: FilePath | None = None,
-    lowercase: bool = False,
-    uppercase: bool = False,
-    join_subwords: bool = False,
-    unescape: bool = False,
     device: str | Sequence[str] = "auto",
     threads: int | None = None,
     seed: int = 0,
     progress: Progress = lambda name, done, status: None,
+    **units: Any,
 ) -> LanguageModel:
     """Train an ensemble on tokenised text, one sentence a line, and save it as the folder `out`.
 
     With `train_source` and `dev_source`, whose lines those texts translate, the networks read the source too.
     `train_weights` resample several texts, `backoff` is an ARPA or KenLM file to use instead of estimating a
     model, and `init` is a model folder to adapt. After an interruption, the same call resumes.
-    The model records the four switches that prepare its text, and applies them to all that it scores.
+    `units` are switches such as `lowercase`. The model records them, and applies them to all that it scores.
     """
     recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
     devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
     check_replaceable(out, MODEL_MANIFEST.lists_all_of)
     texts = read_texts(train_text, train_source)
     held_out = Text.join(read_texts(dev_text, dev_source))
-    units = Units(lowercase, uppercase, join_subwords, unescape)
-    training = Training(texts, held_out, recipe, train_weights, backoff, init, seed, units)
+    training = Training(texts, held_out, recipe, train_weights, backoff, init, seed, Units(**units))
     with training.workplace(out) as work:
         training.teach(work, WHOLE, devices, progress)
         return training.finish(work, out, devices[0])

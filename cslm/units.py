@@ -1,52 +1,86 @@
 """How text becomes the words that a model knows. Only scoring sees the result."""
 
-import re
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Container
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import chain
 from typing import Self
 
+import numpy as np
+
+from cslm.arrays.ragged import ranges
+from cslm.arrays.spans import offsets_of
 from cslm.errors import InputError
+from cslm.spelling import characters_of, marks_apart, unescaped, without_marks
 from cslm.text import Text
-from cslm.vocabulary import MARKERS
+from cslm.vocabulary import MARKERS, Vocabulary
 
 CONTINUES, STARTS_WORD = "@@", "\N{LOWER ONE EIGHTH BLOCK}"  # the marks of BPE and of SentencePiece
-
-_ESCAPES = {"amp": "&", "#124": "|", "lt": "<", "gt": ">", "apos": "'", "quot": '"', "#91": "[", "#93": "]"}
-ESCAPE = re.compile(f"&({'|'.join(_ESCAPES)});")
+WORD_BY_WORD = ("lowercase", "uppercase", "unescape")  # the switches that leave each word one word
+SWITCHES = (*WORD_BY_WORD, "join_subwords", "characters", "split_punctuation", "strip_punctuation")
 
 
 @dataclass(frozen=True)
 class Units:
-    lowercase: bool = False
-    uppercase: bool = False
-    join_subwords: bool = False
-    unescape: bool = False
+    """A switch is on, off, or None. None does nothing, but leaves the switch open to `cslm.matching`."""
+
+    lowercase: bool | None = None
+    uppercase: bool | None = None
+    join_subwords: bool | None = None
+    unescape: bool | None = None
+    characters: bool | None = None
+    split_punctuation: bool | None = None
+    strip_punctuation: bool | None = None
+    allow_unknown: bool = False  # score a text even if the model knows almost none of its words
 
     def __post_init__(self) -> None:
-        if self.lowercase and self.uppercase:
-            raise InputError("lowercase and uppercase are both set, by keys or by a model; choose one")
+        for one, other in ("lowercase", "uppercase"), ("split_punctuation", "strip_punctuation"):
+            if getattr(self, one) and getattr(self, other):
+                raise InputError(f"{one} and {other} are both set, by keys or by a model; choose one")
+
+    @property
+    def switches_on(self) -> list[str]:
+        return [name for name in SWITCHES if getattr(self, name)]
 
     @property
     def keys(self) -> list[str]:
-        """As users type them."""
-        return [f"{key}=true" for key, is_set in asdict(self).items() if is_set]
+        """The switches that are on, as users type them."""
+        return [f"{name}=true" for name in self.switches_on]
+
+    @classmethod
+    def of(cls, switches_on: Container[str]) -> Self:
+        return cls(**{name: True for name in SWITCHES if name in switches_on})
 
     def __or__(self, other: Self) -> Self:
-        return type(self)(**{key: is_set or getattr(other, key) for key, is_set in asdict(self).items()})
+        """A switch is on if either has it on, and otherwise off if either has it off."""
+        pairs = {name: (own, getattr(other, name)) for name, own in asdict(self).items()}
+        return type(self)(
+            **{name: theirs if own is None else own or bool(theirs) for name, (own, theirs) in pairs.items()}
+        )
 
-    def __sub__(self, other: Self) -> Self:
-        return type(self)(**{key: is_set and not getattr(other, key) for key, is_set in asdict(self).items()})
+    def word_by_word(self) -> Self:
+        """For a search, which cannot have a word become several, or none."""
+        return replace(self, **{name: False for name in SWITCHES if name not in WORD_BY_WORD})
 
-    def applied(self, text: Text) -> Text:
+    def applied(self, text: Text, known: Container[str] | None = None) -> Text:
+        """Given the words that a model knows, punctuation stays on those that it knows with it, as "a.m."."""
         if self.join_subwords and has_subwords(text.vocabulary.words):
             joined = Text.of(map(joined_subwords, text))
             text = Text(joined.vocabulary, joined.tokens, joined.offsets, text.sources)
-        return text.respelled(self.spelling) if self.lowercase or self.uppercase or self.unescape else text
+        if self.lowercase or self.uppercase or self.unescape:
+            text = text.respelled(self.spelling)
+        if self.characters:
+            text = _with_words_split(text, characters_of)
+        if self.split_punctuation or self.strip_punctuation:
+            split = without_marks if self.strip_punctuation else marks_apart
+            text = _with_words_split(text, partial(split, known=known or ()))
+        return text
 
     def spelling(self, word: str) -> str:
         if word in MARKERS:
             return word
         if self.unescape:
-            word = ESCAPE.sub(lambda match: _ESCAPES[match[1]], word)
+            word = unescaped(word)
         return word.lower() if self.lowercase else word.upper() if self.uppercase else word
 
 
@@ -62,3 +96,13 @@ def joined_subwords(sentence: str) -> str:
     if STARTS_WORD in sentence:
         return sentence.replace(" ", "").replace(STARTS_WORD, " ").strip(" ")
     return sentence.replace(f"{CONTINUES} ", "").removesuffix(CONTINUES)
+
+
+def _with_words_split(text: Text, split: Callable[[str], list[str]]) -> Text:
+    """Each word becomes any number of words, at the cost of one call for each distinct word."""
+    parts = [[word] if word in MARKERS else split(word) for word in text.vocabulary.words]
+    words = list(chain.from_iterable(parts))
+    vocabulary, counts = Vocabulary(words), np.array(list(map(len, parts)), np.int64)
+    lengths = counts[text.tokens]
+    tokens = vocabulary.ids(words)[ranges(offsets_of(counts)[text.tokens], lengths)]
+    return Text(vocabulary, tokens, offsets_of(lengths)[text.offsets], text.sources)

@@ -95,9 +95,7 @@ def _check_output(output: KeyedPath, inputs: list[KeyedPath]) -> None:
             if _is_same(place, each) or _is_inside(each, place):
                 raise InputError(f"{output_key}={place}: would overwrite {name}; name another place")
             if place.is_file() and _is_inside(place, each):
-                raise InputError(
-                    f"{output_key}={place}: would overwrite a part of {name}; name a new file, or another place"
-                )
+                raise InputError(f"{output_key}={place}: would overwrite a part of {name}; name a new file")
 
 
 def _is_renewed(given: KeyedPath, output: KeyedPath) -> bool:

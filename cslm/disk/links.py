@@ -17,10 +17,10 @@ _MANIFESTS_WITH_LINKS = (MODEL_MANIFEST.name, "system.json", "run.json")
 
 
 class Origin:
-    """The file or folder that a model comes from. Make it before the model is read, and `pin` it right after."""
+    """Where a model comes from. Make it before the model is read, and `pin` it right after."""
 
     def __init__(self, path: FilePath) -> None:
-        self.path = Path(path).absolute()
+        self.name, self.path = str(path), Path(path).absolute()
         self.hub_name: str | None = None  # with its revision, once a hub's model is loaded
         self._file = identifying_file(self.path)
         self._state = FileState.of(self._file)
@@ -44,9 +44,7 @@ class Origin:
             )
         found = checksum(self._file)
         if FileState.of(self._file) != self._state:
-            raise InputError(
-                f"{self.path}: changed while it was read; wait until it is written, and run again"
-            )
+            raise InputError(f"{self.path}: changed while it was read; run again once it is written")
         return found
 
 

@@ -32,6 +32,7 @@ class ModelKeys(Common):
     memory: int
     precision: str
     fused: bool
+    unknown_mass: str
 
 
 @dataclass
@@ -44,19 +45,28 @@ class ShardKeys:
 class SpellingKeys:
     """The switches that work word by word."""
 
-    lowercase: bool
-    uppercase: bool
-    unescape: bool
+    lowercase: bool | None
+    uppercase: bool | None
+    unescape: bool | None
+    allow_unknown: bool
+
+    def unit_keys(self) -> dict[str, Any]:
+        return {
+            field.name: getattr(self, field.name) for field in fields(UnitKeys) if hasattr(self, field.name)
+        }
 
     def units(self) -> "Units":
         from cslm.units import Units
 
-        return called(Units, self)
+        return Units(**self.unit_keys())
 
 
 @dataclass
 class UnitKeys(SpellingKeys):
-    join_subwords: bool
+    join_subwords: bool | None
+    characters: bool | None
+    split_punctuation: bool | None
+    strip_punctuation: bool | None
 
 
 @dataclass

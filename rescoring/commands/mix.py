@@ -23,10 +23,11 @@ class Config(Common, UnitKeys):
 
 def execute(config: Config) -> Figures:
     from cslm.bitexts import read_texts
+    from cslm.matching import Matching
     from cslm.mixing import mix, model_weights
     from cslm.text import Text
 
-    model = called(mix, config)
+    model = called(mix, config, **config.unit_keys())
     weights = model_weights(model)
     rows = [
         (f"model{number}: {path}", f"{weights[number - 1]:.3f}")
@@ -36,6 +37,6 @@ def execute(config: Config) -> Figures:
     if not config.dev.text:
         return {"weights": weights}
     print()
-    return {"weights": weights} | show_perplexity(
-        model, Text.join(read_texts(config.dev.text, config.dev.source))
-    )
+    dev, known = Text.join(read_texts(config.dev.text, config.dev.source)), model.known_words
+    matching = Matching.of_keys(config.units() | model.units).settled(dev, known, "dev.text")
+    return {"weights": weights} | show_perplexity(model.without_units, matching.applied(dev, known))

@@ -27,16 +27,15 @@ def load_word_model(path: Path, config: ModelKeys) -> "LanguageModel":
 def prepared(
     text: "Text", paths: Iterable[Path], config: ModelKeys, keys: UnitKeys
 ) -> "Iterator[tuple[Path, SentenceScorer, Text]]":
-    """Each model, and the text in its own units and the keys'."""
-    from cslm.mismatch import warn_of_mismatch
+    """Each model, and the text in its own words."""
+    from cslm.matching import Matching
 
     for path in paths:
         (model,) = load_models([path], config)
-        own = (keys.units() | model.units).applied(text)
-        warn_of_mismatch(model.without_units, own, str(path))
-        yield path, model.without_units, own
+        matching = Matching.of_keys(keys.units() | model.units).settled(text, model.known_words, str(path))
+        yield path, model.without_units, matching.applied(text, model.known_words)
 
 
 def _options(config: ModelKeys) -> dict[str, Any]:
-    keys = ("threads", "memory", "precision", "fused")
+    keys = ("threads", "memory", "precision", "fused", "unknown_mass")
     return {"device": config.device[0], **{key: getattr(config, key) for key in keys}}

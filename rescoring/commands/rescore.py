@@ -81,7 +81,9 @@ def _models(config: Config) -> "list[SentenceScorer]":
 
 def _whole(config: Config) -> Figures:
     watch = Stopwatch()
-    figures = called(rescoring.rescore, config, model=watch.timed("load", _models)(config))
+    figures = called(
+        rescoring.rescore, config, model=watch.timed("load", _models)(config), **config.unit_keys()
+    )
     return figures | {"seconds": watch.seconds | figures["seconds"]}
 
 
@@ -102,7 +104,7 @@ def _shard(config: Config, shard: Shard, _: object = None) -> Figures | None:
         config.reading(config.manifest),
         output_format(config.out, config.out_format),
         config.memory,
-        config.precision,
+        [config.precision, config.unknown_mass],
     )
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import check_replaceable
@@ -55,6 +55,11 @@ class Config(TrainingKeys, ShardKeys):
     out: Path
 
 
+class Trained(NamedTuple):
+    model: "LanguageModel"
+    dev: "Text"  # in the model's own words
+
+
 def execute(config: Config) -> Figures | None:
     start, shard = time.perf_counter(), Shard(config.shard or 0, config.shards)
     from cslm.bitexts import read_texts
@@ -62,20 +67,20 @@ def execute(config: Config) -> Figures | None:
 
     texts = read_texts(config.train.text, config.train.source)
     dev = Text.join(read_texts(config.dev.text, config.dev.source))
-    with trained(config, texts, dev, config.out, config.out, shard) as model:
+    with trained(config, texts, dev, config.out, config.out, shard) as result:
         seconds = time.perf_counter() - start
-    if model is None:
+    if result is None:
         _log.info(
             "%s: shard %d is done; the last of the %d will write it", config.out, shard.index, shard.count
         )
         return None
-    return show_perplexity(model, dev) | {"seconds": {"train": seconds}}
+    return show_perplexity(result.model.without_units, result.dev) | {"seconds": {"train": seconds}}
 
 
 @contextmanager
 def trained(
     config: TrainingKeys, texts: "list[Text]", dev: "Text", out: Path, beside: Path, shard: Shard = WHOLE
-) -> "Iterator[LanguageModel | None]":
+) -> Iterator[Trained | None]:
     """The model, unless other shards are unfinished. Training can resume until the block ends."""
     check_replaceable(out, MODEL_MANIFEST.lists_all_of)
     from cslm.compute import Compute
@@ -97,6 +102,7 @@ def trained(
         with training_progress() as progress:
             training.teach(work, shard, devices, progress)
         if shard == WHOLE or training.is_ours_to_finish(work):
-            yield replace(training.finish(work, out, devices[0]), memory=config.memory)
+            model = training.finish(work, out, devices[0])
+            yield Trained(replace(model, memory=config.memory), training.dev)
         else:
             yield None

@@ -10,6 +10,7 @@ from cslm.arrays.ragged import row_numbers, sentences_of
 from cslm.arrays.spans import cut_by_budget, distinct_spans, offsets_of
 from cslm.text import Text
 from cslm.units import AS_WRITTEN, Units
+from cslm.vocabulary import Vocabulary
 from rescoring.features.list_ngrams import ListNGrams, distinct_pairs, list_ngrams
 from rescoring.nbest.lists import NBest
 
@@ -47,12 +48,14 @@ class Candidates:
         return np.bincount(self.places, values[self.rows])
 
 
-def candidate_batches(nbest: NBest, units: Units = AS_WRITTEN) -> Iterator[Candidates]:
+def candidate_batches(
+    nbest: NBest, units: Units = AS_WRITTEN, known: Vocabulary | None = None
+) -> Iterator[Candidates]:
     sizes = offsets_of(nbest.texts.ends - nbest.texts.starts + 1)[nbest.offsets]
     for sentences in cut_by_budget(sizes, _BATCH_BYTES):
         offsets = nbest.offsets[sentences.start : sentences.stop + 1]
         rows = slice(offsets[0], offsets[-1])
-        text = units.applied(Text.of(nbest.texts.take(rows)))
+        text = units.applied(Text.of(nbest.texts.take(rows)), known)
         _, spellings = distinct_spans(text.tokens, text.offsets[:-1], text.offsets[1:])
         firsts, places = distinct_pairs(row_numbers(offsets), spellings)
         starts = np.searchsorted(firsts, offsets - offsets[0])

@@ -7,13 +7,14 @@ import numpy as np
 
 from cslm.arrays.ragged import row_numbers
 from cslm.interfaces import SentenceScorer
+from cslm.matching import KnownWords
 from cslm.text import Text
 from rescoring.features import consensus, model1
 from rescoring.features.candidates import Candidates, candidate_batches
 from rescoring.features.language_models import with_language_models
-from rescoring.features.names import LABELS, unused_labels
+from rescoring.features.names import LABELS, NEED_LEXICON, unused_labels
 from rescoring.features.posteriors import posteriors
-from rescoring.features.scoring import Scoring
+from rescoring.features.scoring import LEXICON_READER, Scoring
 from rescoring.lexicon import Lexicon
 from rescoring.nbest.lists import NBest
 
@@ -23,6 +24,12 @@ class SourceSide(NamedTuple):
 
     sentences: Mapping[str, str]  # by id
     lexicon: Lexicon | None
+
+    @property
+    def known_words(self) -> KnownWords:
+        """Model 1's."""
+        assert self.lexicon
+        return KnownWords(self.lexicon.target_words, self.lexicon.source_words)
 
 
 def with_all_features(
@@ -41,20 +48,32 @@ def with_chosen_features(nbest: NBest, scoring: Scoring, source: SourceSide | No
     if "rank" in columns:
         columns["rank"] = -np.log(_ranks(nbest))
     row_posteriors = posteriors(nbest.totals, nbest.offsets, scoring.posterior_scale)
-    for candidates in candidate_batches(nbest, scoring.units):
-        masses, ids = candidates.summed(row_posteriors), nbest.ids[candidates.sentences]
-        for name in columns.keys() - {"rank"}:
-            columns[name][candidates.rows] = _values(name, candidates, masses, ids, source)[candidates.places]
+    monolingual = columns.keys() - {"rank", *NEED_LEXICON}
+    for candidates in candidate_batches(nbest, scoring.units) if monolingual else ():
+        masses = candidates.summed(row_posteriors)
+        for name in monolingual:
+            columns[name][candidates.rows] = _values(name, candidates, masses)[candidates.places]
+    if scoring.needs_lexicon:
+        _fill_model1(columns, nbest, scoring, source)
     return nbest.with_features({next(unused_labels(LABELS[name], nbest)): columns[name] for name in columns})
 
 
-def _values(
-    name: str, candidates: Candidates, masses: np.ndarray, ids: list[str], source: SourceSide | None
-) -> np.ndarray:
+def _fill_model1(
+    columns: dict[str, np.ndarray], nbest: NBest, scoring: Scoring, source: SourceSide | None
+) -> None:
+    assert source and source.lexicon
+    matching, known = scoring.matching(LEXICON_READER), source.known_words
+    for candidates in candidate_batches(nbest, matching.target, known.target):
+        sentences = Text.of(source.sentences[sentence] for sentence in nbest.ids[candidates.sentences])
+        sentences = matching.source.applied(sentences, known.source)
+        for name, scores in ("model1", model1.direct_scores), ("inverse_model1", model1.inverse_scores):
+            if name in columns:
+                values = scores(candidates, sentences, source.lexicon)
+                columns[name][candidates.rows] = values[candidates.places]
+
+
+def _values(name: str, candidates: Candidates, masses: np.ndarray) -> np.ndarray:
     match name:
-        case "model1" | "inverse_model1" if source and source.lexicon:
-            scores = model1.direct_scores if name == "model1" else model1.inverse_scores
-            return scores(candidates, Text.of(source.sentences[sentence] for sentence in ids), source.lexicon)
         case "ngram_frequency":
             return consensus.ngram_frequency(candidates)
         case "duplicates":
@@ -65,7 +84,7 @@ def _values(
             return consensus.length_posterior(candidates, masses)
         case "word_count":
             return candidates.text.lengths
-    raise ValueError(f"{name} needs the source side")
+    raise ValueError(f"there is no feature {name}")
 
 
 def _ranks(nbest: NBest) -> np.ndarray:

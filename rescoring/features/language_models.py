@@ -12,7 +12,6 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.loading import load
-from cslm.mismatch import warn_of_mismatch
 from cslm.model import LanguageModel
 from cslm.text import Text
 from cslm.vocabulary import END
@@ -32,7 +31,6 @@ def with_language_models(
     models: Sequence[SentenceScorer],
     scoring: Scoring,
     sources: Mapping[str, str] | None = None,
-    warn: bool = True,
 ) -> NBest:
     """Add `CSLM0`, `OOV0` and so on, numbered after any that the list has. `sources` are by sentence id."""
     scoring.check(nbest, rivals(models))
@@ -48,13 +46,10 @@ def with_language_models(
             labels[key] = chain([label], labels[key])
     distinct = cache(lambda stem: _distinct(nbest, stem, sources))
     columns: dict[str, np.ndarray] = {}
-    for model, stem in zip(models, map(stem_of, models), strict=True):
-        text, places = distinct(stem)
-        text, first_label = (scoring.units | model.units).applied(text), next(labels[stem])
-        model = model.without_units
-        if warn and stem != TUPLE_STEM:  # most tuples are rare
-            warn_of_mismatch(model, text, first_label)
-        scores = model.score_text(text, scoring.members)
+    for number, model in enumerate(models):
+        text, places = distinct(stem := stem_of(model))
+        text = scoring.matching(str(number), model.units).applied(text, model.known_words)
+        scores, first_label = model.without_units.score_text(text, scoring.members), next(labels[stem])
         own_labels = [first_label, *islice(labels[stem], len(scores.log_probs) - 1)]
         columns.update(zip(own_labels, scores.log_probs[:, places], strict=True))
         columns[next(labels[UNKNOWN_STEMS[stem]])] = scores.unknown_words[places]

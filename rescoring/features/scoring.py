@@ -1,13 +1,16 @@
 """The settings that decide which columns a list gains."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from cslm.errors import InputError
+from cslm.matching import Matching
 from cslm.units import AS_WRITTEN, Units
 from rescoring.features.names import NEED_LEXICON, feature_names
 from rescoring.features.posteriors import check_scale
 from rescoring.nbest.lists import NBest
+
+LEXICON_READER = "model1"
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Scoring:
     units: Units = AS_WRITTEN  # for scoring; the hypotheses stay as they are
     features: Sequence[str] = ()  # groups are spelled out on construction
     posterior_scale: float = 1.0
+    # The units that a list has called for: by each model's number, and for Model 1.
+    matchings: Mapping[str, Matching] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "features", feature_names(self.features))
@@ -27,6 +32,10 @@ class Scoring:
     @property
     def needs_lexicon(self) -> bool:
         return any(name in NEED_LEXICON for name in self.features)
+
+    def matching(self, reader: str, recorded: Units = AS_WRITTEN) -> Matching:
+        """As settled, or else by the keys and the units that the model has recorded."""
+        return self.matchings.get(reader) or Matching.of_keys(self.units | recorded)
 
     def check(self, nbest: NBest, models: int) -> None:
         if self.members and not models:

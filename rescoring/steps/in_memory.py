@@ -1,20 +1,27 @@
 """Reranking and tuning for programs that hold their hypotheses as strings."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cslm.decisions import announce, announce_once
 from cslm.errors import InputError
 from cslm.units import Units
+from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import UNKNOWN_STEMS, Models, listed_models, with_language_models
+from rescoring.features.matching import matched
 from rescoring.features.scoring import Scoring
 from rescoring.metrics import Conventions, References, metric_named
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.sentences import SCORE, Sentence, packed
 from rescoring.tuning import Search, Tuner, Weights
 from rescoring.tuning.weights import DenseWeights
+
+_WORDS_THAT_SHOW_A_LANGUAGE = 3  # one short request may well be all names
 
 
 class Ranked(NamedTuple):
@@ -31,7 +38,7 @@ def rerank_strings(
     scores: Sequence[float] | None = None,
     weights: Mapping[str, float] | None = None,
     source: str | None = None,
-    **units: bool,
+    **units: Any,
 ) -> list[Ranked]:
     """One list, best first. `scores` are the first pass's, and `units` are switches such as `lowercase`.
 
@@ -71,7 +78,7 @@ def tune_strings(
     restarts: int = 20,
     seed: int = 0,
     threads: int | None = None,
-    **units: bool,
+    **units: Any,
 ) -> dict[str, float]:
     """Weights for `rerank_strings`, from lists and a reference, or several, for each."""
     chosen = Units(**units)
@@ -111,7 +118,13 @@ def _scored(
         for number, texts in enumerate(lists)
     )
     by_id = None if sources is None else dict(zip(map(str, count()), sources, strict=False))
-    return with_language_models(nbest, listed_models(model), Scoring(units=units), by_id)
+    models, source = listed_models(model), None if by_id is None else SourceSide(by_id, None)
+    if len(lists) == 1 and max(len(text.split()) for text in lists[0]) < _WORDS_THAT_SHOW_A_LANGUAGE:
+        units = replace(units, allow_unknown=True)
+    say = partial(announce_once, models[0]) if models else announce
+    return with_language_models(
+        nbest, models, matched(Scoring(units=units), nbest, models, source, say), by_id
+    )
 
 
 def _check_count(values: Sequence[object] | None, noun: str, lists: Sequence[object]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from functools import partial
 from itertools import starmap
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from cslm.disk.files import FilePath, Files, paths_of, unpacked_size
 from cslm.disk.guard import guarded
@@ -18,17 +18,19 @@ from cslm.model import DEFAULT_MEMORY
 from cslm.stopwatch import Stopwatch
 from cslm.threads import ahead
 from cslm.units import Units
-from rescoring.features.chosen import SourceSide, with_all_features
+from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import Models, listed_models
+from rescoring.features.matching import WindowScorer
 from rescoring.features.names import feature_names
 from rescoring.features.scoring import Scoring
 from rescoring.features.sources import check_source_keys, read_sources, sentence_ids, trained_lexicon
 from rescoring.figures import Figures
-from rescoring.nbest import read_numbered_windows, write_nbest
+from rescoring.nbest import read_numbered_windows, read_windows, write_nbest
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import Reading, output_format
 from rescoring.steps.shards import Piece, run_shard, stamp
 
+_SETTLING_BYTES = 1 << 24
 _OVERLAPPING_WINDOWS = 5  # one in each stage, and one waiting between each two
 
 
@@ -69,10 +71,6 @@ def rescore(
     *,
     replace: str | None = None,
     members: bool = False,
-    lowercase: bool = False,
-    uppercase: bool = False,
-    join_subwords: bool = False,
-    unescape: bool = False,
     features: str | Sequence[str] | None = None,
     posterior_scale: float = Scoring.posterior_scale,
     source: FilePath | None = None,
@@ -84,18 +82,21 @@ def rescore(
     acoustic_scale: float | None = None,
     out_format: str | None = None,
     memory: int = DEFAULT_MEMORY,
+    **units: Any,
 ) -> Figures:
-    """Write the list with `features`, and the score and unknown-word count of each model."""
+    """Write the list with `features`, and the score and unknown-word count of each model.
+
+    `units` are switches such as `lowercase`, for the words that the models see.
+    """
     models = [] if model is None else listed_models(model)
-    units = Units(lowercase, uppercase, join_subwords, unescape)
-    scoring = Scoring(replace, members, units, feature_names(features), posterior_scale)
+    scoring = Scoring(replace, members, Units(**units), feature_names(features), posterior_scale)
     reading, out_format = Reading(format, manifest, beam_size, acoustic_scale), output_format(out, out_format)
     watch = Stopwatch()
     if not models and not scoring.features:
         raise InputError("there is nothing to add to the list; give a model, features or both")
     files = SourceFiles(source, train_source, train_target)
     source_side = watch.timed("source", files.read)(nbest, reading, models, scoring, memory)
-    score = partial(with_all_features, models=models, scoring=scoring, source=source_side)
+    score = WindowScorer(models, scoring, source_side)
     windows = read_numbered_windows(nbest, _window_bytes_for(models, memory), WHOLE.takes, reading)
     notes = []
     with output_file(out) as file:
@@ -116,9 +117,12 @@ def rescore_shard(
     reading: Reading,
     out_format: str,
     memory: int,
-    precision: str,
+    model_keys: list[str],
 ) -> Figures | None:
-    """Rescore the shard's windows. `load` opens `models`, and is not called for a shard that is done."""
+    """Rescore the shard's windows. `load` opens `models`, and is not called for a shard that is done.
+
+    `model_keys` are the values of the keys that change the models' scores.
+    """
 
     def pieces() -> Iterator[Piece]:
         size, opened = unpacked_size(nbest), load()
@@ -126,12 +130,13 @@ def rescore_shard(
         # Every shard must cut alike, whatever its device, so all take the smaller size.
         rounds = size // (shard.count * window_bytes(memory) // _OVERLAPPING_WINDOWS) + 1
         windows = read_numbered_windows(nbest, size // (rounds * shard.count) + 1, shard.takes, reading)
-        score = partial(with_all_features, models=opened, scoring=scoring, source=source_side)
+        score = WindowScorer(opened, scoring, source_side)
+        score.settle(next(read_windows(nbest, _SETTLING_BYTES, reading)))  # alike in every shard
         return _pieces(windows, score, opened, out_format, Stopwatch())
 
     stamps = list(map(stamp, (nbest, *models)))
     source_stamps = [list(map(stamp, paths_of(key))) for key in files if key]
-    inputs = [stamps, source_stamps, asdict(scoring), repr(reading), out_format, memory, precision]
+    inputs = [stamps, source_stamps, asdict(scoring), repr(reading), out_format, memory, model_keys]
     return run_shard(shard, out, inputs, pieces, partial(_summary, path=nbest))
 
 

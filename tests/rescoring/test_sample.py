@@ -1,5 +1,7 @@
 from rescoring.nbest import read_nbest
-from rescoring.sample import FILES, write_sample
+from rescoring.sample import write_sample
+
+FILES = ("train.txt", "dev.txt", "dev.nbest", "test.txt", "test.nbest")
 
 
 def sample(folder, seed):

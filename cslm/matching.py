@@ -1,0 +1,253 @@
+"""Finds the switches under which a model knows a text's words, and refuses a text that none can cure.
+
+Unknown words are the commonest reason for a model that makes things worse.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cslm.arrays.ragged import sentences_of
+from cslm.decisions import announce
+from cslm.errors import InputError
+from cslm.spelling import ESCAPE, UNSPACED, characters_of, is_mark
+from cslm.text import Sources, Text
+from cslm.units import AS_WRITTEN, SWITCHES, Units, has_subwords
+from cslm.vocabulary import END, UNKNOWN, Vocabulary
+
+SAMPLED_SENTENCES = 5000
+_MODEL_WORDS, _EXAMPLES = 2000, 5  # that are looked at, and shown
+# A switch must cure a hundredth of all words, or else a quarter of the unknown ones and a thousandth of all.
+_SURE_GAIN, _LEAST_CURED, _LEAST_GAIN = 0.01, 0.25, 0.001
+_NEARLY_ALL, _MANY = 0.8, 0.15  # shares of the running words
+_RARELY, _OFTEN = 0.02, 0.15  # shares of a model's vocabulary
+
+
+class KnownWords(NamedTuple):
+    """A model's vocabularies. One that spells out any word, as pretrained ones do, has none."""
+
+    target: Vocabulary | None
+    source: Vocabulary | None = None
+
+
+class Matching(NamedTuple):
+    """The switches under which a model reads a text, and those under which it reads the text's sources."""
+
+    target: Units = AS_WRITTEN
+    source: Units = AS_WRITTEN
+
+    @classmethod
+    def of_keys(cls, keys: Units) -> Self:
+        """A key that is on is for the target alone, but one that is off stops the guess on both sides."""
+        return cls(keys, replace(keys, **dict.fromkeys(keys.switches_on)))
+
+    def settled(
+        self, text: Text, known: KnownWords, name: str, say: Callable[[str], None] = announce
+    ) -> Self:
+        """With the open switches that the text calls for. `name` is the model's, for messages."""
+        target, source = _settled(self.target, text, known.target, f"{name}: ", say), self.source
+        if text.sources and known.source:
+            source = _settled(source, text.sources.text, known.source, f"{name}: in the source, ", say)
+        return type(self)(target, source)
+
+    def applied(self, text: Text, known: KnownWords) -> Text:
+        text = self.target.applied(text, known.target)
+        if not (text.sources and self.source.switches_on):
+            return text
+        source = self.source.applied(text.sources.text, known.source)
+        return replace(text, sources=Sources(source, text.sources.numbers))
+
+
+def guessed_units(keys: Units, text: Text, vocabulary: Vocabulary | None) -> Units:
+    """`keys`, with those of its open switches turned on that make the text's words the model's."""
+    if vocabulary is None:
+        return keys | Units.of([name for name in _unlike_prose(keys.applied(text)) if _is_open(keys, name)])
+    share = _unknown_share(keys, text, vocabulary)
+    if share < _LEAST_GAIN:
+        return keys
+    fitting = _fitting_switches(keys.applied(text, vocabulary), vocabulary)
+    names = [name for name in fitting if _is_open(keys, name)]
+    if "join_subwords" in names:  # no share can show what is lost where the pieces happen to be words
+        return guessed_units(replace(keys, join_subwords=True), text, vocabulary)
+    least_gain = max(_LEAST_GAIN, min(_SURE_GAIN, _LEAST_CURED * share))
+    trials = [keys | Units.of(chosen) for chosen in _choices(names)]
+    return min(
+        trials,
+        key=lambda units: _unknown_share(units, text, vocabulary) + least_gain * len(units.switches_on),
+    )
+
+
+def conceivable_switches(text: Text, vocabulary: Vocabulary | None) -> list[str]:
+    """Those that might suit the text, however little they would gain."""
+    return _unlike_prose(text) if vocabulary is None else _fitting_switches(text, vocabulary)
+
+
+def sample_of(text: Text) -> Text:
+    """Evenly spread sentences, with only their own words."""
+    if len(text) <= SAMPLED_SENTENCES:
+        return text
+    return sentences_of(text, np.arange(0, len(text), len(text) // SAMPLED_SENTENCES + 1)).compacted()
+
+
+def _settled(
+    keys: Units, text: Text, vocabulary: Vocabulary | None, place: str, say: Callable[[str], None]
+) -> Units:
+    text = sample_of(text)
+    units = guessed_units(keys, text, vocabulary)
+    if vocabulary and not keys.allow_unknown and (cause := _hopeless(units, text, vocabulary)):
+        # Someone who has turned the cure off has asked for these scores.
+        freed = guessed_units(Units.of(keys.switches_on), text, vocabulary)
+        if _hopeless(freed, text, vocabulary):
+            raise InputError(
+                f"{place}{_unknown_words(units, text, vocabulary)}; {cause}, or give allow_unknown=true"
+            )
+    if added := [name for name in units.switches_on if name not in keys.switches_on]:
+        fault = (
+            _unknown_words(keys, text, vocabulary)
+            if vocabulary
+            else "the text is unlike the prose that the model learned from"
+        )
+        cure = " ".join(Units.of(added).keys)
+        say(f"{place}{fault}; it is scored with {cure} ({added[0]}=false turns that off)")
+    return units
+
+
+def _is_open(keys: Units, name: str) -> bool:
+    rivals = {
+        "lowercase": keys.uppercase,
+        "uppercase": keys.lowercase,
+        "strip_punctuation": keys.split_punctuation,
+        "split_punctuation": keys.strip_punctuation is not None,  # off means that marks stay as written
+    }
+    return getattr(keys, name) is None and not rivals.get(name)
+
+
+def _choices(names: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """Every set of the switches that can be on together, the smallest first."""
+    for size in range(len(names) + 1):
+        for chosen in combinations(names, size):
+            rivals = ({"lowercase", "uppercase"}, {"split_punctuation", "strip_punctuation"})
+            if not any(pair.issubset(chosen) for pair in rivals):
+                yield chosen
+
+
+def _fitting_switches(text: Text, vocabulary: Vocabulary) -> list[str]:
+    """Those that would change an unknown word, and that describe how the model's words are written.
+
+    Without the second test, a cased model would lose its capitals to one name that it does not know.
+    """
+    counts = _unknown_counts(text, vocabulary)
+    unknown = [text.vocabulary.words[word] for word in np.flatnonzero(counts).tolist()]
+    own = _some_words(vocabulary)
+
+    def model_share(has_trait: Callable[[str], object]) -> float:
+        return sum(bool(has_trait(word)) for word in own) / max(len(own), 1)
+
+    def is_mostly(has_case: Callable[[str], bool]) -> bool:
+        return _running_share(text, has_case, among=_is_long_and_cased) > _NEARLY_ALL
+
+    tests: dict[str, Callable[[], object]] = {
+        "lowercase": lambda: (
+            any(word != word.lower() for word in unknown)
+            and (model_share(lambda word: word != word.lower()) <= _RARELY or is_mostly(str.isupper))
+        ),
+        "uppercase": lambda: (
+            any(word != word.upper() for word in unknown)
+            and model_share(lambda word: word != word.upper()) <= _RARELY
+        ),
+        "unescape": lambda: any(map(ESCAPE.search, unknown)),
+        "join_subwords": lambda: has_subwords(unknown) and not has_subwords(own),
+        "characters": lambda: (
+            any(len(characters_of(word)) > 1 for word in unknown)
+            and model_share(_is_unspaced_word) < _OFTEN * model_share(UNSPACED.search)
+        ),
+        "split_punctuation": lambda: (
+            any(is_mark(each) for word in unknown for each in word)
+            and any(mark in vocabulary for mark in ".,?!。")
+            and model_share(_ends_in_mark) < _OFTEN
+        ),
+        "strip_punctuation": lambda: (
+            any(is_mark(each) for word in unknown for each in word) and model_share(_ends_in_mark) < _OFTEN
+        ),
+    }
+    return [name for name in SWITCHES if tests[name]()]
+
+
+def _unlike_prose(text: Text) -> list[str]:
+    """The switches that a model of ordinary prose needs. It has no unknown words to tell by."""
+    tests = {
+        "lowercase": _running_share(text, str.isupper, among=_is_long_and_cased) > _NEARLY_ALL,
+        "join_subwords": _running_share(text, lambda word: has_subwords([word])) > _LEAST_GAIN,
+        "unescape": _running_share(text, ESCAPE.search) > _LEAST_GAIN,
+    }
+    return [name for name, is_needed in tests.items() if is_needed]
+
+
+def _hopeless(units: Units, text: Text, vocabulary: Vocabulary) -> str | None:
+    """Why the scores would mean nothing, and what to do. Marks and numbers are known in any language."""
+    text = units.applied(text, vocabulary)
+    counts = _unknown_counts(text, vocabulary)
+    if np.count_nonzero(counts) < 2:  # one unknown word may just be rare
+        return None
+    share = _running_share(text, lambda word: word not in vocabulary, among=lambda word: word.isalpha())
+    share = max(share, counts.sum() / len(text.tokens))
+    if share < _MANY:
+        return None
+    own, words = _some_words(vocabulary), text.vocabulary.words
+    if sum(has_subwords([word]) for word in own) > _RARELY * len(own) and not has_subwords(words):
+        return "it was trained on subwords, so train it again with join_subwords=true"
+    if share < _NEARLY_ALL:
+        return None
+    if _running_share(text, UNSPACED.search) > _NEARLY_ALL and any(map(UNSPACED.search, own)):
+        return "segment the text as the model's was, or train the model with characters=true"
+    return "no switch cures that, so check that the model is of this language"
+
+
+def _unknown_words(units: Units, text: Text, vocabulary: Vocabulary) -> str:
+    text = units.applied(text, vocabulary)
+    counts = _unknown_counts(text, vocabulary)
+    commonest = np.argsort(-counts, kind="stable")[:_EXAMPLES]
+    examples = " ".join(text.vocabulary.words[word][:20] for word in commonest if counts[word])
+    share = 100 * counts.sum() / len(text.tokens)
+    return f"{share:.{0 if share >= 1 else 1}f}% of the words are unknown to the model, such as {examples!r}"
+
+
+def _unknown_counts(text: Text, vocabulary: Vocabulary) -> np.ndarray:
+    counts = text.counts() * (vocabulary.ids(text.vocabulary.words) == UNKNOWN)
+    counts[UNKNOWN] = 0  # a literal <unk> is written as the model knows it
+    return counts
+
+
+def _unknown_share(units: Units, text: Text, vocabulary: Vocabulary) -> float:
+    text = units.applied(text, vocabulary)
+    return _unknown_counts(text, vocabulary).sum() / max(len(text.tokens), 1)
+
+
+def _running_share(
+    text: Text, has_trait: Callable[[str], object], among: Callable[[str], bool] = bool
+) -> float:
+    words = text.vocabulary.words
+    counts = text.counts() * np.array(list(map(among, words)))
+    return counts[np.array([bool(has_trait(word)) for word in words])].sum() / max(counts.sum(), 1)
+
+
+def _some_words(vocabulary: Vocabulary) -> list[str]:
+    """Evenly spread, and without tags such as [NOISE], which are not written as the words are."""
+    words = vocabulary.words[END + 1 :: len(vocabulary) // _MODEL_WORDS + 1]
+    return [word for word in words if word[0] + word[-1] not in ("<>", "[]")]
+
+
+def _is_long_and_cased(word: str) -> bool:
+    """Words such as "I" and "A" say nothing about a text's case."""
+    return len(word) > 1 and word.lower() != word.upper() and word != "<unk>"
+
+
+def _is_unspaced_word(word: str) -> bool:
+    return len(UNSPACED.findall(word)) > 1
+
+
+def _ends_in_mark(word: str) -> bool:
+    return word[-1] in ".,?!;:" and word[0].isalnum()
