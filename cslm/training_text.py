@@ -20,7 +20,7 @@ _BARE = Units(lowercase=True, join_subwords=True, unescape=True, characters=True
 def training_units(
     keys: Units, texts: Sequence[Text], dev: Text | None = None, inherited: Vocabulary | None = None
 ) -> Units:
-    """`keys`, with the open switches that training needs. `inherited` are the words of a model to build on."""
+    """`keys`, with the open switches that training needs. `inherited` are an earlier model's words."""
     sample = Text.join([sample_of(replace(text, sources=None)) for text in texts])
     if inherited:  # a new domain may have many new words, which is no reason to refuse it
         matching = Matching(replace(keys, allow_unknown=True)).settled(

@@ -53,10 +53,11 @@ class Units:
 
     def __or__(self, other: Self) -> Self:
         """A switch is on if either has it on, and otherwise off if either has it off."""
-        pairs = {name: (own, getattr(other, name)) for name, own in asdict(self).items()}
-        return type(self)(
-            **{name: theirs if own is None else own or bool(theirs) for name, (own, theirs) in pairs.items()}
-        )
+        merged = asdict(other)
+        for name, own in asdict(self).items():
+            if own is not None:
+                merged[name] = own or bool(merged[name])
+        return type(self)(**merged)
 
     def word_by_word(self) -> Self:
         """For a search, which cannot have a word become several, or none."""

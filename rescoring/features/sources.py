@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cslm.disk.files import FilePath, Files
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Bitext, Lexicon, train_model1
@@ -46,8 +46,7 @@ def sentence_ids(nbest: FilePath, reading: Reading, window_bytes: int) -> list[s
     return [sentence for window in read_windows(nbest, window_bytes, reading) for sentence in window.ids]
 
 
-def trained_lexicon(source: Files, target: Files, scoring: Scoring) -> Lexicon:
-    bitext = Bitext.read(source, target)
+def trained_lexicon(bitext: Bitext, scoring: Scoring) -> Lexicon:
     bitext = replace(bitext, target=scoring.units.applied(bitext.target))  # as the hypotheses will be
     _log.info("training Model 1 on %d sentence pairs", len(bitext))
     return train_model1(bitext)

@@ -25,6 +25,7 @@ from rescoring.features.names import feature_names
 from rescoring.features.scoring import Scoring
 from rescoring.features.sources import check_source_keys, read_sources, sentence_ids, trained_lexicon
 from rescoring.figures import Figures
+from rescoring.lexicon import Bitext
 from rescoring.nbest import read_numbered_windows, read_windows, write_nbest
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import Reading, output_format
@@ -59,7 +60,7 @@ class SourceFiles(NamedTuple):
             None,
         )
         if scoring.needs_lexicon and self.train_source and self.train_target:
-            lexicon = trained_lexicon(self.train_source, self.train_target, scoring)
+            lexicon = trained_lexicon(Bitext.read(self.train_source, self.train_target), scoring)
         return SourceSide(sentences, lexicon)
 
 
