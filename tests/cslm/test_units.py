@@ -2,10 +2,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cslm import InputError
-from cslm.mismatch import vocabulary_mismatch
 from cslm.text import Text
 from cslm.units import Units
-from cslm.vocabulary import Vocabulary
 from tests.cslm import samples
 
 
@@ -19,6 +17,9 @@ from tests.cslm import samples
         ("unescape", "it &apos;s &amp;lt; &#124; &#91;a&#93; &copy;", "it 's &lt; | [a] &copy;"),
         ("lowercase", "<S> Élan\u00a0VITAL <UNK>", "élan\u00a0vital <unk>"),
         ("uppercase", "<s> the <unk> door </s>", "THE <unk> DOOR"),
+        ("characters", "我用iPhone7。 すし", "我 用 iPhone7 。 す し"),
+        ("strip_punctuation", '"Well," - it\'s twenty-one <unk> & 5%.', "Well it's twenty-one <unk> & 5%"),
+        ("split_punctuation", '¿Sí? "no".', '¿ Sí ? " no " .'),
         ("uppercase unescape join_subwords", "it &apos;@@ s", "IT 'S"),
     ],
 )
@@ -45,16 +46,14 @@ def test_a_model_applies_what_it_was_trained_with(sample_corpus, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("keys", "known", "written", "read"),
     [
-        ("THE RED DOOR", "lowercase=true would leave 0%"),
-        ("the red Do@@ or", "lowercase=true join_subwords=true would leave 0%"),
-        ("the red door " * 10 + "&apos;s", "3% of the words are unknown to the model, such as '&apos;s'"),
-        ("the red door.", "punctuation is attached"),
-        ("die rote Tür", "another language"),
+        ("strip_punctuation", "st. a.m. it's", "st. paul, it's 9 a.m..", "st. paul it's 9 a.m."),
+        ("strip_punctuation", ". 'em", "tell 'em! .", "tell 'em"),
+        ("split_punctuation", "don 't ... mr.", "mr. don't... (go)", "mr. don 't ... ( go )"),
+        ("split_punctuation", "do n't", "don't!", "do n't !"),
+        ("split_punctuation", "&apos;s &quot;", 'it\'s "so"', "it &apos;s &quot; so &quot;"),
     ],
 )
-def test_the_warning_names_the_likely_cause(text, cause):
-    vocabulary = Vocabulary(["the", "red", "door", "'s"])
-    assert cause in vocabulary_mismatch(Text.of([text]), vocabulary)
-    assert vocabulary_mismatch(Text.of(["the red door " * 5 + "gate", ""]), vocabulary) is None
+def test_punctuation_follows_the_words_that_a_model_knows(keys, known, written, read):
+    assert list(Units(**{keys: True}).applied(Text.of([written]), known.split())) == [read]
