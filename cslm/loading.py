@@ -56,7 +56,7 @@ def load(
     if is_causal(path):
         from cslm.causal.model import CausalModel
 
-        return CausalModel(path, compute)
+        return CausalModel(path, compute, keys)
     return configured(load_on(path, compute))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cslm.backoff import BackoffTable, read_backoff
 from cslm.disk.files import FilePath
-from cslm.disk.links import Origin
+from cslm.disk.links import Origin, check_linkable
 from cslm.interfaces import WordModel
 from cslm.ngrams import NGrams
 
@@ -13,6 +13,7 @@ class LinkedBackoff:
     """A word model that remembers its file, as it was when read: it may be rebuilt during a long training."""
 
     def __init__(self, path: FilePath) -> None:
+        check_linkable(path)
         self.origin = Origin(path)
         self.model = read_backoff(path)
         self.origin.pin()

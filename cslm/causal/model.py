@@ -1,6 +1,8 @@
 """A pretrained model and its tokeniser, put to work on sentences."""
 
 from collections.abc import Iterable
+from copy import copy
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,21 +17,23 @@ from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordScore
-from cslm.mismatch import prose_mismatch
+from cslm.matching import KnownWords
+from cslm.disk.links import Origin
 from cslm.model import as_text
 from cslm.text import Text
-from cslm.units import AS_WRITTEN
+from cslm.units import AS_WRITTEN, Units
 from cslm.vocabulary import END, MARKERS
 
 
 class CausalModel:
     """A sentence scorer. A sentence is its words with single spaces, between the start and the end token."""
 
-    reads_source, units = False, AS_WRITTEN
+    reads_source, known_words = False, KnownWords(None)
 
-    def __init__(self, path: FilePath, compute: Compute) -> None:
+    def __init__(self, path: FilePath, compute: Compute, units: Units = AS_WRITTEN) -> None:
+        self.origin, self.units = Origin(path), units
         checkpoint = read_checkpoint(path)
-        self.pinned_name = checkpoint.pinned_name  # hf:NAME@COMMIT, or None for a folder
+        self.origin.hub_name = checkpoint.pinned_name or self.origin.hub_name
         self._path, self.on_cpu = path, compute.on_cpu
         self.member_weights: dict[str, float] = {}
         self._tokeniser = Tokeniser(path, checkpoint)
@@ -44,16 +48,18 @@ class CausalModel:
         if self._tokeniser.decision:
             announce(self._tokeniser.decision)
 
-    @property
+    @cached_property
     def without_units(self) -> Self:
-        return self
+        plain = copy(self)
+        plain.units = AS_WRITTEN
+        return plain
 
     def score(self, sentences: Iterable[str]) -> np.ndarray:
         """The natural-log probability of each sentence, its end included."""
         return self.score_text(as_text(sentences)).log_probs[0]
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
-        lines = list(text)
+        lines = list(self.units.applied(text))
         sequences = self.sequences(lines)
         sums = [log_probs.sum() for log_probs in self._log_probs(sequences)]
         unknown = map(self._tokeniser.unknown_words, lines, sequences)
@@ -61,7 +67,7 @@ class CausalModel:
 
     def word_scores(self, sentences: Iterable[str]) -> list[list[WordScore]]:
         """For each sentence: its words, each with the sum over its tokens, and then </s>."""
-        lines = list(as_text(sentences))
+        lines = list(self.units.applied(as_text(sentences)))
         scored = []
         for line, log_probs in zip(lines, self._log_probs(self.sequences(lines)), strict=True):
             words = line.split(" ") if line else []
@@ -71,14 +77,14 @@ class CausalModel:
 
     def next_words(self, beginning: str) -> dict[str, float]:
         """Each token's natural-log probability after a sentence's beginning, likeliest first."""
-        (line,) = as_text(beginning)
+        (line,) = self.units.applied(as_text(beginning))
         log_probs = self.transformer.distribution(self._tokeniser.beginning(line))[: self._tokeniser.size]
         order = np.argsort(-log_probs, kind="stable")
         return dict(zip(self._tokeniser.spellings(order.tolist()), log_probs[order].tolist(), strict=True))
 
     def perplexity(self, sentences: Text | Iterable[str]) -> PerplexityReport:
         """For each word, not each token, so that it compares with a word model's."""
-        text = as_text(sentences)
+        text = self.units.applied(as_text(sentences))
         lines = list(text)
         sequences = self.sequences(lines)
         words, unknown_words, total, of_unknown = len(text.tokens) + len(text), 0, 0.0, 0.0
@@ -89,9 +95,6 @@ class CausalModel:
                 of_unknown += log_probs[np.isin(self._tokeniser.owners(line), unknown)].sum()
         values = np.exp(-np.divide([total - of_unknown, total], [words - unknown_words, words]))
         return PerplexityReport(len(text), words, unknown_words, Perplexity(*values.tolist()), {})
-
-    def mismatch(self, text: Text) -> str | None:
-        return prose_mismatch(text)
 
     def sequences(self, lines: list[str]) -> list[Tokens]:
         return self._tokeniser.sequences(lines)

@@ -7,11 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cslm.causal.names import is_causal
+from cslm.causal.names import is_causal, is_hub_name, scoring_files
 from cslm.disk.files import FilePath
 from cslm.disk.manifest import MODEL_MANIFEST, checksum
 from cslm.disk.reads import FileState
 from cslm.errors import InputError
+
+Checksum = str | dict[str, str]  # a Hugging Face folder has one for each file
 
 _MANIFESTS_WITH_LINKS = (MODEL_MANIFEST.name, "system.json", "run.json")
 
@@ -21,12 +23,11 @@ class Origin:
 
     def __init__(self, path: FilePath) -> None:
         self.name, self.path = str(path), Path(path).absolute()
-        self.hub_name: str | None = None  # with its revision, once a hub's model is loaded
-        self._file = identifying_file(self.path)
-        self._state = FileState.of(self._file)
+        self.hub_name = str(path) if is_hub_name(path) else None  # loading adds the revision
+        self._states = self._current_states()
 
     def pin(self) -> None:
-        """Take the checksum now, as the file may be rebuilt before a long job stores its link."""
+        """Take the checksum now, as the model may be rebuilt before a long job stores its link."""
         if not self.hub_name:
             _ = self._checksum
 
@@ -37,15 +38,20 @@ class Origin:
         return {"paths": paths, "sha256": self._checksum}
 
     @cached_property
-    def _checksum(self) -> str:
-        if self._state is None:
-            raise InputError(
-                f"{self.path}: the output links to this model, so it cannot be a pipe; save it as a file"
-            )
-        found = checksum(self._file)
-        if FileState.of(self._file) != self._state:
-            raise InputError(f"{self.path}: changed while it was read; run again once it is written")
+    def _checksum(self) -> Checksum:
+        check_linkable(self.name)
+        found = _model_checksum(self.path)
+        if self._current_states() != self._states:
+            raise InputError(f"{self.name}: changed while it was read; run again once it is written")
         return found
+
+    def _current_states(self) -> list[FileState | None]:
+        return list(map(FileState.of, _identifying_files(self.path)))
+
+
+def check_linkable(path: FilePath) -> None:
+    if Path(path).exists() and not (Path(path).is_file() or Path(path).is_dir()):
+        raise InputError(f"{path}: the output links to this model, so it cannot be a pipe; save it as a file")
 
 
 def follow(link: dict[str, Any], manifest: Path) -> Path:
@@ -53,9 +59,9 @@ def follow(link: dict[str, Any], manifest: Path) -> Path:
     if "hub" in link:
         return Path(link["hub"])
     places = [manifest.parent / place for place in link["paths"]]
-    found = [path for path in places if identifying_file(path).is_file()]
+    found = [path for path in places if all(map(Path.is_file, _identifying_files(path)))]
     for path in found:
-        if checksum(identifying_file(path)) == link["sha256"]:
+        if _is_as_linked(path, link["sha256"]):
             return path.resolve() if ".." in path.parts else path
     raise InputError(
         f"{manifest.parent}: its model {link['paths'][0]} {'has changed' if found else 'is missing'}; "
@@ -90,13 +96,23 @@ def _links_of(folder: Path) -> list[Path]:
     return [place for place in places if place.exists()]
 
 
-def identifying_file(path: Path) -> Path:
-    """The one whose change shows that a model has changed."""
+def _identifying_files(path: Path) -> list[Path]:
+    """Those whose change shows that a model has changed."""
     if not path.is_dir():
-        return path
-    if is_causal(path):
-        return max(filter(Path.is_file, sorted(path.iterdir())), key=lambda file: file.stat().st_size)
-    return path / MODEL_MANIFEST.name
+        return [path]
+    return scoring_files(path) if is_causal(path) else [path / MODEL_MANIFEST.name]
+
+
+def _model_checksum(path: Path) -> Checksum:
+    checksums = {file.name: checksum(file) for file in _identifying_files(path)}
+    return checksums if is_causal(path) else checksums.popitem()[1]
+
+
+def _is_as_linked(path: Path, expected: Checksum) -> bool:
+    if is_causal(path) and isinstance(expected, str):  # a run of version 1 knows only the largest file
+        files = filter(Path.is_file, sorted(path.iterdir()))
+        return checksum(max(files, key=lambda file: file.stat().st_size)) == expected
+    return _model_checksum(path) == expected
 
 
 def link_to(path: Path, folder: Path) -> dict[str, Any]:
