@@ -1,6 +1,7 @@
 defaults:
   - mix_schema
   - shared/units@_global_
+  - shared/sentences@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

@@ -2,6 +2,7 @@ defaults:
   - perplexity_schema
   - shared/units@_global_
   - shared/models@_global_
+  - shared/sentences@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

@@ -5,6 +5,7 @@ defaults:
   - shared/units@_global_
   - shared/reading@_global_
   - shared/models@_global_
+  - shared/sentences@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_
@@ -12,7 +13,7 @@ defaults:
 nbest: ???         # an n-best file or folder; - is standard input
 model: null        # a model folder, an ARPA file, a KenLM binary or hf:NAME; or several, [A,B]
 out: ???           # the list with its new features; - is standard output
-out_format: null   # moses or jsonl; by default jsonl for a name that ends so
+out_format: null   # moses or jsonl; by default as the name's suffix says, and else jsonl only for JSON Lines
 manifest: null     # NeMo's, for its beams
 source: null       # each list's source sentence, one a line: for source-aware models and Model 1
 train:

@@ -5,6 +5,7 @@ defaults:
   - shared/shards@_global_
   - shared/units@_global_
   - shared/models@_global_
+  - shared/sentences@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

@@ -1,5 +1,6 @@
 defaults:
   - web_model_schema
+  - shared/sentences@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

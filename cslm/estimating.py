@@ -16,13 +16,13 @@ from cslm.units import Units
 
 
 @guarded
-def estimate(text: Files, out: FilePath, *, order: int = 4, **units: Any) -> LanguageModel:
+def estimate(text: Files, out: FilePath, *, order: int = 4, ids: bool | None = None, **units: Any) -> LanguageModel:
     """Estimate a modified Kneser-Ney model of tokenised text, and save it as the ARPA file `out`.
 
     `units` are switches such as `lowercase`, which prepare the text.
     """
     check_range("order", order, 1, LONGEST_ORDER)
-    texts = read_texts(text)
+    texts = read_texts(text, has_ids=ids)
     keys = training_units(Units(**units), texts)
     table = kneser_ney.estimate(keys.applied(Text.join(texts)), order)
     write_arpa(table, out)

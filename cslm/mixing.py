@@ -35,6 +35,7 @@ def mix(
     *,
     weights: Sequence[float] | None = None,
     dev_source: Files | None = None,
+    ids: bool | None = None,
     device: str = "auto",
     threads: int | None = None,
     **units: Any,
@@ -47,7 +48,7 @@ def mix(
     paths, compute = paths_of(model), Compute.choose(device, threads)
     _check(paths, dev_text, weights)
     with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
-        text = Text.join(read_texts(dev_text, dev_source)) if dev_text else None
+        text = Text.join(read_texts(dev_text, dev_source, ids)) if dev_text else None
         parts = {f"model{number}": _opened(path, compute) for number, path in enumerate(paths, 1)}
         keys = _shared_units(paths, list(parts.values()), Units(**units))
         known = _known_words(list(parts.values()))

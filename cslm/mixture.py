@@ -47,7 +47,7 @@ class Mixture:
         self.members, self.weights = dict(members), list(weights)
         self.order = max(member.order for member in members.values())
         distinct = {id(member.vocabulary): member.vocabulary for member in members.values()}
-        self.vocabulary = Vocabulary(word for vocabulary in distinct.values() for word in vocabulary.words)
+        self.vocabulary = Vocabulary.union(distinct.values())
         self._aligned = [
             member if member.vocabulary == self.vocabulary else Widened(member, self.vocabulary)
             for member in members.values()

@@ -100,6 +100,6 @@ def adapted_start(text: Text, backoff: WordModel, earlier: Mixture) -> Start:
 
     vocabulary = next(iter(models.values())).vocabulary
     if cover is None:  # a short-listed network sees only the words of the table behind it
-        vocabulary = Vocabulary([*vocabulary.words, *text.vocabulary.words])
+        vocabulary = Vocabulary.union([vocabulary, text.vocabulary])
     networks = {name: grown_network(model.network, len(vocabulary)) for name, model in models.items()}
     return Start(vocabulary, networks, backoffs, cover)

@@ -30,6 +30,7 @@ def train(
     train_weights: Sequence[float] | None = None,
     backoff: FilePath | None = None,
     init: FilePath | None = None,
+    ids: bool | None = None,
     device: str | Sequence[str] = "auto",
     threads: int | None = None,
     seed: int = 0,
@@ -46,8 +47,8 @@ def train(
     recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
     devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
     check_replaceable(out, MODEL_MANIFEST.lists_all_of)
-    texts = read_texts(train_text, train_source)
-    held_out = Text.join(read_texts(dev_text, dev_source))
+    texts = read_texts(train_text, train_source, ids)
+    held_out = Text.join(read_texts(dev_text, dev_source, ids))
     training = Training(texts, held_out, recipe, train_weights, backoff, init, seed, Units(**units))
     with training.workplace(out) as work:
         training.teach(work, WHOLE, devices, progress)

@@ -34,7 +34,7 @@ def training_units(
             "(join_subwords=false turns that off)"
         )
         keys = replace(keys, join_subwords=True)
-    if keys.characters is None and _is_unsegmented(keys.applied(sample)):
+    if keys.characters is None and is_unsegmented(keys.applied(sample)):
         announce(
             "train.text: has no spaces between its words, so the model learns characters "
             "(characters=false turns that off)"
@@ -52,7 +52,7 @@ def shared_sentences(text: Text, other: Text) -> tuple[np.ndarray, np.ndarray]:
     return np.isin(own, others) & has_words[0], np.isin(others, own) & has_words[1]
 
 
-def _is_unsegmented(text: Text) -> bool:
+def is_unsegmented(text: Text) -> bool:
     """Whether most of its letters stand in long runs of a script that has no spaces."""
     words, counts = text.vocabulary.words, text.counts()
     unspaced = np.array([len(UNSPACED.findall(word)) for word in words])

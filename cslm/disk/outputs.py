@@ -100,7 +100,7 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
             raise _unwritable(path, error) from None
         return
     with _staged(path) as (target, draft):
-        written = draft / target.name  # gzip records the name, and archivers unpack to it
+        written = draft / target.name
         with opener_for(path)(written, "wb") as file:
             yield file
         check_not_read(target)

@@ -70,15 +70,29 @@ class UnitKeys(SpellingKeys):
 
 
 @dataclass
+class SentenceKeys:
+    """Of the commands that read files of sentences."""
+
+    ids: bool | None
+
+
+@dataclass
+class ReferenceKeys(SentenceKeys):
+    check_references: bool
+    ignore_undecoded: bool
+
+
+@dataclass
 class ReadingKeys:
     format: str | None
     beam_size: int | None
     acoustic_scale: float | None
+    rank_by: str | None
 
     def reading(self, manifest: Path | None) -> "Reading":
         from rescoring.nbest.options import Reading
 
-        return Reading(self.format, manifest, self.beam_size, self.acoustic_scale)
+        return Reading(self.format, manifest, self.beam_size, self.acoustic_scale, self.rank_by)
 
 
 @dataclass

@@ -6,7 +6,7 @@ Example: cslm mix model=[news.arpa,talks.binary] dev.text=dev.en out=mixed
 from dataclasses import dataclass
 from pathlib import Path
 
-from rescoring.commands.config import Common, Paths, UnitKeys, called
+from rescoring.commands.config import Common, Paths, SentenceKeys, UnitKeys, called
 from rescoring.commands.display import print_table
 from rescoring.commands.perplexity import show_perplexity
 from rescoring.commands.train import Dev
@@ -14,7 +14,7 @@ from rescoring.figures import Figures
 
 
 @dataclass
-class Config(Common, UnitKeys):
+class Config(Common, UnitKeys, SentenceKeys):
     model: Paths
     dev: Dev
     weights: list[float] | None
@@ -37,6 +37,6 @@ def execute(config: Config) -> Figures:
     if not config.dev.text:
         return {"weights": weights}
     print()
-    dev, known = Text.join(read_texts(config.dev.text, config.dev.source)), model.known_words
+    dev, known = Text.join(read_texts(config.dev.text, config.dev.source, config.ids)), model.known_words
     matching = Matching.of_keys(config.units() | model.units).settled(dev, known, "dev.text")
     return {"weights": weights} | show_perplexity(model.without_units, matching.applied(dev, known))

@@ -6,7 +6,7 @@ Example: cslm perplexity model=model text=test.en
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rescoring.commands.config import ModelKeys, Paths, UnitKeys
+from rescoring.commands.config import ModelKeys, Paths, SentenceKeys, UnitKeys
 from rescoring.commands.display import print_table
 from rescoring.commands.models import prepared
 from rescoring.figures import Figures
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Config(ModelKeys, UnitKeys):
+class Config(ModelKeys, UnitKeys, SentenceKeys):
     model: Paths
     text: Paths
     source: Paths
@@ -27,7 +27,7 @@ def execute(config: Config) -> Figures:
     from cslm.bitexts import read_texts
     from cslm.text import Text
 
-    text = Text.join(read_texts(config.text, config.source))
+    text = Text.join(read_texts(config.text, config.source, config.ids))
     reports = []
     for path, model, own in prepared(text, config.model, config, config):
         if len(config.model) > 1:

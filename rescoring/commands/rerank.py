@@ -4,7 +4,7 @@ Example: cslm rerank nbest=test.rescored weights=weights.json out=test.best
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import rescoring
@@ -48,18 +48,18 @@ def execute(config: Config) -> Figures:
 
 
 def _apply_run(folder: Path, config: Config) -> Figures:
+    from cslm.sentences.joining import read_sources
     from rescoring.features.chosen import SourceSide
-    from rescoring.features.sources import check_source_keys, read_sources, sentence_ids
+    from rescoring.features.sources import check_source_keys, sentence_ids
     from rescoring.steps.rerank import Selection, rerank_by
     from rescoring.steps.rescore import window_bytes
-    from rescoring.steps.run_folder import protect, read_run
+    from rescoring.steps.run_folder import read_run
 
-    protect(folder, config.out)
     selection, run = called(Selection, config), read_run(folder)
-    models = load_models(run.models, config) if run.models else []
+    models = load_models(run.models, replace(config, unknown_mass=run.settings.unknown_mass))
     has_reader = any(model.reads_source for model in models)
-    check_source_keys(run.scoring, has_reader, {"source": config.source}, {})
-    source, reading = None, config.reading(config.manifest)
+    check_source_keys(run.settings.scoring, has_reader, {"source": config.source}, {})
+    source, reading = None, config.reading(config.manifest).after(run.settings.reading)
     if config.source and (run.lexicon or has_reader):
         ids = sentence_ids(config.nbest, reading, window_bytes(config.memory))
         source = SourceSide(read_sources(config.source, ids), run.lexicon)

@@ -15,7 +15,7 @@ from cslm.errors import InputError
 from cslm.processes import in_processes
 from cslm.stopwatch import Stopwatch
 from cslm.threads import available_cores
-from rescoring.commands.config import ModelKeys, Paths, ReadingKeys, ShardKeys, UnitKeys, called
+from rescoring.commands.config import ModelKeys, Paths, ReadingKeys, SentenceKeys, ShardKeys, UnitKeys, called
 from rescoring.commands.models import load_models
 from rescoring.figures import Figures
 
@@ -48,7 +48,7 @@ class BitextKeys:
 
 
 @dataclass
-class Config(ModelKeys, ScoringKeys, ReadingKeys, ShardKeys):
+class Config(ModelKeys, ScoringKeys, ReadingKeys, SentenceKeys, ShardKeys):
     nbest: Path
     model: Paths
     out: Path
@@ -88,10 +88,9 @@ def _whole(config: Config) -> Figures:
 
 
 def _shard(config: Config, shard: Shard, _: object = None) -> Figures | None:
-    from rescoring.nbest.options import output_format
     from rescoring.steps.rescore import SourceFiles, rescore_shard
 
-    files = SourceFiles(config.source, config.train.source, config.train.target)
+    files = SourceFiles(config.source, config.train.source, config.train.target, config.ids)
     load = partial(_models, config)
     return rescore_shard(
         config.nbest,
@@ -102,7 +101,7 @@ def _shard(config: Config, shard: Shard, _: object = None) -> Figures | None:
         config.scoring(),
         files,
         config.reading(config.manifest),
-        output_format(config.out, config.out_format),
+        config.out_format,
         config.memory,
         [config.precision, config.unknown_mass],
     )

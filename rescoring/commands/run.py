@@ -5,33 +5,42 @@ Example: cslm run train.text=train.en dev.nbest=dev.1000best dev.refs=dev.en \\
 """
 
 import logging
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass, fields, replace
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass, replace
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from cslm.decisions import recorded_decisions
+from cslm.disk.files import paths_of
+from cslm.disk.links import check_linkable
 from cslm.errors import InputError
 from cslm.recipe import Recipe
-from rescoring.commands.config import Paths, ReadingKeys, UnitKeys, called
-from rescoring.commands.display import print_table
+from rescoring.commands.config import Paths, ReadingKeys, ReferenceKeys, called
+from rescoring.commands.evaluate import TranscriptKeys
 from rescoring.commands.models import load_models
 from rescoring.commands.rescore import BitextKeys, ScoringKeys
+from rescoring.commands.run_display import perplexity_line, show_outcome, shown_settings
 from rescoring.commands.train import Corpora, TrainingKeys, trained
 from rescoring.commands.tune import TuningKeys
 from rescoring.figures import Figures
 
 if TYPE_CHECKING:
     from cslm.interfaces import SentenceScorer
-    from cslm.model import LanguageModel
     from cslm.text import Text
     from rescoring.features.chosen import SourceSide
     from rescoring.features.scoring import Scoring
-    from rescoring.metrics import Metric
     from rescoring.report.page import ModelInfo
-    from rescoring.steps.compare import Comparison, Outcome
+    from rescoring.steps.compare import Comparison
+    from rescoring.steps.leaks import LeakCheck
 
-_SOURCE_KEYS = ("train.source", "train.target", "dev.source", "test.source")
+# All that a trained model depends on. The test references are among it, as they may be left out of its text.
+_TRAINING_FILES = (
+    *("train.text", "train.source", "train.target", "backoff", "init"),
+    *("dev.text", "dev.refs", "dev.nbest", "dev.manifest", "dev.source"),
+    *("test.refs", "test.nbest", "test.manifest"),
+)
+_TRAINING_SETTINGS = ("train.weights", "seed", "source_aware", "keep_references", "ids")
 
 _log = logging.getLogger(__name__)
 
@@ -55,12 +64,14 @@ class Dev(Lists):
 
 
 @dataclass
-class Config(TrainingKeys, ScoringKeys, TuningKeys, ReadingKeys):
+class Config(TrainingKeys, ScoringKeys, TuningKeys, TranscriptKeys, ReadingKeys, ReferenceKeys):
     train: Train
     model: Paths
     dev: Dev
     test: Lists
     source_aware: bool
+    keep_references: bool
+    overwrite: bool
     out: Path
 
 
@@ -77,49 +88,85 @@ def compared(config: Config) -> Figures:
     _check_source_of_model(config, scoring)
     from cslm.disk.outputs import output_folder
     from rescoring.features.language_models import rivals
-    from rescoring.metrics import Conventions, all_metrics, metric_named
+    from rescoring.metrics import Conventions, all_metrics, metric_named, signatures, tuning_metric
     from rescoring.report.page import Report
     from rescoring.steps import run_folder
-    from rescoring.steps.compare import Comparison, ListFiles
+    from rescoring.steps.leaks import LeakCheck
     from rescoring.tuning import Search, Tuner
 
-    conventions = called(Conventions, config)
-    target, metrics = metric_named(config.metric, conventions), all_metrics(conventions)
-    tuner = Tuner(target, called(Search, config))
-    with ExitStack() as training, output_folder(config.out, run_folder.holds_only_a_run) as folder:
-        models = load_models(config.model, config) if config.model else []
+    conventions, search = called(Conventions, config), called(Search, config)
+    metric_named(config.metric, conventions)  # so that a wrong name does not wait for the lists to be read
+    trained_from = _trained_from(config)
+
+    def may_replace(earlier: Path) -> bool:
+        if (is_run := run_folder.holds_only_a_run(earlier)) and not config.overwrite:
+            run_folder.check_models_are_remade(earlier, trained_from)
+        return is_run
+
+    with recorded_decisions() as decisions, ExitStack() as training, output_folder(config.out, may_replace) as folder:
+        models = _linked_models(config)
+        origins = [model.origin for model in models if model.origin]
         has_reader = _trains_on_source(config) or any(model.reads_source for model in models)
         _check_sources(config, scoring, has_reader)
-        comparison = Comparison.read(
-            *(
-                ListFiles(part.nbest, part.refs, config.reading(part.manifest))
-                for part in (config.dev, config.test)
-            )
-        )
+        comparison = _comparison(config)
         scoring.check(comparison.lists["dev"], rivals(models) or bool(config.train.text))
-        sources = (
-            _source_sides(config, scoring, comparison, folder) if has_reader or scoring.needs_lexicon else {}
-        )
+        dev, *others = [(comparison.lists[part], each) for part, each in comparison.references.items()]
+        target = tuning_metric(config.metric, conventions, *dev, *others)
+        metrics, leaks = all_metrics(target.conventions), LeakCheck(comparison.references, config.keep_references)
+        needs_sources = has_reader or scoring.needs_lexicon
+        sources = _source_sides(config, scoring, comparison, leaks, folder) if needs_sources else {}
         perplexities = [""] * len(models)
-        for name, keys, (*texts, dev) in _trainings(config, comparison, sources):
+        for name, keys, (*texts, dev_text) in _trainings(config, comparison, sources, leaks):
             beside = config.out if name == run_folder.MODEL else Path(f"{config.out}.{name}")
-            if model := training.enter_context(trained(keys, texts, dev, folder / name, beside)):
-                models.append(model)
-                perplexities.append(_perplexity_of(model, dev))
+            if result := training.enter_context(trained(keys, texts, dev_text, folder / name, beside)):
+                models.append(result.model)
+                perplexities.append(perplexity_line(result))
                 _log.info("%s: %s", name, perplexities[-1])
-        outcome = comparison.run(models, scoring, sources, tuner, metrics, folder)
+        outcome = comparison.run(models, scoring, sources, Tuner(target, search), metrics, folder, leaks.seen)
+        judged_by = list(comparison.references.values())[-1]
+        shown = shown_settings(config) | {"metric": target.name, "signature": target.signature(judged_by)}
         infos = _infos(config, models, perplexities, folder)
-        report = Report(_settings(config), metrics, target, outcome.parts, infos, outcome.weights)
-        results = run_folder.finish(folder, config.model, scoring, report)
-    _show(outcome, metrics)
-    return results
+        report = Report(shown, metrics, target, outcome.parts, infos, outcome.weights, decisions)
+        settings = run_folder.RunSettings(outcome.scoring, comparison.reading, config.unknown_mass)
+        results = run_folder.finish(folder, origins, settings, report, trained_from)
+    show_outcome(outcome, metrics)
+    print(f"\n{target.label} signature: {shown['signature']}")
+    return results | {"metric": target.name, "decisions": decisions} | signatures(judged_by, target.conventions)
 
 
-def _perplexity_of(model: "LanguageModel", dev: "Text") -> str:
-    found = model.perplexity(dev)
-    line = f"dev perplexity {found.mixture.without_unknown:.2f}"
-    backoff = found.members.get("backoff")
-    return f"{line}, against the back-off model's {backoff.without_unknown:.2f}" if backoff else line
+def _linked_models(config: Config) -> "list[SentenceScorer]":
+    """Each is pinned as soon as it is read, so that the run links to the very bytes that it was tuned with."""
+    models = []
+    for path in config.model or ():
+        check_linkable(path)
+        models += load_models([path], config)
+        if origin := models[-1].origin:
+            origin.pin()
+    return models
+
+
+def _comparison(config: Config) -> "Comparison":
+    from rescoring.steps.compare import Comparison, ListFiles
+
+    dev, test = (ListFiles(part.nbest, part.refs, config.reading(part.manifest)) for part in (config.dev, config.test))
+    return Comparison.read(
+        dev, test, check_references=config.check_references, ignore_undecoded=config.ignore_undecoded, has_ids=config.ids
+    )
+
+
+def _trained_from(config: Config) -> dict[str, Any] | None:
+    """By key, the checksums and settings that decide the run's own models. A pipe has None: it is never known."""
+    from rescoring.steps.shards import stamp
+
+    if config.model or not config.train.text:
+        return None
+    found: dict[str, Any] = dict.fromkeys(_TRAINING_FILES)
+    for key in _TRAINING_FILES:
+        with suppress(InputError):
+            found[key] = list(map(stamp, paths_of(attrgetter(key)(config) or ())))
+    settings = {key: attrgetter(key)(config) for key in _TRAINING_SETTINGS} | config.unit_keys()
+    settings |= {f"ensemble.{key}": value for key, value in asdict(config.ensemble).items()}
+    return found | {key: str(value) for key, value in settings.items()}
 
 
 def _check_source_of_model(config: Config, scoring: "Scoring") -> None:
@@ -145,8 +192,12 @@ def _trains_on_source(config: Config) -> bool:
     return bool(config.source_aware and config.train.text and config.train.source and not config.model)
 
 
+def _target_key(config: Config) -> str:
+    return "train.target" if config.train.target else "train.text"
+
+
 def _trainings(
-    config: Config, comparison: "Comparison", sources: "dict[str, SourceSide]"
+    config: Config, comparison: "Comparison", sources: "dict[str, SourceSide]", leaks: "LeakCheck"
 ) -> "list[tuple[str, Config, list[Text]]]":
     """Each model's folder, keys and texts: its corpora, and then dev."""
     from cslm.arrays.ragged import row_numbers
@@ -157,12 +208,14 @@ def _trainings(
     if config.model or not config.train.text:
         return []
     references = comparison.references["dev"]
-    refs = Text.of(references.texts)  # without their sentence names, if they had any
-    dev = Text.read(*config.dev.text) if config.dev.text else refs.without_blanks()
-    trainings = [(MODEL, config, [*read_texts(config.train.text), dev])]
+    refs = Text.of(references.texts)
+    dev = Text.read(*config.dev.text, has_ids=config.ids) if config.dev.text else refs.without_blanks()
+    texts = leaks.cleaned(read_texts(config.train.text, has_ids=config.ids), "train.text")
+    trainings = [(MODEL, config, [*texts, dev])]
     if _trains_on_source(config):
         dev = refs.translating(Text.of(sources["dev"].sentences.values()), row_numbers(references.offsets))
-        texts = read_texts(config.train.target or config.train.text, config.train.source)
+        texts = read_texts(config.train.target or config.train.text, config.train.source, config.ids)
+        texts = leaks.cleaned(texts, _target_key(config))
         train = replace(config.train, weights=None) if config.train.target else config.train
         trainings.append(
             (
@@ -185,50 +238,28 @@ def _check_sources(config: Config, scoring: "Scoring", has_reader: bool) -> None
 
 
 def _source_sides(
-    config: Config, scoring: "Scoring", comparison: "Comparison", folder: Path
+    config: Config, scoring: "Scoring", comparison: "Comparison", leaks: "LeakCheck", folder: Path
 ) -> "dict[str, SourceSide]":
     """For dev and test. Model 1's tables are left in `folder`."""
+    import numpy as np
+
+    from cslm.sentences.joining import read_sources
     from rescoring.features.chosen import SourceSide
-    from rescoring.features.sources import read_sources, trained_lexicon
-    from rescoring.lexicon import write_lexicon
+    from rescoring.features.sources import trained_lexicon
+    from rescoring.lexicon import Bitext, write_lexicon
     from rescoring.steps.run_folder import LEXICON
 
     sentences = {
-        part: read_sources(getattr(config, part).source, nbest.ids)
+        part: read_sources(getattr(config, part).source, nbest.ids, config.ids)
         for part, nbest in comparison.lists.items()
     }
     lexicon = None
     if scoring.needs_lexicon:
-        lexicon = trained_lexicon(config.train.source, config.train.target or config.train.text, scoring)
+        bitext = Bitext.read(config.train.source, config.train.target or config.train.text, has_ids=config.ids)
+        kept = np.flatnonzero(leaks.kept_lines(bitext.target, _target_key(config)))
+        lexicon = trained_lexicon(bitext.take(kept), scoring)
         write_lexicon(lexicon, folder / LEXICON)
     return {part: SourceSide(sources, lexicon) for part, sources in sentences.items()}
-
-
-def _settings(config: Config) -> dict[str, str]:
-    """What a reader needs in order to compare the report's figures with others."""
-    keys: tuple[str, ...] = (
-        "test.nbest",
-        "test.refs",
-        "dev.nbest",
-        "dev.refs",
-        "train.text",
-        "replace",
-        "members",
-        *(field.name for field in fields(UnitKeys) + fields(ReadingKeys)),
-    )
-    if config.features:
-        keys += ("features", "posterior_scale")
-    keys += _SOURCE_KEYS + tuple(field.name for field in fields(TuningKeys))
-    values = {key: attrgetter(key)(config) for key in (*keys, "seed")}
-    usual = asdict(Recipe.preset("default"))
-    values |= {
-        f"ensemble.{key}": str(value) for key, value in asdict(config.ensemble).items() if value != usual[key]
-    }
-    return {
-        key: ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-        for key, value in values.items()
-        if value is not None and value is not False
-    }
 
 
 def _infos(
@@ -242,18 +273,3 @@ def _infos(
     return [
         ModelInfo.of(*place, model, note) for place, model, note in zip(places, models, notes, strict=True)
     ]
-
-
-def _show(outcome: "Outcome", metrics: "list[Metric]") -> None:
-    from rescoring.metrics import comparison_table
-    from rescoring.report.results import CONTROL, label_of
-
-    for part, judged in outcome.parts.items():
-        (_, *header), rows = judged.table(metrics)
-        print_table([part, *header], rows)
-        print()
-    for number, (system, gains) in enumerate(judged.gains.items()):
-        (_, *header), rows = comparison_table(gains, label_of(system), CONTROL)
-        if number:
-            print()
-        print_table([part, *header], rows)

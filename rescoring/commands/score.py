@@ -7,13 +7,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from rescoring.commands.config import ModelKeys, Paths, UnitKeys
+from rescoring.commands.config import ModelKeys, Paths, SentenceKeys, UnitKeys
 from rescoring.commands.models import prepared
 from rescoring.figures import Figures
 
 
 @dataclass
-class Config(ModelKeys, UnitKeys):
+class Config(ModelKeys, UnitKeys, SentenceKeys):
     model: Paths
     text: Path
     source: Path | None
@@ -22,14 +22,14 @@ class Config(ModelKeys, UnitKeys):
 def execute(config: Config) -> Figures:
     import numpy as np
 
-    from cslm.arrays.strings import Strings
     from cslm.bitexts import read_translation
+    from cslm.sentences import read_sentences
     from cslm.text import Text
 
     text = (
-        read_translation(config.source, config.text)
+        read_translation(config.source, config.text, config.ids)
         if config.source
-        else Text.of(Strings.read_sentences(config.text))
+        else Text.of(read_sentences(config.text, has_ids=config.ids).texts)
     )
     scores = np.concatenate(
         [model.score_text(own).log_probs for _, model, own in prepared(text, config.model, config, config)]

@@ -16,7 +16,7 @@ from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import check_replaceable
 from cslm.disk.workplace import WHOLE, Shard
 from cslm.recipe import Recipe
-from rescoring.commands.config import ModelKeys, Paths, ShardKeys, UnitKeys
+from rescoring.commands.config import ModelKeys, Paths, SentenceKeys, ShardKeys, UnitKeys
 from rescoring.commands.display import training_progress
 from rescoring.commands.perplexity import show_perplexity
 from rescoring.figures import Figures
@@ -42,7 +42,7 @@ class Dev:
 
 
 @dataclass
-class TrainingKeys(ModelKeys, UnitKeys):
+class TrainingKeys(ModelKeys, UnitKeys, SentenceKeys):
     train: Corpora
     ensemble: Recipe
     backoff: Path | None
@@ -65,8 +65,8 @@ def execute(config: Config) -> Figures | None:
     from cslm.bitexts import read_texts
     from cslm.text import Text
 
-    texts = read_texts(config.train.text, config.train.source)
-    dev = Text.join(read_texts(config.dev.text, config.dev.source))
+    texts = read_texts(config.train.text, config.train.source, config.ids)
+    dev = Text.join(read_texts(config.dev.text, config.dev.source, config.ids))
     with trained(config, texts, dev, config.out, config.out, shard) as result:
         seconds = time.perf_counter() - start
     if result is None:

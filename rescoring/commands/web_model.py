@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rescoring
-from rescoring.commands.config import Common, Paths, called
+from rescoring.commands.config import Common, Paths, SentenceKeys, called
 from rescoring.figures import Figures
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(Common):
+class Config(Common, SentenceKeys):
     counts: Paths
     text: Paths
     out: Path

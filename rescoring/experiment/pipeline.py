@@ -14,13 +14,13 @@ from cslm.disk.outputs import output_folder, write_lines
 from cslm.errors import InputError
 from cslm.model import LanguageModel
 from cslm.recipe import Recipe
+from cslm.sentences.joining import read_sources
 from cslm.text import Text
 from cslm.vocabulary import UNKNOWN
 from rescoring.experiment.corpora import PARTS, Corpus, PartFiles
 from rescoring.experiment.stages import Stages, contents
 from rescoring.features.chosen import SourceSide
 from rescoring.features.scoring import Scoring
-from rescoring.features.sources import read_sources
 from rescoring.figures import Figures
 from rescoring.metrics import Conventions, Metric, metric_named
 from rescoring.report.page import ModelInfo, Report
@@ -209,6 +209,7 @@ class Pipeline:
             *(ListFiles(lists[part], self._tokenised[part].targets) for part in _HELD_OUT)
         )
         models = list(map(self._machine.load, self._models))
+        origins = [model.origin for model in models if model.origin]
         sources = {
             part: SourceSide(read_sources(self._tokenised[part].source, nbest.ids), None)
             for part, nbest in comparison.lists.items()
@@ -220,7 +221,7 @@ class Pipeline:
             }
             infos = list(map(ModelInfo.of, map(str, self._models), self._models, models))
             report = Report(settings, metrics, tuner.metric, outcome.parts, infos, outcome.weights)
-            scores = run_folder.finish(folder, self._models, scoring, report)
+            scores = run_folder.finish(folder, origins, run_folder.RunSettings(outcome.scoring, comparison.reading), report)
         return {"perplexity": self._perplexity(models[0]), **scores}
 
 

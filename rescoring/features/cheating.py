@@ -1,13 +1,25 @@
 """The oracle of Schwenk 2006, section 4.1: a back-off model of the references themselves."""
 
-from cslm.arrays.strings import Strings
+from dataclasses import replace
+
 from cslm.backoff.kneser_ney import estimate
 from cslm.model import LanguageModel
 from cslm.text import Text
-from cslm.units import Units
+from cslm.training_text import is_unsegmented
+from rescoring.features.language_models import with_language_models
+from rescoring.features.matching import matched
+from rescoring.features.scoring import Scoring
+from rescoring.metrics import References
+from rescoring.nbest.lists import NBest
 
 _ORDER = 4
 
 
-def cheating_model(references: Strings, units: Units) -> LanguageModel:
-    return LanguageModel.of(estimate(units.applied(Text.of(references)), _ORDER, quiet=True))
+def with_cheating_model(nbest: NBest, references: References, scoring: Scoring) -> NBest:
+    """The list with that model's features. How it is matched to the list is of no concern to users."""
+    text, units = Text.of(references.texts), replace(scoring.units, allow_unknown=True)
+    if units.characters is None and is_unsegmented(text):
+        units = replace(units, characters=True)
+    models = [LanguageModel.of(estimate(units.applied(text), _ORDER, quiet=True))]
+    own = matched(Scoring(scoring.replace, units=units), nbest, models, say=lambda _: None)
+    return with_language_models(nbest, models, own)

@@ -1,7 +1,7 @@
 """Reading a list's source sentences, and a bitext for Model 1 to learn from."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,6 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Bitext, Lexicon, train_model1
-from rescoring.metrics import read_references
 from rescoring.nbest import read_windows
 from rescoring.nbest.options import Reading
 
@@ -30,11 +29,6 @@ def check_source_keys(
         )
     if idle := [f"{key}=" for key, value in keys.items() if value and key not in needed]:
         _log.warning("ignoring %s: no model or feature here needs that", " ".join(idle))
-
-
-def read_sources(path: FilePath, ids: Sequence[str]) -> dict[str, str]:
-    """By sentence id, matched as references are."""
-    return dict(zip(ids, read_references(path, ids).texts, strict=True))
 
 
 def sentence_ids(nbest: FilePath, reading: Reading, window_bytes: int) -> list[str]:

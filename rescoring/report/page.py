@@ -8,11 +8,11 @@ from xml.etree.ElementTree import Element
 from cslm.curves import read_curves
 from cslm.disk.manifest import CURVES
 from cslm.interfaces import SentenceScorer
-from rescoring.metrics import Metric, comparison_table
+from rescoring.metrics import Metric
 from rescoring.report.changes import change_lists
 from rescoring.report.curves import chart
 from rescoring.report.markup import definitions, document, table, tag
-from rescoring.report.results import CONTROL, Judged, label_of
+from rescoring.report.results import Judged
 from rescoring.tuning import Weights
 
 _LEGEND = (
@@ -40,20 +40,26 @@ class Report(NamedTuple):
     parts: Mapping[str, Judged]
     models: Sequence[ModelInfo]
     weights: Mapping[str, Weights]
+    decisions: Sequence[str] = ()  # what the run worked out for itself
 
     def html(self) -> str:
-        sections = (*self._results(), *self._models(), *self._weights(), *self._changes())
+        sections = (*self._decisions(), *self._results(), *self._models(), *self._weights(), *self._changes())
         return document("Rescoring report", definitions(self.settings), *sections)
+
+    def _decisions(self) -> Iterator[Element]:
+        if self.decisions:
+            yield tag("h2", "Found in the input")
+            yield tag("ul", *(tag("li", decision) for decision in self.decisions))
 
     def _results(self) -> Iterator[Element]:
         yield tag("h2", "Results")
         yield tag("p", _LEGEND)
         for part, judged in reversed(list(self.parts.items())):
             caution = " (tuned on, so its gains are overstated)" if part == "dev" else ""
-            yield tag("h3", f"{part.capitalize()}, {judged.sentences} sentences{caution}")
+            lost = f", {judged.undecoded} of them without a list" if judged.undecoded else ""
+            yield tag("h3", f"{part.capitalize()}, {judged.sentences} sentences{lost}{caution}")
             yield table(*judged.table(self.metrics, with_intervals=True))
-            for system, gains in judged.gains.items():
-                yield table(*comparison_table(gains, label_of(system), CONTROL))
+            yield from (table(*each) for each in judged.gain_tables())
 
     def _models(self) -> Iterator[Element]:
         for model in self.models:

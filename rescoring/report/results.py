@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rescoring.metrics import Difference, Metric, References, confidence_interval, oracle, paired_comparison
-from rescoring.metrics.tables import Table
+from rescoring.metrics.tables import Table, comparison_table
+from rescoring.metrics.undecoded import with_undecoded
 from rescoring.nbest.lists import NBest
 
 FIRST_PASS, CONTROL, RESCORED, CHEATING, ORACLE = "first_pass", "control", "rescored", "cheating_lm", "oracle"
@@ -35,10 +36,24 @@ class Judged(NamedTuple):
     gains: dict[str, dict[str, Difference]]  # over the control: by system, then metric
     sentences: int
     changes: list[Change]
+    undecoded: int  # sentences with a reference and no list, which count as deleted
+    seen: int  # sentences whose reference is in the training text
+    unseen_gains: dict[str, Difference]  # of the rescored system on the other sentences, if some are seen
 
     def figures(self) -> dict[str, Any]:
         significance = {SIGNIFICANCE[system]: gains for system, gains in self.gains.items()}
-        return {**self.scores, "intervals": self.intervals, **significance}
+        if self.unseen_gains:
+            significance["significance_unseen"] = self.unseen_gains
+        counts = {"undecoded": self.undecoded, "references_in_training": self.seen}
+        return {**self.scores, "intervals": self.intervals, **significance, **counts}
+
+    def gain_tables(self) -> list[Table]:
+        """Each system against the control. A table's first heading says if it is of some sentences only."""
+        tables = [comparison_table(gains, label_of(system), CONTROL) for system, gains in self.gains.items()]
+        if self.unseen_gains:
+            (_, *header), rows = comparison_table(self.unseen_gains, RESCORED, CONTROL)
+            tables.append(([f"the {self.sentences - self.seen} not in training", *header], rows))
+        return tables
 
     def table(self, metrics: Sequence[Metric], with_intervals: bool = False) -> Table:
         def cell(system: str, metric: Metric) -> str:
@@ -59,20 +74,29 @@ def judge(
     metrics: Sequence[Metric],
     target: Metric,
     seed: int,
+    seen: np.ndarray | None = None,
 ) -> Judged:
-    """Each ranking, and each metric's own oracle. `target` is one of the metrics."""
+    """Each ranking, and each metric's own oracle. `target` is one of the metrics.
+
+    `seen` tells for each list whether a model has learnt from its reference.
+    """
     choices = {system: nbest.best(scores) for system, scores in rankings.items()}
-    judged = Judged({}, {}, {}, len(nbest.ids), [])
+    lists, undecoded = len(nbest.ids), len(references.undecoded)
+    unseen = np.append(np.ones(lists, bool) if seen is None else ~seen, np.ones(undecoded, bool))
+    judged = Judged({}, {}, {}, len(unseen), [], undecoded, int((~unseen).sum()), {})
     for metric in metrics:
         statistics = metric.statistics(nbest.texts, nbest.offsets, references)
         choices[ORACLE] = oracle(metric, statistics, nbest.offsets)
-        chosen = {system: statistics[rows] for system, rows in choices.items()}
+        chosen = {system: with_undecoded(statistics[rows], metric, references) for system, rows in choices.items()}
         for system, rows in chosen.items():
             judged.scores.setdefault(system, {})[metric.name] = metric.score(rows.sum(axis=0))
             judged.intervals.setdefault(system, {})[metric.name] = confidence_interval(metric, rows, seed)
             if system in SIGNIFICANCE:
                 gain = paired_comparison(metric, rows, chosen[CONTROL], seed)
                 judged.gains.setdefault(system, {})[metric.name] = gain
+        if unseen.any() and not unseen.all():
+            rescored, control = chosen[RESCORED][unseen], chosen[CONTROL][unseen]
+            judged.unseen_gains[metric.name] = paired_comparison(metric, rescored, control, seed)
         if metric.name == target.name:
             before = chosen[CONTROL].sum(axis=0, keepdims=True)
             gains = metric.merits(before + chosen[RESCORED] - chosen[CONTROL]) - metric.merits(before)

@@ -4,18 +4,21 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
-from rescoring.features.cheating import cheating_model
+from rescoring.features.cheating import with_cheating_model
 from rescoring.features.chosen import SourceSide, with_all_features
-from rescoring.features.language_models import SOURCE_STEM, with_language_models
+from rescoring.features.language_models import SOURCE_STEM
+from rescoring.features.matching import matched
 from rescoring.features.scoring import Scoring
 from rescoring.metrics import Metric, References
 from rescoring.metrics.references import needed_references, references_for
-from rescoring.nbest import read_nbest, write_nbest
+from rescoring.nbest import fitting_format, read_nbest, write_nbest
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import RECOGNISED, Reading
 from rescoring.report.results import (
@@ -44,6 +47,7 @@ class ListFiles(NamedTuple):
 class Outcome(NamedTuple):
     parts: dict[str, Judged]  # dev, and test if it has references
     weights: dict[str, Weights]  # of the control and the rescored system
+    scoring: Scoring  # with the units that dev called for
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,10 @@ class Comparison:
     references: dict[str, References]
 
     @classmethod
-    def read(cls, dev: ListFiles, test: ListFiles) -> Self:
-        first, second = (read_nbest(part.nbest, part.reading) for part in (dev, test))
+    def read(cls, dev: ListFiles, test: ListFiles, **reference_keys: Any) -> Self:
+        """`reference_keys` are those of `references_for`."""
+        first = read_nbest(dev.nbest, dev.reading)
+        second = read_nbest(test.nbest, test.reading.after(first.reading))
         lists = {"dev": first.with_omitted(second.names), "test": second.with_omitted(first.names)}
         dev_features, test_features = (nbest.labels for nbest in lists.values())
         if sorted(dev_features) != sorted(test_features):
@@ -63,10 +69,15 @@ class Comparison:
                 f"{test.nbest}: has the features {' '.join(test_features)}, "
                 f"but {dev.nbest} has {' '.join(dev_features)}; give lists from one decoder"
             )
-        references = {"dev": needed_references(first, dev.refs, "dev.refs")}
-        if (of_test := references_for(second, test.refs)) is not None:
+        references = {"dev": needed_references(first, dev.refs, "dev.refs", **reference_keys)}
+        if (of_test := references_for(second, test.refs, "test.refs", **reference_keys)) is not None:
             references["test"] = of_test
         return cls(lists, references)
+
+    @property
+    def reading(self) -> Reading:
+        """Dev's, as it was settled."""
+        return self.lists["dev"].reading or RECOGNISED
 
     def run(
         self,
@@ -76,26 +87,30 @@ class Comparison:
         tuner: Tuner,
         metrics: Sequence[Metric],
         folder: Path,
+        seen: Mapping[str, np.ndarray] | None = None,
     ) -> Outcome:
-        """Rescore, tune on dev and rerank, leaving each step's output in `folder`."""
+        """Rescore, tune on dev and rerank, leaving each step's output in `folder`.
+
+        `seen` tells for each part's lists whether a model has learnt from their references.
+        """
         dev = self.lists["dev"]
+        on_dev = matched(scoring, dev, models, sources.get("dev"))
+        # Test starts from dev's units, as later lists will.
+        scorings = {"dev": on_dev, "test": matched(on_dev, self.lists["test"], models, sources.get("test"))}
         # A list with a replaced feature no longer shows the decoder's weights.
         start = first_pass_weights(dev) if scoring.replace else None
         weights: dict[str, Weights] = {}
         parts = {}
         for part, nbest in self.lists.items():
             _log.info("rescoring %d hypotheses of %s", len(nbest), part)
-            rescored = with_all_features(nbest, models, scoring, sources.get(part))
+            rescored = with_all_features(nbest, models, scorings[part], sources.get(part))
             systems = {CONTROL: nbest}
             source_aware = [name for name in rescored.edited if name.startswith(SOURCE_STEM)]
             if source_aware and not all(model.reads_source for model in models):
                 systems[WITHOUT_CSTM] = rescored.without_features(source_aware)
             systems[RESCORED] = rescored
             if part in self.references:
-                cheat = cheating_model(self.references[part].texts, scoring.units)
-                systems[CHEATING] = with_language_models(
-                    nbest, [cheat], Scoring(scoring.replace, units=scoring.units), warn=False
-                )
+                systems[CHEATING] = with_cheating_model(nbest, self.references[part], scoring)
             rankings = {FIRST_PASS: nbest.totals}
             for system, features in systems.items():
                 if part == "dev":
@@ -106,14 +121,13 @@ class Comparison:
                 rankings[system] = weights[system].scores(features)
 
             with (folder / f"{part}.rescored").open("wb") as file:
-                write_nbest(systems[RESCORED], file)
+                write_nbest(rescored, file, fitting_format(nbest), tell_losses=False)
             with (folder / f"{part}.best").open("wb") as file:
-                write_best(best_texts(nbest, rankings[RESCORED]), file)
+                write_best(best_texts(nbest, rankings[RESCORED]), file, toolkit=nbest.toolkit)
             del systems, features, rescored  # only the rankings are needed from here on
             if part in self.references:
-                parts[part] = judge(
-                    nbest, self.references[part], rankings, metrics, tuner.metric, tuner.search.seed
-                )
+                references, seed, own_seen = self.references[part], tuner.search.seed, (seen or {}).get(part)
+                parts[part] = judge(nbest, references, rankings, metrics, tuner.metric, seed, own_seen)
         weights[CONTROL].save(folder / CONTROL_WEIGHTS)
         weights[RESCORED].save(folder / WEIGHTS)
-        return Outcome(parts, {system: weights[system] for system in (CONTROL, RESCORED)})
+        return Outcome(parts, {system: weights[system] for system in (CONTROL, RESCORED)}, on_dev)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cslm.decisions import announce
 from cslm.disk.files import FilePath
+from cslm.disk.guard import guarded
 from cslm.disk.outputs import output_file
 from cslm.model import DEFAULT_MEMORY
 from rescoring.features.minimum_risk import expected_bleu
@@ -40,6 +41,7 @@ class Selection:
         return best_texts(nbest, expected_bleu(nbest, scores, self.mbr_scale) if self.mbr else scores)
 
 
+@guarded
 def rerank(
     nbest: FilePath,
     out: FilePath,

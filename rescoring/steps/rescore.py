@@ -15,6 +15,7 @@ from cslm.disk.workplace import WHOLE, Shard
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.model import DEFAULT_MEMORY
+from cslm.sentences.joining import read_sources
 from cslm.stopwatch import Stopwatch
 from cslm.threads import ahead
 from cslm.units import Units
@@ -23,7 +24,7 @@ from rescoring.features.language_models import Models, listed_models
 from rescoring.features.matching import WindowScorer
 from rescoring.features.names import feature_names
 from rescoring.features.scoring import Scoring
-from rescoring.features.sources import check_source_keys, read_sources, sentence_ids, trained_lexicon
+from rescoring.features.sources import check_source_keys, sentence_ids, trained_lexicon
 from rescoring.figures import Figures
 from rescoring.lexicon import Bitext
 from rescoring.nbest import read_numbered_windows, read_windows, write_nbest
@@ -41,6 +42,7 @@ class SourceFiles(NamedTuple):
     source: FilePath | None
     train_source: Files | None
     train_target: Files | None
+    has_ids: bool | None
 
     def read(
         self,
@@ -56,11 +58,11 @@ class SourceFiles(NamedTuple):
         if not (self.source and (has_reader or scoring.needs_lexicon)):
             return None
         sentences, lexicon = (
-            read_sources(self.source, sentence_ids(nbest, reading, window_bytes(memory))),
+            read_sources(self.source, sentence_ids(nbest, reading, window_bytes(memory)), self.has_ids),
             None,
         )
         if scoring.needs_lexicon and self.train_source and self.train_target:
-            lexicon = trained_lexicon(Bitext.read(self.train_source, self.train_target), scoring)
+            lexicon = trained_lexicon(Bitext.read(self.train_source, self.train_target, has_ids=self.has_ids), scoring)
         return SourceSide(sentences, lexicon)
 
 
@@ -81,6 +83,8 @@ def rescore(
     manifest: FilePath | None = None,
     beam_size: int | None = None,
     acoustic_scale: float | None = None,
+    rank_by: str | None = None,
+    ids: bool | None = None,
     out_format: str | None = None,
     memory: int = DEFAULT_MEMORY,
     **units: Any,
@@ -91,17 +95,18 @@ def rescore(
     """
     models = [] if model is None else listed_models(model)
     scoring = Scoring(replace, members, Units(**units), feature_names(features), posterior_scale)
-    reading, out_format = Reading(format, manifest, beam_size, acoustic_scale), output_format(out, out_format)
+    reading = Reading(format, manifest, beam_size, acoustic_scale, rank_by)
+    format_for = _format_chooser(out, out_format)
     watch = Stopwatch()
     if not models and not scoring.features:
         raise InputError("there is nothing to add to the list; give a model, features or both")
-    files = SourceFiles(source, train_source, train_target)
+    files = SourceFiles(source, train_source, train_target, ids)
     source_side = watch.timed("source", files.read)(nbest, reading, models, scoring, memory)
     score = WindowScorer(models, scoring, source_side)
     windows = read_numbered_windows(nbest, _window_bytes_for(models, memory), WHOLE.takes, reading)
     notes = []
     with output_file(out) as file:
-        for _, write in _pieces(windows, score, models, out_format, watch):
+        for _, write in _pieces(windows, score, models, format_for, watch):
             notes.append(write(file))
             del write  # or its window would stay in memory beside the next
     return _summary(notes, nbest) | {"seconds": watch.seconds}
@@ -116,7 +121,7 @@ def rescore_shard(
     scoring: Scoring,
     files: SourceFiles,
     reading: Reading,
-    out_format: str,
+    out_format: str | None,
     memory: int,
     model_keys: list[str],
 ) -> Figures | None:
@@ -133,17 +138,24 @@ def rescore_shard(
         windows = read_numbered_windows(nbest, size // (rounds * shard.count) + 1, shard.takes, reading)
         score = WindowScorer(opened, scoring, source_side)
         score.settle(next(read_windows(nbest, _SETTLING_BYTES, reading)))  # alike in every shard
-        return _pieces(windows, score, opened, out_format, Stopwatch())
+        return _pieces(windows, score, opened, format_for, Stopwatch())
 
+    format_for = _format_chooser(out, out_format)
     stamps = list(map(stamp, (nbest, *models)))
-    source_stamps = [list(map(stamp, paths_of(key))) for key in files if key]
-    inputs = [stamps, source_stamps, asdict(scoring), repr(reading), out_format, memory, model_keys]
+    source_stamps = [list(map(stamp, paths_of(key))) for key in (*files[:3], reading.manifest) if key]
+    inputs = [stamps, source_stamps, asdict(scoring), repr(reading), files.has_ids, out_format, memory, model_keys]
     return run_shard(shard, out, inputs, pieces, partial(_summary, path=nbest))
 
 
 def window_bytes(memory: int) -> int:
     """How much of a file to hold at once, within a budget in megabytes."""
     return (memory << 20) // 8
+
+
+def _format_chooser(out: FilePath, out_format: str | None) -> Callable[[NBest], str]:
+    """The choice may depend on the list's own format, which is known only once it is read."""
+    output_format(out, out_format)  # which checks the key
+    return lambda window: output_format(out, out_format, window.format)
 
 
 def _window_bytes_for(models: Sequence[SentenceScorer], memory: int) -> int:
@@ -159,12 +171,12 @@ def _pieces(
     windows: Iterator[tuple[int, NBest]],
     score: Callable[[NBest], NBest],
     models: Sequence[SentenceScorer],
-    out_format: str,
+    format_for: Callable[[NBest], str],
     watch: Stopwatch,
 ) -> Iterator[Piece]:
     def piece(number: int, window: NBest) -> Piece:
         scored = watch.timed("score", score)(window)
-        return Piece(number, partial(watch.timed("write", _write), scored, out_format))
+        return Piece(number, partial(watch.timed("write", _write), scored, format_for(window)))
 
     stage = ahead if _overlaps(models) else iter
     return stage(starmap(piece, stage(watch.timed_items("read", windows))))

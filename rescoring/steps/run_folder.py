@@ -1,19 +1,24 @@
 """The folder that `cslm run` leaves, with all that is needed to rerank new lists in the same way."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from cslm.disk.links import follow, link_to
+from cslm.disk.links import Origin, follow
 from cslm.disk.manifest import MODEL_MANIFEST, Manifest
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
-from cslm.units import Units
-from rescoring.features.chosen import SourceSide, with_all_features
-from rescoring.features.scoring import Scoring
+from cslm.matching import KnownWords, Matching, conceivable_switches
+from cslm.sentences import Role, read_sentences
+from cslm.text import Text
+from cslm.units import SWITCHES, Units
+from rescoring.features.chosen import SourceSide
+from rescoring.features.matching import WindowScorer
+from rescoring.features.scoring import LEXICON_READER, Scoring
 from rescoring.figures import Figures
 from rescoring.lexicon import Lexicon, read_lexicon
+from rescoring.nbest.options import Reading
 from rescoring.report.page import Report
 from rescoring.steps.rerank import Ranking
 from rescoring.tuning import Weights, read_weights
@@ -22,29 +27,53 @@ MODEL, SOURCE_MODEL = OWN_MODELS = ("model", "source_model")
 WEIGHTS, CONTROL_WEIGHTS, LEXICON, PAGE = "weights.json", "control.json", "model1.safetensors", "report.html"
 _LISTS = ("dev.rescored", "dev.best", "test.rescored", "test.best")
 RUN_MANIFEST = Manifest(
-    "run", version=1, command="run", unchecked=(*OWN_MODELS, WEIGHTS, CONTROL_WEIGHTS, PAGE, *_LISTS)
+    "run", version=2, command="run", unchecked=(*OWN_MODELS, WEIGHTS, CONTROL_WEIGHTS, PAGE, *_LISTS)
 )
 
 
-class Run(NamedTuple):
-    models: list[Path]
+class RunSettings(NamedTuple):
+    """How dev was read and scored, so that later lists are treated alike."""
+
     scoring: Scoring
+    reading: Reading
+    unknown_mass: str = "share"
+
+
+class Run(NamedTuple):
+    folder: Path
+    version: int
+    models: list[Path]
+    settings: RunSettings
     weights: Weights
     lexicon: Lexicon | None  # if a feature needs it
 
     def ranking(self, models: Sequence[SentenceScorer], source: SourceSide | None) -> Ranking:
-        """For lists as the decoder wrote them, given the run's models opened."""
-        return lambda nbest: self.weights.scores(with_all_features(nbest, models, self.scoring, source))
+        """For the windows of a file as the decoder wrote it, given the run's models opened."""
+        scoring = self.settings.scoring if self.version > 1 else _as_version_1_scored(self, models)
+        with_features = WindowScorer(models, scoring, source)
+        return lambda window: self.weights.scores(with_features(window))
 
 
-def finish(folder: Path, models: Sequence[Path] | None, scoring: Scoring, report: Report) -> Figures:
-    """Add the page and the manifest, and return the results. Without `models`, any is the run's own."""
+def finish(
+    folder: Path,
+    linked: Sequence[Origin],
+    settings: RunSettings,
+    report: Report,
+    trained_from: Mapping[str, Any] | None = None,
+) -> Figures:
+    """Add the page and the manifest, and return the results. `linked` are the models that are not its own."""
     (folder / PAGE).write_text(report.html(), "utf-8", errors="replace")
     results = {part: judged.figures() for part, judged in report.parts.items()}
     contents = {
-        "models": [link_to(path, folder) for path in models or ()],
+        "models": [origin.link_from(folder) for origin in linked],
         "own_models": [name for name in OWN_MODELS if (folder / name).exists()],
-        "scoring": asdict(scoring),
+        "trained_from": trained_from,
+        "reading": settings.reading.record(),
+        "scoring": asdict(settings.scoring),
+        "unknown_mass": settings.unknown_mass,
+        "metric": report.target.name,
+        "conventions": asdict(report.target.conventions),
+        "decisions": report.decisions,
         "results": results,
     }
     RUN_MANIFEST.write(folder, contents)
@@ -55,16 +84,18 @@ def read_run(folder: Path) -> Run:
     with RUN_MANIFEST.opened(folder) as manifest:
         models = [follow(link, folder / RUN_MANIFEST.name) for link in manifest["models"]]
         models += [folder / name for name in manifest["own_models"]]
-        scoring = Scoring(**manifest["scoring"] | {"units": Units(**manifest["scoring"]["units"])})
+        stored = manifest["scoring"]
+        matchings = {
+            reader: Matching(*(Units(**side) for side in sides))
+            for reader, sides in stored.get("matchings", {}).items()
+        }
+        scoring = Scoring(**stored | {"units": Units(**stored["units"]), "matchings": matchings})
+        if manifest["version"] > 1:
+            settings = RunSettings(scoring, Reading(**manifest["reading"]), manifest["unknown_mass"])
+        else:  # which took a list's scores and a back-off model's <unk> as they were
+            settings = RunSettings(scoring, Reading(rank_by="score"), "whole")
     lexicon = read_lexicon(folder / LEXICON) if scoring.needs_lexicon else None
-    return Run(models, scoring, read_weights(folder / WEIGHTS), lexicon)
-
-
-def protect(folder: Path, output: Path) -> None:
-    """New output may go into a run's folder, but not over what the run needs."""
-    needed = (RUN_MANIFEST.name, *OWN_MODELS, WEIGHTS, LEXICON)
-    if any(output.resolve().is_relative_to(folder.resolve() / name) for name in needed):
-        raise InputError(f"out={output}: would overwrite a part of run={folder}; name another place")
+    return Run(folder, manifest["version"], models, settings, read_weights(folder / WEIGHTS), lexicon)
 
 
 def holds_only_a_run(folder: Path) -> bool:
@@ -73,3 +104,40 @@ def holds_only_a_run(folder: Path) -> bool:
     own = RUN_MANIFEST.parsed(folder).get("own_models", ())  # a user may have put others there since
     models = filter(Path.exists, (folder / name for name in OWN_MODELS))
     return all(path.name in own and MODEL_MANIFEST.lists_all_of(path) for path in models)
+
+
+def check_models_are_remade(folder: Path, trained_from: Mapping[str, Any] | None) -> None:
+    """Training takes long, so an earlier run's models go only if this run trains the same ones."""
+    models = [name for name in OWN_MODELS if (folder / name).exists()]
+    if not models:
+        return
+    earlier = RUN_MANIFEST.parsed(folder).get("trained_from")
+    if not trained_from:
+        difference = "trains none"
+    elif not isinstance(earlier, dict):
+        difference = "may train another"
+    elif keys := [key for key, value in trained_from.items() if value is None or earlier.get(key) != value]:
+        difference = f"has another {keys[0]}="
+    else:
+        return
+    raise InputError(
+        f"{folder / models[0]}: was trained by an earlier run, and this one {difference}; "
+        "name another out=, or give overwrite=true to delete it"
+    )
+
+
+def _as_version_1_scored(run: Run, models: Sequence[SentenceScorer]) -> Scoring:
+    """Such a run guessed no switch. One that its dev lists could have used stays off, to fit the weights."""
+    scoring, dev = run.settings.scoring, run.folder / "dev.best"
+    text = Text.of(read_sentences(dev, Role.HYPOTHESIS).texts) if dev.is_file() else None
+
+    def matching(known: KnownWords, recorded: Units) -> Matching:
+        keys = Units.of(scoring.units.switches_on) | recorded
+        unused = SWITCHES if text is None else conceivable_switches(keys.applied(text), known.target)
+        off = Units(**dict.fromkeys(unused, False), allow_unknown=True)
+        return Matching(keys | off, Units(**dict.fromkeys(SWITCHES, False), allow_unknown=True))
+
+    matchings = {str(number): matching(each.known_words, each.units) for number, each in enumerate(models)}
+    if run.lexicon:
+        matchings[LEXICON_READER] = matching(SourceSide({}, run.lexicon).known_words, Units())
+    return replace(scoring, matchings=matchings)

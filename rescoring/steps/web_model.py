@@ -25,12 +25,13 @@ def web_model(
     bigram_share: float = 0.75,
     lowercase: bool = False,
     corpus: FilePath | None = None,
+    ids: bool | None = None,
 ) -> Figures:
     """Write a model of those of Web 1T's n-grams that suit a tokenised text, and any `corpus` of them."""
     check_range("order", order, 2, _LONGEST_ORDER)
     if not 0 <= bigram_share <= 1:
         raise InputError(f"bigram_share={bigram_share}: must be from 0 to 1")
-    files, task = count_files(paths_of(counts), order), Text.read(*paths_of(text))
+    files, task = count_files(paths_of(counts), order), Text.read(*paths_of(text), has_ids=ids)
     start = time.perf_counter()
     selection = select(files, task, order, bigram_share, lowercase)
     seconds, spelled = time.perf_counter() - start, expanded(selection)

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import cslm
 from cslm.disk.outputs import write_lines
+from cslm.sentences.joining import read_sources
 from rescoring.commands.main import dispatch
 from rescoring.features.chosen import SourceSide, with_all_features
-from rescoring.features.sources import read_sources
 from rescoring.nbest import read_nbest
 from rescoring.sample import write_bitext
 from rescoring.steps.run_folder import read_run
@@ -58,7 +58,7 @@ def behaviour(out):
         scores |= _added_columns(name, read_nbest(out / "output"), lists)
     run = read_run(Path("run"))
     side = SourceSide(read_sources("test.xx", lists.ids), run.lexicon)
-    scores |= _added_columns("run", with_all_features(lists, [], run.scoring, side), lists)
+    scores |= _added_columns("run", with_all_features(lists, [], run.settings.scoring, side), lists)
     for name in ("system", "tuple_system"):
         written(f"translate system={name} source=test.xx hypotheses=1")
         scores[name] = read_nbest(out / "output").features.ravel().tolist()

@@ -90,7 +90,9 @@ def test_rerank_defaults_to_the_first_pass_in_the_order_of_the_ids(cslm):
         "10 ||| ten ||| F= 1 ||| 0\n8 ||| worse ||| F= 1 ||| -2\n8 |||  ||| F= 1 ||| -1\n"
         "7 ||| first ||| F= 1 ||| -1\n7 ||| tied ||| F= 1 ||| -1\n"
     )
-    assert "no line, for 1 of them" in cslm("rerank nbest=list out=best").err
+    assert "no list for 1 of the sentences" in cslm("rerank nbest=list out=best").err
+    assert lines("best") == ["7 first", "8", "10 ten"]
+    cslm("rerank nbest=list out=best ids=false")
     assert lines("best") == ["first", "", "ten"]
 
 

@@ -30,7 +30,7 @@ def as_nbest(lists, folder):
         for row, (words, total) in enumerate(hypotheses)
     )
     (folder / "nbest").write_text("".join(lines))
-    return read_nbest(folder / "nbest")
+    return read_nbest(folder / "nbest").without_features(["WordPenalty0"])
 
 
 def model1_table(predicted, given, iterations=5):

@@ -1,0 +1,15 @@
+"""Utterances that have a reference but no list. A system that drops hard ones must not gain by it."""
+
+import numpy as np
+
+from cslm.arrays.strings import Strings
+from rescoring.metrics.metric import Metric
+from rescoring.metrics.references import References
+
+
+def with_undecoded(rows: np.ndarray, metric: Metric, references: References) -> np.ndarray:
+    """The statistics of each list's chosen hypothesis, and then those of an empty one for each utterance."""
+    if not (count := len(references.undecoded)):
+        return rows
+    lost = References.of(references.undecoded.values())
+    return np.vstack([rows, metric.statistics(Strings.of([""] * count), np.arange(count + 1), lost)])
