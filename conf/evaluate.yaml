@@ -13,4 +13,5 @@ baseline: null     # other hypotheses to compare with
 join_subwords: null # compare in whole words, without @@, ▁ and ##; by default, if either side has pieces
 unescape: null     # undo Moses's escapes, such as &apos;; by default, if only one side has them
 ids: null          # whether each line starts with its sentence's name; by default, told from the files
+ignore_undecoded: false # leave out a reference that has no hypothesis, instead of counting its words as deleted
 resamples: 1000    # of the sentences, for intervals and p-values

@@ -26,3 +26,6 @@ replace: null      # the feature whose place the CSLM takes, such as LM0
 monotone_phrases: [] # the source languages whose phrase system keeps the word order
 lowercase: true    # lower-case both sides
 tokenize: ${data.tokenize} # as the corpus says
+metric: bleu       # as in the papers; or nist, chrf, wer, mwer, mper or cer
+ignore_case: false # compare with the references in lower case
+ignore_punctuation: false # compare with the references without punctuation

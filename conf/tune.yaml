@@ -5,6 +5,8 @@ defaults:
   - shared/ignoring@_global_
   - shared/transcripts@_global_
   - shared/reading@_global_
+  - shared/sentences@_global_
+  - shared/references@_global_
   - shared/common@_global_
   - shared/quiet
   - _self_

@@ -16,7 +16,9 @@ from cslm.units import Units
 
 
 @guarded
-def estimate(text: Files, out: FilePath, *, order: int = 4, ids: bool | None = None, **units: Any) -> LanguageModel:
+def estimate(
+    text: Files, out: FilePath, *, order: int = 4, ids: bool | None = None, **units: Any
+) -> LanguageModel:
     """Estimate a modified Kneser-Ney model of tokenised text, and save it as the ARPA file `out`.
 
     `units` are switches such as `lowercase`, which prepare the text.

@@ -16,7 +16,7 @@ _UNSPACED = (
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 _CHARACTER = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED}\u3000]+")
 
-_READ_AS_WORDS = "@#%&_"  # Unicode calls these punctuation too
+_READ_AS_WORDS = "@#%&"  # Unicode calls them punctuation, but they are read aloud
 _CLITIC = re.compile(r"(.+?)(n't|'\w+)", re.IGNORECASE)
 
 

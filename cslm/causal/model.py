@@ -15,10 +15,10 @@ from cslm.causal.transformer import Transformer
 from cslm.compute import Compute
 from cslm.decisions import announce
 from cslm.disk.files import FilePath
+from cslm.disk.links import Origin
 from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordScore
 from cslm.matching import KnownWords
-from cslm.disk.links import Origin
 from cslm.model import as_text
 from cslm.text import Text
 from cslm.units import AS_WRITTEN, Units

@@ -14,13 +14,15 @@ from rescoring.figures import Figures
 
 @dataclass
 class ComparingKeys:
-    tokenize: str | None
     ignore_case: bool | None
     ignore_punctuation: bool | None
 
 
 @dataclass
 class TranscriptKeys:
+    """Of the commands that compare users' own files. `tokenize` means another thing to `build`."""
+
+    tokenize: str | None
     ignore_noise: bool | None
     ignore_spaces: bool | None
     alternations: bool | None
@@ -34,6 +36,7 @@ class Config(Common, ComparingKeys, TranscriptKeys):
     join_subwords: bool | None
     unescape: bool | None
     ids: bool | None
+    ignore_undecoded: bool
     resamples: int
 
 

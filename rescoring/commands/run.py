@@ -103,7 +103,11 @@ def compared(config: Config) -> Figures:
             run_folder.check_models_are_remade(earlier, trained_from)
         return is_run
 
-    with recorded_decisions() as decisions, ExitStack() as training, output_folder(config.out, may_replace) as folder:
+    with (
+        recorded_decisions() as decisions,
+        ExitStack() as training,
+        output_folder(config.out, may_replace) as folder,
+    ):
         models = _linked_models(config)
         origins = [model.origin for model in models if model.origin]
         has_reader = _trains_on_source(config) or any(model.reads_source for model in models)
@@ -112,7 +116,10 @@ def compared(config: Config) -> Figures:
         scoring.check(comparison.lists["dev"], rivals(models) or bool(config.train.text))
         dev, *others = [(comparison.lists[part], each) for part, each in comparison.references.items()]
         target = tuning_metric(config.metric, conventions, *dev, *others)
-        metrics, leaks = all_metrics(target.conventions), LeakCheck(comparison.references, config.keep_references)
+        metrics, leaks = (
+            all_metrics(target.conventions),
+            LeakCheck(comparison.references, config.keep_references),
+        )
         needs_sources = has_reader or scoring.needs_lexicon
         sources = _source_sides(config, scoring, comparison, leaks, folder) if needs_sources else {}
         perplexities = [""] * len(models)
@@ -131,7 +138,9 @@ def compared(config: Config) -> Figures:
         results = run_folder.finish(folder, origins, settings, report, trained_from)
     show_outcome(outcome, metrics)
     print(f"\n{target.label} signature: {shown['signature']}")
-    return results | {"metric": target.name, "decisions": decisions} | signatures(judged_by, target.conventions)
+    return (
+        results | {"metric": target.name, "decisions": decisions} | signatures(judged_by, target.conventions)
+    )
 
 
 def _linked_models(config: Config) -> "list[SentenceScorer]":
@@ -148,9 +157,15 @@ def _linked_models(config: Config) -> "list[SentenceScorer]":
 def _comparison(config: Config) -> "Comparison":
     from rescoring.steps.compare import Comparison, ListFiles
 
-    dev, test = (ListFiles(part.nbest, part.refs, config.reading(part.manifest)) for part in (config.dev, config.test))
+    dev, test = (
+        ListFiles(part.nbest, part.refs, config.reading(part.manifest)) for part in (config.dev, config.test)
+    )
     return Comparison.read(
-        dev, test, check_references=config.check_references, ignore_undecoded=config.ignore_undecoded, has_ids=config.ids
+        dev,
+        test,
+        check_references=config.check_references,
+        ignore_undecoded=config.ignore_undecoded,
+        has_ids=config.ids,
     )
 
 
@@ -255,7 +270,9 @@ def _source_sides(
     }
     lexicon = None
     if scoring.needs_lexicon:
-        bitext = Bitext.read(config.train.source, config.train.target or config.train.text, has_ids=config.ids)
+        bitext = Bitext.read(
+            config.train.source, config.train.target or config.train.text, has_ids=config.ids
+        )
         kept = np.flatnonzero(leaks.kept_lines(bitext.target, _target_key(config)))
         lexicon = trained_lexicon(bitext.take(kept), scoring)
         write_lexicon(lexicon, folder / LEXICON)

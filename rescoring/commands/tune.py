@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import rescoring
-from rescoring.commands.config import Common, Paths, ReadingKeys, called
+from rescoring.commands.config import Common, Paths, ReadingKeys, ReferenceKeys, called
 from rescoring.commands.display import beside, print_table
 from rescoring.commands.evaluate import ComparingKeys, TranscriptKeys
 from rescoring.figures import Figures
@@ -22,14 +22,11 @@ class TuningKeys(ComparingKeys):
     stabilize: bool
 
     def tuning(self) -> dict[str, Any]:
-        """All but `tokenize`, which means another thing to `build`."""
-        return {
-            field.name: getattr(self, field.name) for field in fields(TuningKeys) if field.name != "tokenize"
-        }
+        return {field.name: getattr(self, field.name) for field in fields(TuningKeys)}
 
 
 @dataclass
-class Config(Common, TuningKeys, TranscriptKeys, ReadingKeys):
+class Config(Common, TuningKeys, TranscriptKeys, ReadingKeys, ReferenceKeys):
     nbest: Paths
     refs: Paths
     out: Path

@@ -221,7 +221,9 @@ class Pipeline:
             }
             infos = list(map(ModelInfo.of, map(str, self._models), self._models, models))
             report = Report(settings, metrics, tuner.metric, outcome.parts, infos, outcome.weights)
-            scores = run_folder.finish(folder, origins, run_folder.RunSettings(outcome.scoring, comparison.reading), report)
+            scores = run_folder.finish(
+                folder, origins, run_folder.RunSettings(outcome.scoring, comparison.reading), report
+            )
         return {"perplexity": self._perplexity(models[0]), **scores}
 
 

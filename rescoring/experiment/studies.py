@@ -163,7 +163,10 @@ def _rescored(bench: Bench, system: Path, inputs: dict[str, dict[str, Path]]) ->
     keys: Figures = plan.tuning | {"ignore_case": True, "seed": plan.seed}
     outputs, refs = {}, bench.targets("dev")
     for name, dev, test in zip(("tuned again", "rescored"), lists["dev"], lists["test"], strict=True):
-        stem, tune = name.replace(" ", "-"), partial(rescoring.tune, dev, refs, threads=bench.threads, **keys)
+        stem, tune = (
+            name.replace(" ", "-"),
+            partial(rescoring.tune, dev, refs, tokenize="none", threads=bench.threads, **keys),
+        )
         weights = bench.made(f"{stem}.json", [dev, *refs], keys, tune)
         best = bench.made(
             f"{stem}.best", [test, weights], None, partial(rescoring.rerank, test, weights=weights)

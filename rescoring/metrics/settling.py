@@ -11,15 +11,14 @@ from dataclasses import replace
 
 from cslm.arrays.strings import Strings
 from cslm.decisions import announce
-from cslm.units import ESCAPE
+from cslm.spelling import ESCAPE, unescaped
+from cslm.vocabulary import composed
 from rescoring.metrics.alternations import ALTERNATION, OPTIONAL_WORD, without_markup
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References
 from rescoring.metrics.spelling import (
     NOISE_TAG,
     WORD_PIECE,
-    composed,
-    unescaped,
     whole_words,
     without_noise,
 )

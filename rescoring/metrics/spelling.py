@@ -1,9 +1,9 @@
 """Ways to undo what a toolkit did to a text, so that hypotheses and references are spelled alike."""
 
 import re
-import unicodedata
 
-from cslm.units import ESCAPE, Units, joined_subwords
+from cslm.spelling import is_mark, unescaped
+from cslm.units import joined_subwords
 
 # Whisper's <|en|>, <sil>, [door slams], {breath}, Sphinx's ++UM++ and Kaldi's !SIL; but <unk> is a word.
 NOISE_TAG = re.compile(
@@ -26,25 +26,15 @@ SPLIT_WORD = re.compile(
 _QUOTATION = re.compile(r"""(?<!\w)(["']) ((?:(?! \1).)+) \1(?!\w)""")
 _SPACE_AT_MARK = re.compile(r" (?=[,.;:?!%')\]”»…،؛؟।](?!\w))|(?<=[(\[$£¿¡“„«]) ")
 
-_WORDLIKE_MARKS = "%&#@"  # Unicode calls them punctuation, but they are read aloud
 _BETWEEN_WORDS = re.compile(
     r"--+|\.\.+|[—…\u3001-\u3003\u3008-\u3011\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
 )
-_UNESCAPING = Units(unescape=True)
-
-
-def composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
 
 
 def whole_words(text: str) -> str:
     """Without the marks of BPE, SentencePiece or WordPiece."""
     text = joined_subwords(" ".join(filter(None, text.split(" "))))
     return WORD_PIECE.sub("", text) if "##" in text else text
-
-
-def unescaped(text: str) -> str:
-    return ESCAPE.sub(lambda match: _UNESCAPING.spelling(match[0]), text)
 
 
 def without_noise(text: str) -> str:
@@ -60,8 +50,6 @@ def detokenized(text: str) -> str:
 def spoken_words(written: str) -> list[str]:
     """A word without the punctuation around it. A dash, or a Chinese comma, may make it several."""
     written = unescaped(written)
-    marks = "".join(
-        mark for mark in written if unicodedata.category(mark)[0] == "P" and mark not in _WORDLIKE_MARKS
-    )
+    marks = "".join(filter(is_mark, written))
     words = (word.strip(marks).replace("\u2019", "'") for word in _BETWEEN_WORDS.split(written))
     return [word for word in words if word]

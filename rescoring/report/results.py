@@ -87,7 +87,9 @@ def judge(
     for metric in metrics:
         statistics = metric.statistics(nbest.texts, nbest.offsets, references)
         choices[ORACLE] = oracle(metric, statistics, nbest.offsets)
-        chosen = {system: with_undecoded(statistics[rows], metric, references) for system, rows in choices.items()}
+        chosen = {
+            system: with_undecoded(statistics[rows], metric, references) for system, rows in choices.items()
+        }
         for system, rows in chosen.items():
             judged.scores.setdefault(system, {})[metric.name] = metric.score(rows.sum(axis=0))
             judged.intervals.setdefault(system, {})[metric.name] = confidence_interval(metric, rows, seed)

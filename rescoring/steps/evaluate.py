@@ -1,12 +1,14 @@
 """Scoring a file of hypotheses."""
 
 from cslm.disk.files import FilePath, Files
+from cslm.disk.guard import guarded
 from rescoring import metrics
 from rescoring.figures import Figures
 from rescoring.metrics.outputs import read_outputs
 from rescoring.metrics.significance import RESAMPLES
 
 
+@guarded
 def evaluate(
     hyp: FilePath,
     refs: Files,
@@ -21,6 +23,7 @@ def evaluate(
     ignore_spaces: bool | None = None,
     alternations: bool | None = None,
     ids: bool | None = None,
+    ignore_undecoded: bool = False,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Figures:
@@ -38,7 +41,8 @@ def evaluate(
         ignore_spaces,
         alternations,
     )
-    outputs, references = read_outputs([hyp] if baseline is None else [hyp, baseline], refs, ids)
+    paths = [hyp] if baseline is None else [hyp, baseline]
+    outputs, references = read_outputs(paths, refs, ids, ignore_undecoded=ignore_undecoded)
     return metrics.evaluate(
         outputs[0],
         references,

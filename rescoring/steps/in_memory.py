@@ -1,7 +1,7 @@
 """Reranking and tuning for programs that hold their hypotheses as strings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
@@ -10,12 +10,12 @@ import numpy as np
 
 from cslm.decisions import announce, announce_once
 from cslm.errors import InputError
-from cslm.units import Units
+from cslm.units import SWITCHES, Units
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import UNKNOWN_STEMS, Models, listed_models, with_language_models
 from rescoring.features.matching import matched
 from rescoring.features.scoring import Scoring
-from rescoring.metrics import Conventions, References, metric_named
+from rescoring.metrics import Conventions, References, metric_named, tuning_metric
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.sentences import SCORE, Sentence, packed
 from rescoring.tuning import Search, Tuner, Weights
@@ -73,22 +73,28 @@ def tune_strings(
     *,
     scores: Sequence[Sequence[float]] | None = None,
     sources: Sequence[str] | None = None,
-    metric: str = "bleu",
+    metric: str | None = None,
     method: str = "mert",
     restarts: int = 20,
     seed: int = 0,
     threads: int | None = None,
-    **units: Any,
+    **switches: Any,
 ) -> dict[str, float]:
-    """Weights for `rerank_strings`, from lists and a reference, or several, for each."""
-    chosen = Units(**units)
-    target = metric_named(metric, Conventions(join_subwords=chosen.join_subwords))
-    tuner = Tuner(target, Search(method, restarts, seed, threads))
+    """Weights for `rerank_strings`, from lists and a reference, or several, for each.
+
+    `switches` are those of a model's words, such as `lowercase`, and of the metrics, such as `ignore_case`.
+    """
+    of_metrics = {field.name for field in fields(Conventions)}
+    conventions = Conventions(**{key: value for key, value in switches.items() if key in of_metrics})
+    only_of_metrics = of_metrics - set(SWITCHES)
+    chosen = Units(**{key: value for key, value in switches.items() if key not in only_of_metrics})
+    search = Search(method, restarts, seed, threads)
+    metric_named(metric, conventions)  # so that a wrong name does not wait for the scoring
     _check_count(refs, "references", lists)
     nbest = _scored(lists, model, scores, sources, chosen)
-    found = tuner.weights(
-        nbest, References.of([each] if isinstance(each, str) else each for each in refs), None
-    )
+    references = References.of([each] if isinstance(each, str) else each for each in refs)
+    tuner = Tuner(tuning_metric(metric, conventions, nbest, references), search)
+    found = tuner.weights(nbest, references, None)
     return {name: weight + found.total * (name == SCORE) for name, (weight,) in found.dense.items()}
 
 

@@ -62,7 +62,9 @@ class SourceFiles(NamedTuple):
             None,
         )
         if scoring.needs_lexicon and self.train_source and self.train_target:
-            lexicon = trained_lexicon(Bitext.read(self.train_source, self.train_target, has_ids=self.has_ids), scoring)
+            lexicon = trained_lexicon(
+                Bitext.read(self.train_source, self.train_target, has_ids=self.has_ids), scoring
+            )
         return SourceSide(sentences, lexicon)
 
 
@@ -143,7 +145,16 @@ def rescore_shard(
     format_for = _format_chooser(out, out_format)
     stamps = list(map(stamp, (nbest, *models)))
     source_stamps = [list(map(stamp, paths_of(key))) for key in (*files[:3], reading.manifest) if key]
-    inputs = [stamps, source_stamps, asdict(scoring), repr(reading), files.has_ids, out_format, memory, model_keys]
+    inputs = [
+        stamps,
+        source_stamps,
+        asdict(scoring),
+        repr(reading),
+        files.has_ids,
+        out_format,
+        memory,
+        model_keys,
+    ]
     return run_shard(shard, out, inputs, pieces, partial(_summary, path=nbest))
 
 

@@ -3,13 +3,16 @@
 import numpy as np
 
 from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.guard import guarded
 from rescoring import tuning
 from rescoring.figures import Figures
 from rescoring.metrics import Conventions, metric_named, tuning_metric
 from rescoring.metrics.references import needed_references
+from rescoring.metrics.undecoded import with_undecoded
 from rescoring.nbest.options import Reading
 
 
+@guarded
 def tune(
     nbest: Files,
     refs: Files | None,
@@ -32,6 +35,10 @@ def tune(
     manifest: FilePath | None = None,
     beam_size: int | None = None,
     acoustic_scale: float | None = None,
+    rank_by: str | None = None,
+    ids: bool | None = None,
+    check_references: bool = True,
+    ignore_undecoded: bool = False,
     seed: int = 0,
     threads: int | None = None,
 ) -> Figures:
@@ -53,15 +60,18 @@ def tune(
     metric_named(metric, keys)  # so that a wrong name does not wait for the lists to be read
     search = tuning.Search(method, restarts, seed, threads, stabilize)
     start = None if init is None else tuning.read_weights(init)
-    lists = tuning.read_pool(paths_of(nbest), Reading(format, manifest, beam_size, acoustic_scale))
-    references = needed_references(lists, refs, "refs")
+    lists = tuning.read_pool(paths_of(nbest), Reading(format, manifest, beam_size, acoustic_scale, rank_by))
+    references = needed_references(
+        lists, refs, "refs", check_references=check_references, ignore_undecoded=ignore_undecoded, has_ids=ids
+    )
     target = tuning_metric(metric, keys, lists, references)
     weights = tuning.Tuner(target, search).weights(lists, references, start)
     weights.save(out)
 
     def corpus_score(scores: np.ndarray) -> float:
         best = lists.texts.take(lists.best(scores))
-        return target.score(target.statistics(best, np.arange(len(best) + 1), references).sum(axis=0))
+        rows = target.statistics(best, np.arange(len(best) + 1), references)
+        return target.score(with_undecoded(rows, target, references).sum(axis=0))
 
     return {
         "metric": target.name,
@@ -69,5 +79,6 @@ def tune(
         "first_pass": corpus_score(lists.totals),
         "tuned": corpus_score(weights.scores(lists)),
         "weights": weights.dense,
+        "undecoded": len(references.undecoded),
         "frozen": list(weights.frozen),
     }

@@ -14,8 +14,10 @@ from cslm.interfaces import Perplexity, PerplexityReport, WordScore
 from cslm.model import LanguageModel
 from cslm.recipe import CONF
 from cslm.units import Units
+from cslm.unknown_words import UNKNOWN_MASSES
 from rescoring.commands import COMMANDS
 from rescoring.commands.config import key_types
+from rescoring.commands.evaluate import ComparingKeys, TranscriptKeys
 from rescoring.features.names import LABELS
 from rescoring.metrics.catalogue import METRICS
 from rescoring.nbest import options
@@ -32,9 +34,16 @@ CHOICES = {
     "method": search.METHODS,
     "metric": METRICS,
     "out_format": options.OUT_FORMATS,
+    "rank_by": options.RANKINGS,
+    "unknown_mass": UNKNOWN_MASSES,
     "symmetrize": SYMMETRISATIONS,
 }
-GATHERED = {"hearing": [reading.Hearing], "settings": [SystemRecipe, reading.Hearing], "units": [Units]}
+GATHERED = {
+    "hearing": [reading.Hearing],
+    "settings": [SystemRecipe, reading.Hearing],
+    "units": [Units],
+    "switches": [Units, ComparingKeys, TranscriptKeys],
+}
 METHODS = ("score", "word_scores", "next_words", "perplexity")
 
 

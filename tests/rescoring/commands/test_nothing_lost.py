@@ -81,7 +81,11 @@ def test_a_trained_model_goes_only_if_that_is_asked_for(cslm):
     cslm(train)
     cslm(train, "method=gradient")  # which trains the same model again
     Path("less.txt").write_text("".join(Path("train.txt").read_text().splitlines(True)[1:]))
-    for line in (f"run model=model {LISTS} out=run", f"{train} seed=1", train.replace("train.txt", "less.txt")):
+    for line in (
+        f"run model=model {LISTS} out=run",
+        f"{train} seed=1",
+        train.replace("train.txt", "less.txt"),
+    ):
         assert "overwrite=true" in cslm.refusal(line)
     cslm(f"run model=model {LISTS} out=run overwrite=true")
     assert not Path("run/model").exists()
