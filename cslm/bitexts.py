@@ -6,11 +6,11 @@ from itertools import cycle
 import numpy as np
 
 from cslm.arrays.strings import Strings
+from cslm.decisions import announce, announced_on_success
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
 from cslm.sentences import Role, read_sentences
 from cslm.sentences.joining import recognised, rows_by_id, taken
-from cslm.sentences.notices import notices_on_success, notify
 from cslm.text import Text
 
 
@@ -36,7 +36,7 @@ def paired_lines(sides: Sequence[Text], paths: tuple[FilePath, FilePath]) -> int
     return pairs
 
 
-@notices_on_success()
+@announced_on_success()
 def read_pairs(source_path: FilePath, path: FilePath, has_ids: bool | None = None) -> tuple[Strings, Strings]:
     """The sources and their translations, in the order of the translations."""
     source, target = (
@@ -51,11 +51,11 @@ def read_pairs(source_path: FilePath, path: FilePath, has_ids: bool | None = Non
         if source.ids is not None and list(source.ids) != ids:
             return taken(source, rows_by_id(source, ids)), target.texts
     if (source.ids is None) != (target.ids is None):
-        notify(f"{source_path} and {path}: paired line for line, as only one of them has ids")
+        announce(f"{source_path} and {path}: paired line for line, as only one of them has ids")
     return source.texts, target.texts
 
 
-@notices_on_success()
+@announced_on_success()
 def read_translation(source_path: FilePath, path: FilePath, has_ids: bool | None = None) -> Text:
     """Every line of the file, with its source."""
     source, text = map(Text.of, read_pairs(source_path, path, has_ids))

@@ -8,11 +8,16 @@ from weakref import WeakKeyDictionary
 
 _log = logging.getLogger(__name__)
 _record: ContextVar[list[str] | None] = ContextVar("decisions", default=None)
+_held: ContextVar[list[str] | None] = ContextVar("held decisions", default=None)
 _remedies_said: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 
 
 def announce(decision: str) -> None:
     """Say what was found, what is done about it, and the key that decides otherwise. A job says it once."""
+    if (held := _held.get()) is not None:
+        if decision not in held:
+            held.append(decision)
+        return
     record = _record.get()
     if record is not None:
         if decision in record:
@@ -26,6 +31,19 @@ def announce_once(subject: object, decision: str) -> None:
     said, remedy = _remedies_said.setdefault(subject, set()), decision.rpartition("; ")[2]
     if remedy not in said:
         said.add(remedy)
+        announce(decision)
+
+
+@contextmanager
+def announced_on_success() -> Iterator[None]:
+    """Hold back the decisions of this block or function, and drop them if it fails: a refusal is one line."""
+    held: list[str] = []
+    token = _held.set(held)
+    try:
+        yield
+    finally:
+        _held.reset(token)
+    for decision in held:
         announce(decision)
 
 

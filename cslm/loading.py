@@ -1,14 +1,16 @@
 """Opens whatever `model=` names."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from cslm.backoff import read_backoff
 from cslm.causal.names import is_causal
 from cslm.disk.files import FilePath, paths_of
-from cslm.disk.links import Origin
+from cslm.disk.links import Origin, check_linkable
 from cslm.errors import InputError, check_choice
+from cslm.interfaces import SentenceScorer
 from cslm.model import DEFAULT_MEMORY, LanguageModel
 from cslm.units import Units
 from cslm.unknown_words import UNKNOWN_MASSES, unknown_log_share
@@ -16,6 +18,8 @@ from cslm.unknown_words import UNKNOWN_MASSES, unknown_log_share
 if TYPE_CHECKING:
     from cslm.causal.model import CausalModel
     from cslm.compute import Compute
+
+Scorer = TypeVar("Scorer", bound=SentenceScorer)
 
 
 def load(
@@ -67,6 +71,15 @@ def load_word_model(path: FilePath, **options: Any) -> LanguageModel:
         raise InputError(
             f"{path}: predicts subwords, and this needs a model of words; rescore with it instead"
         )
+    return model
+
+
+def load_linked(path: Path, load: Callable[[Path], Scorer]) -> Scorer:
+    """For an output that links to the model: the link will be to the very bytes that are read now."""
+    check_linkable(path)
+    model = load(path)
+    if model.origin:
+        model.origin.pin()
     return model
 
 

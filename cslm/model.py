@@ -14,7 +14,6 @@ from cslm.disk.links import Origin
 from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordModel, WordScore
 from cslm.matching import KnownWords, Matching
-from cslm.mismatch import vocabulary_mismatch
 from cslm.mixture import Mixture
 from cslm.ngrams import NGrams
 from cslm.placement import HOST, Answers, Array, Placement, as_float64, library_of
@@ -97,9 +96,6 @@ class LanguageModel:
         return {
             vocabulary.words[words[at]]: float(log_probs[at]) for at in np.argsort(-log_probs, kind="stable")
         }
-
-    def mismatch(self, text: Text) -> str | None:
-        return vocabulary_mismatch(self.units.applied(text), self.mixture.vocabulary)
 
     @cached_property
     def without_units(self) -> Self:

@@ -3,17 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from cslm.arrays.decimals import parse_decimals
 from cslm.arrays.spans import distinct_spans, offsets_of
-from cslm.disk.files import FilePath, read_blocks, read_utf8
+from cslm.disk.files import FilePath, read_utf8
 from cslm.errors import InputError
 
-_HEAD = 1 << 16  # bytes
 _MODEL = re.compile(rb"\Ammap lm http|^\\data\\\s+ngram +1 *=", re.MULTILINE)
 _LIST = re.compile(
     rb"""\s*(
@@ -63,13 +61,6 @@ class Strings:
             ends = np.append(ends, len(data))
         starts = np.concatenate([[0], ends[:-1] + 1])
         return cls(data, starts, ends - ((ends > starts) & (data[ends - 1] == ord("\r"))))
-
-    @classmethod
-    def read_sentences(cls, path: FilePath) -> Self:
-        """The lines of a file that should hold text, and not a model or an n-best list."""
-        if Path(path).is_file():
-            check_is_text(next(read_blocks(path, _HEAD), b""), path)
-        return cls.read(path)
 
     def __len__(self) -> int:
         return len(self.starts)

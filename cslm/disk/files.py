@@ -9,6 +9,7 @@ from io import BufferedReader
 from pathlib import Path
 from typing import IO, Any
 
+from cslm.disk.reads import note_read
 from cslm.errors import InputError
 
 FilePath = str | os.PathLike[str]
@@ -41,6 +42,7 @@ def _open_compressed(file: FilePath | IO[bytes], mode: Any, format: str | None =
 
 def read_blocks(path: FilePath, size: int = 1 << 24) -> Iterator[bytes]:
     """The file's bytes, decompressed and without a byte-order mark at the start, `size` at a time."""
+    note_read(path)
     try:
         with Path(path).open("rb") as raw, _decompressed(raw, path) as file:
             block = file.read(max(size, 4)).removeprefix(codecs.BOM_UTF8)

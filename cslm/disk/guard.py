@@ -85,6 +85,13 @@ def check_not_read(target: Path) -> None:
             )
 
 
+def check_companion(path: Path) -> None:
+    """For a file that is written beside an output, and has no key of its own."""
+    job = _job.get()
+    if job is not None and _real(path) in job.read:
+        raise InputError(f"{path}: goes beside the output, and would overwrite an input; name another output")
+
+
 def _check_output(output: KeyedPath, inputs: list[KeyedPath]) -> None:
     output_key, place = output
     for key, path in inputs:

@@ -113,7 +113,3 @@ def _is_as_linked(path: Path, expected: Checksum) -> bool:
         files = filter(Path.is_file, sorted(path.iterdir()))
         return checksum(max(files, key=lambda file: file.stat().st_size)) == expected
     return _model_checksum(path) == expected
-
-
-def link_to(path: Path, folder: Path) -> dict[str, Any]:
-    return Origin(path).link_from(folder)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.sentences.ids import is_number, may_be_id, seem_ids
-from cslm.sentences.likeness import UNSPACED, say_the_same
+from cslm.sentences.likeness import say_the_same
+from cslm.spelling import UNSPACED
 
 
 class Role(Enum):

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from cslm.arrays.strings import Strings
+from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.sentences.fields import Role
-from cslm.sentences.notices import notify
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class SentenceFile:
         if self.ids is None or len((distinct := self.ids.distinct())[0]) == len(self):
             return self.columns()
         ids, numbers = distinct
-        notify(f"{self.path}: lines with the same id are taken as several references for one sentence")
+        announce(f"{self.path}: lines with the same id are taken as several references for one sentence")
         references: list[list[str]] = [[] for _ in range(len(ids))]
         for number, *texts in zip(numbers.tolist(), self.texts, *self.other_texts, strict=True):
             references[number] += texts

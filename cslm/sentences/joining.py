@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.strings import Strings
+from cslm.decisions import announce, announced_on_success
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.sentences.fields import Role
 from cslm.sentences.file import SentenceFile
 from cslm.sentences.ids import AUDIO_SUFFIX, are_consecutive, is_number
 from cslm.sentences.named_lines import possible_ids
-from cslm.sentences.notices import notices_on_success, notify
 from cslm.sentences.reading import read_sentences, with_ids
 from cslm.vocabulary import composed
 
@@ -98,7 +98,9 @@ def rows_by_id(file: SentenceFile, ids: Sequence[str], may_lack: bool = False) -
             f"sentences, and {len(ids)} are needed); {remedy}"
         )
     if match.overlooked and not (file.has_field_names and "case" not in match.overlooked):
-        notify(f"{file.path}: its ids, such as {names[0]}, are matched without regard to {match.overlooked}")
+        announce(
+            f"{file.path}: its ids, such as {names[0]}, are matched without regard to {match.overlooked}"
+        )
     return match.rows
 
 
@@ -130,20 +132,20 @@ def rows_for(file: SentenceFile, ids: Sequence[str]) -> list[int]:
     names = list(file.ids)
     if are_consecutive(names) and len(set(names)) == len(names):  # one side counts from 0, and one from 1
         order = sorted(range(len(names)), key=lambda row: int(names[row]))
-        notify(f"{file.path}: its sentence {names[order[0]]} is taken for the first, and so on")
+        announce(f"{file.path}: its sentence {names[order[0]]} is taken for the first, and so on")
         return [order[row] for row in rows]
-    notify(f"{file.path}: its sentences are taken in order, as the list has numbers in place of ids")
+    announce(f"{file.path}: its sentences are taken in order, as the list has numbers in place of ids")
     return rows
 
 
-@notices_on_success()
+@announced_on_success()
 def texts_for(file: SentenceFile, ids: Sequence[str]) -> list[str]:
     """One text for each of a list's sentences. The file's other lines are unused."""
     file = recognised(file, ids)
     return list(taken(file, rows_for(file, ids)))
 
 
-@notices_on_success()
+@announced_on_success()
 def read_sources(path: FilePath, ids: Sequence[str], has_ids: bool | None = None) -> dict[str, str]:
     """The sources of a list's sentences, by id."""
     return dict(zip(ids, texts_for(read_sentences(path, Role.SOURCE, has_ids), ids), strict=True))

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 from cslm.vocabulary import composed
 
-UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff]")  # Thai to Chinese
-
 _IDEOGRAPH = re.compile("[\u3400-\u9fff]")
 _NO_LETTERS = re.compile(r"&#?\w+;|[\W_]")
 

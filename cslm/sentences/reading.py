@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import takewhile
 
 from cslm.arrays.strings import Strings, check_is_text
+from cslm.decisions import announce
 from cslm.disk.files import FilePath, check_utf8
 from cslm.disk.stream import LONGEST_JSON, Stream
 from cslm.errors import InputError
 from cslm.sentences.fields import Role
 from cslm.sentences.file import SentenceFile
 from cslm.sentences.named_lines import read_named_lines
-from cslm.sentences.notices import notify
 from cslm.sentences.records import JSON_START, read_records
 from cslm.sentences.tables import read_table
 
@@ -81,5 +81,5 @@ def _without_remarks(lines: Strings) -> Strings:
 def _announced(file: SentenceFile) -> SentenceFile:
     otherwise = "" if file.has_field_names else "; ids=false takes each whole line for a sentence"
     if file.form:
-        notify(f"{file.path}: read as {file.form}{otherwise}")
+        announce(f"{file.path}: read as {file.form}{otherwise}")
     return file

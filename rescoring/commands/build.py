@@ -47,6 +47,7 @@ class Config(Common, SystemRecipe, TuningKeys, HearingKeys):
     lowercase_models: Paths
     ignore_undecoded: bool
     respell: bool
+    allow_unknown: bool
 
 
 def execute(config: Config) -> Figures:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 from cslm.decisions import recorded_decisions
 from cslm.disk.files import paths_of
-from cslm.disk.links import check_linkable
 from cslm.errors import InputError
 from cslm.recipe import Recipe
 from rescoring.commands.config import Paths, ReadingKeys, ReferenceKeys, called
@@ -87,6 +86,7 @@ def compared(config: Config) -> Figures:
     scoring = config.scoring()
     _check_source_of_model(config, scoring)
     from cslm.disk.outputs import output_folder
+    from cslm.loading import load_linked
     from rescoring.features.language_models import rivals
     from rescoring.metrics import Conventions, all_metrics, metric_named, signatures, tuning_metric
     from rescoring.report.page import Report
@@ -108,7 +108,9 @@ def compared(config: Config) -> Figures:
         ExitStack() as training,
         output_folder(config.out, may_replace) as folder,
     ):
-        models = _linked_models(config)
+        models = [
+            load_linked(path, lambda path: load_models([path], config)[0]) for path in config.model or ()
+        ]
         origins = [model.origin for model in models if model.origin]
         has_reader = _trains_on_source(config) or any(model.reads_source for model in models)
         _check_sources(config, scoring, has_reader)
@@ -143,17 +145,6 @@ def compared(config: Config) -> Figures:
     )
 
 
-def _linked_models(config: Config) -> "list[SentenceScorer]":
-    """Each is pinned as soon as it is read, so that the run links to the very bytes that it was tuned with."""
-    models = []
-    for path in config.model or ():
-        check_linkable(path)
-        models += load_models([path], config)
-        if origin := models[-1].origin:
-            origin.pin()
-    return models
-
-
 def _comparison(config: Config) -> "Comparison":
     from rescoring.steps.compare import Comparison, ListFiles
 
@@ -170,7 +161,7 @@ def _comparison(config: Config) -> "Comparison":
 
 
 def _trained_from(config: Config) -> dict[str, Any] | None:
-    """By key, the checksums and settings that decide the run's own models. A pipe has None: it is never known."""
+    """By key, the checksums and settings that decide the run's own models. A pipe's are unknown: None."""
     from rescoring.steps.shards import stamp
 
     if config.model or not config.train.text:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,10 @@ class Bench:
     files: dict[str, PartFiles]
     threads: int | None
 
+    @cached_property
+    def _tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
+        return self.plan.tokenizers_for(self.files["train"])
+
     def made(self, name: str, inputs: Sequence[Path], settings: Any, make: Callable[[Path], Any]) -> Path:
         self.figures(name, inputs, settings, make)
         return self.stages.folder / f"{self.study}.{name}"
@@ -49,7 +53,7 @@ class Bench:
         return self.stages.run(f"{self.study}.{name}", inputs, settings, lambda out: make(out) or {})
 
     def words(self, name: str, paths: Sequence[Path], side: int, lowercase: bool = False) -> Path:
-        tokenizer = replace(self.plan.tokenizers()[side], lowercase=lowercase)
+        tokenizer = replace(self._tokenizers[side], lowercase=lowercase)
         return self.made(name, paths, asdict(tokenizer), partial(_tokenise, tokenizer, paths))
 
     def source(self, part: str) -> Path:

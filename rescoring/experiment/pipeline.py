@@ -10,6 +10,7 @@ from typing import Any
 import rescoring
 from cslm.arrays.strings import Strings
 from cslm.bitexts import paired_lines
+from cslm.disk.files import FilePath
 from cslm.disk.outputs import output_folder, write_lines
 from cslm.errors import InputError
 from cslm.model import LanguageModel
@@ -60,6 +61,15 @@ class Plan:
     def tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
         return self.system.tokenizers(self.corpus.source.split("-")[0], self.corpus.target.split("-")[0])
 
+    def tokenizers_for(self, train: PartFiles) -> tuple[Tokenizer, Tokenizer]:
+        """For the scripts of the training text, as `build` settles them."""
+        source, target = self.tokenizers()
+
+        def lines(paths: Sequence[Path]) -> dict[FilePath, list[str]]:
+            return {path: list(Strings.read(path)) for path in paths}
+
+        return source.for_script_of(lines([train.source])), target.for_script_of(lines(train.targets))
+
     def metric(self, name: str) -> Metric:
         keys = self.tuning
         return metric_named(name, Conventions("none", keys["ignore_case"], keys["ignore_punctuation"]))
@@ -95,6 +105,7 @@ class Machine:
 class Pipeline:
     def __init__(self, plan: Plan, machine: Machine, folder: Path, files: dict[str, PartFiles]) -> None:
         self._plan, self._machine, self._files, self.stages = plan, machine, files, Stages(folder)
+        self._tokenizers = plan.tokenizers_for(files["train"])
         self._models = [folder / name for name in run_folder.OWN_MODELS[: 1 + plan.source_aware]]
         self._tokenised = {part: _tokenised_files(folder / part, len(files[part].targets)) for part in PARTS}
 
@@ -149,7 +160,7 @@ class Pipeline:
         sides = {}
         for part in PARTS:
             (source, targets), own = self._files[part], self._tokenised[part]
-            settings = list(map(asdict, self._plan.tokenizers()))
+            settings = list(map(asdict, self._tokenizers))
             self.stages.run(part, [source, *targets], settings, partial(self._tokenize, part))
             sides[part] = [Text.of(Strings.read(path)) for path in (own.source, *own.targets)]
         known = sides["train"]
@@ -163,7 +174,7 @@ class Pipeline:
         }
 
     def _tokenize(self, part: str, out: Path) -> Figures:
-        (source_path, target_paths), (source_side, target_side) = self._files[part], self._plan.tokenizers()
+        (source_path, target_paths), (source_side, target_side) = self._files[part], self._tokenizers
         source, targets = source_side.read(source_path), list(map(target_side.read, target_paths))
         files = zip(targets, target_paths, strict=True)
         lines = max(paired_lines((source, target), (source_path, path)) for target, path in files)

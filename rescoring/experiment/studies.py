@@ -16,6 +16,7 @@ from rescoring.metrics.conventions import without_punctuation
 from rescoring.speech.casing import capitalised
 from rescoring.steps.confusion import confusion
 
+_AS_SPLIT: Figures = {"tokenize": "none", "respell": False}  # the studies have split their texts already
 _HELD_OUT = ("dev", "test")
 _WEB_ORDER, _LEAST_WEB_COUNT = 5, 40
 _POOLED = ["grow-diag-final-and", "union", "intersection"]
@@ -55,7 +56,7 @@ def punctuation(bench: Bench) -> Figures:
                 f"{part}.{suffix}",
                 [bare, text],
                 None,
-                partial(rescoring.punctuate, bare, train_text=text, networks=is_network),
+                partial(rescoring.punctuate, bare, train_text=text, networks=is_network, **_AS_SPLIT),
             )
             for name, suffix, is_network in (("best marks", "marked", False), ("network", "cn", True))
         }
@@ -77,7 +78,7 @@ def punctuation(bench: Bench) -> Figures:
             "commonest.best", [best, text], None, partial(_commonest_forms, best, text)
         ),
         "recased": bench.made(
-            "recased.best", [best, text], None, partial(rescoring.recase, best, train_text=text)
+            "recased.best", [best, text], None, partial(rescoring.recase, best, train_text=text, **_AS_SPLIT)
         ),
     }
     with_case = {"lower case": outputs["rescored"]} | {name: Output(path, {}) for name, path in cased.items()}

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from cslm.arrays.strings import Strings
+from cslm.decisions import announce, announced_on_success
 from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
 from cslm.sentences import Role, SentenceFile, read_sentences
 from cslm.sentences.ids import are_consecutive, is_number, may_be_id
 from cslm.sentences.joining import is_joined_by_id, recognised, rows_by_id, rows_for, taken
 from cslm.sentences.named_lines import possible_ids
-from cslm.sentences.notices import notices_on_success, notify
 from cslm.sentences.reading import with_ids
 from rescoring.metrics.references import (
     References,
@@ -23,7 +23,7 @@ from rescoring.metrics.references import (
 _LEAST_AGREEING = 10  # lines whose first numbers agree, before they are ids whatever the numbers are
 
 
-@notices_on_success()
+@announced_on_success()
 def read_outputs(
     paths: Sequence[FilePath], refs: Files, ids: bool | None = None, *, ignore_undecoded: bool = False
 ) -> tuple[list[Strings], References]:
@@ -43,7 +43,7 @@ def read_outputs(
         return _joined_by_id(outputs, references, ignore_undecoded)
     count = min(len(outputs[0]), max(file.filled for file in (*outputs, *references)))  # less blank lines
     if named := next((file for file in files if file.ids is not None), None):
-        notify(f"{named.path}: its sentences are taken in order, as {paths[0]} has no ids")
+        announce(f"{named.path}: its sentences are taken in order, as {paths[0]} has no ids")
     texts = [Strings.of(file.numbered(range(count))) for file in (*outputs, *references)]
     return texts[: len(paths)], References.of(zip(*texts[len(paths) :], strict=True))
 
@@ -120,5 +120,7 @@ def _other_output(
         return chain(taken(file, rows_for(file, names)), [""] * len(undecoded))
     rows = rows_by_id(file, names + undecoded, may_lack=not ignore_undecoded)
     if lacked := [name for name, row in zip(names + undecoded, rows, strict=True) if row is None]:
-        notify(f"{file.path}: lacks {len(lacked)} of the sentences, first {lacked[0]}; they count as deleted")
+        announce(
+            f"{file.path}: lacks {len(lacked)} of the sentences, first {lacked[0]}; they count as deleted"
+        )
     return taken(file, rows)

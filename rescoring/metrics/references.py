@@ -8,12 +8,12 @@ import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
+from cslm.decisions import announce, announced_on_success
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
 from cslm.sentences import Role, SentenceFile, read_sentences
 from cslm.sentences.ids import is_number
 from cslm.sentences.joining import best_match, is_joined_by_id, recognised, rows_for, taken
-from cslm.sentences.notices import notices_on_success, notify
 from rescoring.metrics.relatedness import why_unrelated
 from rescoring.nbest.lists import NBest
 
@@ -41,7 +41,7 @@ class References:
         return [texts[start:end] for start, end in zip(self.offsets[:-1], self.offsets[1:], strict=True)]
 
 
-@notices_on_success()
+@announced_on_success()
 def read_references(paths: Files, ids: Sequence[str], has_ids: bool | None = None) -> References:
     """The references of these sentences, matched by id, number or order. The others are `undecoded`."""
     columns, undecoded = [], dict[str, list[str]]()
@@ -71,7 +71,7 @@ def add_unused(
                 unused.setdefault(name if place is None else known[place], []).append(text)
 
 
-@notices_on_success()
+@announced_on_success()
 def references_for(
     nbest: NBest,
     paths: Files | None,
@@ -127,7 +127,7 @@ def needed_references(
 def announce_undecoded(path: FilePath, ids: Sequence[str], lacked: str) -> None:
     if ids:
         subject = f"{len(ids)} sentences, from {ids[0]} on, have" if ids[1:] else f"1 sentence, {ids[0]}, has"
-        notify(
+        announce(
             f"{path}: {subject} a reference but no {lacked}, so those words count as deleted; "
             "ignore_undecoded=true scores only the others"
         )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cslm.sentences.likeness import UNSPACED, letter_runs, likeness
+from cslm.sentences.likeness import letter_runs, likeness
+from cslm.spelling import UNSPACED
 from cslm.units import joined_subwords
 from cslm.vocabulary import composed
 

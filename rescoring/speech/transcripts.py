@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cslm.decisions import announced_on_success
 from cslm.disk.files import Files, paths_of
-from cslm.sentences.notices import notices_on_success
 from rescoring.metrics import References, read_references
 from rescoring.metrics.references import announce_undecoded, read_reference_files
 from rescoring.speech.networks import only_count
 
 
-@notices_on_success()
+@announced_on_success()
 def references_of(
     ids: Sequence[str], filled: int, refs: Files, has_ids: bool | None, ignore_undecoded: bool
 ) -> References:

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 
 from cslm.arrays.strings import Strings
+from cslm.decisions import announced_on_success
 from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.guard import guarded
 from cslm.disk.outputs import output_folder
 from cslm.errors import InputError, check_choice
 from cslm.loading import load_word_model
-from cslm.sentences.notices import notices_on_success
 from cslm.stopwatch import Stopwatch
 from rescoring.figures import Figures
 from rescoring.metrics import Conventions, References, metric_named, settle
@@ -26,6 +27,7 @@ from rescoring.translation.tuning_loop import DevSet, TuningLoop
 from rescoring.tuning import Search
 
 
+@guarded
 def build(
     train_source: Files,
     train_target: Files,
@@ -53,6 +55,7 @@ def build(
     ignore_punctuation: bool | None = None,
     ignore_undecoded: bool = False,
     respell: bool = True,
+    allow_unknown: bool = False,
     seed: int = 0,
     threads: int | None = None,
     device: str = "auto",
@@ -73,13 +76,18 @@ def build(
     for source, refs in _both_or_neither("added", added_source, added_refs):
         corpora += [CorpusFiles(source, path) for path in refs]
     extras = lm_text, extra_tables, extra_models, word_maps, lowercase_models
-    materials = Materials(corpora, *(paths_of(files or ()) for files in extras), has_ids=hearing.ids)
+    materials = Materials(
+        corpora,
+        *(paths_of(files or ()) for files in extras),
+        has_ids=hearing.ids,
+        allow_unknown=allow_unknown,
+    )
     materials.check(kind)
     dev_files = [(dev_source, dev_refs), *_both_or_neither("second_dev", second_dev_source, second_dev_refs)]
 
     watch = Stopwatch()
     with output_folder(out, SYSTEM_MANIFEST.lists_all_of) as folder:
-        with notices_on_success():
+        with announced_on_success():
             tokenizers = materials.tokenizers(recipe)
             dev_sets = [read_dev_set(*files, tokenizers, hearing, ignore_undecoded) for files in dev_files]
         opened = partial(load_word_model, device=device, threads=threads)

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from cslm.decisions import announced_on_success
 from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.guard import guarded
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
 from cslm.sentences import SentenceFile
-from cslm.sentences.notices import notices_on_success
 from cslm.text import Text
 from rescoring.figures import Figures
 from rescoring.metrics import Conventions, References
@@ -19,7 +20,8 @@ from rescoring.speech.reading import Hearing, networks_of_text
 from rescoring.speech.transcripts import references_of, with_undecoded
 
 
-@notices_on_success()
+@guarded
+@announced_on_success()
 def confusion(
     input: FilePath,
     out: FilePath | None = None,

@@ -7,13 +7,14 @@ from os import PathLike
 from typing import Any, NamedTuple
 
 from cslm.backoff.kneser_ney import estimate
+from cslm.decisions import announce, announced_on_success
 from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.guard import guarded
 from cslm.errors import InputError, check_range
 from cslm.loading import load_word_model
 from cslm.model import LanguageModel
 from cslm.recipe import LONGEST_ORDER
 from cslm.sentences import SentenceFile, read_sentences
-from cslm.sentences.notices import notices_on_success, notify
 from cslm.text import Text
 from cslm.units import Units
 from rescoring.figures import Figures
@@ -32,7 +33,8 @@ class _Model(NamedTuple):
     is_from_raw_text: bool = False  # which was tokenised, though no key said so
 
 
-@notices_on_success()
+@guarded
+@announced_on_success()
 def punctuate(
     input: FilePath,
     out: FilePath,
@@ -80,7 +82,8 @@ def punctuate(
     }
 
 
-@notices_on_success()
+@guarded
+@announced_on_success()
 def recase(
     text: FilePath,
     out: FilePath,
@@ -102,7 +105,7 @@ def recase(
     recaser, written = Recaser(scorer), list(_words(file, tokenizer))
     plain, in_capitals = written, re.sub("&#?\\w+;|<unk>", "", " ".join(written)).isupper()
     if respell and in_capitals:  # or each word that the model lacks would stay so
-        notify(f"{text}: is all in capitals, so it is lower-cased first; respell=false keeps them")
+        announce(f"{text}: is all in capitals, so it is lower-cased first; respell=false keeps them")
         plain = list(map(str.lower, written))
     spell = (
         _speller(scorer, plain, text, may_split=tokenize != "none", any_case=True) if respell else _as_written
@@ -133,7 +136,7 @@ def _speller(
     respeller.check(path, "model")
     if not respeller.cured_share:
         return _as_written
-    notify(
+    announce(
         f"{path}: {respeller.finding('model')}, so it reads them in that way; respell=false turns this off"
     )
     return cache(lambda word: [word] if (pieces := respeller(own(word))) == [own(word)] else pieces)
@@ -157,7 +160,7 @@ def _model(
         lines = {file.path: list(file.texts) for file in files}
         raw = [path for path in lines if tokenize is None and marks_are_attached(lines[path])]
         for path in raw:
-            notify(
+            announce(
                 f"{path}: has marks attached to its words, so it is tokenised; tokenize=none turns this off"
             )
         splitter = (Tokenizer("moses", language) if raw else tokenizer).for_script_of(lines)

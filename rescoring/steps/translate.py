@@ -7,13 +7,14 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
+from cslm.decisions import announced_on_success
 from cslm.disk.files import FilePath, Files, paths_of
+from cslm.disk.guard import guarded
 from cslm.disk.outputs import output_file
 from cslm.disk.workplace import WHOLE, Shard
 from cslm.errors import InputError, check_range
 from cslm.loading import load_word_model
 from cslm.model import LanguageModel
-from cslm.sentences.notices import notices_on_success
 from cslm.threads import in_order
 from cslm.units import Units
 from rescoring.figures import Figures
@@ -69,7 +70,7 @@ class Translation:
             self.distinct,
             self.limits,
             vars(self.hearing) | {"manifest": None},
-            self.units.keys,
+            vars(self.units),
             self.recase,
             self.respell,
         ]
@@ -83,7 +84,7 @@ class Translation:
         if self.weights:
             system = system.with_weights(read_weights(self.weights))
         recaser = self._recaser(system, load)
-        with notices_on_success():
+        with announced_on_success():
             source = read_source(self.source, system.source, self.hearing)
             source = respelled_source(source, system, self.source) if self.respell else source
         if not source.is_text:
@@ -124,15 +125,17 @@ class Translation:
         return Recaser(LanguageModel.of(system.case_model))
 
 
+@guarded
 def translate(
     system: FilePath,
     source: FilePath,
     out: FilePath,
     *,
     model: Files | None = None,
-    lowercase: bool = False,
-    uppercase: bool = False,
-    unescape: bool = False,
+    lowercase: bool | None = None,
+    uppercase: bool | None = None,
+    unescape: bool | None = None,
+    allow_unknown: bool = False,
     hypotheses: int | None = None,
     distinct: bool = False,
     weights: FilePath | None = None,
@@ -162,7 +165,7 @@ def translate(
         Path(system),
         Path(source),
         list(map(Path, paths_of(model or ()))),
-        Units(lowercase, uppercase, unescape=unescape),
+        Units(lowercase, uppercase, unescape=unescape, allow_unknown=allow_unknown),
         hypotheses,
         distinct,
         Path(weights) if weights else None,

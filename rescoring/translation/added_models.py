@@ -6,7 +6,6 @@ from itertools import count
 from pathlib import Path
 
 from cslm.errors import InputError
-from cslm.mismatch import warn_of_mismatch
 from cslm.units import Units
 from rescoring.features import language_models
 from rescoring.translation.search.models import SearchModel
@@ -27,12 +26,12 @@ def with_models(system: System, paths: Sequence[Path], units: Units, load: Load)
         name, unknown = (_unused(each, taken) for each in (stem, language_models.UNKNOWN_STEMS[stem]))
         if model.backward:  # rescoring gives the next name to its right-to-left score
             _unused(stem, taken)
-        models[name] = SearchModel(
-            replace(model, units=model.units | units), path=path, unknown_feature=unknown
+        added, targets = (
+            SearchModel(model, unknown_feature=unknown),
+            next(iter(system.tables.values())).targets,
         )
+        models[name] = added if rival == TUPLE_MODEL else added.matched(targets, units)
         weights[unknown] = (0.0,)
-        if rival != TUPLE_MODEL:
-            warn_of_mismatch(models[name].model, next(iter(system.tables.values())).targets, name)
         heirs.setdefault(rival, []).append(name)
     for rival in heirs.keys() & system.models.keys():
         weights |= dict.fromkeys(heirs[rival], (system.weight(rival) / len(heirs[rival]),)) | {rival: (0.0,)}

@@ -9,19 +9,16 @@ import numpy as np
 
 from cslm.arrays.ragged import sentences_of
 from cslm.arrays.spans import offsets_of
+from cslm.arrays.strings import Strings
 from cslm.bitexts import paired_files, paired_lines, read_pairs
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
-from cslm.sentences.likeness import UNSPACED
 from cslm.text import Text
 from rescoring.lexicon import Bitext, Lexicon, train_model1
 from rescoring.lexicon.bitext import LONGEST, usable_pairs
 from rescoring.translation.alignment import Links, align, read_links, symmetrized
 from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.word_maps import WordMap
-
-_MOST_WORDS_FOR_ONE = 2.5
-_LONGEST_UNSPACED_WORD = 5  # characters; longer ones are clauses
 
 
 class CorpusFiles(NamedTuple):
@@ -72,29 +69,12 @@ class Part(NamedTuple):
             else None
         )
         bitext = whole.take(kept)
-        _check_segmented(bitext, paths)
         tags = _read_tags(files.tags, bitext.target, kept) if files.tags else bitext.target
         return cls(bitext, links, tags, files.corpus, pairs - len(kept))
 
 
-def _check_segmented(bitext: Bitext, paths: tuple[FilePath, FilePath]) -> None:
-    """Whole clauses never recur, so a system would copy its input through."""
-    for side, other, path in (
-        (bitext.source, bitext.target, paths[0]),
-        (bitext.target, bitext.source, paths[1]),
-    ):
-        if len(other.tokens) > _MOST_WORDS_FOR_ONE * len(side.tokens):
-            words = side.vocabulary.words
-            is_clause = [len(word) > _LONGEST_UNSPACED_WORD and bool(UNSPACED.search(word)) for word in words]
-            if 3 * side.counts()[is_clause].sum() > len(side.tokens):
-                raise InputError(
-                    f"{path}: has {len(side.tokens)} words, for {len(other.tokens)} on the other side, as it "
-                    "lacks spaces; put spaces between its words or characters"
-                )
-
-
 def _read_tags(path: FilePath, target: Text, kept: np.ndarray) -> Text:
-    tags = Tokenizer().read(path)
+    tags = Tokenizer().text(Strings.read(path))
     lengths = np.pad(tags.lengths, (0, kept[-1] + 1))[kept]
     for row in np.flatnonzero(lengths != target.lengths)[:1]:
         raise InputError(

@@ -1,7 +1,7 @@
 """Reading the sentences that a system is tuned on."""
 
+from cslm.decisions import announced_on_success
 from cslm.disk.files import FilePath, Files
-from cslm.sentences.notices import notices_on_success
 from rescoring.speech.reading import Hearing
 from rescoring.speech.transcripts import references_of, with_undecoded
 from rescoring.translation.source import read_source
@@ -9,7 +9,7 @@ from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.tuning_loop import DevSet
 
 
-@notices_on_success()
+@announced_on_success()
 def read_dev_set(
     path: FilePath,
     refs: Files,

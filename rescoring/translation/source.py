@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.sentences import Role, SentenceFile
-from cslm.sentences.notices import notify
 from cslm.text import Text
 from cslm.units import has_subwords, joined_subwords
 from rescoring.speech.arrays import ConfusionArrays
@@ -40,7 +40,7 @@ def respelled_source(
     """In the case and tokenisation of the system's tables, if it has others."""
     known = {word for table in system.tables.values() for word in table.source_words.words}
     if source.is_text and has_subwords(source.columns.vocabulary.words) and not has_subwords(list(known)):
-        notify(
+        announce(
             f"{path}: is in subwords, unlike the system's text, so they are joined; respell=false keeps them"
         )
         source = ConfusionArrays.of_text(Text.of(map(joined_subwords, _best_words(source))), source.ids)
@@ -49,7 +49,7 @@ def respelled_source(
         respeller.check(path, "system")
     if respeller.cured_share < min(_MANY_CURED, max(_SOME_CURED, _OF_THE_UNKNOWN * respeller.unknown_share)):
         return source
-    notify(
+    announce(
         f"{path}: {respeller.finding('system')}, so it reads them in that way; respell=false turns this off"
     )
     spell = cache(respeller)

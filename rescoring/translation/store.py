@@ -1,7 +1,7 @@
 """The system folder. docs/translation.md gives the format."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,13 @@ import safetensors.numpy
 
 from cslm.backoff import BackoffTable
 from cslm.disk.files import FilePath
-from cslm.disk.links import follow, link_to
+from cslm.disk.links import follow
 from cslm.disk.manifest import Manifest
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
 from cslm.model import LanguageModel
 from cslm.text import Text
+from cslm.units import Units
 from cslm.vocabulary import Vocabulary
 from rescoring.translation.limits import Limits
 from rescoring.translation.moses.ini import read_moses_system
@@ -94,8 +95,13 @@ def read_tokenizers(folder: Path) -> dict[str, Tokenizer]:
 
 
 def _stored(model: SearchModel, folder: Path, stem: str) -> Entry:
-    if model.path is not None:
-        return {"link": link_to(model.path, folder), "word_map": asdict(model.word_map)}
+    if model.origin:
+        return {
+            "link": model.origin.link_from(folder),
+            "word_map": asdict(model.word_map),
+            "units": model.model.units.switches_on,
+            "unknown_log_share": model.model.unknown_log_share,
+        }
     assert model.table
     return _stored_table(model.table, folder, stem)
 
@@ -109,7 +115,11 @@ def _stored_table(table: BackoffTable, folder: Path, stem: str) -> Entry:
 def _model(entry: Entry, folder: Path, load: Load) -> SearchModel:
     if "link" in entry:
         path = follow(entry["link"], folder / SYSTEM_MANIFEST.name)
-        return SearchModel(load(path), WordMap(**entry["word_map"]), path)
+        model = load(path)
+        # The weights were tuned with these. Without them, a file's <unk> was taken whole.
+        share = entry.get("unknown_log_share", model.unknown_log_share if path.is_dir() else 0.0)
+        model = replace(model, units=model.units | Units.of(entry.get("units", ())), unknown_log_share=share)
+        return SearchModel(model, WordMap(**entry["word_map"]))
     return SearchModel.of(_table(entry, folder))
 
 

@@ -12,10 +12,12 @@ from cslm.backoff import BackoffTable
 from cslm.backoff.kneser_ney import estimate
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
+from cslm.loading import load_linked
 from cslm.model import LanguageModel
 from cslm.sentences import Role, read_sentences
 from cslm.stopwatch import Stopwatch
 from cslm.text import Text
+from cslm.units import Units
 from rescoring.speech import scripts
 from rescoring.translation.corpus import AlignedText, CorpusFiles, Part
 from rescoring.translation.moses.tables import read_moses_table
@@ -51,6 +53,7 @@ class Materials:
     word_maps: Sequence[FilePath] = ()
     lowercase_models: Sequence[FilePath] = ()
     has_ids: bool | None = None
+    allow_unknown: bool = False  # even if an extra model knows almost no target word
 
     def tokenizers(self, recipe: SystemRecipe) -> tuple[Tokenizer, Tokenizer]:
         """For the training files' languages and scripts. A pipe cannot be looked at beforehand."""
@@ -82,7 +85,7 @@ class Materials:
             zip(self.extra_models, chain(map(WordMap.read, self.word_maps), repeat(WordMap())), strict=False)
         )
         maps += [(path, WordMap(lowercase=True)) for path in self.lowercase_models]
-        return [SearchModel(load(Path(path)), word_map, Path(path)) for path, word_map in maps]
+        return [SearchModel(load_linked(Path(path), load), word_map) for path, word_map in maps]
 
 
 def train_system(
@@ -101,6 +104,8 @@ def train_system(
         _check_spaces(files.source, part.bitext.source, source)
         _check_spaces(files.target, part.bitext.target, target)
     extra_models, extra_tables = materials.models(load), list(map(read_moses_table, materials.extra_tables))
+    keys = Units(allow_unknown=materials.allow_unknown)
+    extra_models = [model.matched(parts[0].bitext.target, keys) for model in extra_models]
     lm_text = [part.bitext.target for part in parts]
     lm_text += [target.read(path, Role.TARGET, has_ids) for path in materials.lm_text]
 

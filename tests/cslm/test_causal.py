@@ -7,11 +7,13 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
+import cslm
 from cslm import InputError
 from cslm.causal.prefixes import Tree, cut_into_trees
 from cslm.causal.windows import sliding_windows
 from cslm.decisions import recorded_decisions
 from cslm.text import Text
+from cslm.units import Units
 from tests.cslm import samples
 
 pytest.importorskip("transformers")
@@ -58,8 +60,8 @@ def test_distilgpt2_by_name():
     lines = ["he hoped there would be stew", "he hoped there would be stew for dinner", "he hope there", ""]
     assert_allclose(model.score(lines), pretrained.one_at_a_time(name, lines), rtol=0, atol=1e-3)
     assert model.transformer.shares_prefixes
-    assert re.fullmatch(f"hf:{name}@[0-9a-f]{{40}}", model.pinned_name)
-    assert samples.load(model.pinned_name).pinned_name == model.pinned_name
+    assert re.fullmatch(f"hf:{name}@[0-9a-f]{{40}}", model.origin.hub_name)
+    assert samples.load(model.origin.hub_name).origin.hub_name == model.origin.hub_name
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -93,10 +95,13 @@ def test_markers_are_not_added_twice(folder):
 @pytest.mark.parametrize(
     ("text", "key"), [("THE DOOR", "lowercase"), ("do@@ or", "join_subwords"), ("it &apos;s", "unescape")]
 )
-def test_text_unlike_prose_is_noticed(folder, text, key):
-    model = samples.load(folder("gpt2"))
-    assert f"give {key}=true" in model.mismatch(Text.of([text]))
-    assert model.mismatch(Text.of(["I saw the door"])) is None
+def test_a_switch_given_to_load_applies(folder, text, key):
+    plain, switched = cslm.load(folder("gpt2")), cslm.load(folder("gpt2"), **{key: True})
+    assert (
+        switched.score([text])
+        == plain.score(Units(**{key: True}).applied(Text.of([text])))
+        != plain.score([text])
+    )
 
 
 @pytest.mark.parametrize(("context", "start_tokens"), [(2, 1), (7, 1), (8, 1), (8, 2)])

@@ -219,12 +219,12 @@ def test_a_pinned_name_outlasts_a_new_commit(tmp_path, monkeypatch):
     ]
     (repository / "refs").mkdir()
     (repository / "refs/main").write_text(old)
-    pinned = samples.load("hf:someone/tiny").pinned_name
+    pinned = samples.load("hf:someone/tiny").origin.hub_name
     assert pinned == f"hf:someone/tiny@{old}"
     (repository / "refs/main").write_text(new)
     assert_scores(pinned, folders[0])
     assert_scores("hf:someone/tiny", folders[1])
-    assert samples.load(folders[0]).pinned_name is None
+    assert samples.load(folders[0]).origin.hub_name is None
 
 
 @pytest.mark.parametrize("shard_size", ["1GB", "40KB"])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cslm.decisions import announce
 from cslm.disk.files import COMPRESSIONS, FilePath
+from cslm.disk.guard import check_companion
 from cslm.disk.outputs import write_lines
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
@@ -35,6 +36,8 @@ def read(stream: Stream) -> Iterator[ConfusionNetwork]:
 def write(out: FilePath, networks: Sequence[ConfusionNetwork]) -> None:
     ids, beside = [network.id for network in networks], ids_beside(out)
     is_named = not only_count(ids)
+    if beside:
+        check_companion(beside)
     write_lines(out, lines_of(networks, with_ids=is_named and not beside))
     if beside and is_named:
         write_lines(beside, ids)

@@ -46,7 +46,7 @@ def _check(system: System) -> None:
         "tuples": system.has_tuples,
         "jump limit": system.limits.jump_limit != UNLIMITED,
         "word maps": any(model.word_map for model in models),
-        "model folders": any(model.path and model.path.is_dir() for model in models),
+        "model folders": any(model.origin and model.origin.path.is_dir() for model in models),
     }
     for feature in filter(lacks.get, lacks):
         raise InputError(f"Moses has no {feature}, and so cannot hold this system; build one without")
@@ -65,8 +65,8 @@ def _written(system: System, folder: Path) -> Iterator[str]:
     for number, (name, model) in enumerate(system.models.items()):
         if model.table:
             write_arpa(model.table, folder / (file := f"lm{number}.arpa"))
-        elif model.path:  # a binary may be huge, and a moses.ini cannot spell every path
-            (folder / (file := f"lm{number}.binary")).symlink_to(model.path.resolve())
+        elif model.origin:  # a binary may be huge, and a moses.ini cannot spell every path
+            (folder / (file := f"lm{number}.binary")).symlink_to(model.origin.path.resolve())
         yield f"KENLM name={name} factor=0 path={file} order={model.model.mixture.order}"
 
 

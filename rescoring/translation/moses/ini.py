@@ -70,7 +70,7 @@ def read_moses_system(path: FilePath, load: Callable[[Path], LanguageModel]) -> 
         },
         paths,
         reordering[0] if reordering else None,
-        {f.name: SearchModel(load(files[f.name]), path=files[f.name]) for f in features if f.kind in MODELS},
+        {f.name: _as_in_moses(load(files[f.name])) for f in features if f.kind in MODELS},
         limits=limits,
     )
     weights = read_moses_ini(text, path)
@@ -86,6 +86,11 @@ def read_moses_system(path: FilePath, load: Callable[[Path], LanguageModel]) -> 
 def _dense_name(name: str) -> str:
     """In an n-best list, an underscore would make the feature sparse."""
     return name.replace("_", "-")
+
+
+def _as_in_moses(model: LanguageModel) -> SearchModel:
+    """Moses tuned the weights with all of <unk>'s probability for an unknown word."""
+    return SearchModel(replace(model, unknown_log_share=0.0))
 
 
 def _sections(text: str, path: FilePath) -> _Sections:

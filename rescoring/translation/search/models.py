@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -17,9 +16,12 @@ from cslm.backoff import BackoffTable
 from cslm.backoff.linked import table_of
 from cslm.backoff.trie import Trie, advance
 from cslm.cache import NGramCache
+from cslm.disk.links import Origin
 from cslm.errors import InputError
+from cslm.matching import Matching, sample_of
 from cslm.model import LanguageModel
 from cslm.text import Text
+from cslm.units import AS_WRITTEN, Units
 from cslm.vocabulary import END, START, UNKNOWN
 from rescoring.translation.word_maps import WordMap
 
@@ -33,18 +35,33 @@ class SearchModel:
 
     model: LanguageModel
     word_map: WordMap = field(default_factory=WordMap)
-    path: Path | None = None  # of a user's own, which a system refers to and does not copy
     unknown_feature: str | None = None  # counts the words that it lacks
 
     def __post_init__(self) -> None:
         if self.model.reads_source:
             raise InputError(
-                f"{self.path}: reads the source, which the search cannot give it; rescore with it"
+                f"{self.name}: reads the source, which the search cannot give it; rescore with it"
             )
 
     @classmethod
     def of(cls, table: BackoffTable) -> Self:
         return cls(LanguageModel.of(table))
+
+    @property
+    def origin(self) -> Origin | None:
+        """Of a user's own, which a system refers to and does not copy."""
+        return self.model.origin
+
+    @property
+    def name(self) -> str:
+        return self.origin.name if self.origin else "the model"
+
+    def matched(self, targets: Text, keys: Units = AS_WRITTEN) -> Self:
+        """With the switches under which it knows a system's target words."""
+        matching = Matching((self.model.units | keys).word_by_word())
+        text = self.word_map.applied(sample_of(targets))
+        units = matching.settled(text, self.model.known_words, self.name).target
+        return replace(self, model=replace(self.model, units=units))
 
     @cached_property
     def table(self) -> BackoffTable | None:
@@ -92,8 +109,8 @@ class SearchModel:
 
     @cached_property
     def _scorer(self) -> LanguageModel:
-        """The search scores phrase by phrase, so it cannot join subwords."""
-        return replace(self.model, backward=None, units=replace(self.model.units, join_subwords=False))
+        """The search scores phrase by phrase, so each word must stay one word."""
+        return replace(self.model, backward=None, units=self.model.units.word_by_word())
 
     @cached_property
     def _guide_ids(self) -> np.ndarray:

@@ -1,6 +1,5 @@
 import pytest
 
-from cslm.errors import InputError
 from rescoring.translation.corpus import CorpusFiles, Part
 from rescoring.translation.tokens import Tokenizer
 
@@ -19,10 +18,3 @@ def read(tmp_path):
 def test_pairs_are_joined_by_id(read):
     bitext = read("s2 la pluie\ns1 le hibou\n", "s1 the owl\ns2 the rain\n")
     assert (list(bitext.source), list(bitext.target)) == (["le hibou", "la pluie"], ["the owl", "the rain"])
-
-
-def test_a_side_without_spaces_is_refused(read):
-    target = "the owl sang all through the night\n"
-    assert len(read("นกฮูก ร้อง ทั้งคืน\n", target)) == 1
-    with pytest.raises(InputError, match=r"source: has 1 words, for 7 .* lacks spaces"):
-        read("นกฮูกร้องทั้งคืน\n", target)
