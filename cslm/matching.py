@@ -6,7 +6,7 @@ Unknown words are the commonest reason for a model that makes things worse.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -42,7 +42,8 @@ class Matching(NamedTuple):
     @classmethod
     def of_keys(cls, keys: Units) -> Self:
         """A key that is on is for the target alone, but one that is off stops the guess on both sides."""
-        return cls(keys, replace(keys, **dict.fromkeys(keys.switches_on)))
+        left_open: dict[str, Any] = dict.fromkeys(keys.switches_on)
+        return cls(keys, replace(keys, **left_open))
 
     def settled(
         self, text: Text, known: KnownWords, name: str, say: Callable[[str], None] = announce

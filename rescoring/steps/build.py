@@ -75,12 +75,15 @@ def build(
     corpora = corpus_files(train_source, train_target, train_alignment or (), train_tags or ())
     for source, refs in _both_or_neither("added", added_source, added_refs):
         corpora += [CorpusFiles(source, path) for path in refs]
-    extras = lm_text, extra_tables, extra_models, word_maps, lowercase_models
     materials = Materials(
         corpora,
-        *(paths_of(files or ()) for files in extras),
-        has_ids=hearing.ids,
-        allow_unknown=allow_unknown,
+        paths_of(lm_text or ()),
+        paths_of(extra_tables or ()),
+        paths_of(extra_models or ()),
+        paths_of(word_maps or ()),
+        paths_of(lowercase_models or ()),
+        hearing.ids,
+        allow_unknown,
     )
     materials.check(kind)
     dev_files = [(dev_source, dev_refs), *_both_or_neither("second_dev", second_dev_source, second_dev_refs)]
