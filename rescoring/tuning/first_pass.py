@@ -109,7 +109,7 @@ def _is_from_moses(nbest: NBest, fit: _Fit, totals: np.ndarray) -> bool:
         return True
     if nbest.format != "moses" or nbest.is_speech:
         return False
-    return _is_explained(fit, totals) or (fit.penalties.any() and _rms(fit.residuals) < _CLEAR_MISFIT)
+    return _is_explained(fit, totals) or (bool(fit.penalties.any()) and _rms(fit.residuals) < _CLEAR_MISFIT)
 
 
 def _is_explained(fit: _Fit, totals: np.ndarray) -> bool:

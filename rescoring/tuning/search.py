@@ -54,6 +54,11 @@ class Search:
         """
         standard, spreads = standardised(problem)
         varies = spreads > 0
+        if self.method == "simplex" and varies.sum() > simplex.MOST_FEATURES:
+            raise InputError(
+                f"method=simplex tunes at most {simplex.MOST_FEATURES} weights, and here are {varies.sum()}; "
+                "give method=mert or method=gradient"
+            )
         points = [standard.judged(normalised(start * spreads)[varies]) for start in starts]
         best, keeps_start = _ranked(points)[0], False
         if varies.any() and roles and self.stabilize and not standard.is_tiny():

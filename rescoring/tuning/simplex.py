@@ -7,6 +7,7 @@ import numpy as np
 
 from rescoring.tuning.problem import Point, Problem, normalised
 
+MOST_FEATURES = 256  # a step costs the square of their number
 _FIRST_EDGE, _LAST_EDGE = 0.1, 0.01  # the weights' magnitudes sum to 1
 
 

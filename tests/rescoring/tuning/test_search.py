@@ -110,3 +110,9 @@ def test_one_feature_and_hypotheses_that_are_all_as_good_are_no_obstacle(method)
 def test_bad_settings_are_named(key, value):
     with pytest.raises(InputError, match=f"{key}={value}"):
         Search(**{key: value})
+
+
+def test_the_simplex_refuses_more_features_than_it_can_search():
+    problem = random_problem(np.random.default_rng(8), features=257)
+    with pytest.raises(InputError, match=r"at most 256 weights.*method=mert"):
+        Search("simplex").run(problem, [np.ones(257)])
