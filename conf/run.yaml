@@ -34,6 +34,5 @@ test:
   manifest: null   # as dev.manifest
   source: null     # as dev.source
 source_aware: true # with train.source, also train networks that read the source
-keep_references: false # train on lines that are dev's or test's references, even if the text holds most of them
 overwrite: false   # replace an earlier run in out=, even if that deletes a model that this one does not remake
 out: ???           # a folder for the model, the rescored lists, the weights and the best hypotheses

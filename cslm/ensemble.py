@@ -27,12 +27,13 @@ from cslm.neural.course import Course
 from cslm.neural.examples import WeightedText
 from cslm.neural.fitting import Diverged, Progress
 from cslm.neural.inference import NetworkModel
+from cslm.overlap import without_dev
 from cslm.recipe import Recipe
 from cslm.shortlist import ShortListed
 from cslm.starting import adapted_start, fresh_start
 from cslm.store import read_model, write_model
 from cslm.text import Text
-from cslm.training_text import training_units
+from cslm.training_units import training_units
 from cslm.units import AS_WRITTEN, Units
 from cslm.unknown_words import unknown_log_share
 from cslm.vocabulary import UNKNOWN, Vocabulary
@@ -55,6 +56,7 @@ class Training:
         init: FilePath | None,
         seed: int,
         units: Units = AS_WRITTEN,
+        keep_references: bool = False,
     ) -> None:
         if seed < 0:
             raise InputError(f"seed={seed}: must be 0 or more")
@@ -65,6 +67,7 @@ class Training:
                 "backoff=: source-aware networks are not mixed with one; rescore with both models"
             )
         earlier = None if init is None else read_model(Path(init), Compute.choose("cpu"))
+        texts = texts if keep_references else without_dev(texts, dev)
         linked = None if backoff is None else LinkedBackoff(backoff)
         inherited = earlier.mixture.vocabulary if earlier else linked.vocabulary if linked else None
         keys = training_units(units | earlier.units if earlier else units, texts, dev, inherited)

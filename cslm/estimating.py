@@ -11,7 +11,7 @@ from cslm.errors import check_range
 from cslm.model import LanguageModel
 from cslm.recipe import LONGEST_ORDER
 from cslm.text import Text
-from cslm.training_text import training_units
+from cslm.training_units import training_units
 from cslm.units import Units
 
 

@@ -30,6 +30,7 @@ def train(
     train_weights: Sequence[float] | None = None,
     backoff: FilePath | None = None,
     init: FilePath | None = None,
+    keep_references: bool = False,
     ids: bool | None = None,
     device: str | Sequence[str] = "auto",
     threads: int | None = None,
@@ -49,7 +50,9 @@ def train(
     check_replaceable(out, MODEL_MANIFEST.lists_all_of)
     texts = read_texts(train_text, train_source, ids)
     held_out = Text.join(read_texts(dev_text, dev_source, ids))
-    training = Training(texts, held_out, recipe, train_weights, backoff, init, seed, Units(**units))
+    training = Training(
+        texts, held_out, recipe, train_weights, backoff, init, seed, Units(**units), keep_references
+    )
     with training.workplace(out) as work:
         training.teach(work, WHOLE, devices, progress)
         return training.finish(work, out, devices[0])

@@ -69,7 +69,6 @@ class Config(TrainingKeys, ScoringKeys, TuningKeys, TranscriptKeys, ReadingKeys,
     dev: Dev
     test: Lists
     source_aware: bool
-    keep_references: bool
     overwrite: bool
     out: Path
 

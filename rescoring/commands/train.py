@@ -47,6 +47,7 @@ class TrainingKeys(ModelKeys, UnitKeys, SentenceKeys):
     ensemble: Recipe
     backoff: Path | None
     init: Path | None
+    keep_references: bool
 
 
 @dataclass
@@ -97,6 +98,7 @@ def trained(
         config.init,
         config.seed,
         config.units(),
+        config.keep_references,
     )
     with training.workplace(beside) as work:
         with training_progress() as progress:

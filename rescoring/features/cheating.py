@@ -5,7 +5,7 @@ from dataclasses import replace
 from cslm.backoff.kneser_ney import estimate
 from cslm.model import LanguageModel
 from cslm.text import Text
-from cslm.training_text import is_unsegmented
+from cslm.training_units import is_unsegmented
 from rescoring.features.language_models import with_language_models
 from rescoring.features.matching import matched
 from rescoring.features.scoring import Scoring

@@ -1,15 +1,14 @@
 """References that stand in a run's training text, and would make its gain look larger than it is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_sentences, row_numbers, sentences_of
+from cslm.arrays.ragged import row_numbers, sentences_of
 from cslm.decisions import announce
 from cslm.errors import InputError
+from cslm.overlap import are_most, shared_sentences, with_lines
 from cslm.text import Text
-from cslm.training_text import shared_sentences
 from rescoring.metrics import References
 
 
@@ -23,13 +22,10 @@ class LeakCheck:
 
     def cleaned(self, texts: Sequence[Text], key: str) -> list[Text]:
         """The corpora that `key` names, without the lines that leak."""
-        kept = np.split(self.kept_lines(Text.join(texts), key), np.cumsum(list(map(len, texts)))[:-1])
-        if not all(map(np.any, kept)):
+        kept = with_lines(texts, self.kept_lines(Text.join(texts), key))
+        if not all(map(len, kept)):
             raise _nothing_left(key)
-        return [
-            text if own.all() else _lines_of(text, np.flatnonzero(own))
-            for text, own in zip(texts, kept, strict=True)
-        ]
+        return kept
 
     def kept_lines(self, text: Text, key: str) -> np.ndarray:
         kept = np.ones(len(text), bool)
@@ -38,7 +34,8 @@ class LeakCheck:
             lines, found = shared_sentences(text, wanted)
             sentences = np.bincount(row_numbers(references.offsets), found, len(references)) > 0
             count = f"{key}: holds {sentences.sum()} of {part}'s {len(references)} references"
-            if _are_most(sentences, wanted, references) and not self._keep_references:
+            firsts = sentences_of(wanted, references.offsets[:-1])
+            if are_most(sentences, firsts) and not self._keep_references:
                 announce(
                     f"{count}, so {lines.sum()} of its lines are left out (keep_references=true keeps them)"
                 )
@@ -49,16 +46,6 @@ class LeakCheck:
         if not kept.any():
             raise _nothing_left(key)
         return kept
-
-
-def _are_most(sentences: np.ndarray, wanted: Text, references: References) -> bool:
-    """Equal sentences count once, or a conversation's many "yes" would look like a leak."""
-    _, numbers = distinct_sentences(sentences_of(wanted, references.offsets[:-1]))
-    return 2 * len(np.unique(numbers[sentences])) > len(np.unique(numbers))
-
-
-def _lines_of(text: Text, rows: np.ndarray) -> Text:
-    return replace(sentences_of(text, rows), sources=text.sources and text.sources.take(rows)).compacted()
 
 
 def _nothing_left(key: str) -> InputError:

@@ -1,11 +1,10 @@
-"""What to settle about a text before a model learns from it: its units, and whether it holds the test."""
+"""The units in which a model learns a text, where no key has chosen them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_sentences
 from cslm.decisions import announce
 from cslm.matching import KnownWords, Matching, sample_of
 from cslm.spelling import UNSPACED
@@ -14,7 +13,6 @@ from cslm.units import Units, has_subwords
 from cslm.vocabulary import Vocabulary
 
 _LONG_RUN = 5  # characters without a space; nearly all words of a segmented text are shorter
-_BARE = Units(lowercase=True, join_subwords=True, unescape=True, characters=True, strip_punctuation=True)
 
 
 def training_units(
@@ -41,15 +39,6 @@ def training_units(
         )
         keys = replace(keys, characters=True)
     return keys
-
-
-def shared_sentences(text: Text, other: Text) -> tuple[np.ndarray, np.ndarray]:
-    """Which sentences of each are in the other too, whatever their case, punctuation and subwords."""
-    both = _BARE.applied(Text.join([replace(text, sources=None), replace(other, sources=None)]))
-    _, numbers = distinct_sentences(both)
-    own, others = np.split(numbers, [len(text)])
-    has_words = np.split(both.lengths > 0, [len(text)])
-    return np.isin(own, others) & has_words[0], np.isin(others, own) & has_words[1]
 
 
 def is_unsegmented(text: Text) -> bool:
