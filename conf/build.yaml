@@ -31,4 +31,4 @@ word_maps: null    # for the first extra models, a file each of lines such as "P
 lowercase_models: null # more language models, which are asked in lower case
 ignore_undecoded: false # leave out dev references that have no source; by default, their words count as missed
 allow_unknown: false # take an extra model even if it knows almost none of the target words
-respell: true      # bring dev's source into the system's case and tokenisation; refuse one that it hardly knows
+respell: true      # match dev's source to the system's case and tokenisation, and the system to extra_models

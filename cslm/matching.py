@@ -25,6 +25,8 @@ _SURE_GAIN, _LEAST_CURED, _LEAST_GAIN = 0.01, 0.25, 0.001
 _NEARLY_ALL, _MANY = 0.8, 0.15  # shares of the running words
 _RARELY, _OFTEN = 0.02, 0.15  # shares of a model's vocabulary
 
+Say = Callable[[str], None]  # is told of each decision
+
 
 class KnownWords(NamedTuple):
     """A model's vocabularies. One that spells out any word, as pretrained ones do, has none."""
@@ -46,12 +48,17 @@ class Matching(NamedTuple):
         return cls(keys, replace(keys, **left_open))
 
     def settled(
-        self, text: Text, known: KnownWords, name: str, say: Callable[[str], None] = announce
+        self, text: Text, known: KnownWords, name: str, say: Say = announce, opt_out: str = ""
     ) -> Self:
-        """With the open switches that the text calls for. `name` is the model's, for messages."""
-        target, source = _settled(self.target, text, known.target, f"{name}: ", say), self.source
+        """With the open switches that the text calls for. `name` is the model's, for messages.
+
+        `opt_out` is the key that stops the guess, in a command that lacks the switches.
+        """
+        target, source = _settled(self.target, text, known.target, f"{name}: ", say, opt_out), self.source
         if text.sources and known.source:
-            source = _settled(source, text.sources.text, known.source, f"{name}: in the source, ", say)
+            source = _settled(
+                source, text.sources.text, known.source, f"{name}: in the source, ", say, opt_out
+            )
         return type(self)(target, source)
 
     def applied(self, text: Text, known: KnownWords) -> Text:
@@ -94,7 +101,7 @@ def sample_of(text: Text) -> Text:
 
 
 def _settled(
-    keys: Units, text: Text, vocabulary: Vocabulary | None, place: str, say: Callable[[str], None]
+    keys: Units, text: Text, vocabulary: Vocabulary | None, place: str, say: Say, opt_out: str
 ) -> Units:
     text = sample_of(text)
     units = guessed_units(keys, text, vocabulary)
@@ -112,7 +119,8 @@ def _settled(
             else "the text is unlike the prose that the model learned from"
         )
         cure = " ".join(Units.of(added).keys)
-        say(f"{place}{fault}; it is scored with {cure} ({added[0]}=false turns that off)")
+        opt_out = opt_out or " ".join(f"{name}=false" for name in added)
+        say(f"{place}{fault}; it is scored with {cure} ({opt_out} turns that off)")
     return units
 
 

@@ -8,6 +8,7 @@ AUDIO_SUFFIX = re.compile(r"\.(wav|flac|mp3|ogg|opus|m4a|sph|aac|webm|mp4|pcm|ai
 SHARE_OF_IDS = 0.8  # not all: a few may be spelled otherwise
 _MOST_REPEATS = 16  # of an id, on average, in a file with several references
 _LEAST_COUNTED = 5  # lines, before 1, 2, 3 and so on are their numbers rather than their first words
+_MANY_WORDS = 0.2  # a share of the running words
 _LEAST_UNLIKE = 10  # ids, before they need no common pattern
 
 # Amounts, years, ordinals, times, dates, ranges and compounds: $5, 1990s, 2nd, 10:30, 1/2/2024, 24-hour.
@@ -64,11 +65,22 @@ def seem_ids(words: Sequence[str]) -> bool:
         return True
     if sum(map(may_be_id, words)) < enough or len(distinct) < max(2, len(words) / _MOST_REPEATS):
         return False
-    patterns = {re.sub(r"\d+", "0", word) for word in distinct}
+    patterns = set(map(_pattern, distinct))
     if len(patterns) > 1:
         return len(distinct) >= max(_LEAST_UNLIKE, len(words) / 4)
     # Two sentences may well start with A320 and A380.
     return len(distinct) >= _LEAST_COUNTED or are_consecutive([re.sub(r"\D", "", word) for word in distinct])
+
+
+def are_like_other_words(firsts: Sequence[str], lines: Sequence[str]) -> bool:
+    """Whether the rest of the lines is spelled like their first words, as in a text of units: u12 u7 u40."""
+    patterns = {_pattern(word) for word in firsts if may_be_id(word) and not word.isdecimal()}
+    others = [word for line in lines for word in line.split()[1:]]
+    return sum(_pattern(word) in patterns for word in others) > _MANY_WORDS * len(others)
+
+
+def _pattern(word: str) -> str:
+    return re.sub(r"\d+", "0", word)
 
 
 def _seem_line_numbers(words: Sequence[str]) -> bool:

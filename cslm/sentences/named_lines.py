@@ -10,7 +10,7 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.sentences.fields import Role, is_id_name, is_text_name
 from cslm.sentences.file import SentenceFile
-from cslm.sentences.ids import SHARE_OF_IDS, is_number, seem_ids
+from cslm.sentences.ids import SHARE_OF_IDS, are_like_other_words, is_number, seem_ids
 from cslm.sentences.rows import SAMPLE
 
 _FIRST_WORD = re.compile(r"\s*(\S+)", re.ASCII)
@@ -32,7 +32,7 @@ def read_named_lines(lines: Strings, path: FilePath, role: Role, has_ids: bool |
     if len(lines) > len(ends) and (all(map(is_number, firsts)) or (lasts and all(map(is_number, lasts)))):
         numbers = possible_ids(lines)  # only all of them show whether they count the lines
         firsts, lasts = (firsts, numbers) if lasts else (numbers, lasts)
-    is_kaldi = seem_ids(firsts)
+    is_kaldi = seem_ids(firsts) and not are_like_other_words(firsts, sample)
     if not (has_ids or is_kaldi or seem_ids(lasts)):
         return None
     if is_kaldi and all(_TIMED.match(line) for line in sample if not line.startswith(";;")):

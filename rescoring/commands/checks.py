@@ -48,7 +48,8 @@ def settle(config: Common) -> list[KeyedPath]:
             raise InputError(f"{path}: no such file or folder; check {key}={_hint(key, path)}")
     if config.report is not None:
         check_writable("report", config.report)
-    return paths
+    # A corpus's root is only a place to look, so its files are guarded as they are read.
+    return [(key, path) for key, path in paths if key != "data.root"]
 
 
 def _hint(key: str, path: Path) -> str:

@@ -1,13 +1,13 @@
 """Settles the units in which each model, and Model 1, reads a list and its sources."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from cslm.decisions import announce
 from cslm.interfaces import SentenceScorer
-from cslm.matching import SAMPLED_SENTENCES
+from cslm.matching import SAMPLED_SENTENCES, Say
 from cslm.text import Text
 from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.language_models import TUPLE_STEM, stem_of
@@ -20,7 +20,7 @@ def matched(
     nbest: NBest,
     models: Sequence[SentenceScorer],
     source: SourceSide | None = None,
-    say: Callable[[str], None] = announce,
+    say: Say = announce,
 ) -> Scoring:
     """The settings, with the open switches that this list calls for."""
     sample, matchings = _sample(nbest, source), dict(scoring.matchings)

@@ -13,6 +13,7 @@ from cslm.disk.outputs import output_folder
 from cslm.errors import InputError, check_choice
 from cslm.loading import load_word_model
 from cslm.stopwatch import Stopwatch
+from cslm.units import Units
 from rescoring.figures import Figures
 from rescoring.metrics import Conventions, References, metric_named, settle
 from rescoring.speech.punctuation import marks_are_attached
@@ -75,6 +76,7 @@ def build(
     corpora = corpus_files(train_source, train_target, train_alignment or (), train_tags or ())
     for source, refs in _both_or_neither("added", added_source, added_refs):
         corpora += [CorpusFiles(source, path) for path in refs]
+    switch = None if respell else False
     materials = Materials(
         corpora,
         paths_of(lm_text or ()),
@@ -83,7 +85,7 @@ def build(
         paths_of(word_maps or ()),
         paths_of(lowercase_models or ()),
         hearing.ids,
-        allow_unknown,
+        Units(lowercase=switch, uppercase=switch, unescape=switch, allow_unknown=allow_unknown),
     )
     materials.check(kind)
     dev_files = [(dev_source, dev_refs), *_both_or_neither("second_dev", second_dev_source, second_dev_refs)]

@@ -76,6 +76,7 @@ def tune_strings(
     metric: str | None = None,
     method: str = "mert",
     restarts: int = 20,
+    stabilize: bool = True,
     seed: int = 0,
     threads: int | None = None,
     **switches: Any,
@@ -88,7 +89,7 @@ def tune_strings(
     conventions = Conventions(**{key: value for key, value in switches.items() if key in of_metrics})
     only_of_metrics = of_metrics - set(SWITCHES)
     chosen = Units(**{key: value for key, value in switches.items() if key not in only_of_metrics})
-    search = Search(method, restarts, seed, threads)
+    search = Search(method, restarts, seed, threads, stabilize)
     metric_named(metric, conventions)  # so that a wrong name does not wait for the scoring
     _check_count(refs, "references", lists)
     nbest = _scored(lists, model, scores, sources, chosen)

@@ -17,7 +17,7 @@ from cslm.model import LanguageModel
 from cslm.sentences import Role, read_sentences
 from cslm.stopwatch import Stopwatch
 from cslm.text import Text
-from cslm.units import Units
+from cslm.units import AS_WRITTEN, Units
 from rescoring.speech import scripts
 from rescoring.translation.corpus import AlignedText, CorpusFiles, Part
 from rescoring.translation.moses.tables import read_moses_table
@@ -53,7 +53,7 @@ class Materials:
     word_maps: Sequence[FilePath] = ()
     lowercase_models: Sequence[FilePath] = ()
     has_ids: bool | None = None
-    allow_unknown: bool = False  # even if an extra model knows almost no target word
+    units: Units = AS_WRITTEN  # for the extra models
 
     def tokenizers(self, recipe: SystemRecipe) -> tuple[Tokenizer, Tokenizer]:
         """For the training files' languages and scripts. A pipe cannot be looked at beforehand."""
@@ -104,8 +104,9 @@ def train_system(
         _check_spaces(files.source, part.bitext.source, source)
         _check_spaces(files.target, part.bitext.target, target)
     extra_models, extra_tables = materials.models(load), list(map(read_moses_table, materials.extra_tables))
-    keys = Units(allow_unknown=materials.allow_unknown)
-    extra_models = [model.matched(parts[0].bitext.target, keys) for model in extra_models]
+    extra_models = [
+        each.matched(parts[0].bitext.target, materials.units, "respell=false") for each in extra_models
+    ]
     lm_text = [part.bitext.target for part in parts]
     lm_text += [target.read(path, Role.TARGET, has_ids) for path in materials.lm_text]
 

@@ -51,6 +51,7 @@ FORMS = {
 }
 
 PLAIN = [
+    [f"u{number} u7 u{number + 30}" for number in range(20)],
     ["1990 was dry", "2001 was wet", "1066 was worse"],
     ["1 owl", "2 owls", "3 owls"],
     [f"{year} was dry" for year in range(1950, 2000)],

@@ -21,7 +21,7 @@ from cslm.errors import InputError
 from cslm.matching import Matching, sample_of
 from cslm.model import LanguageModel
 from cslm.text import Text
-from cslm.units import AS_WRITTEN, Units
+from cslm.units import Units
 from cslm.vocabulary import END, START, UNKNOWN
 from rescoring.translation.word_maps import WordMap
 
@@ -56,11 +56,11 @@ class SearchModel:
     def name(self) -> str:
         return self.origin.name if self.origin else "the model"
 
-    def matched(self, targets: Text, keys: Units = AS_WRITTEN) -> Self:
+    def matched(self, targets: Text, keys: Units, opt_out: str = "") -> Self:
         """With the switches under which it knows a system's target words."""
         matching = Matching((self.model.units | keys).word_by_word())
         text = self.word_map.applied(sample_of(targets))
-        units = matching.settled(text, self.model.known_words, self.name).target
+        units = matching.settled(text, self.model.known_words, self.name, opt_out=opt_out).target
         return replace(self, model=replace(self.model, units=units))
 
     @cached_property

@@ -41,7 +41,7 @@ def test_quotes_protect_a_comma_inside_a_list(cslm):
 def test_nothing_is_left_in_the_working_directory(cslm):
     before = cslm.contents()
     cslm("evaluate hyp=dev.txt refs=dev.txt")
-    assert cslm("evaluate hyp=dev.txt -m refs=dev.txt,test.txt").out.count("signature") == 2
+    assert cslm("evaluate hyp=dev.txt -m refs=dev.txt,test.txt").out.count("BLEU signature") == 2
     assert cslm.contents() == before
 
 

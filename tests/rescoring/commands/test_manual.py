@@ -126,6 +126,8 @@ def reader(cslm, examples_files):
 def test_the_commands_run(reader, block):
     if "hf:" in block:
         pytest.importorskip("tests.cslm.pretrained").write("llama", "my-llama")
+    if re.search(r"cslm run [^`]*out=run\b", block):  # or it would refuse to delete that run's model
+        shutil.rmtree("run")
     found = commands(block)
     assert len(found) >= len(re.findall(r"^ *cslm ", block, re.MULTILINE))
     for words in found:

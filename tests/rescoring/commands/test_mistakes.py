@@ -36,7 +36,7 @@ GOOD = "0 ||| a b ||| LM0= -1 W0= 2 ||| -1\n"
         ("rescore nbest=test.nbest model=model out=new replace=LM0 members=true", "takes one score"),
         ("rerank nbest=test.nbest out=new weights=dev.txt run=model", "not both"),
         (f"rerank nbest=test.nbest out={'x' * 300}", "name too long"),
-        ("rerank nbest=test.nbest out=model/weights.json run=model", "would overwrite a part of run="),
+        ("rerank nbest=test.nbest out=model/model.json run=model", "would overwrite a part of run="),
         ("rescore nbest=test.nbest features=rank members=true out=new", "no model to have members"),
         ("rescore nbest=test.nbest features=rank precision=half out=new", "one of float32, bf16"),
         ("rerank nbest=test.nbest out=new run=model", "has no run.json"),

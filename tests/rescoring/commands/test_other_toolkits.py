@@ -127,10 +127,10 @@ def test_units_change_the_scores_and_leave_the_text(cslm):
     )
     keys = f"dev.nbest={converted('dev', 'jsonl', marked)} test.nbest={converted('test', 'jsonl', marked)}"
     expected, warning = read_nbest("run/test.rescored"), cslm(f"{RUN} {keys}").err
-    assert warning.count("lowercase=true join_subwords=true would leave") == 1
+    assert warning.count("scored with lowercase=true join_subwords=true") == 1
     outcome = cslm(f"{RUN} {keys} lowercase=true join_subwords=true ignore_case=true report=report")
     found = read_nbest("run/test.rescored")
-    assert "warning" not in outcome.err and list(found.texts) == list(map(marked, expected.texts))
+    assert "unknown" not in outcome.err and list(found.texts) == list(map(marked, expected.texts))
     assert_allclose(found.features[:, -2:], expected.features[:, -2:], atol=1e-4)
     assert (
         json.loads(Path("report").read_text())["test"]["first_pass"]["wer"]
@@ -177,7 +177,7 @@ def test_a_pretrained_model_is_a_feature_beside_another(cslm):
     cslm("rerank nbest=test.nbest run=run out=again")
     assert lines("again") == lines("run/test.best")
     write_lines("loud", map(str.upper, lines("dev.txt")))
-    assert "give lowercase=true" in cslm("score model=gpt text=loud").err
+    assert "with lowercase=true" in cslm("score model=gpt text=loud").err
     assert "warning" not in cslm("perplexity model=gpt text=loud lowercase=true").err
     assert "predicts subwords" in cslm.refusal("mix model=[gpt,model] dev.text=dev.txt out=mixed")
 

@@ -72,7 +72,7 @@ def test_a_run_replaces_an_earlier_one_but_not_the_users_files(cslm):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"version": 2}, "upgrade cslm"), ({"scoring": 3}, "damaged"), ({"format": ""}, "damaged")],
+    [({"version": 3}, "upgrade cslm"), ({"scoring": 3}, "damaged"), ({"format": ""}, "damaged")],
 )
 def test_a_damaged_or_newer_run_is_refused(cslm, change, cause):
     cslm(f"run model=model {LISTS} out=run")

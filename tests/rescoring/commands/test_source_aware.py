@@ -105,7 +105,7 @@ def test_a_run_trains_both_models_and_shows_what_the_source_adds(cslm):
     cslm("rerank nbest=test.nbest run=run source=test.src out=again")
     assert lines("again") == lines("run/test.best")
     assert "a source-aware model needs source=" in cslm.refusal("rerank nbest=test.nbest run=run out=again")
-    cslm(f"{RUN} model=reader dev.source=dev.src test.source=test.src")
+    cslm(f"{RUN} model=reader dev.source=dev.src test.source=test.src overwrite=true")
 
 
 def test_empty_and_very_long_sources_can_be_trained_on(cslm):

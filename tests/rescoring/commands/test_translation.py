@@ -143,7 +143,7 @@ def test_more_models_score_in_the_search_as_they_do_alone(cslm):
     lower = Text.of(line.lower().replace(".", " .") for line in lines("train.en"))
     write_arpa(estimate(lower, 3, quiet=True), "lower.arpa")
     Path("map").write_text("I i\n")
-    cslm(f"{UNTUNED} extra_models=[lower.arpa,model] word_maps=map lowercase_models=lower.arpa")
+    cslm(f"{UNTUNED} extra_models=[lower.arpa,model] word_maps=map lowercase_models=lower.arpa respell=false")
     cslm("translate system=new source=test.xx out=list hypotheses=3")
     nbest = read_nbest("list")
     texts = list(nbest.texts)
@@ -154,10 +154,29 @@ def test_more_models_score_in_the_search_as_they_do_alone(cslm):
         "LM3": ("lower.arpa", map(str.lower, texts)),
     }
     for name, (path, sentences) in asked.items():
-        assert_allclose(nbest.features[:, nbest.names[name].start], load(path).score(sentences), atol=1e-3)
+        assert_allclose(
+            nbest.features[:, nbest.names[name].start],
+            load(path, lowercase=False, strip_punctuation=False).score(sentences),
+            atol=1e-3,
+        )
     assert_allclose(read_weights("new/weights.json").scores(nbest), nbest.totals, atol=1e-3)
     Path("lower.arpa").unlink()
     assert "lower.arpa is missing" in cslm.refusal("translate system=new source=test.xx out=list")
+
+
+def test_a_model_in_another_case_is_matched_to_the_system(cslm):
+    cslm(f"{TRANSLATE} hypotheses=3 out=plain")
+    words = read_nbest("plain").texts
+    for name, change in ("lower", str.lower), ("upper", str.upper):
+        write_arpa(estimate(Text.of(map(change, words)), 2, quiet=True), f"{name}.arpa")
+        assert f"{name}case=true" in cslm(f"{TRANSLATE} hypotheses=3 model={name}.arpa out={name}").err
+    assert lines("lower") == lines("upper")
+
+    assert "respell=false" in cslm(f"{UNTUNED} extra_models=upper.arpa").err
+    cslm("translate system=new source=test.xx out=list hypotheses=3")
+    nbest = read_nbest("list")
+    expected = load("upper.arpa", uppercase=True, strip_punctuation=False).score(nbest.texts)
+    assert_allclose(nbest.features[:, nbest.names["LM1"].start], expected, atol=1e-3)
 
 
 def test_a_mixture_joins_the_search_and_scores_as_it_does_in_rescoring(cslm):
@@ -239,7 +258,7 @@ def test_a_users_alignment_is_used_as_it_is(cslm):
         (f"{TRANSLATE} hypotheses=5001", "hypotheses=5001: must be from 1 to 5000"),
         (f"{TRANSLATE} system=model", "model: has no system.json"),
         (f"{TRANSLATE} system=test.en", "test.en:1: is not in a [section]"),
-        (f"{TRANSLATE} out=system/weights.json", "would overwrite system=system"),
+        (f"{TRANSLATE} out=system/weights.json", "would overwrite a part of system=system"),
         ("convert system=system out=model", "model: exists and holds other files"),
     ],
 )
