@@ -85,7 +85,8 @@ def test_lists_with_capitals_and_full_stops_rerank_as_plain_ones(cslm):
     assert any("strip_punctuation=true" in line for line in manifest("prose")["decisions"])
     assert "strip_punctuation=true" in Path("prose/report.html").read_text()
     for run in "plain", "prose":
-        assert cslm(f"rerank nbest=test.prose run={run} out=-").out.splitlines() == expected
+        cslm(f"rerank nbest=test.prose run={run} out=best")
+        assert lines("best") == expected
 
 
 def test_model_1_reads_sources_in_another_case(cslm):
@@ -105,7 +106,8 @@ def test_a_run_remembers_how_it_read_its_lists(cslm):
 
     write("generate.txt", (row for pair in enumerate(lines("dev.txt")) for row in generated(*pair)))
     cslm("run model=model format=fairseq-tokens dev.nbest=generate.txt test.nbest=generate.txt out=run")
-    assert cslm("rerank nbest=generate.txt run=run out=-").out.splitlines() == lines("dev.txt")
+    cslm("rerank nbest=generate.txt run=run out=best")
+    assert lines("best") == lines("dev.txt")
 
 
 def test_a_run_takes_hypotheses_with_bars(cslm):
@@ -177,6 +179,6 @@ def test_a_run_of_version_1_guesses_only_what_its_dev_lists_had_no_use_for(cslm)
     cslm(f"run model=model {LISTS.replace('.nbest ', '.upper ')} lowercase=false out=blind")
     for name in "plain", "blind":
         as_version_1(name)
-        found = cslm(f"rerank nbest=test.upper run={name} out=-")
-        assert found.out.splitlines() == list(map(str.upper, lines(f"{name}/test.best")))
+        found = cslm(f"rerank nbest=test.upper run={name} out=best")
+        assert lines("best") == list(map(str.upper, lines(f"{name}/test.best")))
         assert ("lowercase=true" in found.err) == (name == "plain")
