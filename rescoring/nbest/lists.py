@@ -32,7 +32,7 @@ LONGEST_LIST = 1_000_000  # hypotheses
 
 _UNKNOWN_IN_REFERENCE = "<<unk>>"
 _LONGEST_ID = 1000
-_LENGTH_TERM = re.compile(r"(WordPenalty|WordCount|Words)\d*|w")  # w is old Moses's
+LENGTH_TERM = re.compile(r"(WordPenalty|WordCount|Words)\d*|w")  # w is old Moses's
 _DENSE_NAME = re.compile(r"[^\s_|]+")
 
 
@@ -161,7 +161,7 @@ class NBest:
 
     def with_length_term(self) -> Self:
         """With a word count, unless it has one, so that tuning can offset a model's taste for short texts."""
-        return self if any(map(_LENGTH_TERM.fullmatch, self.names)) else self._with_word_penalty()
+        return self if any(map(LENGTH_TERM.fullmatch, self.names)) else self._with_word_penalty()
 
     def without_features(self, labels: Collection[str]) -> Self:
         kept = {name: range(at.start, at.stop) for name, at in self.names.items() if name not in labels}

@@ -8,18 +8,12 @@ import numpy as np
 
 from cslm.arrays.ragged import distinct_rows, row_numbers
 from cslm.arrays.spans import offsets_of
-from cslm.disk.files import FilePath, Files, paths_of
 from cslm.threads import in_order
 from rescoring.metrics import Metric, References
-from rescoring.metrics.references import read_references, reference_files
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.speech.arrays import ConfusionArrays
-from rescoring.speech.networks import only_count
-from rescoring.speech.reading import Hearing
 from rescoring.translation.search.decoder import decode, windows
-from rescoring.translation.source import read_source
 from rescoring.translation.system import System
-from rescoring.translation.tokens import Tokenizer
 from rescoring.tuning import Search
 from rescoring.tuning.problem import Problem, normalised
 
@@ -31,19 +25,6 @@ _log = logging.getLogger(__name__)
 class DevSet(NamedTuple):
     source: ConfusionArrays
     references: list[list[str]]
-
-    @classmethod
-    def read(
-        cls, source: FilePath, refs: Files, tokenizers: tuple[Tokenizer, Tokenizer], hearing: Hearing
-    ) -> Self:
-        text = read_source(source, tokenizers[0], hearing)
-        if not only_count(text.ids):
-            by_id = read_references(refs, text.ids).by_sentence()
-            return cls(text, [list(map(tokenizers[1].split, texts)) for texts in by_id])
-        files = reference_files(paths_of(refs))
-        count = max(text.filled, min(len(text), max(file.filled for file in files)))
-        lines = [map(tokenizers[1].split, file.numbered(range(count))) for file in files]
-        return cls(text.part(slice(0, count)), list(map(list, zip(*lines, strict=True))))
 
 
 class Pool(NamedTuple):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rescoring.metrics import Metric
-from rescoring.nbest.lists import REPLACED_PREFIX, NBest
+from rescoring.nbest.lists import LENGTH_TERM, REPLACED_PREFIX, NBest
 from rescoring.tuning.first_pass import DECODER_LABEL, has_decoder_labels
 from rescoring.tuning.held_out import Roles
 from rescoring.tuning.problem import Problem
@@ -17,7 +17,7 @@ from rescoring.tuning.weights import HiddenPenalty, Weights, by_column, by_name,
 _MOST_SPARSE = 20
 _LEAST_SPARSE_SHARE = 0.1
 
-_LENGTH = re.compile(r"(WordPenalty|WordCount|Words)\d*|w")
+
 _DECODERS = re.compile(rf"{DECODER_LABEL.pattern}|WordPenalty\d+|LM\d+|lm")
 
 
@@ -67,7 +67,7 @@ class Space:
         # Sparse features, or a score that was not printed, leave a decoder's total unexplained.
         is_opaque = self.uses_total and has_decoder_labels(nbest)
         return Roles(
-            is_length=flags(_LENGTH.fullmatch),
+            is_length=flags(LENGTH_TERM.fullmatch),
             is_replaced=flags(lambda label: REPLACED_PREFIX + label in nbest.names),
             is_in_total=flags(_DECODERS.fullmatch, sparse=True) & is_opaque,
         )
