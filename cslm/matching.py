@@ -13,17 +13,17 @@ import numpy as np
 from cslm.arrays.ragged import sentences_of
 from cslm.decisions import announce
 from cslm.errors import InputError
-from cslm.spelling import ESCAPE, UNSPACED, characters_of, is_mark
+from cslm.spelling import ESCAPE, UNSPACED
+from cslm.strays import RARELY, fitting_switches, some_words, with_strays_cured
 from cslm.text import Sources, Text
 from cslm.units import AS_WRITTEN, SWITCHES, Units, has_subwords
-from cslm.vocabulary import END, UNKNOWN, Vocabulary
+from cslm.vocabulary import UNKNOWN, Vocabulary
 
 SAMPLED_SENTENCES = 5000
-_MODEL_WORDS, _EXAMPLES = 2000, 5  # that are looked at, and shown
+_EXAMPLES = 5
 # A switch must cure a hundredth of all words, or else a quarter of the unknown ones and a thousandth of all.
 _SURE_GAIN, _LEAST_CURED, _LEAST_GAIN = 0.01, 0.25, 0.001
 _NEARLY_ALL, _MANY = 0.8, 0.15  # shares of the running words
-_RARELY, _OFTEN = 0.02, 0.15  # shares of a model's vocabulary
 
 Say = Callable[[str], None]  # is told of each decision
 
@@ -40,6 +40,7 @@ class Matching(NamedTuple):
 
     target: Units = AS_WRITTEN
     source: Units = AS_WRITTEN
+    cures_strays: bool = True
 
     @classmethod
     def of_keys(cls, keys: Units) -> Self:
@@ -59,10 +60,15 @@ class Matching(NamedTuple):
             source = _settled(
                 source, text.sources.text, known.source, f"{name}: in the source, ", say, opt_out
             )
-        return type(self)(target, source)
+        return self._replace(target=target, source=source)
 
-    def applied(self, text: Text, known: KnownWords) -> Text:
+    def applied(self, text: Text, known: KnownWords, name: str, say: Say = announce) -> Text:
+        """The text as the model reads it. Open switches still cure the stray words that need them."""
         text = self.target.applied(text, known.target)
+        if known.target and self.cures_strays:
+            text, used = with_strays_cured(text, known.target, _open_switches(self.target))
+            if used:
+                say(f"{name}: some words are known to the model only in another spelling; {_cure(used)}")
         if not (text.sources and self.source.switches_on):
             return text
         source = self.source.applied(text.sources.text, known.source)
@@ -118,10 +124,17 @@ def _settled(
             if vocabulary
             else "the text is unlike the prose that the model learned from"
         )
-        cure = " ".join(Units.of(added).keys)
-        opt_out = opt_out or " ".join(f"{name}=false" for name in added)
-        say(f"{place}{fault}; it is scored with {cure} ({opt_out} turns that off)")
+        say(f"{place}{fault}; {_cure(added, opt_out)}")
     return units
+
+
+def _cure(switches: Sequence[str], opt_out: str = "") -> str:
+    on, off = (" ".join(f"{name}={value}" for name in switches) for value in ("true", "false"))
+    return f"it is scored with {on} ({opt_out or off} turns that off)"
+
+
+def _open_switches(keys: Units) -> list[str]:
+    return [name for name in SWITCHES if _is_open(keys, name)]
 
 
 def _is_open(keys: Units, name: str) -> bool:
@@ -144,51 +157,21 @@ def _choices(names: Sequence[str]) -> Iterator[tuple[str, ...]]:
 
 
 def _fitting_switches(text: Text, vocabulary: Vocabulary) -> list[str]:
-    """Those that would change an unknown word, and that describe how the model's words are written.
+    """Those that suit the model's spelling. Even a cased model reads lower case better than upper case."""
+    unknown = [text.vocabulary.words[word] for word in np.flatnonzero(_unknown_counts(text, vocabulary))]
+    fitting = fitting_switches(unknown, vocabulary)
+    is_loud = "lowercase" not in fitting and any(map(str.isupper, unknown)) and _is_in_upper_case(text)
+    return ["lowercase", *fitting] if is_loud else fitting
 
-    Without the second test, a cased model would lose its capitals to one name that it does not know.
-    """
-    counts = _unknown_counts(text, vocabulary)
-    unknown = [text.vocabulary.words[word] for word in np.flatnonzero(counts).tolist()]
-    own = _some_words(vocabulary)
 
-    def model_share(has_trait: Callable[[str], object]) -> float:
-        return sum(bool(has_trait(word)) for word in own) / max(len(own), 1)
-
-    def is_mostly(has_case: Callable[[str], bool]) -> bool:
-        return _running_share(text, has_case, among=_is_long_and_cased) > _NEARLY_ALL
-
-    tests: dict[str, Callable[[], object]] = {
-        "lowercase": lambda: (
-            any(word != word.lower() for word in unknown)
-            and (model_share(lambda word: word != word.lower()) <= _RARELY or is_mostly(str.isupper))
-        ),
-        "uppercase": lambda: (
-            any(word != word.upper() for word in unknown)
-            and model_share(lambda word: word != word.upper()) <= _RARELY
-        ),
-        "unescape": lambda: any(map(ESCAPE.search, unknown)),
-        "join_subwords": lambda: has_subwords(unknown) and not has_subwords(own),
-        "characters": lambda: (
-            any(len(characters_of(word)) > 1 for word in unknown)
-            and model_share(_is_unspaced_word) < _OFTEN * model_share(UNSPACED.search)
-        ),
-        "split_punctuation": lambda: (
-            any(is_mark(each) for word in unknown for each in word)
-            and any(mark in vocabulary for mark in ".,?!。")
-            and model_share(_ends_in_mark) < _OFTEN
-        ),
-        "strip_punctuation": lambda: (
-            any(is_mark(each) for word in unknown for each in word) and model_share(_ends_in_mark) < _OFTEN
-        ),
-    }
-    return [name for name in SWITCHES if tests[name]()]
+def _is_in_upper_case(text: Text) -> bool:
+    return _running_share(text, str.isupper, among=_is_long_and_cased) > _NEARLY_ALL
 
 
 def _unlike_prose(text: Text) -> list[str]:
     """The switches that a model of ordinary prose needs. It has no unknown words to tell by."""
     tests = {
-        "lowercase": _running_share(text, str.isupper, among=_is_long_and_cased) > _NEARLY_ALL,
+        "lowercase": _is_in_upper_case(text),
         "join_subwords": _running_share(text, lambda word: has_subwords([word])) > _LEAST_GAIN,
         "unescape": _running_share(text, ESCAPE.search) > _LEAST_GAIN,
     }
@@ -205,8 +188,8 @@ def _hopeless(units: Units, text: Text, vocabulary: Vocabulary) -> str | None:
     share = max(share, counts.sum() / len(text.tokens))
     if share < _MANY:
         return None
-    own, words = _some_words(vocabulary), text.vocabulary.words
-    if sum(has_subwords([word]) for word in own) > _RARELY * len(own) and not has_subwords(words):
+    own, words = some_words(vocabulary), text.vocabulary.words
+    if sum(has_subwords([word]) for word in own) > RARELY * len(own) and not has_subwords(words):
         return "it was trained on subwords, so train it again with join_subwords=true"
     if share < _NEARLY_ALL:
         return None
@@ -243,20 +226,6 @@ def _running_share(
     return counts[np.array([bool(has_trait(word)) for word in words])].sum() / max(counts.sum(), 1)
 
 
-def _some_words(vocabulary: Vocabulary) -> list[str]:
-    """Evenly spread, and without tags such as [NOISE], which are not written as the words are."""
-    words = vocabulary.words[END + 1 :: len(vocabulary) // _MODEL_WORDS + 1]
-    return [word for word in words if word[0] + word[-1] not in ("<>", "[]")]
-
-
 def _is_long_and_cased(word: str) -> bool:
     """Words such as "I" and "A" say nothing about a text's case."""
     return len(word) > 1 and word.lower() != word.upper() and word != "<unk>"
-
-
-def _is_unspaced_word(word: str) -> bool:
-    return len(UNSPACED.findall(word)) > 1
-
-
-def _ends_in_mark(word: str) -> bool:
-    return word[-1] in ".,?!;:" and word[0].isalnum()

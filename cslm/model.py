@@ -148,8 +148,8 @@ class LanguageModel:
             Matching.of_keys(replace(self.units, allow_unknown=True)),
         )
         name = self.origin.name if self.origin else "the model"
-        matching = keys.settled(text, self.known_words, name, partial(announce_once, self))
-        return matching.applied(text, self.known_words)
+        known, say = self.known_words, partial(announce_once, self)
+        return keys.settled(text, known, name, say).applied(text, known, name, say)
 
     def _with_needed_sources(self, text: Text) -> Text:
         if self.reads_source and not text.sources:

@@ -1,6 +1,6 @@
 """How text becomes the words that a model knows. Only scoring sees the result."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import chain
@@ -71,10 +71,10 @@ class Units:
         if self.lowercase or self.uppercase or self.unescape:
             text = text.respelled(self.spelling)
         if self.characters:
-            text = _with_words_split(text, characters_of)
+            text = with_words_split(text, characters_of)
         if self.split_punctuation or self.strip_punctuation:
             split = without_marks if self.strip_punctuation else marks_apart
-            text = _with_words_split(text, partial(split, known=known or ()))
+            text = with_words_split(text, partial(split, known=known or ()))
         return text
 
     def spelling(self, word: str) -> str:
@@ -88,7 +88,7 @@ class Units:
 AS_WRITTEN = Units()
 
 
-def has_subwords(words: list[str]) -> bool:
+def has_subwords(words: Iterable[str]) -> bool:
     return any(word.endswith(CONTINUES) or word.startswith(STARTS_WORD) for word in words)
 
 
@@ -99,7 +99,7 @@ def joined_subwords(sentence: str) -> str:
     return sentence.replace(f"{CONTINUES} ", "").removesuffix(CONTINUES)
 
 
-def _with_words_split(text: Text, split: Callable[[str], list[str]]) -> Text:
+def with_words_split(text: Text, split: Callable[[str], list[str]]) -> Text:
     """Each word becomes any number of words, at the cost of one call for each distinct word."""
     parts = [[word] if word in MARKERS else split(word) for word in text.vocabulary.words]
     words = list(chain.from_iterable(parts))

@@ -62,10 +62,10 @@ def _split(lines: Strings, path: FilePath, role: Role, is_trn: bool, has_header:
     rows = np.flatnonzero(np.diff(offsets))[int(has_header) :]
     first, last = offsets[rows], offsets[rows + 1] - 1
     if is_trn:
-        for row in rows[(lines.data[starts[last]] != ord("(")) | (lines.data[ends[last] - 1] != ord(")"))][
-            :1
-        ]:
-            raise InputError(f"{path}:{row + 1}: does not end in its (id), as the other lines do; add it")
+        is_bracketed = (lines.data[starts[last]] == ord("(")) & (lines.data[ends[last] - 1] == ord(")"))
+        if not is_bracketed.all():
+            line = rows[is_bracketed.argmin()] + 1
+            raise InputError(f"{path}:{line}: does not end in its (id), as the other lines do; add it")
         ids = Strings(lines.data, starts[last] + 1, ends[last] - 1)
         texts = Strings(lines.data, starts[first], np.where(last > first, ends[last - 1], starts[first]))
     else:

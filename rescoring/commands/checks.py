@@ -28,6 +28,7 @@ def settle(config: Common) -> list[KeyedPath]:
         if value is not None and value < least:
             raise InputError(f"{key}={value}: must be {least} or more")
     check_choice("precision", getattr(config, "precision", "float32"), ("float32", "bf16"))
+    check_choice("unknown_mass", getattr(config, "unknown_mass", "share"), ("share", "whole"))
     config.device = list(map(str, config.device if isinstance(config.device, list) else [config.device]))
     if not config.device:
         raise InputError("device=[]: give at least one device")

@@ -39,4 +39,6 @@ def execute(config: Config) -> Figures:
     print()
     dev, known = Text.join(read_texts(config.dev.text, config.dev.source, config.ids)), model.known_words
     matching = Matching.of_keys(config.units() | model.units).settled(dev, known, "dev.text")
-    return {"weights": weights} | show_perplexity(model.without_units, matching.applied(dev, known))
+    return {"weights": weights} | show_perplexity(
+        model.without_units, matching.applied(dev, known, "dev.text")
+    )

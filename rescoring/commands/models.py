@@ -33,7 +33,7 @@ def prepared(
     for path in paths:
         (model,) = load_models([path], config)
         matching = Matching.of_keys(keys.units() | model.units).settled(text, model.known_words, str(path))
-        yield path, model.without_units, matching.applied(text, model.known_words)
+        yield path, model.without_units, matching.applied(text, model.known_words, str(path))
 
 
 def _options(config: ModelKeys) -> dict[str, Any]:

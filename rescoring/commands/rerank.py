@@ -56,12 +56,15 @@ def _apply_run(folder: Path, config: Config) -> Figures:
     from rescoring.steps.run_folder import read_run
 
     selection, run = called(Selection, config), read_run(folder)
-    models = load_models(run.models, replace(config, unknown_mass=run.settings.unknown_mass))
-    has_reader = any(model.reads_source for model in models)
-    check_source_keys(run.settings.scoring, has_reader, {"source": config.source}, {})
+    models = []
+    for path in run.models:
+        mass = "whole" if config.unknown_mass == "whole" else run.unknown_mass(path)
+        models += load_models([path], replace(config, unknown_mass=mass))
+    is_source_aware = any(model.reads_source for model in models)
+    check_source_keys(run.settings.scoring, is_source_aware, {"source": config.source}, {})
     source, reading = None, config.reading(config.manifest).after(run.settings.reading)
-    if config.source and (run.lexicon or has_reader):
+    if config.source and (run.lexicon or is_source_aware):
         ids = sentence_ids(config.nbest, reading, window_bytes(config.memory))
-        source = SourceSide(read_sources(config.source, ids), run.lexicon)
+        source = SourceSide(read_sources(config.source, ids, run.settings.has_ids), run.lexicon)
     ranking = run.ranking(models, source)
     return rerank_by(ranking, selection, config.nbest, reading, config.out, config.memory)

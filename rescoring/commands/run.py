@@ -111,8 +111,8 @@ def compared(config: Config) -> Figures:
             load_linked(path, lambda path: load_models([path], config)[0]) for path in config.model or ()
         ]
         origins = [model.origin for model in models if model.origin]
-        has_reader = _trains_on_source(config) or any(model.reads_source for model in models)
-        _check_sources(config, scoring, has_reader)
+        is_source_aware = _trains_on_source(config) or any(model.reads_source for model in models)
+        _check_sources(config, scoring, is_source_aware)
         comparison = _comparison(config)
         scoring.check(comparison.lists["dev"], rivals(models) or bool(config.train.text))
         dev, *others = [(comparison.lists[part], each) for part, each in comparison.references.items()]
@@ -121,7 +121,7 @@ def compared(config: Config) -> Figures:
             all_metrics(target.conventions),
             LeakCheck(comparison.references, config.keep_references),
         )
-        needs_sources = has_reader or scoring.needs_lexicon
+        needs_sources = is_source_aware or scoring.needs_lexicon
         sources = _source_sides(config, scoring, comparison, leaks, folder) if needs_sources else {}
         perplexities = [""] * len(models)
         for name, keys, (*texts, dev_text) in _trainings(config, comparison, sources, leaks):
@@ -135,7 +135,9 @@ def compared(config: Config) -> Figures:
         shown = shown_settings(config) | {"metric": target.name, "signature": target.signature(judged_by)}
         infos = _infos(config, models, perplexities, folder)
         report = Report(shown, metrics, target, outcome.parts, infos, outcome.weights, decisions)
-        settings = run_folder.RunSettings(outcome.scoring, comparison.reading, config.unknown_mass)
+        settings = run_folder.RunSettings(
+            outcome.scoring, comparison.reading, config.unknown_mass, config.ids
+        )
         results = run_folder.finish(folder, origins, settings, report, trained_from)
     show_outcome(outcome, metrics)
     print(f"\n{target.label} signature: {shown['signature']}")
@@ -232,14 +234,14 @@ def _trainings(
     return trainings
 
 
-def _check_sources(config: Config, scoring: "Scoring", has_reader: bool) -> None:
+def _check_sources(config: Config, scoring: "Scoring", is_source_aware: bool) -> None:
     from rescoring.features.sources import check_source_keys
 
     lists = {"dev.source": config.dev.source, "test.source": config.test.source}
     bitext = {"train.source": config.train.source, "train.target": config.train.target}
     if scoring.needs_lexicon and config.train.text:
         del bitext["train.target"]
-    check_source_keys(scoring, has_reader, lists, {} if _trains_on_source(config) else bitext)
+    check_source_keys(scoring, is_source_aware, lists, {} if _trains_on_source(config) else bitext)
 
 
 def _source_sides(

@@ -105,6 +105,7 @@ def trained(
             training.teach(work, shard, devices, progress)
         if shard == WHOLE or training.is_ours_to_finish(work):
             model = training.finish(work, out, devices[0])
-            yield Trained(replace(model, memory=config.memory), training.dev)
+            share = model.unknown_log_share if config.unknown_mass == "share" else 0.0
+            yield Trained(replace(model, memory=config.memory, unknown_log_share=share), training.dev)
         else:
             yield None

@@ -14,7 +14,7 @@ from rescoring.features.candidates import Candidates, candidate_batches
 from rescoring.features.language_models import with_language_models
 from rescoring.features.names import LABELS, NEED_LEXICON, unused_labels
 from rescoring.features.posteriors import posteriors
-from rescoring.features.scoring import LEXICON_READER, Scoring
+from rescoring.features.scoring import MODEL1, Scoring
 from rescoring.lexicon import Lexicon
 from rescoring.nbest.lists import NBest
 
@@ -62,7 +62,7 @@ def _fill_model1(
     columns: dict[str, np.ndarray], nbest: NBest, scoring: Scoring, source: SourceSide | None
 ) -> None:
     assert source and source.lexicon
-    matching, known = scoring.matching(LEXICON_READER), source.known_words
+    matching, known = scoring.matching(MODEL1), source.known_words
     for candidates in candidate_batches(nbest, matching.target, known.target):
         sentences = Text.of(source.sentences[sentence] for sentence in nbest.ids[candidates.sentences])
         sentences = matching.source.applied(sentences, known.source)

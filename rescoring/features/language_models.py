@@ -8,10 +8,12 @@ from os import PathLike
 import numpy as np
 
 from cslm.arrays.ragged import row_numbers
+from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.loading import load
+from cslm.matching import Say
 from cslm.model import LanguageModel
 from cslm.text import Text
 from cslm.vocabulary import END
@@ -31,6 +33,7 @@ def with_language_models(
     models: Sequence[SentenceScorer],
     scoring: Scoring,
     sources: Mapping[str, str] | None = None,
+    say: Say = announce,
 ) -> NBest:
     """Add `CSLM0`, `OOV0` and so on, numbered after any that the list has. `sources` are by sentence id."""
     scoring.check(nbest, rivals(models))
@@ -48,7 +51,10 @@ def with_language_models(
     columns: dict[str, np.ndarray] = {}
     for number, model in enumerate(models):
         text, places = distinct(stem := stem_of(model))
-        text = scoring.matching(str(number), model.units).applied(text, model.known_words)
+        matching = scoring.matching(str(number), model.units)
+        if stem == TUPLE_STEM:  # tuples are the decoder's own, and never misspelt
+            matching = matching._replace(cures_strays=False)
+        text = matching.applied(text, model.known_words, name_of(model), say)
         scores, first_label = model.without_units.score_text(text, scoring.members), next(labels[stem])
         own_labels = [first_label, *islice(labels[stem], len(scores.log_probs) - 1)]
         columns.update(zip(own_labels, scores.log_probs[:, places], strict=True))
@@ -68,6 +74,10 @@ def listed_models(given: Models) -> list[SentenceScorer]:
 def rivals(models: Sequence[SentenceScorer]) -> int:
     """How many could claim a replaced feature's place: the first, and any other that reads no source."""
     return len(models[:1]) + sum(not model.reads_source for model in models[1:])
+
+
+def name_of(model: SentenceScorer) -> str:
+    return model.origin.name if model.origin else "the model"
 
 
 def stem_of(model: SentenceScorer) -> str:

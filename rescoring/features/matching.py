@@ -10,8 +10,8 @@ from cslm.interfaces import SentenceScorer
 from cslm.matching import SAMPLED_SENTENCES, Say
 from cslm.text import Text
 from rescoring.features.chosen import SourceSide, with_all_features
-from rescoring.features.language_models import TUPLE_STEM, stem_of
-from rescoring.features.scoring import LEXICON_READER, Scoring
+from rescoring.features.language_models import TUPLE_STEM, name_of, stem_of
+from rescoring.features.scoring import MODEL1, Scoring
 from rescoring.nbest.lists import NBest
 
 
@@ -26,12 +26,11 @@ def matched(
     sample, matchings = _sample(nbest, source), dict(scoring.matchings)
     for number, model in enumerate(models):
         if stem_of(model) != TUPLE_STEM:  # tuples are the decoder's own, and most are rare
-            name = model.origin.name if model.origin else "the model"
             matching = scoring.matching(str(number), model.units)
-            matchings[str(number)] = matching.settled(sample, model.known_words, name, say)
+            matchings[str(number)] = matching.settled(sample, model.known_words, name_of(model), say)
     if source and source.lexicon:
-        matching = scoring.matching(LEXICON_READER)
-        matchings[LEXICON_READER] = matching.settled(sample, source.known_words, "Model 1", say)
+        matching = scoring.matching(MODEL1)
+        matchings[MODEL1] = matching.settled(sample, source.known_words, "Model 1", say)
     return replace(scoring, matchings=matchings)
 
 

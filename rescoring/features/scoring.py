@@ -10,7 +10,7 @@ from rescoring.features.names import NEED_LEXICON, feature_names
 from rescoring.features.posteriors import check_scale
 from rescoring.nbest.lists import NBest
 
-LEXICON_READER = "model1"
+MODEL1 = "model1"
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Scoring:
     def needs_lexicon(self) -> bool:
         return any(name in NEED_LEXICON for name in self.features)
 
-    def matching(self, reader: str, recorded: Units = AS_WRITTEN) -> Matching:
+    def matching(self, model: str, recorded: Units = AS_WRITTEN) -> Matching:
         """As settled, or else by the keys and the units that the model has recorded."""
-        return self.matchings.get(reader) or Matching.of_keys(self.units | recorded)
+        return self.matchings.get(model) or Matching.of_keys(self.units | recorded)
 
     def check(self, nbest: NBest, models: int) -> None:
         if self.members and not models:

@@ -16,11 +16,11 @@ _log = logging.getLogger(__name__)
 
 
 def check_source_keys(
-    scoring: Scoring, has_reader: bool, lists: Mapping[str, object], bitext: Mapping[str, object]
+    scoring: Scoring, is_source_aware: bool, lists: Mapping[str, object], bitext: Mapping[str, object]
 ) -> None:
-    """The values of the keys for the lists' sources, and for a bitext. A reader is a source-aware model."""
+    """The values of the keys for the lists' sources, and for a bitext."""
     keys = {**lists, **bitext}
-    needed = keys if scoring.needs_lexicon else lists if has_reader else {}
+    needed = keys if scoring.needs_lexicon else lists if is_source_aware else {}
     if missing := [f"{key}=" for key, value in needed.items() if not value]:
         subject = "the Model 1 features need" if scoring.needs_lexicon else "a source-aware model needs"
         raise InputError(

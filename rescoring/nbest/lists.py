@@ -32,6 +32,10 @@ LONGEST_LIST = 1_000_000  # hypotheses
 
 _UNKNOWN_IN_REFERENCE = "<<unk>>"
 _LONGEST_ID = 1000
+# The features that a phrase-based decoder writes.
+DECODER_LABEL = re.compile(
+    rf"(Distortion|LexicalReordering|PhrasePenalty|TranslationModel|PhraseDictionary\D*)\d+|{UNKNOWN_WORDS}|d|tm|w"
+)
 LENGTH_TERM = re.compile(r"(WordPenalty|WordCount|Words)\d*|w")  # w is old Moses's
 _DENSE_NAME = re.compile(r"[^\s_|]+")
 

@@ -118,7 +118,7 @@ class Comparison:
                     weights[system] = tuner.weights(
                         features, self.references[part], None if system == CONTROL else start
                     )
-                rankings[system] = weights[system].scores(features)
+                rankings[system] = weights[system].scores_even_if_tied(features)
 
             with (folder / f"{part}.rescored").open("wb") as file:
                 write_nbest(rescored, file, fitting_format(nbest), tell_losses=False)

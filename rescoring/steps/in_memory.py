@@ -130,7 +130,7 @@ def _scored(
         units = replace(units, allow_unknown=True)
     say = partial(announce_once, models[0]) if models else announce
     return with_language_models(
-        nbest, models, matched(Scoring(units=units), nbest, models, source, say), by_id
+        nbest, models, matched(Scoring(units=units), nbest, models, source, say), by_id, say
     )
 
 

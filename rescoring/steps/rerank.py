@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import IO
 
 import numpy as np
@@ -19,7 +20,7 @@ from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import Reading
 from rescoring.speech.networks import named_lines
 from rescoring.steps.rescore import window_bytes
-from rescoring.tuning import read_weights
+from rescoring.tuning import Weights, read_weights
 
 Ranking = Callable[[NBest], np.ndarray]  # a score for each hypothesis
 
@@ -58,9 +59,15 @@ def rerank(
     memory: int = DEFAULT_MEMORY,
 ) -> Figures:
     """Write the best hypothesis of each sentence: by tuned weights, a moses.ini or the first pass."""
-    ranking = first_pass if weights is None else read_weights(weights).scores
+    ranking = first_pass if weights is None else _by_weights(read_weights(weights))
     reading = Reading(format, manifest, beam_size, acoustic_scale, rank_by)
     return rerank_by(ranking, Selection(mbr, mbr_scale, ids), nbest, reading, out, memory)
+
+
+def _by_weights(weights: Weights) -> Ranking:
+    """The first window shows whether the weights can rank. A short last one may hold nothing but ties."""
+    rankings = chain([weights.scores], repeat(weights.scores_even_if_tied))
+    return lambda window: next(rankings)(window)
 
 
 def first_pass(nbest: NBest) -> np.ndarray:

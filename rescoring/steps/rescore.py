@@ -52,10 +52,10 @@ class SourceFiles(NamedTuple):
         scoring: Scoring,
         memory: int,
     ) -> SourceSide | None:
-        has_reader = any(model.reads_source for model in models)
+        is_source_aware = any(model.reads_source for model in models)
         bitext = {"train.source": self.train_source, "train.target": self.train_target}
-        check_source_keys(scoring, has_reader, {"source": self.source}, bitext)
-        if not (self.source and (has_reader or scoring.needs_lexicon)):
+        check_source_keys(scoring, is_source_aware, {"source": self.source}, bitext)
+        if not (self.source and (is_source_aware or scoring.needs_lexicon)):
             return None
         sentences, lexicon = (
             read_sources(self.source, sentence_ids(nbest, reading, window_bytes(memory)), self.has_ids),

@@ -15,7 +15,7 @@ from cslm.text import Text
 from cslm.units import SWITCHES, Units
 from rescoring.features.chosen import SourceSide
 from rescoring.features.matching import WindowScorer
-from rescoring.features.scoring import LEXICON_READER, Scoring
+from rescoring.features.scoring import MODEL1, Scoring
 from rescoring.figures import Figures
 from rescoring.lexicon import Lexicon, read_lexicon
 from rescoring.nbest.options import Reading
@@ -37,6 +37,7 @@ class RunSettings(NamedTuple):
     scoring: Scoring
     reading: Reading
     unknown_mass: str = "share"
+    has_ids: bool | None = None  # of the lines of its sources
 
 
 class Run(NamedTuple):
@@ -47,11 +48,15 @@ class Run(NamedTuple):
     weights: Weights
     lexicon: Lexicon | None  # if a feature needs it
 
+    def unknown_mass(self, model: Path) -> str:
+        """Version 1 took a lone back-off model's <unk> whole, and used a folder's share."""
+        return "whole" if self.version == 1 and not model.is_dir() else self.settings.unknown_mass
+
     def ranking(self, models: Sequence[SentenceScorer], source: SourceSide | None) -> Ranking:
         """For the windows of a file as the decoder wrote it, given the run's models opened."""
         scoring = self.settings.scoring if self.version > 1 else _as_version_1_scored(self, models)
         with_features = WindowScorer(models, scoring, source)
-        return lambda window: self.weights.scores(with_features(window))
+        return lambda window: self.weights.scores_even_if_tied(with_features(window))
 
 
 def finish(
@@ -71,6 +76,7 @@ def finish(
         "reading": settings.reading.record(),
         "scoring": asdict(settings.scoring),
         "unknown_mass": settings.unknown_mass,
+        "ids": settings.has_ids,
         "metric": report.target.name,
         "conventions": asdict(report.target.conventions),
         "decisions": report.decisions,
@@ -86,14 +92,16 @@ def read_run(folder: Path) -> Run:
         models += [folder / name for name in manifest["own_models"]]
         stored = manifest["scoring"]
         matchings = {
-            reader: Matching(*(Units(**side) for side in sides))
-            for reader, sides in stored.get("matchings", {}).items()
+            model: Matching(Units(**target), Units(**source), cures_strays)
+            for model, (target, source, cures_strays) in stored.get("matchings", {}).items()
         }
         scoring = Scoring(**stored | {"units": Units(**stored["units"]), "matchings": matchings})
         if manifest["version"] > 1:
-            settings = RunSettings(scoring, Reading(**manifest["reading"]), manifest["unknown_mass"])
-        else:  # which took a list's scores and a back-off model's <unk> as they were
-            settings = RunSettings(scoring, Reading(rank_by="score"), "whole")
+            settings = RunSettings(
+                scoring, Reading(**manifest["reading"]), manifest["unknown_mass"], manifest["ids"]
+            )
+        else:  # which took a list's scores as they were
+            settings = RunSettings(scoring, Reading(rank_by="score"))
     lexicon = read_lexicon(folder / LEXICON) if scoring.needs_lexicon else None
     return Run(folder, manifest["version"], models, settings, read_weights(folder / WEIGHTS), lexicon)
 
@@ -116,7 +124,9 @@ def check_models_are_remade(folder: Path, trained_from: Mapping[str, Any] | None
         difference = "trains none"
     elif not isinstance(earlier, dict):
         difference = "may train another"
-    elif keys := [key for key, value in trained_from.items() if value is None or earlier.get(key) != value]:
+    elif pipes := [key for key, value in trained_from.items() if value is None]:
+        difference = f"reads {pipes[0]}= from a pipe, which cannot be compared"
+    elif keys := [key for key, value in trained_from.items() if earlier.get(key) != value]:
         difference = f"has another {keys[0]}="
     else:
         return
@@ -127,17 +137,21 @@ def check_models_are_remade(folder: Path, trained_from: Mapping[str, Any] | None
 
 
 def _as_version_1_scored(run: Run, models: Sequence[SentenceScorer]) -> Scoring:
-    """Such a run guessed no switch. One that its dev lists could have used stays off, to fit the weights."""
-    scoring, dev = run.settings.scoring, run.folder / "dev.best"
-    text = Text.of(read_sentences(dev, Role.HYPOTHESIS).texts) if dev.is_file() else None
+    """Such a run guessed nothing. Only a spelling that its own lists lacked is cured in new ones."""
+    scoring, lists = run.settings.scoring, [run.folder / "dev.best", run.folder / "test.best"]
+    text = None
+    if all(map(Path.is_file, lists)):
+        text = Text.join([Text.of(read_sentences(path, Role.HYPOTHESIS).texts) for path in lists])
+
+    def turned_off(switches: Sequence[str]) -> Units:
+        return Units(**dict.fromkeys(switches, False), allow_unknown=True)
 
     def matching(known: KnownWords, recorded: Units) -> Matching:
         keys = Units.of(scoring.units.switches_on) | recorded
         unused = SWITCHES if text is None else conceivable_switches(keys.applied(text), known.target)
-        off = Units(**dict.fromkeys(unused, False), allow_unknown=True)
-        return Matching(keys | off, Units(**dict.fromkeys(SWITCHES, False), allow_unknown=True))
+        return Matching(keys | turned_off(unused), turned_off(SWITCHES), cures_strays=False)
 
     matchings = {str(number): matching(each.known_words, each.units) for number, each in enumerate(models)}
     if run.lexicon:
-        matchings[LEXICON_READER] = matching(SourceSide({}, run.lexicon).known_words, Units())
+        matchings[MODEL1] = matching(SourceSide({}, run.lexicon).known_words, Units())
     return replace(scoring, matchings=matchings)

@@ -1,13 +1,12 @@
 """Recovering the decoder's weights from a list, by least squares on its totals."""
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from cslm.errors import InputError
-from rescoring.nbest.lists import UNKNOWN_WORDS, WORD_PENALTY, NBest
+from rescoring.nbest.lists import DECODER_LABEL, WORD_PENALTY, NBest
 from rescoring.tuning.variation import varies
 from rescoring.tuning.weights import MOSES_PENALTY, HiddenPenalty, Weights, by_name
 
@@ -18,9 +17,6 @@ _MOST_ROUNDS = 10
 _MOST_FEATURES = 1024  # values; the cost of the fit, and of the searches, grows faster than their number
 
 # What Moses's decoder and ours print, and no recogniser does. The last three are the old labels.
-DECODER_LABEL = re.compile(
-    rf"(Distortion|LexicalReordering|PhrasePenalty|TranslationModel|PhraseDictionary\D*)\d+|{UNKNOWN_WORDS}|d|tm|w"
-)
 
 Solver = Callable[[np.ndarray], np.ndarray]
 

@@ -44,7 +44,7 @@ class Tuner(NamedTuple):
         vectors = [space.vector(start) for start in starts]
         found = self.search.run(space.problem(statistics, self.metric), vectors, space.roles())
         if frozen := tuple(compress(space.names(), found.is_frozen)):
-            _log.info("%s: constant within every list, but for any rounding, so not tuned", ", ".join(frozen))
+            announce(f"{', '.join(frozen)}: constant within every list, but for any rounding, so not tuned")
 
         if found.keeps_start:
             kept = "start" if given or nbest.has_replaced_feature else "first pass"

@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from itertools import dropwhile
 
 import numpy as np
 
 from cslm.disk.files import FilePath
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from rescoring.nbest.lists import REPLACED_PREFIX, UNKNOWN_WORDS, WORD_PENALTY, NBest
+from rescoring.nbest.lists import DECODER_LABEL, REPLACED_PREFIX, UNKNOWN_WORDS, WORD_PENALTY, NBest
 
 FORMAT, VERSION = "cslm-weights", 1
 MOSES_PENALTY = 100.0
@@ -95,7 +96,8 @@ class Weights:
             faults.append(f"there are weights for {', '.join(unknown)}, which the list lacks")
         # A replaced model can keep the decoder's weight, unless the old score would return in the total.
         needed = [name for name in nbest.names if self.total or not name.startswith(REPLACED_PREFIX)]
-        needed = [name for name in needed if name != WORD_PENALTY]  # reading adds it to a list that has none
+        if not _has_decoders_length(nbest):
+            needed = [name for name in needed if name != WORD_PENALTY]
         if self.hidden_penalty:  # which stands for that feature
             needed = [name for name in needed if name != UNKNOWN_WORDS]
         if not may_lack and (unweighted := [name for name in needed if name not in self.dense]):
@@ -118,6 +120,11 @@ class Weights:
 
     def _error(self, message: str) -> InputError:
         return InputError(f"{self.origin}: {message}" if self.origin else message)
+
+
+def _has_decoders_length(nbest: NBest) -> bool:
+    """Reading adds a length to a list without one, after the decoder's features. Older weights lack that."""
+    return any(map(DECODER_LABEL.fullmatch, dropwhile(WORD_PENALTY.__ne__, nbest.names)))
 
 
 def by_name(vector: np.ndarray, nbest: NBest) -> DenseWeights:

@@ -87,7 +87,7 @@ def test_what_no_switch_cures_is_refused_unless_allowed(line, words, cause):
 def test_the_source_is_matched_by_itself():
     text = Text.of(["We go"]).translating(Text.of(["NOI ANDIAMO"]))
     known = KnownWords(Vocabulary(["WE", "GO"]), Vocabulary(["noi", "andiamo"]))
-    read = Matching.of_keys(Units(uppercase=True)).settled(text, known, "lm").applied(text, known)
+    read = Matching.of_keys(Units(uppercase=True)).settled(text, known, "lm").applied(text, known, "lm")
     assert (list(read), list(read.sources.text)) == (["WE GO"], ["noi andiamo"])
 
 
@@ -120,3 +120,20 @@ def test_a_text_without_spaces_is_learnt_as_characters(tmp_path):
         cslm.estimate(tmp_path / name, tmp_path / f"{name}.arpa", order=2)
     assert (tmp_path / "raw.arpa").read_text() == (tmp_path / "apart.arpa").read_text()
     assert "今天" in cslm.load(tmp_path / "words.arpa").mixture.vocabulary
+
+
+@pytest.mark.parametrize(
+    ("line", "words", "read"),
+    [
+        ("We take the TRAIN, Anna.", BARE, "we take the train Anna."),
+        ("the tr@@ ain &apos;s last", BARE, "the train 's last"),
+        ("we, the last.", BARE + " , .", "we , the last."),
+        ("we take home'", BARE, "we take home'"),
+        ("We take The Train", CASED, "We take The Train"),
+    ],
+)
+def test_a_stray_word_is_cured_among_any_number_of_clean_ones(line, words, read):
+    text, known = Text.of([line, *["we take the train"] * 3000]), KnownWords(Vocabulary(words.split()))
+    with recorded_decisions() as decisions:
+        found = Matching().settled(text, known, "lm").applied(text, known, "lm")
+    assert (next(iter(found)), bool(decisions)) == (read, read != line)

@@ -58,8 +58,8 @@ class Parser(moses.Parser):
         columns = np.array([self._columns.get(name, -1) for name in names], np.int64)[which]
         pair_rows, is_dense = row_numbers(pair_offsets).astype(np.int64), columns >= 0
         keys = np.sort(pair_rows * len(names) + which)
-        for key in keys[1:][np.diff(keys) == 0][:1].tolist():
-            row, name = divmod(key, len(names))
+        if len(repeated := keys[1:][np.diff(keys) == 0]):
+            row, name = divmod(int(repeated[0]), len(names))
             fault = f"the feature {list(spellings)[name]} occurs twice; give each feature its own name"
             raise window.error(fields[LINE].starts[row], fault)
         features = np.zeros((rows, len(self._columns)))

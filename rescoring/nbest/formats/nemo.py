@@ -16,11 +16,6 @@ _SCORE = rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _QUOTED = re.compile(rb'"([^"]|"")*"')
 
 
-def read_manifest(path: FilePath) -> list[list[str]]:
-    """Each utterance's reference, if it has one."""
-    return list(map(_references, _entries(path)))
-
-
 def check_table(stream: Stream) -> None:
     """Refuses a table of texts and scores that a spreadsheet or pandas has given another shape."""
     rows = [

@@ -9,6 +9,7 @@ import pytest
 import cslm as models
 import rescoring
 from rescoring.nbest import read_nbest
+from rescoring.steps.run_folder import read_run
 from tests.rescoring.commands.conftest import lines
 
 LISTS = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest test.refs=test.txt metric=wer restarts=0"
@@ -182,3 +183,20 @@ def test_a_run_of_version_1_guesses_only_what_its_dev_lists_had_no_use_for(cslm)
         found = cslm(f"rerank nbest=test.upper run={name} out=best")
         assert lines("best") == list(map(str.upper, lines(f"{name}/test.best")))
         assert ("lowercase=true" in found.err) == (name == "plain")
+
+
+def test_a_file_that_changes_its_spelling_scores_alike_in_any_window(cslm):
+    rows = [line.split(" ||| ", 1) for line in lines("test.nbest")]
+    plain = [f"{int(key) + 40 * copy} ||| {rest}" for copy in range(15) for key, rest in rows]
+    write("plain.nbest", plain)
+    respelled("plain.nbest", "upper.nbest", str.upper)
+    write("mixed.nbest", plain[: -len(rows)] + lines("upper.nbest")[-len(rows) :])
+    assert Path("mixed.nbest").stat().st_size > 2 << 17  # several windows
+    cslm("rescore nbest=plain.nbest model=model out=plain")
+    cslm("rescore nbest=mixed.nbest model=model out=mixed memory=1")
+    assert column("mixed") == pytest.approx(column("plain"), abs=1e-4)
+
+
+def test_a_run_of_version_1_keeps_its_own_models_share_of_unk():
+    run = read_run(Path(__file__).parents[2] / "release/stored/0.1.0/run")
+    assert [run.unknown_mass(path) for path in (run.models[0], Path("words.arpa"))] == ["share", "whole"]
