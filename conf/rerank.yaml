@@ -1,5 +1,6 @@
 defaults:
   - rerank_schema
+  - shared/units@_global_
   - shared/reading@_global_
   - shared/models@_global_
   - shared/common@_global_

@@ -4,7 +4,7 @@ Unknown words are the commonest reason for a model that makes things worse.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import combinations
 from typing import Any, NamedTuple, Self
 
@@ -47,6 +47,17 @@ class Matching(NamedTuple):
         """A key that is on is for the target alone, but one that is off stops the guess on both sides."""
         left_open: dict[str, Any] = dict.fromkeys(keys.switches_on)
         return cls(keys, replace(keys, **left_open))
+
+    def overridden(self, keys: Units) -> Self:
+        """With these keys in place of what was settled earlier."""
+
+        def side(units: Units, keys: Units) -> Units:
+            given = {name: value for name, value in asdict(keys).items() if value is not None}
+            given["allow_unknown"] |= units.allow_unknown
+            return replace(units, **given)
+
+        own = Matching.of_keys(keys)
+        return self._replace(target=side(self.target, own.target), source=side(self.source, own.source))
 
     def settled(
         self, text: Text, known: KnownWords, name: str, say: Say = announce, opt_out: str = ""

@@ -21,6 +21,7 @@ from cslm.matching import KnownWords, Matching
 from cslm.mixture import Mixture, em_weights
 from cslm.model import LanguageModel
 from cslm.store import read_model, write_model
+from cslm.strays import RARELY, some_words
 from cslm.text import Text
 from cslm.units import Units
 from cslm.unknown_words import unknown_log_share
@@ -47,10 +48,12 @@ def mix(
     """
     paths, compute = paths_of(model), Compute.choose(device, threads)
     _check(paths, dev_text, weights)
-    with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
+    with output_folder(out, _is_mixture) as folder:
         text = Text.join(read_texts(dev_text, dev_source, ids)) if dev_text else None
         parts = {f"model{number}": _opened(path, compute) for number, path in enumerate(paths, 1)}
         keys = _shared_units(paths, list(parts.values()), Units(**units))
+        if not keys.allow_unknown:
+            _check_cases(paths, list(parts.values()))
         known = _known_words(list(parts.values()))
         if text and known.source and not text.sources:
             raise InputError(
@@ -101,6 +104,26 @@ def _check(paths: Sequence[FilePath], dev: Files | None, weights: Sequence[float
 
 def _opened(path: FilePath, compute: Compute) -> LanguageModel:
     return read_model(Path(path), compute) if Path(path).is_dir() else LanguageModel.of(LinkedBackoff(path))
+
+
+def _check_cases(paths: Sequence[FilePath], models: Sequence[LanguageModel]) -> None:
+    """A mixture shows all its members the same words, so one in another case would know none of them."""
+    is_upper = {}
+    for path, model in zip(paths, models, strict=True):
+        sample = "".join(some_words(model.mixture.vocabulary))
+        small, capitals = sum(map(str.islower, sample)), sum(map(str.isupper, sample))
+        if 2 * (small + capitals) > len(sample):  # or its script has no case
+            is_upper[path] = small < RARELY * capitals
+    if len(set(is_upper.values())) > 1:
+        raise InputError(
+            f"{max(is_upper, key=is_upper.__getitem__)}: is in upper case, and "
+            f"{min(is_upper, key=is_upper.__getitem__)} is not; rescore with both, or give allow_unknown=true"
+        )
+
+
+def _is_mixture(folder: Path) -> bool:
+    """Mixing again is quick, but a trained model's networks would be lost."""
+    return MODEL_MANIFEST.lists_all_of(folder) and "mixed" in MODEL_MANIFEST.parsed(folder).get("notes", ())
 
 
 def _known_words(models: Sequence[LanguageModel]) -> KnownWords:

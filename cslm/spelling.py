@@ -16,7 +16,14 @@ _UNSPACED = (
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 _CHARACTER = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED}\u3000]+")
 
+_CURLY_APOSTROPHE = "\N{RIGHT SINGLE QUOTATION MARK}"
 _READ_AS_WORDS = "@#%&"  # Unicode calls them punctuation, but they are read aloud
+# What recognisers write beside the words: Whisper's <|en|>, and tags such as <sil> and [noise].
+_TAG = re.compile(
+    r"<\|[\w.]+\|>|[<\[][\w-]*"
+    r"(noise|laugh|cough|breath|music|applause|inaudible|blank|sil|spn|nsn|pad|eps)[\w-]*[>\]]",
+    re.IGNORECASE,
+)
 _CLITIC = re.compile(r"(.+?)(n't|'\w+)", re.IGNORECASE)
 
 
@@ -33,10 +40,14 @@ def is_mark(character: str) -> bool:
     return unicodedata.category(character)[0] == "P" and character not in _READ_AS_WORDS
 
 
+def is_tag(word: str) -> bool:
+    return bool(_TAG.fullmatch(word))
+
+
 def without_marks(word: str, known: Container[str]) -> list[str]:
-    """The word without the marks at its ends, or no word if it is nothing else."""
+    """The word without the marks at its ends, or no word if it is nothing else or an unknown tag."""
     plain = unescaped(word)
-    if all(map(is_mark, plain)):
+    if all(map(is_mark, plain)) or (is_tag(plain) and word not in known):
         return []
     return [word] if word in known else [_as_known(_peeled(plain, known)[1], known)]
 
@@ -45,7 +56,10 @@ def marks_apart(word: str, known: Container[str]) -> list[str]:
     """The word and the marks at its ends as words of their own, as a tokeniser would have written them."""
     if word in known:
         return [word]
+    if is_tag(word):
+        return []
     before, core, after = _peeled(unescaped(word), known)
+    core = core if core in known or not known else core.replace(_CURLY_APOSTROPHE, "'")
     pieces = [*_each_mark(before, known), *_with_clitic_apart(core, known), *_each_mark(after, known)]
     return [_as_known(piece, known) for piece in pieces if piece]
 
@@ -76,6 +90,6 @@ def _with_clitic_apart(word: str, known: Container[str]) -> list[str]:
 
 
 def _as_known(piece: str, known: Container[str]) -> str:
-    """With Moses's escapes, if that is how the model knows it."""
-    escaped = piece.translate(_ESCAPING)
-    return escaped if piece not in known and escaped in known else piece
+    """With a straight apostrophe or Moses's escapes, if that is how the model knows it."""
+    straight = piece.replace(_CURLY_APOSTROPHE, "'")
+    return next((form for form in (piece, straight, straight.translate(_ESCAPING)) if form in known), piece)

@@ -5,7 +5,7 @@ Each word is judged by itself, so its cure is the same in any batch, window or s
 
 from collections.abc import Callable, Collection, Sequence
 
-from cslm.spelling import ESCAPE, UNSPACED, characters_of, is_mark
+from cslm.spelling import ESCAPE, UNSPACED, characters_of, is_mark, is_tag
 from cslm.text import Text
 from cslm.units import SWITCHES, Units, has_subwords, with_words_split
 from cslm.vocabulary import END, Vocabulary
@@ -53,7 +53,8 @@ def fitting_switches(unknown: Sequence[str], vocabulary: Vocabulary) -> list[str
     def has_small_letter(word: str) -> bool:
         return word != word.upper()
 
-    needs_peeling = any(map(is_mark, set("".join(unknown)))) and share(_ends_in_mark) < _OFTEN
+    has_marks = any(map(is_mark, set("".join(unknown)))) or any(map(is_tag, unknown))
+    needs_peeling = has_marks and share(_ends_in_mark) < _OFTEN
     fits = {
         "lowercase": any(map(has_capital, unknown)) and share(has_capital) <= RARELY,
         "uppercase": any(map(has_small_letter, unknown)) and share(has_small_letter) <= RARELY,
@@ -79,7 +80,9 @@ def _cures(words: Sequence[str], vocabulary: Vocabulary, names: Collection[str])
         return {}
     # Clean text has words with these marks too, such as "dickens'" and, if it is tokenised, "st.".
     harmless = "'-." if "split_punctuation" in names else "'-"
-    marked = [word for word in words if any(is_mark(each) and each not in harmless for each in word)]
+    marked = [
+        word for word in words if is_tag(word) or any(is_mark(each) for each in set(word) - set(harmless))
+    ]
     others = list(set(words).difference(marked))
     cures = {}
     for group, units in (marked, Units.of(names)), (others, Units.of(set(names).difference(_PUNCTUATION))):

@@ -1,5 +1,6 @@
 """How text becomes the words that a model knows. Only scoring sees the result."""
 
+import re
 from collections.abc import Callable, Container, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -16,6 +17,7 @@ from cslm.text import Text
 from cslm.vocabulary import MARKERS, Vocabulary
 
 CONTINUES, STARTS_WORD = "@@", "\N{LOWER ONE EIGHTH BLOCK}"  # the marks of BPE and of SentencePiece
+_WORD_PIECE, _BEFORE_WORD_PIECE = re.compile(r"##\w"), re.compile(r" ##(?=\w)")  # as BERT writes them
 WORD_BY_WORD = ("lowercase", "uppercase", "unescape")  # the switches that leave each word one word
 SWITCHES = (*WORD_BY_WORD, "join_subwords", "characters", "split_punctuation", "strip_punctuation")
 
@@ -89,13 +91,17 @@ AS_WRITTEN = Units()
 
 
 def has_subwords(words: Iterable[str]) -> bool:
-    return any(word.endswith(CONTINUES) or word.startswith(STARTS_WORD) for word in words)
+    return any(
+        word.endswith(CONTINUES) or word.startswith(STARTS_WORD) or _WORD_PIECE.match(word) for word in words
+    )
 
 
 def joined_subwords(sentence: str) -> str:
     """A sentence without marks is whole already."""
     if STARTS_WORD in sentence:
         return sentence.replace(" ", "").replace(STARTS_WORD, " ").strip(" ")
+    if " ##" in sentence:
+        return _BEFORE_WORD_PIECE.sub("", sentence)
     return sentence.replace(f"{CONTINUES} ", "").removesuffix(CONTINUES)
 
 

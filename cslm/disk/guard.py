@@ -30,6 +30,7 @@ KeyedPath = tuple[str, Path]
 class _Job(NamedTuple):
     outputs: dict[Path, str]  # each one's real path, and its key and value as the user gave them
     read: dict[Path, FileState]
+    named: set[Path]  # by any key
 
 
 _job: ContextVar[_Job | None] = ContextVar("guarded job", default=None)
@@ -66,7 +67,7 @@ def guarding(paths: Iterable[KeyedPath]) -> Iterator[None]:
         if path.exists() and not any(_is_renewed(each, (key, path)) for each in inputs)
     }
     with one_line_if_out_of_memory(), recorded_decisions(), tracked_reads() as read:
-        token = _job.set(_Job(watched, read))
+        token = _job.set(_Job(watched, read, {_real(path) for _, path in paths}))
         try:
             yield
         finally:
@@ -85,11 +86,14 @@ def check_not_read(target: Path) -> None:
             )
 
 
-def check_companion(path: Path) -> None:
-    """For a file that is written beside an output, and has no key of its own."""
+def check_companion(path: Path, output: Path) -> None:
+    """For a file without a key of its own, which is written or removed together with `output`."""
     job = _job.get()
-    if job is not None and _real(path) in job.read:
-        raise InputError(f"{path}: goes beside the output, and would overwrite an input; name another output")
+    is_taken = job is not None and (_real(path) in job.read or _real(path) in job.named)
+    if is_taken or (path.exists() and not output.exists()):
+        raise InputError(
+            f"{output}: needs {path} beside it, which would overwrite that file; name another output"
+        )
 
 
 def _check_output(output: KeyedPath, inputs: list[KeyedPath]) -> None:

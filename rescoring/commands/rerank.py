@@ -9,7 +9,7 @@ from pathlib import Path
 
 import rescoring
 from cslm.errors import InputError
-from rescoring.commands.config import ModelKeys, ReadingKeys, called
+from rescoring.commands.config import ModelKeys, ReadingKeys, UnitKeys, called
 from rescoring.commands.models import load_models
 from rescoring.figures import Figures
 
@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Config(ModelKeys, ReadingKeys):
+class Config(ModelKeys, ReadingKeys, UnitKeys):
     nbest: Path
     out: Path
     weights: Path | None
@@ -66,5 +66,5 @@ def _apply_run(folder: Path, config: Config) -> Figures:
     if config.source and (run.lexicon or is_source_aware):
         ids = sentence_ids(config.nbest, reading, window_bytes(config.memory))
         source = SourceSide(read_sources(config.source, ids, run.settings.has_ids), run.lexicon)
-    ranking = run.ranking(models, source)
+    ranking = run.ranking(models, source, config.units())
     return rerank_by(ranking, selection, config.nbest, reading, config.out, config.memory)

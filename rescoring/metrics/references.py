@@ -85,7 +85,7 @@ def references_for(
     if paths is not None:
         references, path = read_references(paths, nbest.ids, has_ids), paths_of(paths)[0]
         if check_references:
-            _check_related(nbest, references, path)
+            check_related(nbest, references, path)
         if ignore_undecoded:
             return replace(references, undecoded={})
         announce_undecoded(path, list(references.undecoded), "list")
@@ -133,7 +133,7 @@ def announce_undecoded(path: FilePath, ids: Sequence[str], lacked: str) -> None:
         )
 
 
-def _check_related(nbest: NBest, references: References, path: FilePath) -> None:
+def check_related(nbest: NBest, references: References, path: FilePath) -> None:
     is_numbered = all(map(is_number, nbest.ids))  # fairseq's lists come in the order of its batches
     order = np.argsort(list(map(int, nbest.ids))) if is_numbered else np.arange(len(nbest.ids))
     hypotheses = nbest.texts.take(nbest.offsets[order])

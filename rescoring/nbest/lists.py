@@ -20,6 +20,7 @@ REPLACED_PREFIX = "OOVReplaced"
 UNKNOWN_WORDS = "UnknownWords0"
 
 WORD_PENALTY = "WordPenalty0"  # minus the number of words
+CHARACTER_PENALTY = "CharacterPenalty0"  # minus the number of characters, for text without spaces
 TUPLES_LABEL = "tuples="  # starts the field after the total
 TOOLKIT_LABEL = "toolkit="  # starts a last field, which names the format that the list first had
 TUPLE_MIDDLE = "||"  # between a tuple's source and its target
@@ -36,7 +37,7 @@ _LONGEST_ID = 1000
 DECODER_LABEL = re.compile(
     rf"(Distortion|LexicalReordering|PhrasePenalty|TranslationModel|PhraseDictionary\D*)\d+|{UNKNOWN_WORDS}|d|tm|w"
 )
-LENGTH_TERM = re.compile(r"(WordPenalty|WordCount|Words)\d*|w")  # w is old Moses's
+LENGTH_TERM = re.compile(r"(WordPenalty|WordCount|Words|CharacterPenalty)\d*|w")  # w is old Moses's
 _DENSE_NAME = re.compile(r"[^\s_|]+")
 
 
@@ -203,6 +204,9 @@ class NBest:
         lacking = [name for name in names if name not in self.names]
         if WORD_PENALTY in lacking:  # reading gave it to another list, which had no other word count
             return self._with_word_penalty().with_omitted(lacking)
+        if CHARACTER_PENALTY in lacking:
+            counted = self.with_features({CHARACTER_PENALTY: 0.0 - _character_counts(self.texts)})
+            return replace(counted, edited=self.edited).with_omitted(lacking)
         missing = {name: np.zeros(len(self)) for name in lacking if self.omits_zeros}
         for number, label in enumerate(self.sparse.names if self.sparse else ()):
             if self.sparse and (name := label.removesuffix("_")) in missing:
@@ -226,6 +230,10 @@ class NBest:
 
 def word_counts(texts: Strings) -> np.ndarray:
     return np.diff(word_spans(texts.data, texts.starts, texts.ends)[2])
+
+
+def _character_counts(texts: Strings) -> np.ndarray:
+    return np.array([len("".join(text.split())) for text in texts])
 
 
 def too_long(sentence: str) -> str:

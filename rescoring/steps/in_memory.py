@@ -16,6 +16,7 @@ from rescoring.features.language_models import UNKNOWN_STEMS, Models, listed_mod
 from rescoring.features.matching import matched
 from rescoring.features.scoring import Scoring
 from rescoring.metrics import Conventions, References, metric_named, tuning_metric
+from rescoring.metrics.references import check_related
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.sentences import SCORE, Sentence, packed
 from rescoring.tuning import Search, Tuner, Weights
@@ -77,6 +78,7 @@ def tune_strings(
     method: str = "mert",
     restarts: int = 20,
     stabilize: bool = True,
+    check_references: bool = True,
     seed: int = 0,
     threads: int | None = None,
     **switches: Any,
@@ -94,6 +96,8 @@ def tune_strings(
     _check_count(refs, "references", lists)
     nbest = _scored(lists, model, scores, sources, chosen)
     references = References.of([each] if isinstance(each, str) else each for each in refs)
+    if check_references:
+        check_related(nbest, references, "refs")
     tuner = Tuner(tuning_metric(metric, conventions, nbest, references), search)
     found = tuner.weights(nbest, references, None)
     return {name: weight + found.total * (name == SCORE) for name, (weight,) in found.dense.items()}

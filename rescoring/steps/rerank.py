@@ -17,7 +17,7 @@ from rescoring.features.posteriors import check_scale
 from rescoring.figures import Figures
 from rescoring.nbest import read_windows
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import BARRED_FORMATS, Reading
 from rescoring.speech.networks import named_lines
 from rescoring.steps.rescore import window_bytes
 from rescoring.tuning import Weights, read_weights
@@ -110,7 +110,11 @@ def write_best(
         first = 0 if toolkit in ("fairseq", "fairseq-tokens") else numbers[0]
         missing = numbers[-1] - first + 1 - len(set(numbers))
         gap = f"there is no list for {missing} of the sentences from {first} to {ids[-1]}"
-        if first == 0 and 0 < missing <= max(len(ids), _MOST_EMPTY_LINES) and len(set(numbers)) == len(ids):
+        if first == 1 and not missing and with_ids is None and toolkit in BARRED_FORMATS:
+            announce(
+                "the sentences are numbered from 1, so line 1 is sentence 1's; ids=true writes the numbers"
+            )
+        elif first == 0 and 0 < missing <= max(len(ids), _MOST_EMPTY_LINES) and len(set(numbers)) == len(ids):
             announce(f"{gap}, so each of those gets an empty line; ids=true writes ids instead")
             by_number = dict(zip(numbers, lines, strict=True))
             lines = [by_number.get(number, "") for number in range(numbers[-1] + 1)]

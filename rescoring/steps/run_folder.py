@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cslm.disk.links import Origin, follow
-from cslm.disk.manifest import MODEL_MANIFEST, Manifest
+from cslm.disk.manifest import MODEL_MANIFEST, Manifest, checksum
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.matching import KnownWords, Matching, conceivable_switches
@@ -52,9 +52,11 @@ class Run(NamedTuple):
         """Version 1 took a lone back-off model's <unk> whole, and used a folder's share."""
         return "whole" if self.version == 1 and not model.is_dir() else self.settings.unknown_mass
 
-    def ranking(self, models: Sequence[SentenceScorer], source: SourceSide | None) -> Ranking:
-        """For the windows of a file as the decoder wrote it, given the run's models opened."""
+    def ranking(self, models: Sequence[SentenceScorer], source: SourceSide | None, keys: Units) -> Ranking:
+        """For the windows of a file as the decoder wrote it, given the run's models opened. `keys` win."""
         scoring = self.settings.scoring if self.version > 1 else _as_version_1_scored(self, models)
+        matchings = {model: each.overridden(keys) for model, each in scoring.matchings.items()}
+        scoring = replace(scoring, matchings=matchings)
         with_features = WindowScorer(models, scoring, source)
         return lambda window: self.weights.scores_even_if_tied(with_features(window))
 
@@ -69,9 +71,11 @@ def finish(
     """Add the page and the manifest, and return the results. `linked` are the models that are not its own."""
     (folder / PAGE).write_text(report.html(), "utf-8", errors="replace")
     results = {part: judged.figures() for part, judged in report.parts.items()}
+    own = [name for name in OWN_MODELS if (folder / name).exists()]
     contents = {
         "models": [origin.link_from(folder) for origin in linked],
-        "own_models": [name for name in OWN_MODELS if (folder / name).exists()],
+        "own_models": own,
+        "own_sha256": {name: checksum(folder / name / MODEL_MANIFEST.name) for name in own},
         "trained_from": trained_from,
         "reading": settings.reading.record(),
         "scoring": asdict(settings.scoring),
@@ -90,6 +94,9 @@ def read_run(folder: Path) -> Run:
     with RUN_MANIFEST.opened(folder) as manifest:
         models = [follow(link, folder / RUN_MANIFEST.name) for link in manifest["models"]]
         models += [folder / name for name in manifest["own_models"]]
+        for name, expected in manifest.get("own_sha256", {}).items():
+            if checksum(folder / name / MODEL_MANIFEST.name) != expected:
+                raise RUN_MANIFEST.damaged(folder, f"{name} is not the model that it was tuned with")
         stored = manifest["scoring"]
         matchings = {
             model: Matching(Units(**target), Units(**source), cures_strays)

@@ -9,8 +9,11 @@ import numpy as np
 
 from cslm.decisions import announce
 from cslm.errors import InputError
+from cslm.matching import sample_of
+from cslm.text import Text
+from cslm.training_units import is_unsegmented
 from rescoring.metrics import Metric, References
-from rescoring.nbest.lists import NBest
+from rescoring.nbest.lists import CHARACTER_PENALTY, NBest
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.problem import Problem
 from rescoring.tuning.search import Search
@@ -34,6 +37,10 @@ class Tuner(NamedTuple):
         Where a feature was replaced, the first pass is out of reach: only its hidden penalty is kept.
         """
         first_pass = first_pass_weights(nbest)
+        # Without spaces, every hypothesis is one word, so the length to tune is that in characters.
+        if is_unsegmented(sample_of(Text.of(nbest.texts.take(nbest.offsets[:-1])))):
+            nbest = nbest.with_omitted([CHARACTER_PENALTY])
+            first_pass = replace(first_pass, dense=by_name(by_column(first_pass.dense, nbest), nbest))
         given = _as_start(init, nbest, first_pass) if init else None
         starts = [given, first_pass] if given else [first_pass]
         statistics = self.metric.statistics(nbest.texts, nbest.offsets, references)

@@ -128,6 +128,8 @@ def test_a_text_without_spaces_is_learnt_as_characters(tmp_path):
         ("We take the TRAIN, Anna.", BARE, "we take the train Anna."),
         ("the tr@@ ain &apos;s last", BARE, "the train 's last"),
         ("we, the last.", BARE + " , .", "we , the last."),
+        ("<|en|> we [noise] take <sil> the train", BARE, "we take the train"),
+        ("we don’t take the tr ##ain", BARE + " don't", "we don't take the train"),
         ("we take home'", BARE, "we take home'"),
         ("We take The Train", CASED, "We take The Train"),
     ],

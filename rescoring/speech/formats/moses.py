@@ -37,7 +37,7 @@ def write(out: FilePath, networks: Sequence[ConfusionNetwork]) -> None:
     ids, beside = [network.id for network in networks], ids_beside(out)
     is_named = not only_count(ids)
     if beside:
-        check_companion(beside)
+        check_companion(beside, Path(out))
     write_lines(out, lines_of(networks, with_ids=is_named and not beside))
     if beside and is_named:
         write_lines(beside, ids)

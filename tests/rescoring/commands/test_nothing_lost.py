@@ -33,6 +33,7 @@ def linked(cslm):
 
 def test_no_command_writes_over_what_it_reads(linked):
     Path("alias").symlink_to("a.arpa")
+    Path("new.ids").write_text("my notes\n")
     Path("moses.ini").write_text("[weight]\nAM0= 1\nLM0= 1\nWordPenalty0= 0\n")
     for line in (
         "rescore nbest=test.nbest model=mixed out=b.arpa",
@@ -43,6 +44,8 @@ def test_no_command_writes_over_what_it_reads(linked):
         "rerank nbest=test.nbest run=run out=new report=b.arpa",
         "rerank nbest=test.nbest out=new report=new",
         "rerank nbest=decode out=decode/text",
+        "confusion input=dev.txt out=new",
+        "confusion input=dev.txt out=other consensus=other.ids",
         "rerank nbest=decode/text out=decode/lm_cost",
         "tune nbest=dev.nbest refs=dev.txt init=moses.ini out=moses.ini",
         f"run model=a.arpa {LISTS} out=run report=run/weights.json",
@@ -87,6 +90,9 @@ def test_a_trained_model_goes_only_if_that_is_asked_for(cslm):
         train.replace("train.txt", "less.txt"),
     ):
         assert "overwrite=true" in cslm.refusal(line)
+    assert "holds other files" in cslm.refusal("mix model=model weights=[1] out=run/model")
+    cslm(f"train train.text=less.txt dev.text=dev.txt {cslm.tiny} out=run/model")
+    assert "not the model that it was tuned with" in cslm.refusal("rerank nbest=test.nbest run=run out=new")
     cslm(f"run model=model {LISTS} out=run overwrite=true")
     assert not Path("run/model").exists()
     cslm(f"run model=model {LISTS} features=rank out=run")  # no model is at stake

@@ -200,3 +200,42 @@ def test_a_file_that_changes_its_spelling_scores_alike_in_any_window(cslm):
 def test_a_run_of_version_1_keeps_its_own_models_share_of_unk():
     run = read_run(Path(__file__).parents[2] / "release/stored/0.1.0/run")
     assert [run.unknown_mass(path) for path in (run.models[0], Path("words.arpa"))] == ["share", "whole"]
+
+
+def test_reranks_keys_win_over_what_a_run_settled(cslm):
+    cslm(f"run model=model {LISTS} out=run")
+    write("names", ["0 ||| zorp blorp ||| Acoustic0= -1 LM0= -1 Words0= 2 ||| -1"])
+    assert "allow_unknown=true" in cslm.refusal("rerank nbest=names run=run out=best")
+    cslm("rerank nbest=names run=run out=best allow_unknown=true")
+    respelled("test.nbest", "upper.nbest", str.upper)
+    assert "lowercase" not in cslm("rerank nbest=upper.nbest run=run out=blind lowercase=false").err
+    cslm("rerank nbest=upper.nbest run=run out=best")
+    assert lines("blind") != lines("best") == list(map(str.upper, lines("run/test.best")))
+
+
+def test_text_without_spaces_has_a_length_to_tune(cslm):
+    said = ["我们今天回家吃饭", "他们明天去车站接人", "今天天气很好我们走"]
+    write("said", said * 3)
+    models.estimate("said", "lm.arpa", order=1)
+    lists = [[line[:-3], line] for line in said]  # the first pass and the model both favour the shorter
+    weights = rescoring.tune_strings(lists, said, "lm.arpa", scores=[[0, 0]] * 3, metric="cer")
+    assert "CharacterPenalty0" in weights
+    assert [
+        rescoring.rerank_strings(each, "lm.arpa", scores=[0, 0], weights=weights)[0].text for each in lists
+    ] == said
+
+
+def test_models_in_different_cases_are_not_mixed(cslm):
+    write("upper.txt", map(str.upper, lines("train.txt")))
+    models.estimate("upper.txt", "upper.arpa")
+    assert "upper.arpa: is in upper case" in cslm.refusal(
+        "mix model=[model,upper.arpa] weights=[1,1] out=new"
+    )
+
+
+def test_strings_are_not_tuned_on_other_sentences_references(cslm):
+    said = lines("dev.txt")
+    lists, shifted = [[line, f"{line} a"] for line in said], said[1:] + said[:1]
+    with pytest.raises(models.InputError, match="check_references=false"):
+        rescoring.tune_strings(lists, shifted, "model", metric="wer")
+    assert rescoring.tune_strings(lists, shifted, "model", metric="wer", check_references=False)
