@@ -28,6 +28,9 @@ _UNMISTAKABLE = re.compile(
     re.VERBOSE,
 )
 _ID_CHARACTERS = re.compile(r"[\w/\\.:#@+=~-]*[^\W_]")
+_JOINED_WORDS = re.compile(r"[a-zA-Z][a-zA-Z-]*(_[a-zA-Z-]+)+")  # alice_intro
+_LEAST_JOINED = 3  # of those, before they are ids
+_RANDOM = re.compile(r"(?=.*(\d\D*[a-zA-Z]|[a-z].*[A-Z]))[\w-]{8,}", re.ASCII)  # as YouTube's ids are
 
 
 def is_number(word: str) -> bool:
@@ -54,6 +57,11 @@ def may_be_id(word: str) -> bool:
     )
 
 
+def are_joined_words(word: str) -> bool:
+    """Such as alice_intro, but also a tagger's The_DT."""
+    return bool(_JOINED_WORDS.fullmatch(word))
+
+
 def seem_ids(words: Sequence[str]) -> bool:
     """Whether these words, one from each line, are the lines' ids, with no other file to go by."""
     distinct, enough = set(words), SHARE_OF_IDS * len(words)
@@ -62,6 +70,12 @@ def seem_ids(words: Sequence[str]) -> bool:
     if all(map(is_number, distinct)):
         return _seem_line_numbers(words)
     if sum(map(is_unmistakable, words)) >= enough:
+        return True
+    if len(set(filter(are_joined_words, distinct))) >= max(enough, _LEAST_JOINED):
+        return True
+    if len(set(map(len, distinct))) == 1 and len(set(filter(_RANDOM.fullmatch, distinct))) >= max(
+        enough, _LEAST_COUNTED
+    ):
         return True
     if sum(map(may_be_id, words)) < enough or len(distinct) < max(2, len(words) / _MOST_REPEATS):
         return False
@@ -76,6 +90,8 @@ def are_like_other_words(firsts: Sequence[str], lines: Sequence[str]) -> bool:
     """Whether the rest of the lines is spelled like their first words, as in a text of units: u12 u7 u40."""
     patterns = {_pattern(word) for word in firsts if may_be_id(word) and not word.isdecimal()}
     others = [word for line in lines for word in line.split()[1:]]
+    if 2 * sum(map(are_joined_words, firsts)) > len(firsts):
+        return sum("_" in word for word in others) > _MANY_WORDS * len(others)
     return sum(_pattern(word) in patterns for word in others) > _MANY_WORDS * len(others)
 
 

@@ -12,12 +12,16 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.sentences.fields import Role
 from cslm.sentences.file import SentenceFile
-from cslm.sentences.ids import AUDIO_SUFFIX, are_consecutive, is_number
+from cslm.sentences.ids import AUDIO_SUFFIX, are_consecutive, are_joined_words, is_number, may_be_id
+from cslm.sentences.layouts import REMEDY, is_numbered
 from cslm.sentences.named_lines import possible_ids
 from cslm.sentences.reading import read_sentences, with_ids
+from cslm.sentences.rows import SAMPLE
 from cslm.vocabulary import composed
 
 _LEAST_FOUND = 3  # of a list's numbers at the starts of lines, before that is no chance
+_LEAST_WORDS_FOUND = 10  # the same, for ids that could be words
+_TOKEN = re.compile(r"\w(?:[\w.-]*\w)?")
 
 
 def _stem(name: str) -> str:
@@ -32,6 +36,7 @@ def _unpadded(name: str) -> str:
 _SPELLINGS: dict[str, Callable[[str], str]] = {
     "": composed,
     "leading zeros": _unpadded,
+    "final colons": lambda name: composed(name).removesuffix(":"),
     "audio suffixes": lambda name: AUDIO_SUFFIX.sub("", composed(name)),
     "folders and audio suffixes": _stem,
     "case": lambda name: composed(name).casefold(),
@@ -80,7 +85,39 @@ def recognised(file: SentenceFile, ids: Sequence[str]) -> SentenceFile:
         is_named = are_found and all(map(is_number, own))
     else:
         is_named = 2 * found > len(set(ids)) or set(own) <= set(ids)
-    return with_ids(file) if is_named else file
+    if is_named:
+        return with_ids(file)
+    if is_numbered(file):
+        raise InputError(
+            f"{file.path}: its lines start with their numbers; "
+            "say ids=true if those are ids, or ids=false if they are words"
+        )
+    _check_lacks(file, ids)
+    return file
+
+
+def _check_lacks(file: SentenceFile, ids: Sequence[str]) -> None:
+    """Whatever the layout, lines that each hold another of the ids are no plain text."""
+    if all(map(is_number, ids)):
+        return
+    lines = [line for line in file.texts.take(slice(SAMPLE)) if line.strip()]
+    wanted = {max(_tokens(_stem(name)), key=len, default=""): name for name in ids}
+    found = set()
+    for tokens in map(_tokens, lines):
+        held = [token for token in tokens if token in wanted and not is_number(token)]
+        if len(set(held)) == 1 and len(tokens) > 1:  # a lone word is the sentence, even if it names its file
+            found.add(wanted[held[0]])
+    if len(found) < _LEAST_WORDS_FOUND:
+        found = {name for name in found if may_be_id(name) or are_joined_words(name)}
+    if 2 * len(found) > len(lines):
+        raise InputError(
+            f"{file.path}: its lines hold the sentences' ids, such as {min(found)}, "
+            f"in a layout that is not read; {REMEDY}"
+        )
+
+
+def _tokens(text: str) -> list[str]:
+    return [AUDIO_SUFFIX.sub("", token) for token in _TOKEN.findall(composed(text).casefold())]
 
 
 def rows_by_id(file: SentenceFile, ids: Sequence[str], may_lack: bool = False) -> list[int | None]:
@@ -125,8 +162,8 @@ def rows_for(file: SentenceFile, ids: Sequence[str]) -> list[int]:
     """The rows of a list's sentences."""
     if is_joined_by_id(file, ids):
         return [row for row in rows_by_id(file, ids) if row is not None]
-    is_numbered = all(map(is_number, ids))
-    rows = file.rows_numbered(list(map(int, ids)) if is_numbered else range(len(ids)))
+    are_numbers = all(map(is_number, ids))
+    rows = file.rows_numbered(list(map(int, ids)) if are_numbers else range(len(ids)))
     if file.ids is None:
         return rows
     names = list(file.ids)

@@ -10,13 +10,15 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.sentences.fields import Role, is_id_name, is_text_name
 from cslm.sentences.file import SentenceFile
-from cslm.sentences.ids import SHARE_OF_IDS, are_like_other_words, is_number, seem_ids
+from cslm.sentences.ids import SHARE_OF_IDS, are_like_other_words, is_number, is_unmistakable, seem_ids
+from cslm.sentences.layouts import REMEDY
 from cslm.sentences.rows import SAMPLE
 
 _FIRST_WORD = re.compile(r"\s*(\S+)", re.ASCII)
 _FIRST_FIELD = re.compile(r'\s*"?([^\s,;|"]+)', re.ASCII)
 _LAST_IN_BRACKETS = re.compile(r"(?:^|[ \t])\(([^\s()]+)\)\s*$")
-_TIMED = re.compile(r"\S+\s+\S+\s+(\S+\s+)?\d+\.\d+\s+\d+\.\d+\s")
+_TIMED = re.compile(r"\s*(\S+\s+){1,3}\d+\.\d+\s+\d+\.\d+(\s|$)")
+_LABEL = re.compile(r"(?i:speaker|spkr?)[-_]?(\d+|[A-Z]):?|-?\d+\.\d+")  # or a time, or a score
 
 
 def read_named_lines(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) -> SentenceFile | None:
@@ -38,16 +40,47 @@ def read_named_lines(lines: Strings, path: FilePath, role: Role, has_ids: bool |
     if is_kaldi and all(_TIMED.match(line) for line in sample if not line.startswith(";;")):
         raise InputError(
             f"{path}: has times before its words, as STM and CTM files do; "
-            "give each utterance one line, with its id and its words"
+            f"give each utterance one line; {REMEDY}"
         )
     is_trn = bool(lasts) and not is_kaldi and (len(set(lasts)) > 1 or len(lasts) == 1)
+    if not is_trn:
+        _check_first_words(firsts, path)
+        _check_second_words(sample[has_header:], path)
     return _split(lines, path, role, is_trn, has_header)
+
+
+def _check_first_words(firsts: list[str], path: FilePath) -> None:
+    """Refuses ids that are glued to their sentences' first words, as in utt1:the."""
+    parts = [first.partition(":") for first in firsts]
+    words = {word for name, _, word in parts if is_unmistakable(name) and len(word) > 1 and word.isalpha()}
+    if words and len({name for name, colon, _ in parts if colon}) == len(firsts) > 1:
+        raise InputError(f"{path}: has no space after its ids, as in {firsts[0][:60]}; {REMEDY}")
+
+
+def _check_second_words(sample: list[str], path: FilePath) -> None:
+    """Refuses a further column between the ids and the sentences."""
+    rows = [words for line in sample if len(words := line.split(maxsplit=2)) > 1]
+    if len(rows) < 2 or 2 * sum(len(words) > 2 for words in rows) <= len(rows):
+        return
+    seconds, rests = [words[1] for words in rows], [" ".join(words[1:]) for words in rows]
+    # An utterance's id often starts with its speaker's.
+    are_labels = all(
+        _LABEL.fullmatch(second) or is_unmistakable(second) or first.startswith((f"{second}-", f"{second}_"))
+        for first, second, *_ in rows
+    )
+    are_words = all(map(str.isalpha, seconds)) and len(set(seconds)) == len(seconds)  # yes_1 yes please
+    if are_labels and not are_words and not are_like_other_words(seconds, rests):
+        raise InputError(
+            f"{path}: has a speaker or other field after each id, such as {seconds[0][:60]}; remove it, "
+            "or put a tab after each id if it is a word, or say ids=false if each whole line is a sentence"
+        )
 
 
 def possible_ids(lines: Strings) -> list[str]:
     """What the ids would be, if these plain lines had some."""
     filled = [line for line in lines if line.strip()]
-    return _bracketed(filled) or [match[1] if (match := _FIRST_FIELD.match(line)) else "" for line in filled]
+    firsts = map(_FIRST_FIELD.match, filled)
+    return _bracketed(filled) or [match[1].removesuffix(":") if match else "" for match in firsts]
 
 
 def _bracketed(lines: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ from cslm.disk.stream import LONGEST_JSON, Stream
 from cslm.errors import InputError
 from cslm.sentences.fields import Role
 from cslm.sentences.file import SentenceFile
+from cslm.sentences.layouts import check_has_no_ids, check_is_unwrapped, read_layout
 from cslm.sentences.named_lines import read_named_lines
 from cslm.sentences.records import JSON_START, read_records
 from cslm.sentences.tables import read_table
@@ -56,11 +57,15 @@ def _parsed(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) ->
         if has_ids is not False:
             raise
         file = None
+    if file is None and has_ids is not False:
+        check_is_unwrapped(body, path)
+        file = read_layout(body, path, role, has_ids)
     file = file or read_table(body, path, role, has_ids)
     if has_ids is False:
         return replace(file, ids=None, other_ids=()) if file else SentenceFile(path, role, lines)
     file = file or read_named_lines(body, path, role, has_ids)
     if file is None:
+        check_has_no_ids(body, path)
         return SentenceFile(path, role, lines, may_have_ids=True)
     return file if has_ids and not file.has_field_names else _announced(file)
 

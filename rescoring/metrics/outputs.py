@@ -8,8 +8,9 @@ from cslm.decisions import announce, announced_on_success
 from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
 from cslm.sentences import Role, SentenceFile, read_sentences
-from cslm.sentences.ids import are_consecutive, is_number, may_be_id
+from cslm.sentences.ids import are_consecutive, are_joined_words, are_like_other_words, is_number, may_be_id
 from cslm.sentences.joining import is_joined_by_id, recognised, rows_by_id, rows_for, taken
+from cslm.sentences.layouts import is_numbered
 from cslm.sentences.named_lines import possible_ids
 from cslm.sentences.reading import with_ids
 from rescoring.metrics.references import (
@@ -21,6 +22,8 @@ from rescoring.metrics.references import (
 )
 
 _LEAST_AGREEING = 10  # lines whose first numbers agree, before they are ids whatever the numbers are
+_LEAST_MOVED = 3  # lines whose first words are those of other lines, before that is no chance
+_LEAST_DISTINCT = 50  # lines; in so many sentences, some first word recurs
 
 
 @announced_on_success()
@@ -50,6 +53,8 @@ def read_outputs(
 
 def _with_shared_ids(files: list[SentenceFile], ids: bool | None) -> list[SentenceFile]:
     """First words that did not look like ids are ids after all, if another file has the same."""
+    if ids or not all(map(is_numbered, files)):
+        files = [with_ids(file) if is_numbered(file) else file for file in files]
     named = next((file.ids for file in files if file.ids is not None), None)
     if named is None and files[0].may_have_ids and (ids or _start_with_the_same_ids(files)):
         files = [with_ids(files[0]), *files[1:]]
@@ -80,8 +85,31 @@ def _start_with_the_same_ids(files: list[SentenceFile]) -> bool:
         )
     if all(map(may_be_id, own + other)):
         return True
-    # Ids without digits show only when the files' orders differ.
-    return len(own) >= _LEAST_AGREEING and own != other and sorted(own) == sorted(other)
+    return _are_ids_without_digits(files[0], files[-1], own, other)
+
+
+def _are_ids_without_digits(
+    first: SentenceFile, last: SentenceFile, own: list[str], other: list[str]
+) -> bool:
+    """The first file's lines start with distinct words, and the last file has them all."""
+    lines = [line for file in (first, last) for line in file.texts if line.strip()]
+    moved = sum(map(str.__ne__, own, other)) if sorted(own) == sorted(other) else 0
+    if moved and len(own) >= _LEAST_AGREEING:
+        return True
+    if len(own) < 2 or 3 * sum(len(line.split()) == 1 for line in lines) > len(lines):
+        return False
+    if all(line.partition("\t")[0] == line.split()[0] for line in lines):
+        return True
+    if all(map(are_joined_words, own)):
+        return not are_like_other_words(own, lines)
+    are_set_off = all(line.split()[0].endswith(":") for line in lines)
+    are_many = len(set(other)) == len(other) >= len(own) >= _LEAST_DISTINCT
+    if (are_set_off or are_many or moved >= _LEAST_MOVED) and list(first.texts) != list(last.texts):
+        raise InputError(
+            f"{first.path}: each line starts with a word of its own, such as {own[0]}, that starts a line of "
+            f"{last.path} too; say ids=true if those are the sentences' ids, or ids=false if they are words"
+        )
+    return False
 
 
 def _check_all_named_or_none(files: list[SentenceFile]) -> None:

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import count, groupby, islice
 from typing import Any
 
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
+from cslm.sentences.ids import are_like_other_words, seem_ids
 from rescoring.nbest.formats.documents import other_keys, parsed
 from rescoring.nbest.lists import LONGEST_LIST
 from rescoring.nbest.sentences import Sentence, finite
 
 _ROWS = "NeMo's rows are 'text<TAB>score'"
 _SCORE = rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_SAMPLE = 2000  # rows
 _QUOTED = re.compile(rb'"([^"]|"")*"')
 
 
@@ -55,6 +57,7 @@ def check_table(stream: Stream) -> None:
 
 def read(stream: Stream, manifest: FilePath | None, beam_size: int | None) -> Iterator[Sentence]:
     check_table(stream)
+    _check_has_no_ids(stream)
     entries, is_quoted = _entries(manifest) if manifest else [], _quotes_every_text(stream)
     lines: Iterable[tuple[int, bytes]] = stream.lines()
     if not beam_size:
@@ -81,6 +84,21 @@ def read(stream: Stream, manifest: FilePath | None, beam_size: int | None) -> It
     if entries and total != beam_size * len(entries):
         raise _unfilled(
             stream, total, f"a beam of {beam_size} for the {len(entries)} utterances of {manifest}"
+        )
+
+
+def _check_has_no_ids(stream: Stream) -> None:
+    """An id before a space would become each hypothesis's first word."""
+    rows = stream.head.split(b"\n", _SAMPLE)[:-1]
+    texts = [text for row in rows if (text := row.rpartition(b"\t")[0].decode(errors="replace").strip())]
+    firsts = [first for first, _ in groupby(text.split()[0].removesuffix(":") for text in texts)]
+    others = [word for text in texts for word in text.split()[1:]]
+    are_spoken_digits = 2 * sum(map(str.isdecimal, others)) >= len(others)
+    if seem_ids(firsts) and not (are_spoken_digits or are_like_other_words(firsts, texts)):
+        raise stream.error(
+            None,
+            f"its first column starts with an id, such as {firsts[0][:60]!r}, but {_ROWS}; "
+            "remove the ids, as manifest= or beam_size= tells the utterances apart",
         )
 
 
