@@ -19,6 +19,8 @@ from rescoring.metrics.references import References
 from rescoring.metrics.spelling import (
     NOISE_TAG,
     WORD_PIECE,
+    whole_at_end_marks,
+    whole_from_bytes,
     whole_words,
     without_noise,
 )
@@ -29,7 +31,7 @@ _SUBWORD = re.compile(rf"[^\s@]@@(?!\S)|(?<!\S)\u2581|{WORD_PIECE.pattern}")
 _LEAST_WITH_SUBWORDS = 0.02  # of the sentences
 _KNOWN_NOISE = re.compile(
     r"nois|laugh|cough|breath|music|applau|inaudib|unintellig|smack|sneez|hesitat|blank|\+\+|<\||</?s>"
-    r"|\b(?:sil|silence|sp|spn|nsn|eps|sigh|pause|click|throat|uh|um|sos|eos|pad)\b",
+    r"|\b(?:sil|silence|sp|spn|nsn|eps|sigh|pause|click|throat|uh|um|sos|bos|eos|pad)\b",
     re.IGNORECASE,
 )
 _COMMA = re.compile("[,\u060c\u3001\uff0c]")
@@ -45,6 +47,8 @@ def settle(keys: Conventions, *pairs: tuple[Strings, References]) -> Conventions
     sides.respell(composed)
     join_subwords = _decided("join_subwords", keys.join_subwords, _subwords(sides))
     if join_subwords:
+        sides.respell(whole_from_bytes, lambda style: style.is_in_byte_pieces)
+        sides.respell(whole_at_end_marks)
         sides.respell(whole_words)
     unescape = _decided("unescape", keys.unescape, _escapes(sides))
     sides.respell(unescaped)  # in any case, or the semicolon of &quot; would look like attached punctuation
@@ -86,8 +90,12 @@ class _Sides:
             yield "references", references, hypotheses
             yield "hypotheses", hypotheses, references
 
-    def respell(self, change: Callable[[str], str]) -> None:
+    def respell(
+        self, change: Callable[[str], str], applies: Callable[[Style], bool] = lambda _: True
+    ) -> None:
         def changed(style: Style) -> Style:
+            if not applies(style):
+                return style
             return Style([text for text in map(change, style.sentences) if text.strip()])
 
         self.styles = [(changed(hypotheses), changed(references)) for hypotheses, references in self.styles]
@@ -104,7 +112,8 @@ def _decided(key: str, given: bool | None, reasons: Iterator[str]) -> bool:
 
 def _subwords(sides: _Sides) -> Iterator[str]:
     for name, style, _ in sides:
-        if style.share(_SUBWORD) >= _LEAST_WITH_SUBWORDS:
+        has_end_marks = any(whole_at_end_marks(text) != text for text in style.sentences)
+        if style.share(_SUBWORD) >= _LEAST_WITH_SUBWORDS or has_end_marks or style.is_in_byte_pieces:
             yield f"the {name} are in subword pieces, so the metrics join them into words"
 
 

@@ -1,17 +1,25 @@
 """Ways to undo what a toolkit did to a text, so that hypotheses and references are spelled alike."""
 
 import re
+from contextlib import suppress
 
 from cslm.spelling import is_mark, unescaped
 from cslm.units import joined_subwords
 
 # Whisper's <|en|>, <sil>, [door slams], {breath}, Sphinx's ++UM++ and Kaldi's !SIL; but <unk> is a word.
 NOISE_TAG = re.compile(
-    r"<\|[\w.]+\|>|(?<![a-z0-9<])(?!.unk\b)"
+    r"<\|[\w.]+\|>|</?s>|<(?:pad|eos|sos|bos|sos/eos)>|(?<![a-z0-9<])(?!.unk\b)"
     r"(?:</?[a-z][\w/.-]*>|\[ ?[a-z_][\w -]{0,40}\]|\{[a-z][\w-]*\}|\+\+[a-z_]+\+\+|!sil\b)(?![a-z0-9])",
     re.ASCII | re.IGNORECASE,
 )
 WORD_PIECE = re.compile(r"(?<=\S) ##(?=\w)")  # BERT's mark
+
+ENDS_WORD = "</w>"  # the first BPE's mark, and GPT-1's
+BYTE_SPACE = "\u0120"  # GPT-2's space, which is also a Maltese capital
+
+# GPT-2 writes each byte that Latin-1 cannot show as a letter from U+0100 on.
+_UNSHOWN_BYTES = [*range(33), *range(127, 161), 173]
+_BYTES = {256 + place: byte for place, byte in enumerate(_UNSHOWN_BYTES) if byte != 127}
 
 _ELIDED = r"[cdjlmnstv]|\w*qu|\w{0,3}ll|\w*un|quest|quant|tutt|mezz|senz|anch|d[eo]v|co[ms]|aujourd"
 # Where tokenisers cut a word: "it 's", "do n't", "l' eau", Moses's "well @-@ known", and a curly apostrophe.
@@ -35,6 +43,29 @@ def whole_words(text: str) -> str:
     """Without the marks of BPE, SentencePiece or WordPiece."""
     text = joined_subwords(" ".join(filter(None, text.split(" "))))
     return WORD_PIECE.sub("", text) if "##" in text else text
+
+
+def whole_at_end_marks(text: str) -> str:
+    """Pieces such as `do or</w>` as words. In XML, the same tag closes a <w>."""
+    if ENDS_WORD not in text or "<w" in text:
+        return text
+    return text.replace(" ", "").replace(ENDS_WORD, " ").strip(" ")
+
+
+def decoded_byte_pieces(text: str) -> str | None:
+    """The text that GPT-2's pieces spell, or None if they are no such pieces."""
+    with suppress(UnicodeError):
+        return text.replace(" ", "").translate(_BYTES).encode("latin-1").decode().strip()
+    return None
+
+
+def whole_from_bytes(text: str) -> str:
+    return decoded_byte_pieces(text) or text
+
+
+def case_folded(text: str) -> str:
+    """So that STRASSE equals its German lower case, and KAPI its Turkish one."""
+    return text.casefold().replace("\u0131", "i").replace("i\u0307", "i")
 
 
 def without_noise(text: str) -> str:

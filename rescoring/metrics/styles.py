@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 from cslm.arrays.strings import Strings
-from rescoring.metrics.spelling import SPLIT_WORD
+from rescoring.metrics.spelling import BYTE_SPACE, SPLIT_WORD, decoded_byte_pieces
 
 _SAMPLE = 3000  # sentences
 
@@ -72,6 +72,16 @@ class Style:
         """Markers and escapes keep their own case in any text."""
         plain = (re.sub(r"<\S+>|\[\S+\]|&\w+;", "", text) for text in self.sentences)
         return [text for text in plain if text.lower() != text.upper()]
+
+    @property
+    def is_in_byte_pieces(self) -> bool:
+        """Whether it is in GPT-2's pieces. Far fewer words of Maltese start with their mark."""
+        if BYTE_SPACE not in self.text:
+            return False
+        words = self.text.split()
+        marked = sum(word.startswith(BYTE_SPACE) for word in words)
+        decoded = sum(decoded_byte_pieces(text) is not None for text in self.sentences)
+        return marked > 1 and 4 * marked > len(words) and decoded > 0.9 * len(self.sentences)
 
     @property
     def is_unpunctuated(self) -> bool:

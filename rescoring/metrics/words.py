@@ -17,11 +17,15 @@ from cslm.spelling import unescaped
 from cslm.vocabulary import composed
 from rescoring.metrics.conventions import Conventions, tokenizer_named, without_punctuation
 from rescoring.metrics.spelling import (
+    case_folded,
     detokenized,
     spoken_words,
+    whole_at_end_marks,
+    whole_from_bytes,
     whole_words,
     without_noise,
 )
+from rescoring.metrics.styles import Style
 
 _WORDWISE_TOKENIZERS = ("13a", "char")  # the others may split a word differently at the end of a text
 _NO_SEPARATOR = -1
@@ -70,6 +74,8 @@ class Splitter:
     """Turns texts into units. Unlike a language model's words, these have no markers: <s> is just a word."""
 
     def __init__(self, conventions: Conventions, unit: Unit) -> None:
+        # The other units are those of BLEU, NIST and chrF, which must be lower-cased as sacrebleu does it.
+        is_for_errors = unit in (Unit.ASCII_SPACED_WORD, Unit.CHARACTER_OR_SPACE)
         if unit is Unit.CHARACTER_OR_SPACE and conventions.ignore_spaces:
             unit = Unit.CHARACTER
         self._conventions, self._unit = conventions, unit
@@ -82,12 +88,13 @@ class Splitter:
         self._text_tokenizer = None if name in _WORDWISE_TOKENIZERS else tokenizer
 
         steps: list[tuple[object, Callable[[str], str]]] = [
+            (conventions.join_subwords, whole_at_end_marks),
             (conventions.join_subwords, whole_words),
             (True, composed),
             (conventions.unescape, unescaped),
             (conventions.ignore_noise, without_noise),
             (conventions.detokenize, detokenized),
-            (conventions.ignore_case, str.lower),
+            (conventions.ignore_case, case_folded if is_for_errors else str.lower),
         ]
         self._steps = [step for applies, step in steps if applies]
         # Unless a step looks beyond one word, they all run once for each distinct word.
@@ -102,6 +109,8 @@ class Splitter:
 
     def split(self, texts: Strings, groups: np.ndarray, ids: dict[str, int]) -> Words:
         """`ids` numbers the units and gains the new ones, so that two calls can share it."""
+        if self._conventions.join_subwords and Style.of(texts).is_in_byte_pieces:
+            texts = Strings.of(map(whole_from_bytes, texts))
         if self._respells_texts:
             texts = Strings.of(map(self._respelled, texts))
         starts, ends, offsets = word_spans(texts.data, texts.starts, texts.ends)

@@ -58,6 +58,14 @@ SAME_WORDS = {
     "bpe": (replaced(BARE, "ar", "a@@ r"), BARE, "join_subwords", "subwords:joined"),
     "wordpiece": (replaced(BARE, "ar", "a ##r"), BARE, "join_subwords", "subwords:joined"),
     "sentencepiece": (["▁Sit ▁do wn , ▁Tom ."], ["Sit down, Tom."], "join_subwords", "subwords:joined"),
+    "end marks": (
+        ["we</w> sa t</w> do wn</w> here</w>"],
+        ["we sat down here"],
+        "join_subwords",
+        "subwords:joined",
+    ),
+    "bytes": (["we Ġsa t Ġin Ġthe Ġcaf Ã©"], ["we sat in the café"], "join_subwords", "subwords:joined"),
+    "glued tags": ([f"<pad>{line}</s><pad>" for line in BARE], BARE, "ignore_noise", "noise:ignored"),
     "noise": ([f"<SIL> {line} [door slams]" for line in BARE], BARE, "ignore_noise", "noise:ignored"),
     "special tokens": (
         [f"<|en|><|0.00|>{line} </s>" for line in BARE],
@@ -168,3 +176,19 @@ def test_what_one_pair_needs_is_done_for_all():
 
 def test_blank_hypotheses_decide_nothing():
     assert not scored(["", " ", ""], TOKENS)["said"]
+
+
+@pytest.mark.parametrize(
+    "line", ["Ġanni u Ġorġ marru", "Ġanni ma jafx", "<w>we</w> <w>sat</w> down", "Ġesù u Ġużeppi"]
+)
+def test_maltese_and_xml_are_no_pieces(line):
+    assert "subword" not in scored([line], [line])["said"]
+
+
+@pytest.mark.parametrize("line", ["die straße ist sehr groß", "kapı dün açık kaldı"])
+def test_the_error_rates_fold_case_fully_and_the_others_as_sacrebleu_does(line):
+    figures = scored([line.upper()], [line])
+    assert figures["wer"] == figures["cer"] == 0
+    chrf = sacrebleu.CHRF(lowercase=True).corpus_score([line.upper()], [[line]]).score
+    assert scored([line.upper()], [line], ignore_case=True)["chrf"] == pytest.approx(chrf)
+    assert scored([line.upper()], [line], ignore_case=False)["wer"] == 100
