@@ -3,7 +3,8 @@
     .venv/bin/python -m scripts.benchmark_tuning DATA [--model MODEL | --rescored DEV TEST] [--methods mert]
 
 DATA holds tanaka-ja-en/{dev,test}.en and moses-tanaka/{dev.1000best,test.1000best,moses.ini}, compressed or
-not. The time is that of the whole `cslm tune` process. A control is the same tuner without the new model.
+not. The time is that of the whole `cslm tune` process, with stabilize=false so that it searches all weights.
+A control is the same tuner without the new model.
 Intervals are 95%: "over seeds" is that of the mean, and "over sentences" is a paired bootstrap's.
 """
 
@@ -62,7 +63,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         plain = [unpacked(options.data, f"moses-tanaka/{part}.1000best", Path(scratch)) for part in _PARTS]
-        keys = [f"nbest={plain[0]}", f"refs={refs[0]}", f"init={ini}", *threads]
+        keys = [f"nbest={plain[0]}", f"refs={refs[0]}", f"init={ini}", "stabilize=false", *threads]
         _timed_tuning([*keys, "restarts=0"], Path(scratch))  # compiles the kernels
         runs = sorted(
             _timed_tuning([*keys, f"restarts={_RESTARTS}"], Path(scratch)) for _ in range(options.repeats)
