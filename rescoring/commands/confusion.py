@@ -11,7 +11,7 @@ import rescoring
 from cslm.errors import InputError
 from rescoring.commands.config import Common, HearingKeys, Paths, called
 from rescoring.commands.display import beside, print_table
-from rescoring.commands.evaluate import ComparingKeys, TranscriptKeys
+from rescoring.commands.evaluate import ComparingKeys, TranscriptKeys, comparing_keys
 from rescoring.figures import Figures
 
 _log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class Config(Common, HearingKeys, ComparingKeys, TranscriptKeys):
 def execute(config: Config) -> Figures:
     if not (config.out or config.consensus or config.refs):
         raise InputError("confusion needs out=, consensus= or refs=; see `cslm confusion --help`")
-    figures = called(rescoring.confusion, config, **config.hearing())
+    figures = called(rescoring.confusion, config, **config.hearing(), **comparing_keys(config))
     _log.info("%(sentences)d networks, with %(columns)d columns and %(entries)d entries", figures)
     if config.refs:
         with beside([config.out, config.consensus]):

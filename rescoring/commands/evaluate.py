@@ -5,6 +5,7 @@ Example: cslm evaluate hyp=test.best refs=test.en baseline=first-pass.best
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import rescoring
 from rescoring.commands.config import Common, Paths, called
@@ -40,12 +41,18 @@ class Config(Common, ComparingKeys, TranscriptKeys):
     resamples: int
 
 
+def comparing_keys(config: ComparingKeys) -> dict[str, Any]:
+    from rescoring.metrics.conventions import COMPARING_KEYS
+
+    return {key: getattr(config, key) for key in COMPARING_KEYS}
+
+
 def execute(config: Config) -> Figures:
     from rescoring.metrics import comparison_table, score_table
     from rescoring.metrics.catalogue import METRICS
     from rescoring.metrics.evaluation import SIGNATURES
 
-    figures = called(rescoring.evaluate, config)
+    figures = called(rescoring.evaluate, config, **comparing_keys(config))
     if config.baseline is None:
         print_table(*score_table(figures, figures["intervals"]))
     else:

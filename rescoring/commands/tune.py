@@ -10,7 +10,7 @@ from typing import Any
 import rescoring
 from rescoring.commands.config import Common, Paths, ReadingKeys, ReferenceKeys, called
 from rescoring.commands.display import beside, print_table
-from rescoring.commands.evaluate import ComparingKeys, TranscriptKeys
+from rescoring.commands.evaluate import ComparingKeys, TranscriptKeys, comparing_keys
 from rescoring.figures import Figures
 
 
@@ -39,7 +39,7 @@ class Config(Common, TuningKeys, TranscriptKeys, ReadingKeys, ReferenceKeys):
 def execute(config: Config) -> Figures:
     from rescoring.metrics import metric_named
 
-    figures = called(rescoring.tune, config)
+    figures = called(rescoring.tune, config, **comparing_keys(config))
     metric = metric_named(figures["metric"])
     scores = {"first pass": figures["first_pass"], "tuned": figures["tuned"]}
     with beside([config.out]):

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 from cslm.errors import InputError, check_choice
 
@@ -28,9 +29,16 @@ class Conventions:
     keeps_word_punctuation: bool = False  # so ignoring punctuation leaves "it's" different from "its"
     of_error_rates: "Conventions | None" = None  # where the field counts errors in other words than BLEU's
 
+    @classmethod
+    def of_keys(cls, keys: Mapping[str, Any]) -> Self:
+        """From a public function's keywords."""
+        if others := sorted(keys.keys() - set(COMPARING_KEYS)):
+            raise TypeError(f"there is no keyword {others[0]!r}")
+        return cls(**keys)
+
     def signature_fields(self) -> list[str]:
         """What sacrebleu's signatures have no field for."""
-        fields = {
+        applying = {
             "punct:ignored-around-words" if self.keeps_word_punctuation else "punct:ignored": (
                 self.ignore_punctuation
             ),
@@ -40,10 +48,12 @@ class Conventions:
             "noise:ignored": self.ignore_noise,
             "alternations:sclite": self.alternations,
         }
-        return [field for field, applies in fields.items() if applies]
+        return [field for field, applies in applying.items() if applies]
 
 
 EXACT = Conventions()
+_DETAILS = ("detokenize", "keeps_word_punctuation", "of_error_rates")
+COMPARING_KEYS = tuple(field.name for field in fields(Conventions) if field.name not in _DETAILS)
 
 
 def tokenizer_named(name: str) -> Callable[[str], str]:

@@ -11,6 +11,7 @@ from cslm.sentences import SentenceFile
 from cslm.text import Text
 from rescoring.figures import Figures
 from rescoring.metrics import Conventions, References
+from rescoring.metrics.conventions import COMPARING_KEYS
 from rescoring.metrics.relatedness import why_unrelated
 from rescoring.speech.error_rates import error_rates
 from rescoring.speech.formats import moses
@@ -28,23 +29,17 @@ def confusion(
     *,
     consensus: FilePath | None = None,
     refs: Files | None = None,
-    tokenize: str | None = None,
-    ignore_case: bool | None = None,
-    ignore_punctuation: bool | None = None,
-    join_subwords: bool | None = None,
-    unescape: bool | None = None,
-    ignore_noise: bool | None = None,
-    ignore_spaces: bool | None = None,
-    alternations: bool | None = None,
     ignore_undecoded: bool = False,
     check_references: bool = True,
-    **hearing: Any,
+    **lattice_and_comparing: Any,
 ) -> Figures:
     """Write Moses's confusion networks, and their `consensus`. Transcripts as `refs` give error rates.
 
-    Words are compared as in `evaluate`, under the same keys.
-    `hearing` are the keys of conf/shared/hearing.yaml, such as `least_posterior`.
+    Further keywords are those of conf/shared/hearing.yaml, such as `least_posterior`, and those under which
+    `evaluate` compares words.
     """
+    hearing = dict(lattice_and_comparing)
+    keys = Conventions.of_keys({key: hearing.pop(key) for key in COMPARING_KEYS if key in hearing})
     settings = Hearing(**hearing)
     heard = settings.read(input)
     networks: list[ConfusionNetwork] = []
@@ -74,16 +69,6 @@ def confusion(
                 f"{paths_of(refs)[0]}: {reason}; give the input's own transcripts, in its order or with its "
                 "ids, or say check_references=false to use these"
             )
-        keys = Conventions(
-            tokenize,
-            ignore_case,
-            ignore_punctuation,
-            join_subwords,
-            unescape,
-            ignore_noise,
-            ignore_spaces,
-            alternations,
-        )
         figures["error_rates"] = error_rates(
             lattices[:count], networks[:count], References.of(with_undecoded(references)), keys
         )

@@ -1,5 +1,7 @@
 """Scoring a file of hypotheses."""
 
+from typing import Any
+
 from cslm.disk.files import FilePath, Files
 from cslm.disk.guard import guarded
 from rescoring import metrics
@@ -14,33 +16,18 @@ def evaluate(
     refs: Files,
     *,
     baseline: FilePath | None = None,
-    tokenize: str | None = None,
-    ignore_case: bool | None = None,
-    ignore_punctuation: bool | None = None,
-    join_subwords: bool | None = None,
-    unescape: bool | None = None,
-    ignore_noise: bool | None = None,
-    ignore_spaces: bool | None = None,
-    alternations: bool | None = None,
     ids: bool | None = None,
     ignore_undecoded: bool = False,
     resamples: int = RESAMPLES,
     seed: int = 0,
+    **comparing: Any,
 ) -> Figures:
     """Every metric's score and interval for a file with one hypothesis a line, and its gain on a baseline.
 
-    The keywords from `tokenize` to `alternations` are told from the files where they are None.
+    `comparing` are the metrics' keys, such as `tokenize` and `ignore_case`.
+    They are told from the files unless they are given.
     """
-    keys = metrics.Conventions(
-        tokenize,
-        ignore_case,
-        ignore_punctuation,
-        join_subwords,
-        unescape,
-        ignore_noise,
-        ignore_spaces,
-        alternations,
-    )
+    keys = metrics.Conventions.of_keys(comparing)
     paths = [hyp] if baseline is None else [hyp, baseline]
     outputs, references = read_outputs(paths, refs, ids, ignore_undecoded=ignore_undecoded)
     return metrics.evaluate(

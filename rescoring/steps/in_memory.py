@@ -1,7 +1,7 @@
 """Reranking and tuning for programs that hold their hypotheses as strings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from rescoring.features.language_models import UNKNOWN_STEMS, Models, listed_mod
 from rescoring.features.matching import matched
 from rescoring.features.scoring import Scoring
 from rescoring.metrics import Conventions, References, metric_named, tuning_metric
+from rescoring.metrics.conventions import COMPARING_KEYS
 from rescoring.metrics.references import check_related
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.sentences import SCORE, Sentence, packed
@@ -87,9 +88,8 @@ def tune_strings(
 
     `switches` are those of a model's words, such as `lowercase`, and of the metrics, such as `ignore_case`.
     """
-    of_metrics = {field.name for field in fields(Conventions)}
-    conventions = Conventions(**{key: value for key, value in switches.items() if key in of_metrics})
-    only_of_metrics = of_metrics - set(SWITCHES)
+    conventions = Conventions(**{key: value for key, value in switches.items() if key in COMPARING_KEYS})
+    only_of_metrics = set(COMPARING_KEYS) - set(SWITCHES)
     chosen = Units(**{key: value for key, value in switches.items() if key not in only_of_metrics})
     search = Search(method, restarts, seed, threads, stabilize)
     metric_named(metric, conventions)  # so that a wrong name does not wait for the scoring

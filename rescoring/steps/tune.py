@@ -1,5 +1,7 @@
 """Tuning the weights of a file's features."""
 
+from typing import Any
+
 import numpy as np
 
 from cslm.disk.files import FilePath, Files, paths_of
@@ -23,14 +25,6 @@ def tune(
     method: str = "mert",
     restarts: int = 20,
     stabilize: bool = True,
-    tokenize: str | None = None,
-    ignore_case: bool | None = None,
-    ignore_punctuation: bool | None = None,
-    join_subwords: bool | None = None,
-    unescape: bool | None = None,
-    ignore_noise: bool | None = None,
-    ignore_spaces: bool | None = None,
-    alternations: bool | None = None,
     format: str | None = None,
     manifest: FilePath | None = None,
     beam_size: int | None = None,
@@ -41,22 +35,15 @@ def tune(
     ignore_undecoded: bool = False,
     seed: int = 0,
     threads: int | None = None,
+    **comparing: Any,
 ) -> Figures:
     """Write the weights under which the list's best hypotheses score best against the references.
 
     Several lists, from decoder runs over the same sentences, are pooled. `refs=None` takes the list's own.
-    `metric`, and the keywords from `tokenize` to `alternations`, are told from the data where they are None.
+    `comparing` are the metrics' keys, such as `tokenize` and `ignore_case`.
+    They and `metric` are told from the data unless they are given.
     """
-    keys = Conventions(
-        tokenize,
-        ignore_case,
-        ignore_punctuation,
-        join_subwords,
-        unescape,
-        ignore_noise,
-        ignore_spaces,
-        alternations,
-    )
+    keys = Conventions.of_keys(comparing)
     metric_named(metric, keys)  # so that a wrong name does not wait for the lists to be read
     search = tuning.Search(method, restarts, seed, threads, stabilize)
     start = None if init is None else tuning.read_weights(init)

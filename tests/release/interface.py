@@ -17,9 +17,9 @@ from cslm.units import Units
 from cslm.unknown_words import UNKNOWN_MASSES
 from rescoring.commands import COMMANDS
 from rescoring.commands.config import key_types
-from rescoring.commands.evaluate import ComparingKeys, TranscriptKeys
 from rescoring.features.names import LABELS
 from rescoring.metrics.catalogue import METRICS
+from rescoring.metrics.conventions import COMPARING_KEYS
 from rescoring.nbest import options
 from rescoring.speech import reading
 from rescoring.steps.in_memory import Ranked
@@ -38,11 +38,14 @@ CHOICES = {
     "unknown_mass": UNKNOWN_MASSES,
     "symmetrize": SYMMETRISATIONS,
 }
+UNIT_KEYS, HEARING_KEYS = ([field.name for field in fields(group)] for group in (Units, reading.Hearing))
 GATHERED = {
-    "hearing": [reading.Hearing],
-    "settings": [SystemRecipe, reading.Hearing],
-    "units": [Units],
-    "switches": [Units, ComparingKeys, TranscriptKeys],
+    "hearing": HEARING_KEYS,
+    "settings": [*(field.name for field in fields(SystemRecipe)), *HEARING_KEYS],
+    "units": UNIT_KEYS,
+    "comparing": COMPARING_KEYS,
+    "lattice_and_comparing": [*COMPARING_KEYS, *HEARING_KEYS],
+    "switches": list(dict.fromkeys([*UNIT_KEYS, *COMPARING_KEYS])),
 }
 METHODS = ("score", "word_scores", "next_words", "perplexity")
 
@@ -73,7 +76,7 @@ def _parameters(function):
     words = []
     for place, each in enumerate(inspect.signature(function).parameters.values()):
         if each.kind is each.VAR_KEYWORD:
-            words += [field.name for group in GATHERED[each.name] for field in fields(group)]
+            words += GATHERED[each.name]
         else:
             prefix = f"{place}:" * (each.kind is each.POSITIONAL_OR_KEYWORD)
             words.append(prefix + each.name + "*" * (each.default is each.empty))

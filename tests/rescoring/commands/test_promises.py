@@ -9,9 +9,13 @@ import yaml
 
 import cslm as models
 import rescoring
+from cslm.units import Units
+from rescoring.metrics.conventions import COMPARING_KEYS
 
 FUNCTIONS = [models.train, models.mix]
 FUNCTIONS += [getattr(rescoring, name) for name in rescoring.__all__ if not name.endswith("_strings")]
+COMPARING = dict.fromkeys(COMPARING_KEYS)
+GATHERED_DEFAULTS = {"units": vars(Units()), "comparing": COMPARING, "lattice_and_comparing": COMPARING}
 LISTS = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest test.refs=test.txt"
 PERPLEXITY = "sentences words unknown_words mixture.with_unknown mixture.without_unknown members"
 BITEXT = "train.source=dev.txt train.target=dev.txt dev.source=test.txt dev.refs=test.txt"
@@ -43,6 +47,7 @@ def flattened(keys, prefix=""):
 def test_each_keyword_is_a_key_of_its_command_with_the_same_default(cslm, function):
     keys = dict(flattened(yaml.safe_load(cslm(f"{function.__name__} --cfg job").out)))
     for name, each in inspect.signature(function).parameters.items():
+        assert GATHERED_DEFAULTS.get(name, {}).items() <= keys.items()
         if each.kind is each.VAR_KEYWORD or name in ("ensemble", "progress"):
             continue
         assert name in keys
