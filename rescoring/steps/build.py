@@ -23,6 +23,7 @@ from rescoring.translation.dev_sets import read_dev_set
 from rescoring.translation.recipe import KINDS, SystemRecipe
 from rescoring.translation.source import respelled_source
 from rescoring.translation.store import SYSTEM_MANIFEST, write_system, write_tuple_texts
+from rescoring.translation.system import System
 from rescoring.translation.training import Materials, train_system
 from rescoring.translation.tuning_loop import DevSet, TuningLoop
 from rescoring.tuning import Search
@@ -100,19 +101,12 @@ def build(
             kind, materials, recipe, tokenizers, opened, threads, watch
         )
         if respell:
-            dev_sets = [
-                dev._replace(
-                    source=respelled_source(dev.source, system, path, may_refuse=recipe.iterations > 0)
-                )
-                for dev, (path, _) in zip(dev_sets, dev_files, strict=True)
-            ]
+            dev_sets = _respelled(dev_sets, [source for source, _ in dev_files], system, recipe)
         keys = Conventions(ignore_case=ignore_case, ignore_punctuation=ignore_punctuation)
         target = metric_named(metric, _conventions(keys, recipe, sample, dev_sets))
         loop = TuningLoop(target, search, recipe.iterations, recipe.tuning_hypotheses)
-        figures["metric"] = target.name
-        for part, dev in zip(("dev", "second_dev"), dev_sets, strict=False):
-            system, rounds = watch.timed("tune", loop.run)(system, dev)
-            figures[part] = {"tuned": loop.best(rounds), "rounds": rounds}
+        system, rounds = watch.timed("tune", _tuned)(system, loop, dev_sets)
+        figures |= {"metric": target.name, **rounds}
         if tuples is not None:
             write_tuple_texts(tuples, folder)
         write_system(
@@ -121,13 +115,31 @@ def build(
     return figures | {"seconds": watch.seconds}
 
 
+def _respelled(
+    dev_sets: list[DevSet], paths: list[FilePath], system: System, recipe: SystemRecipe
+) -> list[DevSet]:
+    """With their sources in the system's own words. One that is never decoded is not refused."""
+    return [
+        dev._replace(source=respelled_source(dev.source, system, path, may_refuse=recipe.iterations > 0))
+        for dev, path in zip(dev_sets, paths, strict=True)
+    ]
+
+
+def _tuned(system: System, loop: TuningLoop, dev_sets: list[DevSet]) -> tuple[System, Figures]:
+    """On each dev set in turn."""
+    figures = {}
+    for part, dev in zip(("dev", "second_dev"), dev_sets, strict=False):
+        system, rounds = loop.run(system, dev)
+        figures[part] = {"tuned": loop.best(rounds), "rounds": rounds}
+    return system, figures
+
+
 def _conventions(
     keys: Conventions, recipe: SystemRecipe, sample: Strings, dev_sets: list[DevSet]
 ) -> Conventions:
     """A system writes as its target text is written, so a `sample` of that stands in for its output."""
-    keys = replace(
-        keys, ignore_noise=False, ignore_spaces=False, alternations=False
-    )  # build has no such keys
+    # build has no such keys.
+    keys = replace(keys, ignore_noise=False, ignore_spaces=False, alternations=False)
     references = [References.of(dev.references) for dev in dev_sets]
     # One tokeniser splits both sides. Without one, the references may still be raw beside tokenised output.
     is_alike = recipe.tokenize != "none" or all(
