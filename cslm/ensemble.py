@@ -86,7 +86,7 @@ class Training:
             self._start = adapted_start(self._text, self._backoff, earlier.mixture)
         words = [*self._start.vocabulary.words, *self._backoff.vocabulary.words]
         self.known_words = known = KnownWords(Vocabulary(words), self._start.source_words)
-        self.dev = Matching.of_keys(keys).settled(dev, known, "dev.text").applied(dev, known, "dev.text")
+        self.dev = Matching.of_keys(keys).read(dev, known, "dev.text")
         self._corpora = [WeightedText(self._encoded(text), weight) for text, weight in corpora]
         self._earlier_log_share = 0.0 if earlier is None else earlier.unknown_log_share
         self._recipe, self._seed, self._init = (

@@ -73,6 +73,10 @@ class Matching(NamedTuple):
             )
         return self._replace(target=target, source=source)
 
+    def read(self, text: Text, known: KnownWords, name: str, say: Say = announce) -> Text:
+        """Settle the switches for this one text, and apply them."""
+        return self.settled(text, known, name, say).applied(text, known, name, say)
+
     def applied(self, text: Text, known: KnownWords, name: str, say: Say = announce) -> Text:
         """The text as the model reads it. Open switches still cure the stray words that need them."""
         text = self.target.applied(text, known.target)

@@ -60,7 +60,7 @@ def mix(
                 "a source-aware model needs dev.source=; give the lines that dev.text translates"
             )
         if text:
-            text = Matching.of_keys(keys).settled(text, known, "dev.text").applied(text, known, "dev.text")
+            text = Matching.of_keys(keys).read(text, known, "dev.text")
         fit = text or dict(zip(parts, weights or (), strict=True))
         backward_fit = fit.right_to_left() if isinstance(fit, Text) else fit
         forward = {name: part.mixture for name, part in parts.items()}

@@ -148,8 +148,7 @@ class LanguageModel:
             Matching.of_keys(replace(self.units, allow_unknown=True)),
         )
         name = self.origin.name if self.origin else "the model"
-        known, say = self.known_words, partial(announce_once, self)
-        return keys.settled(text, known, name, say).applied(text, known, name, say)
+        return keys.read(text, self.known_words, name, partial(announce_once, self))
 
     def _with_needed_sources(self, text: Text) -> Text:
         if self.reads_source and not text.sources:

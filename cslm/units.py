@@ -17,7 +17,7 @@ from cslm.text import Text
 from cslm.vocabulary import MARKERS, Vocabulary
 
 CONTINUES, STARTS_WORD = "@@", "\N{LOWER ONE EIGHTH BLOCK}"  # the marks of BPE and of SentencePiece
-_WORD_PIECE, _BEFORE_WORD_PIECE = re.compile(r"##\w"), re.compile(r" ##(?=\w)")  # as BERT writes them
+WORD_PIECE = re.compile(r" ##(?=\w)")  # BERT's mark, with the space before it
 WORD_BY_WORD = ("lowercase", "uppercase", "unescape")  # the switches that leave each word one word
 SWITCHES = (*WORD_BY_WORD, "join_subwords", "characters", "split_punctuation", "strip_punctuation")
 
@@ -92,7 +92,8 @@ AS_WRITTEN = Units()
 
 def has_subwords(words: Iterable[str]) -> bool:
     return any(
-        word.endswith(CONTINUES) or word.startswith(STARTS_WORD) or _WORD_PIECE.match(word) for word in words
+        word.endswith(CONTINUES) or word.startswith(STARTS_WORD) or WORD_PIECE.match(f" {word}")
+        for word in words
     )
 
 
@@ -100,9 +101,7 @@ def joined_subwords(sentence: str) -> str:
     """A sentence without marks is whole already."""
     if STARTS_WORD in sentence:
         return sentence.replace(" ", "").replace(STARTS_WORD, " ").strip(" ")
-    if " ##" in sentence:
-        return _BEFORE_WORD_PIECE.sub("", sentence)
-    return sentence.replace(f"{CONTINUES} ", "").removesuffix(CONTINUES)
+    return WORD_PIECE.sub("", sentence.replace(f"{CONTINUES} ", "").removesuffix(CONTINUES))
 
 
 def with_words_split(text: Text, split: Callable[[str], list[str]]) -> Text:

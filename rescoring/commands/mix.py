@@ -37,8 +37,6 @@ def execute(config: Config) -> Figures:
     if not config.dev.text:
         return {"weights": weights}
     print()
-    dev, known = Text.join(read_texts(config.dev.text, config.dev.source, config.ids)), model.known_words
-    matching = Matching.of_keys(config.units() | model.units).settled(dev, known, "dev.text")
-    return {"weights": weights} | show_perplexity(
-        model.without_units, matching.applied(dev, known, "dev.text")
-    )
+    dev = Text.join(read_texts(config.dev.text, config.dev.source, config.ids))
+    dev = Matching.of_keys(config.units() | model.units).read(dev, model.known_words, "dev.text")
+    return {"weights": weights} | show_perplexity(model.without_units, dev)

@@ -32,8 +32,8 @@ def prepared(
 
     for path in paths:
         (model,) = load_models([path], config)
-        matching = Matching.of_keys(keys.units() | model.units).settled(text, model.known_words, str(path))
-        yield path, model.without_units, matching.applied(text, model.known_words, str(path))
+        own = Matching.of_keys(keys.units() | model.units).read(text, model.known_words, str(path))
+        yield path, model.without_units, own
 
 
 def _options(config: ModelKeys) -> dict[str, Any]:

@@ -12,13 +12,13 @@ from dataclasses import replace
 from cslm.arrays.strings import Strings
 from cslm.decisions import announce
 from cslm.spelling import ESCAPE, unescaped
+from cslm.units import WORD_PIECE
 from cslm.vocabulary import composed
 from rescoring.metrics.alternations import ALTERNATION, OPTIONAL_WORD, without_markup
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References
 from rescoring.metrics.spelling import (
     NOISE_TAG,
-    WORD_PIECE,
     whole_at_end_marks,
     whole_from_bytes,
     whole_words,

@@ -12,7 +12,6 @@ NOISE_TAG = re.compile(
     r"(?:</?[a-z][\w/.-]*>|\[ ?[a-z_][\w -]{0,40}\]|\{[a-z][\w-]*\}|\+\+[a-z_]+\+\+|!sil\b)(?![a-z0-9])",
     re.ASCII | re.IGNORECASE,
 )
-WORD_PIECE = re.compile(r"(?<=\S) ##(?=\w)")  # BERT's mark
 
 ENDS_WORD = "</w>"  # the first BPE's mark, and GPT-1's
 BYTE_SPACE = "\u0120"  # GPT-2's space, which is also a Maltese capital
@@ -41,8 +40,7 @@ _BETWEEN_WORDS = re.compile(
 
 def whole_words(text: str) -> str:
     """Without the marks of BPE, SentencePiece or WordPiece."""
-    text = joined_subwords(" ".join(filter(None, text.split(" "))))
-    return WORD_PIECE.sub("", text) if "##" in text else text
+    return joined_subwords(" ".join(filter(None, text.split(" "))))
 
 
 def whole_at_end_marks(text: str) -> str:

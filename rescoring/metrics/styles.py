@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Self
 
 from cslm.arrays.strings import Strings
+from cslm.spelling import HAN
 from rescoring.metrics.spelling import BYTE_SPACE, SPLIT_WORD, decoded_byte_pieces
 
 _SAMPLE = 3000  # sentences
 
-_HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _KANA = "\u3041-\u30ff\uff66-\uff9f"
 _SOUTHEAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese and Khmer
-_UNSPACED_RUN = re.compile(f"[{_HAN}{_KANA}{_SOUTHEAST_ASIAN}]+")
+_UNSPACED_RUN = re.compile(f"[{HAN}{_KANA}{_SOUTHEAST_ASIAN}]+")
 _LONGEST_MEAN_WORD, _LONGEST_MEAN_ALPHABETIC_WORD = 3, 8  # characters, in text that has been segmented
 
 _WIDE_MARKS = "\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f"
@@ -113,7 +113,7 @@ class Style:
 
     @property
     def is_chinese(self) -> bool:
-        return len(re.findall(f"[{_HAN}]", self.text)) > 0.9 * sum(self._unspaced_runs)
+        return len(re.findall(f"[{HAN}]", self.text)) > 0.9 * sum(self._unspaced_runs)
 
     @property
     def mean_word_length(self) -> float:

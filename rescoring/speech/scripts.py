@@ -4,11 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from cslm.spelling import UNSPACED
+from cslm.spelling import HAN, UNSPACED
 
 RUN = re.compile(f"{UNSPACED.pattern}+")
 
-_HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
+_HAN = re.compile(f"[{HAN}]")
 _LEAST_SHARE = 0.2  # of a text's letters
 _LEAST_BESIDE_HAN = 0.1  # of those letters; Chinese may quote a few kana
 _MOST_GAPS = 0.15  # for each letter: spaces between words are commoner, and those between phrases rarer
