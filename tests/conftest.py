@@ -47,6 +47,12 @@ def tiny_model(sample_corpus, tmp_path_factory):
 
 
 @pytest.fixture
+def saved(tmp_path):
+    """Makes a function that writes lines to a file, and gives its path."""
+    return lambda lines, name="refs": samples.write(tmp_path / name, lines)
+
+
+@pytest.fixture
 def ctrl_c_at(monkeypatch):
     """Makes a `progress` that interrupts training once a member has got so far, and waits to be stopped."""
     from cslm.neural import course

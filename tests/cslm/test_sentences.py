@@ -74,15 +74,6 @@ PLAIN = [
 ]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def saved(lines, name="file"):
-        (tmp_path / name).write_text("".join(f"{line}\n" for line in lines))
-        return tmp_path / name
-
-    return saved
-
-
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("role", Role)
 def test_every_form_gives_the_same_sentences_and_says_so_once(saved, form, role):
@@ -142,15 +133,15 @@ def test_the_role_chooses_among_named_fields(saved):
     [
         (rows("{}\t{}\tun hibou chante"), "columns 2 and 3 could each be the reference; .*ids=false"),
         (rows("{}\t{}\tun hibou", "id\ten\tfr"), "'en' and 'fr' could each be the reference"),
-        (rows("{1},{0}", "text,id"), "file:3: has 3 fields, but the header has 2"),
-        (["id,text", 'a,"an owl', "b,a lark"], "file:2: is no row of a table"),
-        ([*FORMS["jsonl"], '{"id": "x", "text": "cut sh'], "file:4: is not JSON"),
-        ([*FORMS["jsonl"], '{"id": "x"}'], "file:4: has no 'text'"),
-        (["{'id': 'a', 'text': 'an owl'}"], "file:1: is not JSON"),
+        (rows("{1},{0}", "text,id"), "refs:3: has 3 fields, but the header has 2"),
+        (["id,text", 'a,"an owl', "b,a lark"], "refs:2: is no row of a table"),
+        ([*FORMS["jsonl"], '{"id": "x", "text": "cut sh'], "refs:4: is not JSON"),
+        ([*FORMS["jsonl"], '{"id": "x"}'], "refs:4: has no 'text'"),
+        (["{'id': 'a', 'text': 'an owl'}"], "refs:1: is not JSON"),
         (['{"audio_filepath": "a.wav", "duration": 2}'], "none of its fields"),
-        ([*rows("{1} ({0})") * 2, "an owl"], "file:7: does not end in its"),
+        ([*rows("{1} ({0})") * 2, "an owl"], "refs:7: does not end in its"),
         (rows("{} 1 spk 0.00 1.50 {}"), "as STM and CTM files do"),
-        (["owl " * 300_000], "file:1: is longer than 1 MB"),
+        (["owl " * 300_000], "refs:1: is longer than 1 MB"),
     ],
 )
 def test_what_is_ambiguous_or_broken_is_refused(saved, lines, message):

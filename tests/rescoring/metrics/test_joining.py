@@ -14,15 +14,6 @@ IDS, TEXTS = ["take1", "take2", "take3"], ["an owl sang", "rain fell hard", "the
 OTHERS = ["the owl sang", "rain fell heavily", "a ship left the port"]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def saved(lines, name="refs"):
-        (tmp_path / name).write_text("".join(f"{line}\n" for line in lines))
-        return tmp_path / name
-
-    return saved
-
-
 def rows(pattern, ids=IDS):
     return [pattern.format(*fields) for fields in zip(ids, TEXTS, OTHERS, strict=True)]
 

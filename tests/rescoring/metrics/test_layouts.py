@@ -19,15 +19,6 @@ IDS, NUMBERS = [f"utt{row:02}" for row in range(12)], list(map(str, range(12)))
 NAMES = ["ann", "bob", "cyd", "dee"]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def saved(lines, name="refs"):
-        (tmp_path / name).write_text("".join(f"{line}\n" for line in lines))
-        return tmp_path / name
-
-    return saved
-
-
 def rows(pattern, ids=IDS):
     pairs = enumerate(zip(ids, TEXTS, strict=False), 1)
     return [pattern.format(id=name, text=text, n=number) for number, (name, text) in pairs]
