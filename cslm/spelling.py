@@ -8,7 +8,8 @@ _ESCAPES = {"amp": "&", "#124": "|", "lt": "<", "gt": ">", "apos": "'", "quot": 
 _ESCAPING = {ord(character): f"&{name};" for name, character in _ESCAPES.items()}
 ESCAPE = re.compile(f"&({'|'.join(_ESCAPES)});")
 
-HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # the ranges of Chinese characters, for a pattern
+# The ranges of Chinese characters, for use in a pattern.
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 # Thai and Lao, Tibetan, Burmese, Khmer, CJK marks and kana, Han, and half-width kana.
 _UNSPACED = (
     f"\u0e00-\u0eff\u0f00-\u0fff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u31f0-\u31ff{HAN}\uff61-\uff9f"
