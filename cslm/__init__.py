@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any
 from cslm.errors import InputError
 
 if TYPE_CHECKING:
-    from cslm.estimating import estimate
-    from cslm.loading import load
-    from cslm.mixing import mix
-    from cslm.recipe import Recipe
-    from cslm.training import train
+    from cslm.jobs.estimate import estimate
+    from cslm.jobs.mix import mix
+    from cslm.jobs.train import train
+    from cslm.scorers.loading import load
+    from cslm.training.recipe import Recipe
 
 __all__ = ["InputError", "Recipe", "estimate", "load", "mix", "train"]
 
 # Importing Lightning takes seconds.
 _LAZY = {
-    "Recipe": "recipe",
-    "estimate": "estimating",
-    "load": "loading",
-    "mix": "mixing",
-    "train": "training",
+    "Recipe": "training.recipe",
+    "estimate": "jobs.estimate",
+    "load": "scorers.loading",
+    "mix": "jobs.mix",
+    "train": "jobs.train",
 }
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from cslm.disk.links import Origin
-from cslm.matching import KnownWords
-from cslm.ngrams import NGrams
-from cslm.text import Text
-from cslm.units import Units
-from cslm.vocabulary import Vocabulary
+from cslm.text.matching import KnownWords
+from cslm.text.ngrams import NGrams
+from cslm.text.sentences import Text
+from cslm.text.units import Units
+from cslm.text.vocabulary import Vocabulary
 
 
 class WordModel(Protocol):

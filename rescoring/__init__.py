@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rescoring.steps.build import build
-    from rescoring.steps.confusion import confusion
-    from rescoring.steps.evaluate import evaluate
-    from rescoring.steps.in_memory import rerank_strings, tune_strings
-    from rescoring.steps.rerank import rerank
-    from rescoring.steps.rescore import rescore
-    from rescoring.steps.restore import punctuate, recase
-    from rescoring.steps.translate import translate
-    from rescoring.steps.tune import tune
-    from rescoring.steps.web_model import web_model
+    from rescoring.jobs.build import build
+    from rescoring.jobs.confusion import confusion
+    from rescoring.jobs.evaluate import evaluate
+    from rescoring.jobs.rerank import rerank
+    from rescoring.jobs.rescore import rescore
+    from rescoring.jobs.restore import punctuate, recase
+    from rescoring.jobs.strings import rerank_strings, tune_strings
+    from rescoring.jobs.translate import translate
+    from rescoring.jobs.tune import tune
+    from rescoring.jobs.web_model import web_model
 
 __all__ = [
     "build",
@@ -33,12 +33,12 @@ __all__ = [
 _MODULES = {
     "punctuate": "restore",
     "recase": "restore",
-    "rerank_strings": "in_memory",
-    "tune_strings": "in_memory",
+    "rerank_strings": "strings",
+    "tune_strings": "strings",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'rescoring' has no attribute {name!r}")
-    return getattr(import_module(f"rescoring.steps.{_MODULES.get(name, name)}"), name)  # late, for quick help
+    return getattr(import_module(f"rescoring.jobs.{_MODULES.get(name, name)}"), name)  # late, for quick help

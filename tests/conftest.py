@@ -55,10 +55,10 @@ def saved(tmp_path):
 @pytest.fixture
 def ctrl_c_at(monkeypatch):
     """Makes a `progress` that interrupts training once a member has got so far, and waits to be stopped."""
-    from cslm.neural import course
+    from cslm.training import trainer
 
-    fit, stops = course.fit, []
-    monkeypatch.setattr(course, "fit", lambda *arguments: (stops.append(arguments[-1]), fit(*arguments)))
+    fit, stops = trainer.fit, []
+    monkeypatch.setattr(trainer, "fit", lambda *arguments: (stops.append(arguments[-1]), fit(*arguments)))
 
     def interrupting(member, share):
         def progress(name, done, status):

@@ -4,7 +4,6 @@ import numpy as np
 
 from cslm.arrays.spans import distinct_spans, offsets_of
 from cslm.arrays.strings import Strings
-from cslm.text import Text
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -21,29 +20,6 @@ def row_numbers(offsets: np.ndarray) -> np.ndarray:
 def places_in_rows(offsets: np.ndarray) -> np.ndarray:
     """How many items of its row come before each item."""
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
-
-
-def spans_of(text: Text, starts: np.ndarray, lengths: np.ndarray) -> Text:
-    """Runs of the text's tokens, each as a sentence."""
-    return Text(text.vocabulary, text.tokens[ranges(starts, lengths)], offsets_of(lengths))
-
-
-def sentences_of(text: Text, rows: np.ndarray) -> Text:
-    starts = text.offsets[rows]
-    return spans_of(text, starts, text.offsets[rows + 1] - starts)
-
-
-def distinct_sentences(text: Text) -> tuple[Text, np.ndarray]:
-    """Each sentence once, in order of appearance, and where each original is among them."""
-    firsts, numbers = distinct_spans(text.tokens, text.offsets[:-1], text.offsets[1:])
-    return sentences_of(text, firsts), numbers
-
-
-def spelled(text: Text) -> Strings:
-    """Each sentence's words, with a space between each two."""
-    words = Strings.of(f"{word} " for word in text.vocabulary.words)
-    lines = joined(words.take(text.tokens), text.offsets)
-    return Strings(lines.data, lines.starts, lines.ends - (text.lengths > 0))
 
 
 def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

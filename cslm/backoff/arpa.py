@@ -9,10 +9,10 @@ import numpy as np
 from cslm.arrays.strings import Strings
 from cslm.backoff.arpa_text import LOG10_ZERO, ArpaText, Entries, Section, quoted
 from cslm.backoff.table import BackoffTable, Level
-from cslm.decisions import announce
 from cslm.disk.files import FilePath, read_blocks
 from cslm.disk.outputs import output_file
-from cslm.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
+from cslm.runtime.decisions import announce
+from cslm.text.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
 
 LN_10 = math.log(10)
 _LOG10_MISSING_UNKNOWN = -100.0  # as in KenLM

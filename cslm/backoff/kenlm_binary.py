@@ -12,8 +12,8 @@ import numpy as np
 
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.ngrams import NGrams
-from cslm.vocabulary import START, Vocabulary
+from cslm.text.ngrams import NGrams
+from cslm.text.vocabulary import START, Vocabulary
 
 MAGIC = b"mmap lm http://kheafield.com/code"
 # The order, whether there is a word list, and the count of 1-grams, as in KenLM's lm/binary_format.cc.

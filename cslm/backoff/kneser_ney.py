@@ -12,9 +12,9 @@ import numpy as np
 
 from cslm.backoff.table import BackoffTable, Level
 from cslm.errors import InputError
-from cslm.ngrams import padded
-from cslm.text import Text
-from cslm.vocabulary import END
+from cslm.text.ngrams import padded
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import END
 
 # For counts of 0, 1, 2 and more: lmplz's --discount_fallback.
 FIXED_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])

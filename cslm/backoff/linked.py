@@ -6,7 +6,7 @@ from cslm.backoff import BackoffTable, read_backoff
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin, check_linkable
 from cslm.interfaces import WordModel
-from cslm.ngrams import NGrams
+from cslm.text.ngrams import NGrams
 
 
 class LinkedBackoff:

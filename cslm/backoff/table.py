@@ -9,8 +9,8 @@ import numpy as np
 from cslm.arrays.spans import offsets_of
 from cslm.backoff.trie import ROOT, Trie, context_states, distributions, link, word_log_probs
 from cslm.errors import InputError
-from cslm.ngrams import NGrams
-from cslm.vocabulary import START, Vocabulary
+from cslm.text.ngrams import NGrams
+from cslm.text.vocabulary import START, Vocabulary
 
 _STORED_TYPES = {
     "counts": np.int64,

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.jit import helper, kernel
-from cslm.vocabulary import START
+from cslm.text.vocabulary import START
 
 ROOT = 0
 _ABSENT = -1

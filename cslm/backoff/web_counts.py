@@ -16,9 +16,9 @@ from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.disk.stream import LONGEST_LINE, Stream
 from cslm.errors import InputError
-from cslm.ngrams import padded
-from cslm.text import Text
-from cslm.vocabulary import END, START, UNKNOWN, Vocabulary
+from cslm.text.ngrams import padded
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 SEPARATOR = "..."
 

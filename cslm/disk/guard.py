@@ -14,11 +14,11 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, TypeVar, get_args
 
-from cslm.decisions import recorded_decisions
 from cslm.disk.files import read_blocks
 from cslm.disk.links import linked_paths
 from cslm.disk.reads import FileState, tracked_reads
 from cslm.errors import InputError, one_line_if_out_of_memory
+from cslm.runtime.decisions import recorded_decisions
 
 OUTPUT_KEYS = ("out", "report", "summary", "consensus", "corpus")
 

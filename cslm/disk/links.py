@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cslm.causal.names import is_causal, is_hub_name, scoring_files
 from cslm.disk.files import FilePath
 from cslm.disk.manifest import MODEL_MANIFEST, checksum
+from cslm.disk.pretrained_files import is_causal, is_hub_name, scoring_files
 from cslm.disk.reads import FileState
 from cslm.errors import InputError
 

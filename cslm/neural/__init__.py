@@ -1,1 +1,1 @@
-"""Continuous-space language models: the network, its fast inference, and its training."""
+"""What a continuous-space network is, and how one scores on the CPU and on CUDA."""

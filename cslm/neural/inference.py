@@ -8,16 +8,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cslm.compute import Compute
-from cslm.gpu.ngrams import DeviceNGrams
 from cslm.neural.network import Network, ranks_of
 from cslm.neural.output import TiledOutputLayer
 from cslm.neural.register_softmax import SUITS_THIS_CPU, RegisterSoftmax
 from cslm.neural.softmax import CPU_TILING, GPU_TILING, TiledSoftmax
 from cslm.neural.source import SourceBatch
-from cslm.ngrams import NGrams
-from cslm.text import Sources
-from cslm.vocabulary import Vocabulary
+from cslm.runtime.compute import Compute
+from cslm.text.device_ngrams import DeviceNGrams
+from cslm.text.ngrams import NGrams
+from cslm.text.sentences import Sources
+from cslm.text.vocabulary import Vocabulary
 
 _CPU_BLOCKS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 32, 2048, 8192  # many fill the cores; large ones save calls
 _LARGEST_FOLDED_TABLE = 1 << 25  # numbers
@@ -132,7 +132,7 @@ class NetworkModel:
     def _output(self) -> TiledOutputLayer:
         layer, dtype = self.network.output_layer(), self.compute.scoring_type
         if self.compute.fused:
-            from cslm.gpu.fused import FusedSoftmax  # Triton is optional
+            from cslm.neural.fused import FusedSoftmax
 
             return TiledOutputLayer(layer, partial(FusedSoftmax, dtype=dtype))
         if (

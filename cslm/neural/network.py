@@ -11,7 +11,7 @@ from cslm.neural.activations import activated
 from cslm.neural.output import OutputLayer
 from cslm.neural.softmax import Softmax
 from cslm.neural.source import SourceBatch, SourceReader
-from cslm.vocabulary import END
+from cslm.text.vocabulary import END
 
 Dropout = Callable[[Tensor], Tensor]
 

@@ -11,11 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cslm.arrays.ragged import places_in_rows, ranges, row_numbers, sentences_of
+from cslm.arrays.ragged import places_in_rows, ranges, row_numbers
 from cslm.arrays.spans import offsets_of
 from cslm.neural.activations import activated
-from cslm.text import Sources
-from cslm.vocabulary import END
+from cslm.text.selections import sentences_of
+from cslm.text.sentences import Sources
+from cslm.text.vocabulary import END
 
 _POSITIONS = 48  # from either end; words further in share the last
 _SEATS = 12  # contexts of one sentence that attend together

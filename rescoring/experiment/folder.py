@@ -5,9 +5,9 @@ from pathlib import Path
 
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
+from cslm.runtime.figures import Figures
 from rescoring.experiment.stages import in_turn, read_record
 from rescoring.experiment.tables import as_html, as_text
-from rescoring.figures import Figures
 
 MARK, PAGE, TEXT = "experiment.json", "report.html", "tables.txt"
 FORMAT, VERSION = "cslm-experiment", 1

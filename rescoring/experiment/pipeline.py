@@ -9,27 +9,30 @@ from typing import Any
 
 import rescoring
 from cslm.arrays.strings import Strings
-from cslm.bitexts import paired_lines
 from cslm.disk.files import FilePath
 from cslm.disk.outputs import output_folder, write_lines
 from cslm.errors import InputError
-from cslm.model import LanguageModel
-from cslm.recipe import Recipe
-from cslm.sentences.joining import read_sources
-from cslm.text import Text
-from cslm.vocabulary import UNKNOWN
+from cslm.mixture.model import LanguageModel
+from cslm.runtime.figures import Figures
+from cslm.text.bitexts import paired_lines
+from cslm.text.files.joining import read_sources
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import UNKNOWN
+from cslm.training.recipe import Recipe
 from rescoring.experiment.corpora import PARTS, Corpus, PartFiles
 from rescoring.experiment.stages import Stages, contents
 from rescoring.features.chosen import SourceSide
 from rescoring.features.scoring import Scoring
-from rescoring.figures import Figures
-from rescoring.metrics import Conventions, Metric, metric_named
+from rescoring.metrics.catalogue import metric_named
+from rescoring.metrics.conventions import Conventions
+from rescoring.metrics.metric import Metric
 from rescoring.report.page import ModelInfo, Report
-from rescoring.steps import run_folder
-from rescoring.steps.compare import Comparison, ListFiles
+from rescoring.reranking import run_folder
+from rescoring.reranking.comparison import Comparison, ListFiles
 from rescoring.translation.recipe import SystemRecipe
 from rescoring.translation.tokens import Tokenizer
-from rescoring.tuning import Search, Tuner
+from rescoring.tuning.search import Search
+from rescoring.tuning.tuner import Tuner
 
 PAPER_METRICS = ("bleu", "nist", "mwer", "mper")
 

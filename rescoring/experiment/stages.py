@@ -11,7 +11,7 @@ from typing import Any
 from cslm.disk.locks import locked
 from cslm.disk.manifest import checksum
 from cslm.disk.outputs import write_lines
-from rescoring.figures import Figures
+from cslm.runtime.figures import Figures
 
 _RECORDS = "stages"
 _SECONDS_BETWEEN_TRIES = 0.2

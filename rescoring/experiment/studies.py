@@ -9,12 +9,12 @@ import cslm
 import rescoring
 from cslm.arrays.strings import Strings
 from cslm.disk.outputs import write_lines
-from cslm.text import Text
-from rescoring.experiment.bench import SOURCE, TARGET, Bench, Output
-from rescoring.figures import Figures
+from cslm.runtime.figures import Figures
+from cslm.text.sentences import Text
+from rescoring.experiment.study_runner import SOURCE, TARGET, Output, StudyRunner
+from rescoring.jobs.confusion import confusion
 from rescoring.metrics.conventions import without_punctuation
 from rescoring.speech.casing import capitalised
-from rescoring.steps.confusion import confusion
 
 _AS_SPLIT: Figures = {"tokenize": "none", "respell": False}  # the studies have split their texts already
 _HELD_OUT = ("dev", "test")
@@ -22,7 +22,7 @@ _WEB_ORDER, _LEAST_WEB_COUNT = 5, 40
 _POOLED = ["grow-diag-final-and", "union", "intersection"]
 
 
-def lattices(bench: Bench) -> Figures:
+def lattices(bench: StudyRunner) -> Figures:
     """Tables 8 and 13. The oracle path stands in for the transcript."""
     corpus = bench.plan.corpus
     heard = {part: corpus.held_out(part, corpus.lattices) for part in _HELD_OUT}
@@ -45,7 +45,7 @@ def lattices(bench: Bench) -> Figures:
     return {"Word errors against the oracle path, in %": rates, "Translating what was heard": scores}
 
 
-def punctuation(bench: Bench) -> Figures:
+def punctuation(bench: StudyRunner) -> Figures:
     """Tables 10 and 11. The source loses its case and marks, as a recogniser's would."""
     inputs: dict[str, dict[str, Path]] = {}
     for part in _HELD_OUT:
@@ -90,7 +90,7 @@ def punctuation(bench: Bench) -> Figures:
     }
 
 
-def resources(bench: Bench) -> Figures:
+def resources(bench: StudyRunner) -> Figures:
     """Table 4, with each change made alone. The baseline keeps case throughout."""
     corpus, sides = bench.plan.corpus, {"source": bench.source("train"), "target": bench.targets("train")[0]}
     halves = {
@@ -124,7 +124,7 @@ def resources(bench: Bench) -> Figures:
     return {"More resources; case counts": bench.compared(outputs, baselines, ignore_case=False)}
 
 
-def run_study(bench: Bench) -> Figures:
+def run_study(bench: StudyRunner) -> Figures:
     corpus, study = bench.plan.corpus, {each.__name__: each for each in (lattices, punctuation, resources)}
     return {
         "corpus": corpus.name,
@@ -144,7 +144,7 @@ def write_counts(texts: Sequence[Path], out: Path) -> None:
     write_lines(out, (f"{ngram}\t{_LEAST_WEB_COUNT * counts[ngram]}" for ngram in sorted(counts)))
 
 
-def _rescored(bench: Bench, system: Path, inputs: dict[str, dict[str, Path]]) -> dict[str, Output]:
+def _rescored(bench: StudyRunner, system: Path, inputs: dict[str, dict[str, Path]]) -> dict[str, Output]:
     """With the paper's seven features, and as a control without them. Model 1 reads the best marks."""
     plan, lists = bench.plan, {}
     bitext: Figures = {

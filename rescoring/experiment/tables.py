@@ -8,12 +8,13 @@ from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree.ElementTree import Element
 
+from cslm.runtime.figures import Figures
 from rescoring.experiment.corpora import PARTS
-from rescoring.figures import Figures, aligned
-from rescoring.metrics import Difference
 from rescoring.metrics.catalogue import METRICS
+from rescoring.metrics.significance import Difference
 from rescoring.metrics.tables import comparison_table, score_table
 from rescoring.report.markup import definitions, document, table, tag
+from rescoring.report.plain import aligned
 from rescoring.report.results import (
     CHEATING,
     CONTROL,

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from cslm.arrays.ragged import row_numbers, sentences_of
+from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import cut_by_budget, distinct_spans, offsets_of
-from cslm.text import Text
-from cslm.units import AS_WRITTEN, Units
-from cslm.vocabulary import Vocabulary
+from cslm.text.selections import sentences_of
+from cslm.text.sentences import Text
+from cslm.text.units import AS_WRITTEN, Units
+from cslm.text.vocabulary import Vocabulary
 from rescoring.features.list_ngrams import ListNGrams, distinct_pairs, list_ngrams
 from rescoring.nbest.lists import NBest
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from cslm.backoff.kneser_ney import estimate
-from cslm.model import LanguageModel
-from cslm.text import Text
-from cslm.training_units import is_unsegmented
+from cslm.mixture.model import LanguageModel
+from cslm.text.sentences import Text
+from cslm.text.training_units import is_unsegmented
 from rescoring.features.language_models import with_language_models
 from rescoring.features.matching import matched
 from rescoring.features.scoring import Scoring
-from rescoring.metrics import References
+from rescoring.metrics.references import References
 from rescoring.nbest.lists import NBest
 
 _ORDER = 4

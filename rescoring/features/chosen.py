@@ -7,8 +7,8 @@ import numpy as np
 
 from cslm.arrays.ragged import row_numbers
 from cslm.interfaces import SentenceScorer
-from cslm.matching import KnownWords
-from cslm.text import Text
+from cslm.text.matching import KnownWords
+from cslm.text.sentences import Text
 from rescoring.features import consensus, model1
 from rescoring.features.candidates import Candidates, candidate_batches
 from rescoring.features.language_models import with_language_models

@@ -8,15 +8,15 @@ from os import PathLike
 import numpy as np
 
 from cslm.arrays.ragged import row_numbers
-from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
-from cslm.loading import load
-from cslm.matching import Say
-from cslm.model import LanguageModel
-from cslm.text import Text
-from cslm.vocabulary import END
+from cslm.mixture.model import LanguageModel
+from cslm.runtime.decisions import announce
+from cslm.scorers.loading import load
+from cslm.text.matching import Say
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import END
 from rescoring.features.names import unused_labels
 from rescoring.features.scoring import Scoring
 from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
@@ -36,7 +36,7 @@ def with_language_models(
     say: Say = announce,
 ) -> NBest:
     """Add `CSLM0`, `OOV0` and so on, numbered after any that the list has. `sources` are by sentence id."""
-    scoring.check(nbest, rivals(models))
+    scoring.check(nbest, count_target_models(models))
     if not models:
         return nbest
     labels = {stem: unused_labels(stem, nbest) for pair in UNKNOWN_STEMS.items() for stem in pair}
@@ -71,7 +71,7 @@ def listed_models(given: Models) -> list[SentenceScorer]:
     return models
 
 
-def rivals(models: Sequence[SentenceScorer]) -> int:
+def count_target_models(models: Sequence[SentenceScorer]) -> int:
     """How many could claim a replaced feature's place: the first, and any other that reads no source."""
     return len(models[:1]) + sum(not model.reads_source for model in models[1:])
 

@@ -7,7 +7,7 @@ import numpy as np
 from cslm.arrays.jit import kernel
 from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import distinct_spans
-from cslm.text import Text
+from cslm.text.sentences import Text
 
 ORDER = 4
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cslm.decisions import announce
 from cslm.interfaces import SentenceScorer
-from cslm.matching import SAMPLED_SENTENCES, Say
-from cslm.text import Text
+from cslm.runtime.decisions import announce
+from cslm.text.matching import SAMPLED_SENTENCES, Say
+from cslm.text.sentences import Text
 from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.language_models import TUPLE_STEM, name_of, stem_of
 from rescoring.features.scoring import MODEL1, Scoring

@@ -10,7 +10,7 @@ import numpy as np
 from cslm.arrays.jit import kernel
 from cslm.arrays.ragged import ranges, row_numbers
 from cslm.arrays.spans import offsets_of
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.features.candidates import Candidates
 from rescoring.features.list_ngrams import distinct_pairs
 from rescoring.lexicon import Lexicon

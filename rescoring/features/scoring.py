@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cslm.errors import InputError
-from cslm.matching import Matching
-from cslm.units import AS_WRITTEN, Units
+from cslm.text.matching import Matching
+from cslm.text.units import AS_WRITTEN, Units
 from rescoring.features.names import NEED_LEXICON, feature_names
 from rescoring.features.posteriors import check_scale
 from rescoring.nbest.lists import NBest

@@ -9,8 +9,8 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Bitext, Lexicon, train_model1
-from rescoring.nbest import read_windows
 from rescoring.nbest.options import Reading
+from rescoring.nbest.reading import read_windows
 
 _log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from cslm.arrays.ragged import sentences_of
-from cslm.bitexts import paired_files, paired_lines, read_pairs
 from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
-from cslm.text import Text
+from cslm.text.bitexts import paired_files, paired_lines, read_pairs
+from cslm.text.selections import sentences_of
+from cslm.text.sentences import Text
 
 LONGEST = 200  # words on one side; a pair costs the product of its lengths
 

@@ -11,7 +11,7 @@ import numpy as np
 from cslm.arrays.jit import helper, kernel
 from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import offsets_of
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.lexicon.bitext import Bitext
 from rescoring.lexicon.table import Lexicon, TranslationTable, with_null
 

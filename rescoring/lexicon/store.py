@@ -7,7 +7,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from cslm.errors import InputError
-from cslm.vocabulary import Vocabulary
+from cslm.text.vocabulary import Vocabulary
 from rescoring.lexicon.table import Lexicon, TranslationTable
 
 _TYPES = (np.int64, np.int32, np.float32)

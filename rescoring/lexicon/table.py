@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.jit import kernel
-from cslm.text import Text
-from cslm.vocabulary import START, Vocabulary
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import START, Vocabulary
 
 NULL = START  # the empty word, which explains words that translate nothing; no sentence holds this id
 FLOOR = 1e-7  # also of pairs never seen together, so that no sentence is impossible

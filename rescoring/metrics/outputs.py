@@ -4,15 +4,15 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from cslm.arrays.strings import Strings
-from cslm.decisions import announce, announced_on_success
 from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
-from cslm.sentences import Role, SentenceFile, read_sentences
-from cslm.sentences.ids import are_consecutive, are_joined_words, are_like_other_words, is_number, may_be_id
-from cslm.sentences.joining import is_joined_by_id, recognised, rows_by_id, rows_for, taken
-from cslm.sentences.layouts import is_numbered
-from cslm.sentences.named_lines import possible_ids
-from cslm.sentences.reading import with_ids
+from cslm.runtime.decisions import announce, announced_on_success
+from cslm.text.files import Role, SentenceFile, read_sentences
+from cslm.text.files.ids import are_consecutive, are_joined_words, are_like_other_words, is_number, may_be_id
+from cslm.text.files.joining import is_joined_by_id, recognised, rows_by_id, rows_for, taken
+from cslm.text.files.layouts import is_numbered
+from cslm.text.files.named_lines import possible_ids
+from cslm.text.files.reading import with_ids
 from rescoring.metrics.references import (
     References,
     add_unused,

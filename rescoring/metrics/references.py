@@ -8,12 +8,12 @@ import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
-from cslm.decisions import announce, announced_on_success
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
-from cslm.sentences import Role, SentenceFile, read_sentences
-from cslm.sentences.ids import is_number
-from cslm.sentences.joining import best_match, is_joined_by_id, recognised, rows_for, taken
+from cslm.runtime.decisions import announce, announced_on_success
+from cslm.text.files import Role, SentenceFile, read_sentences
+from cslm.text.files.ids import is_number
+from cslm.text.files.joining import best_match, is_joined_by_id, recognised, rows_for, taken
 from rescoring.metrics.relatedness import why_unrelated
 from rescoring.nbest.lists import NBest
 

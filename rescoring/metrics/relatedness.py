@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cslm.sentences.likeness import letter_runs, likeness
-from cslm.spelling import UNSPACED
-from cslm.units import joined_subwords
-from cslm.vocabulary import composed
+from cslm.text.files.likeness import letter_runs, likeness
+from cslm.text.spelling import UNSPACED
+from cslm.text.units import joined_subwords
+from cslm.text.vocabulary import composed
 
 _LEAST_COMPARED, _MOST_COMPARED = 20, 3000  # sentences
 _MOST_SEARCHED = 100  # sentences whose references are looked for elsewhere

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from cslm.arrays.strings import Strings
-from cslm.decisions import announce
-from cslm.spelling import ESCAPE, unescaped
-from cslm.units import WORD_PIECE
-from cslm.vocabulary import composed
+from cslm.runtime.decisions import announce
+from cslm.text.spelling import ESCAPE, unescaped
+from cslm.text.units import WORD_PIECE
+from cslm.text.vocabulary import composed
 from rescoring.metrics.alternations import ALTERNATION, OPTIONAL_WORD, without_markup
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References

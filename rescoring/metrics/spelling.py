@@ -3,8 +3,8 @@
 import re
 from contextlib import suppress
 
-from cslm.spelling import is_mark, unescaped
-from cslm.units import joined_subwords
+from cslm.text.spelling import is_mark, unescaped
+from cslm.text.units import joined_subwords
 
 # Whisper's <|en|>, <sil>, [door slams], {breath}, Sphinx's ++UM++ and Kaldi's !SIL; but <unk> is a word.
 NOISE_TAG = re.compile(

@@ -1,6 +1,6 @@
 """The metric to tune a list for, where no key names one."""
 
-from cslm.decisions import announce
+from cslm.runtime.decisions import announce
 from rescoring.metrics.bleu import ORDER
 from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.conventions import Conventions

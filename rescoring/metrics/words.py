@@ -13,8 +13,8 @@ import numpy as np
 from cslm.arrays.jit import kernel
 from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
-from cslm.spelling import unescaped
-from cslm.vocabulary import composed
+from cslm.text.spelling import unescaped
+from cslm.text.vocabulary import composed
 from rescoring.metrics.conventions import Conventions, tokenizer_named, without_punctuation
 from rescoring.metrics.spelling import (
     case_folded,

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.ragged import places_in_rows, row_numbers
-from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
+from cslm.runtime.decisions import announce
 from rescoring.nbest.formats.kaldi import ACOUSTIC, GRAPH
 from rescoring.nbest.lists import NBest, word_counts
 from rescoring.nbest.options import KALDI_ACOUSTIC_SCALE, Reading

@@ -11,8 +11,8 @@ from pathlib import Path
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from rescoring.nbest import moses, order, sentences
-from rescoring.nbest.formats import documents, espnet, fairseq, joshua, jsonl, kaldi, marian, nemo
+from rescoring.nbest import order, sentences
+from rescoring.nbest.formats import documents, espnet, fairseq, joshua, jsonl, kaldi, marian, moses, nemo
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import BARRED_FORMATS, RECOGNISED, ZERO_OMITTING_FORMATS, Reading
 from rescoring.nbest.recognising import barred_toolkit, file_format, first_totals, folder_format

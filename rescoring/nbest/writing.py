@@ -2,11 +2,10 @@
 
 from typing import IO
 
-from cslm.decisions import announce
-from rescoring.nbest import moses
-from rescoring.nbest.formats import jsonl
+from cslm.runtime.decisions import announce
+from rescoring.nbest.formats import jsonl, moses
+from rescoring.nbest.formats.moses.extras import cannot_hold, left_out
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.moses.extras import cannot_hold, left_out
 
 
 def write_nbest(nbest: NBest, file: IO[bytes], format: str = "moses", *, tell_losses: bool = True) -> None:

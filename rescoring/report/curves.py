@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from cslm.curves import Curves
+from cslm.training.curves import Curves
 from rescoring.report.markup import tag
 
 _WIDTH, _HEIGHT = 760, 320

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import NamedTuple, Self
 from xml.etree.ElementTree import Element
 
-from cslm.curves import read_curves
 from cslm.disk.manifest import CURVES
 from cslm.interfaces import SentenceScorer
-from rescoring.metrics import Metric
+from cslm.training.curves import read_curves
+from rescoring.metrics.metric import Metric
 from rescoring.report.changes import change_lists
 from rescoring.report.curves import chart
 from rescoring.report.markup import definitions, document, table, tag
 from rescoring.report.results import Judged
-from rescoring.tuning import Weights
+from rescoring.tuning.weights import Weights
 
 _LEGEND = (
     "The control is tuned again on dev without the new features, so gains are measured against it. "

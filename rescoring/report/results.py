@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rescoring.metrics import Difference, Metric, References, confidence_interval, oracle, paired_comparison
+from rescoring.metrics.metric import Metric
+from rescoring.metrics.oracles import oracle
+from rescoring.metrics.references import References
+from rescoring.metrics.significance import Difference, confidence_interval, paired_comparison
 from rescoring.metrics.tables import Table, comparison_table
 from rescoring.metrics.undecoded import with_undecoded
 from rescoring.nbest.lists import NBest

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from cslm.arrays.spans import offsets_of
-from cslm.text import Text
-from cslm.vocabulary import END, MARKERS, Vocabulary
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import END, MARKERS, Vocabulary
 from rescoring.speech.lattices import EMPTY
 from rescoring.speech.networks import ConfusionNetwork
 

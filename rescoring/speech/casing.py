@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from cslm.errors import InputError
-from cslm.model import LanguageModel
-from cslm.spelling import unescaped
-from cslm.vocabulary import END
+from cslm.mixture.model import LanguageModel
+from cslm.text.spelling import unescaped
+from cslm.text.vocabulary import END
 from rescoring.speech import hidden
 from rescoring.speech.networks import ConfusionNetwork
 from rescoring.speech.punctuation import STRONG

@@ -6,9 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from cslm.decisions import announce
-from rescoring.metrics import Conventions, References, metric_named, settle
+from cslm.runtime.decisions import announce
+from rescoring.metrics.catalogue import metric_named
+from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.error_rates import REFERENCE_LENGTH
+from rescoring.metrics.references import References
+from rescoring.metrics.settling import settle
 from rescoring.metrics.words import Splitter, Unit
 from rescoring.speech.lattices import Lattice
 from rescoring.speech.networks import ConfusionNetwork

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from cslm.arrays.jit import kernel
-from cslm.arrays.ragged import distinct_sentences
-from cslm.text import Text
+from cslm.text.selections import distinct_sentences
+from cslm.text.sentences import Text
 from rescoring.features.posteriors import posteriors
 from rescoring.nbest.lists import NBest
 from rescoring.speech.clustering import NEGLIGIBLE, with_empty_word

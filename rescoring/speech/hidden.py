@@ -12,9 +12,9 @@ import numpy as np
 
 from cslm.arrays.ragged import distinct_rows, places_in_rows, ranges
 from cslm.arrays.spans import cut_by_budget, offsets_of
-from cslm.cache import NGramCache
-from cslm.model import LanguageModel
-from cslm.vocabulary import END, START
+from cslm.mixture.cache import NGramCache
+from cslm.mixture.model import LanguageModel
+from cslm.text.vocabulary import END, START
 from rescoring.speech.arrays import NO_WORD, ConfusionArrays
 from rescoring.speech.networks import ConfusionNetwork
 

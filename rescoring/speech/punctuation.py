@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from cslm.errors import InputError
-from cslm.model import LanguageModel
+from cslm.mixture.model import LanguageModel
 from rescoring.speech import hidden
 from rescoring.speech.lattices import EMPTY
 from rescoring.speech.networks import Column, ConfusionNetwork, Pruning

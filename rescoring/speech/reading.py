@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cslm.arrays.strings import check_is_text
-from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
 from cslm.errors import InputError, check_choice
-from cslm.sentences import Role, SentenceFile, sentences_in
-from cslm.text import Text
-from rescoring.nbest import read_windows
+from cslm.runtime.decisions import announce
+from cslm.text.files import Role, SentenceFile, sentences_in
+from cslm.text.sentences import Text
 from rescoring.nbest.lists import is_id
 from rescoring.nbest.options import Reading
+from rescoring.nbest.reading import read_windows
 from rescoring.speech.clustering import network_of
 from rescoring.speech.formats import mesh, moses, plf, slf
 from rescoring.speech.formats.words import name_of_file
@@ -29,7 +29,7 @@ _LONGEST_LINE, _WINDOW_BYTES = 1 << 26, 1 << 27
 
 
 @dataclass(frozen=True)
-class Hearing:
+class LatticeOptions:
     """How a file becomes confusion networks."""
 
     input_format: str | None = None  # by default, recognised

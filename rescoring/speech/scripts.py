@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from cslm.spelling import HAN, UNSPACED
+from cslm.text.spelling import HAN, UNSPACED
 
 RUN = re.compile(f"{UNSPACED.pattern}+")
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cslm.decisions import announced_on_success
 from cslm.disk.files import Files, paths_of
-from rescoring.metrics import References, read_references
-from rescoring.metrics.references import announce_undecoded, read_reference_files
+from cslm.runtime.decisions import announced_on_success
+from rescoring.metrics.references import References, announce_undecoded, read_reference_files, read_references
 from rescoring.speech.networks import only_count
 
 

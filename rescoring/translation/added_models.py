@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from cslm.errors import InputError
-from cslm.units import Units
+from cslm.text.units import Units
 from rescoring.features import language_models
 from rescoring.translation.search.models import SearchModel
 from rescoring.translation.store import Load

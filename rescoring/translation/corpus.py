@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cslm.arrays.ragged import sentences_of
 from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
-from cslm.bitexts import paired_files, paired_lines, read_pairs
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
-from cslm.text import Text
+from cslm.text.bitexts import paired_files, paired_lines, read_pairs
+from cslm.text.selections import sentences_of
+from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext, Lexicon, train_model1
 from rescoring.lexicon.bitext import LONGEST, usable_pairs
 from rescoring.translation.alignment import Links, align, read_links, symmetrized

@@ -1,8 +1,8 @@
 """Reading the sentences that a system is tuned on."""
 
-from cslm.decisions import announced_on_success
 from cslm.disk.files import FilePath, Files
-from rescoring.speech.reading import Hearing
+from cslm.runtime.decisions import announced_on_success
+from rescoring.speech.reading import LatticeOptions
 from rescoring.speech.transcripts import references_of, with_undecoded
 from rescoring.translation.source import read_source
 from rescoring.translation.tokens import Tokenizer
@@ -14,7 +14,7 @@ def read_dev_set(
     path: FilePath,
     refs: Files,
     tokenizers: tuple[Tokenizer, Tokenizer],
-    hearing: Hearing,
+    hearing: LatticeOptions,
     ignore_undecoded: bool,
 ) -> DevSet:
     """A reference without a source gets an empty one, so its words count as missed."""

@@ -8,7 +8,7 @@ import yaml
 
 from cslm.disk.files import COMPRESSIONS, FilePath
 from cslm.errors import check_choice, check_range
-from cslm.recipe import CONF, LONGEST_ORDER
+from cslm.training.recipe import CONF, LONGEST_ORDER
 from rescoring.translation.limits import LONGEST_PHRASE, MOST_HYPOTHESES, Limits
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class SystemRecipe:
 
     def tokenizers(self, source: str, target: str) -> "tuple[Tokenizer, Tokenizer]":
         """For these languages, unless the recipe names others."""
-        from rescoring.translation.tokens import Tokenizer  # not before help is answered
+        from rescoring.translation.tokens import Tokenizer
 
         return (
             Tokenizer(self.tokenize, self.source_language or source, self.lowercase, self.characters),

@@ -5,14 +5,14 @@ from functools import cache
 
 import numpy as np
 
-from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.sentences import Role, SentenceFile
-from cslm.text import Text
-from cslm.units import has_subwords, joined_subwords
+from cslm.runtime.decisions import announce
+from cslm.text.files import Role, SentenceFile
+from cslm.text.sentences import Text
+from cslm.text.units import has_subwords, joined_subwords
 from rescoring.speech.arrays import ConfusionArrays
-from rescoring.speech.reading import Hearing
+from rescoring.speech.reading import LatticeOptions
 from rescoring.speech.respelling import Respeller
 from rescoring.translation.limits import LONGEST_INPUT
 from rescoring.translation.system import System
@@ -24,7 +24,7 @@ _SOME_CURED, _OF_THE_UNKNOWN = 0.03, 0.4
 _SAMPLE = 5000  # sentences
 
 
-def read_source(path: FilePath, tokenizer: Tokenizer, hearing: Hearing) -> ConfusionArrays:
+def read_source(path: FilePath, tokenizer: Tokenizer, hearing: LatticeOptions) -> ConfusionArrays:
     heard = hearing.read(path, Role.SOURCE)
     if isinstance(heard, SentenceFile):
         source = ConfusionArrays.of_text(tokenizer.text(heard.texts), heard.names())

@@ -13,10 +13,10 @@ from cslm.disk.links import follow
 from cslm.disk.manifest import Manifest
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
-from cslm.model import LanguageModel
-from cslm.text import Text
-from cslm.units import Units
-from cslm.vocabulary import Vocabulary
+from cslm.mixture.model import LanguageModel
+from cslm.text.sentences import Text
+from cslm.text.units import Units
+from cslm.text.vocabulary import Vocabulary
 from rescoring.translation.limits import Limits
 from rescoring.translation.moses.ini import read_moses_system
 from rescoring.translation.search.models import SearchModel
@@ -24,7 +24,8 @@ from rescoring.translation.system import System
 from rescoring.translation.tables import read_table, write_table
 from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.word_maps import WordMap
-from rescoring.tuning import Weights, read_weights
+from rescoring.tuning.weight_files import read_weights
+from rescoring.tuning.weights import Weights
 
 WEIGHTS = "weights.json"
 SYSTEM_MANIFEST = Manifest("system", version=1, command="build", unchecked=(WEIGHTS,))

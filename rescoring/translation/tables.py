@@ -11,10 +11,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows, distinct_sentences, ranges, row_numbers, sentences_of
+from cslm.arrays.ragged import distinct_rows, ranges, row_numbers
 from cslm.arrays.spans import offsets_of
-from cslm.text import Text
-from cslm.vocabulary import Vocabulary
+from cslm.text.selections import distinct_sentences, sentences_of
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import Vocabulary
 
 LEAST_LOG = -100.0  # as in Moses
 

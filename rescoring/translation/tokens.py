@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError, check_choice
-from cslm.sentences import Role, read_sentences
-from cslm.spelling import UNSPACED, is_mark
-from cslm.text import Text
+from cslm.runtime.decisions import announce
+from cslm.text.files import Role, read_sentences
+from cslm.text.sentences import Text
+from cslm.text.spelling import UNSPACED, is_mark
 from rescoring.speech import scripts
 
 SCHEMES = ("moses", "none")

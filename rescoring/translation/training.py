@@ -12,12 +12,12 @@ from cslm.backoff import BackoffTable
 from cslm.backoff.kneser_ney import estimate
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.loading import load_linked
-from cslm.model import LanguageModel
-from cslm.sentences import Role, read_sentences
-from cslm.stopwatch import Stopwatch
-from cslm.text import Text
-from cslm.units import AS_WRITTEN, Units
+from cslm.mixture.model import LanguageModel
+from cslm.runtime.stopwatch import Stopwatch
+from cslm.scorers.loading import load_linked
+from cslm.text.files import Role, read_sentences
+from cslm.text.sentences import Text
+from cslm.text.units import AS_WRITTEN, Units
 from rescoring.speech import scripts
 from rescoring.translation.corpus import AlignedText, CorpusFiles, Part
 from rescoring.translation.moses.tables import read_moses_table

@@ -8,14 +8,15 @@ import numpy as np
 
 from cslm.arrays.ragged import distinct_rows, row_numbers
 from cslm.arrays.spans import offsets_of
-from cslm.threads import in_order
-from rescoring.metrics import Metric, References
+from cslm.runtime.threads import in_order
+from rescoring.metrics.metric import Metric
+from rescoring.metrics.references import References
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.speech.arrays import ConfusionArrays
 from rescoring.translation.search.decoder import decode, windows
 from rescoring.translation.system import System
-from rescoring.tuning import Search
 from rescoring.tuning.problem import Problem, normalised
+from rescoring.tuning.search import Search
 
 _PATIENCE = 4  # rounds without a better score
 

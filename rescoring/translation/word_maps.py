@@ -8,8 +8,8 @@ import numpy as np
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.text import Text
-from cslm.vocabulary import END, UNKNOWN, Vocabulary
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import END, UNKNOWN, Vocabulary
 from rescoring.translation.tokens import Tokenizer
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.threads import in_order
-from rescoring.metrics import Metric
+from cslm.runtime.threads import in_order
+from rescoring.metrics.metric import Metric
 from rescoring.tuning import gradient
 from rescoring.tuning.problem import Problem
 

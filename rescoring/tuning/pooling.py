@@ -12,12 +12,12 @@ import numpy as np
 from cslm.arrays.ragged import distinct_rows, joined
 from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
-from cslm.decisions import announce
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from rescoring.nbest import read_nbest
+from cslm.runtime.decisions import announce
 from rescoring.nbest.lists import NBest, SparseFeatures
 from rescoring.nbest.options import RECOGNISED, Reading
+from rescoring.nbest.reading import read_nbest
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.weights import Weights, dense_scores, sparse_scores
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cslm.arrays.jit import kernel
 from cslm.arrays.spans import cut_by_budget, offsets_of
-from rescoring.metrics import Metric
+from rescoring.metrics.metric import Metric
 from rescoring.nbest.lists import best_rows
 from rescoring.tuning.variation import varies
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.errors import InputError, check_choice
-from cslm.threads import available_cores
+from cslm.runtime.threads import available_cores
 from rescoring.tuning import gradient, mert, simplex
 from rescoring.tuning.held_out import Freedom, Roles, allowed_freedom
 from rescoring.tuning.problem import Point, Problem, normalised, standardised

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescoring.metrics import Metric
+from rescoring.metrics.metric import Metric
 from rescoring.nbest.lists import LENGTH_TERM, REPLACED_PREFIX, NBest
 from rescoring.tuning.first_pass import DECODER_LABEL, has_decoder_labels
 from rescoring.tuning.held_out import Roles

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.decisions import announce
 from cslm.errors import InputError
-from cslm.matching import sample_of
-from cslm.text import Text
-from cslm.training_units import is_unsegmented
-from rescoring.metrics import Metric, References
+from cslm.runtime.decisions import announce
+from cslm.text.matching import sample_of
+from cslm.text.sentences import Text
+from cslm.text.training_units import is_unsegmented
+from rescoring.metrics.metric import Metric
+from rescoring.metrics.references import References
 from rescoring.nbest.lists import CHARACTER_PENALTY, NBest
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.problem import Problem

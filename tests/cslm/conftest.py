@@ -4,7 +4,7 @@ import pytest
 
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
-from cslm.text import Text
+from cslm.text.sentences import Text
 from tests.cslm import samples
 from tests.cslm.twin import Twin
 

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 import cslm
-from cslm.recipe import Recipe
+from cslm.training.recipe import Recipe
 
 PRESETS = ["paper", "default", "fast"]
 KINDS = [

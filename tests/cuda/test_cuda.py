@@ -12,7 +12,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from cslm.text import Text
+from cslm.text.sentences import Text
 from tests.cslm import samples
 from tests.cslm.twin import Twin
 

@@ -7,7 +7,7 @@ import torch
 from numpy.testing import assert_allclose
 
 import rescoring
-from rescoring.nbest import read_nbest
+from rescoring.nbest.reading import read_nbest
 from tests.cslm import samples
 from tests.cslm.twin import Twin
 

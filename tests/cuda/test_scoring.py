@@ -13,19 +13,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
-from cslm.compute import Compute
-from cslm.gpu.placement import Device
-from cslm.loading import placed
-from cslm.mixture import Mixture
-from cslm.model import LanguageModel
-from cslm.text import Text
+from cslm.mixture.device_placement import Device
+from cslm.mixture.interpolation import Mixture
+from cslm.mixture.model import LanguageModel
+from cslm.runtime.compute import Compute
+from cslm.scorers.loading import placed
+from cslm.text.sentences import Text
 from tests.cslm import samples
-from tests.cslm.gpu import checks
+from tests.cslm.mixture import device_checks
 from tests.cslm.twin import Twin
 
 DEVICE = os.environ.get("CSLM_TEST_DEVICE", "cuda")
 LINES = samples.hypotheses(700)
-TOLERANCES = {"float32": 1e-3, "bf16": checks.BF16_TOLERANCE}
+TOLERANCES = {"float32": 1e-3, "bf16": device_checks.BF16_TOLERANCE}
 
 pytestmark = pytest.mark.skipif(
     DEVICE != "cpu" and not torch.cuda.is_available(), reason="needs a CUDA GPU, and torch finds none"
@@ -40,17 +40,17 @@ FUSED = pytest.mark.parametrize("fused", [False, pytest.param(True, marks=needs_
 
 @pytest.mark.parametrize(("order", "ids"), [(1, 9), (4, 9), (9, 2**31 - 1)])
 def test_grouping(order, ids):
-    checks.check_grouping(DEVICE, order, ids)
+    device_checks.check_grouping(DEVICE, order, ids)
 
 
 @pytest.mark.parametrize("order", range(1, 6))
 def test_the_table_follows_the_back_off_rule(order, tmp_path):
-    checks.check_table(DEVICE, order, 0, tmp_path)
+    device_checks.check_table(DEVICE, order, 0, tmp_path)
 
 
 @needs_kernel
 def test_the_kernel_equals_float64():
-    checks.check_kernel(DEVICE)
+    device_checks.check_kernel(DEVICE)
 
 
 @FUSED
@@ -60,17 +60,17 @@ def test_the_kernel_equals_float64():
 )
 def test_each_precision_equals_the_twin(tiny_model, preset, shortlist, precision, fused):
     folder = tiny_model(preset, shortlist)
-    model = checks.load(folder, DEVICE, precision=precision, fused=fused)
+    model = device_checks.load(folder, DEVICE, precision=precision, fused=fused)
     for lines in LINES[-30:], [""]:
-        checks.assert_equals_twin(model, Twin(folder), lines, TOLERANCES[precision])
+        device_checks.assert_equals_twin(model, Twin(folder), lines, TOLERANCES[precision])
 
 
 def test_members_of_other_vocabularies_and_orders(sample_corpus, tmp_path):
     lines = [line.replace("w3", "other") for line in samples.sentences(6, 300)]
     write_arpa(estimate(Text.of(lines), 3), tmp_path / "arpa")
     samples.train(sample_corpus, tmp_path / "model", backoff=tmp_path / "arpa")
-    model, lines = checks.load(tmp_path / "model", DEVICE), [*LINES[-30:], "w2 other w3"]
-    checks.assert_equals_twin(model, Twin(tmp_path / "model"), lines)
+    model, lines = device_checks.load(tmp_path / "model", DEVICE), [*LINES[-30:], "w2 other w3"]
+    device_checks.assert_equals_twin(model, Twin(tmp_path / "model"), lines)
     expected = samples.load(tmp_path / "model").perplexity(lines)
     assert_allclose(model.perplexity(lines).mixture, expected.mixture, rtol=1e-5)
 
@@ -91,12 +91,14 @@ def test_a_member_that_answers_on_the_host():
 def test_little_free_memory(tiny_model, monkeypatch):
     folder = tiny_model("default")
     monkeypatch.setattr(Compute, "batch_bytes", lambda _: 1 << 19)
-    assert_allclose(checks.load(folder, DEVICE).score(LINES), Twin(folder).score(LINES), rtol=0, atol=1e-3)
+    assert_allclose(
+        device_checks.load(folder, DEVICE).score(LINES), Twin(folder).score(LINES), rtol=0, atol=1e-3
+    )
 
 
 def test_sentences_that_differ_only_in_unknown_words_stay_tied(tiny_model):
     lines = [f"{LINES[0]} strange{number} {LINES[1]}" for number in range(1000)]
-    scores = checks.load(tiny_model("paper"), DEVICE).score(lines)
+    scores = device_checks.load(tiny_model("paper"), DEVICE).score(lines)
     assert_array_equal(scores, scores[0])
 
 

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import cslm
 from cslm.disk.outputs import write_lines
-from cslm.sentences.joining import read_sources
-from rescoring.commands.main import dispatch
+from cslm.text.files.joining import read_sources
+from rescoring.cli.main import dispatch
 from rescoring.features.chosen import SourceSide, with_all_features
-from rescoring.nbest import read_nbest
+from rescoring.nbest.reading import read_nbest
+from rescoring.reranking.run_folder import read_run
 from rescoring.sample import write_bitext
-from rescoring.steps.run_folder import read_run
 
 TINY = "ensemble=fast ensemble.hidden=8 ensemble.epochs=2 ensemble.backoff_order=2 ensemble.order=3"
 BITEXT = "train.source=train.xx train.target=train.en dev.source=dev.xx dev.refs=dev.en"

@@ -9,20 +9,20 @@ from importlib import import_module
 
 import cslm
 import rescoring
-from cslm.causal.model import CausalModel
 from cslm.interfaces import Perplexity, PerplexityReport, WordScore
-from cslm.model import LanguageModel
-from cslm.recipe import CONF
-from cslm.units import Units
-from cslm.unknown_words import UNKNOWN_MASSES
-from rescoring.commands import COMMANDS
-from rescoring.commands.config import key_types
+from cslm.mixture.model import LanguageModel
+from cslm.mixture.unknown_words import UNKNOWN_MASSES
+from cslm.pretrained.model import CausalModel
+from cslm.text.units import Units
+from cslm.training.recipe import CONF
+from rescoring.cli import COMMANDS
+from rescoring.cli.config import key_types
 from rescoring.features.names import LABELS
+from rescoring.jobs.strings import Ranked
 from rescoring.metrics.catalogue import METRICS
 from rescoring.metrics.conventions import COMPARING_KEYS
 from rescoring.nbest import options
 from rescoring.speech import reading
-from rescoring.steps.in_memory import Ranked
 from rescoring.translation.recipe import KINDS, SYMMETRISATIONS, SystemRecipe
 from rescoring.tuning import search
 
@@ -38,7 +38,9 @@ CHOICES = {
     "unknown_mass": UNKNOWN_MASSES,
     "symmetrize": SYMMETRISATIONS,
 }
-UNIT_KEYS, HEARING_KEYS = ([field.name for field in fields(group)] for group in (Units, reading.Hearing))
+UNIT_KEYS, HEARING_KEYS = (
+    [field.name for field in fields(group)] for group in (Units, reading.LatticeOptions)
+)
 GATHERED = {
     "hearing": HEARING_KEYS,
     "settings": [*(field.name for field in fields(SystemRecipe)), *HEARING_KEYS],
@@ -53,7 +55,7 @@ METHODS = ("score", "word_scores", "next_words", "perplexity")
 def offered():
     """Each name, and its words: keys, choices, fields or parameters."""
     for command in COMMANDS:
-        yield f"cslm {command}", list(key_types(import_module(f"rescoring.commands.{command}").Config))
+        yield f"cslm {command}", list(key_types(import_module(f"rescoring.cli.commands.{command}").Config))
     for group in ("data", "ensemble", "launcher", "setup", "sweep"):
         yield f"{group}=", sorted(path.stem for path in (CONF / group).glob("*.yaml"))
     for key, choices in CHOICES.items():

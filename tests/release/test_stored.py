@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from cslm.disk.manifest import MODEL_MANIFEST
-from rescoring.steps.run_folder import RUN_MANIFEST
+from rescoring.reranking.run_folder import RUN_MANIFEST
 from rescoring.translation.store import SYSTEM_MANIFEST
 from rescoring.tuning import weights
 from tests.release.freeze import behaviour

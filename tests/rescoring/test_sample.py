@@ -1,4 +1,4 @@
-from rescoring.nbest import read_nbest
+from rescoring.nbest.reading import read_nbest
 from rescoring.sample import write_sample
 
 FILES = ("train.txt", "dev.txt", "dev.nbest", "test.txt", "test.nbest")

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from cslm.decisions import announce
 from cslm.disk.files import file_in, in_natural_order
 from cslm.errors import InputError
+from cslm.runtime.decisions import announce
 from rescoring.nbest.formats.keyed import read_numbers, read_table
 from rescoring.nbest.sentences import Sentence, finite
 

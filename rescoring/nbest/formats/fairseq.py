@@ -11,8 +11,8 @@ from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
+from rescoring.nbest.formats.moses.windows import Window, cut_windows
 from rescoring.nbest.lists import LARGEST_VALUE, LONGEST_LIST, WORD_PENALTY, NBest, too_long
-from rescoring.nbest.moses.windows import Window, cut_windows
 from rescoring.nbest.sentences import SCORE, finite
 
 _KINDS = b"SHDPT"

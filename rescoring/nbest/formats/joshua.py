@@ -11,11 +11,11 @@ from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import word_spans
 from cslm.arrays.strings import Strings
 from cslm.disk.stream import Stream
-from rescoring.nbest import moses
+from rescoring.nbest.formats import moses
+from rescoring.nbest.formats.moses.fields import FEATURES, LINE, TOTAL
+from rescoring.nbest.formats.moses.windows import Window
 from rescoring.nbest.formats.names import Renaming
 from rescoring.nbest.lists import LARGEST_VALUE, SparseFeatures
-from rescoring.nbest.moses.fields import FEATURES, LINE, TOTAL
-from rescoring.nbest.moses.windows import Window
 
 _MOST_DENSE = 100
 _LOG10_FEATURE = re.compile(r"lm-\d+|LanguageModel")

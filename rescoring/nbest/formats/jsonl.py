@@ -20,8 +20,8 @@ from rescoring.nbest.formats.documents import (
     references_of,
     shaped_like,
 )
+from rescoring.nbest.formats.moses.extras import as_keys
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.moses.extras import as_keys
 from rescoring.nbest.options import FORMATS, REMEMBERED_TOOLKITS
 from rescoring.nbest.sentences import FeatureMatrix, Sentence
 

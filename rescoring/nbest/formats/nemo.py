@@ -7,7 +7,7 @@ from typing import Any
 
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
-from cslm.sentences.ids import are_like_other_words, seem_ids
+from cslm.text.files.ids import are_like_other_words, seem_ids
 from rescoring.nbest.formats.documents import other_keys, parsed
 from rescoring.nbest.lists import LONGEST_LIST
 from rescoring.nbest.sentences import Sentence, finite

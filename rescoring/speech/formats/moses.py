@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from cslm.decisions import announce
 from cslm.disk.files import COMPRESSIONS, FilePath
 from cslm.disk.guard import check_companion
 from cslm.disk.outputs import write_lines
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
+from cslm.runtime.decisions import announce
 from rescoring.speech.formats.words import column_of
 from rescoring.speech.lattices import EMPTY
 from rescoring.speech.networks import ConfusionNetwork, only_count

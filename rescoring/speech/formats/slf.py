@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from cslm.decisions import announce
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
+from cslm.runtime.decisions import announce
 from rescoring.nbest.options import KALDI_ACOUSTIC_SCALE
 from rescoring.speech.formats.slf_scores import Fields, LinkScores
 from rescoring.speech.formats.words import name_of_file, number, spoken

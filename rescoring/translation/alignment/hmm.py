@@ -13,8 +13,8 @@ import numpy as np
 from cslm.arrays.jit import helper, kernel
 from cslm.arrays.ragged import places_in_rows, ranges, row_numbers
 from cslm.arrays.spans import cut_by_budget, offsets_of
-from cslm.text import Text
-from cslm.threads import in_order
+from cslm.runtime.threads import in_order
+from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext, Lexicon, TranslationTable
 from rescoring.lexicon.table import FLOOR, with_null
 from rescoring.nbest.lists import best_rows

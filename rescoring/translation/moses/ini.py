@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cslm.disk.files import FilePath, read_utf8
 from cslm.errors import InputError
-from cslm.model import LanguageModel
+from cslm.mixture.model import LanguageModel
 from rescoring.nbest.lists import WORD_PENALTY
 from rescoring.translation.limits import FARTHEST, UNLIMITED, Limits
 from rescoring.translation.moses.tables import read_moses_table

@@ -11,7 +11,7 @@ from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.translation.tables import PairTable
 
 _BAR, _LINES_AT_ONCE = ord("|"), 100_000

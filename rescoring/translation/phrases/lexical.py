@@ -6,7 +6,7 @@ import numpy as np
 
 from cslm.arrays.ragged import places_in_rows, ranges, row_numbers
 from cslm.arrays.spans import cut_by_budget, offsets_of
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext, Lexicon, TranslationTable
 from rescoring.lexicon.table import NULL, with_null
 from rescoring.translation.alignment import Links

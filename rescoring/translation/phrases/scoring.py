@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows, spans_of
+from cslm.arrays.ragged import distinct_rows
 from cslm.arrays.spans import distinct_spans
-from cslm.text import Text
+from cslm.text.selections import spans_of
+from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext, Lexicon
 from rescoring.translation.limits import LONGEST_PHRASE
 from rescoring.translation.phrases.extraction import Instances

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from cslm.arrays.ragged import row_numbers, spelled
+from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import cut_by_budget
+from cslm.text.selections import spelled
 from rescoring.nbest.lists import NBest
 from rescoring.speech.arrays import ConfusionArrays
 from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP

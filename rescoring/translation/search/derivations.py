@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.jit import helper, kernel
-from cslm.arrays.ragged import sentences_of
-from cslm.text import Text
+from cslm.text.selections import sentences_of
+from cslm.text.sentences import Text
 from rescoring.translation.search.stacks import SearchGraph
 
 _MULTIPLIER = 0x2545F4914F6CDD1D

@@ -10,19 +10,20 @@ from numba import int32
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cslm.arrays.jit import kernel
-from cslm.arrays.ragged import ranges, row_numbers, sentences_of
+from cslm.arrays.ragged import ranges, row_numbers
 from cslm.arrays.spans import offsets_of
 from cslm.backoff import BackoffTable
 from cslm.backoff.linked import table_of
 from cslm.backoff.trie import Trie, advance
-from cslm.cache import NGramCache
 from cslm.disk.links import Origin
 from cslm.errors import InputError
-from cslm.matching import Matching, sample_of
-from cslm.model import LanguageModel
-from cslm.text import Text
-from cslm.units import Units
-from cslm.vocabulary import END, START, UNKNOWN
+from cslm.mixture.cache import NGramCache
+from cslm.mixture.model import LanguageModel
+from cslm.text.matching import Matching, sample_of
+from cslm.text.selections import sentences_of
+from cslm.text.sentences import Text
+from cslm.text.units import Units
+from cslm.text.vocabulary import END, START, UNKNOWN
 from rescoring.translation.word_maps import WordMap
 
 # From contexts, the rows of their phrases, and whether </s> follows: log probabilities, and the new contexts.

@@ -11,7 +11,7 @@ from numba import int32
 
 from cslm.arrays.jit import helper, kernel, lean_kernel
 from cslm.backoff.trie import Trie, advance
-from cslm.vocabulary import END as END_WORD
+from cslm.text.vocabulary import END as END_WORD
 from rescoring.translation.limits import FARTHEST, UNLIMITED
 from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP
 from rescoring.translation.search.space import Space

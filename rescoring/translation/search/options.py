@@ -4,15 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import (
-    distinct_rows,
-    distinct_sentences,
-    places_in_rows,
-    ranges,
-    sentences_of,
-)
+from cslm.arrays.ragged import distinct_rows, places_in_rows, ranges
 from cslm.arrays.spans import offsets_of
-from cslm.text import Text
+from cslm.text.selections import distinct_sentences, sentences_of
+from cslm.text.sentences import Text
 from rescoring.nbest.lists import UNKNOWN_WORDS, WORD_PENALTY
 from rescoring.translation.search.spans import Spans
 from rescoring.translation.system import OVER_TUPLES, PHRASE_PENALTY, POSTERIOR, System

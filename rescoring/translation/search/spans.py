@@ -11,8 +11,8 @@ import numpy as np
 
 from cslm.arrays.ragged import distinct_rows, places_in_rows, ranges, row_numbers
 from cslm.arrays.spans import offsets_of
-from cslm.text import Text
-from cslm.vocabulary import Vocabulary
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import Vocabulary
 from rescoring.speech.arrays import NO_WORD, ConfusionArrays
 from rescoring.translation.limits import FARTHEST
 from rescoring.translation.tables import PairTable

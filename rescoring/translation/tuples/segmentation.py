@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows, ranges, row_numbers, spans_of
+from cslm.arrays.ragged import distinct_rows, ranges, row_numbers
 from cslm.arrays.spans import offsets_of
-from cslm.text import Text
-from cslm.vocabulary import END, START
+from cslm.text.selections import spans_of
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import END, START
 from rescoring.lexicon import Bitext
 from rescoring.nbest.lists import best_rows
 from rescoring.translation.alignment import Links

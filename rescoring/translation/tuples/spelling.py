@@ -1,8 +1,9 @@
 """A tuple as one word, which any language model can take: `il|treno||the|train`. No word holds a bar."""
 
-from cslm.arrays.ragged import side_by_side, spelled
+from cslm.arrays.ragged import side_by_side
 from cslm.arrays.strings import Strings
-from cslm.text import Text
+from cslm.text.selections import spelled
+from cslm.text.sentences import Text
 from rescoring.nbest.lists import TUPLE_MIDDLE
 
 _SPACE, _BAR = b" |"

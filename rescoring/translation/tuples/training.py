@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import sentences_of, spans_of
 from cslm.arrays.spans import offsets_of
 from cslm.backoff import BackoffTable
 from cslm.backoff.kneser_ney import estimate
 from cslm.errors import InputError
-from cslm.text import Text
+from cslm.text.selections import sentences_of, spans_of
+from cslm.text.sentences import Text
 from rescoring.translation.corpus import AlignedText
 from rescoring.translation.phrases.lexical import lexical_probs
 from rescoring.translation.recipe import SystemRecipe

@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from cslm.backoff import arpa
 from cslm.backoff.arpa import read_arpa, write_arpa
 from cslm.backoff.kneser_ney import estimate
-from cslm.decisions import recorded_decisions
 from cslm.errors import InputError
-from cslm.text import Text
-from cslm.vocabulary import END, START, UNKNOWN
+from cslm.runtime.decisions import recorded_decisions
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import END, START, UNKNOWN
 from tests.cslm.backoff import twins
 
 MODEL = """\\data\\

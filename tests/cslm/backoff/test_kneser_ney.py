@@ -6,9 +6,9 @@ from cslm.arrays.strings import Strings
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
 from cslm.errors import InputError
-from cslm.ngrams import NGrams
-from cslm.text import Text
-from cslm.vocabulary import END, START, UNKNOWN, Vocabulary
+from cslm.text.ngrams import NGrams
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 from tests.cslm.backoff import twins
 
 

@@ -8,8 +8,8 @@ from cslm.backoff.arpa import read_arpa
 from cslm.backoff.table import BackoffTable
 from cslm.backoff.trie import advance
 from cslm.errors import InputError
-from cslm.text import Text
-from cslm.vocabulary import END, START, Vocabulary
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import END, START, Vocabulary
 from tests.cslm.backoff import twins
 
 

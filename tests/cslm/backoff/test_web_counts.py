@@ -9,7 +9,7 @@ import pytest
 from cslm import InputError
 from cslm.backoff import web_counts
 from cslm.backoff.web_counts import count_files, expanded, select
-from cslm.text import Text
+from cslm.text.sentences import Text
 
 
 @pytest.fixture

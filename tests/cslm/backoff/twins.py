@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from cslm.disk.files import read_utf8
-from cslm.ngrams import NGrams
-from cslm.vocabulary import START
+from cslm.text.ngrams import NGrams
+from cslm.text.vocabulary import START
 
 DATA = Path(__file__).parent / "data"
 LN_10 = math.log(10)

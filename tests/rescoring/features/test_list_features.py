@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cslm.errors import InputError
-from cslm.units import Units
+from cslm.text.units import Units
 from rescoring.features import candidates
 from rescoring.features.chosen import with_chosen_features
 from rescoring.features.minimum_risk import expected_bleu

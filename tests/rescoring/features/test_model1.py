@@ -5,7 +5,7 @@ import pytest
 import safetensors.numpy
 
 from cslm.errors import InputError
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.features.chosen import SourceSide, with_chosen_features
 from rescoring.features.scoring import Scoring
 from rescoring.lexicon import Bitext, read_lexicon, train_model1, write_lexicon

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from random import Random
 
-from rescoring.nbest import read_nbest
+from rescoring.nbest.reading import read_nbest
 
 ORDERS = (1, 2, 3, 4)
 

@@ -6,7 +6,7 @@ import random
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from rescoring.metrics import References
+from rescoring.metrics.references import References
 
 PLAIN = ["a", "a", "b", "b", "c", "A", "É", "é", "<s>", "</s>", "<unk>"]
 AWKWARD = [*PLAIN, "a,b", "1.5", "c.", "2.", ".", "3-", "&amp;", "a\u00a0b", "\u3000", "a\tb", "中文", "ΟΣ"]

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from cslm.errors import InputError
-from rescoring.metrics import Conventions, all_metrics, metric_named
+from rescoring.metrics.catalogue import all_metrics, metric_named
+from rescoring.metrics.conventions import Conventions
 from tests.rescoring.metrics.corpora import corpus_score, sentence_statistics, statistics_of
 
 MARKED = Conventions(alternations=True)

@@ -7,7 +7,8 @@ import jiwer
 import numpy as np
 import pytest
 
-from rescoring.metrics import Conventions, metric_named
+from rescoring.metrics.catalogue import metric_named
+from rescoring.metrics.conventions import Conventions
 from tests.rescoring.metrics.corpora import (
     PLAIN,
     corpus_score,

@@ -4,11 +4,10 @@ import random
 import pytest
 
 from cslm.errors import InputError
-from cslm.sentences.joining import read_sources
-from rescoring.metrics import read_references
+from cslm.text.files.joining import read_sources
 from rescoring.metrics.outputs import read_outputs
-from rescoring.metrics.references import references_for
-from rescoring.nbest import read_nbest
+from rescoring.metrics.references import read_references, references_for
+from rescoring.nbest.reading import read_nbest
 
 IDS, TEXTS = ["take1", "take2", "take3"], ["an owl sang", "rain fell hard", "the ship left port"]
 OTHERS = ["the owl sang", "rain fell heavily", "a ship left the port"]

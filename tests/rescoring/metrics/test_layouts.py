@@ -6,11 +6,11 @@ import string
 import pytest
 
 from cslm.errors import InputError
-from cslm.sentences import read_sentences
-from rescoring.metrics import read_references
+from cslm.text.files import read_sentences
 from rescoring.metrics.outputs import read_outputs
-from rescoring.nbest import read_nbest
+from rescoring.metrics.references import read_references
 from rescoring.nbest.options import Reading
+from rescoring.nbest.reading import read_nbest
 
 TEXTS = [
     f"the {bird} sang {when}" for bird in ("owl", "lark", "wren") for when in ("on", "up", "late", "well")

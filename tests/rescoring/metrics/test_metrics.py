@@ -12,8 +12,12 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from rescoring.metrics import Conventions, References, all_metrics, evaluate, metric_named, oracle
-from rescoring.nbest import read_nbest
+from rescoring.metrics.catalogue import all_metrics, metric_named
+from rescoring.metrics.conventions import Conventions
+from rescoring.metrics.evaluation import evaluate
+from rescoring.metrics.oracles import oracle
+from rescoring.metrics.references import References
+from rescoring.nbest.reading import read_nbest
 from tests.rescoring.metrics.corpora import (
     AWKWARD,
     PLAIN,
@@ -193,7 +197,7 @@ def test_bleu_of_a_real_list_equals_sacrebleu(shared_data):
 
 def test_tuning_does_not_pay_for_heavy_imports():
     code = (
-        "import sys, rescoring.tuning, rescoring.nbest.moses, rescoring.metrics as metrics;"
+        "import sys, rescoring.tuning, rescoring.nbest.formats.moses, rescoring.metrics as metrics;"
         "metrics.metric_named('bleu'); print({'torch', 'hydra', 'sacrebleu'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

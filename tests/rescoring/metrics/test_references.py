@@ -1,7 +1,7 @@
 import pytest
 
 from cslm.errors import InputError
-from rescoring.metrics import read_references
+from rescoring.metrics.references import read_references
 
 
 @pytest.fixture

@@ -7,8 +7,11 @@ import pytest
 import sacrebleu
 
 from cslm.arrays.strings import Strings
-from cslm.decisions import recorded_decisions
-from rescoring.metrics import Conventions, References, evaluate, settle
+from cslm.runtime.decisions import recorded_decisions
+from rescoring.metrics.conventions import Conventions
+from rescoring.metrics.evaluation import evaluate
+from rescoring.metrics.references import References
+from rescoring.metrics.settling import settle
 
 BARE = ["we're late for the night train", "she can't find her well-worn map", "is the harbour far from here"]
 RAW = [

@@ -2,13 +2,9 @@ import numpy as np
 import pytest
 from sacrebleu.metrics import BLEU, CHRF
 
-from rescoring.metrics import (
-    all_metrics,
-    comparison_table,
-    confidence_interval,
-    metric_named,
-    paired_comparison,
-)
+from rescoring.metrics.catalogue import all_metrics, metric_named
+from rescoring.metrics.significance import confidence_interval, paired_comparison
+from rescoring.metrics.tables import comparison_table
 from tests.rescoring.metrics.corpora import noisy_copies, sentence_statistics
 
 every_metric = pytest.mark.parametrize("metric", all_metrics(), ids=lambda metric: metric.name)

@@ -10,9 +10,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cslm import InputError
-from rescoring.nbest import read_nbest, read_windows, write_nbest
 from rescoring.nbest.options import Reading
-from rescoring.tuning import Weights
+from rescoring.nbest.reading import read_nbest, read_windows
+from rescoring.nbest.writing import write_nbest
+from rescoring.tuning.weights import Weights
 from tests.rescoring.nbest.toolkits import WRITERS, random_lists, save
 
 NAMED = ("espnet", "kaldi", "mlm-scoring", "jsonl")

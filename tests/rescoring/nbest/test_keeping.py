@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 from cslm import InputError
-from cslm.decisions import recorded_decisions
-from rescoring.nbest import fitting_format, read_nbest, write_nbest
+from cslm.runtime.decisions import recorded_decisions
+from rescoring.jobs.rerank import write_best
 from rescoring.nbest.options import Reading, output_format
-from rescoring.steps.rerank import write_best
-from rescoring.tuning import Weights
+from rescoring.nbest.reading import read_nbest
+from rescoring.nbest.writing import fitting_format, write_nbest
+from rescoring.tuning.weights import Weights
 from tests.rescoring.nbest.toolkits import WRITERS, random_lists, save
 
 

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from cslm.errors import InputError
-from rescoring.nbest import read_nbest, read_windows, write_nbest
+from rescoring.nbest.reading import read_nbest, read_windows
+from rescoring.nbest.writing import write_nbest
 
 CLEAN = (
     b"0 ||| the red door  ||| LM0= -14.2 TM0= -1.1 -2 ||| -5.38\n"

@@ -3,9 +3,9 @@
 import pytest
 
 from cslm import InputError
-from cslm.decisions import recorded_decisions
-from rescoring.nbest import read_nbest, read_numbered_windows
+from cslm.runtime.decisions import recorded_decisions
 from rescoring.nbest.options import Reading
+from rescoring.nbest.reading import read_nbest, read_numbered_windows
 from tests.rescoring.nbest.toolkits import WRITERS, save
 
 TEXTS = ("turn the lamp on now", "turn it on", "on")

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import sacrebleu
 
-from rescoring.metrics import References, all_metrics
-from rescoring.nbest import read_nbest
+from rescoring.metrics.catalogue import all_metrics
+from rescoring.metrics.references import References
+from rescoring.nbest.reading import read_nbest
 from rescoring.report.page import ModelInfo, Report
 from rescoring.report.results import CONTROL, RESCORED, judge
-from rescoring.tuning import Weights
+from rescoring.tuning.weights import Weights
 
 HOSTILE = "</dd><script>document.title='run'</script><img/src=x/onerror=document.title='run'>&amp;"
 PAIRS = [

@@ -7,8 +7,8 @@ import pytest
 
 from cslm import InputError
 from cslm.backoff.kneser_ney import estimate
-from cslm.model import LanguageModel
-from cslm.text import Text
+from cslm.mixture.model import LanguageModel
+from cslm.text.sentences import Text
 from rescoring.speech import hidden
 from rescoring.speech.casing import Recaser
 from rescoring.speech.networks import ConfusionNetwork, Pruning

@@ -5,9 +5,9 @@ from random import Random
 import pytest
 
 from cslm import InputError
-from cslm.sentences import SentenceFile
+from cslm.text.files import SentenceFile
 from rescoring.speech.formats.moses import lines_of
-from rescoring.speech.reading import Hearing
+from rescoring.speech.reading import LatticeOptions
 
 EXPECTED = [{"die": 1.0}, {"rote": 0.6, "it's": 0.3, "": 0.1}, {"Tür": 1.0}]
 A, B, C = (math.log(prob) for prob in (0.6, 0.3, 0.1))
@@ -47,7 +47,7 @@ FILES = {
 def read(tmp_path):
     def networks(content, **keys):
         (tmp_path / "0").write_bytes(content.encode() if isinstance(content, str) else content)
-        hearing = Hearing(**keys)
+        hearing = LatticeOptions(**keys)
         heard = hearing.read(tmp_path / "0")
         return list(heard.texts) if isinstance(heard, SentenceFile) else list(map(hearing.network, heard))
 
@@ -141,7 +141,7 @@ def test_damage_gives_one_line_or_sound_networks(read, name):
 
 
 def test_real_lattices(shared_data):
-    hearing, folder = Hearing(), shared_data / "formats/lattices"
+    hearing, folder = LatticeOptions(), shared_data / "formats/lattices"
     lattices = list(hearing.read(folder))
     assert [len(each.words) for each in lattices[::3]] == [1560, 39] and lattices[3].id == "utterance_123"
     assert hearing.network(lattices[2]).consensus() == ["SHORT", "AMOUNT", "OF", "TIME"]

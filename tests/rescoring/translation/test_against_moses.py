@@ -11,10 +11,10 @@ from cslm.arrays.strings import Strings
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
 from cslm.disk.files import read_utf8
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext
-from rescoring.nbest import read_windows
-from rescoring.speech.reading import Hearing
+from rescoring.nbest.reading import read_windows
+from rescoring.speech.reading import LatticeOptions
 from rescoring.translation.alignment import HEURISTICS, read_links
 from rescoring.translation.corpus import AlignedText
 from rescoring.translation.moses.ini import read_moses_system
@@ -68,7 +68,7 @@ def test_the_decoder_finds_the_derivations_of_moses_with_the_same_features(share
     write_arpa(estimate(Text.read(shared_data / "tanaka-ja-en/train.en.gz"), 4), tmp_path / "lm4.arpa")
     system = read_moses_system(tmp_path / "moses.ini", cslm.load)
     theirs = next(read_windows(tmp_path / "test.1000best.xz", 8 << 20))
-    source = read_source(shared_data / "tanaka-ja-en/test.ja.gz", system.source, Hearing())
+    source = read_source(shared_data / "tanaka-ja-en/test.ja.gz", system.source, LatticeOptions())
     ours = decode(source, slice(0, len(theirs.ids)), system, 1, False)
     best = theirs.offsets[:-1]
     assert len(best) >= 20 and list(ours.names)[:-1] == list(theirs.names)

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from cslm.errors import InputError
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext
 from rescoring.translation.alignment import HEURISTICS, read_links
 from rescoring.translation.corpus import AlignedText, Part

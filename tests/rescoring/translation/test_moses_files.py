@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 import cslm
 from cslm.errors import InputError
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.speech.arrays import ConfusionArrays
 from rescoring.translation.limits import Limits
 from rescoring.translation.moses.export import write_moses_system

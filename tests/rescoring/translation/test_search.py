@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.speech.arrays import ConfusionArrays
 from rescoring.speech.networks import ConfusionNetwork
 from rescoring.translation.limits import Limits

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from cslm.errors import InputError
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.translation.recipe import language_of
 from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.word_maps import WordMap

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cslm.text import Text
+from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext
 from rescoring.translation.corpus import AlignedText
 from rescoring.translation.recipe import SystemRecipe

@@ -9,9 +9,9 @@ import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.backoff.kneser_ney import estimate
-from cslm.mixture import Mixture
-from cslm.model import LanguageModel
-from cslm.text import Text
+from cslm.mixture.interpolation import Mixture
+from cslm.mixture.model import LanguageModel
+from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext
 from rescoring.translation.alignment import Links
 from rescoring.translation.search.models import SearchModel

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from rescoring.metrics import References, metric_named
+from rescoring.metrics.catalogue import metric_named
+from rescoring.metrics.references import References
 from rescoring.tuning.problem import Problem
 
 

@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from rescoring.metrics import all_metrics
+from rescoring.metrics.catalogue import all_metrics
 from rescoring.tuning.gradient import expected_merit, smooth_optimum
 from rescoring.tuning.problem import Problem
 from tests.rescoring.tuning.problems import random_problem

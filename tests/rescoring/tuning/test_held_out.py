@@ -3,12 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cslm.decisions import recorded_decisions
-from rescoring.metrics import References, metric_named
+from cslm.runtime.decisions import recorded_decisions
+from rescoring.metrics.catalogue import metric_named
+from rescoring.metrics.references import References
 from rescoring.nbest.sentences import Sentence, packed
-from rescoring.tuning import METHODS, Search, Tuner, Weights, first_pass_weights
+from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.held_out import _leads, _shortened
+from rescoring.tuning.search import METHODS, Search
 from rescoring.tuning.space import Space
+from rescoring.tuning.tuner import Tuner
+from rescoring.tuning.weights import Weights
 from tests.rescoring.tuning.problems import random_problem
 
 pytestmark = pytest.mark.filterwarnings("error")

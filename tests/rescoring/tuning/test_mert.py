@@ -3,7 +3,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from rescoring.metrics import all_metrics, metric_named
+from rescoring.metrics.catalogue import all_metrics, metric_named
 from rescoring.tuning.mert import climb, line_search
 from rescoring.tuning.problem import Problem
 from tests.rescoring.tuning.problems import merit_slowly, random_problem

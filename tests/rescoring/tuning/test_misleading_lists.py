@@ -8,11 +8,15 @@ import pytest
 
 import rescoring
 from cslm.errors import InputError
-from rescoring.metrics import References, metric_named
-from rescoring.nbest import read_nbest
-from rescoring.tuning import METHODS, Search, Tuner, Weights, first_pass_weights, read_weights
+from rescoring.metrics.catalogue import metric_named
+from rescoring.metrics.references import References
+from rescoring.nbest.reading import read_nbest
+from rescoring.tuning.first_pass import first_pass_weights
+from rescoring.tuning.search import METHODS, Search
+from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.variation import varies
-from rescoring.tuning.weights import HiddenPenalty
+from rescoring.tuning.weight_files import read_weights
+from rescoring.tuning.weights import HiddenPenalty, Weights
 
 BLEU, WER = metric_named("bleu"), metric_named("wer")
 RIGHT, WRONG = "turn left at the bank", "turn left at the tank"

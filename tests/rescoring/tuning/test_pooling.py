@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from cslm.errors import InputError
-from rescoring.tuning import first_pass_weights, read_pool
+from rescoring.tuning.first_pass import first_pass_weights
+from rescoring.tuning.pooling import read_pool
 
 OLD, NEW = np.array([0.5, -0.2, 0.1, 0.3]), np.array([0.1, 0.3, 0.2, -0.4])
 

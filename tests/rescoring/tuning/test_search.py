@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from cslm.errors import InputError
-from rescoring.metrics import all_metrics
-from rescoring.tuning import METHODS, Search
+from rescoring.metrics.catalogue import all_metrics
+from rescoring.tuning.search import METHODS, Search
 from tests.rescoring.tuning.problems import merit_slowly, random_problem
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -4,10 +4,17 @@ import numpy as np
 import pytest
 
 from cslm.errors import InputError
-from rescoring.metrics import References, metric_named, oracle, read_references
-from rescoring.nbest import read_nbest, read_windows, write_nbest
+from rescoring.metrics.catalogue import metric_named
+from rescoring.metrics.oracles import oracle
+from rescoring.metrics.references import References, read_references
 from rescoring.nbest.lists import REPLACED_PREFIX
-from rescoring.tuning import METHODS, Search, Tuner, Weights, first_pass_weights, read_weights
+from rescoring.nbest.reading import read_nbest, read_windows
+from rescoring.nbest.writing import write_nbest
+from rescoring.tuning.first_pass import first_pass_weights
+from rescoring.tuning.search import METHODS, Search
+from rescoring.tuning.tuner import Tuner
+from rescoring.tuning.weight_files import read_weights
+from rescoring.tuning.weights import Weights
 
 DECODER = np.array([0.2, 0.1, -0.05, -0.3])
 BLEU, WER = metric_named("bleu"), metric_named("wer")

@@ -1,9 +1,9 @@
 import pytest
 
 from cslm.errors import InputError
-from rescoring.nbest import read_nbest
-from rescoring.tuning import Weights, read_weights
-from rescoring.tuning.weights import HiddenPenalty
+from rescoring.nbest.reading import read_nbest
+from rescoring.tuning.weight_files import read_weights
+from rescoring.tuning.weights import HiddenPenalty, Weights
 
 INI = """\
 [feature]

@@ -1,0 +1,1 @@
+"""Several word models as one: interpolation, short-lists, and the model folder."""

@@ -1,0 +1,109 @@
+"""Per-word linear interpolation of word models, with weights by EM (Schwenk 2006, section 4)."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from cslm.interfaces import WordModel
+from cslm.mixture.placement import Array, Placement, as_float64, library_of
+from cslm.text.ngrams import NGrams
+from cslm.text.sentences import Text
+from cslm.text.vocabulary import UNKNOWN, Vocabulary
+
+_EM_TOLERANCE = 1e-8  # in nats a word
+_EM_ITERATIONS = 2000
+_LEAST_WEIGHT = 1e-6  # a member may be the only one that knows a word which dev happens to lack
+
+
+class Widened:
+    """A model over a larger vocabulary: <unk> and the words it lacks share its <unk> probability evenly."""
+
+    def __init__(self, model: WordModel, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self.order, self._model = vocabulary, model.order, model
+        self._ids = model.vocabulary.ids(vocabulary.words)
+        lacked = self._ids == UNKNOWN
+        self._log_shares = np.where(lacked, -np.log(lacked.sum()), 0)
+
+    def placed(self, placement: Placement) -> Self:
+        """A copy whose `log_probs` works in that placement's arrays."""
+        placed = copy(self)
+        placed._model = placement.model(self._model)
+        placed._ids, placed._log_shares = placement.array(self._ids), placement.array(self._log_shares)
+        return placed
+
+    def log_probs(self, ngrams: NGrams) -> np.ndarray:
+        return self._model.log_probs(ngrams.renumbered(self._ids)) + self._log_shares[ngrams.words]
+
+    def distribution(self, contexts: np.ndarray) -> np.ndarray:
+        return self._model.distribution(self._ids[contexts])[:, self._ids] + self._log_shares
+
+
+class Mixture:
+    """A word model over the union of its members' vocabularies, with the longest of their contexts."""
+
+    def __init__(self, members: Mapping[str, WordModel], weights: Sequence[float]) -> None:
+        self.members, self.weights = dict(members), list(weights)
+        self.order = max(member.order for member in members.values())
+        distinct = {id(member.vocabulary): member.vocabulary for member in members.values()}
+        self.vocabulary = Vocabulary.union(distinct.values())
+        self._aligned = [
+            member if member.vocabulary == self.vocabulary else Widened(member, self.vocabulary)
+            for member in members.values()
+        ]
+
+    @classmethod
+    def fitted(cls, members: Mapping[str, WordModel], dev: Text) -> Self:
+        """The mixture under which the known words of `dev` are likeliest."""
+        even = cls(members, [1 / len(members)] * len(members))
+        return cls(members, em_weights(even.known_word_log_probs(dev)))
+
+    def known_word_log_probs(self, text: Text) -> np.ndarray:
+        """[members, words], for the running words that any member knows."""
+        ngrams, places = NGrams.of_text(text.encoded(self.vocabulary), self.order)
+        known = places[ngrams.words[places] != UNKNOWN]
+        return np.array([row[known] for row in self.member_log_probs(ngrams)])
+
+    def placed(self, placement: Placement) -> Self:
+        """A copy whose `log_probs` and `member_log_probs` work in that placement's arrays."""
+        placed = copy(self)
+        placed._aligned = [placement.model(member) for member in self._aligned]
+        return placed
+
+    def member_log_probs(self, ngrams: NGrams) -> Iterator[np.ndarray]:
+        """Each member's answer in turn. Members of one order share one grouping of the contexts."""
+        groupings: dict[int, tuple[NGrams, np.ndarray]] = {}
+        for member in self._aligned:
+            if member.order not in groupings:
+                groupings[member.order] = ngrams.shortened(member.order)
+            asked, places = groupings[member.order]
+            yield member.log_probs(asked)[places]
+
+    def log_probs(self, ngrams: NGrams) -> np.ndarray:
+        return self.mixed(self.member_log_probs(ngrams))
+
+    def distribution(self, contexts: np.ndarray) -> np.ndarray:
+        return self.mixed(m.distribution(contexts[:, self.order - m.order :]) for m in self._aligned)
+
+    def mixed(self, answers: Iterable[Array]) -> Array:
+        # float64 holds a probability as small as e^-700, so no shift is needed.
+        probs = (library_of(answer).exp(as_float64(answer)) for answer in answers)
+        total = sum(weight * member for weight, member in zip(self.weights, probs, strict=True))
+        with np.errstate(divide="ignore"):
+            return library_of(total).log(total)
+
+
+def em_weights(log_probs: np.ndarray) -> list[float]:
+    """The weights that maximise the likelihood, given each member's score of each word: [members, words]."""
+    probs = np.exp(log_probs - log_probs.max(axis=0), dtype=float)
+    weights = np.full(len(probs), 1 / len(probs))
+    likelihood = -np.inf
+    for _ in range(_EM_ITERATIONS):
+        mixed = weights @ probs
+        previous, likelihood = likelihood, np.log(mixed).mean()
+        if likelihood - previous < _EM_TOLERANCE:
+            break
+        weights *= probs @ (1 / mixed) / len(mixed)
+    weights = weights.clip(_LEAST_WEIGHT)
+    return (weights / weights.sum()).tolist()

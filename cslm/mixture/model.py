@@ -1,0 +1,166 @@
+"""A word model put to work on sentences."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from cslm.arrays.spans import cut_by_budget
+from cslm.disk.links import Origin
+from cslm.errors import InputError
+from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordModel, WordScore
+from cslm.mixture.interpolation import Mixture
+from cslm.mixture.placement import HOST, Answers, Array, Placement, as_float64, library_of
+from cslm.runtime.decisions import announce_once
+from cslm.text.matching import KnownWords, Matching
+from cslm.text.ngrams import NGrams
+from cslm.text.sentences import Text, as_text
+from cslm.text.units import AS_WRITTEN, Units
+from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
+
+DEFAULT_MEMORY = 1024  # megabytes
+
+
+@dataclass(frozen=True, eq=False)
+class LanguageModel:
+    """A sentence scorer. A lone back-off model is a mixture of one."""
+
+    mixture: Mixture
+    # Where <unk> was trained as a class of words, the log of one word's share of it.
+    unknown_log_share: float = 0.0
+    memory: int = DEFAULT_MEMORY
+    placement: Placement = HOST
+    backward: Mixture | None = None  # reads each sentence from right to left, for a score of its own
+    units: Units = AS_WRITTEN
+    source_words: Vocabulary | None = None
+    origin: Origin | None = None
+
+    @classmethod
+    def of(cls, backoff: WordModel, units: Units = AS_WRITTEN) -> Self:
+        return cls(Mixture({"backoff": backoff}, [1.0]), units=units)
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.placement is HOST
+
+    @property
+    def reads_source(self) -> bool:
+        return self.source_words is not None
+
+    @property
+    def known_words(self) -> KnownWords:
+        return KnownWords(self.mixture.vocabulary, self.source_words)
+
+    @property
+    def member_weights(self) -> dict[str, float]:
+        return dict(zip(self.mixture.members, self.mixture.weights, strict=True))
+
+    def score(self, sentences: Iterable[str], sources: Iterable[str] | None = None) -> np.ndarray:
+        """The natural-log probability of each tokenised sentence, its end included."""
+        text = self._matched(as_text(sentences, sources))
+        return self.without_units.forward_only().score_text(text).log_probs[0]
+
+    def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
+        def answers(ngrams: NGrams) -> Iterable[Array]:
+            return self._placed.member_log_probs(ngrams) if by_member else [self._placed.log_probs(ngrams)]
+
+        text = self._as_read(text)
+        sums, unknown = self._sentence_sums(text, answers, len(self.mixture.members) if by_member else 1)
+        sums += self.unknown_log_share * unknown
+        if self.backward:
+            sums = np.vstack([sums, self._reversed.score_text(text.right_to_left(), by_member).log_probs])
+        return SentenceScores(sums, unknown)
+
+    def word_scores(
+        self, sentences: Iterable[str], sources: Iterable[str] | None = None
+    ) -> list[list[WordScore]]:
+        """For each sentence: its words and then </s>, whose scores add up to its own."""
+        text = self._matched(as_text(sentences, sources))
+        ngrams, places = NGrams.of_text(text.encoded(self.mixture.vocabulary), self.mixture.order)
+        is_known = ngrams.words[places] != UNKNOWN
+        log_probs = self.mixture.log_probs(ngrams)[places] + self.unknown_log_share * ~is_known
+        words = (text.vocabulary.words[word] for word in np.insert(text.tokens, text.offsets[1:], END))
+        scores = map(WordScore, words, log_probs.tolist(), is_known.tolist())
+        return [list(islice(scores, length + 1)) for length in text.lengths]
+
+    def next_words(self, beginning: str, source: str | None = None) -> dict[str, float]:
+        """Each word's natural-log probability after a sentence's beginning, likeliest first."""
+        vocabulary, width = self.mixture.vocabulary, self.mixture.order - 1
+        text = self._matched(as_text([beginning], source)).encoded(vocabulary)
+        context = np.append(np.full(width, START, np.int32), text.tokens)[None, len(text.tokens) :]
+        words = np.delete(np.arange(len(vocabulary), dtype=np.int32), START)
+        log_probs = self.mixture.log_probs(NGrams(context, np.zeros_like(words), words, text.sources))
+        return {
+            vocabulary.words[words[at]]: float(log_probs[at]) for at in np.argsort(-log_probs, kind="stable")
+        }
+
+    @cached_property
+    def without_units(self) -> Self:
+        return self if self.units == AS_WRITTEN else replace(self, units=AS_WRITTEN)
+
+    def forward_only(self) -> Self:
+        return replace(self, backward=None) if self.backward else self
+
+    def perplexity(
+        self, sentences: Text | Iterable[str], sources: Iterable[str] | None = None
+    ) -> PerplexityReport:
+        """The perplexity of the mixture and of each member, with and without the unknown words."""
+
+        def answers(ngrams: NGrams) -> Iterable[Array]:
+            members, unknown = list(self._placed.member_log_probs(ngrams)), ngrams.words == UNKNOWN
+            for log_probs in (self._placed.mixed(members), *members):
+                yield library_of(log_probs).where(unknown, 0, log_probs)
+                yield log_probs + self.unknown_log_share * as_float64(unknown)
+
+        # A `Text` comes from a job, which has matched it to the model already.
+        read = self._as_read if isinstance(sentences, Text) else self._matched
+        text = read(as_text(sentences, sources))
+        if not len(text):
+            raise InputError("there is no text to measure perplexity on; give at least one sentence")
+        scores = self._sentence_sums(text, answers, 2 * (1 + len(self.mixture.members)))
+        words, unknown = len(text.tokens) + len(text), int(scores.unknown_words.sum())
+        sums = scores.log_probs.sum(axis=1)
+        with np.errstate(over="ignore"):
+            figures = np.exp(-sums.reshape(-1, 2) / [words - unknown, words])
+        mixture, *members = map(Perplexity._make, figures.tolist())
+        named = dict(zip(self.mixture.members, members, strict=True))
+        return PerplexityReport(len(text), words, unknown, mixture, named)
+
+    @cached_property
+    def _placed(self) -> Mixture:
+        return self.mixture.placed(self.placement)
+
+    @cached_property
+    def _reversed(self) -> "LanguageModel":
+        assert self.backward
+        return replace(self, mixture=self.backward, backward=None, units=AS_WRITTEN)
+
+    def _as_read(self, text: Text) -> Text:
+        return self.units.applied(self._with_needed_sources(text), self.mixture.vocabulary)
+
+    def _matched(self, text: Text) -> Text:
+        """In the model's own words. A few sentences may well be all unknown, so nothing is refused."""
+        text, keys = (
+            self._with_needed_sources(text),
+            Matching.of_keys(replace(self.units, allow_unknown=True)),
+        )
+        name = self.origin.name if self.origin else "the model"
+        return keys.read(text, self.known_words, name, partial(announce_once, self))
+
+    def _with_needed_sources(self, text: Text) -> Text:
+        if self.reads_source and not text.sources:
+            raise InputError("this model reads each sentence's source; give those too, with source=")
+        return text if self.reads_source else replace(text, sources=None)
+
+    def _sentence_sums(self, text: Text, answers: Answers, count: int) -> SentenceScores:
+        """Each of the `count` answers for the text's n-grams, summed over each sentence."""
+        vocabulary, order = self._placed.vocabulary, self._placed.order  # tables take their memory first
+        budget = self.placement.words_at_once(order, count, self.memory)
+        sums, unknown = np.empty((count, len(text))), np.empty(len(text), np.int64)
+        for part in cut_by_budget(text.offsets + np.arange(len(text) + 1), budget):
+            scores = self.placement.sentence_sums(text.part(part), vocabulary, order, answers)
+            sums[:, part], unknown[part] = scores
+        return SentenceScores(sums, unknown)

@@ -1,0 +1,109 @@
+"""A pretrained model and its tokeniser, put to work on sentences."""
+
+from collections.abc import Iterable
+from copy import copy
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from cslm.disk.files import FilePath
+from cslm.disk.links import Origin
+from cslm.errors import InputError
+from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordScore
+from cslm.pretrained.checkpoint import read_checkpoint
+from cslm.pretrained.fit import check_fit
+from cslm.pretrained.prefixes import Tokens
+from cslm.pretrained.tokeniser import Tokeniser
+from cslm.pretrained.transformer import Transformer
+from cslm.runtime.compute import Compute
+from cslm.runtime.decisions import announce
+from cslm.text.matching import KnownWords
+from cslm.text.sentences import Text, as_text
+from cslm.text.units import AS_WRITTEN, Units
+from cslm.text.vocabulary import END, MARKERS
+
+
+class CausalModel:
+    """A sentence scorer. A sentence is its words with single spaces, between the start and the end token."""
+
+    reads_source, known_words = False, KnownWords(None)
+
+    def __init__(self, path: FilePath, compute: Compute, units: Units = AS_WRITTEN) -> None:
+        self.origin, self.units = Origin(path), units
+        checkpoint = read_checkpoint(path)
+        self.origin.hub_name = checkpoint.pinned_name or self.origin.hub_name
+        self._path, self.on_cpu = path, compute.on_cpu
+        self.member_weights: dict[str, float] = {}
+        self._tokeniser = Tokeniser(path, checkpoint)
+        self.transformer = Transformer(checkpoint.network, compute, len(self._tokeniser.start))
+        if not self.transformer.is_finite:
+            raise InputError(
+                f"{path}: its weights give NaN, as when training diverges; use another checkpoint"
+            )
+        if not self.transformer.is_causal:
+            raise InputError(f"{path}: does not predict text from left to right; name a model such as GPT-2")
+        check_fit(self._tokeniser, self.transformer)
+        if self._tokeniser.decision:
+            announce(self._tokeniser.decision)
+
+    @cached_property
+    def without_units(self) -> Self:
+        plain = copy(self)
+        plain.units = AS_WRITTEN
+        return plain
+
+    def score(self, sentences: Iterable[str]) -> np.ndarray:
+        """The natural-log probability of each sentence, its end included."""
+        return self.score_text(as_text(sentences)).log_probs[0]
+
+    def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
+        lines = list(self.units.applied(text))
+        sequences = self.sequences(lines)
+        sums = [log_probs.sum() for log_probs in self._log_probs(sequences)]
+        unknown = map(self._tokeniser.unknown_words, lines, sequences)
+        return SentenceScores(np.array([sums]), np.array(list(map(len, unknown)), np.int64))
+
+    def word_scores(self, sentences: Iterable[str]) -> list[list[WordScore]]:
+        """For each sentence: its words, each with the sum over its tokens, and then </s>."""
+        lines = list(self.units.applied(as_text(sentences)))
+        scored = []
+        for line, log_probs in zip(lines, self._log_probs(self.sequences(lines)), strict=True):
+            words = line.split(" ") if line else []
+            sums = np.bincount(self._tokeniser.owners(line), log_probs)
+            scored.append(list(map(WordScore, [*words, MARKERS[END]], sums.tolist())))
+        return scored
+
+    def next_words(self, beginning: str) -> dict[str, float]:
+        """Each token's natural-log probability after a sentence's beginning, likeliest first."""
+        (line,) = self.units.applied(as_text(beginning))
+        log_probs = self.transformer.distribution(self._tokeniser.beginning(line))[: self._tokeniser.size]
+        order = np.argsort(-log_probs, kind="stable")
+        return dict(zip(self._tokeniser.spellings(order.tolist()), log_probs[order].tolist(), strict=True))
+
+    def perplexity(self, sentences: Text | Iterable[str]) -> PerplexityReport:
+        """For each word, not each token, so that it compares with a word model's."""
+        text = self.units.applied(as_text(sentences))
+        lines = list(text)
+        sequences = self.sequences(lines)
+        words, unknown_words, total, of_unknown = len(text.tokens) + len(text), 0, 0.0, 0.0
+        for line, tokens, log_probs in zip(lines, sequences, self._log_probs(sequences), strict=True):
+            total += log_probs.sum()
+            if unknown := self._tokeniser.unknown_words(line, tokens):
+                unknown_words += len(unknown)
+                of_unknown += log_probs[np.isin(self._tokeniser.owners(line), unknown)].sum()
+        values = np.exp(-np.divide([total - of_unknown, total], [words - unknown_words, words]))
+        return PerplexityReport(len(text), words, unknown_words, Perplexity(*values.tolist()), {})
+
+    def sequences(self, lines: list[str]) -> list[Tokens]:
+        return self._tokeniser.sequences(lines)
+
+    def _log_probs(self, sequences: list[Tokens]) -> list[np.ndarray]:
+        """For each sequence, of its tokens after the start."""
+        if max(map(len, sequences), default=0) - 1 > self.transformer.context:
+            announce(
+                f"{self._path}: reads {self.transformer.context} tokens at most, so longer sentences are "
+                "scored in sliding windows"
+            )
+        given = len(self._tokeniser.start) - 1
+        return [log_probs[given:] for log_probs in self.transformer.log_probs(sequences)]

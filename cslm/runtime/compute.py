@@ -1,0 +1,115 @@
+"""Where the arithmetic runs: a torch device, how many CPU threads, and how networks score."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+import torch
+
+from cslm.errors import InputError, check_choice
+from cslm.runtime.threads import available_cores
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_SCORING_TYPES = {"float32": torch.float32, "bf16": torch.bfloat16}
+# Grouping and a network's block each take this much, and the rest is left to fragments and other jobs.
+_SHARE_OF_FREE_MEMORY = 0.25
+_CPU_BATCH_BYTES = 256 << 20
+
+
+@contextmanager
+def torch_workers(workers: int, threads_each: int = 1) -> Iterator[ThreadPoolExecutor]:
+    """A pool in which each worker runs torch on its own share of the cores."""
+    # Once it has seen a large block freed, glibc keeps smaller ones instead of faulting them in at each step.
+    np.empty(31 << 20, np.uint8)
+    before = torch.get_num_threads()
+    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads_each,))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(before)
+
+
+@dataclass(frozen=True)
+class Compute:
+    device: torch.device
+    threads: int
+    precision: str = "float32"  # of scoring's softmax normalisers; training has its own
+    fused: bool = False  # whether the Triton kernel computes them
+    like_gpu: bool = False  # take the GPU's path with CPU tensors, to test it
+
+    @classmethod
+    def choose(
+        cls,
+        device: str = "auto",
+        threads: int | None = None,
+        *,
+        precision: str = "float32",
+        fused: bool = False,
+    ) -> Self:
+        if device == "auto":
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+        kind, _, index = device.partition(":")
+        if device != "cpu" and (kind != "cuda" or not (index or "0").isdecimal()):
+            raise InputError(f"device={device}: no such device; choose auto, cpu, cuda or cuda:N")
+        if kind == "cuda" and not (torch.cuda.is_available() and int(index or 0) < torch.cuda.device_count()):
+            raise InputError(f"device={device}: torch finds no such GPU here; use device=cpu or device=auto")
+        if threads is not None and threads < 1:
+            raise InputError(f"threads={threads}: must be 1 or more; leave it out to use every core")
+        check_choice("precision", precision, _SCORING_TYPES)
+        chosen = torch.device("cuda", int(index or 0)) if kind == "cuda" else torch.device("cpu")
+        if fused:
+            _check_fused(chosen)
+        return cls(chosen, threads or available_cores(), precision, fused)
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.device.type == "cpu"
+
+    @property
+    def has_fast_bfloat16(self) -> bool:
+        if self.on_cpu:
+            return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        return torch.cuda.get_device_capability(self.device) >= (8, 0)
+
+    @property
+    def scores_in_tensors(self) -> bool:
+        """Whether grouping, look-up and mixing are torch's work too, and not numba's."""
+        return not self.on_cpu or self.fused or self.like_gpu
+
+    @property
+    def scoring_type(self) -> torch.dtype:
+        return _SCORING_TYPES[self.precision]
+
+    def batch_bytes(self) -> int:
+        """How much of the device's memory one step may take, as things stand."""
+        if self.on_cpu:
+            return _CPU_BATCH_BYTES
+        free, _ = torch.cuda.mem_get_info(self.device)
+        cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+        return int((free + cached) * _SHARE_OF_FREE_MEMORY)
+
+    def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+        """One job a core keeps each job's data in that core's cache; splitting every product would not."""
+        with torch_workers(self.threads if self.on_cpu else 1) as pool:
+            return list(pool.map(work, jobs))
+
+
+def _check_fused(device: torch.device) -> None:
+    try:
+        from triton import knobs
+    except ImportError:
+        raise InputError(
+            "fused=true: needs Triton 3.6 or later; install it with `pip install triton`, or leave fused out"
+        ) from None
+    if knobs.runtime.interpret:  # TRITON_INTERPRET=1 runs the kernel in numpy, for tests
+        return
+    if device.type != "cuda":
+        raise InputError("fused=true: needs a CUDA GPU, and this would run on the CPU; leave fused out")
+    if torch.cuda.get_device_capability(device) < (8, 0):
+        raise InputError("fused=true: needs a GPU of compute capability 8.0 or later; leave fused out")

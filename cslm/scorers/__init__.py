@@ -1,0 +1,1 @@
+"""Whatever `model=` may name, and how each kind becomes a sentence scorer."""

@@ -1,0 +1,74 @@
+"""Sentences and their translations, from files that correspond by id or line for line."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath, Files, paths_of
+from cslm.errors import InputError
+from cslm.runtime.decisions import announce, announced_on_success
+from cslm.text.files import Role, read_sentences
+from cslm.text.files.joining import recognised, rows_by_id, taken
+from cslm.text.sentences import Text
+
+
+def paired_files(source: Files, target: Files) -> list[tuple[FilePath, FilePath]]:
+    """One source file may have several translations."""
+    sources, targets = paths_of(source), paths_of(target)
+    if len(sources) not in (1, len(targets)):
+        raise InputError(
+            f"the bitext has {len(sources)} source and {len(targets)} target files; "
+            "give each source file its translation, in the same order"
+        )
+    return list(zip(cycle(sources), targets))
+
+
+def paired_lines(sides: Sequence[Text], paths: tuple[FilePath, FilePath]) -> int:
+    """How many there are, without the blank lines that editors add at the end."""
+    pairs = max(side.filled for side in sides)
+    if pairs > min(map(len, sides)):
+        raise InputError(
+            f"{paths[0]}: has {len(sides[0])} lines, but {paths[1]} has {len(sides[1])}; "
+            "give a translation for each line"
+        )
+    return pairs
+
+
+@announced_on_success()
+def read_pairs(source_path: FilePath, path: FilePath, has_ids: bool | None = None) -> tuple[Strings, Strings]:
+    """The sources and their translations, in the order of the translations."""
+    source, target = (
+        read_sentences(source_path, Role.SOURCE, has_ids),
+        read_sentences(path, Role.TARGET, has_ids),
+    )
+    if source.ids is not None:
+        target = recognised(target, list(source.ids))
+    if target.ids is not None:
+        ids = list(target.ids)
+        source = recognised(source, ids)
+        if source.ids is not None and list(source.ids) != ids:
+            return taken(source, rows_by_id(source, ids)), target.texts
+    if (source.ids is None) != (target.ids is None):
+        announce(f"{source_path} and {path}: paired line for line, as only one of them has ids")
+    return source.texts, target.texts
+
+
+@announced_on_success()
+def read_translation(source_path: FilePath, path: FilePath, has_ids: bool | None = None) -> Text:
+    """Every line of the file, with its source."""
+    source, text = map(Text.of, read_pairs(source_path, path, has_ids))
+    paired_lines((source, text), (source_path, path))
+    blanks = max(len(text) - len(source), 0)
+    return text.translating(Text.join([source, Text.of([""] * blanks)]), np.arange(len(text)))
+
+
+def read_texts(paths: Files, sources: Files | None = None, has_ids: bool | None = None) -> list[Text]:
+    """Each file's sentences, with their sources if there are any. Blank lines are no sentences."""
+    if not paths_of(paths):
+        raise InputError("no text is given; name at least one file")
+    if not sources:
+        return [Text.read(path, has_ids=has_ids) for path in paths_of(paths)]
+    pairs = paired_files(sources, paths)
+    return [read_translation(source, path, has_ids).checked(path) for source, path in pairs]

@@ -1,0 +1,102 @@
+"""The sentences of a file, whatever its form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
+from cslm.errors import InputError
+from cslm.runtime.decisions import announce
+from cslm.text.files.fields import Role
+
+
+@dataclass(frozen=True, eq=False)
+class SentenceFile:
+    """Sentence i is `texts[i]`. Plain lines have no ids, and keep their blank lines."""
+
+    path: FilePath
+    role: Role
+    texts: Strings
+    ids: Strings | None = None
+    line_numbers: np.ndarray | None = None  # from 1; None for plain lines
+    form: str = ""  # how the file was read, in words; empty for plain lines
+    other_texts: tuple[Strings, ...] = ()  # further references, blank where a sentence has fewer
+    other_ids: tuple[Strings, ...] = ()  # such as a manifest's audio paths, beside its ids
+    has_field_names: bool = False  # as JSON and tables with a header have, so that the form is no guess
+    may_have_ids: bool = False  # plain lines, whose first words another file may yet show to be ids
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @cached_property
+    def filled(self) -> int:
+        """How many sentences there are without the blank lines that editors add at the end."""
+        count = len(self)
+        while count and not self.form and not self.text(count - 1).strip():
+            count -= 1
+        return count
+
+    def text(self, row: int) -> str:
+        return next(iter(self.texts.take(slice(row, row + 1))))
+
+    def names(self) -> list[str]:
+        """Each sentence's own id, or else its number from 0."""
+        if self.ids is None:
+            return list(map(str, range(len(self))))
+        rows: dict[str, int] = {}
+        for row, name in enumerate(self.ids):
+            if rows.setdefault(name, row) != row:
+                line = row + 1 if self.line_numbers is None else self.line_numbers[row]
+                raise InputError(f"{self.path}:{line}: {name} occurs twice; give each sentence its own id")
+        return list(rows)
+
+    def columns(self) -> list[Self]:
+        """A file for each column of references."""
+        return [replace(self, texts=texts, other_texts=()) for texts in (self.texts, *self.other_texts)]
+
+    def layers(self) -> list[Self]:
+        """A file with every sentence's first reference, one with its second, and so on."""
+        if self.ids is None or len((distinct := self.ids.distinct())[0]) == len(self):
+            return self.columns()
+        ids, numbers = distinct
+        announce(f"{self.path}: lines with the same id are taken as several references for one sentence")
+        references: list[list[str]] = [[] for _ in range(len(ids))]
+        for number, *texts in zip(numbers.tolist(), self.texts, *self.other_texts, strict=True):
+            references[number] += texts
+        firsts = np.unique(numbers, return_index=True)[1]
+        other_ids = tuple(column.take(firsts) for column in self.other_ids)
+        return [
+            replace(
+                self,
+                texts=Strings.of(texts[rank] if rank < len(texts) else "" for texts in references),
+                ids=ids,
+                other_texts=(),
+                other_ids=other_ids,
+            )
+            for rank in range(max(map(len, references)))
+        ]
+
+    def rows_numbered(self, numbers: Sequence[int]) -> list[int]:
+        """Where the sentences with these numbers are."""
+        first, end = min(numbers), max(numbers) + 1
+        # A line for each sentence comes first, or a stray blank line would shift a list that counts from 1.
+        if self.filled <= len(numbers) <= len(self) and end - first == len(numbers):
+            return [number - first for number in numbers]
+        if len(numbers) < self.filled == end:  # the list leaves some sentences out
+            return list(numbers)
+        numbering = "" if end == len(numbers) else f", numbered {first} to {end - 1}"
+        remedy = (
+            "give one line for each sentence"
+            if end - first == len(numbers)
+            else f"{end} lines are needed, one for each number from 0, or start each line with its number"
+        )
+        counts = f"has {self.filled} lines, but there are {len(numbers)} sentences{numbering}"
+        raise InputError(f"{self.path}: {counts}; {remedy}")
+
+    def numbered(self, numbers: Sequence[int]) -> list[str]:
+        """The sentences with these numbers."""
+        return list(self.texts.take(np.array(self.rows_numbered(numbers))))

@@ -1,0 +1,195 @@
+"""Finding a file's sentences for those of a list or of another file: by id, by number, or in order."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cslm.arrays.strings import Strings
+from cslm.disk.files import FilePath
+from cslm.errors import InputError
+from cslm.runtime.decisions import announce, announced_on_success
+from cslm.text.files.fields import Role
+from cslm.text.files.file import SentenceFile
+from cslm.text.files.ids import AUDIO_SUFFIX, are_consecutive, are_joined_words, is_number, may_be_id
+from cslm.text.files.layouts import REMEDY, is_numbered
+from cslm.text.files.named_lines import possible_ids
+from cslm.text.files.reading import read_sentences, with_ids
+from cslm.text.files.rows import SAMPLE
+from cslm.text.vocabulary import composed
+
+_LEAST_FOUND = 3  # of a list's numbers at the starts of lines, before that is no chance
+_LEAST_WORDS_FOUND = 10  # the same, for ids that could be words
+_TOKEN = re.compile(r"\w(?:[\w.-]*\w)?")
+
+
+def _stem(name: str) -> str:
+    return AUDIO_SUFFIX.sub("", re.split(r"[/\\]", composed(name))[-1])
+
+
+def _unpadded(name: str) -> str:
+    return str(int(name)) if is_number(name) else name
+
+
+# Ways to compare ids, from the strictest on, each with what it overlooks.
+_SPELLINGS: dict[str, Callable[[str], str]] = {
+    "": composed,
+    "leading zeros": _unpadded,
+    "final colons": lambda name: composed(name).removesuffix(":"),
+    "audio suffixes": lambda name: AUDIO_SUFFIX.sub("", composed(name)),
+    "folders and audio suffixes": _stem,
+    "case": lambda name: composed(name).casefold(),
+    "case, folders and audio suffixes": lambda name: _unpadded(_stem(name).casefold()),
+}
+
+
+class Match(NamedTuple):
+    """For each wanted id, its row in the file, or None."""
+
+    rows: list[int | None]
+    overlooked: str
+
+    @property
+    def found(self) -> int:
+        return len(self.rows) - self.rows.count(None)
+
+
+def best_match(columns: Sequence[Sequence[str]], wanted: Sequence[str]) -> Match:
+    """By the column and the spelling that find most ids. A spelling must not make two ids one."""
+    best = Match([None] * len(wanted), "")
+    for overlooked, spell in _SPELLINGS.items():
+        spelled = list(map(spell, wanted))
+        for place, column in enumerate(columns):
+            rows = {spell(name): row for row, name in enumerate(column)}
+            distinct = len(column) if place else len(set(column))
+            if len(rows) == distinct and len(set(spelled)) == len(set(wanted)):
+                match = Match([rows.get(name) for name in spelled], overlooked)
+                best = match if match.found > best.found else best
+            if best.found == len(wanted):
+                return best
+    return best
+
+
+def match_in(file: SentenceFile, wanted: Sequence[str]) -> Match:
+    return best_match([list(ids) for ids in (file.ids, *file.other_ids) if ids is not None], wanted)
+
+
+def recognised(file: SentenceFile, ids: Sequence[str]) -> SentenceFile:
+    """With ids, if its lines start with these, though they did not look like ids by themselves."""
+    if not file.may_have_ids or not (own := possible_ids(file.texts)):
+        return file
+    found = best_match([own], ids).found
+    if all(map(is_number, ids)):  # a sentence may start with a number
+        are_found = found == len(ids) > 1 or found > max(len(ids) / 2, _LEAST_FOUND)
+        is_named = are_found and all(map(is_number, own))
+    else:
+        is_named = 2 * found > len(set(ids)) or set(own) <= set(ids)
+    if is_named:
+        return with_ids(file)
+    if is_numbered(file):
+        raise InputError(
+            f"{file.path}: its lines start with their numbers; "
+            "say ids=true if those are ids, or ids=false if they are words"
+        )
+    _check_lacks(file, ids)
+    return file
+
+
+def _check_lacks(file: SentenceFile, ids: Sequence[str]) -> None:
+    """Whatever the layout, lines that each hold another of the ids are no plain text."""
+    if all(map(is_number, ids)):
+        return
+    lines = [line for line in file.texts.take(slice(SAMPLE)) if line.strip()]
+    wanted = {max(_tokens(_stem(name)), key=len, default=""): name for name in ids}
+    found = set()
+    for tokens in map(_tokens, lines):
+        held = [token for token in tokens if token in wanted and not is_number(token)]
+        if len(set(held)) == 1 and len(tokens) > 1:  # a lone word is the sentence, even if it names its file
+            found.add(wanted[held[0]])
+    if len(found) < _LEAST_WORDS_FOUND:
+        found = {name for name in found if may_be_id(name) or are_joined_words(name)}
+    if 2 * len(found) > len(lines):
+        raise InputError(
+            f"{file.path}: its lines hold the sentences' ids, such as {min(found)}, "
+            f"in a layout that is not read; {REMEDY}"
+        )
+
+
+def _tokens(text: str) -> list[str]:
+    return [AUDIO_SUFFIX.sub("", token) for token in _TOKEN.findall(composed(text).casefold())]
+
+
+def rows_by_id(file: SentenceFile, ids: Sequence[str], may_lack: bool = False) -> list[int | None]:
+    """The rows of these sentences, in a file with ids."""
+    names, match = file.names(), match_in(file, ids)
+    if match.found < len(ids) and not (may_lack and match.found):
+        remedy = "give a line for each"
+        if not match.found:
+            order = ", or say ids=false to take its sentences in order" if file.has_field_names else ""
+            remedy = f"none matches, as its ids are such as {names[0]}, so give both the same ids{order}"
+        elif strangers := sorted(set(range(len(names))).difference(match.rows)):
+            remedy += f" (it has {names[strangers[0]]}, which is not needed)"
+        raise InputError(
+            f"{file.path}: has no line for sentence {ids[match.rows.index(None)]} (it names {len(names)} "
+            f"sentences, and {len(ids)} are needed); {remedy}"
+        )
+    if match.overlooked and not (file.has_field_names and "case" not in match.overlooked):
+        announce(
+            f"{file.path}: its ids, such as {names[0]}, are matched without regard to {match.overlooked}"
+        )
+    return match.rows
+
+
+def is_joined_by_id(file: SentenceFile, ids: Sequence[str]) -> bool:
+    """Whether both sides have ids. A list's numbers may be no more than its sentences' places."""
+    if file.ids is None:
+        return False
+    if not all(map(is_number, ids)):
+        return True
+    columns = [list(column) for column in (file.ids, *file.other_ids)]
+    if min(map(int, ids)) == 0:  # then 7.wav need not be sentence 7
+        columns = [column for column in columns if all(map(is_number, column))]
+    found = best_match(columns, ids).found
+    sides = ids, [_stem(name) for name in file.ids]
+    is_renumbered = len(set(file.ids)) == len(ids) and all(
+        are_consecutive(side) and min(map(int, side)) <= 1 for side in sides
+    )
+    return found == len(ids) or (found > 0 and not is_renumbered)
+
+
+def rows_for(file: SentenceFile, ids: Sequence[str]) -> list[int]:
+    """The rows of a list's sentences."""
+    if is_joined_by_id(file, ids):
+        return [row for row in rows_by_id(file, ids) if row is not None]
+    are_numbers = all(map(is_number, ids))
+    rows = file.rows_numbered(list(map(int, ids)) if are_numbers else range(len(ids)))
+    if file.ids is None:
+        return rows
+    names = list(file.ids)
+    if are_consecutive(names) and len(set(names)) == len(names):  # one side counts from 0, and one from 1
+        order = sorted(range(len(names)), key=lambda row: int(names[row]))
+        announce(f"{file.path}: its sentence {names[order[0]]} is taken for the first, and so on")
+        return [order[row] for row in rows]
+    announce(f"{file.path}: its sentences are taken in order, as the list has numbers in place of ids")
+    return rows
+
+
+@announced_on_success()
+def texts_for(file: SentenceFile, ids: Sequence[str]) -> list[str]:
+    """One text for each of a list's sentences. The file's other lines are unused."""
+    file = recognised(file, ids)
+    return list(taken(file, rows_for(file, ids)))
+
+
+@announced_on_success()
+def read_sources(path: FilePath, ids: Sequence[str], has_ids: bool | None = None) -> dict[str, str]:
+    """The sources of a list's sentences, by id."""
+    return dict(zip(ids, texts_for(read_sentences(path, Role.SOURCE, has_ids), ids), strict=True))
+
+
+def taken(file: SentenceFile, rows: Sequence[int | None]) -> Strings:
+    """The texts of these rows, and a blank one for None."""
+    places = np.array([-1 if row is None else row for row in rows], np.int64)
+    texts = file.texts.take(places)
+    return Strings(texts.data, texts.starts, np.where(places < 0, texts.starts, texts.ends))

@@ -1,0 +1,90 @@
+"""Reading a file of sentences, and telling its form."""
+
+import re
+from dataclasses import replace
+from itertools import takewhile
+
+from cslm.arrays.strings import Strings, check_is_text
+from cslm.disk.files import FilePath, check_utf8
+from cslm.disk.stream import LONGEST_JSON, Stream
+from cslm.errors import InputError
+from cslm.runtime.decisions import announce
+from cslm.text.files.fields import Role
+from cslm.text.files.file import SentenceFile
+from cslm.text.files.layouts import check_has_no_ids, check_is_unwrapped, read_layout
+from cslm.text.files.named_lines import read_named_lines
+from cslm.text.files.records import JSON_START, read_records
+from cslm.text.files.tables import read_table
+
+_HEAD = 1 << 16  # bytes that tell a model or an n-best list from text
+_REMARK = re.compile(r"#|//|;;|```|sep=.$")
+_REMARK_LINES = 20
+
+
+def read_sentences(path: FilePath, role: Role = Role.TEXT, has_ids: bool | None = None) -> SentenceFile:
+    """The sentences of plain lines, lines with ids, a table or JSON.
+
+    `role` chooses among named fields. `has_ids` is the key `ids=`, and None guesses. With False, every word
+    of a line counts, unless its fields have names; those are still read, but without their ids.
+    """
+    return sentences_in(Stream(path), role, has_ids)
+
+
+def sentences_in(stream: Stream, role: Role = Role.TEXT, has_ids: bool | None = None) -> SentenceFile:
+    """The same, for a file that is open already."""
+    check_is_text(stream.head[:_HEAD], stream.path)
+    if JSON_START.match(stream.head[:_HEAD]):
+        stream.longest_line = LONGEST_JSON  # a whole document may be one line
+    content = bytearray()
+    for block in stream.blocks():
+        content += block
+    if not content:
+        raise stream.error(None, "the file is empty; check the step that wrote it")
+    check_utf8(content, stream.path)
+    return _parsed(Strings.lines_of(content, stream.path), stream.path, role, has_ids)
+
+
+def with_ids(file: SentenceFile) -> SentenceFile:
+    """Plain lines read again, now that another file has shown that they have ids."""
+    return _announced(_parsed(file.texts, file.path, file.role, True))
+
+
+def _parsed(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) -> SentenceFile:
+    body = _without_remarks(lines)
+    try:
+        file = read_records(body, path, role)
+    except InputError:
+        if has_ids is not False:
+            raise
+        file = None
+    if file is None and has_ids is not False:
+        check_is_unwrapped(body, path)
+        file = read_layout(body, path, role, has_ids)
+    file = file or read_table(body, path, role, has_ids)
+    if has_ids is False:
+        return replace(file, ids=None, other_ids=()) if file else SentenceFile(path, role, lines)
+    file = file or read_named_lines(body, path, role, has_ids)
+    if file is None:
+        check_has_no_ids(body, path)
+        return SentenceFile(path, role, lines, may_have_ids=True)
+    return file if has_ids and not file.has_field_names else _announced(file)
+
+
+def _without_remarks(lines: Strings) -> Strings:
+    """With blank lines for the comments and code fences around a table or JSON. Plain text keeps its own."""
+    top = takewhile(_REMARK.match, lines.take(slice(_REMARK_LINES)))
+    rows = list(range(len(list(top))))
+    if rows and next(iter(lines.take(slice(-1, None)))).strip() == "```":
+        rows.append(-1)
+    if not rows:
+        return lines
+    ends = lines.ends.copy()
+    ends[rows] = lines.starts[rows]
+    return Strings(lines.data, lines.starts, ends)
+
+
+def _announced(file: SentenceFile) -> SentenceFile:
+    otherwise = "" if file.has_field_names else "; ids=false takes each whole line for a sentence"
+    if file.form:
+        announce(f"{file.path}: read as {file.form}{otherwise}")
+    return file

@@ -1,0 +1,88 @@
+"""N-grams grouped by shared context, so that a model works on each context once."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from cslm.arrays.spans import distinct_spans
+from cslm.text.sentences import Sources, Text
+from cslm.text.vocabulary import END, START
+
+
+def padded(text: Text, order: int) -> tuple[np.ndarray, np.ndarray]:
+    """The tokens with `order - 1` <s> before and </s> after each sentence, and where each n-gram starts."""
+    sentences = np.arange(len(text))
+    predicted = np.insert(text.tokens, text.offsets[1:], END)
+    starts = np.arange(len(predicted)) + np.repeat(sentences * (order - 1), text.lengths + 1)
+    tokens = np.full(len(predicted) + max(len(text), 2) * (order - 1) + 1, START, np.int32)
+    tokens[starts + order - 1] = predicted
+    return tokens, starts
+
+
+@dataclass(frozen=True, eq=False)
+class NGrams:
+    """N-gram i is `words[i]` after `contexts[rows[i]]`. Those of one context are adjacent."""
+
+    contexts: np.ndarray  # int32 [contexts, order - 1], oldest word first, filled with <s> on the left
+    rows: np.ndarray  # int32 [n-grams], ascending
+    words: np.ndarray  # int32 [n-grams]
+    sources: Sources | None = None  # of the contexts, which are then grouped within each source
+
+    @classmethod
+    def of_text(cls, text: Text, order: int) -> tuple[Self, np.ndarray]:
+        """The distinct n-grams of a text, and which one predicts each word and each sentence's </s>."""
+        tokens, starts = padded(text, order)
+        if not text.sources:
+            return cls._of_spans(tokens, starts, order)
+        sentences = np.repeat(np.arange(len(text)), text.lengths + 1)
+        return cls.of_rows(sliding_window_view(tokens, order)[starts], text.sources.take(sentences))
+
+    @classmethod
+    def of_rows(cls, ngrams: np.ndarray, sources: Sources | None = None) -> tuple[Self, np.ndarray]:
+        """The distinct rows of a matrix [n-grams, order], and which one each row is."""
+        if sources:  # a source's number is like one more word of context
+            longer, places = cls.of_rows(np.column_stack([sources.numbers.astype(np.int32), ngrams]))
+            numbers, contexts = longer.contexts[:, 0], np.ascontiguousarray(longer.contexts[:, 1:])
+            return replace(longer, contexts=contexts, sources=Sources(sources.text, numbers)), places
+        count, order = ngrams.shape
+        tokens = np.append(ngrams, np.full(order, START, np.int32)).astype(np.int32, copy=False)
+        return cls._of_spans(tokens, np.arange(count) * order, order)
+
+    @classmethod
+    def _of_spans(cls, tokens: np.ndarray, starts: np.ndarray, order: int) -> tuple[Self, np.ndarray]:
+        firsts, numbers = distinct_spans(tokens, starts, starts + order)
+        starts = starts[firsts]
+        context_firsts, rows = distinct_spans(tokens, starts, starts + order - 1)
+        by_context = np.argsort(rows, kind="stable")
+        places = np.empty(len(rows), np.int32)
+        places[by_context] = np.arange(len(rows))
+        contexts = sliding_window_view(tokens, order - 1)[starts[context_firsts]]
+        return cls(contexts, rows[by_context], tokens[starts[by_context] + order - 1]), places[numbers]
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def order(self) -> int:
+        return self.contexts.shape[1] + 1
+
+    def shortened(self, order: int) -> tuple[Self, np.ndarray]:
+        """These n-grams at a lower order, where more of them coincide, and which one each became."""
+        if order == self.order:
+            return self, np.arange(len(self))
+        rows = np.column_stack([self.contexts[self.rows, self.order - order :], self.words])
+        return self.of_rows(rows, self.sources and self.sources.take(self.rows))
+
+    def only(self, chosen: np.ndarray) -> Self:
+        """The n-grams that a mask chooses, and just their contexts."""
+        if chosen.all():
+            return self
+        kept, rows = np.unique(self.rows[chosen], return_inverse=True)
+        sources = self.sources and self.sources.take(kept)
+        return type(self)(self.contexts[kept], rows.astype(np.int32), self.words[chosen], sources)
+
+    def renumbered(self, ids: np.ndarray) -> Self:
+        """These n-grams in another vocabulary, where word w is `ids[w]`."""
+        return replace(self, contexts=ids[self.contexts], words=ids[self.words])

@@ -1,0 +1,102 @@
+"""Cures the unknown words that a model knows in another spelling, however few they are.
+
+Each word is judged by itself, so its cure is the same in any batch, window or shard.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+
+from cslm.text.sentences import Text
+from cslm.text.spelling import ESCAPE, UNSPACED, characters_of, is_mark, is_tag
+from cslm.text.units import SWITCHES, Units, has_subwords, with_words_split
+from cslm.text.vocabulary import END, Vocabulary
+
+RARELY, _OFTEN = 0.02, 0.15  # shares of a model's vocabulary
+_MODEL_WORDS = 2000  # that are looked at
+_PUNCTUATION = ("split_punctuation", "strip_punctuation")
+
+
+def with_strays_cured(
+    text: Text, vocabulary: Vocabulary, switches: Collection[str]
+) -> tuple[Text, list[str]]:
+    """The text, and those of the `switches` that it took. A word that the model knows stays as it is."""
+    unknown = [word for word in text.vocabulary.words[END + 1 :] if word not in vocabulary]
+    names = [name for name in fitting_switches(unknown, vocabulary) if name in switches]
+    if "join_subwords" in names:
+        others = [name for name in switches if name != "join_subwords"]
+        text, used = with_strays_cured(Units(join_subwords=True).applied(text), vocabulary, others)
+        return text, ["join_subwords", *used]
+    # A model without cased letters fits both cases, and one that knows the marks should see them.
+    rivals = {"lowercase": "uppercase", "split_punctuation": "strip_punctuation"}
+    names = [name for name in names if name not in map(rivals.get, names)]
+    cures = _cures(unknown, vocabulary, names)
+    if not cures:
+        return text, []
+    used = [name for name in names if _cures(list(cures), vocabulary, set(names) - {name}) != cures]
+    return with_words_split(text, lambda word: cures.get(word, [word])), used or names
+
+
+def fitting_switches(unknown: Sequence[str], vocabulary: Vocabulary) -> list[str]:
+    """Those that would change one of these words, and that describe how the model's words are written.
+
+    Without the second test, a cased model would lose its capitals to one name that it does not know.
+    """
+    if not unknown:
+        return []
+    own = some_words(vocabulary)
+
+    def share(has_trait: Callable[[str], object]) -> float:
+        return sum(bool(has_trait(word)) for word in own) / max(len(own), 1)
+
+    def has_capital(word: str) -> bool:
+        return word != word.lower()
+
+    def has_small_letter(word: str) -> bool:
+        return word != word.upper()
+
+    has_marks = any(map(is_mark, set("".join(unknown)))) or any(map(is_tag, unknown))
+    needs_peeling = has_marks and share(_ends_in_mark) < _OFTEN
+    fits = {
+        "lowercase": any(map(has_capital, unknown)) and share(has_capital) <= RARELY,
+        "uppercase": any(map(has_small_letter, unknown)) and share(has_small_letter) <= RARELY,
+        "unescape": any(map(ESCAPE.search, unknown)),
+        "join_subwords": has_subwords(unknown) and not has_subwords(own),
+        "characters": any(len(characters_of(word)) > 1 for word in unknown)
+        and share(_is_unspaced_word) < _OFTEN * share(UNSPACED.search),
+        "split_punctuation": needs_peeling and any(mark in vocabulary for mark in ".,?!。"),
+        "strip_punctuation": needs_peeling,
+    }
+    return [name for name in SWITCHES if fits[name]]
+
+
+def some_words(vocabulary: Vocabulary) -> list[str]:
+    """Evenly spread, and without tags such as [NOISE], which are not written as the words are."""
+    words = vocabulary.words[END + 1 :: len(vocabulary) // _MODEL_WORDS + 1]
+    return [word for word in words if word[0] + word[-1] not in ("<>", "[]")]
+
+
+def _cures(words: Sequence[str], vocabulary: Vocabulary, names: Collection[str]) -> dict[str, list[str]]:
+    """The words that become known ones under these switches, and what each becomes."""
+    if not names:
+        return {}
+    # Clean text has words with these marks too, such as "dickens'" and, if it is tokenised, "st.".
+    harmless = "'-." if "split_punctuation" in names else "'-"
+    marked = [
+        word for word in words if is_tag(word) or any(is_mark(each) for each in set(word) - set(harmless))
+    ]
+    others = list(set(words).difference(marked))
+    cures = {}
+    for group, units in (marked, Units.of(names)), (others, Units.of(set(names).difference(_PUNCTUATION))):
+        for word, spelled in zip(group, units.applied(Text.of(group), vocabulary), strict=True):
+            pieces = spelled.split(" ") if spelled else []
+            are_known = [piece in vocabulary for piece in pieces]
+            if all(are_known) or (any(are_known) and bool(units.characters) and UNSPACED.search(word)):
+                cures[word] = pieces
+    return cures
+
+
+def _is_unspaced_word(word: str) -> bool:
+    return len(UNSPACED.findall(word)) > 1
+
+
+def _ends_in_mark(word: str) -> bool:
+    return word[-1] in ".,?!;:" and word[0].isalnum()

@@ -1,0 +1,1 @@
+"""How networks are fitted: recipes, examples, the Lightning module and checkpoints."""

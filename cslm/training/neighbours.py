@@ -1,0 +1,33 @@
+"""Word vectors from the words seen next to each, for networks to start from.
+
+Plain SGD hardly moves a rare word's projection, so it ends near where it started. Starting similar words
+close together is worth more than many epochs. The vectors are a truncated SVD of association scores.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cslm.neural.network import ranks_of
+from cslm.text.ngrams import padded
+from cslm.text.sentences import Text
+
+_POWER_ITERATIONS = 4
+
+
+def neighbour_vectors(text: Text, size: int, seed: int) -> Tensor:
+    """[ranks, size], the most telling columns first. Those beyond the vocabulary's size are zero."""
+    words = len(text.vocabulary)
+    ranks = ranks_of(padded(text, 2)[0], words).astype(np.int64)
+    pairs, together = np.unique(ranks[:-1] * words + ranks[1:], return_counts=True)
+    (left, right), alone = np.divmod(pairs, words), np.bincount(ranks)
+    # Mutual information that stays positive, with more trust in pairs that recur.
+    scores = np.log1p(together * len(ranks) / alone[left] / alone[right] / 2) * together**0.25
+    places = torch.from_numpy(np.block([[left, right], [right, words + left]]))
+    values = torch.from_numpy(np.tile(scores, 2)).float()
+    matrix = torch.sparse_coo_tensor(places, values, (words, 2 * words), check_invariants=True)
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        directions, strengths, _ = torch.svd_lowrank(matrix.coalesce(), min(size, words), _POWER_ITERATIONS)
+    vectors = directions * strengths.sqrt()
+    return torch.nn.functional.pad(vectors - vectors.mean(0), (0, size - len(strengths)))

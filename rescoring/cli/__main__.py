@@ -1,0 +1,5 @@
+import sys
+
+from rescoring.cli.main import main
+
+sys.exit(main())

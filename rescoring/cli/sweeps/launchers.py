@@ -1,0 +1,80 @@
+"""Hands jobs to a Hydra launcher, in the way that suits it."""
+
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+from hydra.plugins.launcher import Launcher
+from omegaconf import DictConfig
+
+from cslm.errors import InputError
+from cslm.runtime.threads import available_cores
+from rescoring.cli.sweeps import slurm
+from rescoring.cli.sweeps.scratch import Scratch
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Where a launcher puts the jobs."""
+
+    launcher: str  # its class
+    at_once: int | None  # on this machine; None if they go elsewhere
+    threads: int | None  # for each job that does not name its own
+
+    @classmethod
+    def of(cls, hydra: DictConfig, jobs: int) -> Self:
+        launcher, cores = launcher_name(hydra), available_cores()
+        each = hydra.launcher.get("cpus_per_task")
+        if launcher == "BasicLauncher":
+            return cls(launcher, 1, None)
+        if launcher == "JoblibLauncher":
+            from joblib import effective_n_jobs
+
+            if hydra.launcher.n_jobs == 0:
+                raise InputError("hydra.launcher.n_jobs=0: must be 1 or more, or -1 for one job a core")
+            limit = effective_n_jobs(hydra.launcher.n_jobs)
+            if limit == 1:  # joblib then starts no process
+                return cls("BasicLauncher", 1, None)
+        elif launcher == "LocalLauncher":
+            limit = hydra.sweeper.max_batch_size or cores // (each or 1)
+        else:
+            return cls(launcher, None, each)
+        at_once = max(1, min(limit, jobs))
+        return cls(launcher, at_once, each or max(1, cores // at_once))
+
+    @property
+    def in_this_process(self) -> bool:
+        return self.launcher == "BasicLauncher"
+
+
+def launcher_name(hydra: DictConfig) -> str:
+    return str(hydra.launcher._target_).rpartition(".")[2]
+
+
+@contextmanager
+def in_background(
+    launcher: Launcher, slots: Slots, jobs: Sequence[list[str]], scratch: Scratch
+) -> Iterator[list[Future[object]]]:
+    """For each job, the call that launched it. Leaving early stops the jobs, and waits for them."""
+    calls: list[Future[object]] = []
+    # Processes inherit the mask, so Ctrl-C reaches only this one, and the jobs get time to save.
+    deaf = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGINT])
+    pool = ThreadPoolExecutor(slots.at_once or 1, initializer=deaf)
+    try:
+        if slots.launcher == "LocalLauncher":  # given them all, it would start them all at once
+            calls += (pool.submit(launcher.launch, [job], number) for number, job in enumerate(jobs))
+        else:
+            launch: Callable[[], object] = partial(launcher.launch, jobs, 0)
+            if slots.launcher == "SlurmLauncher":
+                launch = partial(slurm.wait_for, slurm.submit(launch), scratch)
+            calls += [pool.submit(launch)] * len(jobs)
+        yield calls
+    except BaseException:
+        scratch.ask_to_stop()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)

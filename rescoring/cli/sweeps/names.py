@@ -1,0 +1,70 @@
+"""Names for trials and their outputs. They depend only on the swept values, so a repeat finds them again."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from cslm.disk.files import COMPRESSIONS
+from rescoring.cli.checks import expanded
+
+Values = dict[str, str]  # the swept keys of one trial
+
+_LONGEST_TAG = 120  # bytes; a file's name has 255
+
+
+def label(values: Values) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())
+
+
+def distinct_paths(paths: Sequence[Path | None], values: Sequence[Values]) -> list[Path | None]:
+    """Paths that several trials share get the values in which those trials differ: `a.seed=1.txt.gz`."""
+    sharers = defaultdict(list)
+    for number, path in enumerate(paths):
+        if path is not None and not _is_stream(path):
+            sharers[expanded(path).resolve()].append((number, path))
+    distinct = list(paths)
+    for group in sharers.values():
+        kinds = list({label(values[number]): values[number] for number, _ in group}.values())
+        if len(kinds) > 1:
+            tags = _tags(kinds)
+            for number, path in group:
+                distinct[number] = _tagged(path, tags[kinds.index(values[number])])
+    return distinct
+
+
+def _is_stream(path: Path) -> bool:
+    return path == Path("/dev/stdout") or path.is_char_device() or path.is_fifo()
+
+
+def _tags(trials: list[Values]) -> list[str]:
+    keys = [key for key in trials[0] if len({trial[key] for trial in trials}) > 1]
+    ends = [key.rpartition(".")[2] for key in keys]
+    columns = [
+        [
+            f"{end if ends.count(end) == 1 else key}={word}"
+            for word in _words([trial[key] for trial in trials])
+        ]
+        for key, end in zip(keys, ends, strict=True)
+    ]
+    tags = [
+        ".".join(row).encode()[:_LONGEST_TAG].decode(errors="ignore") for row in zip(*columns, strict=True)
+    ]
+    if len({tag.casefold() for tag in tags}) < len(tags):  # some file systems ignore case
+        return [f"{tag}.{number}" for number, tag in enumerate(tags)]
+    return tags
+
+
+def _words(values: list[str]) -> list[str]:
+    """Values as parts of a name; paths lose their folders if they differ without them."""
+    names = [re.sub(r"[^,]*/(?=[^,\]])", "", value) for value in values]
+    shortest = names if len(set(names)) == len(set(values)) else values
+    return [re.sub(r"[^\w.+-]+", "_", value).strip("_") for value in shortest]
+
+
+def _tagged(path: Path, tag: str) -> Path:
+    if path.name in ("", "..", "~"):
+        path = expanded(path).resolve()
+    compression = path.suffix if path.suffix.lower() in COMPRESSIONS else ""
+    plain = Path(path.name.removesuffix(compression))
+    return path.parent / f"{plain.stem}.{tag}{plain.suffix}{compression}"

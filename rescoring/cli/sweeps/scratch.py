@@ -1,0 +1,93 @@
+"""The folder through which jobs and the command that launched them talk, whatever machines they are on."""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from cslm.errors import InputError
+from cslm.runtime.figures import Figures
+
+_DRAFT, _OUTCOME = "outcome.partial", "outcome.json"
+
+
+@dataclass
+class JobOutcome:
+    figures: Figures | None = None
+    seconds: float = 0.0
+    failure: str | None = None
+    died: bool = False  # it was no mistake of the user's, so the logs are worth keeping
+
+
+@dataclass(frozen=True)
+class JobFiles:
+    folder: Path
+
+    @property
+    def stdout(self) -> Path:
+        return self.folder / "stdout"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "stderr"
+
+    @property
+    def traceback(self) -> Path:
+        return self.folder / "traceback"
+
+    @property
+    def place_of_logs(self) -> Path:
+        """A job that never began has only the launcher's, which are a level up."""
+        return self.folder if any(self.folder.iterdir()) else self.folder.parent
+
+    def draft(self, outcome: JobOutcome) -> None:
+        (self.folder / _DRAFT).write_text(json.dumps(asdict(outcome)))
+
+    def has_draft(self) -> bool:
+        return (self.folder / _DRAFT).exists()
+
+    def publish(self) -> None:
+        (self.folder / _DRAFT).replace(self.folder / _OUTCOME)
+
+    def outcome(self) -> JobOutcome | None:
+        # Listing the folder, unlike asking for the file, is not answered from NFS's cache of absent names.
+        if self.folder / _OUTCOME not in self.folder.iterdir():
+            return None
+        return JobOutcome(**json.loads((self.folder / _OUTCOME).read_text()))
+
+    def forget_outcome(self) -> None:
+        (self.folder / _OUTCOME).unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Scratch:
+    folder: Path
+
+    @classmethod
+    def create(cls, places: Sequence[Path], prefix: str, jobs: int) -> Self:
+        """A new folder in the first of `places` that can hold one."""
+        for place in places:
+            try:
+                place.mkdir(parents=True, exist_ok=True)
+                scratch = cls(Path(tempfile.mkdtemp(prefix=prefix, dir=place)).absolute())
+                for number in range(jobs):
+                    scratch.job(number).folder.mkdir()
+                return scratch
+            except OSError as error:
+                reason = error.strerror
+        raise InputError(
+            f"{places[0]}: the jobs' logs cannot be written here ({reason}); "
+            "name a folder that all the jobs can reach with hydra.sweep.dir="
+        )
+
+    def job(self, number: int) -> JobFiles:
+        return JobFiles(self.folder / str(number))
+
+    def ask_to_stop(self) -> None:
+        (self.folder / "stop").touch()
+
+    @property
+    def stopping(self) -> bool:
+        return (self.folder / "stop").exists()

@@ -1,0 +1,91 @@
+"""The swept values against each trial's main figures."""
+
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from cslm.disk.outputs import output_file
+from cslm.errors import InputError
+from rescoring.cli.checks import check_writable, expanded
+from rescoring.cli.display import print_table
+from rescoring.cli.sweeps.plan import Trial
+from rescoring.cli.sweeps.plot import dot_plot, formatted
+from rescoring.cli.sweeps.scratch import JobOutcome
+
+# Of the figures, flattened to dotted names, the first of these groups that matches any is shown.
+_MAIN_FIGURES = (
+    ("dev.rescored.bleu", "dev.rescored.wer", "test.rescored.bleu", "test.rescored.wer"),
+    ("mixture.with*_unknown", "models.*.mixture.without_unknown"),
+    ("first_pass", "tuned"),
+    ("dev.tuned", "second_dev.tuned"),
+    ("mean_score",),
+    ("*.test.control.bleu", "*.test.rescored.bleu"),
+    ("bleu", "wer"),
+    ("log_probability.*",),
+)
+_MOST_OTHER_FIGURES = 4
+
+
+def plot_path(asked: set[Path | None]) -> Path | None:
+    """Checked before the jobs start, as it is written after them."""
+    if len(asked) > 1:
+        raise InputError("summary= is one file for the whole sweep; give it a single name")
+    path = next(iter(asked), None)
+    if path is None:
+        return None
+    if path.suffix.lower() != ".svg":
+        raise InputError(f"summary={path}: the plot is SVG; end its name with .svg")
+    check_writable("summary", expanded(path))
+    return expanded(path)
+
+
+def show(command: str, trials: Sequence[Trial], results: Sequence[JobOutcome], plot: Path | None) -> None:
+    columns = main_figures(results)
+    keys = list(trials[0].values)
+    outs = [trial.output("out") or trial.output("report") for trial in trials]
+    names_outputs = any(outs) and "out" not in keys
+    rows = []
+    for number, (trial, result, out) in enumerate(zip(trials, results, outs, strict=True)):
+        cells = [formatted(column[number]) for column in columns.values()]
+        if result.failure:
+            cells[0] = "failed"
+        if names_outputs:
+            cells.append("-" if result.failure else str(out or "-"))
+        rows.append([*trial.values.values(), *cells])
+    print_table([*keys, *columns, *["output"] * names_outputs], rows)
+    if plot is not None and not all(result.failure for result in results):
+        svg = dot_plot(f"cslm {command}", keys, [list(trial.values.values()) for trial in trials], columns)
+        with output_file(plot) as file:
+            file.write(svg.encode())
+
+
+def main_figures(results: Sequence[JobOutcome]) -> dict[str, list[float | None]]:
+    """Columns by their titles. Figures of an unknown shape give their outermost numbers."""
+    numbers = [{} if result.failure else dict(_numbers(result.figures or {})) for result in results]
+    names = list(
+        dict.fromkeys(name for trial in numbers for name in trial if name.split(".")[0] != "seconds")
+    )
+    matches = (
+        [name for pattern in group for name in names if fnmatchcase(name, pattern)] for group in _MAIN_FIGURES
+    )
+    depth = min((name.count(".") for name in names), default=0)
+    outermost = [name for name in names if name.count(".") == depth][:_MOST_OTHER_FIGURES]
+    columns = {
+        _title(name): [trial.get(name) for trial in numbers]
+        for name in next(filter(None, matches), outermost)
+    }
+    return columns | {"seconds": [None if result.failure else result.seconds for result in results]}
+
+
+def _numbers(figures: Any, name: str = "") -> Iterator[tuple[str, float]]:
+    if isinstance(figures, dict | list):
+        for key, value in figures.items() if isinstance(figures, dict) else enumerate(figures):
+            yield from _numbers(value, f"{name}.{key}" if name else str(key))
+    elif isinstance(figures, int | float) and not isinstance(figures, bool):
+        yield name, figures
+
+
+def _title(name: str) -> str:
+    renamed = {"mixture": "perplexity", "rescored": "", "bleu": "BLEU", "wer": "WER"}
+    return " ".join(filter(None, (renamed.get(word, word.replace("_", " ")) for word in name.split("."))))

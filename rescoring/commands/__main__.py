@@ -1,5 +1,0 @@
-import sys
-
-from rescoring.commands.main import main
-
-sys.exit(main())

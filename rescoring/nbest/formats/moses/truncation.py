@@ -1,0 +1,56 @@
+"""Whether a last line without a newline, which parses, is only the start of a line."""
+
+import numpy as np
+
+from cslm.arrays.strings import Strings
+from rescoring.nbest.formats.moses.fields import ID, LINE, TOTAL
+
+TRUNCATED = (
+    "the file ends in the middle of this line; it is truncated, so copy or write it again "
+    "(if the line is whole, end it with a newline)"
+)
+
+_ROWS = 200  # the last lines, which show what a whole one is like
+_STEPS_THAT_SHOW_AN_ORDER = 4
+_ROUNDING = 1e-3
+
+
+def looks_cut(fields: list[Strings], totals: np.ndarray, features: np.ndarray) -> bool:
+    """It has lost whole fields, or so much of its total that it breaks a rule that the others keep."""
+    ids, lines, spelled = (list(fields[field].take(slice(-_ROWS, None))) for field in (ID, LINE, TOTAL))
+    if len(ids) < 2:
+        return False
+    if ids[-1] == ids[-2] and lines[-1].count("|||") < lines[-2].count("|||"):
+        return True
+    if lines[-1].count("|||") > 3:  # so the total is whole
+        return False
+    totals, features = totals[-_ROWS:], features[-_ROWS:]
+    return _breaks_order(ids, totals, spelled) or _breaks_sum(features, totals, spelled[-1])
+
+
+def _breaks_order(ids: list[str], totals: np.ndarray, spelled: list[str]) -> bool:
+    rises = (np.diff(totals) > 0)[np.array(ids[1:]) == np.array(ids[:-1])]
+    if ids[-1] != ids[-2] or len(rises) < 2 or not rises[-1] or rises[:-1].any():
+        return False
+    *others, last = spelled
+    if all(_decimals(last) < _decimals(other) for other in others) and not _decimals(last):
+        return True
+    return len(rises) > _STEPS_THAT_SHOW_AN_ORDER and (others[-1].startswith(last) or not _decimals(last))
+
+
+def _breaks_sum(features: np.ndarray, totals: np.ndarray, spelled: str) -> bool:
+    """The other totals are a weighted sum of their features, and this one is the first digits of its own."""
+    if not features.size or max(np.abs(features).max(), np.abs(totals).max()) > 1e13:
+        return False
+    weights, _, rank, _ = np.linalg.lstsq(features[:-1], totals[:-1])
+    if rank >= len(totals) - 1 or np.linalg.matrix_rank(features) > rank:  # any totals would fit
+        return False
+    sums = features @ weights
+    misfits = np.abs(sums - totals)
+    noise = misfits[:-1].max()
+    is_off = misfits[-1] > 10 * noise + _ROUNDING and noise < _ROUNDING * max(1.0, np.abs(totals[:-1]).max())
+    return bool(is_off) and f"{sums[-1]:.6f}".startswith(spelled)
+
+
+def _decimals(number: str) -> int:
+    return len(number.partition(".")[2])

@@ -1,6 +1,0 @@
-"""Moses n-best files: `id ||| text ||| features ||| total`, and any further fields."""
-
-from rescoring.nbest.moses.reader import Parser, numbered_windows
-from rescoring.nbest.moses.writer import write
-
-__all__ = ["Parser", "numbered_windows", "write"]

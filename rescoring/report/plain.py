@@ -1,0 +1,16 @@
+"""Plain tables of figures, for a terminal or a text file."""
+
+from collections.abc import Sequence
+
+
+def aligned(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> list[str]:
+    """Names to the left, and numbers with two decimals to the right."""
+    cells = [header, *([_spelled(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, values, widths[1:])]) for name, *values in cells
+    ]
+
+
+def _spelled(cell: str | float) -> str:
+    return cell if isinstance(cell, str) else f"{cell:.2f}" if abs(cell) < 1e9 else f"{cell:.2e}"

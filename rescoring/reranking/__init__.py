@@ -1,0 +1,1 @@
+"""Choosing hypotheses, comparing the choice with a control, and the folder that stores such a run."""

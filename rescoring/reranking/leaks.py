@@ -1,0 +1,56 @@
+"""References that stand in a run's training text, and would make its gain look larger than it is."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from cslm.arrays.ragged import row_numbers
+from cslm.errors import InputError
+from cslm.runtime.decisions import announce
+from cslm.text.overlap import are_most, shared_sentences, with_lines
+from cslm.text.selections import sentences_of
+from cslm.text.sentences import Text
+from rescoring.metrics.references import References
+
+
+class LeakCheck:
+    """A text that holds most of a part's references loses those lines. A few recur in any language."""
+
+    def __init__(self, references: Mapping[str, References], keep_references: bool = False) -> None:
+        self._references, self._keep_references = references, keep_references
+        # For each part: which sentences have a reference that a model has learnt from.
+        self.seen = {part: np.zeros(len(each), bool) for part, each in references.items()}
+
+    def cleaned(self, texts: Sequence[Text], key: str) -> list[Text]:
+        """The corpora that `key` names, without the lines that leak."""
+        kept = with_lines(texts, self.kept_lines(Text.join(texts), key))
+        if not all(map(len, kept)):
+            raise _nothing_left(key)
+        return kept
+
+    def kept_lines(self, text: Text, key: str) -> np.ndarray:
+        kept = np.ones(len(text), bool)
+        for part, references in self._references.items():
+            wanted = Text.of(references.texts)
+            lines, found = shared_sentences(text, wanted)
+            sentences = np.bincount(row_numbers(references.offsets), found, len(references)) > 0
+            count = f"{key}: holds {sentences.sum()} of {part}'s {len(references)} references"
+            firsts = sentences_of(wanted, references.offsets[:-1])
+            if are_most(sentences, firsts) and not self._keep_references:
+                announce(
+                    f"{count}, so {lines.sum()} of its lines are left out (keep_references=true keeps them)"
+                )
+                kept &= ~lines
+            elif sentences.any():
+                announce(f"{count}, so the gain on the other sentences is reported too")
+                self.seen[part] |= sentences
+        if not kept.any():
+            raise _nothing_left(key)
+        return kept
+
+
+def _nothing_left(key: str) -> InputError:
+    return InputError(
+        f"{key}: has a file of nothing but dev's or test's references, which would flatter the gain; "
+        "give other text, or keep_references=true"
+    )

@@ -1,0 +1,84 @@
+"""Measures a pretrained model on ESPnet's LibriSpeech lists: prefix sharing, and a whole run.
+
+    .venv/bin/python -m scripts.benchmarks.pretrained DATA [--only sharing run] [--model hf:NAME]
+
+DATA holds librispeech-espnet-10best.tar.xz.
+"""
+
+import argparse
+import json
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+from transformers import AutoModelForCausalLM
+
+from cslm.pretrained.model import CausalModel
+from cslm.pretrained.prefixes import Tree, cut_into_trees
+from cslm.runtime.compute import Compute
+from rescoring.nbest.reading import read_nbest
+from scripts.benchmarks.measuring import CSLM, find, measured, show
+
+_EVERY, _CHECKED = 20, 20  # of the lists, for timing; and of their longest hypotheses, one at a time
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", default=["sharing", "run"])
+    parser.add_argument("--model", default="hf:distilbert/distilgpt2")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, tarfile.open(find(options.data, "librispeech")) as archive:
+        archive.extractall(scratch, filter="data")
+        if "sharing" in options.only:
+            _sharing(Path(scratch, "librispeech/test_clean"), options.model)
+        if "run" in options.only:
+            _run(Path(scratch, "librispeech"), options.model)
+
+
+def _sharing(folder: Path, name: str) -> None:
+    nbest, model = read_nbest(folder), CausalModel(name, Compute.choose())
+    lists = map(slice, nbest.offsets[:-1:_EVERY], nbest.offsets[1::_EVERY])
+    sequences = model.sequences(sorted({text.lower() for rows in lists for text in nbest.texts.take(rows)}))
+    sequences.sort(key=len)
+    model.score(["to warm up"])
+    seconds, scores = [], []
+    for score in model.transformer.in_batches, model.transformer.log_probs:
+        start = time.perf_counter()
+        scores.append([log_probs.sum() for log_probs in score(sequences)])
+        seconds.append(time.perf_counter() - start)
+    ordered = sorted(sequences, key=lambda tokens: tokens[:-1])
+    nodes = sum(
+        len(Tree.of(ordered[cut]).tokens) for cut in cut_into_trees(ordered, model.transformer.most_nodes)
+    )
+    show("padded batches", {"tokens": sum(map(len, sequences)) - len(sequences), "seconds": seconds[0]})
+    show(
+        "shared prefixes", {"tokens": nodes, "seconds": seconds[1], "times as fast": seconds[0] / seconds[1]}
+    )
+    exact = AutoModelForCausalLM.from_pretrained(name.removeprefix("hf:"), dtype="float64").requires_grad_(
+        False
+    )
+    longest = map(torch.tensor, sequences[-_CHECKED:])
+    sums = [
+        -float(cross_entropy(exact(row[None, :-1]).logits[0], row[1:], reduction="sum")) for row in longest
+    ]
+    errors = np.abs(np.array(scores)[:, -_CHECKED:] - sums).max(axis=1).tolist()
+    show("worst error against float64", dict(zip(("padded batches", "shared prefixes"), errors, strict=True)))
+
+
+def _run(folder: Path, name: str) -> None:
+    keys = [f"model={name}", "lowercase=true", "metric=wer", f"out={folder}/run", f"report={folder}/report"]
+    for part in ("dev", "test"):
+        keys += [f"{part}.nbest={folder}/{part}_clean", f"{part}.refs={folder}/{part}_clean/ref.text"]
+    show("run", measured([*CSLM, "run", *keys]))
+    for part, figures in json.loads((folder / "report").read_bytes()).items():
+        rows = {system: figures[system]["wer"] for system in ("first_pass", "oracle")}
+        show(f"{part} WER, against the control", rows | figures["significance"]["wer"])
+
+
+if __name__ == "__main__":
+    main()

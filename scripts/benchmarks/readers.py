@@ -1,0 +1,58 @@
+"""Measures each reader, on the texts of ESPnet's LibriSpeech lists as every toolkit would write them.
+
+    .venv/bin/python -m scripts.benchmarks.readers DATA
+
+DATA holds librispeech-espnet-10best.tar.xz. Each rate is the median of five readings.
+"""
+
+import argparse
+import statistics
+import tarfile
+import tempfile
+import timeit
+from functools import partial
+from importlib import import_module
+from itertools import pairwise
+from pathlib import Path
+
+from rescoring.nbest.options import Reading
+from rescoring.nbest.reading import read_nbest
+from rescoring.nbest.writing import write_nbest
+from scripts.benchmarks.measuring import find, show
+
+_COPIES, _MORE_FEATURES = 4, 13
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    toolkits = import_module("tests.rescoring.nbest.toolkits")
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        tarfile.open(find(parser.parse_args().data, "librispeech")) as tar,
+    ):
+        tar.extractall(scratch, filter="data")
+        real = read_nbest(Path(scratch, "librispeech/test_clean"))
+        pairs = list(zip(real.texts, real.totals.tolist(), strict=True))
+        hypotheses = [pairs[start:stop] for start, stop in pairwise(real.offsets)] * _COPIES
+        lists = [(str(number), own[0][0], own) for number, own in enumerate(hypotheses)]
+        for name, write in toolkits.WRITERS.items():
+            path = toolkits.save(write(lists), Path(scratch, name))
+            _measure(name, path, Reading(manifest=path.with_name("manifest") if name == "nemo" else None))
+        nbest, path = read_nbest(path), Path(scratch, "wide.jsonl")
+        with path.open("wb") as file:
+            wide = nbest.with_features(
+                {f"F{number}": nbest.totals / (number + 2) for number in range(_MORE_FEATURES)}
+            )
+            write_nbest(wide, file, "jsonl")
+        _measure(f"jsonl, {len(wide.names)} features", path, Reading())
+
+
+def _measure(title: str, path: Path, reading: Reading) -> None:
+    count = len(read_nbest(path, reading))
+    seconds = timeit.repeat(partial(read_nbest, path, reading), "import gc; gc.enable()", repeat=5, number=1)
+    show(title, {"hypotheses": count, "a second": round(count / statistics.median(seconds))})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+"""Measures each preset's perplexity, training time, rescoring time, memory and exactness on Tanaka.
+
+    .venv/bin/python -m scripts.benchmarks.rescore DATA [--device cuda] [--presets fast] [--models DIR]
+
+DATA holds tanaka-ja-en/{train,dev,test}.en and moses-tanaka/test.1000best, compressed or not. On the CPU the
+rescoring time is that of the whole `cslm rescore` process. With --device cuda it is that of the same Python
+calls, also in a process of their own, so that Hydra and rich need not be installed.
+"""
+
+import argparse
+import csv
+import json
+import platform
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import cslm
+from cslm.disk.manifest import CURVES
+from cslm.runtime.compute import Compute
+from cslm.runtime.figures import Figures
+from cslm.text.ngrams import NGrams
+from cslm.text.sentences import Text
+from cslm.training.recipe import Recipe
+from rescoring.nbest.reading import read_nbest
+from scripts.benchmarks.measuring import CSLM, find, measured, show, unpacked
+from tests.cslm.twin import Twin
+
+_CHECKED_HYPOTHESES = 200
+_RESCORE_WITHOUT_HYDRA = """
+import json, sys, time
+import cslm, cslm.mixture.store, rescoring.jobs.rescore
+nbest, model, out, device, report = (argument.partition("=")[2] for argument in sys.argv[1:])
+start = time.perf_counter()
+model = cslm.load(model, device=device)
+seconds = {"load": time.perf_counter() - start} | rescoring.rescore(nbest, model, out)["seconds"]
+with open(report, "w") as file:
+    json.dump({"seconds": seconds}, file)
+"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--presets", nargs="+", default=["fast", "default", "paper"])
+    parser.add_argument("--models", type=Path, help="keep the models here, and reuse those that exist")
+    parser.add_argument("--repeats", type=int, default=3, help="of rescoring; the median is shown")
+    options = parser.parse_args()
+    compute = Compute.choose(options.device)
+    train, dev, test = (find(options.data, f"tanaka-ja-en/{part}.en") for part in ("train", "dev", "test"))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        nbest = unpacked(options.data, "moses-tanaka/test.1000best", Path(scratch))
+        rescored = Path(scratch, "rescored")
+        floor = floor_of(nbest, len(Text.read(train).vocabulary), compute)
+        show("machine", _machine(compute) | floor)
+        for preset in options.presets:
+            model = (options.models or Path(scratch)) / preset
+            if not model.exists():
+                show(f"{preset}: training", _training(train, dev, model, preset, options.device))
+            show(f"{preset}: perplexity", _perplexities(model, test, options.device))
+            _, *runs = (
+                _rescoring(nbest, model, rescored, options.device) for _ in range(1 + options.repeats)
+            )
+            median = sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
+            floors, error = median["seconds"] / floor["floor seconds"], _worst_error(rescored, model)
+            show(f"{preset}: rescoring", {"floors": floors, **median, "worst error": error})
+
+
+def _machine(compute: Compute) -> Figures:
+    cpu = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    return {
+        "device": cpu if compute.on_cpu else torch.cuda.get_device_name(compute.device),
+        "cores": compute.threads,
+        "fast bf16": compute.has_fast_bfloat16,
+        "torch": torch.__version__,
+    }
+
+
+def floor_of(nbest: Path, words: int, compute: Compute) -> Figures:
+    """The paper's output-layer products for the list's distinct contexts, at the rate of a large product."""
+    paper = Recipe.preset("paper")
+    ngrams, _ = NGrams.of_text(Text.of(read_nbest(nbest).texts), paper.order)
+    side = 2048 if compute.on_cpu else 8192
+    square, times = torch.randn(side, side, device=compute.device), []
+    for _ in range(10):
+        start = time.perf_counter()
+        (square @ square)[0, 0].item()
+        times.append(time.perf_counter() - start)
+    flops = 2 * side**3 / min(times)
+    work = 2 * paper.hidden * words * len(paper.projections) * len(ngrams.contexts)
+    return {"GFLOP/s": flops / 1e9, "floor seconds": work / flops}
+
+
+def _training(train: Path, dev: Path, model: Path, preset: str, device: str) -> Figures:
+    start = time.perf_counter()
+    cslm.train(train, dev, model, ensemble=preset, device=device)
+    seconds = time.perf_counter() - start
+    with (model / CURVES).open() as file:
+        epochs = sum(row["epoch"] != "0" for row in csv.DictReader(file))
+    return {"seconds": seconds, "network-epochs": epochs, "seconds each": seconds / epochs}
+
+
+def _perplexities(model: Path, test: Path, device: str) -> Figures:
+    report = cslm.load(model, device=device).perplexity(Text.read(test))
+    backoff, mixture = report.members["backoff"].without_unknown, report.mixture.without_unknown
+    return {"Kneser-Ney": backoff, "mixture": mixture, "% lower": 100 * (1 - mixture / backoff)}
+
+
+def _rescoring(nbest: Path, model: Path, out: Path, device: str) -> Figures:
+    program = [*CSLM, "rescore"] if device == "cpu" else ["-c", _RESCORE_WITHOUT_HYDRA]
+    report = out.with_suffix(".json")
+    keys = [f"nbest={nbest}", f"model={model}", f"out={out}", f"device={device}", f"report={report}"]
+    out.unlink(missing_ok=True)
+    whole = measured([*program, *keys])
+    stages = json.loads(report.read_bytes())["seconds"]
+    return whole | {"start and exit": whole["seconds"] - sum(stages.values()), **stages}
+
+
+def _worst_error(rescored: Path, model: Path) -> float:
+    """Against plain float64, on a sample of the hypotheses as they were written."""
+    nbest = read_nbest(rescored)
+    rows = np.random.default_rng(0).choice(len(nbest), _CHECKED_HYPOTHESES)
+    written = nbest.features[rows, nbest.names["CSLM0"].start]
+    return float(np.abs(written - Twin(model).score(list(nbest.texts.take(rows)))).max())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+import math
+import shutil
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import cslm
+from cslm.backoff.arpa import write_arpa
+from cslm.backoff.kneser_ney import estimate
+from cslm.jobs.mix import model_weights
+from cslm.text.sentences import Text
+from tests.cslm import samples
+
+
+@pytest.fixture
+def parts(tiny_model, tmp_path):
+    """Of three orders and three vocabularies."""
+    for name, order in (("w", 2), ("v", 5)):
+        write_arpa(
+            estimate(Text.of(samples.sentences(order, 300, prefix=name)), order), tmp_path / f"{name}.arpa"
+        )
+    return [
+        tmp_path / "w.arpa",
+        tmp_path / "v.arpa",
+        shutil.copytree(tiny_model("fast", 40), tmp_path / "net"),
+    ]
+
+
+@pytest.fixture
+def dev(tmp_path):
+    return samples.write(tmp_path / "dev", samples.sentences(8, 60) + samples.sentences(9, 20, prefix="v"))
+
+
+def test_the_stored_mixture_is_the_weighted_sum_over_the_union(parts, dev, tmp_path):
+    weights = model_weights(cslm.mix(parts, dev, tmp_path / "mixed"))
+    models = [samples.load(path) for path in parts]
+    shutil.rmtree(parts[2])
+    mixed = samples.load(tmp_path / "mixed")
+    for beginning in "", "w1 w8 w17", "v1 w2 strange":
+        found, answers = mixed.next_words(beginning), [model.next_words(beginning) for model in models]
+        assert found.keys() == set().union(*answers)
+        assert sum(map(math.exp, found.values())) == pytest.approx(1, abs=1e-5)
+        expected = np.zeros(len(found))
+        for weight, answer in zip(weights, answers, strict=True):
+            share = math.exp(answer.pop("<unk>")) / (len(found) - len(answer))
+            expected += weight * np.array(
+                [math.exp(answer[word]) if word in answer else share for word in found]
+            )
+        assert_allclose(np.exp(list(found.values())), expected, rtol=1e-4)
+
+
+def test_no_other_weights_do_better_on_dev(parts, dev, tmp_path):
+    def perplexity(model):
+        return model.perplexity(Text.read(dev)).mixture.without_unknown
+
+    fitted = cslm.mix(parts, dev, tmp_path / "mixed")
+    for shift in np.eye(3) * 0.05:
+        other = cslm.mix(parts, None, tmp_path / "other", weights=(model_weights(fitted) + shift).tolist())
+        assert perplexity(fitted) < perplexity(other)
+
+
+def test_a_mixture_mixes_again_and_keeps_its_units(parts, dev, tmp_path):
+    first = cslm.mix(parts[:2], dev, tmp_path / "first", lowercase=True)
+    again = cslm.mix([tmp_path / "first", tmp_path / "first"], dev, tmp_path / "again")
+    assert_allclose(again.score(["W1 V2"]), first.score(["w1 v2"]))
+    with pytest.raises(cslm.InputError, match="was trained with lowercase=true"):
+        cslm.mix([tmp_path / "first", parts[2]], dev, tmp_path / "third")
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({}, "give one of the two"),
+        ({"weights": [1, 1]}, "each of the 3 models"),
+        ({"weights": [1, 0, 1]}, "above 0"),
+    ],
+)
+def test_mistakes(parts, tmp_path, keys, cause):
+    with pytest.raises(cslm.InputError, match=cause):
+        cslm.mix(parts, None, tmp_path / "mixed", **keys)
+    assert not (tmp_path / "mixed").exists()

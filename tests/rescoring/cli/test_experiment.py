@@ -1,0 +1,191 @@
+import hashlib
+import re
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import yaml
+
+import rescoring
+from cslm.disk.files import read_utf8
+from cslm.errors import InputError
+from cslm.training.recipe import CONF
+from rescoring.experiment.corpora import Corpus
+from rescoring.sample import write_bitext
+
+QUICK = (
+    "experiment out=out ensemble.projections=[12] ensemble.hidden=24 ensemble.epochs=1 threads=1 "
+    "iterations=1 restarts=0 stack=10 hypotheses=20 tuning_hypotheses=20"
+)
+MINE = f"{QUICK} source_aware=false --config-dir conf data=mine data.root=corpora"
+
+
+@pytest.fixture
+def mine(cslm):
+    """A user's own corpus."""
+    write_bitext(Path("corpora/mine"), "xx", "en", training=200, held_out=20)
+    Path("conf/data").mkdir(parents=True)
+    Path("conf/data/mine.yaml").write_text("name: mine\nlanguage: <b>Mine\nsource: xx\ntarget: en\n")
+    return Path("corpora/mine")
+
+
+def test_the_sample_gives_tables_whose_figures_the_other_commands_confirm(cslm):
+    figures = cslm.figures(f"{QUICK} data=sample")
+    text, own = Path("out/tables.txt").read_text(), Path("out/sample")
+    assert all(
+        f"Table {number}." in text and f"Table {number}." in Path("out/report.html").read_text()
+        for number in range(1, 5)
+    )
+    for kind in ("phrase", "tuple"):
+        cslm(f"rerank nbest={own}/{kind}.test.nbest run={own}/{kind}.run source={own}/test/source out=best")
+        cslm(f"translate system={own}/{kind}.system source={own}/corpus/test.xx out=first")
+        scores = [rescoring.evaluate(name, own / "corpus/test.en")["bleu"] for name in ("first", "best")]
+        assert [
+            figures[kind]["test"][system]["bleu"] for system in ("first_pass", "rescored")
+        ] == pytest.approx(scores)
+        cells = [line for line in text.splitlines() if line.startswith(f"BLEU, Sample {kind}")][-1].split()
+        assert [cells[5], cells[8]] == [f"{score:.2f}" for score in scores]
+        judged = figures[kind]["test"]
+        assert judged["significance_without_cstm"]["bleu"]["score"] == judged["without_cstm"]["bleu"]
+        assert cells[7] == f"{judged['without_cstm']['bleu']:.2f}"
+    assert re.search("baseline +control +CSLM +source-aware", text)
+
+    perplexity = cslm.figures(f"perplexity model={own}/model text={own}/corpus/test.en")["mixture"]
+    assert figures["tuple"]["perplexity"]["test"]["mixture"] == pytest.approx(perplexity["without_unknown"])
+    assert figures["tuple"]["sizes"]["dev"]["target"]["words"] == len(
+        (own / "corpus/dev.en").read_text().split()
+    )
+
+
+def test_a_change_redoes_only_what_depends_on_it(cslm, mine):
+    def redone(keys=""):
+        return set(cslm.figures(f"{MINE} kind=tuple {keys}")["seconds"])
+
+    lists = {"tuple.dev.nbest", "tuple.test.nbest"}
+    assert redone() == {"train", "dev", "test", "model", "tuple.system", *lists, "tuple.run"}
+    assert redone("phrase_length=2 threads=2") == set()
+    assert redone("replace=LM0") == {"tuple.run"}
+    assert redone("ensemble.hidden=16") == {"model", "tuple.run"}
+    assert redone("ensemble.hidden=16 hypotheses=5") == {*lists, "tuple.run"}
+    (mine / "test.xx").write_text("newu " + (mine / "test.xx").read_text() + "\n\n")
+    assert redone("ensemble.hidden=16 hypotheses=5") == {"test", "tuple.test.nbest", "tuple.run"}
+    shutil.rmtree("out/mine/tuple.system")
+    assert redone("ensemble.hidden=16 hypotheses=5") == {"tuple.system"}
+    weights = Path("out/mine/tuple.system/weights.json")
+    weights.write_text(edited := weights.read_text().replace("-100.0", "-90.0"))
+    assert "tuple.system" not in redone("ensemble.hidden=16 hypotheses=5") and weights.read_text() == edited
+    assert redone("ensemble.hidden=16 hypotheses=5 source_aware=true") == {"source_model", "tuple.run"}
+    assert "&lt;b&gt;Mine" in Path("out/report.html").read_text()
+
+
+def test_the_tables_name_differing_settings_and_drop_the_results_of_an_earlier_model(cslm, mine):
+    cslm(f"{MINE} iterations=0")
+    cslm(f"{MINE} iterations=0 kind=phrase hypotheses=5")
+    assert Path("out/tables.txt").read_text().endswith("The systems differ in: hypotheses.\n")
+    cslm(f"{MINE} iterations=0 kind=phrase hypotheses=5 ensemble.hidden=8")
+    assert "Mine tuple" not in Path("out/tables.txt").read_text()
+
+
+def test_an_interrupted_experiment_continues(cslm, mine, monkeypatch):
+    def interrupt(*arguments, **keys):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("rescoring.jobs.translate.translate", interrupt)
+        assert cslm.attempt(f"{MINE} kind=phrase").status == 130
+    assert set(cslm.figures(f"{MINE} kind=phrase")["seconds"]) == {
+        "phrase.dev.nbest",
+        "phrase.test.nbest",
+        "phrase.run",
+    }
+
+
+def test_a_sweep_over_corpora_and_kinds_fills_one_folder(cslm, mine):
+    outcome = cslm(f"{MINE} -m kind=phrase,tuple iterations=0".replace("=mine", "=mine,sample"))
+    assert outcome.err.count("model: making it") == 2
+    assert [path.name for path in Path().glob("out*")] == ["out"]
+    assert Path("out/tables.txt").read_text().count("mWER, ") == 8
+
+
+def test_the_papers_settings_with_several_references(cslm, mine):
+    for part in ("dev", "test"):
+        shutil.copy(mine / f"{part}.en", mine / f"{part}.other")
+    figures = cslm.figures(f"{MINE} setup=paper monotone_phrases=[xx] data.refs=[en,other]")
+    phrase, tuples = figures["phrase"]["settings"], figures["tuple"]["settings"]
+    assert (phrase["distortion_limit"], tuples["distortion_limit"], tuples["jump_limit"]) == (0, 5, 3)
+    assert (phrase["method"], phrase["ensemble.activation"], phrase["ignore_case"]) == (
+        "simplex",
+        "tanh",
+        True,
+    )
+    rescored = Path("out/mine/phrase.run/test.rescored").read_text()
+    assert "OOVReplacedLM0=" in rescored and "Distortion0= -" not in rescored
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ("", "tatoeba-it-en"),
+        (
+            "data=klingon",
+            "(choose fisher-es-en, sample, tanaka-ja-en, tatoeba-ar-en, tatoeba-it-en, tatoeba-zh-en)",
+        ),
+        (
+            "data=tatoeba-it-en",
+            "put train.it, compressed or not, in DIR/tatoeba-it-en, and give data.root=DIR",
+        ),
+        ("data=tatoeba-it-en data.root=model", "in model/tatoeba-it-en"),
+        ("data=sample out=model", "model: exists and holds other files"),
+        ("data=sample kind=tree", "kind=tree"),
+        ("data=sample method=guess", "method=guess"),
+        ("data=sample data.name=../up", "data.name=../up"),
+    ],
+)
+def test_mistakes_are_found_before_any_work(cslm, keys, cause):
+    assert cause in cslm.refusal(f"{QUICK} {keys}")
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A corpus on a server of our own."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    folder = tmp_path / "served"
+    write_bitext(folder, "xx", "en", training=5, held_out=2)
+    sums = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.iterdir()}
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        yield folder, Corpus("far", "xx", "en", None, None, [], "none", url, sums)
+        server.shutdown()
+
+
+def test_a_corpus_is_downloaded_once(served, tmp_path):
+    folder, corpus = served
+    files = corpus.files(tmp_path / "own")
+    assert files["dev"].targets[0].read_bytes() == (folder / "dev.en").read_bytes()
+    files["dev"].source.write_text("damaged")
+    assert corpus.files(tmp_path / "own")["dev"].source.read_bytes() == (folder / "dev.xx").read_bytes()
+    shutil.rmtree(folder)
+    assert corpus.files(tmp_path / "own") == files
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [(Path.unlink, "cannot be downloaded"), (lambda path: path.write_text("x"), "wrong checksum")],
+)
+def test_a_bad_download_says_what_to_put_where(served, tmp_path, spoil, cause):
+    folder, corpus = served
+    spoil(folder / "dev.en")
+    with pytest.raises(InputError, match=f"{cause}.*put dev.en, compressed or not, in DIR/far"):
+        corpus.files(tmp_path / "own")
+    assert not (tmp_path / "own/dev.en").exists()
+
+
+def test_the_pinned_checksums_are_those_of_tanaka(shared_data):
+    sums = yaml.safe_load((CONF / "data/tanaka-ja-en.yaml").read_text())["sha256"]
+    for name, expected in sums.items():
+        assert hashlib.sha256(read_utf8(shared_data / f"tanaka-ja-en/{name}.gz")).hexdigest() == expected
+    assert len(sums) == 6

@@ -1,0 +1,156 @@
+"""Runs the manual's examples on the synthetic sample, with tiny networks and narrow searches."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import cslm as models
+from cslm.disk.outputs import write_lines
+from rescoring.cli.main import dispatch
+from rescoring.experiment.studies import write_counts
+from rescoring.sample import write_bitext
+from tests.cslm.samples import recipe
+from tests.rescoring.cli.conftest import lines
+from tests.rescoring.nbest import toolkits
+
+ROOT = Path(__file__).parents[3]
+PAGES = {page.name: page.read_text() for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+NETWORKS = [
+    "ensemble.projections=[12,16]",
+    "ensemble.hidden=24",
+    "ensemble.epochs=1",
+    "ensemble.batch_size=64",
+]
+SEARCH = ["iterations=1", "restarts=1", "stack=10", "tuning_hypotheses=10"]
+# These need a cluster, a GPU or a public corpus, so only their settings are composed.
+OUT_OF_REACH = re.compile(r"launcher=(slurm|lab)|device=\[?cuda|\bdata=(?!sample)")
+COPIES = {
+    "train.en": "travel.en news.en medical.en cased.txt",
+    "dev.en": "ref0 ref1 medical-dev.en",
+    "test.en": "test.en.0 test.en.1 test.best first-pass.best",
+    "test.ja": "test.transcripts",
+    "heard.txt": "lower.txt",
+    "dev.1000best": "dev.nbest run1.nbest run2.nbest run3.nbest",
+    "test.1000best": "test.nbest new.1000best",
+}
+SET_UP = [
+    "build train.source=train.ja train.target=train.en dev.source=dev.ja dev.refs=dev.en out=system",
+    *(
+        f"translate system=system source={part}.ja hypotheses=20 out={part}.1000best"
+        for part in ("dev", "test")
+    ),
+    "run train.text=train.en dev.nbest=dev.1000best dev.refs=dev.en test.nbest=test.1000best out=run",
+    "convert system=system out=exported",
+]
+
+
+def shell_blocks():
+    for name, page in PAGES.items():
+        for number, block in enumerate(re.findall(r"```sh\n(.*?)```", page, re.DOTALL), 1):
+            if re.search(r"^ *cslm ", block, re.MULTILINE):
+                yield pytest.param(block, id=f"{name} {number}")
+
+
+def commands(block):
+    """As a shell splits them. It finds no other program, and reads no file."""
+    script = f"PATH=/nowhere; .() {{ :; }}; cslm() {{ printf '%s\\t' \"$@\"; echo; }}\n{block}"
+    printed = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=False).stdout
+    return [line.split("\t")[:-1] for line in printed.splitlines()]
+
+
+def shrunk(words):
+    name, line = words[0], " ".join(words)
+    if OUT_OF_REACH.search(line):
+        return [word.partition(",")[0] if "[" not in word else word for word in words] + ["--cfg", "job"]
+    trains = name in ("train", "experiment") or (name == "run" and "train.text=" in line)
+    keys = (NETWORKS[1:] if "sweep=" in line else NETWORKS) * trains + SEARCH * (
+        name in ("build", "experiment")
+    )
+    keys += ["restarts=1"] * (name in ("run", "tune")) + ["hypotheses=10"] * (
+        "hypotheses=" in line or name == "experiment"
+    )
+    return [re.sub(r"hf:[\w/-]+", "my-llama", word) for word in words] + keys + ["threads=1"]
+
+
+def write_inputs():
+    write_bitext(Path(), "ja", "en", training=150, held_out=12)
+    Path("heard.txt").write_text(Path("test.en").read_text())
+    for part in ("train", "dev", "test"):
+        words = [line.split() for line in lines(f"{part}.ja")]
+        write_lines(f"{part}.plf", ["(" + "".join(f"(('{w}',-0.1,1),)," for w in own) + ")" for own in words])
+        write_lines(f"{part}.it", [f"{line} ." for line in lines(f"{part}.ja")])
+        write_lines(f"{part}.en", [f"{line.capitalize()} ." for line in lines(f"{part}.en")])
+        for side in ("ja", "en"):
+            write_lines(f"tanaka/{part}.{side}", lines(f"{part}.{side}"))
+    for part in ("dev", "test"):
+        said = [(f"utt{number}", line.upper()) for number, line in enumerate(lines(f"{part}.en"))]
+        heard = [(name, line, [(f"{line} A", -1.0), (line, -1.1)]) for name, line in said]
+        toolkits.save(toolkits.espnet(heard), Path("decode")).rename(f"decode/{part}")
+        write_lines(f"data/{part}/text", map(" ".join, said))
+    write_counts([Path("train.en")], Path("web1t/5gm-0000.gz"))
+    models.estimate("train.en", "news.arpa.gz")
+    models.estimate("dev.en", "talks.binary")
+    for page in PAGES.values():
+        for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL):
+            write_lines(re.search(r"^# (\S+\.yaml)$", block, re.MULTILINE)[1], block.splitlines())
+
+
+@pytest.fixture(scope="module")
+def examples_files(tmp_path_factory):
+    """Every file that an example takes for granted."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder := tmp_path_factory.mktemp("manual"))
+        write_inputs()
+        for line in SET_UP:
+            assert dispatch(shrunk(line.split())) == 0
+        shutil.copytree("run/model", "model")
+        for path in [*Path("exported").iterdir(), *Path("run").glob("*.rescored"), Path("run/weights.json")]:
+            shutil.copy(path, path.name)
+        for name, copies in COPIES.items():
+            for copy in copies.split():
+                shutil.copy(name, copy)
+    return folder
+
+
+@pytest.fixture
+def reader(cslm, examples_files):
+    shutil.rmtree(cslm.folder / "model")
+    shutil.copytree(examples_files, cslm.folder, dirs_exist_ok=True)
+    return cslm
+
+
+@pytest.mark.parametrize("block", list(shell_blocks()))
+def test_the_commands_run(reader, block):
+    if "hf:" in block:
+        pytest.importorskip("tests.cslm.pretrained.tiny_models").write("llama", "my-llama")
+    if re.search(r"cslm run [^`]*out=run\b", block):  # or it would refuse to delete that run's model
+        shutil.rmtree("run")
+    found = commands(block)
+    assert len(found) >= len(re.findall(r"^ *cslm ", block, re.MULTILINE))
+    for words in found:
+        reader("", *shrunk(words))
+        outputs = [word.removeprefix("out=") for word in words if word.startswith("out=")]
+        is_one_job = not OUT_OF_REACH.search(" ".join(words)) and not re.search(
+            r" -m |sweep=", " ".join(words)
+        )
+        assert not is_one_job or all(Path(output).exists() for output in outputs)
+
+
+def test_no_command_hides_from_that_test():
+    unmarked = [
+        block
+        for page in PAGES.values()
+        for kind, block in re.findall(r"```(\w*)\n(.*?)```", page, re.DOTALL)
+        if not kind
+    ]
+    assert [block for block in unmarked if re.search(r"^cslm [a-z]", block, re.MULTILINE)] == []
+
+
+def test_the_python_page_runs(cslm):
+    examples = "".join(re.findall(r"```python\n(.*?)```", PAGES["python.md"], re.DOTALL))
+    assert examples.count("assert ") >= 5
+    assert [name for name, page in PAGES.items() if "```python" in page] == ["python.md"]
+    exec(examples.replace('ensemble="fast"', "ensemble=tiny"), {"tiny": recipe(epochs=8)})

@@ -1,0 +1,90 @@
+"""A mistake gets one line, a non-zero exit and no change to any file. `refusal` checks all three."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+GOOD = "0 ||| a b ||| LM0= -1 W0= 2 ||| -1\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("rescor", "did you mean 'rescore'"),
+        ("rescore nbest=test.nbest", "needs out="),
+        ("train dev.text=dev.txt out=new", "needs train.text="),
+        ("run dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest out=new", "train.text= or model="),
+        ("score model=model txt=dev.txt", "did you mean 'text'"),
+        ("score model=model text=dev.txt +typo=1", "no key 'typo'"),
+        ("score model dev.txt", "is not key=value"),
+        ("score model=model text=", "has no value"),
+        ("score model=model text=absent", "absent: no such file"),
+        ("score model=[] text=dev.txt", "at least one file"),
+        ("score model=dev.txt text=dev.txt", "neither an ARPA file"),
+        ("score model=. text=dev.txt", "has no model.json"),
+        ("score model=model text=model", "cannot be read"),
+        ("score model=model text=dev.txt threads=0", "must be 1 or more"),
+        ("score model=model text=dev.txt threads=many", "threads"),
+        ("score model=model text=dev.txt device=cuda:99", "no such GPU"),
+        ("score model=model text=dev.txt device=tpu", "no such device"),
+        ("score model=model text=dev.txt report=dev.txt", "would overwrite text="),
+        ("score model=model text=dev.txt report=dev.nbest/report", "cannot be written"),
+        ("rescore nbest=test.nbest model=model out=test.nbest", "would overwrite nbest="),
+        ("rescore nbest=test.nbest model=model out=model/model.json", "would overwrite a part of model="),
+        ("rescore nbest=test.nbest model=model out=new replace=LM0 members=true", "takes one score"),
+        ("rerank nbest=test.nbest out=new weights=dev.txt run=model", "not both"),
+        (f"rerank nbest=test.nbest out={'x' * 300}", "name too long"),
+        ("rerank nbest=test.nbest out=model/model.json run=model", "would overwrite a part of run="),
+        ("rescore nbest=test.nbest features=rank members=true out=new", "no model to have members"),
+        ("rescore nbest=test.nbest features=rank precision=half out=new", "one of float32, bf16"),
+        ("rerank nbest=test.nbest out=new run=model", "has no run.json"),
+        ("tune nbest=dev.nbest refs=train.txt out=new", "has 500 lines, but there are 40"),
+        ("evaluate hyp=dev.txt refs=train.txt", "has 500 lines, but there are 40"),
+        ("train train.text=train.txt dev.text=dev.txt out=new ensemble=huge", "choose default, fast, paper"),
+        ("train train.text=train.txt dev.text=dev.txt out=new ensemble.order=1", "ensemble.order=1"),
+        ("train train.text=train.txt dev.text=dev.txt out=.", "would overwrite"),
+    ],
+)
+def test_a_mistaken_command(cslm, line, cause):
+    assert cause in cslm.refusal(line)
+
+
+@pytest.mark.parametrize("command", ["rescore model=model", "rerank", "tune refs=refs"])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "bad: the file is empty"),
+        (GOOD + "0 ||| a b ||| LM0= -", "bad:2: the file ends in the middle"),
+        (GOOD + "no fields here\n" + GOOD, "bad:2:"),
+        (GOOD + "0 ||| a ||| LM0= -1 ||| -1\n", "W0"),
+        (GOOD + GOOD.replace("-1 W0", "nan W0"), "bad:2:"),
+    ],
+)
+def test_a_bad_list_leaves_an_earlier_output_whole(cslm, command, content, cause):
+    Path("bad").write_text(content)
+    Path("refs").write_text("a b\n")
+    Path("earlier").write_text("precious")
+    assert cause in cslm.refusal(f"{command} nbest=bad out=earlier")
+
+
+def test_a_fault_in_a_late_window_leaves_no_output(cslm):
+    Path("bad").write_text(Path("test.nbest").read_text() + "broken\n")
+    assert "bad:" in cslm.refusal("rescore nbest=bad model=model out=new memory=1")
+
+
+def test_weights_for_other_features(cslm):
+    cslm("tune nbest=dev.nbest refs=dev.txt out=weights restarts=0")
+    cslm("rescore nbest=test.nbest model=model out=rescored")
+    assert "CSLM0, OOV0, for which there are no" in cslm.refusal(
+        "rerank nbest=rescored weights=weights out=new"
+    )
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_behind_stdout(cslm):
+    command = [sys.executable, "-m", "rescoring.cli", "evaluate", "hyp=dev.txt", "refs=dev.txt"]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert done.returncode == 1 and "No space left" in done.stderr and done.stderr.count("\n") == 1
