@@ -1,30 +1,21 @@
 """Language models: back-off tables, continuous-space networks and their mixtures."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cslm.errors import InputError
+from cslm.runtime.lazy_names import imported
 
 if TYPE_CHECKING:
     from cslm.jobs.estimate import estimate
+    from cslm.jobs.load import load
     from cslm.jobs.mix import mix
+    from cslm.jobs.perplexity import perplexity
+    from cslm.jobs.score import score
     from cslm.jobs.train import train
-    from cslm.scorers.loading import load
     from cslm.training.recipe import Recipe
 
-__all__ = ["InputError", "Recipe", "estimate", "load", "mix", "train"]
-
-# Importing Lightning takes seconds.
-_LAZY = {
-    "Recipe": "training.recipe",
-    "estimate": "jobs.estimate",
-    "load": "scorers.loading",
-    "mix": "jobs.mix",
-    "train": "jobs.train",
-}
+__all__ = ["InputError", "Recipe", "estimate", "load", "mix", "perplexity", "score", "train"]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'cslm' has no attribute {name!r}")
-    return getattr(import_module(f"cslm.{_LAZY[name]}"), name)
+    return imported(__name__, name, {"Recipe": "training.recipe"})

@@ -1,16 +1,22 @@
 """Making, rescoring, tuning and reranking n-best lists, from text or from speech."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cslm.runtime.lazy_names import imported
+
 if TYPE_CHECKING:
+    from rescoring.experiments.job import experiment
     from rescoring.jobs.build import build
     from rescoring.jobs.confusion import confusion
+    from rescoring.jobs.convert import convert
+    from rescoring.jobs.demo import demo
     from rescoring.jobs.evaluate import evaluate
     from rescoring.jobs.rerank import rerank
     from rescoring.jobs.rescore import rescore
     from rescoring.jobs.restore import punctuate, recase
+    from rescoring.jobs.run import run
     from rescoring.jobs.strings import rerank_strings, tune_strings
+    from rescoring.jobs.tokenize import tokenize
     from rescoring.jobs.translate import translate
     from rescoring.jobs.tune import tune
     from rescoring.jobs.web_model import web_model
@@ -18,12 +24,17 @@ if TYPE_CHECKING:
 __all__ = [
     "build",
     "confusion",
+    "convert",
+    "demo",
     "evaluate",
+    "experiment",
     "punctuate",
     "recase",
     "rerank",
     "rerank_strings",
     "rescore",
+    "run",
+    "tokenize",
     "translate",
     "tune",
     "tune_strings",
@@ -31,14 +42,13 @@ __all__ = [
 ]
 
 _MODULES = {
-    "punctuate": "restore",
-    "recase": "restore",
-    "rerank_strings": "strings",
-    "tune_strings": "strings",
+    "experiment": "experiments.job",
+    "punctuate": "jobs.restore",
+    "recase": "jobs.restore",
+    "rerank_strings": "jobs.strings",
+    "tune_strings": "jobs.strings",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'rescoring' has no attribute {name!r}")
-    return getattr(import_module(f"rescoring.jobs.{_MODULES.get(name, name)}"), name)  # late, for quick help
+    return imported(__name__, name, _MODULES)

@@ -9,10 +9,6 @@ tied: false
 cuts: []
 start: neighbours
 shortlist: null
-right_to_left: null
-source_layers: 2
-heads: 4
-
 optimizer: sgd
 learning_rate: 0.005 # for one example; a batch takes the sum of its examples' steps
 decay: 0.85
@@ -22,6 +18,4 @@ batch_size: 512
 bunch_size: 16
 epochs: 10
 patience: 2
-precision: auto
-
 backoff_order: 4

@@ -12,7 +12,8 @@ from cslm.backoff.table import BackoffTable, Level
 from cslm.disk.files import FilePath, read_blocks
 from cslm.disk.outputs import output_file
 from cslm.runtime.decisions import announce
-from cslm.text.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
+from cslm.text.spelling import MARKERS
+from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 LN_10 = math.log(10)
 _LOG10_MISSING_UNKNOWN = -100.0  # as in KenLM

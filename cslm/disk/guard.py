@@ -4,15 +4,13 @@ The paths that a job is given are checked before it starts. It may find others a
 of a moses.ini, so each output is checked against all that was read just before it takes its place.
 """
 
-import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import wraps
 from itertools import permutations
 from pathlib import Path
-from typing import Any, NamedTuple, ParamSpec, TypeVar, get_args
+from typing import NamedTuple
 
 from cslm.disk.files import read_blocks
 from cslm.disk.links import linked_paths
@@ -22,8 +20,6 @@ from cslm.runtime.decisions import recorded_decisions
 
 OUTPUT_KEYS = ("out", "report", "summary", "consensus", "corpus")
 
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 KeyedPath = tuple[str, Path]
 
 
@@ -34,20 +30,6 @@ class _Job(NamedTuple):
 
 
 _job: ContextVar[_Job | None] = ContextVar("guarded job", default=None)
-
-
-def guarded(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Make a public function a guarded job. Its paths are the parameters that are annotated as such."""
-    signature = inspect.signature(function)
-    keys = [name for name, each in signature.parameters.items() if _may_be_path(each.annotation)]
-
-    @wraps(function)
-    def job(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-        given = signature.bind(*arguments, **keywords).arguments
-        with guarding([(key, path) for key in keys for path in _paths_in(given.get(key))]):
-            return function(*arguments, **keywords)
-
-    return job
 
 
 @contextmanager
@@ -134,17 +116,3 @@ def _is_inside(path: Path, folder: Path) -> bool:
 
 def _is_stream(path: Path) -> bool:
     return path.is_socket() or path.is_char_device() or path.is_fifo()
-
-
-def _may_be_path(annotation: Any) -> bool:
-    return annotation == os.PathLike[str] or any(map(_may_be_path, get_args(annotation)))
-
-
-def _paths_in(value: Any) -> list[Path]:
-    """A loaded model stands for the file or folder that it came from."""
-    if isinstance(value, str | os.PathLike):
-        return [Path(value)]
-    if isinstance(value, list | tuple):
-        return [path for each in value for path in _paths_in(each)]
-    origin = getattr(value, "origin", None)
-    return [origin.path] if origin else []

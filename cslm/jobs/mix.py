@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from cslm.backoff.linked import LinkedBackoff
 from cslm.disk.files import FilePath, Files, paths_of
-from cslm.disk.guard import guarded
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import output_folder
 from cslm.disk.pretrained_files import is_causal
 from cslm.errors import InputError
+from cslm.jobs.job import job
+from cslm.jobs.options import MixOptions
+from cslm.jobs.perplexity import perplexity_figures
 from cslm.mixture.interpolation import Mixture, em_weights
 from cslm.mixture.model import LanguageModel
 from cslm.mixture.store import read_model, write_model
@@ -28,30 +30,20 @@ from cslm.text.units import Units
 from cslm.text.vocabulary import Vocabulary
 
 
-@guarded
-def mix(
-    model: Files,
-    dev_text: Files | None,
-    out: FilePath,
-    *,
-    weights: Sequence[float] | None = None,
-    dev_source: Files | None = None,
-    ids: bool | None = None,
-    device: str = "auto",
-    threads: int | None = None,
-    **units: Any,
-) -> LanguageModel:
+@job(MixOptions)
+def mix(options: MixOptions) -> LanguageModel:
     """Save the mixture of model folders, ARPA files and KenLM binaries as the folder `out`.
 
-    Each model gets the weight that makes the text `dev_text` likeliest, or its share of `weights`.
-    `units` are switches such as `lowercase`, which the mixture records.
+    Each model gets the weight that makes `dev_text` likeliest, or its share of `weights`. The mixture records
+    switches such as `lowercase`. Returns it; its `figures` hold the models' weights and any dev perplexity.
     """
-    paths, compute = paths_of(model), Compute.choose(device, threads)
+    paths, compute = paths_of(options.model), Compute.choose(options.devices[0], options.threads)
+    dev_text, weights = options.dev_text, options.weights
     _check(paths, dev_text, weights)
-    with output_folder(out, _is_mixture) as folder:
-        text = Text.join(read_texts(dev_text, dev_source, ids)) if dev_text else None
+    with output_folder(options.out, _is_mixture) as folder:
+        text = Text.join(read_texts(dev_text, options.dev_source, options.ids)) if dev_text else None
         parts = {f"model{number}": _opened(path, compute) for number, path in enumerate(paths, 1)}
-        keys = _shared_units(paths, list(parts.values()), Units(**units))
+        keys = _shared_units(paths, list(parts.values()), Units.from_options(options))
         if not keys.allow_unknown:
             _check_cases(paths, list(parts.values()))
         known = _known_words(list(parts.values()))
@@ -78,7 +70,9 @@ def mix(
         write_model(
             mixed, folder, {"mixed": dict(zip(parts, (Path(path).name for path in paths), strict=True))}
         )
-    return placed(mixed, compute)
+    mixed = placed(mixed, compute)
+    measured = perplexity_figures(mixed, text) if text else {}
+    return replace(mixed, figures={"weights": model_weights(mixed), **measured})
 
 
 def model_weights(model: LanguageModel) -> list[float]:

@@ -1,58 +1,96 @@
-"""Training an ensemble, from files to a model folder."""
+"""Training an ensemble, from text to a model folder."""
 
-from collections.abc import Sequence
-from typing import Any
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
-from cslm.disk.files import FilePath, Files
-from cslm.disk.guard import guarded
+from cslm.disk.files import FilePath
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import check_replaceable
-from cslm.disk.work_dir import WHOLE
+from cslm.disk.work_dir import WHOLE, Shard
+from cslm.jobs.job import Unfinished, job
+from cslm.jobs.options import TrainingOptions, TrainOptions
+from cslm.jobs.perplexity import perplexity_figures
 from cslm.mixture.model import LanguageModel
-from cslm.runtime.compute import Compute
 from cslm.text.bitexts import read_texts
 from cslm.text.sentences import Text
 from cslm.text.units import Units
-from cslm.training.ensemble import Training
-from cslm.training.fitting import Progress
-from cslm.training.recipe import Recipe
+
+_log = logging.getLogger(__name__)
 
 
-@guarded
-def train(
-    train_text: Files,
-    dev_text: Files,
-    out: FilePath,
-    *,
-    train_source: Files | None = None,
-    dev_source: Files | None = None,
-    ensemble: str | Recipe = "default",
-    train_weights: Sequence[float] | None = None,
-    backoff: FilePath | None = None,
-    init: FilePath | None = None,
-    keep_references: bool = False,
-    ids: bool | None = None,
-    device: str | Sequence[str] = "auto",
-    threads: int | None = None,
-    seed: int = 0,
-    progress: Progress = lambda name, done, status: None,
-    **units: Any,
-) -> LanguageModel:
-    """Train an ensemble on tokenised text, one sentence a line, and save it as the folder `out`.
+class TrainingTexts(NamedTuple):
+    """What a model is trained on."""
 
-    With `train_source` and `dev_source`, whose lines those texts translate, the networks read the source too.
-    `train_weights` resample several texts, `backoff` is an ARPA or KenLM file to use instead of estimating a
-    model, and `init` is a model folder to adapt. After an interruption, the same call resumes.
-    `units` are switches such as `lowercase`. The model records them, and applies them to all that it scores.
+    train: Sequence[Text]
+    dev: Text
+
+
+@job(TrainOptions)
+def train(options: TrainOptions) -> LanguageModel | Unfinished:
+    """Train an ensemble on tokenised text, and save it as the folder `out`.
+
+    After an interruption, the same call resumes. The model records switches such as `lowercase`, and applies
+    them to all that it scores. `progress(member, share_done, status)` is called from worker threads.
+
+    Returns the model, whose `figures` hold its perplexity on dev. A shard that is not the last returns None.
     """
-    recipe = Recipe.preset(ensemble) if isinstance(ensemble, str) else ensemble
-    devices = [Compute.choose(name, threads) for name in ([device] if isinstance(device, str) else device)]
-    check_replaceable(out, MODEL_MANIFEST.lists_all_of)
-    texts = read_texts(train_text, train_source, ids)
-    held_out = Text.join(read_texts(dev_text, dev_source, ids))
-    training = Training(
-        texts, held_out, recipe, train_weights, backoff, init, seed, Units(**units), keep_references
+    start, shard = time.perf_counter(), options.own_shard
+    texts = TrainingTexts(
+        read_texts(options.train_text, options.train_source, options.ids),
+        Text.join(read_texts(options.dev_text, options.dev_source, options.ids)),
     )
-    with training.workplace(out) as work:
-        training.teach(work, WHOLE, devices, progress)
-        return training.finish(work, out, devices[0])
+    with trained(options, texts, options.out, options.out, shard) as model:
+        seconds = time.perf_counter() - start
+    if model is None:
+        _log.info(
+            "%s: shard %d is done; the last of the %d will write it", options.out, shard.index, shard.count
+        )
+        return None
+    return replace(model, figures=model.figures | {"seconds": {"train": seconds}})
+
+
+@contextmanager
+def trained(
+    options: TrainingOptions, texts: TrainingTexts, out: FilePath, beside: FilePath, shard: Shard = WHOLE
+) -> Iterator[LanguageModel | None]:
+    """Train a model and save it as `out`. Its checkpoints are kept next to `beside` until the block ends.
+
+    Yields the model, or None while other shards are unfinished.
+    """
+    check_replaceable(out, MODEL_MANIFEST.lists_all_of)
+    from cslm.runtime.compute import Compute  # torch and Lightning take seconds to import
+    from cslm.training.ensemble import Training
+
+    choose = partial(
+        Compute.choose, threads=options.threads, precision=options.precision, fused=options.fused
+    )
+    devices = list(map(choose, shard.share_of(options.devices)))
+    training = Training(
+        texts.train,
+        texts.dev,
+        options.ensemble,
+        options.train_weights,
+        options.backoff,
+        options.init,
+        options.seed,
+        Units.from_options(options),
+        options.keep_references,
+    )
+    with training.workplace(beside) as work:
+        training.teach(work, shard, devices, options.progress or _show_nothing)
+        if shard != WHOLE and not training.is_ours_to_finish(work):
+            yield None
+            return
+        model = training.finish(work, out, devices[0])
+        share = model.unknown_log_share if options.unknown_mass == "share" else 0.0
+        model = replace(model, memory=options.memory, unknown_log_share=share)
+        yield replace(model, figures=perplexity_figures(model, training.dev))
+
+
+def _show_nothing(member: str, share_done: float, status: str) -> None:
+    pass

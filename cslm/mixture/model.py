@@ -1,7 +1,7 @@
 """A word model put to work on sentences."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
 from typing import Self
@@ -14,14 +14,14 @@ from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordModel, WordScore
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.placement import HOST, Answers, Array, Placement, as_float64, library_of
+from cslm.options import DEFAULT_MEMORY
 from cslm.runtime.decisions import announce_once
+from cslm.runtime.figures import Figures
 from cslm.text.matching import KnownWords, Matching
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text, as_text
 from cslm.text.units import AS_WRITTEN, Units
 from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
-
-DEFAULT_MEMORY = 1024  # megabytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,7 @@ class LanguageModel:
     units: Units = AS_WRITTEN
     source_words: Vocabulary | None = None
     origin: Origin | None = None
+    figures: Figures = field(default_factory=dict)  # what `train` or `mix` measured as it made the model
 
     @classmethod
     def of(cls, backoff: WordModel, units: Units = AS_WRITTEN) -> Self:

@@ -7,7 +7,6 @@ import numpy as np
 from cslm.interfaces import WordModel
 from cslm.text.vocabulary import END, UNKNOWN
 
-UNKNOWN_MASSES = ("share", "whole")  # an unknown word gets one rare word's share of <unk>, or all of it
 _RARE = 0.01  # the quantile of the words' probabilities
 _NEVER_SEEN = -90 * math.log(10)  # toolkits write -99 for a listed word that their text lacked
 

@@ -20,8 +20,9 @@ from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
 from cslm.text.matching import KnownWords
 from cslm.text.sentences import Text, as_text
+from cslm.text.spelling import MARKERS
 from cslm.text.units import AS_WRITTEN, Units
-from cslm.text.vocabulary import END, MARKERS
+from cslm.text.vocabulary import END
 
 
 class CausalModel:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -9,11 +10,13 @@ from cslm.backoff import read_backoff
 from cslm.disk.files import FilePath, paths_of
 from cslm.disk.links import Origin, check_linkable
 from cslm.disk.pretrained_files import is_causal
-from cslm.errors import InputError, check_choice
+from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
-from cslm.mixture.model import DEFAULT_MEMORY, LanguageModel
-from cslm.mixture.unknown_words import UNKNOWN_MASSES, unknown_log_share
-from cslm.text.units import Units
+from cslm.mixture.model import LanguageModel
+from cslm.mixture.unknown_words import unknown_log_share
+from cslm.options import LoadOptions, Model, Models
+from cslm.runtime.options import listed
+from cslm.text.units import AS_WRITTEN, Units
 
 if TYPE_CHECKING:
     from cslm.pretrained.model import CausalModel
@@ -21,42 +24,28 @@ if TYPE_CHECKING:
 
 Scorer = TypeVar("Scorer", bound=SentenceScorer)
 
+USUAL_LOADING = LoadOptions()
 
-def load(
-    path: FilePath,
-    *,
-    device: str = "auto",
-    threads: int | None = None,
-    memory: int = DEFAULT_MEMORY,
-    precision: str = "float32",
-    fused: bool = False,
-    unknown_mass: str = "share",
-    **units: Any,
+
+def load_scorer(
+    path: FilePath, options: LoadOptions, keys: Units = AS_WRITTEN
 ) -> "LanguageModel | CausalModel":
-    """Open a model folder, an ARPA file, a KenLM binary, or a Hugging Face model as `hf:NAME` or a folder.
-
-    `memory` bounds scoring's work on the host, in megabytes; on a GPU, batches follow its free memory.
-    `precision` is float32 or bf16, and `fused` chooses the Triton kernel: see docs/gpu.md.
-    `unknown_mass="whole"` gives an unknown word all of <unk>'s probability, as KenLM does.
-    `units` are switches such as `lowercase`, for all that the model scores.
-    """
+    """Open one model. `keys` are switches for all that it scores, beside those that it has recorded."""
     (path,) = paths_of([path])
-    if memory < 1:
-        raise InputError(f"memory={memory}: must be 1 or more, in megabytes")
-    check_choice("unknown_mass", unknown_mass, UNKNOWN_MASSES)
-    origin, keys = Origin(path), Units(**units)
+    origin, device = Origin(path), options.devices[0]
 
     def configured(model: LanguageModel) -> LanguageModel:
-        share = model.unknown_log_share if unknown_mass == "share" else 0.0
-        return replace(model, unknown_log_share=share, memory=memory, units=model.units | keys, origin=origin)
+        share = model.unknown_log_share if options.unknown_mass == "share" else 0.0
+        units = model.units | keys
+        return replace(model, unknown_log_share=share, memory=options.memory, units=units, origin=origin)
 
     # Importing torch takes seconds: only networks, or settings to be checked, pay for it.
     is_file = not (Path(path).is_dir() or is_causal(path))
-    if is_file and device in ("auto", "cpu") and precision == "float32" and not fused:
+    if is_file and device in ("auto", "cpu") and options.precision == "float32" and not options.fused:
         return configured(_lone_backoff(path))
     from cslm.runtime.compute import Compute
 
-    compute = Compute.choose(device, threads, precision=precision, fused=fused)
+    compute = Compute.choose(device, options.threads, precision=options.precision, fused=options.fused)
     if is_causal(path):
         from cslm.pretrained.model import CausalModel
 
@@ -64,23 +53,40 @@ def load(
     return configured(load_on(path, compute))
 
 
-def load_word_model(path: FilePath, **options: Any) -> LanguageModel:
-    """For work that goes word by word."""
-    model = None if is_causal(path) else load(path, **options)
+def open_scorers(given: Models | None, options: LoadOptions) -> list[SentenceScorer]:
+    """The scorers that `model=` stands for. Any that are paths are opened."""
+    models = [
+        load_scorer(each, options) if isinstance(each, str | PathLike) else each for each in listed(given)
+    ]
+    if not all(hasattr(model, "score_text") for model in models):
+        raise InputError(f"{str(given)[:60]}: is no model; give a path, or the result of cslm.load")
+    return models
+
+
+def open_word_model(given: Model, options: LoadOptions = USUAL_LOADING) -> LanguageModel:
+    """One model, for work that goes word by word."""
+    is_pretrained = isinstance(given, str | PathLike) and is_causal(given)
+    (model,) = [None] if is_pretrained else open_scorers([given], options)
     if not isinstance(model, LanguageModel):
         raise InputError(
-            f"{path}: predicts subwords, and this needs a model of words; rescore with it instead"
+            f"{given}: predicts subwords, and this needs a model of words; rescore with it instead"
         )
     return model
 
 
-def load_linked(path: Path, load: Callable[[Path], Scorer]) -> Scorer:
+def open_for_linking(given: Model, open_model: Callable[[Any], Scorer]) -> Scorer:
     """For an output that links to the model: the link will be to the very bytes that are read now."""
-    check_linkable(path)
-    model = load(path)
+    if isinstance(given, str | PathLike):
+        check_linkable(given)
+    model = open_model(given)
     if model.origin:
         model.origin.pin()
     return model
+
+
+def name_of(model: SentenceScorer) -> str:
+    """What messages call the model."""
+    return model.origin.name if model.origin else "the model"
 
 
 def load_on(path: FilePath, compute: "Compute") -> LanguageModel:

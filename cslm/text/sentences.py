@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from cslm.arrays.ragged import ranges
 from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.text.files import read_sentences
-from cslm.text.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary, composed
+from cslm.text.spelling import MARKERS
+from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary, composed
 
 
 class Sources(NamedTuple):
@@ -132,6 +134,15 @@ class Text:
         words = [composed(respell(word)) for word in self.vocabulary.words]
         vocabulary = Vocabulary(words)
         return self._renumbered(vocabulary, vocabulary.ids(words))._unmarked()
+
+    def with_words_split(self, split: Callable[[str], list[str]]) -> Self:
+        """Each word becomes any number of words, at the cost of one call for each distinct word."""
+        parts = [[word] if word in MARKERS else split(word) for word in self.vocabulary.words]
+        words = list(chain.from_iterable(parts))
+        vocabulary, counts = Vocabulary(words), np.array(list(map(len, parts)), np.int64)
+        lengths = counts[self.tokens]
+        tokens = vocabulary.ids(words)[ranges(offsets_of(counts)[self.tokens], lengths)]
+        return type(self)(vocabulary, tokens, offsets_of(lengths)[self.offsets], self.sources)
 
     def _renumbered(self, vocabulary: Vocabulary, ids: np.ndarray) -> Self:
         return replace(self, vocabulary=vocabulary, tokens=ids[self.tokens])

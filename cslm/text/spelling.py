@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Container
 
+MARKERS = ("<unk>", "<s>", "</s>")  # no switch respells these
+
 _ESCAPES = {"amp": "&", "#124": "|", "lt": "<", "gt": ">", "apos": "'", "quot": '"', "#91": "[", "#93": "]"}
 _ESCAPING = {ord(character): f"&{name};" for name, character in _ESCAPES.items()}
 ESCAPE = re.compile(f"&({'|'.join(_ESCAPES)});")

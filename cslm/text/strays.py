@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from cslm.text.sentences import Text
 from cslm.text.spelling import ESCAPE, UNSPACED, characters_of, is_mark, is_tag
-from cslm.text.units import SWITCHES, Units, has_subwords, with_words_split
+from cslm.text.units import SWITCHES, Units, has_subwords
 from cslm.text.vocabulary import END, Vocabulary
 
 RARELY, _OFTEN = 0.02, 0.15  # shares of a model's vocabulary
@@ -32,7 +32,7 @@ def with_strays_cured(
     if not cures:
         return text, []
     used = [name for name in names if _cures(list(cures), vocabulary, set(names) - {name}) != cures]
-    return with_words_split(text, lambda word: cures.get(word, [word])), used or names
+    return text.with_words_split(lambda word: cures.get(word, [word])), used or names
 
 
 def fitting_switches(unknown: Sequence[str], vocabulary: Vocabulary) -> list[str]:

@@ -1,41 +1,63 @@
 """How text becomes the words that a model knows. Only scoring sees the result."""
 
 import re
-from collections.abc import Callable, Container, Iterable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Container, Iterable
+from dataclasses import fields, replace
 from functools import partial
-from itertools import chain
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
-from cslm.arrays.ragged import ranges
-from cslm.arrays.spans import offsets_of
 from cslm.errors import InputError
-from cslm.text.sentences import Text
-from cslm.text.spelling import characters_of, marks_apart, unescaped, without_marks
-from cslm.text.vocabulary import MARKERS, Vocabulary
+from cslm.runtime.options import Options, option
+from cslm.text.spelling import MARKERS, characters_of, marks_apart, unescaped, without_marks
+
+if TYPE_CHECKING:
+    from cslm.text.sentences import Text
 
 CONTINUES, STARTS_WORD = "@@", "\N{LOWER ONE EIGHTH BLOCK}"  # the marks of BPE and of SentencePiece
 WORD_PIECE = re.compile(r" ##(?=\w)")  # BERT's mark, with the space before it
-WORD_BY_WORD = ("lowercase", "uppercase", "unescape")  # the switches that leave each word one word
-SWITCHES = (*WORD_BY_WORD, "join_subwords", "characters", "split_punctuation", "strip_punctuation")
 
 
-@dataclass(frozen=True)
-class Units:
-    """A switch is on, off, or None. None does nothing, but leaves the switch open to `cslm.text.matching`."""
+class SpellingOptions(Options):
+    """The switches that leave each word one word. None leaves a switch open to `cslm.text.matching`."""
 
-    lowercase: bool | None = None
-    uppercase: bool | None = None
-    join_subwords: bool | None = None
-    unescape: bool | None = None
-    characters: bool | None = None
-    split_punctuation: bool | None = None
-    strip_punctuation: bool | None = None
-    allow_unknown: bool = False  # score a text even if the model knows almost none of its words
+    lowercase: bool | None = option(
+        "show a model the words in lower case; by default, each such switch is on if it makes them known",
+        default=None,
+    )
+    uppercase: bool | None = option("show a model the words in upper case", default=None)
+    unescape: bool | None = option("for a model, undo Moses's escapes, such as &apos;", default=None)
+    allow_unknown: bool = option(
+        "score a text even if the model knows almost none of its words", default=False
+    )
+
+
+class UnitOptions(SpellingOptions):
+    """All the switches, with those that join, split or drop words."""
+
+    join_subwords: bool | None = option(
+        "for a model, undo the @@ of BPE and the ▁ of SentencePiece",
+        default=None,
+    )
+    characters: bool | None = option(
+        "for a model, split Chinese and other scripts without spaces into characters", default=None
+    )
+    split_punctuation: bool | None = option(
+        "for a model, make the marks at a word's ends words of their own", default=None
+    )
+    strip_punctuation: bool | None = option("for a model, leave out the marks at a word's ends", default=None)
+
+
+WORD_BY_WORD, SWITCHES = (
+    tuple(each.name for each in fields(group) if each.default is None)
+    for group in (SpellingOptions, UnitOptions)
+)
+
+
+class Units(UnitOptions):
+    """The switches, and what they do to a text. One that is None does nothing."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for one, other in ("lowercase", "uppercase"), ("split_punctuation", "strip_punctuation"):
             if getattr(self, one) and getattr(self, other):
                 raise InputError(f"{one} and {other} are both set, by keys or by a model; choose one")
@@ -55,8 +77,8 @@ class Units:
 
     def __or__(self, other: Self) -> Self:
         """A switch is on if either has it on, and otherwise off if either has it off."""
-        merged = asdict(other)
-        for name, own in asdict(self).items():
+        merged = dict(vars(other))
+        for name, own in vars(self).items():
             if own is not None:
                 merged[name] = own or bool(merged[name])
         return type(self)(**merged)
@@ -65,18 +87,17 @@ class Units:
         """For a search, which cannot have a word become several, or none."""
         return replace(self, **{name: False for name in SWITCHES if name not in WORD_BY_WORD})
 
-    def applied(self, text: Text, known: Container[str] | None = None) -> Text:
+    def applied(self, text: "Text", known: Container[str] | None = None) -> "Text":
         """Given the words that a model knows, punctuation stays on those that it knows with it, as "a.m."."""
         if self.join_subwords and has_subwords(text.vocabulary.words):
-            joined = Text.of(map(joined_subwords, text))
-            text = Text(joined.vocabulary, joined.tokens, joined.offsets, text.sources)
+            text = replace(text.of(map(joined_subwords, text)), sources=text.sources)
         if self.lowercase or self.uppercase or self.unescape:
             text = text.respelled(self.spelling)
         if self.characters:
-            text = with_words_split(text, characters_of)
+            text = text.with_words_split(characters_of)
         if self.split_punctuation or self.strip_punctuation:
             split = without_marks if self.strip_punctuation else marks_apart
-            text = with_words_split(text, partial(split, known=known or ()))
+            text = text.with_words_split(partial(split, known=known or ()))
         return text
 
     def spelling(self, word: str) -> str:
@@ -102,13 +123,3 @@ def joined_subwords(sentence: str) -> str:
     if STARTS_WORD in sentence:
         return sentence.replace(" ", "").replace(STARTS_WORD, " ").strip(" ")
     return WORD_PIECE.sub("", sentence.replace(f"{CONTINUES} ", "").removesuffix(CONTINUES))
-
-
-def with_words_split(text: Text, split: Callable[[str], list[str]]) -> Text:
-    """Each word becomes any number of words, at the cost of one call for each distinct word."""
-    parts = [[word] if word in MARKERS else split(word) for word in text.vocabulary.words]
-    words = list(chain.from_iterable(parts))
-    vocabulary, counts = Vocabulary(words), np.array(list(map(len, parts)), np.int64)
-    lengths = counts[text.tokens]
-    tokens = vocabulary.ids(words)[ranges(offsets_of(counts)[text.tokens], lengths)]
-    return Text(vocabulary, tokens, offsets_of(lengths)[text.offsets], text.sources)

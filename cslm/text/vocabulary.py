@@ -8,8 +8,9 @@ from unicodedata import is_normalized, normalize
 
 import numpy as np
 
-UNKNOWN, START, END = 0, 1, 2
-MARKERS = ("<unk>", "<s>", "</s>")
+from cslm.text.spelling import MARKERS
+
+UNKNOWN, START, END = 0, 1, 2  # the ids of the markers
 
 
 def composed(text: str) -> str:

@@ -58,8 +58,6 @@ class Training:
         units: Units = AS_WRITTEN,
         keep_references: bool = False,
     ) -> None:
-        if seed < 0:
-            raise InputError(f"seed={seed}: must be 0 or more")
         if bool(texts[0].sources) != bool(dev.sources):
             raise InputError("train.source= and dev.source= go together; give both, or neither")
         if dev.sources and backoff and recipe.shortlist is None:

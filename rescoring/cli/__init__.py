@@ -1,6 +1,6 @@
-"""The command line: one module for each command, with a typed `Config` and an `execute`.
+"""The command line: Hydra, help, display and sweeps. It is the only package that prints.
 
-A module imports its libraries inside `execute`, so that help and mistakes are answered at once.
+Each command is a module of `commands`. Its `execute` calls one public function with its `OPTIONS`.
 """
 
 COMMANDS = {

@@ -3,17 +3,29 @@
 import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout, suppress
+from typing import TYPE_CHECKING
 
-from rescoring.cli.checks import STDOUT
+from cslm.runtime.figures import Figures
+from rescoring.cli.paths import STDOUT
 from rescoring.report.plain import aligned
+
+if TYPE_CHECKING:
+    from rescoring.report.page import Report
 
 _log = logging.getLogger(__name__)
 
 
+class _StderrHandler(logging.Handler):
+    """It looks stderr up each time, since progress bars replace that to keep lines above themselves."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            print(self.format(record), file=sys.stderr, flush=True)
+
+
 def log_to_stderr() -> None:
-    handler = logging.StreamHandler(sys.stderr)
+    handler = _StderrHandler()
     for package in ("cslm", "rescoring"):
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [handler], False
@@ -28,7 +40,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str | float]]) ->
     print(*aligned(header, rows), sep="\n")
 
 
-def beside(outputs: Sequence[Path | None]) -> AbstractContextManager[object]:
+def beside(outputs: Sequence[object]) -> AbstractContextManager[object]:
     """Tables go to stderr where one of the outputs has taken stdout."""
     return redirect_stdout(sys.stderr if STDOUT in outputs else sys.stdout)
 
@@ -57,12 +69,42 @@ def training_progress() -> Iterator[Callable[[str, float, str], None]]:
         TimeElapsedColumn(),
         "{task.fields[status]}",
     )
-    with Progress(*columns, console=Console(stderr=True), refresh_per_second=2) as bars:
-        tasks: dict[str, TaskID] = {}
+    bars = Progress(*columns, console=Console(stderr=True), refresh_per_second=2, redirect_stdout=False)
+    tasks: dict[str, TaskID] = {}
 
-        def draw(name: str, done: float, status: str) -> None:
-            if name not in tasks:
-                tasks[name] = bars.add_task(name, total=1, status=status)
-            bars.update(tasks[name], completed=done, status=status)
+    def draw(name: str, done: float, status: str) -> None:
+        if name not in tasks:
+            bars.start()
+            tasks[name] = bars.add_task(name, total=1, status=status)
+        bars.update(tasks[name], completed=done, status=status)
 
+    try:
         yield draw
+    finally:
+        if tasks:
+            bars.stop()
+
+
+def print_perplexity(figures: Figures) -> None:
+    """The table for the figures of a `PerplexityResult`."""
+    members = dict(figures["members"])
+    if len(members) != 1:
+        members["mixture" if members else "model"] = {"weight": 1, **figures["mixture"]}
+    print("{sentences} sentences, {words} words with </s>, {unknown_words} unknown".format_map(figures))
+    rows = [
+        (name, f"{own['weight']:.3f}", own["without_unknown"], own["with_unknown"])
+        for name, own in members.items()
+    ]
+    print_table(("perplexity", "weight", "without unknown", "with unknown"), rows)
+
+
+def print_comparison(page: "Report") -> None:
+    """A run's scores on each part, the gains on the last, and the signature of its metric."""
+    for part, judged in page.parts.items():
+        (_, *header), rows = judged.table(page.metrics)
+        print_table([part, *header], rows)
+        print()
+    for (title, *header), rows in judged.gain_tables():
+        print_table([f"{part}, {title}" if title else part, *header], rows)
+        print()
+    print(f"{page.target.label} signature: {page.settings['signature']}")

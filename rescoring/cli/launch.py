@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
@@ -11,11 +10,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from cslm.errors import InputError
-from cslm.training.recipe import CONF
-from rescoring.cli.checks import settle
-from rescoring.cli.config import key_types
+from cslm.runtime.presets import CONF
 from rescoring.cli.overrides import Arguments, for_hydra
-from rescoring.cli.settings import CONFIG_ERRORS, explained, perform, registered, typed
+from rescoring.cli.schema import command_keys
+from rescoring.cli.settings import CONFIG_ERRORS, explained, keywords_of, perform, register
 from rescoring.cli.sweeps.launchers import launcher_name
 from rescoring.cli.sweeps.plan import asks_for_shards
 from rescoring.cli.sweeps.sweep import run_jobs
@@ -25,7 +23,8 @@ _HYDRA_VERSION = "1.3"
 
 def launch(name: str, words: Sequence[str]) -> bool:
     """Whether every job succeeded. A single job's mistake is raised instead."""
-    arguments = for_hydra(name, words, key_types(registered(name).Config))
+    register(name)
+    arguments = for_hydra(name, words, command_keys(name))
     try:
         if arguments.flags:
             _show(name, arguments)
@@ -34,14 +33,6 @@ def launch(name: str, words: Sequence[str]) -> bool:
             return _run(name, arguments)
     except CONFIG_ERRORS as error:
         raise InputError(explained(name, error)) from None
-
-
-def configured(name: str, overrides: list[str]) -> Any:
-    """Another command's typed config, from inside a running one."""
-    registered(name)
-    settings = typed(name, hydra.compose(name, overrides))
-    settle(settings)
-    return settings
 
 
 def _run(name: str, arguments: Arguments) -> bool:
@@ -59,7 +50,7 @@ def _run(name: str, arguments: Arguments) -> bool:
 
     def task(config: DictConfig) -> None:
         try:
-            perform(name, typed(name, config))
+            perform(name, keywords_of(name, config))
         except Exception as error:  # Hydra would add a line of its own
             errors.append(error)
 

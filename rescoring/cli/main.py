@@ -68,7 +68,7 @@ def _run(arguments: Sequence[str]) -> bool:
     if name not in COMMANDS:
         raise InputError(f"no command '{name}'{suggestion(name, COMMANDS)}; `cslm --help` lists them")
     if len(words) < len(arguments):
-        print(command_help(name, import_module(f"rescoring.cli.commands.{name}").__doc__ or ""))
+        print(command_help(name))
         return True
     from rescoring.cli.launch import launch
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import Field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cslm.errors import InputError
-from rescoring.cli.checks import expanded, is_path
-from rescoring.cli.config import Paths
+from cslm.jobs.job import may_be_path
+from rescoring.cli.paths import expanded
+from rescoring.cli.schema import takes_several_paths
 from rescoring.cli.usage import suggestion
 
 _SWEEP_FLAGS = ("-m", "--multirun")
@@ -26,7 +28,7 @@ class Arguments(NamedTuple):
     is_sweep: bool
 
 
-def for_hydra(command: str, arguments: Sequence[str], types: Mapping[str, Any]) -> Arguments:
+def for_hydra(command: str, arguments: Sequence[str], keys: Mapping[str, Field[Any]]) -> Arguments:
     is_sweep = any(word in _SWEEP_FLAGS or word.lstrip("+").startswith("sweep=") for word in arguments)
     folders, arguments = _config_folders([word for word in arguments if word not in _SWEEP_FLAGS])
     groups = {
@@ -45,21 +47,22 @@ def for_hydra(command: str, arguments: Sequence[str], types: Mapping[str, Any]) 
             raise InputError(f"'{argument}' is not key=value; `cslm {command} --help` lists the keys")
         elif key.lstrip("+~").startswith(("hydra.", "hydra/")):
             overrides.append(f"{key}={quoted(value)}" if key == "hydra.sweep.dir" else argument)
-        elif (key := key.lstrip("+")) not in types and key not in groups:
+        elif (key := key.lstrip("+")) not in keys and key not in groups:
             raise InputError(
-                f"no key '{key}'{suggestion(key, [*types, *groups])}; `cslm {command} --help` lists the keys"
+                f"no key '{key}'{suggestion(key, [*keys, *groups])}; `cslm {command} --help` lists the keys"
             )
         elif not value:
             raise InputError(f"{key}= has no value; give one, or leave the key out")
         elif key in _OPTIONAL_GROUPS and "," in value:
             raise InputError(f"{key}={value}: cannot be swept; choose one")
-        elif key not in types:
+        elif key not in keys:
             overrides.append(f"+{key}={value}")
         elif key in _MARK_KEYS:
             overrides.append(f"{key}={quoted(value)}")
-        elif is_path(types[key]):
+        elif may_be_path(keys[key].type):
             values = _items(value) if is_sweep else [value]
-            overrides.append(f"{key}={','.join(_paths(item, types[key] is Paths) for item in values)}")
+            paths = (_paths(item, takes_several_paths(keys[key])) for item in values)
+            overrides.append(f"{key}={','.join(paths)}")
         else:
             overrides.append(f"{key}={value}")
     return Arguments(overrides, flags, is_sweep)

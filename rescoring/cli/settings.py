@@ -1,12 +1,6 @@
-"""From a composed config to a command's typed settings, and from those to its figures."""
+"""From a composed config to a command's keywords, and from those to its figures."""
 
-import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib import import_module
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import yaml
@@ -15,11 +9,14 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from cslm.disk.guard import guarding
-from cslm.disk.outputs import output_file
 from cslm.errors import InputError
 from cslm.runtime.figures import Figures
-from rescoring.cli.checks import settle
+from cslm.runtime.options import Options, nested_group
+from cslm.runtime.presets import as_keywords
+from rescoring.cli.paths import with_paths
+from rescoring.cli.schema import command_keys, command_module, default_of, options_type, schema
+
+Keywords = dict[str, Any]
 
 CONFIG_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError)
 
@@ -30,62 +27,37 @@ _EXTRA_OF_LAUNCHER = {
 }
 
 
-def registered(name: str) -> ModuleType:
-    """The command's module, whose schema Hydra then knows."""
-    command = import_module(f"rescoring.cli.commands.{name}")
-    ConfigStore.instance().store(name=f"{name}_schema", node=command.Config, package="_global_")
-    return command
+def register(name: str) -> None:
+    """Give Hydra the command's schema, and a primary config that adds its presets to that."""
+    keys = command_keys(name)
+    presets = [{key: default_of(declared)} for key, declared in keys.items() if nested_group(declared.type)]
+    # By default Hydra leaves an outputs/ folder behind, and logs to stdout. Unless another folder is named
+    # for a sweep, its jobs' logs go to a hidden one that is then removed.
+    silent = [{"override hydra/job_logging": "none"}, {"override hydra/hydra_logging": "none"}]
+    folders = {"run": {"dir": "."}, "sweep": {"dir": "."}, "output_subdir": None}
+    store = ConfigStore.instance()
+    store.store(f"{name}_schema", schema(name), package="_global_")
+    store.store(name, {"defaults": ["_self_", f"{name}_schema", *presets, *silent], "hydra": folders})
 
 
-def typed(name: str, config: DictConfig) -> Any:
+def keywords_of(name: str, config: DictConfig) -> Keywords:
+    """A composed config as the keywords of the command's function, and `summary`. Bad values are refused."""
     if missing := sorted(OmegaConf.missing_keys(config)):
         needs = " and ".join(f"{key}=" for key in missing)
         raise InputError(f"{name} needs {needs}; see `cslm {name} --help`")
-    return OmegaConf.to_object(config)
+    values: Any = OmegaConf.to_container(config, resolve=True)
+    keywords = as_keywords(values)
+    _options_of(name, keywords)  # so that a sweep starts no job that must fail
+    return keywords
 
 
-def perform(name: str, settings: Any) -> Figures | None:
+def perform(name: str, keywords: Keywords) -> Figures | None:
     """Do one job. A shard that leaves the merging to another has no figures."""
-    with guarding(settle(settings)):
-        with _without_own_report(settings):
-            figures: Figures | None = registered(name).execute(settings)
-        if figures is not None and settings.report is not None:
-            with output_file(settings.report) as file:
-                file.write(json.dumps(figures, indent=2).encode() + b"\n")
-    return figures
+    return command_module(name).execute(_options_of(name, with_paths(name, keywords)))
 
 
-@contextmanager
-def _without_own_report(settings: Any) -> Iterator[None]:
-    """An earlier report inside `out` would pass for a user's file, and keep that from being replaced."""
-    report, out = settings.report, getattr(settings, "out", None)
-    if not (report and out and out.resolve() in report.resolve().parents):
-        yield
-        return
-    clash = InputError(f"report={report}: would overwrite a part of out={out}; give the report another name")
-    if out.is_file() or (report.is_file() and not _is_report(report)):
-        raise clash
-    earlier = report.read_bytes() if report.is_file() else None
-    mode = report.stat().st_mode if report.is_file() else 0
-    report.unlink(missing_ok=True)
-    try:
-        yield
-        if report.exists():
-            raise clash
-    finally:
-        if earlier is not None and not report.exists():
-            report.parent.mkdir(parents=True, exist_ok=True)
-            report.touch(mode)
-            report.write_bytes(earlier)
-
-
-def _is_report(path: Path) -> bool:
-    """Figures are a JSON object. So are manifests and weights, but those name their format."""
-    try:
-        found = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
-        return False
-    return isinstance(found, dict) and "format" not in found
+def _options_of(name: str, keywords: Keywords) -> Options:
+    return options_type(name).from_keywords(**{key: keywords[key] for key in keywords if key != "summary"})
 
 
 def explained(name: str, error: Exception) -> str:

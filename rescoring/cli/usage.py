@@ -1,13 +1,14 @@
-"""Help. A command's keys are explained once, in the comments of its YAML file."""
+"""Help, made from the declarations of each command's options."""
 
 import difflib
-import re
+import json
 import textwrap
 from collections.abc import Iterable
+from typing import Any
 
-from cslm.training.recipe import CONF
 from rescoring.cli import COMMANDS
 
+_HELP_COLUMN, _WIDTH = 30, 110
 _MANY_JOBS = """Many jobs:
   -m key=A,B         one job for each combination of values, and a table of their figures
   sweep=NAME         a sweep kept in a file
@@ -20,10 +21,28 @@ def program_help() -> str:
     return f"usage: cslm COMMAND key=value ...\n\n{commands}\n\n`cslm COMMAND --help` lists a command's keys."
 
 
-def command_help(name: str, description: str) -> str:
-    keys = textwrap.indent(_keys(name), "  ")
-    heading = "Keys (??? is required; a nested key is typed with a dot):"
-    return f"{description.strip()}\n\n{heading}\n{keys}\n\n{_MANY_JOBS}"
+def command_help(name: str) -> str:
+    from rescoring.cli.schema import command_keys, command_module, default_of
+
+    lines = []
+    for key, declared in command_keys(name).items():
+        start = f"  {key}={as_typed(default_of(declared))} ".ljust(_HELP_COLUMN)
+        lines.append(
+            textwrap.fill(
+                declared.metadata["help"], _WIDTH, initial_indent=start, subsequent_indent=" " * _HELP_COLUMN
+            )
+        )
+    description = (command_module(name).__doc__ or "").strip()
+    return "\n".join(
+        [description, "", "Keys, with their defaults (??? is required):", *lines, "", _MANY_JOBS]
+    )
+
+
+def as_typed(value: Any) -> str:
+    """A value as one would type it after a key."""
+    if isinstance(value, list):
+        return f"[{','.join(map(as_typed, value))}]"
+    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
@@ -32,19 +51,3 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
         word, names, 1
     )
     return f" (did you mean {' or '.join(map(repr, matches))}?)" if matches else ""
-
-
-def _keys(name: str) -> str:
-    """The file's own keys, then those of the files that it includes."""
-    source = (CONF / f"{name}.yaml").read_text("utf-8")
-    included = re.findall(r"^  - /?(\S+)@_global_$", source, re.MULTILINE)
-    own = source.rpartition("_self_")[2].strip()
-    if "- ensemble: default" in source:
-        included.append("ensemble/default")
-    if name.startswith("ensemble/"):
-        return "ensemble:\n" + textwrap.indent(own, "  ")
-    given_again = tuple(re.findall(r"^\w+:", own, re.MULTILINE))
-    lines = (
-        line for name in included for line in _keys(name).splitlines() if not line.startswith(given_again)
-    )
-    return "\n".join([own, *lines])

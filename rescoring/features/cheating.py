@@ -21,7 +21,7 @@ def with_cheating_model(nbest: NBest, references: References, scoring: Scoring) 
     if units.characters is None and is_unsegmented(text):
         units = replace(units, characters=True)
     models = [LanguageModel.of(estimate(units.applied(text), _ORDER, quiet=True))]
-    own = matched(Scoring(scoring.replace, units=units), nbest, models, say=_say_nothing)
+    own = matched(Scoring(replace=scoring.replace, units=units), nbest, models, say=_say_nothing)
     return with_language_models(nbest, models, own, say=_say_nothing)
 
 

@@ -3,17 +3,15 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import chain, islice
-from os import PathLike
 
 import numpy as np
 
 from cslm.arrays.ragged import row_numbers
-from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.mixture.model import LanguageModel
 from cslm.runtime.decisions import announce
-from cslm.scorers.loading import load
+from cslm.scorers.loading import name_of
 from cslm.text.matching import Say
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END
@@ -24,8 +22,6 @@ from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
 # The stem of a model's score tells what it reads: the words, those and the source, or the tuples.
 WORD_STEM, SOURCE_STEM, TUPLE_STEM = "CSLM", "CSTM", "TupleCSLM"
 UNKNOWN_STEMS = {WORD_STEM: "OOV", SOURCE_STEM: "CSTMOOV", TUPLE_STEM: "TupleOOV"}
-
-Models = SentenceScorer | FilePath | Sequence[SentenceScorer | FilePath]
 
 
 def with_language_models(
@@ -62,22 +58,9 @@ def with_language_models(
     return nbest.with_features(columns)
 
 
-def listed_models(given: Models) -> list[SentenceScorer]:
-    """Any that are paths are opened."""
-    listed = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-    models = [load(each) if isinstance(each, str | PathLike) else each for each in listed]
-    if not all(hasattr(model, "score_text") for model in models):
-        raise InputError(f"{str(given)[:60]}: is no model; give a path, or the result of cslm.load")
-    return models
-
-
 def count_target_models(models: Sequence[SentenceScorer]) -> int:
     """How many could claim a replaced feature's place: the first, and any other that reads no source."""
     return len(models[:1]) + sum(not model.reads_source for model in models[1:])
-
-
-def name_of(model: SentenceScorer) -> str:
-    return model.origin.name if model.origin else "the model"
 
 
 def stem_of(model: SentenceScorer) -> str:

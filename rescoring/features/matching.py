@@ -7,10 +7,11 @@ import numpy as np
 
 from cslm.interfaces import SentenceScorer
 from cslm.runtime.decisions import announce
+from cslm.scorers.loading import name_of
 from cslm.text.matching import SAMPLED_SENTENCES, Say
 from cslm.text.sentences import Text
 from rescoring.features.chosen import SourceSide, with_all_features
-from rescoring.features.language_models import TUPLE_STEM, name_of, stem_of
+from rescoring.features.language_models import TUPLE_STEM, stem_of
 from rescoring.features.scoring import MODEL1, Scoring
 from rescoring.nbest.lists import NBest
 

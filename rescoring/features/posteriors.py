@@ -1,16 +1,8 @@
 """Scores as a probability distribution over each list."""
 
-import math
-
 import numpy as np
 
 from cslm.arrays.ragged import row_numbers
-from cslm.errors import InputError
-
-
-def check_scale(key: str, scale: float) -> None:
-    if not 0 <= scale < math.inf:
-        raise InputError(f"{key}={scale}: must be a finite number, 0 or more")
 
 
 def posteriors(scores: np.ndarray, offsets: np.ndarray, scale: float) -> np.ndarray:

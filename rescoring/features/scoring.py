@@ -1,33 +1,35 @@
 """The settings that decide which columns a list gains."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
+from typing import Any, Self
 
 from cslm.errors import InputError
+from cslm.runtime.options import Options
 from cslm.text.matching import Matching
 from cslm.text.units import AS_WRITTEN, Units
 from rescoring.features.names import NEED_LEXICON, feature_names
-from rescoring.features.posteriors import check_scale
+from rescoring.features.options import ScoringOptions
 from rescoring.nbest.lists import NBest
 
 MODEL1 = "model1"
 
 
-@dataclass(frozen=True)
-class Scoring:
+class Scoring(ScoringOptions):
     """How models become features, and which other features are added."""
 
-    replace: str | None = None  # the feature whose place the score takes
-    members: bool = False  # a feature for each member of a mixture
-    units: Units = AS_WRITTEN  # for scoring; the hypotheses stay as they are
     features: Sequence[str] = ()  # groups are spelled out on construction
-    posterior_scale: float = 1.0
+    units: Units = AS_WRITTEN  # for scoring; the hypotheses stay as they are
     # The units that a list has called for: by each model's number, and for Model 1.
     matchings: Mapping[str, Matching] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         object.__setattr__(self, "features", feature_names(self.features))
-        check_scale("posterior_scale", self.posterior_scale)
+
+    @classmethod
+    def from_options(cls, options: Options, **changes: Any) -> Self:
+        return super().from_options(options, **{"units": Units.from_options(options)} | changes)
 
     @property
     def needs_lexicon(self) -> bool:

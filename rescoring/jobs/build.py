@@ -3,27 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, Files, paths_of
-from cslm.disk.guard import guarded
 from cslm.disk.outputs import output_folder
-from cslm.errors import InputError, check_choice
+from cslm.errors import InputError
+from cslm.jobs.job import job
+from cslm.options import LoadOptions
 from cslm.runtime.decisions import announced_on_success
-from cslm.runtime.figures import Figures
+from cslm.runtime.figures import Figures, Result
 from cslm.runtime.stopwatch import Stopwatch
-from cslm.scorers.loading import load_word_model
+from cslm.scorers.loading import open_word_model
 from cslm.text.units import Units
+from rescoring.jobs.options.translation import BuildOptions
 from rescoring.metrics.catalogue import metric_named
-from rescoring.metrics.conventions import Conventions
+from rescoring.metrics.conventions import Conventions, IgnoringOptions
 from rescoring.metrics.references import References
 from rescoring.metrics.settling import settle
 from rescoring.speech.punctuation import marks_are_attached
-from rescoring.speech.reading import LatticeOptions
+from rescoring.speech.reading import UtteranceReader
 from rescoring.translation.corpus import CorpusFiles, corpus_files
 from rescoring.translation.dev_sets import read_dev_set
-from rescoring.translation.recipe import KINDS, SystemRecipe
+from rescoring.translation.recipe import SystemRecipe
 from rescoring.translation.source import respelled_source
 from rescoring.translation.store import SYSTEM_MANIFEST, write_system, write_tuple_texts
 from rescoring.translation.system import System
@@ -32,90 +33,74 @@ from rescoring.translation.tuning_loop import DevSet, TuningLoop
 from rescoring.tuning.search import Search
 
 
-@guarded
-def build(
-    train_source: Files,
-    train_target: Files,
-    dev_source: FilePath,
-    dev_refs: Files,
-    out: FilePath,
-    *,
-    kind: str = "phrase",
-    train_alignment: Files | None = None,
-    train_tags: Files | None = None,
-    added_source: FilePath | None = None,
-    added_refs: Files | None = None,
-    second_dev_source: FilePath | None = None,
-    second_dev_refs: Files | None = None,
-    lm_text: Files | None = None,
-    extra_tables: Files | None = None,
-    extra_models: Files | None = None,
-    word_maps: Files | None = None,
-    lowercase_models: Files | None = None,
-    metric: str | None = None,
-    method: str = "mert",
-    restarts: int = 20,
-    stabilize: bool = True,
-    ignore_case: bool | None = None,
-    ignore_punctuation: bool | None = None,
-    ignore_undecoded: bool = False,
-    respell: bool = True,
-    allow_unknown: bool = False,
-    seed: int = 0,
-    threads: int | None = None,
-    device: str = "auto",
-    **settings: Any,
-) -> Figures:
-    """Train a translation system, tune it on dev, and write its folder.
+class BuildResult(Result):
+    pairs: int  # of sentences, that the system learnt from
+    skipped: int
+    entries: dict[str, int]  # of each table
+    metric: str
+    dev: Figures  # the `tuned` score, and each of the `rounds`
+    second_dev: Figures  # the same, if there is such a set
 
-    `settings` are the keys of conf/shared/system.yaml, such as `stack`, and of hearing.yaml beside it.
-    """
-    check_choice("kind", kind, KINDS)
-    hearing = LatticeOptions(**{key: settings.pop(key) for key in vars(LatticeOptions()) if key in settings})
-    recipe = SystemRecipe.usual(**settings)
-    recipe.check()
-    search = Search(method, restarts, seed, threads, stabilize)
-    metric_named(metric)  # a wrong name stops before any work
 
-    corpora = corpus_files(train_source, train_target, train_alignment or (), train_tags or ())
-    for source, refs in _both_or_neither("added", added_source, added_refs):
+@job(BuildOptions)
+def build(options: BuildOptions) -> BuildResult:
+    """Train a translation system, tune it on dev, and write its folder."""
+    recipe, reader = SystemRecipe.from_options(options), UtteranceReader.from_options(options)
+    metric_named(options.metric)  # a wrong name stops before any work
+
+    corpora = corpus_files(
+        options.train_source, options.train_target, options.train_alignment or (), options.train_tags or ()
+    )
+    for source, refs in _both_or_neither("added", options.added_source, options.added_refs):
         corpora += [CorpusFiles(source, path) for path in refs]
-    switch = None if respell else False
+    switch = None if options.respell else False
     materials = Materials(
         corpora,
-        paths_of(lm_text or ()),
-        paths_of(extra_tables or ()),
-        paths_of(extra_models or ()),
-        paths_of(word_maps or ()),
-        paths_of(lowercase_models or ()),
-        hearing.ids,
-        Units(lowercase=switch, uppercase=switch, unescape=switch, allow_unknown=allow_unknown),
+        paths_of(options.lm_text or ()),
+        paths_of(options.extra_tables or ()),
+        paths_of(options.extra_models or ()),
+        paths_of(options.word_maps or ()),
+        paths_of(options.lowercase_models or ()),
+        options.ids,
+        Units(lowercase=switch, uppercase=switch, unescape=switch, allow_unknown=options.allow_unknown),
     )
-    materials.check(kind)
-    dev_files = [(dev_source, dev_refs), *_both_or_neither("second_dev", second_dev_source, second_dev_refs)]
+    materials.check(options.kind)
+    dev_files = [
+        (options.dev_source, options.dev_refs),
+        *_both_or_neither("second_dev", options.second_dev_source, options.second_dev_refs),
+    ]
 
     watch = Stopwatch()
-    with output_folder(out, SYSTEM_MANIFEST.lists_all_of) as folder:
+    with output_folder(options.out, SYSTEM_MANIFEST.lists_all_of) as folder:
         with announced_on_success():
             tokenizers = materials.tokenizers(recipe)
-            dev_sets = [read_dev_set(*files, tokenizers, hearing, ignore_undecoded) for files in dev_files]
-        opened = partial(load_word_model, device=device, threads=threads)
+            dev_sets = [
+                read_dev_set(*files, tokenizers, reader, options.ignore_undecoded) for files in dev_files
+            ]
+        opened = partial(open_word_model, options=LoadOptions.from_options(options))
         system, tuples, sample, figures = train_system(
-            kind, materials, recipe, tokenizers, opened, threads, watch
+            options.kind, materials, recipe, tokenizers, opened, options.threads, watch
         )
-        if respell:
+        if options.respell:
             dev_sets = _respelled(dev_sets, [source for source, _ in dev_files], system, recipe)
-        keys = Conventions(ignore_case=ignore_case, ignore_punctuation=ignore_punctuation)
-        target = metric_named(metric, _conventions(keys, recipe, sample, dev_sets))
-        loop = TuningLoop(target, search, recipe.iterations, recipe.tuning_hypotheses)
+        keys = Conventions.from_options(IgnoringOptions.from_options(options))
+        target = metric_named(options.metric, _conventions(keys, recipe, sample, dev_sets))
+        loop = TuningLoop(target, Search.from_options(options), recipe.iterations, recipe.tuning_hypotheses)
         system, rounds = watch.timed("tune", _tuned)(system, loop, dev_sets)
         figures |= {"metric": target.name, **rounds}
         if tuples is not None:
             write_tuple_texts(tuples, folder)
         write_system(
-            system, folder, {"kind": kind, "settings": recipe.settings(kind), "seed": seed, **figures}
+            system,
+            folder,
+            {
+                "kind": options.kind,
+                "settings": recipe.settings(options.kind),
+                "seed": options.seed,
+                **figures,
+            },
         )
-    return figures | {"seconds": watch.seconds}
+    return BuildResult(figures | {"seconds": watch.seconds})
 
 
 def _respelled(

@@ -1,42 +1,38 @@
-"""Scoring a file of hypotheses."""
+"""Scoring hypotheses against references."""
 
-from typing import Any
-
-from cslm.disk.files import FilePath, Files
-from cslm.disk.guard import guarded
-from cslm.runtime.figures import Figures
+from cslm.jobs.job import job
+from cslm.runtime.figures import Result
+from rescoring.jobs.options.lists import EvaluateOptions
 from rescoring.metrics import evaluation
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.outputs import read_outputs
 from rescoring.metrics.settling import settle
-from rescoring.metrics.significance import RESAMPLES
+from rescoring.metrics.significance import Difference
 
 
-@guarded
-def evaluate(
-    hyp: FilePath,
-    refs: Files,
-    *,
-    baseline: FilePath | None = None,
-    ids: bool | None = None,
-    ignore_undecoded: bool = False,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
-    **comparing: Any,
-) -> Figures:
-    """Every metric's score and interval for a file with one hypothesis a line, and its gain on a baseline.
+class EvaluateResult(Result):
+    """It has each metric's score under the metric's name."""
 
-    `comparing` are the metrics' keys, such as `tokenize` and `ignore_case`.
-    They are told from the files unless they are given.
-    """
-    keys = Conventions.of_keys(comparing)
-    paths = [hyp] if baseline is None else [hyp, baseline]
-    outputs, references = read_outputs(paths, refs, ids, ignore_undecoded=ignore_undecoded)
-    return evaluation.evaluate(
+    bleu: float
+    wer: float
+    signature: str  # sacrebleu's, for BLEU
+    intervals: dict[str, tuple[float, float]]  # by metric
+    significance: dict[str, Difference]  # from a baseline, by metric
+
+
+@job(EvaluateOptions)
+def evaluate(options: EvaluateOptions) -> EvaluateResult:
+    """Compute every metric's score and interval for one hypothesis a sentence, and the gain on a baseline."""
+    paths = [options.hyp] if options.baseline is None else [options.hyp, options.baseline]
+    outputs, references = read_outputs(
+        paths, options.refs, options.ids, ignore_undecoded=options.ignore_undecoded
+    )
+    figures = evaluation.evaluate(
         outputs[0],
         references,
-        settle(keys, *((texts, references) for texts in outputs)),
-        baseline=None if baseline is None else outputs[1],
-        seed=seed,
-        resamples=resamples,
+        settle(Conventions.from_options(options), *((texts, references) for texts in outputs)),
+        baseline=None if options.baseline is None else outputs[1],
+        seed=options.seed,
+        resamples=options.resamples,
     )
+    return EvaluateResult(figures)

@@ -2,31 +2,30 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from functools import partial
 from itertools import starmap
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO
 
-from cslm.disk.files import FilePath, Files, paths_of, unpacked_size
-from cslm.disk.guard import guarded
+from cslm.disk.files import FilePath, unpacked_size
 from cslm.disk.outputs import output_file
-from cslm.disk.work_dir import WHOLE, Shard
+from cslm.disk.work_dir import UNMERGED, WHOLE
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
-from cslm.mixture.model import DEFAULT_MEMORY
-from cslm.runtime.figures import Figures
+from cslm.jobs.job import Unfinished, job
+from cslm.runtime.figures import Figures, Result
+from cslm.runtime.options import listed
+from cslm.runtime.processes import in_processes
 from cslm.runtime.stopwatch import Stopwatch
-from cslm.runtime.threads import ahead
+from cslm.runtime.threads import ahead, available_cores
+from cslm.scorers.loading import open_scorers
 from cslm.text.files.joining import read_sources
-from cslm.text.units import Units
 from rescoring.features.chosen import SourceSide
-from rescoring.features.language_models import Models, listed_models
 from rescoring.features.matching import WindowScorer
-from rescoring.features.names import feature_names
 from rescoring.features.scoring import Scoring
 from rescoring.features.sources import check_source_keys, sentence_ids, trained_lexicon
-from rescoring.jobs.shards import Piece, run_shard, stamp
+from rescoring.jobs.options.lists import RescoreOptions
+from rescoring.jobs.shards import Piece, check_named, run_shard
 from rescoring.lexicon import Bitext
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import Reading, output_format
@@ -37,141 +36,101 @@ _SETTLING_BYTES = 1 << 24
 _OVERLAPPING_WINDOWS = 5  # one in each stage, and one waiting between each two
 
 
-class SourceFiles(NamedTuple):
-    """The list's source sentences, and the two sides of a bitext for Model 1."""
-
-    source: FilePath | None
-    train_source: Files | None
-    train_target: Files | None
-    has_ids: bool | None
-
-    def read(
-        self,
-        nbest: FilePath,
-        reading: Reading,
-        models: Sequence[SentenceScorer],
-        scoring: Scoring,
-        memory: int,
-    ) -> SourceSide | None:
-        is_source_aware = any(model.reads_source for model in models)
-        bitext = {"train.source": self.train_source, "train.target": self.train_target}
-        check_source_keys(scoring, is_source_aware, {"source": self.source}, bitext)
-        if not (self.source and (is_source_aware or scoring.needs_lexicon)):
-            return None
-        sentences, lexicon = (
-            read_sources(self.source, sentence_ids(nbest, reading, window_bytes(memory)), self.has_ids),
-            None,
-        )
-        if scoring.needs_lexicon and self.train_source and self.train_target:
-            lexicon = trained_lexicon(
-                Bitext.read(self.train_source, self.train_target, has_ids=self.has_ids), scoring
-            )
-        return SourceSide(sentences, lexicon)
+class RescoreResult(Result):
+    sentences: int
+    hypotheses: int
+    features: list[str]  # the names of those that were added
+    seconds: dict[str, float]  # of each stage, unless the work was split
 
 
-@guarded
-def rescore(
-    nbest: FilePath,
-    model: Models | None,
-    out: FilePath,
-    *,
-    replace: str | None = None,
-    members: bool = False,
-    features: str | Sequence[str] | None = None,
-    posterior_scale: float = Scoring.posterior_scale,
-    source: FilePath | None = None,
-    train_source: Files | None = None,
-    train_target: Files | None = None,
-    format: str | None = None,
-    manifest: FilePath | None = None,
-    beam_size: int | None = None,
-    acoustic_scale: float | None = None,
-    rank_by: str | None = None,
-    ids: bool | None = None,
-    out_format: str | None = None,
-    memory: int = DEFAULT_MEMORY,
-    **units: Any,
-) -> Figures:
-    """Write the list with `features`, and the score and unknown-word count of each model.
+@job(RescoreOptions)
+def rescore(options: RescoreOptions) -> RescoreResult | Unfinished:
+    """Write the list with `features`, and with the score and the unknown-word count of each model.
 
-    `units` are switches such as `lowercase`, for the words that the models see.
+    Switches such as `lowercase` change only the words that the models see. A shard that is not the last
+    returns None.
     """
-    models = [] if model is None else listed_models(model)
-    scoring = Scoring(replace, members, Units(**units), feature_names(features), posterior_scale)
-    reading = Reading(format, manifest, beam_size, acoustic_scale, rank_by)
-    format_for = _format_chooser(out, out_format)
+    scoring, shard = Scoring.from_options(options), options.own_shard
+    if shard != WHOLE:
+        figures = _rescore_shard(replace(options, device=shard.share_of(options.devices)))
+    elif len(options.devices) > 1:
+        figures = _rescore_on_each_device(options)
+    else:
+        figures = _rescore_whole(options, scoring)
+    return figures and RescoreResult(figures)
+
+
+def _rescore_whole(options: RescoreOptions, scoring: Scoring) -> Figures:
     watch = Stopwatch()
-    if not models and not scoring.features:
-        raise InputError("there is nothing to add to the list; give a model, features or both")
-    files = SourceFiles(source, train_source, train_target, ids)
-    source_side = watch.timed("source", files.read)(nbest, reading, models, scoring, memory)
-    score = WindowScorer(models, scoring, source_side)
-    windows = read_numbered_windows(nbest, _window_bytes_for(models, memory), WHOLE.takes, reading)
+    models = watch.timed("load", open_scorers)(options.model, options)
+    score = WindowScorer(models, scoring, watch.timed("source", _source_side)(options, scoring, models))
+    size = window_bytes(options.memory) // (_OVERLAPPING_WINDOWS if _overlaps(models) else 1)
+    windows = read_numbered_windows(options.nbest, size, WHOLE.takes, Reading.from_options(options))
     notes = []
-    with output_file(out) as file:
-        for _, write in _pieces(windows, score, models, format_for, watch):
+    with output_file(options.out) as file:
+        for _, write in _pieces(options, windows, score, models, watch):
             notes.append(write(file))
             del write  # or its window would stay in memory beside the next
-    return _summary(notes, nbest) | {"seconds": watch.seconds}
+    return _summary(notes, options.nbest) | {"seconds": watch.seconds}
 
 
-def rescore_shard(
-    nbest: Path,
-    models: Sequence[Path],
-    out: Path,
-    shard: Shard,
-    load: Callable[[], Sequence[SentenceScorer]],
-    scoring: Scoring,
-    files: SourceFiles,
-    reading: Reading,
-    out_format: str | None,
-    memory: int,
-    model_keys: list[str],
-) -> Figures | None:
-    """Rescore the shard's windows. `load` opens `models`, and is not called for a shard that is done.
-
-    `model_keys` are the values of the keys that change the models' scores.
-    """
+def _rescore_shard(options: RescoreOptions, _: object = None) -> Figures | None:
+    """A shard that is done already opens no model."""
+    shard, scoring, reading = options.own_shard, Scoring.from_options(options), Reading.from_options(options)
 
     def pieces() -> Iterator[Piece]:
-        size, opened = unpacked_size(nbest), load()
-        source_side = files.read(nbest, reading, opened, scoring, memory)
+        size, models = unpacked_size(options.nbest), open_scorers(options.model, options)
+        score = WindowScorer(models, scoring, _source_side(options, scoring, models))
         # Every shard must cut alike, whatever its device, so all take the smaller size.
-        rounds = size // (shard.count * window_bytes(memory) // _OVERLAPPING_WINDOWS) + 1
-        windows = read_numbered_windows(nbest, size // (rounds * shard.count) + 1, shard.takes, reading)
-        score = WindowScorer(opened, scoring, source_side)
-        score.settle(next(read_windows(nbest, _SETTLING_BYTES, reading)))  # alike in every shard
-        return _pieces(windows, score, opened, format_for, Stopwatch())
+        rounds = size // (shard.count * window_bytes(options.memory) // _OVERLAPPING_WINDOWS) + 1
+        windows = read_numbered_windows(
+            options.nbest, size // (rounds * shard.count) + 1, shard.takes, reading
+        )
+        score.settle(next(read_windows(options.nbest, _SETTLING_BYTES, reading)))  # alike in every shard
+        return _pieces(options, windows, score, models, Stopwatch())
 
-    format_for = _format_chooser(out, out_format)
-    stamps = list(map(stamp, (nbest, *models)))
-    source_stamps = [list(map(stamp, paths_of(key))) for key in (*files[:3], reading.manifest) if key]
-    inputs = [
-        stamps,
-        source_stamps,
-        asdict(scoring),
-        repr(reading),
-        files.has_ids,
-        out_format,
-        memory,
-        model_keys,
+    return run_shard(shard, options, (), pieces, partial(_summary, path=options.nbest))
+
+
+def _rescore_on_each_device(options: RescoreOptions) -> Figures:
+    check_named("model", listed(options.model))
+    count = len(options.devices)
+    threads, memory = (
+        max(1, whole // count) for whole in (options.threads or available_cores(), options.memory)
+    )
+    calls = [
+        partial(
+            _rescore_shard,
+            replace(options, device=device, threads=threads, memory=memory, shard=index, shards=count),
+        )
+        for index, device in enumerate(options.devices)
     ]
-    return run_shard(shard, out, inputs, pieces, partial(_summary, path=nbest))
+    if figures := next(filter(None, in_processes(calls)), None):
+        return figures
+    raise InputError(UNMERGED)
+
+
+def _source_side(
+    options: RescoreOptions, scoring: Scoring, models: Sequence[SentenceScorer]
+) -> SourceSide | None:
+    """The list's sources and Model 1, if a model or a feature needs them."""
+    is_source_aware = any(model.reads_source for model in models)
+    bitext = {"train.source": options.train_source, "train.target": options.train_target}
+    check_source_keys(scoring, is_source_aware, {"source": options.source}, bitext)
+    if not (options.source and (is_source_aware or scoring.needs_lexicon)):
+        return None
+    ids = sentence_ids(options.nbest, Reading.from_options(options), window_bytes(options.memory))
+    sentences, lexicon = read_sources(options.source, ids, options.ids), None
+    if scoring.needs_lexicon and options.train_source and options.train_target:
+        lexicon = trained_lexicon(
+            Bitext.read(options.train_source, options.train_target, has_ids=options.ids), scoring
+        )
+    return SourceSide(sentences, lexicon)
 
 
 def window_bytes(memory: int) -> int:
     """How much of a file to hold at once, within a budget in megabytes."""
     return (memory << 20) // 8
-
-
-def _format_chooser(out: FilePath, out_format: str | None) -> Callable[[NBest], str]:
-    """The choice may depend on the list's own format, which is known only once it is read."""
-    output_format(out, out_format)  # which checks the key
-    return lambda window: output_format(out, out_format, window.format)
-
-
-def _window_bytes_for(models: Sequence[SentenceScorer], memory: int) -> int:
-    return window_bytes(memory) // (_OVERLAPPING_WINDOWS if _overlaps(models) else 1)
 
 
 def _overlaps(models: Sequence[SentenceScorer]) -> bool:
@@ -180,15 +139,16 @@ def _overlaps(models: Sequence[SentenceScorer]) -> bool:
 
 
 def _pieces(
+    options: RescoreOptions,
     windows: Iterator[tuple[int, NBest]],
     score: Callable[[NBest], NBest],
     models: Sequence[SentenceScorer],
-    format_for: Callable[[NBest], str],
     watch: Stopwatch,
 ) -> Iterator[Piece]:
     def piece(number: int, window: NBest) -> Piece:
         scored = watch.timed("score", score)(window)
-        return Piece(number, partial(watch.timed("write", _write), scored, format_for(window)))
+        out_format = output_format(options.out, options.out_format, window.format)
+        return Piece(number, partial(watch.timed("write", _write), scored, out_format))
 
     stage = ahead if _overlaps(models) else iter
     return stage(starmap(piece, stage(watch.timed_items("read", windows))))

@@ -4,17 +4,21 @@ import json
 import logging
 import shutil
 from collections.abc import Callable, Iterable
+from os import PathLike
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from cslm.disk.files import FilePath, files_in
+from cslm.disk.guard import OUTPUT_KEYS
 from cslm.disk.manifest import checksum
 from cslm.disk.outputs import output_file
 from cslm.disk.pretrained_files import is_hub_name
 from cslm.disk.reads import FileState, tracked_reads
 from cslm.disk.work_dir import Shard, WorkDir
 from cslm.errors import InputError
+from cslm.jobs.job import may_be_path
 from cslm.runtime.figures import Figures
+from cslm.runtime.options import Options, declared_keys, listed
 
 _log = logging.getLogger(__name__)
 
@@ -26,15 +30,17 @@ class Piece(NamedTuple):
 
 def run_shard(
     shard: Shard,
-    out: FilePath,
-    inputs: Any,
+    options: Options,
+    other_inputs: Iterable[FilePath | None],
     pieces: Callable[[], Iterable[Piece]],
     summary: Callable[[list[Figures]], Figures],
 ) -> Figures | None:
     """Write the shard's pieces, if not yet done. The last to finish writes `out`, and returns the summary.
 
-    `inputs` is JSON that differs whenever the output would. `summary` may refuse the pieces.
+    Shards merge only if their `options` agree, and so do the files that those and `other_inputs` name.
+    `summary` may refuse the pieces.
     """
+    out, inputs = options.value_of("out"), [_stamps(options), [stamp(path) for path in other_inputs if path]]
     lists = [f"shard{index}.json" for index in range(shard.count)]
     with WorkDir(out, [inputs, shard.count]) as work:
         work.claim([lists[shard.index]])
@@ -69,6 +75,25 @@ def run_shard(
                     shutil.copyfileobj(piece, file)
         work.discard()
     return figures
+
+
+def _stamps(options: Options) -> dict[str, Any]:
+    """JSON that differs whenever the output would: the inputs' checksums, and the other keys' values."""
+    stamps: dict[str, Any] = {}
+    for key, declared in declared_keys(type(options)).items():
+        if key in (*OUTPUT_KEYS, "shard", "device", "threads"):
+            continue
+        values = listed(options.value_of(key))
+        if may_be_path(declared.type):
+            check_named(key, values)
+        stamps[key] = list(map(stamp if may_be_path(declared.type) else str, values))
+    return stamps
+
+
+def check_named(key: str, models: Iterable[Any]) -> None:
+    """Refuse open models and functions, which other jobs can neither load nor compare with their own."""
+    if not all(isinstance(model, str | PathLike) for model in models):
+        raise InputError(f"{key}: each shard or device opens its own model; give its path or name")
 
 
 def stamp(path: FilePath) -> list[Any]:

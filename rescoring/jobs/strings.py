@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cslm.errors import InputError
+from cslm.options import Models
 from cslm.runtime.decisions import announce, announce_once
+from cslm.scorers.loading import USUAL_LOADING, open_scorers
 from cslm.text.units import SWITCHES, Units
 from rescoring.features.chosen import SourceSide
-from rescoring.features.language_models import UNKNOWN_STEMS, Models, listed_models, with_language_models
+from rescoring.features.language_models import UNKNOWN_STEMS, with_language_models
 from rescoring.features.matching import matched
 from rescoring.features.scoring import Scoring
 from rescoring.metrics.catalogue import metric_named
@@ -93,7 +95,7 @@ def tune_strings(
     conventions = Conventions(**{key: value for key, value in switches.items() if key in COMPARING_KEYS})
     only_of_metrics = set(COMPARING_KEYS) - set(SWITCHES)
     chosen = Units(**{key: value for key, value in switches.items() if key not in only_of_metrics})
-    search = Search(method, restarts, seed, threads, stabilize)
+    search = Search(method=method, restarts=restarts, seed=seed, threads=threads, stabilize=stabilize)
     metric_named(metric, conventions)  # so that a wrong name does not wait for the scoring
     _check_count(refs, "references", lists)
     nbest = _scored(lists, model, scores, sources, chosen)
@@ -131,7 +133,7 @@ def _scored(
         for number, texts in enumerate(lists)
     )
     by_id = None if sources is None else dict(zip(map(str, count()), sources, strict=False))
-    models, source = listed_models(model), None if by_id is None else SourceSide(by_id, None)
+    models, source = open_scorers(model, USUAL_LOADING), None if by_id is None else SourceSide(by_id, None)
     if len(lists) == 1 and max(len(text.split()) for text in lists[0]) < _WORDS_THAT_SHOW_A_LANGUAGE:
         units = replace(units, allow_unknown=True)
     say = partial(announce_once, models[0]) if models else announce

@@ -1,12 +1,11 @@
 """Tuning the weights of a file's features."""
 
-from typing import Any
-
 import numpy as np
 
-from cslm.disk.files import FilePath, Files, paths_of
-from cslm.disk.guard import guarded
-from cslm.runtime.figures import Figures
+from cslm.disk.files import paths_of
+from cslm.jobs.job import job
+from cslm.runtime.figures import Result
+from rescoring.jobs.options.lists import TuneOptions
 from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import needed_references
@@ -19,53 +18,44 @@ from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weight_files import read_weights
 
 
-@guarded
-def tune(
-    nbest: Files,
-    refs: Files | None,
-    out: FilePath,
-    *,
-    init: FilePath | None = None,
-    metric: str | None = None,
-    method: str = "mert",
-    restarts: int = 20,
-    stabilize: bool = True,
-    format: str | None = None,
-    manifest: FilePath | None = None,
-    beam_size: int | None = None,
-    acoustic_scale: float | None = None,
-    rank_by: str | None = None,
-    ids: bool | None = None,
-    check_references: bool = True,
-    ignore_undecoded: bool = False,
-    seed: int = 0,
-    threads: int | None = None,
-    **comparing: Any,
-) -> Figures:
+class TuneResult(Result):
+    metric: str
+    signature: str
+    first_pass: float  # the metric's score before tuning
+    tuned: float  # and after it
+    weights: dict[str, tuple[float, ...]]  # by feature
+    undecoded: int  # how many references have no list
+    frozen: list[str]  # the features that are constant within every list
+
+
+@job(TuneOptions)
+def tune(options: TuneOptions) -> TuneResult:
     """Write the weights under which the list's best hypotheses score best against the references.
 
-    Several lists, from decoder runs over the same sentences, are pooled. `refs=None` takes the list's own.
-    `comparing` are the metrics' keys, such as `tokenize` and `ignore_case`.
-    They and `metric` are told from the data unless they are given.
+    Several lists, from decoder runs over the same sentences, are pooled.
     """
-    keys = Conventions.of_keys(comparing)
-    metric_named(metric, keys)  # so that a wrong name does not wait for the lists to be read
-    search = Search(method, restarts, seed, threads, stabilize)
-    start = None if init is None else read_weights(init)
-    lists = read_pool(paths_of(nbest), Reading(format, manifest, beam_size, acoustic_scale, rank_by))
+    conventions = Conventions.from_options(options)
+    metric_named(options.metric, conventions)  # so that a wrong name does not wait for the lists to be read
+    start = None if options.init is None else read_weights(options.init)
+    lists = read_pool(paths_of(options.nbest), Reading.from_options(options))
     references = needed_references(
-        lists, refs, "refs", check_references=check_references, ignore_undecoded=ignore_undecoded, has_ids=ids
+        lists,
+        options.refs,
+        "refs",
+        check_references=options.check_references,
+        ignore_undecoded=options.ignore_undecoded,
+        has_ids=options.ids,
     )
-    target = tuning_metric(metric, keys, lists, references)
-    weights = Tuner(target, search).weights(lists, references, start)
-    weights.save(out)
+    target = tuning_metric(options.metric, conventions, lists, references)
+    weights = Tuner(target, Search.from_options(options)).weights(lists, references, start)
+    weights.save(options.out)
 
     def corpus_score(scores: np.ndarray) -> float:
         best = lists.texts.take(lists.best(scores))
         rows = target.statistics(best, np.arange(len(best) + 1), references)
         return target.score(with_undecoded(rows, target, references).sum(axis=0))
 
-    return {
+    figures = {
         "metric": target.name,
         "signature": target.signature(references),
         "first_pass": corpus_score(lists.totals),
@@ -74,3 +64,4 @@ def tune(
         "undecoded": len(references.undecoded),
         "frozen": list(weights.frozen),
     }
+    return TuneResult(figures)

@@ -5,43 +5,36 @@ import time
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
 from cslm.backoff.web_counts import count_files, expanded, select
-from cslm.disk.files import FilePath, Files, paths_of
-from cslm.disk.guard import guarded
+from cslm.disk.files import paths_of
 from cslm.disk.outputs import write_lines
-from cslm.errors import InputError, check_range
-from cslm.runtime.figures import Figures
+from cslm.errors import InputError
+from cslm.jobs.job import job
+from cslm.runtime.figures import Result
 from cslm.text.sentences import Text
+from rescoring.jobs.options.speech import WebModelOptions
 
-_LONGEST_ORDER = 9
+
+class WebModelResult(Result):
+    lines: int  # the n-grams that were read
+    kept: int  # those that suit the text
+    words: int  # of the corpus that they are spelled out as
 
 
-@guarded
-def web_model(
-    counts: Files,
-    text: Files,
-    out: FilePath,
-    *,
-    order: int = 5,
-    bigram_share: float = 0.75,
-    lowercase: bool = False,
-    corpus: FilePath | None = None,
-    ids: bool | None = None,
-) -> Figures:
+@job(WebModelOptions)
+def web_model(options: WebModelOptions) -> WebModelResult:
     """Write a model of those of Web 1T's n-grams that suit a tokenised text, and any `corpus` of them."""
-    check_range("order", order, 2, _LONGEST_ORDER)
-    if not 0 <= bigram_share <= 1:
-        raise InputError(f"bigram_share={bigram_share}: must be from 0 to 1")
-    files, task = count_files(paths_of(counts), order), Text.read(*paths_of(text), has_ids=ids)
+    files = count_files(paths_of(options.counts), options.order)
+    task = Text.read(*paths_of(options.text), has_ids=options.ids)
     start = time.perf_counter()
-    selection = select(files, task, order, bigram_share, lowercase)
+    selection = select(files, task, options.order, options.bigram_share, options.lowercase)
     seconds, spelled = time.perf_counter() - start, expanded(selection)
     if not len(spelled):
         raise InputError(
             f"none of the {selection.lines:,} n-grams has a count of 10 and suits the text; "
             "check its tokenisation and case, or lower bigram_share="
         )
-    write_arpa(estimate(spelled, order), out)
-    if corpus:
-        write_lines(corpus, spelled)
+    write_arpa(estimate(spelled, options.order), options.out)
+    if options.corpus:
+        write_lines(options.corpus, spelled)
     sizes = {"lines": selection.lines, "kept": len(selection.counts), "words": len(spelled.tokens)}
-    return sizes | {"seconds": {"filter": seconds}}
+    return WebModelResult(sizes | {"seconds": {"filter": seconds}})

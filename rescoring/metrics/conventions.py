@@ -2,39 +2,73 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from collections.abc import Callable
+from dataclasses import fields
 
 from cslm.errors import InputError, check_choice
+from cslm.options import IdOptions
+from cslm.runtime.options import Options, option
+
+RESAMPLES = 1000  # of the sentences, for intervals and p-values
 
 _ESCAPED_PUNCTUATION = re.compile("&(?:apos|quot|amp|#91|#93);")  # as Moses's tokeniser writes it
 
 
-@dataclass(frozen=True)
-class Conventions:
-    """The keys of these names. `settle` fills in those that are None; until then they count as off."""
+class IgnoringOptions(Options):
+    """The options of every comparison with references."""
 
-    tokenize: str | None = None  # one of sacrebleu's tokenisers
-    ignore_case: bool | None = None
-    ignore_punctuation: bool | None = None
-    join_subwords: bool | None = None
-    unescape: bool | None = None
-    ignore_noise: bool | None = None
-    ignore_spaces: bool | None = None  # in CER
-    alternations: bool | None = None  # sclite's, in the references
+    ignore_case: bool | None = option(
+        "compare with the references in lower case; by default, if one side is all in one case", default=None
+    )
+    ignore_punctuation: bool | None = option(
+        "compare with the references without punctuation; by default, if one side has none", default=None
+    )
+
+
+class ComparingOptions(IgnoringOptions):
+    """The options for comparing users' own files, which another tool may have tokenised or marked."""
+
+    tokenize: str | None = option(
+        "a sacrebleu tokeniser for hypotheses and references, or none; by default, 13a for raw text",
+        default=None,
+    )
+    join_subwords: bool | None = option(
+        "compare in whole words, without @@, ▁ and ##; by default, if either side has pieces", default=None
+    )
+    unescape: bool | None = option(
+        "undo Moses's escapes, such as &apos;; by default, if only one side has them", default=None
+    )
+    ignore_noise: bool | None = option(
+        "leave out tags such as <sil> and [noise]; by default, if there are any", default=None
+    )
+    ignore_spaces: bool | None = option(
+        "leave spaces out of CER; by default, for scripts without spaces, such as Chinese", default=None
+    )
+    alternations: bool | None = option(
+        "read sclite's { a / b } and (uh) in the references; by default, if there are any", default=None
+    )
+
+
+class UndecodedOptions(IdOptions):
+    ignore_undecoded: bool = option(
+        "leave out a reference that has no hypothesis, instead of counting its words as deleted",
+        default=False,
+    )
+
+
+class ReferenceOptions(UndecodedOptions):
+    """How references are matched with the sentences of a list."""
+
+    check_references: bool = option("refuse references that seem to be of other sentences", default=True)
+
+
+class Conventions(ComparingOptions):
+    """How words are compared. `settle` fills in the options that are None; until then they count as off."""
 
     # No key sets the rest: they are details of what `settle` decides.
     detokenize: bool = False
     keeps_word_punctuation: bool = False  # so ignoring punctuation leaves "it's" different from "its"
     of_error_rates: "Conventions | None" = None  # where the field counts errors in other words than BLEU's
-
-    @classmethod
-    def of_keys(cls, keys: Mapping[str, Any]) -> Self:
-        """From a public function's keywords."""
-        if others := sorted(keys.keys() - set(COMPARING_KEYS)):
-            raise TypeError(f"there is no keyword {others[0]!r}")
-        return cls(**keys)
 
     def signature_fields(self) -> list[str]:
         """What sacrebleu's signatures have no field for."""
@@ -52,8 +86,7 @@ class Conventions:
 
 
 EXACT = Conventions()
-_DETAILS = ("detokenize", "keeps_word_punctuation", "of_error_rates")
-COMPARING_KEYS = tuple(field.name for field in fields(Conventions) if field.name not in _DETAILS)
+COMPARING_KEYS = tuple(each.name for each in fields(ComparingOptions))
 
 
 def tokenizer_named(name: str) -> Callable[[str], str]:

@@ -8,9 +8,9 @@ from typing import TypedDict
 import numpy as np
 
 from cslm.errors import InputError
+from rescoring.metrics.conventions import RESAMPLES
 from rescoring.metrics.metric import Metric
 
-RESAMPLES = 1000
 _TAIL = 0.025
 _LEAST_RESAMPLES = 100  # with fewer, a tail holds next to nothing
 _DRAWS_AT_ONCE = 1 << 18

@@ -1,13 +1,13 @@
 """What a list's file may leave unsaid."""
 
-import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from cslm.disk.files import COMPRESSIONS, FilePath
-from cslm.errors import InputError, check_choice
+from cslm.errors import InputError
+from cslm.runtime.options import Options, above, one_of, option
 
 FORMATS = (
     *("moses", "marian", "joshua", "cdec", "fairseq", "fairseq-tokens"),
@@ -26,31 +26,58 @@ KALDI_ACOUSTIC_SCALE = 1 / 12  # that of steps/rnnlmrescore.sh
 _MOSES_SUFFIX = re.compile(r"\.(moses|txt|n?best\d*|\d+-?best)")
 
 
-@dataclass(frozen=True)
-class Reading:
-    format: str | None = None  # by default, recognised
-    manifest: FilePath | None = None  # NeMo's, like the next
-    beam_size: int | None = None
-    acoustic_scale: float | None = None  # Kaldi's; by default, one that agrees with the ranks
-    rank_by: str | None = None  # the first pass; by default the score, unless the order contradicts it
-    earlier: "Reading | None" = None  # that of the list that the weights were tuned on
+def _check_format(key: str, name: str) -> None:
+    if name not in FORMATS:
+        raise InputError(
+            f"{key}={name}: no such format; choose one of {', '.join(FORMATS)} "
+            "(Whisper's lists are usually hyporadise)"
+        )
 
-    def __post_init__(self) -> None:
-        if self.format not in (None, *FORMATS):
-            raise InputError(
-                f"format={self.format}: no such format; choose one of {', '.join(FORMATS)} "
-                "(Whisper's lists are usually hyporadise)"
-            )
-        for key in ("beam_size", "acoustic_scale"):
-            if (value := getattr(self, key)) is not None and not 0 < value < math.inf:
-                raise InputError(f"{key}={value}: must be a number above 0")
-        if self.rank_by is not None:
-            check_choice("rank_by", self.rank_by, RANKINGS)
+
+class NemoOptions(Options):
+    beam_size: int | None = option(
+        "the rows of each utterance in NeMo's beams; by default, told from the manifest",
+        default=None,
+        check=above(0),
+    )
+
+
+class FormatOptions(NemoOptions):
+    """The options that hold for all the lists of one decoder."""
+
+    format: str | None = option(
+        f"by default recognised: {', '.join(FORMATS)}", default=None, check=_check_format
+    )
+    acoustic_scale: float | None = option(
+        "the weight of Kaldi's acoustic cost in the first pass; by default, one that fits its ranks",
+        default=None,
+        check=above(0),
+    )
+    rank_by: str | None = option(
+        "the first pass: score, cost (lower is better) or order; by default, as the list's order says",
+        default=None,
+        check=one_of(RANKINGS),
+    )
+
+
+class ManifestOptions(Options):
+    manifest: FilePath | None = option("NeMo's manifest, for its beams", default=None)
+
+
+class ReadingOptions(FormatOptions, ManifestOptions):
+    """The options for reading one list."""
+
+
+class Reading(ReadingOptions):
+    """How a list is read, and what was settled as it was read."""
+
+    earlier: "Reading | None" = None  # that of the list that the weights were tuned on
 
     def record(self) -> dict[str, Any]:
         """The keys that hold for other lists of the same decoder. `Reading(**record)` takes them back."""
-        keys = ("format", "beam_size", "acoustic_scale", "rank_by")
-        return {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
+        return {
+            key: value for key, value in vars(FormatOptions.from_options(self)).items() if value is not None
+        }
 
     def after(self, earlier: "Reading | None") -> Self:
         """What this leaves open is as in `earlier`, if the list turns out to have the same format."""
@@ -75,7 +102,6 @@ RECOGNISED = Reading()
 def output_format(out: FilePath, name: str | None, list_format: str | None = None) -> str:
     """By `out_format=`, or else by the suffix. Where neither says, JSON Lines stays JSON Lines."""
     if name:
-        check_choice("out_format", name, OUT_FORMATS)
         return name
     suffixes = ["", *(suffix for suffix in Path(str(out).lower()).suffixes if suffix not in COMPRESSIONS)]
     if suffixes[-1] in (".jsonl", ".json", ".ndjson"):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cslm.disk.files import FilePath
+from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from rescoring.features.cheating import with_cheating_model
@@ -16,7 +16,6 @@ from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.language_models import SOURCE_STEM
 from rescoring.features.matching import matched
 from rescoring.features.scoring import Scoring
-from rescoring.jobs.rerank import best_texts, write_best
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References, needed_references, references_for
 from rescoring.nbest.lists import NBest
@@ -33,6 +32,7 @@ from rescoring.report.results import (
     judge,
     label_of,
 )
+from rescoring.reranking.best import best_texts, write_best
 from rescoring.reranking.run_folder import CONTROL_WEIGHTS, WEIGHTS
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.tuner import Tuner
@@ -43,7 +43,7 @@ _log = logging.getLogger(__name__)
 
 class ListFiles(NamedTuple):
     nbest: FilePath
-    refs: Sequence[FilePath] | None
+    refs: Files | None
     reading: Reading = RECOGNISED
 
 

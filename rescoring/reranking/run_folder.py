@@ -17,10 +17,10 @@ from cslm.text.units import SWITCHES, Units
 from rescoring.features.chosen import SourceSide
 from rescoring.features.matching import WindowScorer
 from rescoring.features.scoring import MODEL1, Scoring
-from rescoring.jobs.rerank import Ranking
 from rescoring.lexicon import Lexicon, read_lexicon
 from rescoring.nbest.options import Reading
 from rescoring.report.page import Report
+from rescoring.reranking.best import Ranking
 from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.text.sentences import Text
-from cslm.text.vocabulary import END, MARKERS, Vocabulary
+from cslm.text.spelling import MARKERS
+from cslm.text.vocabulary import END, Vocabulary
 from rescoring.speech.lattices import EMPTY
 from rescoring.speech.networks import ConfusionNetwork
 

@@ -2,26 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from cslm.errors import InputError
 from rescoring.speech.lattices import EMPTY, Lattice
+from rescoring.speech.options import Pruning
 
 Column = dict[str, float]
-
-
-@dataclass(frozen=True)
-class Pruning:
-    least_posterior: float = 0.001  # of a word
-    most_empty: float = 0.99  # a column whose empty word is likelier goes (Bertoldi et al. 2007, section 6.2)
-
-    def __post_init__(self) -> None:
-        for key, value in vars(self).items():
-            if not 0 <= value <= 1:
-                raise InputError(f"{key}={value}: is a probability; give a number from 0 to 1")
 
 
 class ConfusionNetwork(NamedTuple):

@@ -9,8 +9,7 @@ from cslm.mixture.model import LanguageModel
 from rescoring.speech import hidden
 from rescoring.speech.lattices import EMPTY
 from rescoring.speech.networks import Column, ConfusionNetwork, Pruning
-
-STRONG, WEAK = ".?!", ",;:"
+from rescoring.speech.options import STRONG, WEAK
 
 # A full stop counts only at the end of a line, where it is seldom an abbreviation's.
 _LAST_MARK = r"(?:[?!,;\u060c\u061f](?= |$)|\.$|[\u3001\u3002\uff01\uff0c\uff1f])"
@@ -68,7 +67,9 @@ def punctuated(
             [_merged(gap, new.columns[at]) for gap, at in zip(own, _places_of_gaps(words), strict=False)]
             for own, words, new in zip(gaps, sentences, found, strict=True)
         ]
-    floor = Pruning(max(pruning.least_posterior, 1e-12), pruning.most_empty)  # the beam leaves zeros
+    floor = Pruning.from_options(
+        pruning, least_posterior=max(pruning.least_posterior, 1e-12)
+    )  # the beam leaves zeros
     return [
         network._replace(columns=list(_inserted(network, own))).pruned(floor)
         for network, own in zip(networks, gaps, strict=True)

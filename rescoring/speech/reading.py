@@ -1,14 +1,12 @@
 """Reading what a recogniser heard, in any form: text, lattices, confusion networks or n-best lists."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from cslm.arrays.strings import check_is_text
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
-from cslm.errors import InputError, check_choice
+from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from cslm.text.files import Role, SentenceFile, sentences_in
 from cslm.text.sentences import Text
@@ -20,45 +18,15 @@ from rescoring.speech.formats import mesh, moses, plf, slf
 from rescoring.speech.formats.words import name_of_file
 from rescoring.speech.from_lists import networks_of_lists
 from rescoring.speech.lattices import Lattice
-from rescoring.speech.networks import ConfusionNetwork, Pruning
+from rescoring.speech.networks import ConfusionNetwork
+from rescoring.speech.options import LatticeOptions
 from rescoring.speech.recognising import file_format, folder_formats
-
-FORMATS = ("text", "plf", "slf", "cn", "mesh", "nbest")
 
 _LONGEST_LINE, _WINDOW_BYTES = 1 << 26, 1 << 27
 
 
-@dataclass(frozen=True)
-class LatticeOptions:
-    """How a file becomes confusion networks."""
-
-    input_format: str | None = None  # by default, recognised
-    plf_scores: str | None = None
-    lattice_scale: float | None = None  # multiplies the scores before they become posteriors
-    least_posterior: float = Pruning.least_posterior
-    most_empty: float = Pruning.most_empty
-    acoustic_scale: float | None = None  # of HTK lattices and Kaldi's lists, beside a language model at 1
-    manifest: FilePath | None = None  # of NeMo's lists, like the next
-    beam_size: int | None = None
-    ids: bool | None = None  # whether lines of text have them
-
-    def __post_init__(self) -> None:
-        for key, choices in (("input_format", FORMATS), ("plf_scores", plf.SCORES)):
-            check_choice(key, getattr(self, key) or choices[0], choices)
-        if self.lattice_scale is not None and not 0 < self.lattice_scale < math.inf:
-            raise InputError(f"lattice_scale={self.lattice_scale}: must be a number above 0")
-        if (self.manifest or self.beam_size) and self.input_format not in (None, "nbest"):
-            raise InputError(
-                "manifest= and beam_size= are for NeMo's lists; give input_format=nbest, or neither"
-            )
-        self.pruning()
-        self._list_reading()
-
-    def _list_reading(self) -> Reading:
-        return Reading(manifest=self.manifest, beam_size=self.beam_size, acoustic_scale=self.acoustic_scale)
-
-    def pruning(self) -> Pruning:
-        return Pruning(self.least_posterior, self.most_empty)
+class UtteranceReader(LatticeOptions):
+    """Reads a file under these options, and makes confusion networks of what it holds."""
 
     def read(
         self, path: FilePath, role: Role = Role.HYPOTHESIS
@@ -69,7 +37,7 @@ class LatticeOptions:
 
     def _read(self, path: FilePath, role: Role) -> SentenceFile | Iterator[Lattice | ConfusionNetwork]:
         if self.input_format == "nbest" or self.manifest or self.beam_size:
-            windows = read_windows(path, _WINDOW_BYTES, self._list_reading())
+            windows = read_windows(path, _WINDOW_BYTES, Reading.from_options(self))
             found = [
                 each for nbest in windows for each in networks_of_lists(nbest, self.lattice_scale or 1.0)
             ]
@@ -105,7 +73,7 @@ class LatticeOptions:
                 yield from mesh.read(stream, name_of_file(stream))
 
     def network(self, heard: Lattice | ConfusionNetwork) -> ConfusionNetwork:
-        return (network_of(heard) if isinstance(heard, Lattice) else heard).pruned(self.pruning())
+        return (network_of(heard) if isinstance(heard, Lattice) else heard).pruned(self)
 
 
 def networks_of_text(text: Text, ids: Sequence[str]) -> list[ConfusionNetwork]:

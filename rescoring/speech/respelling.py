@@ -9,8 +9,7 @@ from itertools import accumulate
 
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.text.spelling import marks_apart
-from cslm.text.vocabulary import MARKERS
+from cslm.text.spelling import MARKERS, marks_apart
 from rescoring.speech.scripts import RUN, characters, is_unspaced
 
 _SAMPLE, _EXAMPLES = 2000, 4  # sentences, and words

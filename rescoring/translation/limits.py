@@ -1,9 +1,9 @@
 """How far the search looks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
-from cslm.errors import check_range
+from cslm.runtime.options import Options, between, option
 
 UNLIMITED = -1
 FARTHEST = 62  # the columns beyond the first gap are the bits of one integer
@@ -13,20 +13,27 @@ LONGEST_INPUT = 1000  # words
 LONGEST_PHRASE = 8  # in training; a pair's links then fit 64 bits
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Options):
     """The defaults are Moses's usual ones."""
 
-    stack: int = 200
-    table_limit: int = 20
-    distortion_limit: int = 6
-    jump_limit: int = UNLIMITED
-
-    def __post_init__(self) -> None:
-        check_range("stack", self.stack, 1, LARGEST_STACK)
-        check_range("table_limit", self.table_limit, 0, LARGEST_STACK)
-        check_range("distortion_limit", self.distortion_limit, UNLIMITED, FARTHEST)
-        check_range("jump_limit", self.jump_limit, UNLIMITED, LONGEST_INPUT)
+    stack: int = option(
+        "hypotheses kept for each number of source words", default=200, check=between(1, LARGEST_STACK)
+    )
+    table_limit: int = option(
+        "translations tried for each source phrase and table; 0 is all",
+        default=20,
+        check=between(0, LARGEST_STACK),
+    )
+    distortion_limit: int = option(
+        "the longest jump, in words; 0 is monotone, and -1 the most there can be",
+        default=6,
+        check=between(UNLIMITED, FARTHEST),
+    )
+    jump_limit: int = option(
+        "the most jumps in a sentence; -1 is any number",
+        default=UNLIMITED,
+        check=between(UNLIMITED, LONGEST_INPUT),
+    )
 
     def overridden(self, **limits: int | None) -> Self:
         return replace(self, **{name: value for name, value in limits.items() if value is not None})

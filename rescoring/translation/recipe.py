@@ -1,14 +1,12 @@
-"""The settings of a system. conf/shared/system.yaml has the defaults, and explains each."""
+"""The settings of a system."""
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
-
-import yaml
+from typing import TYPE_CHECKING, Any
 
 from cslm.disk.files import COMPRESSIONS, FilePath
-from cslm.errors import check_choice, check_range
-from cslm.training.recipe import CONF, LONGEST_ORDER
+from cslm.runtime.options import Names, between, listed, one_of, option, redeclared
+from cslm.training.recipe import LONGEST_ORDER
 from rescoring.translation.limits import LONGEST_PHRASE, MOST_HYPOTHESES, Limits
 
 if TYPE_CHECKING:
@@ -21,33 +19,49 @@ _MOST_ITERATIONS = 1000
 _FOR_PHRASES = ("phrase_length", "single_words", "lexical", "reordering", "table_per_corpus", "combine")
 
 
-@dataclass
-class SystemRecipe:
-    tokenize: str
-    lowercase: bool
-    characters: bool | None
-    source_language: str | None
-    target_language: str | None
-    align_lowercase: bool
-    symmetrize: Annotated[Any, "names"]  # one or a list, for which OmegaConf has no type
-    phrase_length: int
-    single_words: bool
-    lexical: str
-    reordering: bool
-    table_per_corpus: bool
-    combine: str
-    order: int
-    tuple_order: int
-    stack: int
-    table_limit: int
-    distortion_limit: int
-    jump_limit: int
-    iterations: int
-    tuning_hypotheses: int
+class SystemRecipe(Limits):
+    """How a translation system is trained, and how far its search looks."""
 
-    @classmethod
-    def usual(cls, **changes: Any) -> Self:
-        return cls(**yaml.safe_load((CONF / "shared" / "system.yaml").read_bytes()) | changes)
+    tokenize: str = option("moses; or none, for text that is tokenised already", default="moses")
+    lowercase: bool = option("lower-case both sides, and so the output", default=False)
+    characters: bool | None = option(
+        "split Japanese, Thai and the like into characters; by default, if they lack spaces", default=None
+    )
+    source_language: str | None = option(
+        "a code such as it, for the tokeniser; by default the file's suffix, or else en", default=None
+    )
+    target_language: str | None = option("likewise, for the target side", default=None)
+    align_lowercase: bool = option("align the words without their case", default=True)
+    symmetrize: Names = option(
+        f"{', '.join(SYMMETRISATIONS)}; or pool several, [A,B]",
+        default="grow-diag-final-and",
+        check=one_of(SYMMETRISATIONS),
+    )
+    phrase_length: int = option("the most words on either side", default=7, check=between(1, LONGEST_PHRASE))
+    single_words: bool = option("add the direct alignment's links as phrases of one word", default=True)
+    lexical: str = option(
+        "a phrase's lexical scores: links, as in Moses, or model1",
+        default="links",
+        check=one_of(("links", "model1")),
+    )
+    reordering: bool = option("lexicalised reordering of phrases, msd-bidirectional-fe", default=True)
+    table_per_corpus: bool = option("a phrase table for each file of train.source", default=False)
+    combine: str = option(
+        "as alternatives, several tables each offer their own pairs; in an intersection, all score each pair",
+        default="alternatives",
+        check=one_of(("alternatives", "intersection")),
+    )
+    order: int = option("of the target language model", default=4, check=between(1, LONGEST_ORDER))
+    tuple_order: int = option("of the model over tuples", default=3, check=between(1, LONGEST_ORDER))
+    distortion_limit: int = redeclared(Limits, "distortion_limit", default=14)
+    iterations: int = option(
+        "the most rounds of tuning and decoding again; 0 keeps the starting weights",
+        default=15,
+        check=between(0, _MOST_ITERATIONS),
+    )
+    tuning_hypotheses: int = option(
+        "for each dev sentence in each round", default=200, check=between(2, MOST_HYPOTHESES)
+    )
 
     def settings(self, kind: str | None = None) -> dict[str, Any]:
         """All of them, or those that matter to one kind of system."""
@@ -56,25 +70,12 @@ class SystemRecipe:
             field.name: getattr(self, field.name) for field in fields(SystemRecipe) if field.name not in idle
         }
 
-    def check(self) -> None:
-        for heuristic in self.heuristics or ["[]"]:
-            check_choice("symmetrize", heuristic, SYMMETRISATIONS)
-        check_choice("lexical", self.lexical, ("links", "model1"))
-        check_choice("combine", self.combine, ("alternatives", "intersection"))
-        check_range("phrase_length", self.phrase_length, 1, LONGEST_PHRASE)
-        check_range("order", self.order, 1, LONGEST_ORDER)
-        check_range("tuple_order", self.tuple_order, 1, LONGEST_ORDER)
-        check_range("iterations", self.iterations, 0, _MOST_ITERATIONS)
-        check_range("tuning_hypotheses", self.tuning_hypotheses, 2, MOST_HYPOTHESES)
-        self.limits()
-
     @property
     def heuristics(self) -> list[str]:
-        names = self.symmetrize if isinstance(self.symmetrize, list | tuple) else [self.symmetrize]
-        return list(dict.fromkeys(map(str, names)))
+        return list(dict.fromkeys(listed(self.symmetrize)))
 
     def limits(self) -> Limits:
-        return Limits(self.stack, self.table_limit, self.distortion_limit, self.jump_limit)
+        return Limits.from_options(self)
 
     def tokenizers(self, source: str, target: str) -> "tuple[Tokenizer, Tokenizer]":
         """For these languages, unless the recipe names others."""

@@ -12,7 +12,7 @@ from cslm.text.files import Role, SentenceFile
 from cslm.text.sentences import Text
 from cslm.text.units import has_subwords, joined_subwords
 from rescoring.speech.arrays import ConfusionArrays
-from rescoring.speech.reading import LatticeOptions
+from rescoring.speech.reading import UtteranceReader
 from rescoring.speech.respelling import Respeller
 from rescoring.translation.limits import LONGEST_INPUT
 from rescoring.translation.system import System
@@ -24,13 +24,13 @@ _SOME_CURED, _OF_THE_UNKNOWN = 0.03, 0.4
 _SAMPLE = 5000  # sentences
 
 
-def read_source(path: FilePath, tokenizer: Tokenizer, hearing: LatticeOptions) -> ConfusionArrays:
-    heard = hearing.read(path, Role.SOURCE)
+def read_source(path: FilePath, tokenizer: Tokenizer, reader: UtteranceReader) -> ConfusionArrays:
+    heard = reader.read(path, Role.SOURCE)
     if isinstance(heard, SentenceFile):
         source = ConfusionArrays.of_text(tokenizer.text(heard.texts), heard.names())
     else:
         split = cache(tokenizer.split_word)
-        source = ConfusionArrays.of([hearing.network(each).respelled(split) for each in heard])
+        source = ConfusionArrays.of([reader.network(each).respelled(split) for each in heard])
     return _checked(source, path)
 
 

@@ -14,7 +14,7 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.mixture.model import LanguageModel
 from cslm.runtime.stopwatch import Stopwatch
-from cslm.scorers.loading import load_linked
+from cslm.scorers.loading import open_for_linking
 from cslm.text.files import Role, read_sentences
 from cslm.text.sentences import Text
 from cslm.text.units import AS_WRITTEN, Units
@@ -85,7 +85,7 @@ class Materials:
             zip(self.extra_models, chain(map(WordMap.read, self.word_maps), repeat(WordMap())), strict=False)
         )
         maps += [(path, WordMap(lowercase=True)) for path in self.lowercase_models]
-        return [SearchModel(load_linked(Path(path), load), word_map) for path, word_map in maps]
+        return [SearchModel(open_for_linking(Path(path), load), word_map) for path, word_map in maps]
 
 
 def train_system(

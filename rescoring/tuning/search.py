@@ -6,20 +6,19 @@ smoothed metric, and the better half of them are averaged. Held-out sentences li
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from cslm.errors import InputError, check_choice
+from cslm.errors import InputError
 from cslm.runtime.threads import available_cores
 from rescoring.tuning import gradient, mert, simplex
 from rescoring.tuning.held_out import Freedom, Roles, allowed_freedom
+from rescoring.tuning.options import SearchOptions
 from rescoring.tuning.problem import Point, Problem, normalised, standardised
 
 _CLIMBS = {"mert": mert.climb, "simplex": simplex.climb}
-METHODS = (*_CLIMBS, "gradient")
 
 # How far restarts are from their centre, as multiples of its magnitude.
 _NEAREST, _FARTHEST, _FARTHEST_STABLE = 0.03, 1.0, 0.3
@@ -32,19 +31,8 @@ class Found(NamedTuple):
     keeps_start: bool = False  # because held-out sentences gain nothing from leaving it
 
 
-@dataclass(frozen=True)
-class Search:
-    method: str = "mert"
-    restarts: int = 20
-    seed: int = 0
-    threads: int | None = None  # by default, every core
-    stabilize: bool = True
-
-    def __post_init__(self) -> None:
-        check_choice("method", self.method, METHODS)
-        for name, least in (("restarts", 0), ("seed", 0), ("threads", 1)):
-            if (value := getattr(self, name)) is not None and value < least:
-                raise InputError(f"{name}={value} is out of range; give {least} or more")
+class Search(SearchOptions):
+    """The search for the weights with the best merit."""
 
     def run(self, problem: Problem, starts: Sequence[np.ndarray], roles: Roles | None = None) -> Found:
         """Weights that are no worse than any start. A frozen feature keeps its share of the first start.

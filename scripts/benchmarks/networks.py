@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from cslm.disk.outputs import output_file
-from rescoring.experiment.studies import write_counts
+from rescoring.experiments.studies import write_counts
 from scripts.benchmarks.measuring import CSLM, find, measured, show
 
 _COPIES = (8, 80)

@@ -4,50 +4,42 @@
 """
 
 import inspect
-from dataclasses import fields
-from importlib import import_module
 
 import cslm
 import rescoring
 from cslm.interfaces import Perplexity, PerplexityReport, WordScore
 from cslm.mixture.model import LanguageModel
-from cslm.mixture.unknown_words import UNKNOWN_MASSES
+from cslm.options import UNKNOWN_MASSES
 from cslm.pretrained.model import CausalModel
-from cslm.text.units import Units
-from cslm.training.recipe import CONF
+from cslm.runtime.options import REQUIRED, declared_keys
+from cslm.runtime.presets import CONF
+from cslm.text.units import UnitOptions
 from rescoring.cli import COMMANDS
-from rescoring.cli.config import key_types
+from rescoring.cli.schema import command_keys
 from rescoring.features.names import LABELS
 from rescoring.jobs.strings import Ranked
 from rescoring.metrics.catalogue import METRICS
 from rescoring.metrics.conventions import COMPARING_KEYS
 from rescoring.nbest import options
-from rescoring.speech import reading
-from rescoring.translation.recipe import KINDS, SYMMETRISATIONS, SystemRecipe
-from rescoring.tuning import search
+from rescoring.speech.options import INPUT_FORMATS
+from rescoring.translation.recipe import KINDS, SYMMETRISATIONS
+from rescoring.tuning.options import METHODS as TUNING_METHODS
 
 CHOICES = {
     "features": LABELS,
     "format": options.FORMATS,
-    "input_format": reading.FORMATS,
+    "input_format": INPUT_FORMATS,
     "kind": KINDS,
-    "method": search.METHODS,
+    "method": TUNING_METHODS,
     "metric": METRICS,
     "out_format": options.OUT_FORMATS,
     "rank_by": options.RANKINGS,
     "unknown_mass": UNKNOWN_MASSES,
     "symmetrize": SYMMETRISATIONS,
 }
-UNIT_KEYS, HEARING_KEYS = (
-    [field.name for field in fields(group)] for group in (Units, reading.LatticeOptions)
-)
 GATHERED = {
-    "hearing": HEARING_KEYS,
-    "settings": [*(field.name for field in fields(SystemRecipe)), *HEARING_KEYS],
-    "units": UNIT_KEYS,
-    "comparing": COMPARING_KEYS,
-    "lattice_and_comparing": [*COMPARING_KEYS, *HEARING_KEYS],
-    "switches": list(dict.fromkeys([*UNIT_KEYS, *COMPARING_KEYS])),
+    "units": list(declared_keys(UnitOptions)),
+    "switches": [*declared_keys(UnitOptions), *COMPARING_KEYS],
 }
 METHODS = ("score", "word_scores", "next_words", "perplexity")
 
@@ -55,7 +47,10 @@ METHODS = ("score", "word_scores", "next_words", "perplexity")
 def offered():
     """Each name, and its words: keys, choices, fields or parameters."""
     for command in COMMANDS:
-        yield f"cslm {command}", list(key_types(import_module(f"rescoring.cli.commands.{command}").Config))
+        yield (
+            f"cslm {command}",
+            list(dict.fromkeys(part for key in command_keys(command) for part in (key.split(".")[0], key))),
+        )
     for group in ("data", "ensemble", "launcher", "setup", "sweep"):
         yield f"{group}=", sorted(path.stem for path in (CONF / group).glob("*.yaml"))
     for key, choices in CHOICES.items():
@@ -81,7 +76,7 @@ def _parameters(function):
             words += GATHERED[each.name]
         else:
             prefix = f"{place}:" * (each.kind is each.POSITIONAL_OR_KEYWORD)
-            words.append(prefix + each.name + "*" * (each.default is each.empty))
+            words.append(prefix + each.name + "*" * (each.default in (each.empty, REQUIRED)))
     return words
 
 

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from cslm.arrays.strings import Strings, check_is_text
 from cslm.disk.files import FilePath, check_utf8
+from cslm.disk.in_memory import NamedPath
 from cslm.disk.stream import LONGEST_JSON, Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
@@ -85,6 +86,6 @@ def _without_remarks(lines: Strings) -> Strings:
 
 def _announced(file: SentenceFile) -> SentenceFile:
     otherwise = "" if file.has_field_names else "; ids=false takes each whole line for a sentence"
-    if file.form:
+    if file.form and not isinstance(file.path, NamedPath):  # Python objects have no form to guess
         announce(f"{file.path}: read as {file.form}{otherwise}")
     return file

@@ -4,38 +4,24 @@ Example: cslm confusion input=test.plf out=test.cn consensus=test.best refs=test
 """
 
 import logging
-from dataclasses import dataclass
-from pathlib import Path
 
 import rescoring
 from cslm.errors import InputError
 from cslm.runtime.figures import Figures
-from rescoring.cli.commands.evaluate import ComparingKeys, TranscriptKeys, comparing_keys
-from rescoring.cli.config import Common, HearingKeys, Paths, called
 from rescoring.cli.display import beside, print_table
+from rescoring.jobs.options.speech import ConfusionOptions
 
+OPTIONS = ConfusionOptions
 _log = logging.getLogger(__name__)
 
 
-@dataclass
-class Config(Common, HearingKeys, ComparingKeys, TranscriptKeys):
-    input: Path
-    out: Path | None
-    consensus: Path | None
-    refs: Paths
-    join_subwords: bool | None
-    unescape: bool | None
-    ignore_undecoded: bool
-    check_references: bool
-
-
-def execute(config: Config) -> Figures:
-    if not (config.out or config.consensus or config.refs):
+def execute(options: ConfusionOptions) -> Figures:
+    if not (options.out or options.consensus or options.refs):
         raise InputError("confusion needs out=, consensus= or refs=; see `cslm confusion --help`")
-    figures = called(rescoring.confusion, config, **config.hearing(), **comparing_keys(config))
-    _log.info("%(sentences)d networks, with %(columns)d columns and %(entries)d entries", figures)
-    if config.refs:
-        with beside([config.out, config.consensus]):
-            rows = [(name.replace("_", " "), rate) for name, rate in figures["error_rates"].items()]
+    result = rescoring.confusion(**vars(options))
+    _log.info("%(sentences)d networks, with %(columns)d columns and %(entries)d entries", result)
+    if options.refs:
+        with beside([options.out, options.consensus]):
+            rows = [(name.replace("_", " "), rate) for name, rate in result.error_rates.items()]
             print_table(("nearest path of", "% errors"), rows)
-    return figures
+    return result

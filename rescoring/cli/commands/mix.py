@@ -3,40 +3,22 @@
 Example: cslm mix model=[news.arpa,talks.binary] dev.text=dev.en out=mixed
 """
 
-from dataclasses import dataclass
-from pathlib import Path
-
+import cslm
+from cslm.jobs.options import MixOptions
 from cslm.runtime.figures import Figures
-from rescoring.cli.commands.perplexity import show_perplexity
-from rescoring.cli.commands.train import Dev
-from rescoring.cli.config import Common, Paths, SentenceKeys, UnitKeys, called
-from rescoring.cli.display import print_table
+from cslm.runtime.options import listed
+from rescoring.cli.display import print_perplexity, print_table
+
+OPTIONS = MixOptions
 
 
-@dataclass
-class Config(Common, UnitKeys, SentenceKeys):
-    model: Paths
-    dev: Dev
-    weights: list[float] | None
-    out: Path
-
-
-def execute(config: Config) -> Figures:
-    from cslm.jobs.mix import mix, model_weights
-    from cslm.text.bitexts import read_texts
-    from cslm.text.matching import Matching
-    from cslm.text.sentences import Text
-
-    model = called(mix, config, **config.unit_keys())
-    weights = model_weights(model)
-    rows = [
-        (f"model{number}: {path}", f"{weights[number - 1]:.3f}")
-        for number, path in enumerate(config.model, 1)
-    ]
-    print_table(("", "weight"), rows)
-    if not config.dev.text:
-        return {"weights": weights}
-    print()
-    dev = Text.join(read_texts(config.dev.text, config.dev.source, config.ids))
-    dev = Matching.of_keys(config.units() | model.units).read(dev, model.known_words, "dev.text")
-    return {"weights": weights} | show_perplexity(model.without_units, dev)
+def execute(options: MixOptions) -> Figures:
+    figures = cslm.mix(**vars(options)).figures
+    weights = enumerate(zip(listed(options.model), figures["weights"], strict=True), 1)
+    print_table(
+        ("", "weight"), [(f"model{number}: {path}", f"{weight:.3f}") for number, (path, weight) in weights]
+    )
+    if options.dev_text:
+        print()
+        print_perplexity(figures)
+    return figures

@@ -4,35 +4,17 @@ Example: cslm score model=model text=test.en
 """
 
 import sys
-from dataclasses import dataclass
-from pathlib import Path
 
+import cslm
+from cslm.jobs.options import ScoreOptions
 from cslm.runtime.figures import Figures
-from rescoring.cli.config import ModelKeys, Paths, SentenceKeys, UnitKeys
-from rescoring.cli.models import prepared
+
+OPTIONS = ScoreOptions
 
 
-@dataclass
-class Config(ModelKeys, UnitKeys, SentenceKeys):
-    model: Paths
-    text: Path
-    source: Path | None
-
-
-def execute(config: Config) -> Figures:
+def execute(options: ScoreOptions) -> Figures:
     import numpy as np
 
-    from cslm.text.bitexts import read_translation
-    from cslm.text.files import read_sentences
-    from cslm.text.sentences import Text
-
-    text = (
-        read_translation(config.source, config.text, config.ids)
-        if config.source
-        else Text.of(read_sentences(config.text, has_ids=config.ids).texts)
-    )
-    scores = np.concatenate(
-        [model.score_text(own).log_probs for _, model, own in prepared(text, config.model, config, config)]
-    )
-    np.savetxt(sys.stdout, scores.T, fmt="%.5f", delimiter="\t")
-    return {"sentences": len(text), "log_probability": scores.sum(axis=1).tolist()}
+    result = cslm.score(**vars(options))
+    np.savetxt(sys.stdout, result.scores, fmt="%.5f", delimiter="\t")
+    return result

@@ -4,28 +4,16 @@ Example: cslm web_model counts=web1t text=train.words out=web.arpa.gz
 """
 
 import logging
-from dataclasses import dataclass
-from pathlib import Path
 
 import rescoring
 from cslm.runtime.figures import Figures
-from rescoring.cli.config import Common, Paths, SentenceKeys, called
+from rescoring.jobs.options.speech import WebModelOptions
 
+OPTIONS = WebModelOptions
 _log = logging.getLogger(__name__)
 
 
-@dataclass
-class Config(Common, SentenceKeys):
-    counts: Paths
-    text: Paths
-    out: Path
-    order: int
-    bigram_share: float
-    lowercase: bool
-    corpus: Path | None
-
-
-def execute(config: Config) -> Figures:
-    figures = called(rescoring.web_model, config)
-    _log.info("%s: made from %d of the %d n-grams", config.out, figures["kept"], figures["lines"])
-    return figures
+def execute(options: WebModelOptions) -> Figures:
+    result = rescoring.web_model(**vars(options))
+    _log.info("%s: made from %d of the %d n-grams", options.out, result.kept, result.lines)
+    return result

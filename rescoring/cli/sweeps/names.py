@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cslm.disk.files import COMPRESSIONS
-from rescoring.cli.checks import expanded
+from rescoring.cli.paths import expanded
 
 Values = dict[str, str]  # the swept keys of one trial
 

@@ -1,8 +1,7 @@
 """Expands a command line into trials, one for each combination of swept values, and those into jobs."""
 
-import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,16 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from cslm.errors import InputError
-from rescoring.cli.settings import CONFIG_ERRORS, explained, registered, typed
+from rescoring.cli.schema import command_module
+from rescoring.cli.settings import CONFIG_ERRORS, Keywords, explained, keywords_of
 from rescoring.cli.sweeps.names import Values, distinct_paths, label
+from rescoring.cli.usage import as_typed
 
 
 @dataclass
 class Job:
     overrides: list[str]
-    settings: Any
+    keywords: Keywords
     label: str
 
 
@@ -33,11 +34,12 @@ class Trial:
     mistake: str | None = None  # in its settings, so that it has no jobs
 
     def output(self, key: str) -> Path | None:
-        return getattr(self.jobs[0].settings, key, None) if self.jobs else None
+        name = self.jobs[0].keywords.get(key) if self.jobs else None
+        return None if name is None else Path(str(name))
 
 
-def asks_for_shards(config: Any) -> bool:
-    return getattr(config, "shards", 1) > 1 and config.shard is None
+def asks_for_shards(config: DictConfig | Keywords) -> bool:
+    return config.get("shards", 1) > 1 and config["shard"] is None
 
 
 def plan(name: str, master: DictConfig, loader: ConfigLoader) -> list[Trial]:
@@ -46,8 +48,8 @@ def plan(name: str, master: DictConfig, loader: ConfigLoader) -> list[Trial]:
         values.pop("shard", None)  # shards that are swept by hand still make one output
         trial = trials.setdefault(tuple(values.values()), Trial(values))
         try:
-            settings = _settings(name, loader.load_sweep_config(master, overrides), len(trials) - 1)
-            trial.jobs += _jobs(values, overrides, settings)
+            keywords = _keywords(name, loader.load_sweep_config(master, overrides), len(trials) - 1)
+            trial.jobs += _jobs(values, overrides, keywords)
         except InputError as mistake:
             trial.mistake = str(mistake)
         except CONFIG_ERRORS as error:
@@ -55,7 +57,7 @@ def plan(name: str, master: DictConfig, loader: ConfigLoader) -> list[Trial]:
     for trial in trials.values():
         if trial.mistake:
             trial.jobs.clear()
-    _separate_outputs(list(trials.values()), master, getattr(registered(name), "KEYS_SHARING_OUT", ()))
+    _separate_outputs(list(trials.values()), master, getattr(command_module(name), "KEYS_SHARING_OUT", ()))
     return list(trials.values())
 
 
@@ -74,7 +76,7 @@ def _combinations(master: DictConfig, loader: ConfigLoader) -> Iterator[tuple[Va
             chosen = {
                 override.key_or_group: override.value() for override in parser.parse_overrides(overrides)
             }
-            yield {key: _as_typed(chosen[key]) for key in swept}, overrides
+            yield {key: as_typed(chosen[key]) for key in swept}, overrides
     if not seen:
         raise InputError(f"the sweep over {' and '.join(swept)} has no values; check its range or pattern")
 
@@ -83,13 +85,7 @@ def _raw(node: Any) -> Any:
     return OmegaConf.to_container(node, resolve=False)
 
 
-def _as_typed(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{','.join(map(_as_typed, value))}]"
-    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
-
-
-def _settings(name: str, config: DictConfig, number: int) -> Any:
+def _keywords(name: str, config: DictConfig, number: int) -> Keywords:
     """Interpolations are resolved here, once, so that the shards of a trial cannot disagree on them."""
     before = HydraConfig.instance().cfg
     config.hydra.job.id = config.hydra.job.num = number
@@ -101,26 +97,27 @@ def _settings(name: str, config: DictConfig, number: int) -> Any:
         HydraConfig.instance().set_config(config)
         with open_dict(config):
             del config["hydra"]
-        return typed(name, config)
+        return keywords_of(name, config)
     finally:
         HydraConfig.instance().cfg = before
 
 
-def _jobs(values: Values, overrides: list[str], settings: Any) -> list[Job]:
-    if not asks_for_shards(settings):
-        shard = getattr(settings, "shard", None)
-        return [Job(overrides, settings, label(values if shard is None else values | {"shard": str(shard)}))]
+def _jobs(values: Values, overrides: list[str], keywords: Keywords) -> list[Job]:
+    if not asks_for_shards(keywords):
+        shard = keywords.get("shard")
+        return [Job(overrides, keywords, label(values if shard is None else values | {"shard": str(shard)}))]
     return [
         job
-        for shard in range(settings.shards)
-        for job in _jobs(values, [*overrides, f"shard={shard}"], replace(settings, shard=shard))
+        for shard in range(keywords["shards"])
+        for job in _jobs(values, [*overrides, f"shard={shard}"], keywords | {"shard": shard})
     ]
 
 
 def _asked(key: str, trials: list[Trial], master: DictConfig) -> list[Path | None]:
     """A trial with a mistake still counts as sharing a fixed path, so that mending it renames no other's."""
-    is_fixed = key in master and not OmegaConf.is_interpolation(master, key)
-    return [trial.output(key) if trial.jobs else master[key] if is_fixed else None for trial in trials]
+    is_fixed = key in master and not OmegaConf.is_interpolation(master, key) and master[key] is not None
+    fixed = Path(str(master[key])) if is_fixed else None
+    return [trial.output(key) if trial.jobs else fixed for trial in trials]
 
 
 def _separate_outputs(trials: list[Trial], master: DictConfig, sharing: Sequence[str]) -> None:
@@ -135,6 +132,6 @@ def _separate_outputs(trials: list[Trial], master: DictConfig, sharing: Sequence
             reports[number] = new / report.relative_to(old)
     for trial, out, report in zip(trials, outs, distinct_paths(reports, values), strict=True):
         for job in trial.jobs:
-            job.settings.report = report
+            job.keywords["report"] = report
             if out is not None:
-                job.settings.out = out
+                job.keywords["out"] = out

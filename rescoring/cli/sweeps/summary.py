@@ -7,8 +7,9 @@ from typing import Any
 
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from rescoring.cli.checks import check_writable, expanded
+from cslm.jobs.report import check_writable
 from rescoring.cli.display import print_table
+from rescoring.cli.paths import expanded
 from rescoring.cli.sweeps.plan import Trial
 from rescoring.cli.sweeps.plot import dot_plot, formatted
 from rescoring.cli.sweeps.scratch import JobOutcome

@@ -15,9 +15,9 @@ from omegaconf import DictConfig
 
 from cslm.disk.work_dir import UNMERGED
 from cslm.errors import InputError
-from rescoring.cli.checks import expanded
 from rescoring.cli.display import print_failure
 from rescoring.cli.overrides import quoted
+from rescoring.cli.paths import expanded
 from rescoring.cli.sweeps import follow, summary
 from rescoring.cli.sweeps.launchers import Slots
 from rescoring.cli.sweeps.names import label
@@ -36,8 +36,8 @@ def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
     jobs = [job for trial in trials for job in trial.jobs]
     slots = Slots.of(master.hydra, len(jobs))
     for job in jobs:
-        if job.settings.threads is None:
-            job.settings.threads = slots.threads
+        if job.keywords["threads"] is None:
+            job.keywords["threads"] = slots.threads
 
     keep = master.hydra.sweep.dir != "."
     scratch = _scratch(trials, slots, expanded(master.hydra.sweep.dir) if keep else None)
@@ -93,7 +93,7 @@ def _outcomes(
     master.hydra.sweep.dir = str(scratch.folder)
     master.hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(str(scratch.folder))}")  # jobs compose anew
     callbacks = Callbacks(master)
-    task = Task(name, [job.settings for job in jobs], scratch, Path.cwd(), slots.in_this_process)
+    task = Task(name, [job.keywords for job in jobs], scratch, Path.cwd(), slots.in_this_process)
     launcher = Plugins.instance().instantiate_launcher(HydraContext(loader, callbacks), task, master)
     callbacks.on_multirun_start(config=master, config_name=name)
     if slots.in_this_process:

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
@@ -20,7 +19,7 @@ from omegaconf import DictConfig
 from cslm.errors import InputError
 from cslm.runtime.processes import exit_once
 from rescoring.cli.display import log_to_stderr
-from rescoring.cli.settings import perform
+from rescoring.cli.settings import Keywords, perform
 from rescoring.cli.sweeps.scratch import JobFiles, JobOutcome, Scratch
 
 _POLL_SECONDS = 0.2
@@ -29,7 +28,7 @@ _POLL_SECONDS = 0.2
 @dataclass
 class Task:
     command: str
-    settings: list[Any]  # of every job, by its number
+    keywords: list[Keywords]  # of every job, by its number
     scratch: Scratch
     working_folder: Path
     in_launching_process: bool
@@ -40,26 +39,26 @@ class Task:
         os.chdir(self.working_folder)
         if self.in_launching_process:
             with files.stdout.open("w") as stdout, redirect_stdout(stdout):
-                files.draft(self._attempt(self.settings[number], files))
+                files.draft(self._attempt(self.keywords[number], files))
             files.publish()
         elif not self.scratch.stopping:
-            self._supervise(self.settings[number], files)
+            self._supervise(self.keywords[number], files)
 
-    def _attempt(self, settings: Any, files: JobFiles) -> JobOutcome:
+    def _attempt(self, keywords: Keywords, files: JobFiles) -> JobOutcome:
         start = time.perf_counter()
         try:
-            return JobOutcome(perform(self.command, settings), time.perf_counter() - start)
+            return JobOutcome(perform(self.command, keywords), time.perf_counter() - start)
         except InputError as mistake:
             return JobOutcome(failure=str(mistake))
         except Exception as fault:
             files.traceback.write_text(traceback.format_exc())
             return JobOutcome(failure=f"{type(fault).__name__}: {fault}".partition("\n")[0], died=True)
 
-    def _supervise(self, settings: Any, files: JobFiles) -> None:
+    def _supervise(self, keywords: Keywords, files: JobFiles) -> None:
         """The work gets a process of its own: if a worker is killed, joblib kills all the others."""
         files.forget_outcome()  # Slurm may have requeued the job
         reader, writer = os.pipe()  # not a file, which out=/dev/stdout would replace
-        child = multiprocessing.get_context("fork").Process(target=self._work, args=(settings, files, writer))
+        child = multiprocessing.get_context("fork").Process(target=self._work, args=(keywords, files, writer))
         child.start()
         os.close(writer)
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C arrives as a request in the scratch folder
@@ -92,7 +91,7 @@ class Task:
                 child.terminate()
                 terminated = True
 
-    def _work(self, settings: Any, files: JobFiles, stdout: int) -> None:
+    def _work(self, keywords: Keywords, files: JobFiles, stdout: int) -> None:
         signal.signal(signal.SIGTERM, exit_once)
         for number in (signal.SIGINT, signal.SIGUSR2, signal.SIGCONT):  # the supervisor's business
             signal.signal(number, signal.SIG_IGN)
@@ -100,9 +99,9 @@ class Task:
         with files.log.open("a") as log:
             os.dup2(log.fileno(), sys.stderr.fileno())
         log_to_stderr()
-        if settings.threads:  # for the pools that libraries make when they are imported
-            os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(settings.threads)))
-        files.draft(self._attempt(settings, files))
+        if keywords["threads"]:  # for the pools that libraries make when they are imported
+            os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(keywords["threads"])))
+        files.draft(self._attempt(keywords, files))
 
 
 def _cause_of_death(exit_code: int) -> str:

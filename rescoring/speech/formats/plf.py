@@ -9,8 +9,6 @@ from cslm.errors import InputError
 from rescoring.speech.formats.words import LEAST_LOG, log_of, number, spoken
 from rescoring.speech.lattices import MOST_ARCS, Arc, Lattice, too_large
 
-SCORES = ("logs", "probabilities")
-
 _ROUNDING = 1e-3  # logs of 1 come out slightly above 0
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # An arc's word and the rest of its fields; or else one other sign.

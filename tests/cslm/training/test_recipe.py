@@ -38,7 +38,7 @@ def test_the_paper_preset_is_the_published_model():
     ],
 )
 def test_a_bad_value_is_refused_by_name(key, value):
-    with pytest.raises(InputError, match=rf"ensemble\.{key}=.*must be"):
+    with pytest.raises(InputError, match=rf"ensemble\.{key}=.*(must be|no such choice)"):
         samples.recipe(**{key: value})
 
 

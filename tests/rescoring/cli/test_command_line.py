@@ -2,13 +2,12 @@ import json
 import re
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from rescoring.cli import COMMANDS
-from rescoring.cli.config import key_types
+from rescoring.cli.schema import command_keys
 
 AWKWARD_NAMES = [
     *(
@@ -57,10 +56,9 @@ def test_a_sweep_goes_on_after_a_failed_job_and_then_fails(cslm):
 def test_every_config_composes_and_help_explains_its_keys(cslm, name):
     composed, help_text = cslm(f"{cslm.composable(name)} --cfg job").out, cslm(f"{name} --help").out
     assert f"Example: cslm {name}" in help_text and name in cslm("--help").out
-    for key in key_types(import_module(f"rescoring.cli.commands.{name}").Config):
-        pattern = rf"^ *{key.split('.')[-1]}:"
-        assert re.search(pattern, composed, re.MULTILINE)
-        assert re.search(pattern, help_text, re.MULTILINE)
+    for key in command_keys(name):
+        assert re.search(rf"^ *{key.split('.')[-1]}:", composed, re.MULTILINE)
+        assert f"\n  {key}=" in help_text
 
 
 @pytest.mark.parametrize(

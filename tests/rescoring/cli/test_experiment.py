@@ -12,8 +12,8 @@ import yaml
 import rescoring
 from cslm.disk.files import read_utf8
 from cslm.errors import InputError
-from cslm.training.recipe import CONF
-from rescoring.experiment.corpora import Corpus
+from cslm.runtime.presets import CONF
+from rescoring.experiments.corpora import Corpus
 from rescoring.sample import write_bitext
 
 QUICK = (
@@ -158,7 +158,7 @@ def served(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         url = f"http://127.0.0.1:{server.server_port}"
-        yield folder, Corpus("far", "xx", "en", None, None, [], "none", url, sums)
+        yield folder, Corpus(name="far", source="xx", target="en", tokenize="none", url=url, sha256=sums)
         server.shutdown()
 
 

@@ -132,7 +132,7 @@ def test_jobs_share_the_cores(cslm, monkeypatch, arguments, threads):
     given = []
 
     def record(launcher, placement, jobs, scratch):
-        given.extend(job.settings.threads for job in jobs)
+        given.extend(job.keywords["threads"] for job in jobs)
         return [JobOutcome({}) for _ in jobs]
 
     monkeypatch.setattr(launchers, "available_cores", lambda: 8)

@@ -10,7 +10,7 @@ import pytest
 import cslm as models
 from cslm.disk.outputs import write_lines
 from rescoring.cli.main import dispatch
-from rescoring.experiment.studies import write_counts
+from rescoring.experiments.studies import write_counts
 from rescoring.sample import write_bitext
 from tests.cslm.samples import recipe
 from tests.rescoring.cli.conftest import lines

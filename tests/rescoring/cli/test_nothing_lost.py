@@ -164,11 +164,13 @@ def test_nor_do_those_whose_unnamed_inputs_differ(linked):
 
 def test_the_demo_replaces_only_what_it_wrote(cslm, monkeypatch):
     from rescoring import sample
-    from rescoring.cli.commands import demo
+    from rescoring.jobs import demo
 
     write = sample.write_sample
-    monkeypatch.setattr(sample, "write_sample", lambda folder, seed: write(folder, seed, 200, 20))
-    monkeypatch.setattr(demo, "_RUN", f"{demo._RUN} {cslm.tiny} restarts=0")
+    monkeypatch.setattr(demo, "write_sample", lambda folder, seed: write(folder, seed, 200, 20))
+    monkeypatch.setattr(
+        demo, "DEMO_SETTINGS", {"ensemble_projections": [8], "ensemble_epochs": 1, "restarts": 0}
+    )
     cslm("demo out=demo")
     cslm("demo out=demo")
     Path("demo/train.txt").write_text("my own words\n")

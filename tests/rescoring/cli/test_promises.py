@@ -9,13 +9,10 @@ import yaml
 
 import cslm as models
 import rescoring
-from cslm.text.units import Units
-from rescoring.metrics.conventions import COMPARING_KEYS
+from cslm.runtime.options import REQUIRED
+from cslm.runtime.presets import as_keywords
+from rescoring.cli import COMMANDS
 
-FUNCTIONS = [models.train, models.mix]
-FUNCTIONS += [getattr(rescoring, name) for name in rescoring.__all__ if not name.endswith("_strings")]
-COMPARING = dict.fromkeys(COMPARING_KEYS)
-GATHERED_DEFAULTS = {"units": vars(Units()), "comparing": COMPARING, "lattice_and_comparing": COMPARING}
 LISTS = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest test.refs=test.txt"
 PERPLEXITY = "sentences words unknown_words mixture.with_unknown mixture.without_unknown members"
 BITEXT = "train.source=dev.txt train.target=dev.txt dev.source=test.txt dev.refs=test.txt"
@@ -38,21 +35,16 @@ FIGURES = {
 }
 
 
-def flattened(keys, prefix=""):
-    for key, value in keys.items():
-        yield from flattened(value, f"{key}_") if isinstance(value, dict) else [(prefix + key, value)]
-
-
-@pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__name__)
-def test_each_keyword_is_a_key_of_its_command_with_the_same_default(cslm, function):
-    keys = dict(flattened(yaml.safe_load(cslm(f"{function.__name__} --cfg job").out)))
-    for name, each in inspect.signature(function).parameters.items():
-        assert GATHERED_DEFAULTS.get(name, {}).items() <= keys.items()
-        if each.kind is each.VAR_KEYWORD or name in ("ensemble", "progress"):
-            continue
-        assert name in keys
-        if each.default is not each.empty:
-            assert keys[name] == each.default
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_a_function_with_the_same_keys_and_defaults(cslm, command):
+    keys = as_keywords(yaml.safe_load(cslm(f"{cslm.composable(command)} --cfg job").out))
+    function = getattr(rescoring if command in rescoring.__all__ else models, command)
+    keywords = inspect.signature(function).parameters
+    plain = {key for key in keys if not key.startswith(("ensemble_", "data_"))} - {"summary"}
+    assert plain == keywords.keys() - {"ensemble", "data", "progress"}
+    for key in plain - {"kind", "monotone_phrases"}:
+        assert keywords[key].default == (REQUIRED if keys[key] == "???" else keys[key])
+        assert f"    {key}: " in function.__doc__
 
 
 @pytest.mark.parametrize("line", FIGURES)

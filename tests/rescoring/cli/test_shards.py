@@ -123,6 +123,6 @@ def test_a_failed_shard_leaves_the_others_work(cslm, whole, monkeypatch):
 
 def test_shards_that_never_merge_are_a_failure(cslm, monkeypatch):
     versions = itertools.count()
-    monkeypatch.setattr("rescoring.jobs.rescore.stamp", lambda path: next(versions))
+    monkeypatch.setattr("rescoring.jobs.shards.stamp", lambda path: next(versions))
     outcome = cslm.attempt(f"{RESCORE} out=merged shards=2")
     assert outcome.status == 1 and "did not merge" in outcome.err

@@ -7,7 +7,7 @@ import pytest
 
 import rescoring
 from cslm.disk.outputs import write_lines
-from rescoring.experiment.studies import write_counts
+from rescoring.experiments.studies import write_counts
 from rescoring.sample import write_bitext
 from rescoring.tuning.weight_files import read_weights
 from tests.rescoring.cli.conftest import lines

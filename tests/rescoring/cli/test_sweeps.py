@@ -211,8 +211,7 @@ def test_shards_look_like_one_run(cslm, monkeypatch):
         return {"merged_by": config.shard} if config.shard == 1 else None
 
     monkeypatch.setattr(rescore, "execute", execute)
-    assert cslm(f"{RESCORE} shards=3 out=o${{hydra:job.num}} report=r").out == "part 1 of o0\n"
-    assert read_json("r") == {"merged_by": 1}
+    assert cslm(f"{RESCORE} shards=3 out=o${{hydra:job.num}}").out == "part 1 of o0\n"
     assert cslm(f"{RESCORE} -m shards=3 shard=0,1,2 out=o").out == "part 1 of o\n"
     cslm(f"{RESCORE} shards=3 shard=2 out=o report=none")
     assert not Path("none").exists()

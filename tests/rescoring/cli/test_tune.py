@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rescoring.metrics.catalogue import all_metrics
-from rescoring.tuning.search import METHODS
+from rescoring.tuning.options import METHODS
 
 TUNE = "tune refs=refs out=weights restarts=2"
 

@@ -71,8 +71,10 @@ def test_mwer_and_mper_are_the_fewest_errors_over_the_mean_length(name, distance
 
 
 def test_cer_counts_one_space_between_words_and_does_not_tokenise():
-    assert corpus_score(metric_named("cer", Conventions("13a")), [" a,b \t c "], ["a,b c"]) == 0
-    assert corpus_score(metric_named("cer", Conventions("13a")), ["a, b"], ["a,b"]) == pytest.approx(100 / 3)
+    assert corpus_score(metric_named("cer", Conventions(tokenize="13a")), [" a,b \t c "], ["a,b c"]) == 0
+    assert corpus_score(metric_named("cer", Conventions(tokenize="13a")), ["a, b"], ["a,b"]) == pytest.approx(
+        100 / 3
+    )
 
 
 @pytest.mark.skipif(not shutil.which("sctk"), reason="needs sclite, from Debian's package sctk")

@@ -32,7 +32,7 @@ from tests.rescoring.metrics.corpora import (
 @pytest.mark.parametrize("tokenize", ["none", "13a", "intl", "zh", "char"])
 @pytest.mark.parametrize("lowercase", [False, True])
 def test_bleu_equals_sacrebleu(tokenize, lowercase):
-    metric = metric_named("bleu", Conventions(tokenize, lowercase))
+    metric = metric_named("bleu", Conventions(tokenize=tokenize, ignore_case=lowercase))
     theirs = BLEU(tokenize=tokenize, lowercase=lowercase)
     for seed in range(8):
         lists, references = random_corpus(seed, AWKWARD if seed % 2 else PLAIN)
@@ -47,14 +47,19 @@ def test_bleu_equals_sacrebleu(tokenize, lowercase):
         rows = (offsets[:-1] + offsets[1:]) // 2
         expected = theirs.corpus_score(chosen, list(itertools.zip_longest(*references))).score
         assert metric.score(statistics[rows].sum(axis=0)) == pytest.approx(expected, abs=1e-9)
-    figures = evaluate(Strings.of(chosen), References.of(references), Conventions(tokenize, lowercase))
+    figures = evaluate(
+        Strings.of(chosen), References.of(references), Conventions(tokenize=tokenize, ignore_case=lowercase)
+    )
     assert (figures["bleu"], figures["signature"]) == (pytest.approx(expected), str(theirs.get_signature()))
 
 
 @pytest.mark.parametrize("tokenize", ["none", "13a"])
 @pytest.mark.parametrize("lowercase", [False, True])
 def test_chrf_equals_sacrebleu_which_does_not_tokenise_for_it(tokenize, lowercase):
-    metric, theirs = metric_named("chrf", Conventions(tokenize, lowercase)), CHRF(lowercase=lowercase)
+    metric, theirs = (
+        metric_named("chrf", Conventions(tokenize=tokenize, ignore_case=lowercase)),
+        CHRF(lowercase=lowercase),
+    )
     for seed in range(12):
         lists, references = random_corpus(seed, AWKWARD if seed % 2 else PLAIN, longest=2 + seed)
         statistics, _ = statistics_of(metric, lists, references)
@@ -107,7 +112,11 @@ def test_ignoring_case_and_punctuation_equals_removing_them_first(tokenize):
         "well ; dont go - here now she said .",
         "你好，世界。 ?",
     ]
-    for ours, plain in zip(all_metrics(Conventions(tokenize, True, True)), all_metrics(), strict=True):
+    for ours, plain in zip(
+        all_metrics(Conventions(tokenize=tokenize, ignore_case=True, ignore_punctuation=True)),
+        all_metrics(),
+        strict=True,
+    ):
         split = str if plain.name in ("chrf", "cer") else BLEU(tokenize=tokenize).tokenizer
         clean = [" ".join(jiwer.RemovePunctuation()(split(text.lower())).split()) for text in raw]
         assert corpus_score(ours, raw, raw[1:] + raw[:1]) == corpus_score(plain, clean, clean[1:] + clean[:1])
@@ -145,7 +154,7 @@ def test_evaluate_records_its_settings():
     result = evaluate(
         Strings.of(["The red door opens."]),
         References.of([["the red door opens ."]]),
-        Conventions("13a", True),
+        Conventions(tokenize="13a", ignore_case=True),
     )
     assert (result["bleu"], result["wer"]) == (pytest.approx(100), 0)
     assert result["signature"].startswith("nrefs:1|case:lc|eff:no|tok:13a|smooth:exp")
@@ -160,7 +169,7 @@ def test_unknown_names_list_the_known_ones():
     with pytest.raises(InputError, match=r"metric=ter.*bleu, nist"):
         metric_named("ter")
     with pytest.raises(InputError, match=r"tokenize=moses.*13a"):
-        metric_named("bleu", Conventions("moses"))
+        metric_named("bleu", Conventions(tokenize="moses"))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -197,7 +206,7 @@ def test_bleu_of_a_real_list_equals_sacrebleu(shared_data):
 
 def test_tuning_does_not_pay_for_heavy_imports():
     code = (
-        "import sys, rescoring.tuning, rescoring.nbest.formats.moses, rescoring.metrics as metrics;"
+        "import sys, rescoring.jobs.tune, rescoring.metrics.catalogue as metrics;"
         "metrics.metric_named('bleu'); print({'torch', 'hydra', 'sacrebleu'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

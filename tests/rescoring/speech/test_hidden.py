@@ -71,7 +71,7 @@ def test_marks_join_a_network_and_leave_its_words():
         ConfusionNetwork("b", []),
         ConfusionNetwork.of_words("c", ["Did", "you", "see", "Bill"]),
     ]
-    first, empty, question = punctuated(asked, model_of(TEXT), Pruning(0, 1))
+    first, empty, question = punctuated(asked, model_of(TEXT), Pruning(least_posterior=0, most_empty=1))
     assert " ".join(first.consensus()) == "Yes , I saw Bill ." and first.best()[-1] == "."
     assert [column for column in first.columns if "." not in column] == words
     assert all(sum(column.values()) == pytest.approx(1) for column in first.columns)

@@ -103,6 +103,6 @@ def test_pruning_and_splitting():
         "", [{"a": 0.005, "": 0.995}, {"l'b": 0.6, "l": 0.38, "c": 0.02}, {"": 0.98, "d": 0.02}]
     )
     assert network.pruned(Pruning()).columns == network.columns[1:]
-    assert network.pruned(Pruning(0.9, 1)).columns == [{"l'b": 0.6}]
-    split = network.pruned(Pruning(0.1)).respelled(lambda word: word.split("'"))
+    assert network.pruned(Pruning(least_posterior=0.9, most_empty=1)).columns == [{"l'b": 0.6}]
+    split = network.pruned(Pruning(least_posterior=0.1)).respelled(lambda word: word.split("'"))
     assert split.columns == [{"l": 0.98}, {"b": 0.6, "": 0.38}]

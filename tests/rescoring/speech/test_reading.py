@@ -7,7 +7,7 @@ import pytest
 from cslm import InputError
 from cslm.text.files import SentenceFile
 from rescoring.speech.formats.moses import lines_of
-from rescoring.speech.reading import LatticeOptions
+from rescoring.speech.reading import UtteranceReader
 
 EXPECTED = [{"die": 1.0}, {"rote": 0.6, "it's": 0.3, "": 0.1}, {"Tür": 1.0}]
 A, B, C = (math.log(prob) for prob in (0.6, 0.3, 0.1))
@@ -47,9 +47,9 @@ FILES = {
 def read(tmp_path):
     def networks(content, **keys):
         (tmp_path / "0").write_bytes(content.encode() if isinstance(content, str) else content)
-        hearing = LatticeOptions(**keys)
-        heard = hearing.read(tmp_path / "0")
-        return list(heard.texts) if isinstance(heard, SentenceFile) else list(map(hearing.network, heard))
+        reader = UtteranceReader(**keys)
+        heard = reader.read(tmp_path / "0")
+        return list(heard.texts) if isinstance(heard, SentenceFile) else list(map(reader.network, heard))
 
     return networks
 
@@ -141,8 +141,8 @@ def test_damage_gives_one_line_or_sound_networks(read, name):
 
 
 def test_real_lattices(shared_data):
-    hearing, folder = LatticeOptions(), shared_data / "formats/lattices"
-    lattices = list(hearing.read(folder))
+    reader, folder = UtteranceReader(), shared_data / "formats/lattices"
+    lattices = list(reader.read(folder))
     assert [len(each.words) for each in lattices[::3]] == [1560, 39] and lattices[3].id == "utterance_123"
-    assert hearing.network(lattices[2]).consensus() == ["SHORT", "AMOUNT", "OF", "TIME"]
-    assert [len(network.columns) for network in hearing.read(folder / "moses.cn")] == [8, 6]
+    assert reader.network(lattices[2]).consensus() == ["SHORT", "AMOUNT", "OF", "TIME"]
+    assert [len(network.columns) for network in reader.read(folder / "moses.cn")] == [8, 6]

@@ -9,15 +9,15 @@ from cslm import InputError
 from cslm.runtime.decisions import recorded_decisions
 from rescoring.speech.formats import moses
 from rescoring.speech.networks import ConfusionNetwork
-from rescoring.speech.reading import LatticeOptions
+from rescoring.speech.reading import UtteranceReader
 
 
 @pytest.fixture
 def read(tmp_path):
     def networks(content, name="heard", **keys):
         (tmp_path / name).write_text(content)
-        hearing = LatticeOptions(**keys)
-        return list(map(hearing.network, hearing.read(tmp_path / name)))
+        reader = UtteranceReader(**keys)
+        return list(map(reader.network, reader.read(tmp_path / name)))
 
     return networks
 
@@ -98,7 +98,7 @@ def test_a_column_of_a_mesh_may_have_its_own_mass(read):
 def test_a_folder_of_meshes_as_srilm_names_them(tmp_path):
     for name in ("call-10", "call-9"):
         (tmp_path / f"{name}.gz").write_bytes(gzip.compress(MESH.encode()))
-    assert [each.id for each in LatticeOptions().read(tmp_path)] == ["call-9", "call-10"]
+    assert [each.id for each in UtteranceReader().read(tmp_path)] == ["call-9", "call-10"]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_formats_without_a_reader_are_named(read, content, name, file):
 @pytest.mark.parametrize("text", ["0 4 4 1\n7 2 9\n4\n", "0 1 2\n3 4 5 6 7 8 9\n", "0 1 is the score\nyes\n"])
 def test_sentences_of_digits_are_no_arcs(tmp_path, text):
     (tmp_path / "digits").write_text(text)
-    assert len(LatticeOptions().read(tmp_path / "digits")) == text.count("\n")
+    assert len(UtteranceReader().read(tmp_path / "digits")) == text.count("\n")
 
 
 NAMED = [ConfusionNetwork("b7", [{"go": 0.75, "": 0.25}]), ConfusionNetwork("a2", [{"stop": 1.0}])]
@@ -148,7 +148,7 @@ def test_ids_stay_beside_a_file_until_it_is_replaced(tmp_path, name):
     for networks, files in (NAMED, 2), (NUMBERED, 1):
         moses.write(tmp_path / name, networks)
         assert (
-            list(LatticeOptions().read(tmp_path / name)) == networks
+            list(UtteranceReader().read(tmp_path / name)) == networks
             and len(list(tmp_path.iterdir())) == files
         )
 
@@ -157,12 +157,12 @@ def test_a_named_file_is_still_moses_own_and_may_be_compressed_later(tmp_path):
     moses.write(path := tmp_path / "out.cn", NAMED)
     assert path.read_text() == "go 0.75 *EPS* 0.25\n\nstop 1.0\n\n"
     (packed := tmp_path / "out.cn.gz").write_bytes(gzip.compress(path.read_bytes()))
-    assert list(LatticeOptions().read(packed)) == NUMBERED  # the ids are the other file's
+    assert list(UtteranceReader().read(packed)) == NUMBERED  # the ids are the other file's
     path.unlink()
-    assert list(LatticeOptions().read(packed)) == NAMED
+    assert list(UtteranceReader().read(packed)) == NAMED
     path.write_text("stop 1.0\n")
     with pytest.raises(InputError, match="has 2 ids, for 1 networks"):
-        LatticeOptions().read(path)
+        UtteranceReader().read(path)
 
 
 @pytest.mark.parametrize("networks", [NAMED, NUMBERED])
@@ -178,5 +178,5 @@ def test_the_keys_of_lists_reach_their_reader(read, tmp_path):
     (folder := tmp_path / "kaldi").mkdir()
     for name, values in (("text", ("sail", "sale")), ("ac_cost", (30, 20)), ("lm_cost", (1, 4))):
         (folder / name).write_text("u-1 {}\nu-2 {}\n".format(*values))
-    (network,) = LatticeOptions("nbest", acoustic_scale=0.2).read(folder)
+    (network,) = UtteranceReader(input_format="nbest", acoustic_scale=0.2).read(folder)
     assert network.columns[0]["sail"] == share(1)

@@ -14,7 +14,7 @@ from cslm.disk.files import read_utf8
 from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext
 from rescoring.nbest.reading import read_windows
-from rescoring.speech.reading import LatticeOptions
+from rescoring.speech.reading import UtteranceReader
 from rescoring.translation.alignment import HEURISTICS, read_links
 from rescoring.translation.corpus import AlignedText
 from rescoring.translation.moses.ini import read_moses_system
@@ -51,7 +51,7 @@ def test_tables_equal_those_of_moses(shared_data, small, tmp_path):
             (f, e): rest for f, e, *rest in ([field.strip() for field in line.split("|||")] for line in lines)
         }
 
-    recipe = SystemRecipe.usual(symmetrize="grow-diag-final-and", phrase_length=7, single_words=False)
+    recipe = SystemRecipe(symmetrize="grow-diag-final-and", phrase_length=7, single_words=False)
     (phrases,), reordering = train_phrases(small, recipe)
     for table, name in ((phrases, "phrase-table.gz"), (reordering, "reordering-table.gz")):
         write_moses_table(table, tmp_path / name)
@@ -68,7 +68,7 @@ def test_the_decoder_finds_the_derivations_of_moses_with_the_same_features(share
     write_arpa(estimate(Text.read(shared_data / "tanaka-ja-en/train.en.gz"), 4), tmp_path / "lm4.arpa")
     system = read_moses_system(tmp_path / "moses.ini", cslm.load)
     theirs = next(read_windows(tmp_path / "test.1000best.xz", 8 << 20))
-    source = read_source(shared_data / "tanaka-ja-en/test.ja.gz", system.source, LatticeOptions())
+    source = read_source(shared_data / "tanaka-ja-en/test.ja.gz", system.source, UtteranceReader())
     ours = decode(source, slice(0, len(theirs.ids)), system, 1, False)
     best = theirs.offsets[:-1]
     assert len(best) >= 20 and list(ours.names)[:-1] == list(theirs.names)

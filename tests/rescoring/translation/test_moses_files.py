@@ -29,7 +29,7 @@ def assert_decodes_alike(system, other):
     "kind", [{"reordering": False}, {"tables": 2}, {"tables": 2, "intersect": True}], ids=str
 )
 def test_a_system_comes_back_from_both_stored_forms(tmp_path, kind):
-    system = twins.random_system(0, Limits(50, 3, 2), **kind)
+    system = twins.random_system(0, Limits(stack=50, table_limit=3, distortion_limit=2), **kind)
     moses, own = tmp_path / "moses", tmp_path / "own"
     moses.mkdir(), own.mkdir()
     write_moses_system(system, moses)

@@ -16,7 +16,7 @@ def aligned(bitext, direct, inverse=None, corpora=None):
 
 
 def tables(text, **settings):
-    found, _ = train_phrases(text, SystemRecipe.usual(**{"single_words": False, **settings}))
+    found, _ = train_phrases(text, SystemRecipe(**{"single_words": False, **settings}))
     return list(map(twins.entries_of, found))
 
 

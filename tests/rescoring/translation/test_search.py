@@ -66,7 +66,15 @@ def test_the_search_equals_exhaustive_search(kind, distortion, jumps):
 @pytest.mark.parametrize("seed", range(30))
 def test_the_narrowest_search_finishes_every_sentence_whatever_its_neighbours(seed):
     random = Random(seed)
-    system = twins.random_system(seed, Limits(1, 1, random.choice([-1, 2, 3, 6]), random.randint(-1, 5)))
+    system = twins.random_system(
+        seed,
+        Limits(
+            stack=1,
+            table_limit=1,
+            distortion_limit=random.choice([-1, 2, 3, 6]),
+            jump_limit=random.randint(-1, 5),
+        ),
+    )
     sentences = ["", *inputs(seed, count=12, longest=25), " ".join(["a"] * 150)]
     together = list(lists(system, sentences, 3))
     assert together[0][0] == [""]
@@ -128,7 +136,13 @@ def test_a_network_translates_as_the_best_of_its_paths(kind, distortion, seed):
 def test_the_narrowest_search_finishes_long_runs_of_empty_words(seed):
     random = Random(seed)
     system = twins.random_system(
-        seed, Limits(1, 1, random.choice([-1, 0, 3]), random.randint(-1, 3))
+        seed,
+        Limits(
+            stack=1,
+            table_limit=1,
+            distortion_limit=random.choice([-1, 0, 3]),
+            jump_limit=random.randint(-1, 3),
+        ),
     ).for_networks()
     networks = [
         ConfusionNetwork("", [{"": 0.9, random.choice("abq"): 0.1} for _ in range(size)])

@@ -73,7 +73,7 @@ def test_embedded_words_get_unigrams_and_the_model_still_sums_to_one():
         twins.links_of([{(0, 1), (1, 0)}] * 3 + [{(0, 0)}]),
     )
     table, model, text = train_tuples(
-        AlignedText(bitext, links, links, bitext.target, np.zeros(4)), SystemRecipe.usual()
+        AlignedText(bitext, links, links, bitext.target, np.zeros(4)), SystemRecipe()
     )
     assert list(text) == [
         "casa|blanca||white|house",

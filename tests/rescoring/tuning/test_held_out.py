@@ -9,7 +9,8 @@ from rescoring.metrics.references import References
 from rescoring.nbest.sentences import Sentence, packed
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.held_out import _leads, _shortened
-from rescoring.tuning.search import METHODS, Search
+from rescoring.tuning.options import METHODS
+from rescoring.tuning.search import Search
 from rescoring.tuning.space import Space
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weights import Weights
@@ -42,7 +43,9 @@ class Lists:
 
     def tuned(self, method="mert", init=None, **keys):
         with recorded_decisions() as self.decisions:
-            return Tuner(WER, Search(method, restarts=2, **keys)).weights(self.nbest, self.references, init)
+            return Tuner(WER, Search(method=method, restarts=2, **keys)).weights(
+                self.nbest, self.references, init
+            )
 
     def wer(self, scores):
         return 100 * self.errors[self.nbest.best(scores)].mean() / WORDS

@@ -11,7 +11,8 @@ from rescoring.nbest.lists import REPLACED_PREFIX
 from rescoring.nbest.reading import read_nbest, read_windows
 from rescoring.nbest.writing import write_nbest
 from rescoring.tuning.first_pass import first_pass_weights
-from rescoring.tuning.search import METHODS, Search
+from rescoring.tuning.options import METHODS
+from rescoring.tuning.search import Search
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
@@ -208,7 +209,7 @@ def test_constant_features_are_named_and_keep_their_share_of_the_start(decode, m
     decoded.nbest.features[:, 2] = 1.5
     nbest = decoded.nbest.with_features({"Source0": sentences, "CSLM0": -decoded.errors})
     init = Weights({"LM0": (1.0,), "Source0": (-2.0,)})
-    weights = Tuner(WER, Search(method, restarts=1)).weights(nbest, decoded.references, init)
+    weights = Tuner(WER, Search(method=method, restarts=1)).weights(nbest, decoded.references, init)
     assert weights.frozen == ("TM0[1]", "Source0")
     assert weights.dense["CSLM0"][0] > weights.dense["TM0"][1] == 0 > weights.dense["Source0"][0]
 

@@ -1,1 +1,0 @@
-tokenize: null     # a sacrebleu tokeniser for hypotheses and references, or none; by default, 13a for raw text

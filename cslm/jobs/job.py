@@ -1,0 +1,88 @@
+"""What makes a function a job: declared keywords, objects in the place of files, a guard and a report."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields, replace
+from functools import wraps
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, get_args, get_origin
+
+from cslm.disk.guard import KeyedPath, guarding
+from cslm.disk.in_memory import AsRecords, names_files, written
+from cslm.jobs.report import room_for_report, write_report
+from cslm.runtime.options import Options, declared_keys, listed
+from cslm.runtime.signatures import Keywords, OwnOptions, Returned, takes
+
+# The result of a shard that leaves the output to another. It is None, but callers without shards never
+# see it, so type checkers should not make them test for it.
+Unfinished = Any
+
+
+def job(
+    options_type: Callable[Keywords, OwnOptions],
+) -> Callable[[Callable[[OwnOptions], Returned]], Callable[Keywords, Returned]]:
+    """Make a public function from one that takes an object of `options_type`.
+
+    The decorated function finds a file wherever its caller gave sentences or lists as Python objects. It runs
+    under the guard that keeps outputs off inputs, and its figures go to the file that `report=` names.
+    """
+
+    def decorate(work: Callable[[OwnOptions], Returned]) -> Callable[Keywords, Returned]:
+        @wraps(work)
+        def guarded(given: OwnOptions) -> Returned:
+            _check_devices(given)
+            report, out = getattr(given, "report", None), getattr(given, "out", None)
+            with _with_files(given) as options, guarding(_keyed_paths(options)):
+                with room_for_report(report, out):
+                    result: Any = work(options)
+                if report and result is not None:
+                    write_report(report, getattr(result, "figures", result))
+            return result
+
+        return takes(options_type)(guarded)
+
+    return decorate
+
+
+def may_be_path(annotation: Any) -> bool:
+    """Whether an option of this type names files."""
+    return annotation == os.PathLike[str] or any(map(may_be_path, get_args(annotation)))
+
+
+def _check_devices(options: Options) -> None:
+    """A missing GPU is refused before any work, even by a job that turns out not to need it."""
+    for device in sorted(set(getattr(options, "devices", ())) - {"auto", "cpu"}):
+        from cslm.runtime.compute import Compute
+
+        Compute.choose(device)
+
+
+@contextmanager
+def _with_files(options: OwnOptions) -> Iterator[OwnOptions]:
+    with ExitStack() as stack:
+        files: dict[str, Any] = {}
+        for declared in fields(options):
+            value, as_records = getattr(options, declared.name), _as_records_of(declared.type)
+            if as_records and value is not None and not names_files(value):
+                folder = Path(stack.enter_context(TemporaryDirectory()))
+                files[declared.name] = written(declared.name, value, as_records, folder)
+        yield replace(options, **files) if files else options
+
+
+def _as_records_of(annotation: Any) -> AsRecords | None:
+    if get_origin(annotation) is Annotated:
+        return get_args(annotation)[1]
+    return next(filter(None, map(_as_records_of, get_args(annotation))), None)
+
+
+def _keyed_paths(options: Options) -> Iterator[KeyedPath]:
+    """A loaded model stands for the file or folder that it came from."""
+    for key, declared in declared_keys(type(options)).items():
+        if declared in fields(options) and may_be_path(declared.type):
+            for value in listed(getattr(options, declared.name)):
+                if isinstance(value, str | os.PathLike):
+                    yield key, Path(value)
+                elif origin := getattr(value, "origin", None):
+                    yield key, origin.path

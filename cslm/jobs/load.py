@@ -1,0 +1,21 @@
+"""Opening a model."""
+
+from typing import TYPE_CHECKING
+
+from cslm.jobs.options import OpenOptions
+from cslm.mixture.model import LanguageModel
+from cslm.runtime.signatures import takes
+from cslm.scorers.loading import load_scorer
+from cslm.text.units import Units
+
+if TYPE_CHECKING:
+    from cslm.pretrained.model import CausalModel
+
+
+@takes(OpenOptions)
+def load(options: OpenOptions) -> "LanguageModel | CausalModel":
+    """Open a model folder, an ARPA file, a KenLM binary, or a Hugging Face model as `hf:NAME` or a folder.
+
+    Returns the model. Switches such as `lowercase` apply to all that it scores.
+    """
+    return load_scorer(options.path, options, Units.from_options(options))

@@ -1,0 +1,57 @@
+"""Measuring models on a text."""
+
+from collections.abc import Iterator
+from os import PathLike
+
+from cslm.errors import InputError
+from cslm.interfaces import SentenceScorer
+from cslm.jobs.job import job
+from cslm.jobs.options import MeasuringOptions, PerplexityOptions
+from cslm.runtime.figures import Figures, Result
+from cslm.runtime.options import listed
+from cslm.scorers.loading import name_of, open_scorers
+from cslm.text.bitexts import read_texts
+from cslm.text.matching import Matching
+from cslm.text.sentences import Text
+from cslm.text.units import Units
+
+
+class PerplexityResult(Result):
+    """One model's figures. For several models there is only `models`, with these figures for each."""
+
+    model: str
+    sentences: int
+    words: int  # with one </s> a sentence
+    unknown_words: int
+    mixture: dict[str, float]  # the perplexity `with_unknown` and `without_unknown`
+    members: dict[str, dict[str, float]]  # the same for each member, and its `weight`
+    models: list[Figures]
+
+
+@job(PerplexityOptions)
+def perplexity(options: PerplexityOptions) -> PerplexityResult:
+    """Measure each model and its members on tokenised text, with and without unknown words."""
+    text = Text.join(read_texts(options.text, options.source, options.ids))
+    reports = [
+        {"model": name, **perplexity_figures(model, own)}
+        for name, model, own in models_with_text(options, text)
+    ]
+    return PerplexityResult(reports[0] if len(reports) == 1 else {"models": reports})
+
+
+def models_with_text(options: MeasuringOptions, text: Text) -> Iterator[tuple[str, SentenceScorer, Text]]:
+    """Each model's name, the model, and the text in its own words. One model is open at a time."""
+    if not listed(options.model):
+        raise InputError("model=[]: give at least one model")
+    for given in listed(options.model):
+        (model,) = open_scorers([given], options)
+        name = str(given) if isinstance(given, str | PathLike) else name_of(model)
+        matching = Matching.of_keys(Units.from_options(options) | model.units)
+        yield name, model, matching.read(text, model.known_words, name)
+
+
+def perplexity_figures(model: SentenceScorer, text: Text) -> Figures:
+    """The figures of a `PerplexityResult`, for a text that is in the model's own words."""
+    report, weights = model.without_units.perplexity(text), model.member_weights
+    members = {name: {"weight": weights[name], **report.members[name]._asdict()} for name in weights}
+    return report._asdict() | {"mixture": report.mixture._asdict(), "members": members}

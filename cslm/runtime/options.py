@@ -1,0 +1,185 @@
+"""How an option is declared. Python's keywords, Hydra's schema and `--help` are all made from that.
+
+    class SearchOptions(Options):
+        restarts: int = option("random starting points", default=20, check=at_least(0))
+
+A module that declares options imports nothing heavy, so that help and mistakes are answered at once.
+"""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from copy import copy
+from dataclasses import Field, dataclass, field, fields, replace
+from numbers import Integral, Real
+from types import NoneType
+from typing import Any, ClassVar, Self, dataclass_transform, get_args
+
+from cslm.errors import InputError, check_choice
+from cslm.runtime.presets import preset_keywords
+
+Check = Callable[[str, Any], None]  # takes a key and its value, and raises an InputError for a bad one
+Names = str | Sequence[str]  # one name, or several
+PresetName = Any  # a string, which is replaced by the preset's options before a job sees it
+
+# A keyword that starts with one of these has a dot after it on the command line.
+_KEY_GROUPS = ("train", "dev", "test", "added", "second_dev")
+_TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "a string"}
+_ACCEPTED_TYPES = {bool: Integral, int: Integral, float: Real, str: str}
+
+
+class _Required:
+    def __repr__(self) -> str:
+        return "REQUIRED"
+
+
+REQUIRED: Any = _Required()
+
+
+def option(help: str, *, default: Any = REQUIRED, check: Check | None = None, kw_only: bool = True) -> Any:
+    """Declare a field of an `Options` class as an option.
+
+    Args:
+        help: One line for `--help` and for the public function's docstring.
+        default: The value where the user gives none. None stands for "not given", and is never checked.
+        check: What the value must satisfy beyond its type, such as `at_least(1)`.
+        kw_only: False lets Python callers give the option by position.
+    """
+    metadata = {"help": help, "check": check, "default": default}
+    if isinstance(default, list | dict):
+        return field(default_factory=lambda: copy(default), metadata=metadata, kw_only=kw_only)
+    return field(default=default, metadata=metadata, kw_only=kw_only)
+
+
+def redeclared(group: "type[Options]", name: str, *, default: Any, note: str = "") -> Any:
+    """Another group's option with a new default, and with a `note` at the end of its help."""
+    declared = group.__dataclass_fields__[name].metadata
+    return option(declared["help"] + note, default=default, check=declared["check"])
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(option, redeclared))
+class Options:
+    """Every subclass is a frozen dataclass that checks its values. A job's options inherit from groups."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+    key_prefix: ClassVar[str] = ""  # for a group that is nested in another, as in `ensemble.epochs`
+    preset_groups: ClassVar[tuple[str, ...]] = ()  # folders of conf/; an earlier one's preset wins
+    _nested_groups: ClassVar[dict[str, "type[Options]"]]
+    _checks: ClassVar[list[tuple[str, str, type | None, Check | None]]]
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+        declared = [each for each in fields(cls) if each.metadata]
+        cls._nested_groups = {each.name: group for each in declared if (group := nested_group(each.type))}
+        cls._checks = [
+            (each.name, cls.key_prefix + _dotted(each.name), plain_type_of(each.type), each.metadata["check"])
+            for each in declared
+        ]
+
+    def __post_init__(self) -> None:
+        for name, key, plain_type, check in self._checks:
+            value = getattr(self, name)
+            if value is REQUIRED:
+                raise TypeError(f"the keyword {self.key_prefix.replace('.', '_')}{name} is required")
+            if value is None:
+                continue
+            if plain_type and type(value) is not plain_type and not _is_like(value, plain_type):
+                raise InputError(f"{key}={value!r}: must be {_TYPE_NAMES[plain_type]}")
+            if check:
+                check(key, value)
+
+    def value_of(self, key: str) -> Any:
+        """The value of a key as it is typed on the command line, such as `dev.refs`."""
+        return getattr(self, key.replace(".", "_"))
+
+    @classmethod
+    def from_options(cls, options: "Options", **changes: Any) -> Self:
+        """This group's part of a job's `options`, with any `changes`."""
+        shared = {name: value for name, value in vars(options).items() if name in cls.__dataclass_fields__}
+        return cls(**shared | changes)
+
+    @classmethod
+    def from_keywords(cls, *arguments: Any, **keywords: Any) -> Self:
+        """The options of a call, which may name a preset and change its keys, as `ensemble_epochs` does."""
+        for group in cls.preset_groups:
+            if isinstance(keywords.get(group), str):
+                keywords = preset_keywords(group, keywords.pop(group)) | keywords
+        for name, nested in cls._nested_groups.items():
+            own = [keyword for keyword in keywords if keyword.startswith(f"{name}_")]
+            changes = {keyword.removeprefix(f"{name}_"): keywords.pop(keyword) for keyword in own}
+            given = keywords.get(name)
+            if not isinstance(given, nested | None):
+                raise InputError(f"{name}={given!r}: must be a preset's name, or a {nested.__name__}")
+            keywords[name] = replace(given, **changes) if given else nested(**changes)
+        return cls(*arguments, **keywords)
+
+
+def declared_keys(group: type[Options]) -> dict[str, Field[Any]]:
+    """Each key as it is typed on the command line, and its declaration. The class's own keys come first."""
+    names = dict.fromkeys(name for base in group.__mro__ for name in vars(base).get("__annotations__", ()))
+    keys: dict[str, Field[Any]] = {}
+    for declared in filter(None, map(group.__dataclass_fields__.get, names)):
+        if "help" in declared.metadata:
+            keys[group.key_prefix + _dotted(declared.name)] = declared
+    for nested in group._nested_groups.values():
+        keys |= declared_keys(nested)
+    return keys
+
+
+def _dotted(keyword: str) -> str:
+    group = next((group for group in _KEY_GROUPS if keyword.startswith(f"{group}_")), None)
+    return f"{group}.{keyword[len(group) + 1 :]}" if group else keyword
+
+
+def nested_group(annotation: Any) -> type[Options] | None:
+    """The group of options that a field of this type holds, if it holds one."""
+    groups = (each for each in get_args(annotation) if isinstance(each, type) and issubclass(each, Options))
+    return next((group for group in groups if group.key_prefix), None)
+
+
+def plain_type_of(annotation: Any) -> type | None:
+    """bool, int, float or str, if the annotation is one of those with or without None."""
+    types = [each for each in get_args(annotation) or [annotation] if each is not NoneType]
+    is_container = hasattr(annotation, "__origin__") and NoneType not in get_args(annotation)
+    return types[0] if len(types) == 1 and types[0] in _TYPE_NAMES and not is_container else None
+
+
+def _is_like(value: Any, plain_type: type) -> bool:
+    """numpy's scalars count as Python's own."""
+    return isinstance(value.item() if hasattr(value, "item") else value, _ACCEPTED_TYPES[plain_type])
+
+
+def listed(values: Any) -> list[Any]:
+    """The values of an option that takes one or several, as a list."""
+    return [] if values is None else list(values) if isinstance(values, list | tuple) else [values]
+
+
+def must_be(wanted: str, holds: Callable[[Any], bool]) -> Check:
+    """A check whose message says that the value must be `wanted`."""
+
+    def check(key: str, value: Any) -> None:
+        if not holds(value):
+            raise InputError(f"{key}={value}: must be {wanted}")
+
+    return check
+
+
+def at_least(least: float) -> Check:
+    return must_be(f"{least} or more", lambda value: least <= value < math.inf)
+
+
+def above(bound: float) -> Check:
+    return must_be(f"a number above {bound}", lambda value: bound < value < math.inf)
+
+
+def between(least: float, most: float) -> Check:
+    return must_be(f"from {least} to {most}", lambda value: least <= value <= most)
+
+
+def one_of(choices: Collection[str]) -> Check:
+    """Where the option takes several values, each must be one of the choices."""
+
+    def check(key: str, values: Any) -> None:
+        for value in listed(values) or ["[]"]:
+            check_choice(key, value, choices)
+
+    return check

@@ -1,0 +1,54 @@
+"""Paths as they are typed: with `~` and `-`, and checked before seconds go on imports."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from cslm.disk.guard import OUTPUT_KEYS
+from cslm.disk.pretrained_files import is_hub_name
+from cslm.errors import InputError
+from cslm.jobs.job import may_be_path
+from cslm.runtime.options import declared_keys, listed
+from rescoring.cli.schema import options_type, takes_several_paths
+
+STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")  # what "-" means
+
+_MODEL_KEYS = ("model", "init", "system", "extra_models", "lowercase_models", "case_model")
+
+
+def with_paths(command: str, keywords: dict[str, Any]) -> dict[str, Any]:
+    """The keywords, with a `Path` for each name. An input that does not exist is refused."""
+    found: list[tuple[str, Path]] = []
+    keywords = dict(keywords)
+    for key, declared in declared_keys(options_type(command)).items():
+        keyword = key.replace(".", "_")
+        if may_be_path(declared.type) and keywords.get(keyword) is not None:
+            paths = [_path_of(key, str(name)) for name in listed(keywords[keyword])]
+            if not paths or (paths[1:] and not takes_several_paths(declared)):
+                raise InputError(
+                    f"{key}={keywords[keyword]}: give {'just' if paths else 'at least'} one file"
+                )
+            keywords[keyword] = paths if takes_several_paths(declared) else paths[0]
+            found += ((key, path) for path in paths)
+    for stream in STDIN, STDOUT:
+        if len(keys := [f"{key}=-" for key, path in found if path == stream]) > 1:
+            raise InputError(f"{' and '.join(keys)} cannot share {stream}; name a file for one of them")
+    for key, path in found:
+        if not (key in OUTPUT_KEYS or path.exists() or (key in _MODEL_KEYS and is_hub_name(path))):
+            raise InputError(f"{path}: no such file or folder; check {key}={_hint(key, path)}")
+    return keywords
+
+
+def _hint(key: str, path: Path) -> str:
+    if "," in str(path):
+        return ", and write several as [A,B]"
+    return ", and write a hub's model as hf:NAME" if key == "model" and not path.suffix else ""
+
+
+def _path_of(key: str, name: str) -> Path:
+    return (STDOUT if key in OUTPUT_KEYS else STDIN) if name == "-" else expanded(name)
+
+
+def expanded(name: str | Path) -> Path:
+    """With ~ as the home folder. As in a shell, a name such as ~nobody-here stays as it is."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser raises for such a name

@@ -1,0 +1,137 @@
+"""Where a corpus's files are. conf/data has a YAML file for each known one."""
+
+import hashlib
+import logging
+import re
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from cslm.disk.files import FilePath, file_in
+from cslm.disk.manifest import checksum
+from cslm.disk.outputs import output_file
+from cslm.errors import InputError
+from cslm.runtime.options import Options, option
+
+PARTS = ("train", "dev", "test")
+SAMPLE = "sample"
+
+_TIMEOUT = 60  # seconds of silence
+
+_log = logging.getLogger(__name__)
+
+
+class PartFiles(NamedTuple):
+    source: Path
+    targets: list[Path]
+
+
+class Corpus(Options):
+    """A parallel corpus, as the files train.X, dev.X and test.X for each suffix X."""
+
+    key_prefix: ClassVar[str] = "data."
+
+    root: FilePath | None = option("the folder that holds the corpus's folder", default=None)
+    name: str = option("the corpus's folder")
+    language: str | None = option("what the tables call it", default=None)
+    source: str = option("the suffix of the source side, which is also the language's code")
+    target: str = option("likewise, of the target side")
+    refs: list[str] = option(
+        "the suffixes of several references for dev and test, as in [en.0,en.1]", default=[]
+    )
+    tokenize: str = option("moses; or none, if the files are tokenised already", default="moses")
+    url: str | None = option("where to download the files that are not under root", default=None)
+    sha256: dict[str, str] = option("each file's checksum, for the download", default={})
+    one_best: str | None = option("for speech: the suffix of dev's and test's best transcripts", default=None)
+    lattices: str | None = option("the suffix of their lattices", default=None)
+    oracle: str | None = option("the suffix of their oracle paths", default=None)
+    other_text: list[str] = option(
+        "for study=resources: files under root for a second language model", default=[]
+    )
+    counted_text: list[str] = option("and those whose counts stand in for Web 1T's", default=[])
+
+    def check(self) -> None:
+        """That the names are sound, and that each file is there or can be had."""
+        for key, value in (("name", self.name), *(("refs", suffix) for suffix in self.refs)):
+            if not re.fullmatch(r"\w[\w. -]*", value):
+                raise InputError(
+                    f"data.{key}={value}: is part of a file's name; use letters, digits and hyphens"
+                )
+        if self.source == self.target:
+            raise InputError(
+                f"data.source={self.source}: is also the target's suffix; give each side its own"
+            )
+        for name in self._names():
+            if not (self._under_root(name) or self.name == SAMPLE or (self.url and name in self.sha256)):
+                raise InputError(f"data={self.name}: {name} is missing; {self._remedy(name)}")
+
+    def files(self, own: Path) -> dict[str, PartFiles]:
+        """Those under `root`. The others are made, or downloaded, in the folder `own`."""
+        if self.name == SAMPLE:
+            from rescoring.sample import write_bitext
+
+            write_bitext(own, self.source, self.target)
+        paths = {name: self._under_root(name) or own / name for name in self._names()}
+        for name, path in paths.items():
+            if (
+                self.url
+                and path.parent == own
+                and not (path.exists() and checksum(path) == self.sha256[name])
+            ):
+                _download(f"{self.url}/{name}", self.sha256[name], path, self._remedy(name))
+        by_part = {part: [path for name, path in paths.items() if name.startswith(part)] for part in PARTS}
+        return {part: PartFiles(source, targets) for part, (source, *targets) in by_part.items()}
+
+    def held_out(self, part: str, suffix: str | None) -> Path:
+        """A recogniser's other output for dev or test."""
+        if not suffix:
+            raise InputError(
+                f"data={self.name}: names no lattices and oracle paths; give data.lattices= and data.oracle="
+            )
+        if not (path := self._under_root(name := f"{part}.{suffix}")):
+            raise InputError(f"data={self.name}: {name} is missing; {self._remedy(name)}")
+        return path
+
+    def others(self, names: list[str]) -> list[Path]:
+        """Files of other corpora under `root`."""
+        paths = {name: file_in(Path(self.root), name) if self.root else None for name in names}
+        for name in (name for name, path in paths.items() if not path):
+            raise InputError(
+                f"data={self.name}: {name} is missing; put it under data.root, "
+                "or give data.other_text=[] data.counted_text=[]"
+            )
+        return list(filter(None, paths.values()))
+
+    def _names(self) -> list[str]:
+        held_out = [self.one_best or self.source, *(self.refs or [self.target])]
+        suffixes = {"train": [self.source, self.target], "dev": held_out, "test": held_out}
+        return [f"{part}.{suffix}" for part in PARTS for suffix in suffixes[part]]
+
+    def _under_root(self, name: str) -> Path | None:
+        """In the corpus's folder, which may be `root` itself."""
+        if not self.root or self.name == SAMPLE:
+            return None
+        root = Path(self.root)
+        is_own = not (root / self.name).is_dir() and file_in(root, f"train.{self.source}")
+        return file_in(root if is_own else root / self.name, name)
+
+    def _remedy(self, name: str) -> str:
+        place = Path(self.root, self.name) if self.root else f"DIR/{self.name}, and give data.root=DIR"
+        return f"put {name}, compressed or not, in {place}"
+
+
+def _download(url: str, sha256: str, path: Path, remedy: str) -> None:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    _log.info("downloading %s", url)
+    try:
+        with urlopen(url, timeout=_TIMEOUT) as response:
+            data = response.read()
+    except (OSError, HTTPException, ValueError) as error:
+        raise InputError(
+            f"{url}: cannot be downloaded ({getattr(error, 'reason', error)}); {remedy}"
+        ) from None
+    if hashlib.sha256(data).hexdigest() != sha256:
+        raise InputError(f"{url}: has the wrong checksum, so it is damaged or another version; {remedy}")
+    with output_file(path) as file:
+        file.write(data)

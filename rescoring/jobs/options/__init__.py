@@ -1,0 +1,1 @@
+"""Each job's options: its own, and the groups that it shares with others."""

@@ -1,0 +1,153 @@
+"""The options of the jobs on n-best lists."""
+
+from cslm.disk.files import FilePath
+from cslm.errors import InputError
+from cslm.jobs.options import TEXT_HELP, Progress, TrainingOptions
+from cslm.options import (
+    MODELS_HELP,
+    Corpora,
+    IdOptions,
+    JobOptions,
+    LoadOptions,
+    Models,
+    ReferenceSets,
+    Sentences,
+    ShardOptions,
+)
+from cslm.runtime.options import REQUIRED, at_least, one_of, option, redeclared
+from cslm.text.units import UnitOptions
+from rescoring.features.options import ScoringOptions
+from rescoring.metrics.conventions import RESAMPLES, ComparingOptions, ReferenceOptions, UndecodedOptions
+from rescoring.nbest.in_memory import Lists, PooledLists
+from rescoring.nbest.options import OUT_FORMATS, FormatOptions, ReadingOptions
+from rescoring.tuning.options import TuningOptions
+
+# The keywords of the demo's run.
+DEMO_FILES = {
+    "train_text": "train.txt",
+    "dev_nbest": "dev.nbest",
+    "dev_refs": "dev.txt",
+    "test_nbest": "test.nbest",
+    "test_refs": "test.txt",
+    "out": "run",
+}
+DEMO_SETTINGS = {"ensemble": "fast", "metric": "wer"}
+
+_LIST_HELP = "an n-best file or folder; - is standard input"
+_SOURCE_HELP = "the source sentence of each list, one a line, for source-aware models and Model 1"
+
+
+class RescoreOptions(
+    ScoringOptions, UnitOptions, ReadingOptions, LoadOptions, IdOptions, ShardOptions, JobOptions
+):
+    nbest: Lists = option(_LIST_HELP, kw_only=False)
+    model: Models | None = option(MODELS_HELP, default=None, kw_only=False)
+    out: FilePath = option(
+        "the list with its new features; - is standard output", default=REQUIRED, kw_only=False
+    )
+    out_format: str | None = option(
+        "moses or jsonl; by default as the name's suffix says, and else jsonl only for JSON Lines",
+        default=None,
+        check=one_of(OUT_FORMATS),
+    )
+    source: Sentences | None = option(_SOURCE_HELP, default=None)
+    train_source: Corpora | None = option(
+        "for Model 1: the source side of a bitext; or several files, [A,B]", default=None
+    )
+    train_target: Corpora | None = option("its translation, line by line", default=None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.model and not self.features:
+            raise InputError("rescore needs model= or features=, or there is nothing to add to the list")
+
+
+class TuneOptions(TuningOptions, ComparingOptions, ReferenceOptions, ReadingOptions, JobOptions):
+    nbest: PooledLists = option(
+        "the dev list, usually rescored; or those of several decoder runs, oldest first, [A,B]", kw_only=False
+    )
+    refs: ReferenceSets | None = option(
+        "one line for each of its sentences, or several files, [A,B]; by default, the list's own",
+        default=None,
+        kw_only=False,
+    )
+    out: FilePath = option("the weights to write, as JSON", default=REQUIRED, kw_only=False)
+    init: FilePath | None = option("weights or a moses.ini to start from", default=None)
+
+
+class RerankOptions(UnitOptions, ReadingOptions, LoadOptions, JobOptions):
+    nbest: Lists = option(_LIST_HELP, kw_only=False)
+    out: FilePath = option(
+        "the best hypothesis of each sentence, one a line; - is standard output", kw_only=False
+    )
+    weights: FilePath | None = option(
+        "from `cslm tune`, or a moses.ini; by default the first pass decides", default=None
+    )
+    run: FilePath | None = option(
+        "or a folder from `cslm run`, whose models and weights are applied", default=None
+    )
+    source: Sentences | None = option(_SOURCE_HELP, default=None)
+    mbr: bool = option(
+        "choose the highest expected BLEU (minimum Bayes risk), not the highest score", default=False
+    )
+    mbr_scale: float = option(
+        "multiplies the scores before they become posteriors; higher is nearer to mbr=false",
+        default=10.0,  # Moses's weights sum to 1, which leaves its totals too flat
+        check=at_least(0),
+    )
+    ids: bool | None = option(
+        "start each line with its sentence id; by default, unless the ids are line numbers", default=None
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.source is not None and not self.run:
+            raise InputError("source= is for a run that reads the source; add run=, or leave source= out")
+        if self.run and self.weights:
+            raise InputError("give weights= or run=, not both: a run has its own weights")
+
+
+class EvaluateOptions(ComparingOptions, UndecodedOptions, JobOptions):
+    hyp: Sentences = option("one hypothesis a line", kw_only=False)
+    refs: ReferenceSets = option("one reference a line; or several files, [A,B]", kw_only=False)
+    baseline: Sentences | None = option("other hypotheses to compare with", default=None)
+    resamples: int = option("of the sentences, for intervals and p-values", default=RESAMPLES)
+
+
+class RunOptions(
+    ScoringOptions, TrainingOptions, TuningOptions, ComparingOptions, ReferenceOptions, FormatOptions
+):
+    model: Models | None = option(f"instead of training one from train.text: {MODELS_HELP}", default=None)
+    train_text: Corpora | None = option(TEXT_HELP, default=None)
+    train_source: Corpora | None = option(
+        "the source side of a bitext, for a source-aware model and Model 1; or several, [A,B]", default=None
+    )
+    train_target: Corpora | None = option(
+        "its translation, line by line; by default, train.text", default=None
+    )
+    dev_nbest: Lists = option("the list to tune on")
+    dev_refs: ReferenceSets | None = option(
+        "its references, or several files, [A,B]; by default, the list's own", default=None
+    )
+    dev_text: Corpora | None = option("held-out text for training; by default, dev.refs", default=None)
+    dev_source: Sentences | None = option(_SOURCE_HELP, default=None)
+    dev_manifest: FilePath | None = redeclared(ReadingOptions, "manifest", default=None)
+    test_nbest: Lists = option("the list to rerank")
+    test_refs: ReferenceSets | None = option("its references, to report on it", default=None)
+    test_source: Sentences | None = option("as dev.source", default=None)
+    test_manifest: FilePath | None = option("as dev.manifest", default=None)
+    out: FilePath = option("a folder for the model, the rescored lists, the weights and the best hypotheses")
+    source_aware: bool = option("with train.source, also train networks that read the source", default=True)
+    overwrite: bool = option(
+        "replace an earlier run in out=, even if that deletes a model that this one does not remake",
+        default=False,
+    )
+
+    @property
+    def trains_on_source(self) -> bool:
+        return bool(self.source_aware and self.train_text and self.train_source and not self.model)
+
+
+class DemoOptions(LoadOptions, JobOptions):
+    out: FilePath | None = option("a folder in which to keep the sample and the results", default=None)
+    progress: Progress | None = None

@@ -1,0 +1,87 @@
+"""The options of the jobs that prepare a recogniser's output for translation, or for reading."""
+
+from collections.abc import Sequence
+
+from cslm.disk.files import FilePath, Files
+from cslm.errors import InputError
+from cslm.options import Corpora, IdOptions, JobOptions, LoadOptions, Model, ReferenceSets, Sentences
+from cslm.runtime.options import between, option, redeclared
+from cslm.text.units import SpellingOptions
+from cslm.training.recipe import LONGEST_ORDER
+from rescoring.metrics.conventions import ComparingOptions, ReferenceOptions
+from rescoring.speech.options import STRONG, WEAK, LatticeOptions
+
+_LONGEST_WEB_ORDER = 9
+
+
+class ConfusionOptions(LatticeOptions, ComparingOptions, ReferenceOptions, JobOptions):
+    input: Sentences = option(
+        "lattices, a folder of lattices or meshes, confusion networks or an n-best list", kw_only=False
+    )
+    out: FilePath | None = option(
+        "the confusion networks, in Moses's format; any ids go beside them, in OUT.ids",
+        default=None,
+        kw_only=False,
+    )
+    consensus: FilePath | None = option("a file for each one's likeliest words", default=None)
+    refs: ReferenceSets | None = option("transcripts, for error rates; or several files, [A,B]", default=None)
+
+
+class RestoringOptions(LoadOptions, IdOptions, JobOptions):
+    """What `punctuate` and `recase` share."""
+
+    model: Model | None = option("a model folder, an ARPA file or a KenLM binary", default=None)
+    train_text: Corpora | None = option(
+        "or text to estimate a back-off model from; or several files, [A,B]", default=None
+    )
+    order: int = option("of the estimated model", default=4, check=between(1, LONGEST_ORDER))
+    tokenize: str | None = option(
+        "moses splits the text into words and joins the output; none splits nothing; by default, the models "
+        "see split words, and the output keeps the input's",
+        default=None,
+    )
+    language: str = option("for that tokeniser", default="en")
+    respell: bool = option(
+        "show the model words in its own case and tokenisation; refuse a text that it hardly knows",
+        default=True,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.model is None) == (self.train_text is None):
+            raise InputError("give one of model= and train.text=, the text to estimate a model from")
+
+
+class PunctuateOptions(RestoringOptions, LatticeOptions, SpellingOptions):
+    input: Sentences = option("text, lattices or confusion networks", kw_only=False)
+    out: FilePath = option("a file for the marked text or confusion networks", kw_only=False)
+    networks: bool | None = option(
+        "write confusion networks with all the likely marks, not text; by default, unless the input is text",
+        default=None,
+    )
+    strong: Sequence[str] | str = option("the marks of the first pass, a character each", default=STRONG)
+    weak: Sequence[str] | str = option("those of the second", default=WEAK)
+    order: int = redeclared(RestoringOptions, "order", default=3)
+
+
+class RecaseOptions(RestoringOptions):
+    text: Sentences = option("one sentence a line", kw_only=False)
+    out: FilePath = option("a file for the cased text", kw_only=False)
+
+
+class WebModelOptions(IdOptions, JobOptions):
+    counts: Files = option(
+        "the collection's folder, or files of 'words<TAB>count' lines, [A,B]", kw_only=False
+    )
+    text: Corpora = option("the task's tokenised text; or several files, [A,B]", kw_only=False)
+    out: FilePath = option("the ARPA file to write", kw_only=False)
+    order: int = option(
+        "of the n-grams to read, and of the model", default=5, check=between(2, _LONGEST_WEB_ORDER)
+    )
+    bigram_share: float = option(
+        "how many of an n-gram's bigrams the text must have; it must have all its words",
+        default=0.75,
+        check=between(0, 1),
+    )
+    lowercase: bool = option("fold the case of the counts and the text", default=False)
+    corpus: FilePath | None = option("a file for the text that the n-grams are spelled out as", default=None)

@@ -1,0 +1,51 @@
+"""The options for reading a recogniser's output as confusion networks."""
+
+from cslm.errors import InputError
+from cslm.options import IdOptions
+from cslm.runtime.options import Options, above, between, one_of, option
+from rescoring.nbest.options import ManifestOptions, NemoOptions
+
+INPUT_FORMATS = ("text", "plf", "slf", "cn", "mesh", "nbest")
+PLF_SCORES = ("logs", "probabilities")
+STRONG, WEAK = ".?!", ",;:"  # the marks of punctuation's first pass, and those of its second
+
+
+class Pruning(Options):
+    """What leaves a confusion network (Bertoldi et al. 2007, section 6.2)."""
+
+    least_posterior: float = option(
+        "a less likely word leaves its column", default=0.001, check=between(0, 1)
+    )
+    most_empty: float = option(
+        "a column goes if its empty word is likelier than this", default=0.99, check=between(0, 1)
+    )
+
+
+class LatticeOptions(Pruning, ManifestOptions, NemoOptions, IdOptions):
+    """How a file of text, lattices, meshes or n-best lists becomes confusion networks."""
+
+    input_format: str | None = option(
+        "by default recognised: text, plf, slf, cn (Moses's confusion networks) or mesh; or nbest",
+        default=None,
+        check=one_of(INPUT_FORMATS),
+    )
+    plf_scores: str | None = option(
+        "logs or probabilities; by default, told from the whole file", default=None, check=one_of(PLF_SCORES)
+    )
+    lattice_scale: float | None = option(
+        "multiplies scores before they become posteriors; by default 1, and 1/lmscale for SLF",
+        default=None,
+        check=above(0),
+    )
+    acoustic_scale: float | None = option(
+        "the weight of acoustic scores beside the language model's, in SLF and Kaldi's lists",
+        default=None,
+        check=above(0),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.manifest or self.beam_size) and self.input_format not in (None, "nbest"):
+            raise InputError(
+                "manifest= and beam_size= are for NeMo's lists; give input_format=nbest, or neither"
+            )
