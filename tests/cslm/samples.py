@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 import cslm
+from cslm.text.ngrams import NGrams
 from cslm.training.recipe import Recipe
 
 PRESETS = ["paper", "default", "fast"]
@@ -85,6 +86,13 @@ def contexts(model, count=40):
     marked = [[marker] * width for marker in ("<unk>", "<s>", "</s>")]
     drawn = np.random.default_rng(0).integers(len(vocabulary), size=(count, width), dtype=np.int32)
     return np.vstack([*map(vocabulary.ids, seen + marked), drawn])
+
+
+def distribution(model, contexts):
+    """[contexts, vocabulary]: a word model's log probability of every word after each context."""
+    size = len(model.vocabulary)
+    rows, words = np.divmod(np.arange(len(contexts) * size, dtype=np.int32), size)
+    return model.log_probs(NGrams(np.asarray(contexts, np.int32), rows, words)).reshape(-1, size)
 
 
 def edit_manifest(folder, change):
