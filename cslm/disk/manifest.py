@@ -1,7 +1,8 @@
-"""The manifest of a stored folder: what the folder holds, with a checksum for each file."""
+"""Stored formats: the JSON that gives a name and a version, and for a folder each file's checksum."""
 
 import hashlib
 import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any
 
 from safetensors import SafetensorError
 
+from cslm.disk.files import FilePath
 from cslm.disk.reads import FileState
 from cslm.errors import InputError
 
@@ -19,7 +21,7 @@ _LARGE_FILE = 1 << 24  # bytes; a smaller one can be written twice within one ti
 
 
 def checksum(path: Path) -> str:
-    """SHA-256. A large file is read only once while it stays as it is."""
+    """The file's SHA-256, in hexadecimal. A large file is read only once while it stays as it is."""
     state = FileState.of(path)
     is_large = state is not None and state.size >= _LARGE_FILE
     return _remembered_checksum(path.absolute(), state) if is_large else _checksum(path)
@@ -36,29 +38,94 @@ def _checksum(path: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Manifest:
-    """The name and version in a folder's manifest."""
+class StoredFormat:
+    """The name and version at the top of a JSON file that cslm writes, and the errors of reading one."""
 
-    noun: str
-    version: int
-    command: str  # that writes such a folder
+    noun: str  # such as "model"; its first word makes the format's name, "cslm-model"
+    version: int  # the newest one, which is written
+    command: str  # the one that writes this format
+
+    @property
+    def header(self) -> dict[str, Any]:
+        """The keys with which the JSON starts."""
+        return {"format": f"cslm-{self.noun.split()[0]}", "version": self.version}
+
+    def decoded(
+        self, text: str | bytes, place: FilePath, name: str = "it", **json_options: Any
+    ) -> dict[str, Any]:
+        """The JSON object in `text`, which is refused if it is damaged, of another format or too new.
+
+        Args:
+            text: The content of the file.
+            place: The file or folder that errors name.
+            name: What errors call the JSON, where `place` is its folder.
+            json_options: Keywords for `json.loads`.
+        """
+        try:
+            content = json.loads(text, **json_options)
+        except json.JSONDecodeError as error:
+            cause = f"{name} is truncated or not valid JSON at line {error.lineno}: {error.msg}"
+            raise self.damaged(place, cause) from None
+        except (ValueError, RecursionError) as error:
+            raise self.damaged(place, f"{name} cannot be read: {error}") from None
+        if not isinstance(content, dict) or content.get("format") != self.header["format"]:
+            raise self.damaged(place, f"{name} is not of the format {self.header['format']}")
+        if not isinstance(version := content.get("version"), int | float) or not math.isfinite(version):
+            raise self.damaged(place, f"{name} has no version number")
+        if version > self.version:
+            raise InputError(
+                f"{place}: the {self.noun} has format version {version:g}, "
+                f"newer than this program's {self.version}; upgrade cslm"
+            )
+        return content
+
+    def damaged(self, place: FilePath, cause: str) -> InputError:
+        """The error to raise for a file or folder that is not as it was written."""
+        return InputError(
+            f"{place}: the {self.noun} is damaged ({cause}); copy it again, or repeat `cslm {self.command}`"
+        )
+
+
+@dataclass(frozen=True)
+class Manifest(StoredFormat):
+    """The format of a stored folder, whose manifest says what it holds and gives each file's checksum."""
+
     unchecked: tuple[str, ...] = ()  # files that users may change
 
     @property
     def name(self) -> str:
+        """The manifest's file name."""
         return f"{self.noun}.json"
 
     def write(self, folder: Path, contents: dict[str, Any]) -> None:
+        """Add the manifest, with these `contents`, to a folder whose other files are complete."""
         paths = (path for path in sorted(folder.iterdir()) if path.name not in self.unchecked)
-        files = {path.name: checksum(path) for path in paths}
-        manifest = {"format": f"cslm-{self.noun}", "version": self.version, **contents, "sha256": files}
+        manifest = {**self.header, **contents, "sha256": {path.name: checksum(path) for path in paths}}
         (folder / self.name).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+
+    def parsed(self, folder: Path) -> dict[str, Any]:
+        """The folder's manifest, with its format and version checked, but not its files."""
+        try:
+            return self.decoded((folder / self.name).read_bytes(), folder, self.name)
+        except (FileNotFoundError, NotADirectoryError):
+            inner = "".join(f", such as {path.parent}" for path in sorted(folder.glob(f"*/{self.name}"))[:1])
+            raise InputError(
+                f"{folder}: has no {self.name}; name a folder that `cslm {self.command}` wrote{inner}"
+            ) from None
+        except OSError as error:
+            raise self.damaged(folder, f"{self.name}: {error}") from None
 
     @contextmanager
     def opened(self, folder: Path) -> Iterator[dict[str, Any]]:
-        """The manifest, once its version and files are known to be good. Failing to use it is damage."""
+        """Yield the manifest once its files are checked. A block that fails to use it is told of damage."""
+        manifest = self.parsed(folder)
         try:
-            yield self._checked(folder)
+            for name, expected in manifest["sha256"].items():
+                if not (folder / name).is_file():
+                    raise self.damaged(folder, f"{name} is missing")
+                if checksum(folder / name) != expected:
+                    raise self.damaged(folder, f"{name} has changed")
+            yield manifest
         except InputError:
             raise
         except OSError as error:
@@ -67,44 +134,12 @@ class Manifest:
             raise self.damaged(folder, f"{self.name} does not describe its files") from error
 
     def lists_all_of(self, folder: Path) -> bool:
+        """Whether the folder is of this format and holds nothing else, so that it may be replaced."""
         try:
             ours = {self.name, *self.unchecked, *self.parsed(folder).get("sha256", ())}
         except (InputError, TypeError):
             return False
         return all(path.name in ours for path in folder.iterdir())
-
-    def damaged(self, folder: Path, cause: str) -> InputError:
-        return InputError(
-            f"{folder}: the {self.noun} is damaged ({cause}); copy it again, or repeat `cslm {self.command}`"
-        )
-
-    def _checked(self, folder: Path) -> dict[str, Any]:
-        manifest = self.parsed(folder)
-        if manifest["version"] > self.version:
-            raise InputError(
-                f"{folder}: the {self.noun} has format version {manifest['version']}, "
-                f"newer than this program's {self.version}; upgrade cslm"
-            )
-        for name, expected in manifest["sha256"].items():
-            if not (folder / name).is_file():
-                raise self.damaged(folder, f"{name} is missing")
-            if checksum(folder / name) != expected:
-                raise self.damaged(folder, f"{name} has changed")
-        return manifest
-
-    def parsed(self, folder: Path) -> dict[str, Any]:
-        try:
-            manifest = json.loads((folder / self.name).read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
-            inner = "".join(f", such as {path.parent}" for path in sorted(folder.glob(f"*/{self.name}"))[:1])
-            raise InputError(
-                f"{folder}: has no {self.name}; name a folder that `cslm {self.command}` wrote{inner}"
-            ) from None
-        except (OSError, ValueError) as error:
-            raise self.damaged(folder, f"{self.name}: {error}") from None
-        if not isinstance(manifest, dict) or manifest.get("format") != f"cslm-{self.noun}":
-            raise self.damaged(folder, f"{self.name} is not a cslm manifest")
-        return manifest
 
 
 MODEL_MANIFEST = Manifest("model", version=1, command="train", unchecked=(CURVES,))

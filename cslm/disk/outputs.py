@@ -79,7 +79,7 @@ def _remove_if_abandoned(draft: Path) -> None:
     """As by a job that was killed. A new draft may not be locked yet."""
     with suppress(OSError):
         if time.time() > draft.stat().st_mtime + _NEW_DRAFT_SECONDS:
-            with locked(draft.with_suffix(".lock")) as is_free:
+            with locked(draft.with_suffix(".lock"), wait=False) as is_free:
                 if is_free:
                     shutil.rmtree(draft)
 

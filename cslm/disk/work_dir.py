@@ -89,4 +89,4 @@ class WorkDir:
             )
 
     def _lock(self, part: str) -> bool:
-        return self._held.enter_context(locked(self.folder / f"{part}.lock")) is not False
+        return self._held.enter_context(locked(self.folder / f"{part}.lock", wait=False)) is not False
