@@ -22,10 +22,7 @@ class WordModel(Protocol):
     def order(self) -> int: ...
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
-        """One value for each n-gram, of the model's order."""
-
-    def distribution(self, contexts: np.ndarray) -> np.ndarray:
-        """[contexts, vocabulary] for int32 [contexts, order - 1]. <s> is never predicted: it has -inf."""
+        """The log probability of each n-gram, of the model's order. <s> is never predicted: it has -inf."""
 
 
 class SentenceScores(NamedTuple):
@@ -53,32 +50,39 @@ class WordScore(NamedTuple):
 
 
 class SentenceScorer(Protocol):
-    """All that rescoring knows of a model."""
+    """A scorer as the jobs use it, with text as arrays.
+
+    A scorer need not be written to this protocol: `cslm.scorers.strings.StringScorer` makes one from any
+    function of strings. A model implements it directly only to be spared the strings.
+    """
 
     @property
-    def on_cpu(self) -> bool: ...
+    def on_cpu(self) -> bool:
+        """False if it computes on a GPU, so that the cores can read and write meanwhile."""
 
     @property
     def reads_source(self) -> bool: ...
 
     @property
     def units(self) -> Units:
-        """What it does to a text before it scores it."""
+        """The switches that it applies to a text before it scores it."""
 
     @property
     def without_units(self) -> "SentenceScorer":
-        """For text to which they have been applied."""
+        """The same scorer, for text to which the switches have been applied."""
 
     @property
     def known_words(self) -> KnownWords: ...
 
     @property
     def origin(self) -> Origin | None:
-        """Where it was loaded from."""
+        """The file, folder or hub's model that it was loaded from, if any."""
 
     @property
-    def member_weights(self) -> dict[str, float]: ...
+    def member_weights(self) -> dict[str, float]:
+        """The weight of each member by its name, if the model is a mixture."""
 
-    def score_text(self, text: Text, by_member: bool = False) -> SentenceScores: ...
+    def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
+        """The scores of each sentence of `text`: the mixture's or, with `by_member`, each member's."""
 
     def perplexity(self, sentences: Text) -> PerplexityReport: ...
