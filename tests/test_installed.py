@@ -7,13 +7,28 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 
 
-def test_an_installed_wheel_runs_the_demo(tmp_path):
-    site, work = tmp_path / "site", tmp_path / "work"
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
     install = "-m pip install --quiet --no-index --no-deps --no-build-isolation --target"
-    subprocess.run([sys.executable, *install.split(), site, ROOT], check=True)
+    subprocess.run([sys.executable, *install.split(), folder, ROOT], check=True)
+    return folder
+
+
+def test_the_wheel_has_the_marks_of_typed_packages_and_the_templates(site):
+    templates = [path.relative_to(ROOT) for path in (ROOT / "rescoring/report/templates").iterdir()]
+    assert len(templates) > 1
+    for path in ("cslm/py.typed", "rescoring/py.typed", *templates):
+        assert (site / path).is_file(), path
+
+
+def test_an_installed_wheel_runs_the_demo(site, tmp_path):
+    work = tmp_path / "work"
     work.mkdir()
     # -S leaves out the editable install, so the checkout cannot stand in for a missing file.
     done = subprocess.run(

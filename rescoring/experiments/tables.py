@@ -1,20 +1,18 @@
 """The papers' tables, for any number of corpora, systems and studies: as text, and as a page."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
 from statistics import fmean
 from typing import NamedTuple
-from urllib.parse import quote
-from xml.etree.ElementTree import Element
 
 from cslm.runtime.figures import Figures
 from rescoring.experiments.corpora import PARTS
 from rescoring.metrics.catalogue import METRICS
 from rescoring.metrics.significance import Difference
 from rescoring.metrics.tables import comparison_table, score_table
-from rescoring.report.markup import definitions, document, table, tag
 from rescoring.report.plain import aligned
+from rescoring.report.rendering import render_page
 from rescoring.report.results import (
     CHEATING,
     CONTROL,
@@ -27,12 +25,6 @@ from rescoring.report.results import (
 
 _WITHOUT_MODELS = {"best in list": ORACLE, "oracle LM": CHEATING, "baseline": FIRST_PASS, "control": CONTROL}
 _OF_CORPUS = ("tokenize", "source_language", "target_language")
-_LEGEND = (
-    "The baseline is the decoder's own choice. The control is tuned again on the lists without the CSLM, so "
-    "gains are measured against it. Source-aware networks are used beside the CSLM. The oracle LM is a "
-    "back-off model of the references. Dev is tuned on, so its gains are overstated. Brackets are 95% "
-    "intervals, by resampling sentences."
-)
 
 
 class Titled(NamedTuple):
@@ -81,13 +73,18 @@ def as_text(results: Sequence[Figures]) -> str:
 
 
 def as_html(results: Sequence[Figures]) -> str:
-    sections = (
-        part for title, header, rows in tables(results) for part in (tag("h2", title), table(header, rows))
+    """Results from several commands may differ in any setting, so those that do are shown side by side."""
+    systems = _of_systems(results)
+    settings = _settings(systems)
+    differing = [[key, *row] for key, row in settings.items() if _differs(row)]
+    return render_page(
+        "experiment.html",
+        tables=tables(results),
+        systems=systems,
+        summary=_mean_gain(systems),
+        differing=Titled("", ["", *map(_name, systems)], differing),
+        shared={key: max(row) for key, row in settings.items() if not _differs(row)},
     )
-    title = "Continuous-space language models in translation"
-    if not (systems := _of_systems(results)):
-        return document(title, *sections)
-    return document(title, tag("p", _mean_gain(systems)), tag("p", _LEGEND), *sections, *_systems(systems))
 
 
 def _study(title: str, rows: Figures) -> Titled:
@@ -190,24 +187,6 @@ def _settings(results: Sequence[Figures]) -> dict[str, list[str]]:
 
 def _differs(row: list[str]) -> bool:
     return len(set(row) - {""}) > 1
-
-
-def _systems(results: Sequence[Figures]) -> Iterator[Element]:
-    """Results from several commands may differ in any setting, so those that do are shown side by side."""
-    yield tag("h2", "The systems")
-    places = (quote(f"{result['corpus']}/{result['kind']}.run/report.html") for result in results)
-    links = (tag("a", _name(result), href=place) for result, place in zip(results, places, strict=True))
-    yield tag(
-        "ul",
-        *(
-            tag("li", link, f": {result['entries']:,} entries")
-            for link, result in zip(links, results, strict=True)
-        ),
-    )
-    settings = _settings(results)
-    if differing := [[key, *row] for key, row in settings.items() if _differs(row)]:
-        yield table(["", *map(_name, results)], differing)
-    yield definitions({key: max(row) for key, row in settings.items() if not _differs(row)})
 
 
 def _name(result: Figures) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> list[str]:
-    """Names to the left, and numbers with two decimals to the right."""
+    """The table's lines. The first column is set to the left, the others to the right, with two decimals."""
     cells = [header, *([_spelled(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [

@@ -1,6 +1,7 @@
 """Scores, intervals and significance for the rankings of one list."""
 
 from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,8 +33,22 @@ class Change(NamedTuple):
     references: list[str]
     gain: float  # what this change alone does to the tuned metric's corpus score; higher is better
 
+    def spans(self) -> list[list[tuple[str, bool]]]:
+        """The control's words and the rescored ones, in spans, each with whether the other side differs.
+
+        The page marks those that do, as in Schwenk 2006, Figure 2.
+        """
+        old, new = self.control.split(), self.rescored.split()
+        edits = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+        return [
+            [(" ".join(old[start:end]), edit != "equal") for edit, start, end, _, _ in edits if start < end],
+            [(" ".join(new[start:end]), edit != "equal") for edit, _, _, start, end in edits if start < end],
+        ]
+
 
 class Judged(NamedTuple):
+    """The results of all systems on one list, such as dev's."""
+
     scores: dict[str, dict[str, float]]  # by system, then metric
     intervals: dict[str, dict[str, list[float]]]
     gains: dict[str, dict[str, Difference]]  # over the control: by system, then metric
@@ -44,11 +59,21 @@ class Judged(NamedTuple):
     unseen_gains: dict[str, Difference]  # of the rescored system on the other sentences, if some are seen
 
     def figures(self) -> dict[str, Any]:
+        """The results as `report=` writes them."""
         significance = {SIGNIFICANCE[system]: gains for system, gains in self.gains.items()}
         if self.unseen_gains:
             significance["significance_unseen"] = self.unseen_gains
         counts = {"undecoded": self.undecoded, "references_in_training": self.seen}
         return {**self.scores, "intervals": self.intervals, **significance, **counts}
+
+    def changes_by_kind(self) -> dict[str, list[Change]]:
+        """The changes under their headings, the largest first."""
+        changes = sorted(self.changes, key=lambda change: -abs(change.gain))
+        return {
+            "Better": [change for change in changes if change.gain > 0],
+            "Worse": [change for change in changes if change.gain < 0],
+            "No different": [change for change in changes if change.gain == 0],
+        }
 
     def gain_tables(self) -> list[Table]:
         """Each system against the control. A table's first heading says if it is of some sentences only."""
@@ -59,6 +84,8 @@ class Judged(NamedTuple):
         return tables
 
     def table(self, metrics: Sequence[Metric], with_intervals: bool = False) -> Table:
+        """A row for each system, and a column for each metric. An interval is its cell's second line."""
+
         def cell(system: str, metric: Metric) -> str:
             score, low, high = (
                 f"{value:.{metric.decimals}f}"
@@ -79,9 +106,16 @@ def judge(
     seed: int,
     seen: np.ndarray | None = None,
 ) -> Judged:
-    """Each ranking, and each metric's own oracle. `target` is one of the metrics.
+    """Score each system's choices and each metric's oracle, and compare the systems with the control.
 
-    `seen` tells for each list whether a model has learnt from its reference.
+    Args:
+        nbest: The hypotheses.
+        references: Those of its sentences.
+        rankings: By system, a score for each hypothesis. `CONTROL` and `RESCORED` are needed.
+        metrics: What to score the choices by.
+        target: The one of those that was tuned for, by which the changed sentences are ranked.
+        seed: Of the resampling.
+        seen: For each sentence, whether a model has learnt from its reference.
     """
     choices = {system: nbest.best(scores) for system, scores in rankings.items()}
     lists, undecoded = len(nbest.ids), len(references.undecoded)

@@ -2,14 +2,20 @@
 
 import math
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from xml.etree.ElementTree import Element, tostring
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
-from rescoring.report.markup import tag
+from rescoring.report.rendering import render_svg
 
-# Pixels. The font is monospaced, so that a text's width is known without measuring it.
-_CHARACTER, _ROW, _MARGIN, _GAP, _TOP, _NARROWEST_PANEL = 7.3, 24, 20, 28, 84, 220
-_INK, _FAINT, _DOT, _STRIPE = "#1f2328", "#8c959f", "#0969da", "#f3f5f7"
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Inches. The font is monospaced, so that a text's width is known without measuring it.
+_CHARACTER, _ROW, _GAP, _NARROWEST_PANEL = 0.076, 0.25, 0.3, 2.6
+_STYLE = {"font.family": "monospace", "font.size": 9, "savefig.bbox": "tight", "savefig.pad_inches": 0.2}
+_FAINT, _DOT, _STRIPE = "#8c959f", "#0969da", "#f3f5f7"
 _DECIMALS = 2
 
 
@@ -18,34 +24,33 @@ def formatted(number: float | None) -> str:
 
 
 def dot_plot(
-    title: str,
-    keys: Sequence[str],
-    trials: Sequence[Sequence[str]],
-    figures: Mapping[str, Sequence[float | None]],
+    title: str, swept: Mapping[str, Sequence[str]], figures: Mapping[str, Sequence[float | None]]
 ) -> str:
-    shapes = [_text(_MARGIN, 30, title, font_size=16, font_weight="bold")]
-    left: float = _MARGIN
-    for key, values in zip(keys, zip(*trials, strict=True), strict=True):
-        shapes.append(_heading(left, key))
-        shapes += (_text(left, _middle(row), value) for row, value in enumerate(values))
-        left += max(map(_width, (key, *values))) + _GAP
-    for name, numbers in figures.items():
-        width = max(_NARROWEST_PANEL, _width(name))
-        shapes += [_heading(left, name), *_panel(left, width, numbers)]
-        left += width + _GAP
-    width, height = round(max(left - _GAP, _width(title) * 1.5) + _MARGIN), _TOP + _ROW * len(trials) + 44
-    stripes = (
-        tag("rect", x=10, y=_TOP + _ROW * row, width=width - 20, height=_ROW, fill=_STRIPE)
-        for row in range(0, len(trials), 2)
-    )
-    background = tag("rect", width="100%", height="100%", fill="white")
-    size = {"width": width, "height": height, "viewBox": f"0 0 {width} {height}"}
-    style = {"font_family": "monospace", "font_size": 12, "fill": _INK}
-    plot = tag("svg", background, *stripes, *shapes, xmlns="http://www.w3.org/2000/svg", **size, **style)
-    return f"{tostring(plot, 'unicode')}\n"
+    """The SVG. `swept` has each key's values and `figures` each panel's numbers, with one for each trial."""
+    widths = [max(map(_width, [key, *values])) for key, values in swept.items()]
+    widths += [max(_NARROWEST_PANEL, _width(name)) for name in figures]
+    lefts = [0, *accumulate(widths[:-1])]
+    rows = len(next(iter(figures.values())))
+
+    def draw(figure: "Figure") -> None:
+        # One pair of axes holds the whole table: x is in inches, and y in rows.
+        figure.set_size_inches(sum(widths), _ROW * rows)
+        axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.1, sum(widths) - 0.1), ylim=(rows - 0.5, -0.5))
+        axes.set_axis_off()
+        axes.text(0, -2.4, title, size=12, weight="bold")
+        axes.barh(range(0, rows, 2), sum(widths), height=1, left=-0.1, color=_STRIPE)
+        for left, heading in zip(lefts, [*swept, *figures], strict=True):
+            axes.text(left, -1.1, heading, va="center", weight="bold")
+        for left, values in zip(lefts, swept.values(), strict=False):
+            for row, value in enumerate(values):
+                axes.text(left, row, value, va="center")
+        for left, numbers in zip(lefts[len(swept) :], figures.values(), strict=True):
+            _draw_panel(axes, left + 0.05, numbers)
+
+    return render_svg(draw, _STYLE)
 
 
-def _panel(left: float, width: float, numbers: Sequence[float | None]) -> Iterator[Element]:
+def _draw_panel(axes: "Axes", left: float, numbers: Sequence[float | None]) -> None:
     """The axis spans just the figures, as the differences are what a sweep is for."""
     drawn = {
         row: round(number, _DECIMALS)  # or differences too small to print would fill the panel
@@ -53,34 +58,18 @@ def _panel(left: float, width: float, numbers: Sequence[float | None]) -> Iterat
         if number is not None and math.isfinite(number)
     }
     low, high = min(drawn.values(), default=0), max(drawn.values(), default=0)
-    start = left + 6
-    length = width - 16 - max(_width(formatted(number)) for number in numbers)
-    bottom = _TOP + _ROW * len(numbers) + 4
-    if drawn:
-        yield tag("path", d=f"M{start:.0f} {bottom + 4}v-4h{length:.0f}v4", fill="none", stroke=_FAINT)
-        yield _text(left, bottom + 14, formatted(low), fill=_FAINT)
-        if high > low:
-            yield _text(start + length, bottom + 14, formatted(high), fill=_FAINT, text_anchor="middle")
+    length = _NARROWEST_PANEL - 0.15 - max(_width(formatted(number)) for number in numbers)
+    places = {row: left + length * (number - low) / (high - low or 1) for row, number in drawn.items()}
+    axes.hlines(list(places), left, list(places.values()), _FAINT, "dotted", linewidth=0.8)
+    axes.plot(list(places.values()), list(places), "o", color=_DOT)
     for row, number in enumerate(numbers):
-        x = start + (length * (drawn[row] - low) / (high - low) if row in drawn and high > low else 0)
-        if row in drawn:
-            yield tag("path", d=f"M{start:.0f} {_middle(row)}H{x:.1f}", stroke=_FAINT, stroke_dasharray="1 3")
-            yield tag("circle", cx=f"{x:.1f}", cy=_middle(row), r=4.5, fill=_DOT)
-        yield _text(x + 10, _middle(row), formatted(number))
-
-
-def _middle(row: int) -> int:
-    return _TOP + _ROW * row + _ROW // 2
+        axes.text(places.get(row, left) + 0.1, row, formatted(number), va="center")
+    if drawn:
+        axes.hlines(len(numbers) - 0.3, left, left + length, _FAINT, linewidth=0.8, clip_on=False)
+        for place, number in {left + length * (high > low): high, left: low}.items():
+            axes.text(place, len(numbers) + 0.3, formatted(number), color=_FAINT, ha="center", va="center")
 
 
 def _width(text: str) -> float:
-    return _CHARACTER * sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
-
-
-def _heading(x: float, text: str) -> Element:
-    return _text(x, _TOP - 16, text, font_weight="bold")
-
-
-def _text(x: float, middle: float, text: str, **style: object) -> Element:
-    legal = "".join(letter if letter.isprintable() else "\ufffd" for letter in text)  # XML has no controls
-    return tag("text", legal, x=f"{x:.1f}", y=middle + 4, **style)
+    """The inches that a column needs for this text."""
+    return _GAP + _CHARACTER * sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from cslm.disk.outputs import output_file
+from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
 from cslm.jobs.report import check_writable
 from rescoring.cli.display import print_table
@@ -56,9 +56,8 @@ def show(command: str, trials: Sequence[Trial], results: Sequence[JobOutcome], p
         rows.append([*trial.values.values(), *cells])
     print_table([*keys, *columns, *["output"] * names_outputs], rows)
     if plot is not None and not all(result.failure for result in results):
-        svg = dot_plot(f"cslm {command}", keys, [list(trial.values.values()) for trial in trials], columns)
-        with output_file(plot) as file:
-            file.write(svg.encode())
+        swept = {key: [trial.values[key] for trial in trials] for key in keys}
+        write_lines(plot, [dot_plot(f"cslm {command}", swept, columns).rstrip()])
 
 
 def main_figures(results: Sequence[JobOutcome]) -> dict[str, list[float | None]]:

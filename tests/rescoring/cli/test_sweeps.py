@@ -10,6 +10,7 @@ import pytest
 from rescoring.cli import COMMANDS
 from rescoring.cli.commands import evaluate, rescore
 from rescoring.cli.sweeps.names import distinct_paths
+from rescoring.cli.sweeps.plot import dot_plot
 from rescoring.cli.sweeps.scratch import JobOutcome
 from rescoring.cli.sweeps.summary import main_figures
 
@@ -173,9 +174,17 @@ def test_the_plot_places_the_figures_and_keeps_text_as_text(cslm):
     plot = ElementTree.parse("plot.svg").getroot()
     texts = {text.text for text in plot.iter(f"{SVG}text")}
     assert {"<b>&\ufffdé", "absent", "WER", f"{errors:.2f}"} <= texts
-    assert {shape.tag.removeprefix(SVG) for shape in plot} == {"rect", "text", "path", "circle"}
-    low, middle, high = (float(dot.get("cx")) for dot in plot.findall(f"{SVG}circle")[3:6])
+    assert not {"b", "script"} & {shape.tag.removeprefix(SVG) for shape in plot.iter()}
+    low, middle, high = (float(dot.get("x")) for dot in list(plot.iter(f"{SVG}use"))[3:6])
     assert (middle - low) / (high - low) == pytest.approx(errors / worst, abs=0.002)
+
+
+def test_the_plot_takes_any_values_and_is_the_same_each_time(recwarn):
+    values = ["$x^2$", r"\frac{$", "日本語", "a\nb"]
+    arguments = "cslm tune", {"seconds": values}, {"seconds": [1.0, float("nan"), None, float("inf")]}
+    texts = [text.text for text in ElementTree.fromstring(dot_plot(*arguments)).iter(f"{SVG}text")]
+    assert {*values[:3], "a\ufffdb", "nan", "inf", "-"} <= set(texts) and texts.count("seconds") == 2
+    assert dot_plot(*arguments) == dot_plot(*arguments) and not recwarn
 
 
 def test_the_example_searches_network_sizes(cslm):

@@ -1,8 +1,12 @@
 import os
+import pickle
 import shutil
 import subprocess
+import sys
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 import sacrebleu
@@ -11,7 +15,7 @@ from rescoring.metrics.catalogue import all_metrics
 from rescoring.metrics.references import References
 from rescoring.nbest.reading import read_nbest
 from rescoring.report.page import ModelInfo, Report
-from rescoring.report.results import CONTROL, RESCORED, judge
+from rescoring.report.results import CONTROL, RESCORED, Change, judge
 from rescoring.tuning.weights import Weights
 
 HOSTILE = "</dd><script>document.title='run'</script><img/src=x/onerror=document.title='run'>&amp;"
@@ -89,13 +93,53 @@ def test_a_changes_gain_is_its_effect_on_the_corpus_score(report):
         assert change.gain == pytest.approx(bleu(changed) - bleu(control))
 
 
-def test_curves_are_on_a_log_scale_and_optional(report, tmp_path):
-    _, dev = (value for name, value in Page(report.html()).attributes if name == "points")
-    xs, ys = np.array([point.split(",") for point in dev.split()], float).T
-    assert np.diff(xs, 2) == pytest.approx(0, abs=0.2) and np.diff(ys, 2) == pytest.approx(0, abs=0.2)
-    assert ys[0] < ys[-1]
-    (tmp_path / "curves.csv").unlink()
-    assert "svg" not in Page(report.html()).texts
+def test_curves_are_on_a_log_scale(report):
+    plot = ElementTree.fromstring(report.models[0].curves_svg())
+    dots = [(dot.get("x"), dot.get("y")) for dot in plot.findall(".//{*}g[@clip-path]/{*}use")]
+    xs, ys = np.array(dots, float).T
+    assert len(xs) == 3 and ys[0] < ys[-1]
+    assert np.diff(xs, 2) == pytest.approx(0, abs=0.01) and np.diff(ys, 2) == pytest.approx(0, abs=0.01)
+
+
+def test_a_members_name_stays_text_in_any_script(report, tmp_path, recwarn):
+    name = f"$x^2$ 日本語 हिन्दी {HOSTILE}"
+    curves = tmp_path / "curves.csv"
+    curves.write_text(curves.read_text().replace("network1", f"{name}\x01"))
+    page = Page(report.html())
+    check_contents(page)
+    assert f"{name}\ufffd" in page.texts["text"] and not recwarn
+
+
+def test_the_page_is_the_same_each_time_and_leaves_matplotlibs_settings_alone(report):
+    first = report.html()
+    with matplotlib.rc_context({"text.usetex": True, "lines.linewidth": 9, "svg.fonttype": "path"}):
+        before = matplotlib.rcParams.copy()
+        assert report.html() == first
+        assert dict.__eq__(matplotlib.rcParams, before)  # its own comparison would choose a backend
+
+
+@pytest.mark.parametrize(("has_curves", "imported"), [(False, []), (True, ["matplotlib"])])
+def test_only_curves_import_matplotlib(report, tmp_path, has_curves, imported):
+    if not has_curves:
+        (tmp_path / "curves.csv").unlink()
+    program = (
+        "import pickle, sys, rescoring.jobs.run; print('<svg' in pickle.load(sys.stdin.buffer).html(), "
+        "*{'matplotlib', 'matplotlib.pyplot'} & sys.modules.keys())"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], input=pickle.dumps(report))
+    assert printed.decode().split() == [str(has_curves), *imported]
+
+
+def test_changes_are_listed_by_kind_with_the_largest_first_and_cut_at_500(report):
+    changes = [Change(f"id{gain}", "a", "b", ["b"], gain) for gain in range(-2, 503)]
+    page = Page(report._replace(parts={"test": report.parts["test"]._replace(changes=changes)}).html())
+    assert page.texts["summary"] == [
+        "Better by BLEU: 502, of which the first 500 follow",
+        "Worse by BLEU: 2",
+        "No different by BLEU: 1",
+    ]
+    shown = [text for text in page.texts["dd"] if text.startswith("id")]
+    assert shown == [f"id{gain}" for gain in (*range(502, 2, -1), -2, -1, 0)]
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
