@@ -43,7 +43,7 @@ def names_files(value: Any) -> bool:
     if not all(isinstance(each, str | os.PathLike) for each in value):
         return False
     looks_like_file = (not isinstance(each, str) or _FILE_NAME.fullmatch(each) for each in value)
-    return all(looks_like_file) or _are_mostly_files(value)
+    return bool(value) and (all(looks_like_file) or _are_mostly_files(value))
 
 
 def _are_mostly_files(names: list[Any] | tuple[Any, ...]) -> bool:
@@ -53,7 +53,7 @@ def _are_mostly_files(names: list[Any] | tuple[Any, ...]) -> bool:
 def written(keyword: str, value: Any, as_records: AsRecords, folder: Path) -> NamedPath:
     """Save the objects that were given as `keyword` in `folder`, and return their file."""
     if isinstance(value, bytes | set | frozenset) or not isinstance(value, Iterable):
-        raise InputError(f"{keyword}: cannot be a {type(value).__name__}; give a path, or a list")
+        raise InputError(f"{keyword}: cannot be of type {type(value).__name__}; give a path, or a list")
     path = folder / f"{keyword}.jsonl"
     with path.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(each, default=_as_json) + "\n" for each in as_records(keyword, value))

@@ -12,7 +12,7 @@ from copy import copy
 from dataclasses import Field, dataclass, field, fields, replace
 from numbers import Integral, Real
 from types import NoneType
-from typing import Any, ClassVar, Self, dataclass_transform, get_args
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform, get_args
 
 from cslm.errors import InputError, check_choice
 from cslm.runtime.presets import preset_keywords
@@ -35,12 +35,22 @@ class _Required:
 REQUIRED: Any = _Required()
 
 
+class _Checks(NamedTuple):
+    """What is checked of one option. It is worked out once, since groups are made for every request."""
+
+    name: str
+    key: str
+    plain_type: type | None
+    may_be_none: bool
+    check: Check | None
+
+
 def option(help: str, *, default: Any = REQUIRED, check: Check | None = None, kw_only: bool = True) -> Any:
     """Declare a field of an `Options` class as an option.
 
     Args:
         help: One line for `--help` and for the public function's docstring.
-        default: The value where the user gives none. None stands for "not given", and is never checked.
+        default: The value where the user gives none. Where the type allows None, that is not checked.
         check: What the value must satisfy beyond its type, such as `at_least(1)`.
         kw_only: False lets Python callers give the option by position.
     """
@@ -64,26 +74,34 @@ class Options:
     key_prefix: ClassVar[str] = ""  # for a group that is nested in another, as in `ensemble.epochs`
     preset_groups: ClassVar[tuple[str, ...]] = ()  # folders of conf/; an earlier one's preset wins
     _nested_groups: ClassVar[dict[str, "type[Options]"]]
-    _checks: ClassVar[list[tuple[str, str, type | None, Check | None]]]
+    _checks: ClassVar[list[_Checks]]
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True)(cls)
         declared = [each for each in fields(cls) if each.metadata]
         cls._nested_groups = {each.name: group for each in declared if (group := nested_group(each.type))}
         cls._checks = [
-            (each.name, cls.key_prefix + _dotted(each.name), plain_type_of(each.type), each.metadata["check"])
+            _Checks(
+                each.name,
+                cls.key_prefix + _dotted(each.name),
+                plain_type_of(each.type),
+                NoneType in get_args(each.type),
+                each.metadata["check"],
+            )
             for each in declared
         ]
 
     def __post_init__(self) -> None:
-        for name, key, plain_type, check in self._checks:
+        for name, key, plain_type, may_be_none, check in self._checks:
             value = getattr(self, name)
             if value is REQUIRED:
-                raise TypeError(f"the keyword {self.key_prefix.replace('.', '_')}{name} is required")
-            if value is None:
+                raise TypeError(f"the keyword {key.replace('.', '_')} is required")
+            if value is None and may_be_none:
                 continue
             if plain_type and type(value) is not plain_type and not _is_like(value, plain_type):
                 raise InputError(f"{key}={value!r}: must be {_TYPE_NAMES[plain_type]}")
+            if value is None:
+                raise InputError(f"{key}=None: needs a value")
             if check:
                 check(key, value)
 

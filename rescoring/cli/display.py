@@ -30,6 +30,7 @@ def log_to_stderr() -> None:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(logging.DEBUG if sys.stderr.isatty() else logging.INFO)  # for someone who waits
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it reports on its font cache
 
 
 def print_failure(message: str) -> None:

@@ -1,0 +1,151 @@
+"""Jobs from Python: objects give what their files give, and nothing is printed or left behind."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cslm
+import rescoring
+from cslm import InputError
+from rescoring.nbest.reading import read_nbest
+
+
+def lines(path):
+    return Path(path).read_text().splitlines()
+
+
+def scored_lists(path):
+    nbest = read_nbest(path)
+    pairs = list(zip(nbest.texts, nbest.totals, strict=True))  # with numpy's floats
+    return [pairs[start:stop] for start, stop in zip(nbest.offsets[:-1], nbest.offsets[1:], strict=True)]
+
+
+def saved_lists(part):
+    records = (
+        {"hypotheses": [{"text": t, "score": s} for t, s in own]} for own in scored_lists(f"{part}.nbest")
+    )
+    Path(f"{part}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    return f"{part}.jsonl"
+
+
+def test_a_run_on_objects_equals_one_on_their_files(sample, capsys, monkeypatch):
+    (temporary := sample / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    common = {"model": "words.arpa", "metric": "wer", "restarts": 1}
+    files = {"dev_nbest": saved_lists("dev"), "test_nbest": saved_lists("test")}
+    on_files = rescoring.run(**files, dev_refs="dev.txt", test_refs="test.txt", out="a", **common)
+    objects = {"dev_nbest": scored_lists("dev.nbest"), "test_nbest": iter(scored_lists("test.nbest"))}
+    references = {"dev_refs": lines("dev.txt"), "test_refs": np.array(lines("test.txt"))}
+    on_objects = rescoring.run(**objects, **references, out="b", report="b.json", **common)
+
+    assert on_objects == on_files and json.loads(Path("b.json").read_text()) == json.loads(
+        json.dumps(on_files)
+    )
+    assert on_objects.best == lines("a/test.best") == lines("b/test.best")
+    assert on_objects.test["rescored"]["wer"] < on_objects.test["first_pass"]["wer"]
+    assert str(temporary) not in Path("b/report.html").read_text() + Path("b/run.json").read_text()
+    assert capsys.readouterr().out == "" and not list(temporary.iterdir())
+
+
+def test_a_run_trains_on_sentences_and_reports_its_progress(sample):
+    members = set()
+    result = rescoring.run(
+        train_text=lines("train.txt"),
+        dev_nbest="dev.nbest",
+        dev_refs=lines("dev.txt"),
+        test_nbest="test.nbest",
+        out="run",
+        ensemble="fast",
+        ensemble_projections=[8],
+        ensemble_epochs=1,
+        restarts=0,
+        progress=lambda member, share, status: members.add(member),
+    )
+    assert members == {"network1"} and len(result.best) == 30 and "test" not in result
+    assert cslm.perplexity("run/model", lines("dev.txt")).members.keys() == {"backoff", "network1"}
+
+
+def test_mappings_are_joined_by_their_ids(sample):
+    lists = {
+        "b": [("x y", -1.0), ("x z", -2.0)],
+        "a": [{"text": "p q", "score": -2}, {"text": "p r", "score": -3}],
+    }
+    assert rescoring.rerank(lists, "best").best == {"b": "x y", "a": "p q"}
+    result = rescoring.evaluate({"b": "x y", "a": "p q"}, {"a": ["p r", "p q"], "b": "x z"})
+    assert result.mwer == pytest.approx(25)
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["utt1 i would like a ticket", "utt2 where is the station", "utt3 thank you"],  # no ids are guessed
+        ["a\tb c", '{"text": "x"}', "", "# no comment"],
+        ["yes", "no", "yes"],
+        ["你好", "谢谢"],
+        ["one sentence"],
+    ],
+)
+def test_each_string_is_one_whole_sentence(sample, sentences):
+    model = cslm.load("words.arpa")
+    found = cslm.score(model, sentences, allow_unknown=True)
+    assert found.scores[:, 0] == pytest.approx(model.score(sentences)) and found.sentences == len(sentences)
+
+
+def test_a_line_break_inside_a_string_is_a_space(sample):
+    assert rescoring.evaluate(["a b\nc", "d e"], ["a b c\n", "d e"]).wer == 0
+
+
+@pytest.mark.parametrize(
+    "names", [["train.txt", "trian.txt"], ["absent.en", "data/absent"], ["train.txt", "x"]]
+)
+def test_a_mistyped_file_name_does_not_become_a_sentence(sample, names):
+    with pytest.raises(InputError, match="no such file"):
+        cslm.estimate(names, "new.arpa")
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"hyp": [["a", "b"]]}, "hyp: holds .* which is no sentence"),
+        ({"hyp": ["a b", None]}, "hyp: holds None"),
+        ({"hyp": {"a b", "c d"}}, "hyp: cannot be of type set"),
+        ({"hyp": 7}, "hyp: cannot be of type int"),
+        ({"hyp": []}, "hyp: is empty"),
+        ({"refs": ["a b", "c d", "e f"]}, "<refs>|<hyp>"),
+    ],
+)
+def test_objects_of_another_shape_are_refused_by_their_keyword(keywords, message):
+    with pytest.raises(InputError, match=message):
+        rescoring.evaluate(**{"hyp": ["a b", "c d"], "refs": ["a b", "c d"]} | keywords)
+
+
+@pytest.mark.parametrize("lists", [["a b", "a c"], [[("a b", "a c")]], [[1.5]]])
+def test_lists_of_another_shape_are_refused(sample, lists):
+    with pytest.raises(InputError, match="nbest: holds"):
+        rescoring.rerank(lists, "best")
+
+
+def test_shards_from_python_merge_and_need_a_named_model(sample):
+    whole = rescoring.rescore("test.nbest", "words.arpa", "whole", shards=2)
+    assert rescoring.rescore("test.nbest", "words.arpa", "merged", shards=2, shard=1) is None
+    assert (
+        rescoring.rescore("test.nbest", "words.arpa", "merged", shards=2, shard=0).sentences
+        == whole.sentences
+    )
+    assert lines("merged") == lines("whole")
+    with pytest.raises(InputError, match="give its path or name"):
+        rescoring.rescore("test.nbest", cslm.load("words.arpa"), "merged", shards=2, shard=0)
+
+
+def test_no_public_name_imports_hydra():
+    program = (
+        "import sys, cslm, rescoring\n"
+        "for package in cslm, rescoring: [getattr(package, name) for name in package.__all__]\n"
+        "print({'hydra', 'omegaconf', 'rich.progress', 'matplotlib'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
