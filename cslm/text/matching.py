@@ -16,7 +16,7 @@ from cslm.text.selections import sentences_of
 from cslm.text.sentences import Sources, Text
 from cslm.text.spelling import ESCAPE, UNSPACED
 from cslm.text.strays import RARELY, fitting_switches, some_words, with_strays_cured
-from cslm.text.units import AS_WRITTEN, SWITCHES, Units, has_subwords
+from cslm.text.units import AS_WRITTEN, EXCLUSIVE_SWITCHES, Units, has_subwords
 from cslm.text.vocabulary import UNKNOWN, Vocabulary
 
 SAMPLED_SENTENCES = 5000
@@ -44,12 +44,12 @@ class Matching(NamedTuple):
 
     @classmethod
     def of_keys(cls, keys: Units) -> Self:
-        """A key that is on is for the target alone, but one that is off stops the guess on both sides."""
+        """The user's switches. One that is on is for the target; one that is off holds for the source too."""
         left_open: dict[str, Any] = dict.fromkeys(keys.switches_on)
         return cls(keys, replace(keys, **left_open))
 
     def overridden(self, keys: Units) -> Self:
-        """With these keys in place of what was settled earlier."""
+        """This matching, with the switches that `keys` sets in place of those that were settled earlier."""
 
         def side(units: Units, keys: Units) -> Units:
             given = {name: value for name, value in asdict(keys).items() if value is not None}
@@ -62,15 +62,19 @@ class Matching(NamedTuple):
     def settled(
         self, text: Text, known: KnownWords, name: str, say: Say = announce, opt_out: str = ""
     ) -> Self:
-        """With the open switches that the text calls for. `name` is the model's, for messages.
+        """Turn on the open switches that make the text's words known, or refuse a text that none can cure.
 
-        `opt_out` is the key that stops the guess, in a command that lacks the switches.
+        Args:
+            text: The sentences to be scored, with their sources if the model reads those.
+            known: The model's vocabularies.
+            name: What messages call the model.
+            say: Is told of each switch that is turned on.
+            opt_out: The key that stops the guess, in a command that lacks the switches.
         """
         target, source = _settled(self.target, text, known.target, f"{name}: ", say, opt_out), self.source
         if text.sources and known.source:
-            source = _settled(
-                source, text.sources.text, known.source, f"{name}: in the source, ", say, opt_out
-            )
+            place = f"{name}: in the source, "
+            source = _settled(source, text.sources.text, known.source, place, say, opt_out)
         return self._replace(target=target, source=source)
 
     def read(self, text: Text, known: KnownWords, name: str, say: Say = announce) -> Text:
@@ -81,41 +85,39 @@ class Matching(NamedTuple):
         """The text as the model reads it. Open switches still cure the stray words that need them."""
         text = self.target.applied(text, known.target)
         if known.target and self.cures_strays:
-            text, used = with_strays_cured(text, known.target, _open_switches(self.target))
+            text, used = with_strays_cured(text, known.target, self.target.open_switches)
             if used:
-                say(f"{name}: some words are known to the model only in another spelling; {_cure(used)}")
+                say(f"{name}: some words are known to the model only in another spelling; {_remedy(used)}")
         if not (text.sources and self.source.switches_on):
             return text
         source = self.source.applied(text.sources.text, known.source)
         return replace(text, sources=Sources(source, text.sources.numbers))
 
 
-def guessed_units(keys: Units, text: Text, vocabulary: Vocabulary | None) -> Units:
+def _guessed_units(keys: Units, text: Text, vocabulary: Vocabulary | None) -> Units:
     """`keys`, with those of its open switches turned on that make the text's words the model's."""
     if vocabulary is None:
-        return keys | Units.of([name for name in _unlike_prose(keys.applied(text)) if _is_open(keys, name)])
+        return keys | Units.of(set(_unlike_prose(keys.applied(text))).intersection(keys.open_switches))
     share = _unknown_share(keys, text, vocabulary)
     if share < _LEAST_GAIN:
         return keys
     fitting = _fitting_switches(keys.applied(text, vocabulary), vocabulary)
-    names = [name for name in fitting if _is_open(keys, name)]
+    names = [name for name in fitting if name in keys.open_switches]
     if "join_subwords" in names:  # no share can show what is lost where the pieces happen to be words
-        return guessed_units(replace(keys, join_subwords=True), text, vocabulary)
+        return _guessed_units(replace(keys, join_subwords=True), text, vocabulary)
     least_gain = max(_LEAST_GAIN, min(_SURE_GAIN, _LEAST_CURED * share))
     trials = [keys | Units.of(chosen) for chosen in _choices(names)]
-    return min(
-        trials,
-        key=lambda units: _unknown_share(units, text, vocabulary) + least_gain * len(units.switches_on),
-    )
+    costs = [_unknown_share(each, text, vocabulary) + least_gain * len(each.switches_on) for each in trials]
+    return trials[np.argmin(costs)]
 
 
 def conceivable_switches(text: Text, vocabulary: Vocabulary | None) -> list[str]:
-    """Those that might suit the text, however little they would gain."""
+    """The switches that might suit the text to a model with this vocabulary, however little they gain."""
     return _unlike_prose(text) if vocabulary is None else _fitting_switches(text, vocabulary)
 
 
 def sample_of(text: Text) -> Text:
-    """Evenly spread sentences, with only their own words."""
+    """At most `SAMPLED_SENTENCES` evenly spread sentences of the text, with a vocabulary of their own."""
     if len(text) <= SAMPLED_SENTENCES:
         return text
     return sentences_of(text, np.arange(0, len(text), len(text) // SAMPLED_SENTENCES + 1)).compacted()
@@ -125,11 +127,11 @@ def _settled(
     keys: Units, text: Text, vocabulary: Vocabulary | None, place: str, say: Say, opt_out: str
 ) -> Units:
     text = sample_of(text)
-    units = guessed_units(keys, text, vocabulary)
-    if vocabulary and not keys.allow_unknown and (cause := _hopeless(units, text, vocabulary)):
+    units = _guessed_units(keys, text, vocabulary)
+    if vocabulary and not keys.allow_unknown and (cause := _why_incurable(units, text, vocabulary)):
         # Someone who has turned the cure off has asked for these scores.
-        freed = guessed_units(Units.of(keys.switches_on), text, vocabulary)
-        if _hopeless(freed, text, vocabulary):
+        freed = _guessed_units(Units.of(keys.switches_on), text, vocabulary)
+        if _why_incurable(freed, text, vocabulary):
             raise InputError(
                 f"{place}{_unknown_words(units, text, vocabulary)}; {cause}, or give allow_unknown=true"
             )
@@ -139,44 +141,29 @@ def _settled(
             if vocabulary
             else "the text is unlike the prose that the model learned from"
         )
-        say(f"{place}{fault}; {_cure(added, opt_out)}")
+        say(f"{place}{fault}; {_remedy(added, opt_out)}")
     return units
 
 
-def _cure(switches: Sequence[str], opt_out: str = "") -> str:
+def _remedy(switches: Sequence[str], opt_out: str = "") -> str:
     on, off = (" ".join(f"{name}={value}" for name in switches) for value in ("true", "false"))
     return f"it is scored with {on} ({opt_out or off} turns that off)"
-
-
-def _open_switches(keys: Units) -> list[str]:
-    return [name for name in SWITCHES if _is_open(keys, name)]
-
-
-def _is_open(keys: Units, name: str) -> bool:
-    rivals = {
-        "lowercase": keys.uppercase,
-        "uppercase": keys.lowercase,
-        "strip_punctuation": keys.split_punctuation,
-        "split_punctuation": keys.strip_punctuation is not None,  # off means that marks stay as written
-    }
-    return getattr(keys, name) is None and not rivals.get(name)
 
 
 def _choices(names: Sequence[str]) -> Iterator[tuple[str, ...]]:
     """Every set of the switches that can be on together, the smallest first."""
     for size in range(len(names) + 1):
         for chosen in combinations(names, size):
-            rivals = ({"lowercase", "uppercase"}, {"split_punctuation", "strip_punctuation"})
-            if not any(pair.issubset(chosen) for pair in rivals):
+            if not any(one in chosen and other in chosen for one, other in EXCLUSIVE_SWITCHES):
                 yield chosen
 
 
 def _fitting_switches(text: Text, vocabulary: Vocabulary) -> list[str]:
-    """Those that suit the model's spelling. Even a cased model reads lower case better than upper case."""
+    """The switches that suit the model. Even a cased model reads lower case better than upper case."""
     unknown = [text.vocabulary.words[word] for word in np.flatnonzero(_unknown_counts(text, vocabulary))]
     fitting = fitting_switches(unknown, vocabulary)
-    is_loud = "lowercase" not in fitting and any(map(str.isupper, unknown)) and _is_in_upper_case(text)
-    return ["lowercase", *fitting] if is_loud else fitting
+    is_needed = "lowercase" not in fitting and any(map(str.isupper, unknown)) and _is_in_upper_case(text)
+    return ["lowercase", *fitting] if is_needed else fitting
 
 
 def _is_in_upper_case(text: Text) -> bool:
@@ -193,7 +180,7 @@ def _unlike_prose(text: Text) -> list[str]:
     return [name for name, is_needed in tests.items() if is_needed]
 
 
-def _hopeless(units: Units, text: Text, vocabulary: Vocabulary) -> str | None:
+def _why_incurable(units: Units, text: Text, vocabulary: Vocabulary) -> str | None:
     """Why the scores would mean nothing, and what to do. Marks and numbers are known in any language."""
     text = units.applied(text, vocabulary)
     counts = _unknown_counts(text, vocabulary)

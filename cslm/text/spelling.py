@@ -1,4 +1,4 @@
-"""Other ways to write one word: without Moses's escapes, as single characters, or without its punctuation."""
+"""Other ways to write one word: without Moses's escapes, or without its punctuation."""
 
 import re
 import unicodedata
@@ -13,11 +13,10 @@ ESCAPE = re.compile(f"&({'|'.join(_ESCAPES)});")
 # The ranges of Chinese characters, for use in a pattern.
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 # Thai and Lao, Tibetan, Burmese, Khmer, CJK marks and kana, Han, and half-width kana.
-_UNSPACED = (
+UNSPACED_RANGES = (
     f"\u0e00-\u0eff\u0f00-\u0fff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u31f0-\u31ff{HAN}\uff61-\uff9f"
 )
-UNSPACED = re.compile(f"[{_UNSPACED}]")
-_CHARACTER = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED}\u3000]+")
+UNSPACED = re.compile(f"[{UNSPACED_RANGES}]")
 
 _CURLY_APOSTROPHE = "\N{RIGHT SINGLE QUOTATION MARK}"
 _READ_AS_WORDS = "@#%&"  # Unicode calls them punctuation, but they are read aloud
@@ -31,19 +30,17 @@ _CLITIC = re.compile(r"(.+?)(n't|'\w+)", re.IGNORECASE)
 
 
 def unescaped(word: str) -> str:
+    """The word with the characters that Moses's escapes stand for, such as ' for &apos;."""
     return ESCAPE.sub(lambda match: _ESCAPES[match[1]], word)
 
 
-def characters_of(word: str) -> list[str]:
-    """Each character of a script that has no spaces. A run of other letters or digits stays whole."""
-    return _CHARACTER.findall(word)
-
-
 def is_mark(character: str) -> bool:
+    """Whether the character is a punctuation mark that is not read aloud."""
     return unicodedata.category(character)[0] == "P" and character not in _READ_AS_WORDS
 
 
 def is_tag(word: str) -> bool:
+    """Whether the word is a recogniser's tag, such as <sil> or [noise]."""
     return bool(_TAG.fullmatch(word))
 
 

@@ -1,13 +1,14 @@
-"""Cures the unknown words that a model knows in another spelling, however few they are.
+"""Respells stray words: unknown ones that a model knows in another spelling, however few they are.
 
-Each word is judged by itself, so its cure is the same in any batch, window or shard.
+Each word is judged by itself, so its new spelling is the same in any batch, window or shard.
 """
 
 from collections.abc import Callable, Collection, Sequence
 
+from cslm.text.scripts import characters_of
 from cslm.text.sentences import Text
-from cslm.text.spelling import ESCAPE, UNSPACED, characters_of, is_mark, is_tag
-from cslm.text.units import SWITCHES, Units, has_subwords
+from cslm.text.spelling import ESCAPE, UNSPACED, is_mark, is_tag
+from cslm.text.units import EXCLUSIVE_SWITCHES, SWITCHES, Units, has_subwords
 from cslm.text.vocabulary import END, Vocabulary
 
 RARELY, _OFTEN = 0.02, 0.15  # shares of a model's vocabulary
@@ -18,7 +19,11 @@ _PUNCTUATION = ("split_punctuation", "strip_punctuation")
 def with_strays_cured(
     text: Text, vocabulary: Vocabulary, switches: Collection[str]
 ) -> tuple[Text, list[str]]:
-    """The text, and those of the `switches` that it took. A word that the model knows stays as it is."""
+    """Respell the text's unknown words where one of the `switches` makes them known to `vocabulary`.
+
+    Returns:
+        The text, in which known words stay as they are, and the names of the switches that were needed.
+    """
     unknown = [word for word in text.vocabulary.words[END + 1 :] if word not in vocabulary]
     names = [name for name in fitting_switches(unknown, vocabulary) if name in switches]
     if "join_subwords" in names:
@@ -26,8 +31,8 @@ def with_strays_cured(
         text, used = with_strays_cured(Units(join_subwords=True).applied(text), vocabulary, others)
         return text, ["join_subwords", *used]
     # A model without cased letters fits both cases, and one that knows the marks should see them.
-    rivals = {"lowercase": "uppercase", "split_punctuation": "strip_punctuation"}
-    names = [name for name in names if name not in map(rivals.get, names)]
+    beaten = [other for preferred, other in EXCLUSIVE_SWITCHES if preferred in names]
+    names = [name for name in names if name not in beaten]
     cures = _cures(unknown, vocabulary, names)
     if not cures:
         return text, []
@@ -36,7 +41,7 @@ def with_strays_cured(
 
 
 def fitting_switches(unknown: Sequence[str], vocabulary: Vocabulary) -> list[str]:
-    """Those that would change one of these words, and that describe how the model's words are written.
+    """The switches that change an `unknown` word, and that describe how the model's words are written.
 
     Without the second test, a cased model would lose its capitals to one name that it does not know.
     """
@@ -47,17 +52,16 @@ def fitting_switches(unknown: Sequence[str], vocabulary: Vocabulary) -> list[str
     def share(has_trait: Callable[[str], object]) -> float:
         return sum(bool(has_trait(word)) for word in own) / max(len(own), 1)
 
-    def has_capital(word: str) -> bool:
-        return word != word.lower()
-
-    def has_small_letter(word: str) -> bool:
-        return word != word.upper()
+    def lacks_case(fold: Callable[[str], str]) -> bool:
+        """Whether `fold` changes an unknown word, but hardly any word of the model."""
+        is_needed = any(fold(word) != word for word in unknown)
+        return is_needed and share(lambda word: fold(word) != word) <= RARELY
 
     has_marks = any(map(is_mark, set("".join(unknown)))) or any(map(is_tag, unknown))
     needs_peeling = has_marks and share(_ends_in_mark) < _OFTEN
     fits = {
-        "lowercase": any(map(has_capital, unknown)) and share(has_capital) <= RARELY,
-        "uppercase": any(map(has_small_letter, unknown)) and share(has_small_letter) <= RARELY,
+        "lowercase": lacks_case(str.lower),
+        "uppercase": lacks_case(str.upper),
         "unescape": any(map(ESCAPE.search, unknown)),
         "join_subwords": has_subwords(unknown) and not has_subwords(own),
         "characters": any(len(characters_of(word)) > 1 for word in unknown)
@@ -65,11 +69,11 @@ def fitting_switches(unknown: Sequence[str], vocabulary: Vocabulary) -> list[str
         "split_punctuation": needs_peeling and any(mark in vocabulary for mark in ".,?!。"),
         "strip_punctuation": needs_peeling,
     }
-    return [name for name in SWITCHES if fits[name]]
+    return [name for name in SWITCHES if fits.get(name)]
 
 
 def some_words(vocabulary: Vocabulary) -> list[str]:
-    """Evenly spread, and without tags such as [NOISE], which are not written as the words are."""
+    """An even sample of the vocabulary, without tags such as [NOISE], which are not written as words are."""
     words = vocabulary.words[END + 1 :: len(vocabulary) // _MODEL_WORDS + 1]
     return [word for word in words if word[0] + word[-1] not in ("<>", "[]")]
 

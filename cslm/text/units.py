@@ -1,4 +1,8 @@
-"""How text becomes the words that a model knows. Only scoring sees the result."""
+"""The switches that turn a text into the words that a model knows. Only scoring sees the result.
+
+A new switch is an option below, and a step of `Units.spelling` or `Units.applied`. It is guessed only if
+`strays.fitting_switches` is also given a test for it.
+"""
 
 import re
 from collections.abc import Container, Iterable
@@ -8,7 +12,8 @@ from typing import TYPE_CHECKING, Self
 
 from cslm.errors import InputError
 from cslm.runtime.options import Options, option
-from cslm.text.spelling import MARKERS, characters_of, marks_apart, unescaped, without_marks
+from cslm.text.scripts import characters_of
+from cslm.text.spelling import MARKERS, marks_apart, unescaped, without_marks
 
 if TYPE_CHECKING:
     from cslm.text.sentences import Text
@@ -35,8 +40,7 @@ class UnitOptions(SpellingOptions):
     """All the switches, with those that join, split or drop words."""
 
     join_subwords: bool | None = option(
-        "for a model, undo the @@ of BPE and the ▁ of SentencePiece",
-        default=None,
+        "for a model, undo the @@ of BPE and the ▁ of SentencePiece", default=None
     )
     characters: bool | None = option(
         "for a model, split Chinese and other scripts without spaces into characters", default=None
@@ -51,6 +55,8 @@ WORD_BY_WORD, SWITCHES = (
     tuple(each.name for each in fields(group) if each.default is None)
     for group in (SpellingOptions, UnitOptions)
 )
+# Of each pair only one can be on. Where both fit a model, the first is preferred.
+EXCLUSIVE_SWITCHES = (("lowercase", "uppercase"), ("split_punctuation", "strip_punctuation"))
 
 
 class Units(UnitOptions):
@@ -58,7 +64,7 @@ class Units(UnitOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for one, other in ("lowercase", "uppercase"), ("split_punctuation", "strip_punctuation"):
+        for one, other in EXCLUSIVE_SWITCHES:
             if getattr(self, one) and getattr(self, other):
                 raise InputError(f"{one} and {other} are both set, by keys or by a model; choose one")
 
@@ -67,12 +73,21 @@ class Units(UnitOptions):
         return [name for name in SWITCHES if getattr(self, name)]
 
     @property
+    def open_switches(self) -> list[str]:
+        """The switches that a guess may turn on: those that are None, and that no other switch rules out."""
+        closed = {name for pair in EXCLUSIVE_SWITCHES for name in pair if any(map(vars(self).get, pair))}
+        if self.strip_punctuation is False:  # which means that marks stay as they are written
+            closed.add("split_punctuation")
+        return [name for name in SWITCHES if getattr(self, name) is None and name not in closed]
+
+    @property
     def keys(self) -> list[str]:
         """The switches that are on, as users type them."""
         return [f"{name}=true" for name in self.switches_on]
 
     @classmethod
     def of(cls, switches_on: Container[str]) -> Self:
+        """Units with the switches of these names on, and the others open."""
         return cls(**{name: True for name in SWITCHES if name in switches_on})
 
     def __or__(self, other: Self) -> Self:
@@ -84,11 +99,11 @@ class Units(UnitOptions):
         return type(self)(**merged)
 
     def word_by_word(self) -> Self:
-        """For a search, which cannot have a word become several, or none."""
+        """These units with only the switches that a decoder can apply, as they leave each word one word."""
         return replace(self, **{name: False for name in SWITCHES if name not in WORD_BY_WORD})
 
     def applied(self, text: "Text", known: Container[str] | None = None) -> "Text":
-        """Given the words that a model knows, punctuation stays on those that it knows with it, as "a.m."."""
+        """The text under these switches. A word that is `known` with its punctuation, as "a.m.", keeps it."""
         if self.join_subwords and has_subwords(text.vocabulary.words):
             text = replace(text.of(map(joined_subwords, text)), sources=text.sources)
         if self.lowercase or self.uppercase or self.unescape:
@@ -101,6 +116,7 @@ class Units(UnitOptions):
         return text
 
     def spelling(self, word: str) -> str:
+        """The word under the switches that leave it one word."""
         if word in MARKERS:
             return word
         if self.unescape:
@@ -112,6 +128,7 @@ AS_WRITTEN = Units()
 
 
 def has_subwords(words: Iterable[str]) -> bool:
+    """Whether any of the words has the mark of BPE, SentencePiece or WordPiece."""
     return any(
         word.endswith(CONTINUES) or word.startswith(STARTS_WORD) or WORD_PIECE.match(f" {word}")
         for word in words
@@ -119,7 +136,7 @@ def has_subwords(words: Iterable[str]) -> bool:
 
 
 def joined_subwords(sentence: str) -> str:
-    """A sentence without marks is whole already."""
+    """The sentence with its pieces joined into words. One without subword marks stays as it is."""
     if STARTS_WORD in sentence:
         return sentence.replace(" ", "").replace(STARTS_WORD, " ").strip(" ")
     return WORD_PIECE.sub("", sentence.replace(f"{CONTINUES} ", "").removesuffix(CONTINUES))

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from cslm.arrays.strings import Strings
 from cslm.runtime.decisions import announce
+from cslm.text.scripts import is_beyond_han
 from cslm.text.spelling import ESCAPE, unescaped
 from cslm.text.units import WORD_PIECE
 from cslm.text.vocabulary import composed
@@ -194,7 +195,7 @@ def _with_tokenizer(settled: Conventions, sides: _Sides) -> Conventions:
     if unspaced := [styles for styles in sides.styles if styles[1].has_unspaced_script]:
         if all(_are_segmented_alike(*styles) for styles in unspaced):
             return as_they_are
-        name = "zh" if unspaced[0][1].is_chinese else "char"
+        name = "char" if is_beyond_han(unspaced[0][1].sentences) else "zh"
         return chosen(name, f"spaces do not show the words of both sides, so the metrics use tokenize={name}")
     is_punctuated = not settled.ignore_punctuation
     for name, style, other in sides:

@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Self
 
 from cslm.arrays.strings import Strings
+from cslm.text.scripts import SOUTHEAST_ASIAN
 from cslm.text.spelling import HAN
 from rescoring.metrics.spelling import BYTE_SPACE, SPLIT_WORD, decoded_byte_pieces
 
 _SAMPLE = 3000  # sentences
 
 _KANA = "\u3041-\u30ff\uff66-\uff9f"
-_SOUTHEAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese and Khmer
-_UNSPACED_RUN = re.compile(f"[{HAN}{_KANA}{_SOUTHEAST_ASIAN}]+")
+_UNSPACED_LETTERS = re.compile(f"[{HAN}{_KANA}{SOUTHEAST_ASIAN}]+")  # punctuation ends a run of them
 _LONGEST_MEAN_WORD, _LONGEST_MEAN_ALPHABETIC_WORD = 3, 8  # characters, in text that has been segmented
 
 _WIDE_MARKS = "\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f"
@@ -104,16 +104,12 @@ class Style:
 
     @cached_property
     def _unspaced_runs(self) -> list[int]:
-        return [len(run) for run in _UNSPACED_RUN.findall(self.text)]
+        return [len(run) for run in _UNSPACED_LETTERS.findall(self.text)]
 
     @property
     def has_unspaced_script(self) -> bool:
         """Whether it is mostly in a script without spaces. Two characters weigh as much as another word."""
-        return sum(self._unspaced_runs) > 2 * len(re.findall(r"\w+", _UNSPACED_RUN.sub(" ", self.text)))
-
-    @property
-    def is_chinese(self) -> bool:
-        return len(re.findall(f"[{HAN}]", self.text)) > 0.9 * sum(self._unspaced_runs)
+        return sum(self._unspaced_runs) > 2 * len(re.findall(r"\w+", _UNSPACED_LETTERS.sub(" ", self.text)))
 
     @property
     def mean_word_length(self) -> float:
@@ -123,7 +119,7 @@ class Style:
     @property
     def is_segmented(self) -> bool:
         """Whether a script without spaces has been cut into words."""
-        is_alphabetic = 2 * self.share(re.compile(f"[{_SOUTHEAST_ASIAN}]")) > 1
+        is_alphabetic = 2 * self.share(re.compile(f"[{SOUTHEAST_ASIAN}]")) > 1
         longest = _LONGEST_MEAN_ALPHABETIC_WORD if is_alphabetic else _LONGEST_MEAN_WORD
         return self.mean_word_length <= longest and 2 * self.share(re.compile(r"\S +\S")) >= 1
 
