@@ -24,9 +24,7 @@ class EvaluateResult(Result):
 def evaluate(options: EvaluateOptions) -> EvaluateResult:
     """Compute every metric's score and interval for one hypothesis a sentence, and the gain on a baseline."""
     paths = [options.hyp] if options.baseline is None else [options.hyp, options.baseline]
-    outputs, references = read_outputs(
-        paths, options.refs, options.ids, ignore_undecoded=options.ignore_undecoded
-    )
+    outputs, references = read_outputs(paths, options.refs, options)
     figures = evaluation.evaluate(
         outputs[0],
         references,

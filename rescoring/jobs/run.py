@@ -137,9 +137,7 @@ def _read_lists(options: RunOptions) -> Comparison:
     return Comparison.read(
         ListFiles(options.dev_nbest, options.dev_refs, reading(manifest=options.dev_manifest)),
         ListFiles(options.test_nbest, options.test_refs, reading(manifest=options.test_manifest)),
-        check_references=options.check_references,
-        ignore_undecoded=options.ignore_undecoded,
-        has_ids=options.ids,
+        options=options,
     )
 
 

@@ -38,14 +38,7 @@ def tune(options: TuneOptions) -> TuneResult:
     metric_named(options.metric, conventions)  # so that a wrong name does not wait for the lists to be read
     start = None if options.init is None else read_weights(options.init)
     lists = read_pool(paths_of(options.nbest), Reading.from_options(options))
-    references = needed_references(
-        lists,
-        options.refs,
-        "refs",
-        check_references=options.check_references,
-        ignore_undecoded=options.ignore_undecoded,
-        has_ids=options.ids,
-    )
+    references = needed_references(lists, options.refs, "refs", options)
     target = tuning_metric(options.metric, conventions, lists, references)
     weights = Tuner(target, Search.from_options(options)).weights(lists, references, start)
     weights.save(options.out)

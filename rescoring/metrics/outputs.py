@@ -13,6 +13,7 @@ from cslm.text.files.joining import is_joined_by_id, recognised, rows_by_id, row
 from cslm.text.files.layouts import is_numbered
 from cslm.text.files.named_lines import possible_ids
 from cslm.text.files.reading import with_ids
+from rescoring.metrics.conventions import UndecodedOptions
 from rescoring.metrics.references import (
     References,
     add_unused,
@@ -28,12 +29,21 @@ _LEAST_DISTINCT = 50  # lines; in so many sentences, some first word recurs
 
 @announced_on_success()
 def read_outputs(
-    paths: Sequence[FilePath], refs: Files, ids: bool | None = None, *, ignore_undecoded: bool = False
+    paths: Sequence[FilePath], refs: Files, options: UndecodedOptions
 ) -> tuple[list[Strings], References]:
-    """Each file's hypotheses, and their references. `ids` says whether lines start with ids; None looks.
+    """Read files of one hypothesis a sentence, and line them up with their references.
 
     Where both have ids, a reference without a hypothesis gets an empty one, unless it is to be ignored.
+
+    Args:
+        paths: The files of hypotheses. The first gives the order of the sentences.
+        refs: The files of references.
+        options: Whether the lines have ids, and whether references without hypotheses are left out.
+
+    Returns:
+        Each file's hypotheses, and the references.
     """
+    ids = options.ids
     has_ids = False if ids is False else None  # even with ids=true, some files may be plain
     files = [read_sentences(path, Role.HYPOTHESIS, has_ids) for path in paths]
     files = _with_shared_ids([*files, *read_reference_files(refs, has_ids)], ids)
@@ -43,7 +53,7 @@ def read_outputs(
     if not ids:
         _check_all_named_or_none(files)
     if outputs[0].ids is not None:
-        return _joined_by_id(outputs, references, ignore_undecoded)
+        return _joined_by_id(outputs, references, options.ignore_undecoded)
     count = min(len(outputs[0]), max(file.filled for file in (*outputs, *references)))  # less blank lines
     if named := next((file for file in files if file.ids is not None), None):
         announce(f"{named.path}: its sentences are taken in order, as {paths[0]} has no ids")

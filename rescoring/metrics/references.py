@@ -14,6 +14,7 @@ from cslm.runtime.decisions import announce, announced_on_success
 from cslm.text.files import Role, SentenceFile, read_sentences
 from cslm.text.files.ids import is_number
 from cslm.text.files.joining import best_match, is_joined_by_id, recognised, rows_for, taken
+from rescoring.metrics.conventions import ReferenceOptions
 from rescoring.metrics.relatedness import why_unrelated
 from rescoring.nbest.lists import NBest
 
@@ -73,20 +74,24 @@ def add_unused(
 
 @announced_on_success()
 def references_for(
-    nbest: NBest,
-    paths: Files | None,
-    key: str = "refs",
-    *,
-    check_references: bool = True,
-    ignore_undecoded: bool = False,
-    has_ids: bool | None = None,
+    nbest: NBest, paths: Files | None, key: str, options: ReferenceOptions
 ) -> References | None:
-    """From the files, or else from the list, if it holds them. `key` is the one that names the files."""
+    """The references of a list's sentences.
+
+    Args:
+        nbest: The list.
+        paths: The files of references. Without them, those that the list holds are taken.
+        key: The key that names the files, for messages.
+        options: How the files are matched with the list, and checked.
+
+    Returns:
+        The references, or None if there are no files and the list holds none.
+    """
     if paths is not None:
-        references, path = read_references(paths, nbest.ids, has_ids), paths_of(paths)[0]
-        if check_references:
+        references, path = read_references(paths, nbest.ids, options.ids), paths_of(paths)[0]
+        if options.check_references:
             check_related(nbest, references, path)
-        if ignore_undecoded:
+        if options.ignore_undecoded:
             return replace(references, undecoded={})
         announce_undecoded(path, list(references.undecoded), "list")
         return references
@@ -100,24 +105,9 @@ def references_for(
     return References.of(own)
 
 
-def needed_references(
-    nbest: NBest,
-    paths: Files | None,
-    key: str,
-    *,
-    check_references: bool = True,
-    ignore_undecoded: bool = False,
-    has_ids: bool | None = None,
-) -> References:
-    references = references_for(
-        nbest,
-        paths,
-        key,
-        check_references=check_references,
-        ignore_undecoded=ignore_undecoded,
-        has_ids=has_ids,
-    )
-    if references is None:
+def needed_references(nbest: NBest, paths: Files | None, key: str, options: ReferenceOptions) -> References:
+    """Like `references_for`, but a list without references is refused."""
+    if (references := references_for(nbest, paths, key, options)) is None:
         raise InputError(
             f"the list holds no references, so {key}= is needed; give one line for each sentence"
         )
@@ -154,8 +144,3 @@ def read_reference_files(paths: Files, has_ids: bool | None = None) -> list[Sent
             what = "sentences" if file.form else "lines"
             raise InputError(f"{file.path}: holds only blank {what}; check the step that wrote it")
     return files
-
-
-def reference_files(paths: Files, has_ids: bool | None = None) -> list[SentenceFile]:
-    """With one reference for a sentence in each, so a file of several becomes several files."""
-    return [layer for file in read_reference_files(paths, has_ids) for layer in file.layers()]

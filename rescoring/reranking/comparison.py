@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from rescoring.features.chosen import SourceSide, with_all_features
 from rescoring.features.language_models import SOURCE_STEM
 from rescoring.features.matching import matched
 from rescoring.features.scoring import Scoring
+from rescoring.metrics.conventions import ReferenceOptions
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References, needed_references, references_for
 from rescoring.nbest.lists import NBest
@@ -61,8 +62,9 @@ class Comparison:
     references: dict[str, References]
 
     @classmethod
-    def read(cls, dev: ListFiles, test: ListFiles, **reference_keys: Any) -> Self:
-        """`reference_keys` are those of `references_for`."""
+    def read(cls, dev: ListFiles, test: ListFiles, *, options: ReferenceOptions | None = None) -> Self:
+        """Read both lists, and match their references with them as `options` say."""
+        options = options or ReferenceOptions()
         first = read_nbest(dev.nbest, dev.reading)
         second = read_nbest(test.nbest, test.reading.after(first.reading))
         lists = {"dev": first.with_omitted(second.names), "test": second.with_omitted(first.names)}
@@ -72,8 +74,8 @@ class Comparison:
                 f"{test.nbest}: has the features {' '.join(test_features)}, "
                 f"but {dev.nbest} has {' '.join(dev_features)}; give lists from one decoder"
             )
-        references = {"dev": needed_references(first, dev.refs, "dev.refs", **reference_keys)}
-        if (of_test := references_for(second, test.refs, "test.refs", **reference_keys)) is not None:
+        references = {"dev": needed_references(first, dev.refs, "dev.refs", options)}
+        if (of_test := references_for(second, test.refs, "test.refs", options)) is not None:
             references["test"] = of_test
         return cls(lists, references)
 

@@ -6,7 +6,9 @@ import random
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from rescoring.metrics.references import References
+from rescoring.metrics.conventions import ReferenceOptions
+from rescoring.metrics.outputs import read_outputs
+from rescoring.metrics.references import References, references_for
 
 PLAIN = ["a", "a", "b", "b", "c", "A", "É", "é", "<s>", "</s>", "<unk>"]
 AWKWARD = [*PLAIN, "a,b", "1.5", "c.", "2.", ".", "3-", "&amp;", "a\u00a0b", "\u3000", "a\tb", "中文", "ΟΣ"]
@@ -55,3 +57,11 @@ def corpus_score(metric, texts, *streams):
 def pairs_of(lists, references):
     """Each hypothesis with its references."""
     return [(text, refs) for texts, refs in zip(lists, references, strict=True) for text in texts]
+
+
+def outputs_of(paths, refs, ids=None, **keys):
+    return read_outputs(paths, refs, ReferenceOptions(ids=ids, **keys))
+
+
+def references_of(nbest, paths, **keys):
+    return references_for(nbest, paths, "refs", ReferenceOptions(**keys))

@@ -5,9 +5,9 @@ import pytest
 
 from cslm.errors import InputError
 from cslm.text.files.joining import read_sources
-from rescoring.metrics.outputs import read_outputs
-from rescoring.metrics.references import read_references, references_for
+from rescoring.metrics.references import read_references
 from rescoring.nbest.reading import read_nbest
+from tests.rescoring.metrics.corpora import outputs_of, references_of
 
 IDS, TEXTS = ["take1", "take2", "take3"], ["an owl sang", "rain fell hard", "the ship left port"]
 OTHERS = ["the owl sang", "rain fell heavily", "a ship left the port"]
@@ -60,7 +60,7 @@ def test_a_numbered_list_takes_a_manifest_in_order(saved):
 
 def test_plain_hypotheses_take_the_lines_of_one_recording_in_order(saved):
     manifest = saved(rows('{{"audio_filepath": "{}.wav", "text": "{}"}}', ["talk"] * 3))
-    assert read_outputs([saved(TEXTS, "hyp")], manifest)[1].by_sentence() == [[text] for text in TEXTS]
+    assert outputs_of([saved(TEXTS, "hyp")], manifest)[1].by_sentence() == [[text] for text in TEXTS]
 
 
 def test_numbers_from_1_fit_a_list_that_counts_from_0(saved):
@@ -80,7 +80,7 @@ def test_numbers_from_1_fit_a_list_that_counts_from_0(saved):
 def test_several_references_in_one_file(saved, lines):
     expected = list(map(list, zip(TEXTS, OTHERS, strict=True)))
     assert read_references(saved(lines), IDS).by_sentence() == expected
-    assert read_outputs([saved(rows("{} {}"), "hyp")], saved(lines))[1].by_sentence() == expected
+    assert outputs_of([saved(rows("{} {}"), "hyp")], saved(lines))[1].by_sentence() == expected
 
 
 def test_other_numbers_are_ids_that_must_match(saved):
@@ -101,11 +101,11 @@ def test_a_gap_says_how_many_lines_are_needed(saved):
 
 @pytest.mark.parametrize(("lines", "ids"), [(rows("{} {}"), IDS), (TEXTS, ["0", "1", "2"])])
 def test_references_without_a_list_are_kept_and_announced(saved, lists, caplog, lines, ids):
-    assert not references_for(lists(TEXTS, ids), saved(lines)).undecoded and "deleted" not in caplog.text
+    assert not references_of(lists(TEXTS, ids), saved(lines)).undecoded and "deleted" not in caplog.text
     nbest = lists(TEXTS[::2], ids[::2])
-    assert not references_for(nbest, saved(lines), ignore_undecoded=True).undecoded
+    assert not references_of(nbest, saved(lines), ignore_undecoded=True).undecoded
     assert "deleted" not in caplog.text
-    assert references_for(nbest, saved(lines)).undecoded == {ids[1]: [TEXTS[1]]}
+    assert references_of(nbest, saved(lines)).undecoded == {ids[1]: [TEXTS[1]]}
     assert f"1 sentence, {ids[1]}, has a reference but no list" in caplog.text
 
 
@@ -114,10 +114,10 @@ def test_a_reference_without_a_hypothesis_gets_an_empty_one(saved):
         [saved(rows("{} {}")[1:], "hyp"), saved(rows("{} {}")[:2], "baseline")],
         saved(rows("{} {}")),
     )
-    (hyp, baseline), references = read_outputs(paths, refs)
+    (hyp, baseline), references = outputs_of(paths, refs)
     assert list(references.texts) == [*TEXTS[1:], TEXTS[0]]
     assert (list(hyp), list(baseline)) == ([*TEXTS[1:], ""], [TEXTS[1], "", TEXTS[0]])
-    assert list(read_outputs(paths[:1], refs, ignore_undecoded=True)[1].texts) == TEXTS[1:]
+    assert list(outputs_of(paths[:1], refs, ignore_undecoded=True)[1].texts) == TEXTS[1:]
 
 
 @pytest.mark.parametrize(
@@ -125,21 +125,21 @@ def test_a_reference_without_a_hypothesis_gets_an_empty_one(saved):
     [("call_07", None, True), ("3", None, False), ("B52", True, True), ("u1", False, False)],
 )
 def test_a_single_line_may_have_an_id(saved, first, ids, is_id):
-    [hyp], references = read_outputs([saved([f"{first} owls"], "hyp")], saved([f"{first} larks"]), ids)
+    [hyp], references = outputs_of([saved([f"{first} owls"], "hyp")], saved([f"{first} larks"]), ids)
     start = "" if is_id else f"{first} "
     assert (*hyp, *references.texts) == (f"{start}owls", f"{start}larks")
 
 
 def test_a_single_doubtful_line_is_refused_and_years_are_words(saved):
     with pytest.raises(InputError, match="say ids=true if that is"):
-        read_outputs([saved(["B52 owls"], "hyp")], saved(["B52 larks"]))
+        outputs_of([saved(["B52 owls"], "hyp")], saved(["B52 larks"]))
     lines = ["1990 was dry", "1991 was wet"]
-    assert list(read_outputs([saved(lines, "hyp")], saved(lines))[0][0]) == lines
+    assert list(outputs_of([saved(lines, "hyp")], saved(lines))[0][0]) == lines
 
 
 def test_one_manifest_may_hold_hypotheses_and_references(saved):
     path = saved([json.dumps({"audio_filepath": "a.wav", "text": "an owl", "pred_text": "an oil"})])
-    [hyp], references = read_outputs([path], path)
+    [hyp], references = outputs_of([path], path)
     assert (*hyp, *references.texts) == ("an oil", "an owl")
 
 
@@ -171,10 +171,10 @@ TRUTH = corpus(0)
 def test_references_of_other_sentences_are_refused(saved, lists, lines, cause):
     nbest = lists(spoiled(TRUTH, 0.2))
     with pytest.raises(InputError, match=f"{cause}.*check_references=false"):
-        references_for(nbest, saved(lines))
-    assert list(references_for(nbest, saved(lines), check_references=False).texts) == lines
+        references_of(nbest, saved(lines))
+    assert list(references_of(nbest, saved(lines), check_references=False).texts) == lines
 
 
 @pytest.mark.parametrize("texts", [spoiled(TRUTH, 0.85), [" ".join(line.upper()) for line in TRUTH]])
 def test_a_poor_system_or_other_units_are_not_refused(saved, lists, texts):
-    assert list(references_for(lists(texts), saved(TRUTH)).texts) == TRUTH
+    assert list(references_of(lists(texts), saved(TRUTH)).texts) == TRUTH

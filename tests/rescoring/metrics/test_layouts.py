@@ -7,10 +7,10 @@ import pytest
 
 from cslm.errors import InputError
 from cslm.text.files import read_sentences
-from rescoring.metrics.outputs import read_outputs
 from rescoring.metrics.references import read_references
 from rescoring.nbest.options import Reading
 from rescoring.nbest.reading import read_nbest
+from tests.rescoring.metrics.corpora import outputs_of
 
 TEXTS = [
     f"the {bird} sang {when}" for bird in ("owl", "lark", "wren") for when in ("on", "up", "late", "well")
@@ -89,9 +89,9 @@ def test_a_few_numbered_lines_need_the_key(saved):
         read_references(saved(steps), NUMBERS[:4])
     assert list(read_references(saved(steps), NUMBERS[:4], True).texts) == TEXTS[:4]
     with pytest.raises(InputError, match="ids=true"):
-        read_outputs([saved(TEXTS[:4], "hyp")], saved(steps))
-    assert list(read_outputs([saved(TEXTS[:4], "hyp")], saved(steps), True)[1].texts) == TEXTS[:4]
-    assert list(read_outputs([saved(steps, "hyp")], saved(steps))[1].texts) == steps
+        outputs_of([saved(TEXTS[:4], "hyp")], saved(steps))
+    assert list(outputs_of([saved(TEXTS[:4], "hyp")], saved(steps), True)[1].texts) == TEXTS[:4]
+    assert list(outputs_of([saved(steps, "hyp")], saved(steps))[1].texts) == steps
 
 
 def test_random_ids_are_ids(saved):
@@ -107,16 +107,16 @@ def test_random_ids_are_ids(saved):
 @pytest.mark.parametrize("count", [2, 4])
 def test_ids_that_both_files_have_are_no_correct_words(saved, pattern, step, count):
     lines = rows(pattern, NAMES[:count])
-    [hypotheses], references = read_outputs([saved(lines[::step], "hyp")], saved(lines))
+    [hypotheses], references = outputs_of([saved(lines[::step], "hyp")], saved(lines))
     assert list(hypotheses) == list(references.texts) == TEXTS[:count][::step]
 
 
 def test_bare_names_need_the_key(saved):
     lines = rows("{id} {text}", NAMES)
     with pytest.raises(InputError, match="ids=true"):
-        read_outputs([saved(lines[::-1], "hyp")], saved(lines))
-    assert list(read_outputs([saved(lines[::-1], "hyp")], saved(lines), True)[1].texts) == TEXTS[3::-1]
-    assert list(read_outputs([saved(rows("{id} sang", NAMES), "hyp")], saved(lines))[1].texts) == lines
+        outputs_of([saved(lines[::-1], "hyp")], saved(lines))
+    assert list(outputs_of([saved(lines[::-1], "hyp")], saved(lines), True)[1].texts) == TEXTS[3::-1]
+    assert list(outputs_of([saved(rows("{id} sang", NAMES), "hyp")], saved(lines))[1].texts) == lines
 
 
 def test_ids_in_nemos_texts_are_refused(saved):
