@@ -57,8 +57,13 @@ def ctrl_c_at(monkeypatch):
     """Makes a `progress` that interrupts training once a member has got so far, and waits to be stopped."""
     from cslm.training import trainer
 
-    fit, stops = trainer.fit, []
-    monkeypatch.setattr(trainer, "fit", lambda *arguments: (stops.append(arguments[-1]), fit(*arguments)))
+    fit, stops = trainer.fit_network, []
+
+    def fit_and_keep_its_stop(*arguments):
+        stops.append(arguments[-1])
+        fit(*arguments)
+
+    monkeypatch.setattr(trainer, "fit_network", fit_and_keep_its_stop)
 
     def interrupting(member, share):
         def progress(name, done, status):

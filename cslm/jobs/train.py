@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from cslm.disk.files import FilePath
@@ -18,7 +17,7 @@ from cslm.jobs.perplexity import perplexity_figures
 from cslm.mixture.model import LanguageModel
 from cslm.text.bitexts import read_texts
 from cslm.text.sentences import Text
-from cslm.text.units import Units
+from cslm.training import options as training_options
 
 _log = logging.getLogger(__name__)
 
@@ -58,39 +57,34 @@ def train(options: TrainOptions) -> LanguageModel | Unfinished:
 def trained(
     options: TrainingOptions, texts: TrainingTexts, out: FilePath, beside: FilePath, shard: Shard = WHOLE
 ) -> Iterator[LanguageModel | None]:
-    """Train a model and save it as `out`. Its checkpoints are kept next to `beside` until the block ends.
+    """Train a model and save it. Its checkpoints are kept until the `with` block succeeds.
 
-    Yields the model, or None while other shards are unfinished.
+    Args:
+        options: How to train, and how the model should then score.
+        texts: What to train on.
+        out: The model folder to write.
+        beside: The hidden folder of checkpoints is made next to this path.
+        shard: Which of the networks this call trains.
+
+    Yields:
+        The model, with its figures on dev; or None while other shards are unfinished.
     """
     check_replaceable(out, MODEL_MANIFEST.lists_all_of)
     from cslm.runtime.compute import Compute  # torch and Lightning take seconds to import
     from cslm.training.ensemble import Training
 
-    choose = partial(
-        Compute.choose, threads=options.threads, precision=options.precision, fused=options.fused
-    )
-    devices = list(map(choose, shard.share_of(options.devices)))
-    training = Training(
-        texts.train,
-        texts.dev,
-        options.ensemble,
-        options.train_weights,
-        options.backoff,
-        options.init,
-        options.seed,
-        Units.from_options(options),
-        options.keep_references,
-    )
-    with training.workplace(beside) as work:
-        training.teach(work, shard, devices, options.progress or _show_nothing)
-        if shard != WHOLE and not training.is_ours_to_finish(work):
+    devices = [
+        Compute.choose(device, options.threads, precision=options.precision, fused=options.fused)
+        for device in shard.share_of(options.devices)
+    ]
+    training = Training(texts.train, texts.dev, training_options.TrainingOptions.from_options(options))
+    with training.work_dir(beside) as work:
+        training.fit(work, shard, devices)
+        if shard != WHOLE and not training.claim_merge(work):
             yield None
             return
-        model = training.finish(work, out, devices[0])
+        model = training.merge(work, out, devices[0])
         share = model.unknown_log_share if options.unknown_mass == "share" else 0.0
         model = replace(model, memory=options.memory, unknown_log_share=share)
         yield replace(model, figures=perplexity_figures(model, training.dev))
-
-
-def _show_nothing(member: str, share_done: float, status: str) -> None:
-    pass
+        work.discard()

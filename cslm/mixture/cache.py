@@ -1,4 +1,4 @@
-"""A word model's answers, kept for a search that asks for the same n-grams step after step."""
+"""A cache of a word model's scores, for a search that asks for the same n-grams step after step."""
 
 import numpy as np
 
@@ -10,7 +10,10 @@ _SLOT_BITS = 20
 
 
 class NGramCache:
-    """Each n-gram has one slot, and evicts whichever was there, so memory is fixed. For one thread."""
+    """Keeps up to 2 ** `slot_bits` of the scores of `model`. Only one thread may use it.
+
+    Each n-gram has one slot, and evicts whichever was there, so the memory is fixed.
+    """
 
     def __init__(self, model: WordModel, slot_bits: int = _SLOT_BITS) -> None:
         self._model, self._shift = model, np.uint64(64 - slot_bits)
@@ -18,7 +21,7 @@ class NGramCache:
         self._values = np.empty(1 << slot_bits)
 
     def log_probs(self, ngrams: np.ndarray) -> np.ndarray:
-        """For int32 [n-grams, order]. The model is asked once, for the distinct ones that are not kept."""
+        """The score of each row of int32 [n-grams, order]. The model is asked once, for all new ones."""
         keys = ngrams + 1
         slots = self._slots(keys)
         log_probs = self._values[slots]

@@ -1,5 +1,6 @@
-"""Scoring on a device: a text's tokens go up, and its sentence sums come back."""
+"""Scoring on a device: a text's tokens are copied to it once, and its sentence sums come back."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from cslm.backoff.device_table import DeviceTable
 from cslm.backoff.linked import LinkedBackoff
 from cslm.interfaces import SentenceScores, WordModel
 from cslm.mixture.interpolation import Widened
-from cslm.mixture.placement import Answers
+from cslm.mixture.placement import NGramValues
 from cslm.mixture.shortlist import ShortListed
 from cslm.neural.inference import NetworkModel
 from cslm.runtime.compute import Compute
@@ -21,7 +22,7 @@ from cslm.text.vocabulary import UNKNOWN, Vocabulary
 
 
 class Device:
-    """A `Placement` in tensors."""
+    """The `Placement` in tensors, on the device of `compute`."""
 
     def __init__(self, compute: Compute) -> None:
         self._compute = compute
@@ -42,32 +43,27 @@ class Device:
             case ShortListed() | Widened():
                 return model.placed(self)
             case NetworkModel() if model.compute.device == self._compute.device:
-                return _Network(model)
+                return SimpleNamespace(order=model.order, log_probs=model.device_log_probs)
         return _OnHost(model, self)
 
-    def words_at_once(self, order: int, answers: int, memory: int) -> int:
-        bytes_a_word = 160 + 80 * order + 32 * answers  # at the peak, if no n-gram recurs
-        return self._compute.batch_bytes() // bytes_a_word
+    def words_at_once(self, order: int, values: int, memory: int) -> int:
+        bytes_per_word = 160 + 80 * order + 32 * values  # at the peak, if no n-gram recurs
+        return self._compute.batch_bytes() // bytes_per_word
 
     @torch.no_grad()
     def sentence_sums(
-        self, text: Text, vocabulary: Vocabulary, order: int, answers: Answers
+        self, text: Text, vocabulary: Vocabulary, order: int, values: NGramValues
     ) -> SentenceScores:
         tokens = self.array(vocabulary.ids(text.vocabulary.words))[self.array(text.tokens)]  # [words]
         offsets = self.array(text.offsets)  # [sentences + 1]
         ngrams: Any  # it has the methods of `NGrams`
         ngrams, places = DeviceNGrams.of_text(tokens, offsets, order, len(vocabulary))
-        columns = [column.double() for column in (*answers(ngrams), ngrams.words == UNKNOWN)]
-        values = torch.stack(columns, 1)[places]  # [words and ends, answers + 1]
+        columns = [column.double() for column in (*values(ngrams), ngrams.words == UNKNOWN)]
+        by_word = torch.stack(columns, 1)[places]  # [words and ends, values + 1]
         # Unlike an atomic scatter, this adds in a fixed order, so that equal sentences stay tied.
-        sums = torch.segment_reduce(values, "sum", lengths=offsets.diff() + 1, unsafe=True)
-        on_host = sums.T.contiguous().cpu().numpy()  # [answers + 1, sentences]
+        sums = torch.segment_reduce(by_word, "sum", lengths=offsets.diff() + 1, unsafe=True)
+        on_host = sums.T.contiguous().cpu().numpy()  # [values + 1, sentences]
         return SentenceScores(on_host[:-1], on_host[-1].astype(np.int64))
-
-
-class _Network:
-    def __init__(self, model: NetworkModel) -> None:
-        self.order, self.log_probs = model.order, model.device_log_probs
 
 
 class _OnHost:

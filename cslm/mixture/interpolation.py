@@ -1,4 +1,7 @@
-"""Per-word linear interpolation of word models, with weights by EM (Schwenk 2006, section 4)."""
+"""Per-word linear interpolation of word models, with weights by EM (Schwenk 2006, section 4).
+
+Scoring costs the sum of the members' costs. Each iteration of EM is linear in members times words.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
@@ -18,7 +21,10 @@ _LEAST_WEIGHT = 1e-6  # a member may be the only one that knows a word which dev
 
 
 class Widened:
-    """A model over a larger vocabulary: <unk> and the words it lacks share its <unk> probability evenly."""
+    """The word model `model` over a larger `vocabulary`.
+
+    <unk> and the words that the model lacks share its <unk> probability evenly.
+    """
 
     def __init__(self, model: WordModel, vocabulary: Vocabulary) -> None:
         self.vocabulary, self.order, self._model = vocabulary, model.order, model
@@ -27,7 +33,7 @@ class Widened:
         self._log_shares = np.where(lacked, -np.log(lacked.sum()), 0)
 
     def placed(self, placement: Placement) -> Self:
-        """A copy whose `log_probs` works in that placement's arrays."""
+        """A copy whose `log_probs` works in the arrays of `placement`."""
         placed = copy(self)
         placed._model = placement.model(self._model)
         placed._ids, placed._log_shares = placement.array(self._ids), placement.array(self._log_shares)
@@ -41,7 +47,12 @@ class Widened:
 
 
 class Mixture:
-    """A word model over the union of its members' vocabularies, with the longest of their contexts."""
+    """A word model over the union of its members' vocabularies, with the longest of their contexts.
+
+    Args:
+        members: The word models, by name.
+        weights: One for each member, in the same order. They sum to 1.
+    """
 
     def __init__(self, members: Mapping[str, WordModel], weights: Sequence[float]) -> None:
         self.members, self.weights = dict(members), list(weights)
@@ -55,24 +66,24 @@ class Mixture:
 
     @classmethod
     def fitted(cls, members: Mapping[str, WordModel], dev: Text) -> Self:
-        """The mixture under which the known words of `dev` are likeliest."""
+        """The mixture of `members` under which the known words of `dev` are likeliest."""
         even = cls(members, [1 / len(members)] * len(members))
         return cls(members, em_weights(even.known_word_log_probs(dev)))
 
     def known_word_log_probs(self, text: Text) -> np.ndarray:
-        """[members, words], for the running words that any member knows."""
+        """[members, words]: each member's score of each running word of `text` that any member knows."""
         ngrams, places = NGrams.of_text(text.encoded(self.vocabulary), self.order)
         known = places[ngrams.words[places] != UNKNOWN]
         return np.array([row[known] for row in self.member_log_probs(ngrams)])
 
     def placed(self, placement: Placement) -> Self:
-        """A copy whose `log_probs` and `member_log_probs` work in that placement's arrays."""
+        """A copy whose `log_probs` and `member_log_probs` work in the arrays of `placement`."""
         placed = copy(self)
         placed._aligned = [placement.model(member) for member in self._aligned]
         return placed
 
     def member_log_probs(self, ngrams: NGrams) -> Iterator[np.ndarray]:
-        """Each member's answer in turn. Members of one order share one grouping of the contexts."""
+        """Each member's scores of `ngrams` in turn. Members of one order share one grouping of contexts."""
         groupings: dict[int, tuple[NGrams, np.ndarray]] = {}
         for member in self._aligned:
             if member.order not in groupings:
@@ -86,9 +97,10 @@ class Mixture:
     def distribution(self, contexts: np.ndarray) -> np.ndarray:
         return self.mixed(m.distribution(contexts[:, self.order - m.order :]) for m in self._aligned)
 
-    def mixed(self, answers: Iterable[Array]) -> Array:
+    def mixed(self, member_log_probs: Iterable[Array]) -> Array:
+        """The mixture's scores, from each member's scores of the same n-grams."""
         # float64 holds a probability as small as e^-700, so no shift is needed.
-        probs = (library_of(answer).exp(as_float64(answer)) for answer in answers)
+        probs = (library_of(row).exp(as_float64(row)) for row in member_log_probs)
         total = sum(weight * member for weight, member in zip(self.weights, probs, strict=True))
         with np.errstate(divide="ignore"):
             return library_of(total).log(total)
@@ -100,7 +112,7 @@ def em_weights(log_probs: np.ndarray) -> list[float]:
     weights = np.full(len(probs), 1 / len(probs))
     likelihood = -np.inf
     for _ in range(_EM_ITERATIONS):
-        mixed = weights @ probs
+        mixed = weights @ probs  # [words]
         previous, likelihood = likelihood, np.log(mixed).mean()
         if likelihood - previous < _EM_TOLERANCE:
             break

@@ -1,4 +1,4 @@
-"""A word model put to work on sentences."""
+"""A mixture of word models as a scorer of sentences. This is what `cslm.load` returns."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from cslm.disk.links import Origin
 from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordModel, WordScore
 from cslm.mixture.interpolation import Mixture
-from cslm.mixture.placement import HOST, Answers, Array, Placement, as_float64, library_of
+from cslm.mixture.placement import HOST, Array, NGramValues, Placement, as_float64, library_of
 from cslm.options import DEFAULT_MEMORY
 from cslm.runtime.decisions import announce_once
 from cslm.runtime.figures import Figures
@@ -26,7 +26,7 @@ from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 @dataclass(frozen=True, eq=False)
 class LanguageModel:
-    """A sentence scorer. A lone back-off model is a mixture of one."""
+    """Scores tokenised sentences with a mixture of word models. A lone back-off model is a mixture of one."""
 
     mixture: Mixture
     # Where <unk> was trained as a class of words, the log of one word's share of it.
@@ -41,6 +41,7 @@ class LanguageModel:
 
     @classmethod
     def of(cls, backoff: WordModel, units: Units = AS_WRITTEN) -> Self:
+        """The model whose only member is `backoff`, and which applies the switches `units`."""
         return cls(Mixture({"backoff": backoff}, [1.0]), units=units)
 
     @property
@@ -60,16 +61,34 @@ class LanguageModel:
         return dict(zip(self.mixture.members, self.mixture.weights, strict=True))
 
     def score(self, sentences: Iterable[str], sources: Iterable[str] | None = None) -> np.ndarray:
-        """The natural-log probability of each tokenised sentence, its end included."""
+        """The natural-log probability of each sentence, its end included.
+
+        Args:
+            sentences: Tokenised, with spaces between the words.
+            sources: For a source-aware model, the line that each sentence translates.
+
+        Returns:
+            float64 [sentences], read from left to right only.
+        """
         text = self._matched(as_text(sentences, sources))
         return self.without_units.forward_only().score_text(text).log_probs[0]
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
-        def answers(ngrams: NGrams) -> Iterable[Array]:
+        """Score a text in bulk, as rescoring does.
+
+        Args:
+            text: The model's own switches are applied to it, but no others are guessed.
+            by_member: Whether each member gets a row of scores, in place of the mixture.
+
+        Returns:
+            The scores, with any right-to-left rows last, and each sentence's count of unknown words.
+        """
+
+        def values(ngrams: NGrams) -> Iterable[Array]:
             return self._placed.member_log_probs(ngrams) if by_member else [self._placed.log_probs(ngrams)]
 
         text = self._as_read(text)
-        sums, unknown = self._sentence_sums(text, answers, len(self.mixture.members) if by_member else 1)
+        sums, unknown = self._sentence_sums(text, values, len(self.mixture.members) if by_member else 1)
         sums += self.unknown_log_share * unknown
         if self.backward:
             sums = np.vstack([sums, self._reversed.score_text(text.right_to_left(), by_member).log_probs])
@@ -78,7 +97,10 @@ class LanguageModel:
     def word_scores(
         self, sentences: Iterable[str], sources: Iterable[str] | None = None
     ) -> list[list[WordScore]]:
-        """For each sentence: its words and then </s>, whose scores add up to its own."""
+        """For each sentence, the scores of its words and then of </s>, which add up to its own.
+
+        The arguments are those of `score`.
+        """
         text = self._matched(as_text(sentences, sources))
         ngrams, places = NGrams.of_text(text.encoded(self.mixture.vocabulary), self.mixture.order)
         is_known = ngrams.words[places] != UNKNOWN
@@ -88,7 +110,12 @@ class LanguageModel:
         return [list(islice(scores, length + 1)) for length in text.lengths]
 
     def next_words(self, beginning: str, source: str | None = None) -> dict[str, float]:
-        """Each word's natural-log probability after a sentence's beginning, likeliest first."""
+        """Each word's natural-log probability as the next one, likeliest first.
+
+        Args:
+            beginning: The tokenised words of a sentence so far; "" asks for the first word.
+            source: For a source-aware model, the line that the sentence translates.
+        """
         vocabulary, width = self.mixture.vocabulary, self.mixture.order - 1
         text = self._matched(as_text([beginning], source)).encoded(vocabulary)
         context = np.append(np.full(width, START, np.int32), text.tokens)[None, len(text.tokens) :]
@@ -100,17 +127,22 @@ class LanguageModel:
 
     @cached_property
     def without_units(self) -> Self:
+        """This model without its switches, for a text to which they have been applied."""
         return self if self.units == AS_WRITTEN else replace(self, units=AS_WRITTEN)
 
     def forward_only(self) -> Self:
+        """This model without its right-to-left mixture."""
         return replace(self, backward=None) if self.backward else self
 
     def perplexity(
         self, sentences: Text | Iterable[str], sources: Iterable[str] | None = None
     ) -> PerplexityReport:
-        """The perplexity of the mixture and of each member, with and without the unknown words."""
+        """The perplexity of the mixture and of each member, with and without the unknown words.
 
-        def answers(ngrams: NGrams) -> Iterable[Array]:
+        The arguments are those of `score`.
+        """
+
+        def values(ngrams: NGrams) -> Iterable[Array]:
             members, unknown = list(self._placed.member_log_probs(ngrams)), ngrams.words == UNKNOWN
             for log_probs in (self._placed.mixed(members), *members):
                 yield library_of(log_probs).where(unknown, 0, log_probs)
@@ -121,7 +153,7 @@ class LanguageModel:
         text = read(as_text(sentences, sources))
         if not len(text):
             raise InputError("there is no text to measure perplexity on; give at least one sentence")
-        scores = self._sentence_sums(text, answers, 2 * (1 + len(self.mixture.members)))
+        scores = self._sentence_sums(text, values, 2 * (1 + len(self.mixture.members)))
         words, unknown = len(text.tokens) + len(text), int(scores.unknown_words.sum())
         sums = scores.log_probs.sum(axis=1)
         with np.errstate(over="ignore"):
@@ -143,25 +175,23 @@ class LanguageModel:
         return self.units.applied(self._with_needed_sources(text), self.mixture.vocabulary)
 
     def _matched(self, text: Text) -> Text:
-        """In the model's own words. A few sentences may well be all unknown, so nothing is refused."""
-        text, keys = (
-            self._with_needed_sources(text),
-            Matching.of_keys(replace(self.units, allow_unknown=True)),
-        )
+        """`text` in the model's own words. A few sentences may be all unknown, so none is refused."""
+        text = self._with_needed_sources(text)
+        matching = Matching.of_keys(replace(self.units, allow_unknown=True))
         name = self.origin.name if self.origin else "the model"
-        return keys.read(text, self.known_words, name, partial(announce_once, self))
+        return matching.read(text, self.known_words, name, partial(announce_once, self))
 
     def _with_needed_sources(self, text: Text) -> Text:
         if self.reads_source and not text.sources:
             raise InputError("this model reads each sentence's source; give those too, with source=")
         return text if self.reads_source else replace(text, sources=None)
 
-    def _sentence_sums(self, text: Text, answers: Answers, count: int) -> SentenceScores:
-        """Each of the `count` answers for the text's n-grams, summed over each sentence."""
+    def _sentence_sums(self, text: Text, values: NGramValues, count: int) -> SentenceScores:
+        """Each of the `count` values of the text's n-grams, summed over each sentence."""
         vocabulary, order = self._placed.vocabulary, self._placed.order  # tables take their memory first
         budget = self.placement.words_at_once(order, count, self.memory)
         sums, unknown = np.empty((count, len(text))), np.empty(len(text), np.int64)
         for part in cut_by_budget(text.offsets + np.arange(len(text) + 1), budget):
-            scores = self.placement.sentence_sums(text.part(part), vocabulary, order, answers)
+            scores = self.placement.sentence_sums(text.part(part), vocabulary, order, values)
             sums[:, part], unknown[part] = scores
         return SentenceScores(sums, unknown)

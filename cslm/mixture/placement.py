@@ -13,11 +13,11 @@ from cslm.text.sentences import Text
 from cslm.text.vocabulary import UNKNOWN, Vocabulary
 
 Array = Any  # a numpy array or a tensor; naming the second would import torch
-Answers = Callable[[NGrams], Iterable[Array]]  # any number of values for each n-gram
+NGramValues = Callable[[NGrams], Iterable[Array]]  # gives some arrays, each with a value for every n-gram
 
 
 def library_of(array: Array) -> ModuleType:
-    """numpy or torch, for the few functions that the two spell alike."""
+    """numpy or torch, whichever `array` belongs to, for the few functions that the two spell alike."""
     return np if isinstance(array, np.ndarray) else import_module("torch")
 
 
@@ -26,22 +26,41 @@ def as_float64(array: Array) -> Array:
 
 
 class Placement(Protocol):
-    def array(self, values: np.ndarray) -> Array: ...
+    """The host or a device, as the place where n-grams are grouped, scored and summed."""
+
+    def array(self, values: np.ndarray) -> Array:
+        """`values` as an array of this placement."""
 
     def model(self, model: WordModel) -> Any:
-        """A stand-in whose `log_probs` takes this placement's n-grams, and answers in its arrays."""
+        """A stand-in for `model` whose `log_probs` takes and returns this placement's arrays."""
 
-    def words_at_once(self, order: int, answers: int, memory: int) -> int:
-        """How long a text may be grouped in one go. `memory` is the host's budget, in megabytes."""
+    def words_at_once(self, order: int, values: int, memory: int) -> int:
+        """How many running words `sentence_sums` may be given in one call.
+
+        Args:
+            order: That of the n-grams.
+            values: How many values each n-gram gets.
+            memory: The host's budget, in megabytes.
+        """
 
     def sentence_sums(
-        self, text: Text, vocabulary: Vocabulary, order: int, answers: Answers
+        self, text: Text, vocabulary: Vocabulary, order: int, values: NGramValues
     ) -> SentenceScores:
-        """Each of the answers for the text's n-grams, in that vocabulary, summed over each sentence."""
+        """Sum some values of a text's n-grams over each sentence.
+
+        Args:
+            text: The sentences, in any vocabulary.
+            vocabulary: Gives the n-grams their ids.
+            order: That of the n-grams.
+            values: Is called once, with the distinct n-grams.
+
+        Returns:
+            The sums, as [values, sentences], and each sentence's count of unknown words.
+        """
 
 
 class Host:
-    """numpy arrays, grouped by numba kernels. Networks still run on their own devices."""
+    """The `Placement` in numpy arrays, which numba kernels group. Networks still run on their own devices."""
 
     def array(self, values: np.ndarray) -> np.ndarray:
         return values
@@ -49,17 +68,17 @@ class Host:
     def model(self, model: WordModel) -> WordModel:
         return model
 
-    def words_at_once(self, order: int, answers: int, memory: int) -> int:
+    def words_at_once(self, order: int, values: int, memory: int) -> int:
         return (memory << 20) // (240 + 16 * order)  # at the peak, if no n-gram recurs
 
     def sentence_sums(
-        self, text: Text, vocabulary: Vocabulary, order: int, answers: Answers
+        self, text: Text, vocabulary: Vocabulary, order: int, values: NGramValues
     ) -> SentenceScores:
         text = text.encoded(vocabulary)
         unknown = np.diff(np.searchsorted(np.flatnonzero(text.tokens == UNKNOWN), text.offsets))
-        ngrams, places = NGrams.of_text(text, order)
-        firsts = text.offsets[:-1] + np.arange(len(text))
-        sums = [np.add.reduceat(values[places], firsts, dtype=float) for values in answers(ngrams)]
+        ngrams, places = NGrams.of_text(text, order)  # places: [words and ends]
+        firsts = text.offsets[:-1] + np.arange(len(text))  # [sentences]: where each starts among those
+        sums = [np.add.reduceat(row[places], firsts, dtype=float) for row in values(ngrams)]
         return SentenceScores(np.array(sums), unknown)
 
 

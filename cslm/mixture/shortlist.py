@@ -16,7 +16,8 @@ from cslm.neural.inference import NetworkModel
 from cslm.text.ngrams import NGrams
 
 
-def summable(backoff: WordModel) -> BackoffTable:
+def table_for_shortlist(backoff: WordModel) -> BackoffTable:
+    """The table of the model `backoff`. A KenLM binary has none, and is refused."""
     if (table := table_of(backoff)) is None:
         raise InputError(
             "ensemble.shortlist: a KenLM binary cannot sum a short-list quickly; "
@@ -26,24 +27,29 @@ def summable(backoff: WordModel) -> BackoffTable:
 
 
 class ShortListed:
-    """The network shares out, among the short-list, the probability that the table gives that list.
+    """A word model in which the network shares out the probability that the table gives the short-list.
 
-    Every word that the network predicts must be one of the table's.
+    Args:
+        network_model: Every word that it predicts must be one of the table's.
+        backoff: Scores all other words, and gives this model its vocabulary.
     """
 
-    def __init__(self, inner: NetworkModel, backoff: WordModel) -> None:
-        self.inner, self.backoff = inner, backoff
-        self.table = table = summable(backoff)
+    def __init__(self, network_model: NetworkModel, backoff: WordModel) -> None:
+        self.network_model, self.backoff = network_model, backoff
+        self.table = table = table_for_shortlist(backoff)
         self.vocabulary = table.vocabulary
-        self.order = max(inner.order, table.order)
-        self._inner_ids = inner.vocabulary.ids(table.vocabulary.words)
-        self._listed = inner.predicted[self._inner_ids]
+        self.order = max(network_model.order, table.order)
+        self._ids = network_model.vocabulary.ids(table.vocabulary.words)  # the network's, by the table's
+        self._listed = network_model.predicted[self._ids]
 
     def placed(self, placement: Placement) -> Self:
-        """A copy whose `log_probs` works in that placement's arrays."""
+        """A copy whose `log_probs` works in the arrays of `placement`."""
         placed = copy(self)
-        placed.inner, placed.table = placement.model(self.inner), placement.model(self.table)
-        placed._inner_ids, placed._listed = placement.array(self._inner_ids), placement.array(self._listed)
+        placed.network_model, placed.table = placement.model(self.network_model), placement.model(self.table)
+        placed._ids, placed._listed = (
+            placement.array(self._ids),
+            placement.array(self._listed),
+        )
         placed._log_mass = placed.table.log_mass(self._listed)
         return placed
 
@@ -54,15 +60,17 @@ class ShortListed:
         result[~listed] = self.table.log_probs(others)[places]
 
         ngrams = ngrams.only(listed)
-        asked, places = ngrams.shortened(self.inner.order)
-        shares = self.inner.log_probs(asked.renumbered(self._inner_ids))[places]
+        asked, places = ngrams.shortened(self.network_model.order)
+        shares = self.network_model.log_probs(asked.renumbered(self._ids))[places]
         result[listed] = shares + self._log_mass(ngrams.contexts)[ngrams.rows]
         return result
 
     def distribution(self, contexts: np.ndarray) -> np.ndarray:
-        shares = self.inner.distribution(self._inner_ids[contexts[:, self.order - self.inner.order :]])
+        shares = self.network_model.distribution(
+            self._ids[contexts[:, self.order - self.network_model.order :]]
+        )
         others = self.table.distribution(contexts[:, self.order - self.table.order :])
-        return np.where(self._listed, shares[:, self._inner_ids] + self._log_mass(contexts)[:, None], others)
+        return np.where(self._listed, shares[:, self._ids] + self._log_mass(contexts)[:, None], others)
 
     @cached_property
     def _log_mass(self) -> Callable[[np.ndarray], np.ndarray]:

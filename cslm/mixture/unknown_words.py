@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from cslm.interfaces import WordModel
+from cslm.text.ngrams import NGrams
 from cslm.text.vocabulary import END, UNKNOWN
 
 _RARE = 0.01  # the quantile of the words' probabilities
@@ -12,9 +13,19 @@ _NEVER_SEEN = -90 * math.log(10)  # toolkits write -99 for a listed word that th
 
 
 def unknown_log_share(backoff: WordModel, mixture_words: int | None = None) -> float:
-    """Zero for a model whose <unk> is rare already. A mixture splits <unk> with the words that it adds."""
-    unigrams = backoff.distribution(np.empty((1, 0), np.int32))[0]
+    """The log of the share of <unk> that leaves one unknown word as likely as a rare word.
+
+    Args:
+        backoff: The model whose 1-grams are compared.
+        mixture_words: The size of the vocabulary of a mixture that the model is in. The words that the
+            mixture adds already take their shares of <unk>.
+
+    Returns:
+        At most 0, and 0 for a model whose <unk> is rare already.
+    """
+    words = np.arange(len(backoff.vocabulary), dtype=np.int32)
+    unigrams = backoff.log_probs(NGrams(np.empty((1, 0), np.int32), np.zeros_like(words), words))
     seen = unigrams[END:][unigrams[END:] > _NEVER_SEEN]
-    added = 0 if mixture_words is None else mixture_words - len(backoff.vocabulary)
+    added = 0 if mixture_words is None else mixture_words - len(words)
     rare = np.quantile(seen, _RARE, method="lower") if len(seen) else math.inf
     return min(0.0, float(rare - unigrams[UNKNOWN]) + math.log(1 + added))

@@ -1,40 +1,34 @@
-"""A member's state on disk while its ensemble is unfinished.
+"""A network's training state on disk, while its ensemble is unfinished.
 
 Lightning's own checkpoints would start the interrupted epoch's data again, and so end with another model.
 """
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import torch
 
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
 
-VERSION = 1
-State = dict[str, Any]
+CHECKPOINT_VERSION = 1
+TrainingState = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Checkpoints:
-    folder: Path
-    member: str
+class Checkpoints(NamedTuple):
+    """The two files that one network may have in the work folder."""
 
-    @property
-    def unfinished(self) -> Path:
-        return self.folder / f"{self.member}.checkpoint"
+    unfinished: Path  # all that is needed to resume
+    finished: Path  # the best weights, and the training curve
 
-    @property
-    def finished(self) -> Path:
-        return self.folder / f"{self.member}.trained"
-
-    @property
-    def paths(self) -> tuple[Path, Path]:
-        return self.unfinished, self.finished
+    @classmethod
+    def of(cls, folder: Path, name: str) -> Self:
+        """The files in `folder` of the network called `name`."""
+        return cls(folder / f"{name}.checkpoint", folder / f"{name}.trained")
 
 
-def save(state: State, path: Path) -> None:
+def save(state: TrainingState, path: Path) -> None:
+    """Write `state` to `path`. If that fails, any earlier file there stays whole."""
     with output_file(path) as file:
         try:
             torch.save(state, file)
@@ -42,7 +36,8 @@ def save(state: State, path: Path) -> None:
             raise (error.__context__ or error) from None
 
 
-def load(path: Path) -> State:
+def load(path: Path) -> TrainingState:
+    """The state that `save` wrote to `path`, with its tensors on the CPU."""
     try:
         return torch.load(path, "cpu", weights_only=True)
     except Exception as error:  # torch has no one type for a bad file

@@ -18,7 +18,13 @@ class Epoch(NamedTuple):
     seconds: float
 
 
+def best_epoch(curve: Iterable[Epoch]) -> Epoch:
+    """The point of `curve` with the lowest dev perplexity; of equals, the earliest."""
+    return min(curve, key=lambda epoch: epoch.dev_perplexity)
+
+
 def write_curves(path: Path, curves: Mapping[str, Iterable[Epoch]]) -> None:
+    """Write `curves`, which are by network's name, as a CSV file with a row for each epoch."""
     with path.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
         table.writerow(["member", *Epoch._fields])
@@ -27,7 +33,10 @@ def write_curves(path: Path, curves: Mapping[str, Iterable[Epoch]]) -> None:
 
 
 def read_curves(path: Path) -> Curves:
-    """From epoch 1, since an untrained network would flatten the rest. A model can do without the file."""
+    """The (epoch, perplexity) points in the file `path`, or none if it is missing or damaged.
+
+    Epoch 0 is left out, since an untrained network would flatten the rest of a plot.
+    """
     curves: Curves = {}
     try:
         for row in csv.DictReader(path.read_text("utf-8").splitlines()):

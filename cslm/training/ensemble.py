@@ -1,11 +1,11 @@
-"""The steps of training: a back-off model, the networks, and the weights that mix them."""
+"""The steps of training an ensemble: a back-off model, the networks, and the weights that mix them."""
 
 import hashlib
 import logging
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from cslm.backoff.kneser_ney import estimate
@@ -28,14 +28,14 @@ from cslm.text.matching import KnownWords, Matching
 from cslm.text.overlap import without_dev
 from cslm.text.sentences import Text
 from cslm.text.training_units import training_units
-from cslm.text.units import AS_WRITTEN, Units
+from cslm.text.units import Units
 from cslm.text.vocabulary import UNKNOWN, Vocabulary
-from cslm.training import checkpoints
-from cslm.training.curves import Epoch, write_curves
+from cslm.training.checkpoints import CHECKPOINT_VERSION, Checkpoints, load
+from cslm.training.curves import Epoch, best_epoch, write_curves
 from cslm.training.examples import WeightedText
-from cslm.training.fitting import Diverged, Progress
-from cslm.training.initial_ensemble import adapted_start, fresh_start
-from cslm.training.recipe import Recipe
+from cslm.training.fitting import Diverged
+from cslm.training.initial_ensemble import adapted_ensemble, new_ensemble
+from cslm.training.options import TrainingOptions
 from cslm.training.trainer import EnsembleTrainer
 
 _LARGEST_CORPUS_WEIGHT = 100
@@ -44,146 +44,135 @@ _log = logging.getLogger(__name__)
 
 
 class Training:
-    """The steps of `train`, for jobs that each do some of them. Making one checks all the input."""
+    """The training of one ensemble. Inside `work_dir`, every shard calls `fit`, and one then calls `merge`.
 
-    def __init__(
-        self,
-        texts: Sequence[Text],
-        dev: Text,
-        recipe: Recipe,
-        weights: Sequence[float] | None,
-        backoff: FilePath | None,
-        init: FilePath | None,
-        seed: int,
-        units: Units = AS_WRITTEN,
-        keep_references: bool = False,
-    ) -> None:
+    Making this object checks all the input, and estimates the back-off model.
+
+    Args:
+        texts: The training corpora.
+        dev: Held-out text, for early stopping and for the mixture's weights.
+        options: The recipe, the seed, the switches, and any earlier model to build on.
+    """
+
+    def __init__(self, texts: Sequence[Text], dev: Text, options: TrainingOptions) -> None:
+        self._options, recipe = options, options.ensemble
         if bool(texts[0].sources) != bool(dev.sources):
             raise InputError("train.source= and dev.source= go together; give both, or neither")
-        if dev.sources and backoff and recipe.shortlist is None:
+        if dev.sources and options.backoff and recipe.shortlist is None:
             raise InputError(
                 "backoff=: source-aware networks are not mixed with one; rescore with both models"
             )
-        earlier = None if init is None else read_model(Path(init), Compute.choose("cpu"))
-        texts = texts if keep_references else without_dev(texts, dev)
-        linked = None if backoff is None else LinkedBackoff(backoff)
-        inherited = earlier.mixture.vocabulary if earlier else linked.vocabulary if linked else None
-        keys = training_units(units | earlier.units if earlier else units, texts, dev, inherited)
-        self.units = Units.of(keys.switches_on)
-        corpora = _corpora([keys.applied(text, inherited) for text in texts], weights)
-        whole = Text.join([corpus.text for corpus in corpora])
-        self._text = whole.encoded(whole.vocabulary_by_frequency())
+        earlier = None if options.init is None else read_model(Path(options.init), Compute.choose("cpu"))
         if earlier and (dev.sources or recipe.right_to_left or earlier.reads_source or earlier.backward):
             raise InputError(
                 "init= cannot adapt networks that read a source, or from right to left; train anew"
             )
+        self._earlier_checksum = options.init and checksum(Path(options.init, MODEL_MANIFEST.name))
+        self._earlier_log_share = earlier.unknown_log_share if earlier else 0.0
+        texts = texts if options.keep_references else without_dev(texts, dev)
+        linked = None if options.backoff is None else LinkedBackoff(options.backoff)
+
+        inherited = earlier.mixture.vocabulary if earlier else linked.vocabulary if linked else None
+        units = Units.from_options(options)
+        self._units = training_units(units | earlier.units if earlier else units, texts, dev, inherited)
+        corpora = _weighted([self._units.applied(text, inherited) for text in texts], options.train_weights)
+        whole = Text.join([corpus.text for corpus in corpora])
+        self._text = whole.encoded(whole.vocabulary_by_frequency())
+
         self._backoff = linked or estimate(self._text, recipe.backoff_order)
-        if earlier is None:
-            self._start = fresh_start(self._text, self._backoff, recipe, seed)
+        if earlier:
+            self._initial = adapted_ensemble(self._text, self._backoff, earlier.mixture)
         else:
-            self._start = adapted_start(self._text, self._backoff, earlier.mixture)
-        words = [*self._start.vocabulary.words, *self._backoff.vocabulary.words]
-        self.known_words = known = KnownWords(Vocabulary(words), self._start.source_words)
-        self.dev = Matching.of_keys(keys).read(dev, known, "dev.text")
-        self._corpora = [WeightedText(self._encoded(text), weight) for text, weight in corpora]
-        self._earlier_log_share = 0.0 if earlier is None else earlier.unknown_log_share
-        self._recipe, self._seed, self._init = (
-            recipe,
-            seed,
-            init and checksum(Path(init, MODEL_MANIFEST.name)),
-        )
-        self._finished = False
+            self._initial = new_ensemble(self._text, self._backoff, recipe, options.seed)
+        self._corpora = [WeightedText(self._initial.encoded(text), weight) for text, weight in corpora]
+        words = Vocabulary([*self._initial.vocabulary.words, *self._backoff.vocabulary.words])
+        known = KnownWords(words, self._initial.source_words)
+        self.dev = Matching.of_keys(self._units).read(dev, known, "dev.text")  # in the model's own words
 
     @contextmanager
-    def workplace(self, out: FilePath) -> Iterator[WorkDir]:
-        """Where the members are kept, beside `out`, until a block that has called `finish` succeeds."""
+    def work_dir(self, out: FilePath) -> Iterator[WorkDir]:
+        """The folder for checkpoints, beside `out`. The same input and settings find the same folder."""
+        recipe, seed = asdict(self._options.ensemble), self._options.seed
         texts = [(_digest(text), weight) for text, weight in (*self._corpora, WeightedText(self.dev))]
-        with WorkDir(out, [checkpoints.VERSION, asdict(self._recipe), self._seed, self._init, texts]) as work:
+        with WorkDir(out, [CHECKPOINT_VERSION, recipe, seed, self._earlier_checksum, texts]) as work:
             try:
                 yield work
             except Diverged:
                 work.discard()
                 raise
             except (KeyboardInterrupt, SystemExit):
-                if any(work.folder.glob("*.checkpoint")) or any(work.folder.glob("*.trained")):
+                if _has_checkpoints(work, list(self._initial.networks)):
                     _log.info("training is saved in %s; the same command resumes it", work.folder)
                 raise
-            if self._finished:
-                work.discard()
 
-    def teach(self, work: WorkDir, shard: Shard, devices: Sequence[Compute], progress: Progress) -> None:
-        """Train the shard's members, or what is left of that."""
-        networks = self._start.networks
+    def fit(self, work: WorkDir, shard: Shard, devices: Sequence[Compute]) -> None:
+        """Train the networks of `shard` on `devices`, from any checkpoints that `work` holds."""
+        networks, options = self._initial.networks, self._options
         if shard.count > len(networks):
             raise InputError(
                 f"shards={shard.count}: there are only {len(networks)} networks; give at most that"
             )
         names = [name for number, name in enumerate(networks) if shard.takes(number)]
         work.claim(names)
-        if any(path.exists() for name in names for path in checkpoints.Checkpoints(work.folder, name).paths):
+        if _has_checkpoints(work, names):
             _log.info("resuming from %s", work.folder)
-        seeds = {name: (self._seed, 1, number) for number, name in enumerate(networks)}
-        dev = self._encoded(self.dev)
-        EnsembleTrainer(networks, seeds, self._recipe, self._corpora, dev, work.folder).only(names).teach(
-            devices, progress
-        )
+        seeds = {name: (options.seed, 1, number) for number, name in enumerate(networks)}
+        dev = self._initial.encoded(self.dev)
+        trainer = EnsembleTrainer(networks, seeds, options.ensemble, self._corpora, dev, work.folder)
+        trainer.fit(names, devices, options.progress)
 
-    def is_ours_to_finish(self, work: WorkDir) -> bool:
-        return work.claim_merge(path.name for path in self._trained(work).values())
+    def claim_merge(self, work: WorkDir) -> bool:
+        """Whether `work` holds every trained network, and this shard is the one that will merge them."""
+        files = (Checkpoints.of(work.folder, name).finished for name in self._initial.networks)
+        return work.claim_merge(file.name for file in files)
 
-    def finish(self, work: WorkDir, out: FilePath, compute: Compute) -> LanguageModel:
-        """Mix the trained members, and write the model."""
-        start, members, curves = self._start, dict(self._start.backoffs), {}
+    def merge(self, work: WorkDir, out: FilePath, compute: Compute) -> LanguageModel:
+        """Mix the networks that `work` holds, and save the model as `out`. Returns it, on `compute`."""
+        initial, options, curves = self._initial, self._options, {}
+        forward = dict(initial.backoffs)
         backward: dict[str, WordModel] = {}
-        for name, path in self._trained(work).items():
-            state = checkpoints.load(path)
+        for name, network in initial.networks.items():
+            state = load(Checkpoints.of(work.folder, name).finished)
             curves[name] = [Epoch(*point) for point in state["curve"]]
-            if min(curves[name], key=lambda epoch: epoch.dev_perplexity).epoch == 0:
+            if best_epoch(curves[name]).epoch == 0:
                 _log.warning(
                     "%s: no epoch helped on dev, so it keeps its starting weights; check the texts", name
                 )
-            start.networks[name].load_state_dict(state["weights"])
-            trained = NetworkModel(start.networks[name], start.vocabulary, compute, start.source_words)
-            side = backward if trained.network.shape.right_to_left else members
-            side[name] = trained if start.cover is None else ShortListed(trained, start.cover)
-        mixture = Mixture.fitted(members, self.dev)
-        share = min(
-            _unknown_log_share(self._text, self._backoff, len(mixture.vocabulary)), self._earlier_log_share
-        )
+            network.load_state_dict(state["weights"])
+            trained = NetworkModel(network, initial.vocabulary, compute, initial.source_words)
+            members = backward if network.shape.right_to_left else forward
+            members[name] = ShortListed(trained, initial.fallback) if initial.fallback else trained
+        mixture = Mixture.fitted(forward, self.dev)
         model = LanguageModel(
             mixture,
-            share,
-            backward=self._backward(backward),
-            source_words=start.source_words,
-            units=self.units,
+            self._unknown_log_share(mixture),
+            backward=self._backward_mixture(backward) if backward else None,
+            source_words=initial.source_words,
+            units=Units.of(self._units.switches_on),
         )
-        model = placed(model, compute)
+        notes = {"recipe": asdict(options.ensemble), "seed": options.seed, "adapted": bool(options.init)}
         with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
             write_curves(folder / CURVES, curves)
-            notes = {"recipe": asdict(self._recipe), "seed": self._seed, "adapted": self._init is not None}
             write_model(model, folder, notes)
-        self._finished = True
-        return model
+        return placed(model, compute)
 
-    def _encoded(self, text: Text) -> Text:
-        """As the networks read it."""
-        text, source_words = text.encoded(self._start.vocabulary), self._start.source_words
-        return (
-            replace(text, sources=text.sources.encoded(source_words))
-            if text.sources and source_words
-            else text
-        )
+    def _backward_mixture(self, members: dict[str, WordModel]) -> Mixture:
+        """The right-to-left networks, with a back-off model of their own if the others have one."""
+        if self._initial.backoffs:
+            backoff = estimate(self._text.right_to_left(), self._options.ensemble.backoff_order, quiet=True)
+            members = {"reversed_backoff": backoff, **members}
+        return Mixture.fitted(members, self.dev.right_to_left())
 
-    def _backward(self, networks: dict[str, WordModel]) -> Mixture | None:
-        if not networks:
-            return None
-        if self._start.backoffs:
-            backoff = estimate(self._text.right_to_left(), self._recipe.backoff_order, quiet=True)
-            networks = {"reversed_backoff": backoff, **networks}
-        return Mixture.fitted(networks, self.dev.right_to_left())
+    def _unknown_log_share(self, mixture: Mixture) -> float:
+        """The lowest share of <unk> that the earlier model, the text or a linked back-off model calls for."""
+        shares = [self._earlier_log_share, -math.log(max(1, self._text.counts()[UNKNOWN]))]
+        if isinstance(self._backoff, LinkedBackoff):
+            shares.append(unknown_log_share(self._backoff, len(mixture.vocabulary)))
+        return min(shares)
 
-    def _trained(self, work: WorkDir) -> dict[str, Path]:
-        return {name: checkpoints.Checkpoints(work.folder, name).finished for name in self._start.networks}
+
+def _has_checkpoints(work: WorkDir, names: Sequence[str]) -> bool:
+    return any(path.exists() for name in names for path in Checkpoints.of(work.folder, name))
 
 
 def _digest(text: Text) -> str:
@@ -192,7 +181,7 @@ def _digest(text: Text) -> str:
     return hashlib.sha256(words + text.tokens.tobytes() + text.offsets.tobytes() + source).hexdigest()
 
 
-def _corpora(texts: Sequence[Text], weights: Sequence[float] | None) -> list[WeightedText]:
+def _weighted(texts: Sequence[Text], weights: Sequence[float] | None) -> list[WeightedText]:
     weights = [1.0] * len(texts) if weights is None else list(weights)
     if len(weights) != len(texts) or not all(0 < weight <= _LARGEST_CORPUS_WEIGHT for weight in weights):
         raise InputError(
@@ -200,11 +189,3 @@ def _corpora(texts: Sequence[Text], weights: Sequence[float] | None) -> list[Wei
             f"for each of the {len(texts)} texts"
         )
     return [WeightedText(text, weight) for text, weight in zip(texts, weights, strict=True)]
-
-
-def _unknown_log_share(text: Text, backoff: WordModel, mixture_words: int) -> float:
-    """What brings an unknown word down to a rare word's probability, where <unk> stands for many words."""
-    share = -math.log(max(1, text.counts()[UNKNOWN]))
-    if isinstance(backoff, LinkedBackoff):
-        share = min(share, unknown_log_share(backoff, mixture_words))
-    return share or 0.0

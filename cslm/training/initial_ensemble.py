@@ -1,6 +1,7 @@
 """An ensemble before training: new, or an earlier one made ready for new text."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
 from cslm.mixture.interpolation import Mixture
-from cslm.mixture.shortlist import ShortListed, summable
+from cslm.mixture.shortlist import ShortListed, table_for_shortlist
 from cslm.neural.inference import NetworkModel
 from cslm.neural.network import Network, Shape
 from cslm.text.sentences import Text
@@ -21,20 +22,35 @@ _LARGEST_LAST_CLASS = 4096
 
 
 class InitialEnsemble(NamedTuple):
+    """The members of an ensemble, by name, before its networks are trained."""
+
     vocabulary: Vocabulary  # the networks'
     networks: dict[str, Network]
     backoffs: dict[str, WordModel]
-    cover: WordModel | None  # the back-off model behind the short-list, if there is one
+    fallback: WordModel | None  # with a short-list, the back-off model that scores all other words
     source_words: Vocabulary | None = None
 
+    def encoded(self, text: Text) -> Text:
+        """`text` and any sources of it, in the networks' vocabularies."""
+        if text.sources and self.source_words:
+            text = replace(text, sources=text.sources.encoded(self.source_words))
+        return text.encoded(self.vocabulary)
 
-def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> InitialEnsemble:
-    """`text` has its vocabulary in order of frequency."""
-    vocabulary, cover = text.vocabulary, None
+
+def new_ensemble(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> InitialEnsemble:
+    """Untrained networks of the recipe's shapes, beside a back-off model.
+
+    Args:
+        text: All the training text, with its vocabulary in order of frequency.
+        backoff: The back-off model to mix with, which also serves any short-list.
+        recipe: The networks' shapes.
+        seed: Decides their initial weights.
+    """
+    vocabulary, fallback = text.vocabulary, None
     outputs = len(vocabulary) - 1
     if recipe.shortlist is not None:
-        cover = backoff
-        known = summable(backoff).vocabulary
+        fallback = backoff
+        known = table_for_shortlist(backoff).vocabulary
         vocabulary = Vocabulary(word for word in vocabulary.words if word in known)
         outputs = min(recipe.shortlist, len(vocabulary) - 2)
 
@@ -44,8 +60,9 @@ def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> In
     counts[END] = len(text)
     by_rank = np.roll(counts, -END)[:outputs]
     source_words = text.sources.text.vocabulary if text.sources else None
-    every_other = sorted(range(len(recipe.projections)), key=lambda number: number % 2 == 0)
-    reversed_members = every_other[: recipe.reversed_networks(bool(source_words))]  # of all sizes
+    # Every other network is reversed first, so that both directions get networks of all sizes.
+    odd_first = sorted(range(len(recipe.projections)), key=lambda number: number % 2 == 0)
+    reversed_numbers = odd_first[: recipe.reversed_networks(bool(source_words))]
     networks = {}
     for number, projection in enumerate(recipe.projections):
         shape = Shape(
@@ -59,7 +76,7 @@ def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> In
             layer_norm=recipe.layer_norm,
             tied=recipe.tied,
             cuts=_cuts(recipe.cuts, outputs),
-            right_to_left=number in reversed_members,
+            right_to_left=number in reversed_numbers,
             source_words=len(source_words or ()),
             source_layers=recipe.source_layers if source_words else 0,
             heads=recipe.heads if source_words else 1,
@@ -67,12 +84,15 @@ def fresh_start(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> In
         random = np.random.default_rng([seed, 0, number])
         networks[f"network{number + 1}"] = new_network(shape, by_rank, vectors, random)
     # A back-off model would put a floor under fluent words that the source does not call for.
-    backoffs = {} if source_words and cover is None else {"backoff": backoff}
-    return InitialEnsemble(vocabulary, networks, backoffs, cover, source_words)
+    backoffs = {} if source_words and fallback is None else {"backoff": backoff}
+    return InitialEnsemble(vocabulary, networks, backoffs, fallback, source_words)
 
 
 def _cuts(wanted: list[int], outputs: int) -> tuple[int, ...]:
-    """A small last class saves nothing, and a large one would cost more than all the rest."""
+    """The `wanted` cuts that suit a softmax over `outputs` words, with a large last class split evenly.
+
+    A small last class would save nothing, and a large one would cost more than all the rest.
+    """
     cuts = [cut for cut in wanted if 2 * cut <= outputs]
     if not cuts:
         return ()
@@ -80,26 +100,25 @@ def _cuts(wanted: list[int], outputs: int) -> tuple[int, ...]:
     return (*cuts[:-1], *(cuts[-1] + (outputs - cuts[-1]) * number // classes for number in range(classes)))
 
 
-def adapted_start(text: Text, backoff: WordModel, earlier: Mixture) -> InitialEnsemble:
-    """The earlier networks gain the text's new words, and `backoff` joins the earlier back-off models."""
-    models, backoffs, cover = {}, {}, None
+def adapted_ensemble(text: Text, backoff: WordModel, earlier: Mixture) -> InitialEnsemble:
+    """The networks of `earlier` with the new words of `text`, and its back-off models with `backoff`."""
+    models, backoffs, fallback = {}, {}, None
     for name, member in earlier.members.items():
         if isinstance(member, ShortListed):
-            models[name], cover = member.inner, member.backoff
+            models[name], fallback = member.network_model, member.backoff
         elif isinstance(member, NetworkModel):
             models[name] = member
         else:
             backoffs[name] = member
     if not models:
         raise InputError("init: this model has no networks to adapt; name a folder that `cslm train` wrote")
-    if any(model.vocabulary != next(iter(models.values())).vocabulary for model in models.values()):
+    vocabulary, *others = (model.vocabulary for model in models.values())
+    if any(other != vocabulary for other in others):
         raise InputError(
             "init: this model mixes networks of different vocabularies; adapt each, and mix again"
         )
     backoffs[f"backoff{len(backoffs) + 1}"] = backoff
-
-    vocabulary = next(iter(models.values())).vocabulary
-    if cover is None:  # a short-listed network sees only the words of the table behind it
+    if fallback is None:  # a short-listed network sees only the words of the table behind it
         vocabulary = Vocabulary.union([vocabulary, text.vocabulary])
     networks = {name: grown_network(model.network, len(vocabulary)) for name, model in models.items()}
-    return InitialEnsemble(vocabulary, networks, backoffs, cover)
+    return InitialEnsemble(vocabulary, networks, backoffs, fallback)

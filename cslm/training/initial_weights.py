@@ -18,7 +18,14 @@ _VECTOR_SCALE, _HIDDEN_GAIN, _OUTPUT_SCALE = 0.4, 2.5, 0.05
 def new_network(
     shape: Shape, counts: np.ndarray, vectors: Tensor | None, random: np.random.Generator
 ) -> Network:
-    """A network that predicts about the unigram distribution of `counts`, and has the contexts to learn."""
+    """An untrained network, which predicts about the unigram distribution whatever the context.
+
+    Args:
+        shape: The sizes of its layers.
+        counts: [outputs]: how often each predicted word occurs, by rank.
+        vectors: [words, at least the projection's size]: what the projection starts from, or None for noise.
+        random: The source of all the other weights.
+    """
     generator = torch.Generator().manual_seed(int(random.integers(1 << 62)))
     network = Network(shape)
     network.projection.normal_(0, _PROJECTION_SCALE, generator=generator)
@@ -44,7 +51,7 @@ def new_network(
 
 
 def grown_network(network: Network, words: int) -> Network:
-    """A copy for a vocabulary with new words at its end. Each starts as a copy of <unk>."""
+    """A copy of `network` for a vocabulary that has grown to `words`. Each new word is a copy of <unk>."""
     shape = network.shape
     added, unknown = words - shape.words, shape.words - 2
     grown = Network(replace(shape, words=words, outputs=shape.outputs + added * (unknown < shape.outputs)))

@@ -1,4 +1,4 @@
-"""How one network learns, as a Lightning module."""
+"""The Lightning module that trains one network: its data, its loss, its optimiser and early stopping."""
 
 import math
 import time
@@ -11,39 +11,47 @@ import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
+from torch.optim.lr_scheduler import LambdaLR
 
 from cslm.neural.network import Dropout, Network, no_dropout
-from cslm.training.checkpoints import State
-from cslm.training.curves import Epoch
+from cslm.training.checkpoints import TrainingState
+from cslm.training.curves import Epoch, best_epoch
 from cslm.training.examples import Batch, Examples
 from cslm.training.optimizers import PooledDropout, optimizer_for, rate_factor
 from cslm.training.recipe import Recipe
 
-_FEWEST_STEPS = 100  # an epoch; a small text gets smaller batches
+_FEWEST_STEPS = 100  # in an epoch; a small text gets smaller batches
 _SMALLEST_BATCH = 16
 
 
 @dataclass
 class _RestOfEpoch:
-    """The sized iterable that Lightning wants of a data loader."""
+    """An epoch's batches after those that are `done`, as the sized iterable that Lightning wants."""
 
     examples: Examples
     steps: int
     done: int
     seed: tuple[int, ...]
-    bunch: int
+    bunch_size: int
 
     def __len__(self) -> int:
         return self.steps - self.done
 
     def __iter__(self) -> Iterator[Batch]:
-        return islice(
-            self.examples.epoch(self.steps, np.random.default_rng(self.seed), self.bunch), self.done, None
-        )
+        batches = self.examples.epoch(self.steps, np.random.default_rng(self.seed), self.bunch_size)
+        return islice(batches, self.done, None)
 
 
 class NetworkModule(LightningModule):
-    """Trains `network`, and keeps the weights that did best on dev. It can stop and go on at any step."""
+    """Trains a network, and keeps the weights that did best on dev. It can stop and resume at any step.
+
+    Args:
+        network: Its weights are trained in place.
+        recipe: The optimiser, the schedule, and the sizes of batches.
+        train: The examples that each epoch is drawn from, on the device that will train.
+        dev: The examples for validation, on that device too.
+        seed: With an epoch's or a step's number, this decides the sample and the dropout masks.
+    """
 
     def __init__(
         self, network: Network, recipe: Recipe, train: Examples, dev: Examples, seed: tuple[int, ...]
@@ -52,41 +60,45 @@ class NetworkModule(LightningModule):
         self.network, self.recipe = network, recipe
         self._train, self._dev, self._seed = train, dev, seed
         self._batch_size = min(recipe.batch_size, max(_SMALLEST_BATCH, len(train) // _FEWEST_STEPS))
-        self._steps = math.ceil(len(train) / self._batch_size)
-        self.most_steps = self._steps * recipe.epochs
+        self._epoch_steps = math.ceil(len(train) / self._batch_size)
+        self.most_steps = self._epoch_steps * recipe.epochs
         self._drop: Dropout = no_dropout
 
         self.step = 0
         self.curve: list[Epoch] = []
         self._best_weights: dict[str, Tensor] = {}
-        self._earlier_moments: State = {}
+        self._optimizer_state: TrainingState = {}
         self._losses: dict[str, list[tuple[Tensor, int]]] = {"train": [], "dev": []}
         self._started = time.perf_counter()
 
     @property
-    def best(self) -> Epoch:
-        return min(self.curve, key=lambda epoch: epoch.dev_perplexity)
+    def status(self) -> str:
+        """A line for a progress display."""
+        best = best_epoch(self.curve).dev_perplexity
+        return f"epoch {self.curve[-1].epoch} of {self.recipe.epochs}, best dev perplexity {best:.2f}"
 
-    def snapshot(self) -> State:
+    def snapshot(self) -> TrainingState:
+        """All that `resume` needs to go on from this step."""
         return {
             "step": self.step,
             "curve": list(map(tuple, self.curve)),
             "weights": self.network.state_dict(),
             "best_weights": self._best_weights,
-            "moments": self.trainer.optimizers[0].state_dict()["state"],
+            "optimizer": self.trainer.optimizers[0].state_dict()["state"],
             "losses": [(float(loss), size) for loss, size in self._losses["train"]],
             "seconds": time.perf_counter() - self._started,
         }
 
-    def resume(self, state: State) -> None:
+    def resume(self, state: TrainingState) -> None:
+        """Take up a `snapshot`, before training begins."""
         self.step, self.curve = state["step"], [Epoch(*point) for point in state["curve"]]
         self.network.load_state_dict(state["weights"])
-        self._best_weights, self._earlier_moments = state["best_weights"], state["moments"]
+        self._best_weights, self._optimizer_state = state["best_weights"], state["optimizer"]
         self._losses["train"] = [(torch.tensor(loss), size) for loss, size in state["losses"]]
         self._started -= state["seconds"]
 
-    def finish(self) -> State:
-        """The result. The rest is freed now, since Lightning's reference cycles would hold it for long."""
+    def finish(self) -> TrainingState:
+        """The best weights and the curve. All else is freed, as Lightning's cycles would hold it long."""
         result = {"weights": self._best_weights, "curve": list(map(tuple, self.curve))}
         self._best_weights = {}
         self.trainer.optimizers[0].state.clear()
@@ -96,17 +108,19 @@ class NetworkModule(LightningModule):
         return result
 
     def has_diverged(self) -> bool:
-        """A network can run away without overflowing, and early stopping would then keep it untrained.
+        """Whether the loss overflowed, or grew far beyond that of the initial weights.
 
-        Overfitting also spoils dev, but does not do worse than guessing on the training text.
+        In the second case, early stopping would keep an untrained network. Overfitting also spoils dev,
+        but it does not do worse than guessing on the training text.
         """
         first, *later = (epoch.dev_perplexity for epoch in self.curve)
         is_guessing = (self.curve[-1].train_perplexity or 0) > self.network.shape.outputs
         return not math.isfinite(later[-1]) or (min(later) > 10 * first and is_guessing)
 
     def train_dataloader(self) -> _RestOfEpoch:
-        epoch, done = divmod(self.step, self._steps)
-        return _RestOfEpoch(self._train, self._steps, done, (*self._seed, 1 + epoch), self.recipe.bunch_size)
+        epoch, done = divmod(self.step, self._epoch_steps)
+        seed = (*self._seed, 1 + epoch)
+        return _RestOfEpoch(self._train, self._epoch_steps, done, seed, self.recipe.bunch_size)
 
     def val_dataloader(self) -> Any:
         # A list would be taken for several loaders.
@@ -117,11 +131,9 @@ class NetworkModule(LightningModule):
 
     def configure_optimizers(self) -> Any:
         optimizer = optimizer_for(self.network, self.recipe, self._batch_size)
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": self._earlier_moments})
-        self._earlier_moments, first = {}, self.step
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimizer, lambda step: rate_factor(self.recipe, (first + step) / self._steps, 1 / self._steps)
-        )
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": self._optimizer_state})
+        self._optimizer_state, done = {}, self.step
+        schedule = LambdaLR(optimizer, lambda step: rate_factor(self.recipe, done + step, self._epoch_steps))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_train_start(self) -> None:
@@ -144,23 +156,24 @@ class NetworkModule(LightningModule):
 
     def on_validation_epoch_end(self) -> None:
         train = self._take_perplexity("train") if self._losses["train"] else None
-        latest = Epoch(
-            len(self.curve), train, self._take_perplexity("dev"), time.perf_counter() - self._started
-        )
+        dev = self._take_perplexity("dev")
+        latest = Epoch(len(self.curve), train, dev, time.perf_counter() - self._started)
         self.curve.append(latest)
-        if self.best is latest:
+        best = best_epoch(self.curve)
+        if best is latest:
             self._best_weights = {name: values.clone() for name, values in self.network.state_dict().items()}
-        is_stale = latest.epoch - self.best.epoch >= self.recipe.patience
-        self.trainer.should_stop = is_stale or (latest.epoch > 0 and not math.isfinite(latest.dev_perplexity))
+        is_stale = latest.epoch - best.epoch >= self.recipe.patience
+        self.trainer.should_stop = is_stale or (latest.epoch > 0 and not math.isfinite(dev))
 
     def _mean_loss(self, batch: Batch, drop: Dropout, stage: str) -> Tensor:
-        contexts, rows, words, source = batch
-        features = self.network.upper_layers(self.network.first_layer(contexts, drop), drop, source)
-        loss = self.network.output_layer().loss(features, rows, words)
-        self._losses[stage].append((loss.detach(), len(words)))  # `self.log` costs a millisecond a step
-        return loss / len(words)
+        sums = self.network.first_layer(batch.contexts, drop)  # [contexts, hidden]
+        features = self.network.upper_layers(sums, drop, batch.source)  # [contexts, features]
+        loss = self.network.output_layer().loss(features, batch.rows, batch.words)  # summed over n-grams
+        self._losses[stage].append((loss.detach(), len(batch.words)))  # `self.log` costs a millisecond a step
+        return loss / len(batch.words)
 
     def _take_perplexity(self, stage: str) -> float:
+        """The perplexity of the batches of "train" or "dev" since this was last called."""
         losses, sizes = zip(*self._losses[stage], strict=True)
         self._losses[stage].clear()
         return float((torch.stack(losses).double().sum() / sum(sizes)).exp())

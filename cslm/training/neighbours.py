@@ -2,6 +2,7 @@
 
 Plain SGD hardly moves a rare word's projection, so it ends near where it started. Starting similar words
 close together is worth more than many epochs. The vectors are a truncated SVD of association scores.
+The cost is one sort of the text, and then linear in its distinct bigrams.
 """
 
 import numpy as np
@@ -16,18 +17,22 @@ _POWER_ITERATIONS = 4
 
 
 def neighbour_vectors(text: Text, size: int, seed: int) -> Tensor:
-    """[ranks, size], the most telling columns first. Those beyond the vocabulary's size are zero."""
+    """A vector of `size` numbers for each word of `text`: [words by rank, size]. `seed` is for the SVD.
+
+    The columns with the largest singular values come first. Any beyond the vocabulary's size are zero.
+    """
     words = len(text.vocabulary)
     ranks = ranks_of(padded(text, 2)[0], words).astype(np.int64)
     pairs, together = np.unique(ranks[:-1] * words + ranks[1:], return_counts=True)
     (left, right), alone = np.divmod(pairs, words), np.bincount(ranks)
     # Mutual information that stays positive, with more trust in pairs that recur.
     scores = np.log1p(together * len(ranks) / alone[left] / alone[right] / 2) * together**0.25
+    # A word's row has a column for each word after it, and then one for each word before it.
     places = torch.from_numpy(np.block([[left, right], [right, words + left]]))
     values = torch.from_numpy(np.tile(scores, 2)).float()
     matrix = torch.sparse_coo_tensor(places, values, (words, 2 * words), check_invariants=True)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
         directions, strengths, _ = torch.svd_lowrank(matrix.coalesce(), min(size, words), _POWER_ITERATIONS)
-    vectors = directions * strengths.sqrt()
+    vectors = directions * strengths.sqrt()  # [words, min(size, words)]
     return torch.nn.functional.pad(vectors - vectors.mean(0), (0, size - len(strengths)))

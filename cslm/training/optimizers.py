@@ -1,4 +1,4 @@
-"""What a recipe's optimiser, learning rate and dropout come to."""
+"""The optimiser, the learning-rate schedule and the dropout that a recipe asks for."""
 
 from random import Random
 
@@ -13,8 +13,9 @@ _WARM_UP = 0.1  # of all steps, or with exponential decay of the first epoch's
 
 
 def optimizer_for(network: Network, recipe: Recipe, batch_size: int) -> torch.optim.Optimizer:
+    """The recipe's optimiser over the network's weights. SGD's rate is multiplied by `batch_size`."""
     named = dict(network.named_parameters())
-    # The paper's equation 8 decays only hidden and output weights; a tied projection is the output's.
+    # Schwenk et al. 2006, equation 8, decays only hidden and output weights. A tied projection is the latter.
     exempt = () if network.shape.tied else ("projection",)
     decayed = [name for name, values in named.items() if values.ndim > 1 and name not in exempt]
     groups = [
@@ -26,8 +27,9 @@ def optimizer_for(network: Network, recipe: Recipe, batch_size: int) -> torch.op
     return torch.optim.AdamW(groups, recipe.learning_rate, betas=(0.9, 0.99), fused=True)
 
 
-def rate_factor(recipe: Recipe, epochs_done: float, step_length: float) -> float:
-    """The share of the peak rate for the next step, whose length is in epochs."""
+def rate_factor(recipe: Recipe, steps_done: int, epoch_steps: int) -> float:
+    """The share of the peak learning rate for the step after `steps_done`, with `epoch_steps` an epoch."""
+    epochs_done, step_length = steps_done / epoch_steps, 1 / epoch_steps
     if recipe.decay is not None:
         return min(1, (epochs_done + step_length) / _WARM_UP) * recipe.decay**epochs_done
     rising = (epochs_done + step_length) / (_WARM_UP * recipe.epochs)
@@ -35,7 +37,14 @@ def rate_factor(recipe: Recipe, epochs_done: float, step_length: float) -> float
 
 
 class PooledDropout:
-    """Dropout whose masks are random windows of one long mask: drawing each costs a third of a step."""
+    """Dropout whose masks are random windows of one long mask. Drawing each anew costs a third of a step.
+
+    Args:
+        rate: The share of the values to drop. The others are scaled up, so that the mean stays.
+        largest: How many values a call usually has at most.
+        seed: Decides the long mask and the windows.
+        like: A tensor with the type and the device that the results should have.
+    """
 
     def __init__(self, rate: float, largest: int, seed: tuple[int, ...], like: Tensor) -> None:
         kept = np.random.default_rng(seed).random(2 * largest, np.float32) >= rate

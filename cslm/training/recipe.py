@@ -87,7 +87,7 @@ class Recipe(Options):
         return cls(**{keyword.removeprefix("ensemble_"): value for keyword, value in keywords.items()})
 
     def reversed_networks(self, reads_source: bool) -> int:
-        """How many of the networks read from right to left."""
+        """How many of the networks read from right to left, which by default depends on `reads_source`."""
         if self.right_to_left is not None:
             return self.right_to_left
         return len(self.projections) // 2 if reads_source and not self.shortlist else 0

@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 import cslm
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
-from cslm.jobs.mix import model_weights
 from cslm.text.sentences import Text
 from tests.cslm import samples
 
@@ -33,7 +32,7 @@ def dev(tmp_path):
 
 
 def test_the_stored_mixture_is_the_weighted_sum_over_the_union(parts, dev, tmp_path):
-    weights = model_weights(cslm.mix(parts, dev, tmp_path / "mixed"))
+    weights = cslm.mix(parts, dev, tmp_path / "mixed").figures["weights"]
     models = [samples.load(path) for path in parts]
     shutil.rmtree(parts[2])
     mixed = samples.load(tmp_path / "mixed")
@@ -56,7 +55,9 @@ def test_no_other_weights_do_better_on_dev(parts, dev, tmp_path):
 
     fitted = cslm.mix(parts, dev, tmp_path / "mixed")
     for shift in np.eye(3) * 0.05:
-        other = cslm.mix(parts, None, tmp_path / "other", weights=(model_weights(fitted) + shift).tolist())
+        other = cslm.mix(
+            parts, None, tmp_path / "other", weights=(fitted.figures["weights"] + shift).tolist()
+        )
         assert perplexity(fitted) < perplexity(other)
 
 
@@ -79,4 +80,11 @@ def test_a_mixture_mixes_again_and_keeps_its_units(parts, dev, tmp_path):
 def test_mistakes(parts, tmp_path, keys, cause):
     with pytest.raises(cslm.InputError, match=cause):
         cslm.mix(parts, None, tmp_path / "mixed", **keys)
+    assert not (tmp_path / "mixed").exists()
+
+
+def test_a_function_cannot_be_mixed(parts, tmp_path):
+    for models in len, [parts[0], len]:
+        with pytest.raises(cslm.InputError, match="a function scores whole sentences, so it cannot be mixed"):
+            cslm.mix(models, None, tmp_path / "mixed", weights=[1, 1])
     assert not (tmp_path / "mixed").exists()
