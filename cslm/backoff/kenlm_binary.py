@@ -58,14 +58,6 @@ class KenlmBinary:
             log10_probs.append(score(state, spellings[word], scratch))
         return np.where(ngrams.words == START, -np.inf, math.log(10) * np.array(log10_probs))
 
-    def distribution(self, contexts: np.ndarray) -> np.ndarray:
-        score, scratch = self._model.BaseScore, self._new_state()
-        log10_probs = np.empty((len(contexts), len(self.vocabulary)))
-        for row, state in enumerate(map(self._state, contexts.tolist())):
-            log10_probs[row] = [score(state, word, scratch) for word in self.vocabulary.words]
-        log10_probs[:, START] = -np.inf
-        return math.log(10) * log10_probs
-
     def _state(self, context: list[int]) -> Any:
         state, following = self._new_state(), self._new_state()
         self._model.NullContextWrite(state)

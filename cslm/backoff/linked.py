@@ -22,9 +22,6 @@ class LinkedBackoff:
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         return self.model.log_probs(ngrams)
 
-    def distribution(self, contexts: np.ndarray) -> np.ndarray:
-        return self.model.distribution(contexts)
-
 
 def table_of(model: WordModel) -> BackoffTable | None:
     """The table behind a back-off model. A KenLM binary has none."""

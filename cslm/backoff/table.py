@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cslm.arrays.spans import offsets_of
-from cslm.backoff.trie import ROOT, Trie, context_states, distributions, link, word_log_probs
+from cslm.backoff.trie import ROOT, Trie, context_states, link, word_log_probs
 from cslm.errors import InputError
 from cslm.text.ngrams import NGrams
 from cslm.text.vocabulary import START, Vocabulary
@@ -46,9 +46,6 @@ class BackoffTable:
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         return word_log_probs(self.trie, self.states(ngrams.contexts)[ngrams.rows], _kernel_ids(ngrams.words))
-
-    def distribution(self, contexts: np.ndarray) -> np.ndarray:
-        return distributions(self.trie, self.states(contexts))
 
     def log_mass(self, words: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """A function from contexts to the log of the summed probability of `words`, a vocabulary mask.

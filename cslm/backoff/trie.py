@@ -98,20 +98,3 @@ def word_log_probs(trie: Trie, states: np.ndarray, words: np.ndarray) -> np.ndar
     for row in range(len(words)):
         log_probs[row] = advance(trie, states[row], words[row])[0]
     return log_probs
-
-
-@kernel
-def distributions(trie: Trie, states: np.ndarray) -> np.ndarray:
-    """[states, vocabulary]: the log probability of every word."""
-    log_probs = np.full((len(states), trie.children[ROOT + 1] - 1), np.nan)
-    for row in range(len(states)):
-        state, backoff = states[row], 0.0
-        while True:
-            for node in range(trie.children[state], trie.children[state + 1]):
-                if np.isnan(log_probs[row, trie.words[node]]):  # no longer context lists the word
-                    log_probs[row, trie.words[node]] = backoff + trie.log_probs[node]
-            if state == ROOT:
-                break
-            backoff += trie.backoffs[state]
-            state = trie.shorter[state]
-    return log_probs

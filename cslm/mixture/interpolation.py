@@ -42,9 +42,6 @@ class Widened:
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         return self._model.log_probs(ngrams.renumbered(self._ids)) + self._log_shares[ngrams.words]
 
-    def distribution(self, contexts: np.ndarray) -> np.ndarray:
-        return self._model.distribution(self._ids[contexts])[:, self._ids] + self._log_shares
-
 
 class Mixture:
     """A word model over the union of its members' vocabularies, with the longest of their contexts.
@@ -93,9 +90,6 @@ class Mixture:
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         return self.mixed(self.member_log_probs(ngrams))
-
-    def distribution(self, contexts: np.ndarray) -> np.ndarray:
-        return self.mixed(m.distribution(contexts[:, self.order - m.order :]) for m in self._aligned)
 
     def mixed(self, member_log_probs: Iterable[Array]) -> Array:
         """The mixture's scores, from each member's scores of the same n-grams."""

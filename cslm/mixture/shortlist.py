@@ -65,13 +65,6 @@ class ShortListed:
         result[listed] = shares + self._log_mass(ngrams.contexts)[ngrams.rows]
         return result
 
-    def distribution(self, contexts: np.ndarray) -> np.ndarray:
-        shares = self.network_model.distribution(
-            self._ids[contexts[:, self.order - self.network_model.order :]]
-        )
-        others = self.table.distribution(contexts[:, self.order - self.table.order :])
-        return np.where(self._listed, shares[:, self._ids] + self._log_mass(contexts)[:, None], others)
-
     @cached_property
     def _log_mass(self) -> Callable[[np.ndarray], np.ndarray]:
         return self.table.log_mass(self._listed)

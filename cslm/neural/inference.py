@@ -16,7 +16,6 @@ from cslm.neural.source import SourceBatch
 from cslm.runtime.compute import Compute
 from cslm.text.device_ngrams import DeviceNGrams
 from cslm.text.ngrams import NGrams
-from cslm.text.sentences import Sources
 from cslm.text.vocabulary import Vocabulary
 
 _CPU_BLOCKS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 32, 2048, 8192  # many fill the cores; large ones save calls
@@ -67,38 +66,24 @@ class NetworkModel:
             answers.append(self._output.log_probs(features, block.rows, block.words.clamp_max(outputs - 1)))
         return torch.cat(answers).masked_fill_(ngrams.words >= outputs, -np.inf)
 
-    def distribution(self, contexts: np.ndarray, sources: Sources | None = None) -> np.ndarray:
-        sums = self.network.first_layer(self._tensor(self._ranks[contexts]))
-        features = self.network.upper_layers(sums, source=self._source_batches(sources)(slice(None)))
-        by_rank = self.network.output_layer().distribution(features)
-        by_rank = functional.pad(by_rank, (0, len(self.vocabulary) - by_rank.shape[1]), value=-np.inf)
-        return by_rank.cpu().numpy()[:, self._ranks]
-
     def _predicted_log_probs(self, ngrams: NGrams) -> np.ndarray:
         first_layer, output = self._first_layer_for(ngrams.contexts), self._output
-        source_batch = self._source_batches(ngrams.sources)
+        if self.source_words and not ngrams.sources:
+            raise ValueError("this network needs the sources")
+        sources = ngrams.sources.encoded(self.source_words) if self.source_words and ngrams.sources else None
         size = min(max(len(ngrams.contexts) // _CPU_BLOCKS, _SMALLEST_BLOCK), _LARGEST_BLOCK)
 
         @torch.inference_mode()
         def score_block(start: int) -> Tensor:
+            block = slice(start, start + size)  # of the contexts
             asked = slice(*np.searchsorted(ngrams.rows, np.array([start, start + size], np.int32)))
-            block = slice(start, start + size)
-            features = self.network.upper_layers(
-                first_layer(ngrams.contexts[block]), source=source_batch(block)
-            )
+            source = SourceBatch.of(sources.take(block), self.compute.device) if sources else None
+            sums = first_layer(ngrams.contexts[block])  # [contexts, hidden]
+            features = self.network.upper_layers(sums, source=source)  # [contexts, features]
             rows, words = ngrams.rows[asked] - start, self._ranks[ngrams.words[asked]]
             return output.log_probs(features, self._tensor(rows), self._tensor(words))
 
         return torch.cat(self.compute.map(score_block, range(0, len(ngrams.contexts), size))).cpu().numpy()
-
-    def _source_batches(self, sources: Sources | None) -> Callable[[slice], SourceBatch | None]:
-        """The sources as the network reads them, as a function of some of their contexts."""
-        if not self.source_words:
-            return lambda block: None
-        if not sources:
-            raise ValueError("this network needs the sources")
-        encoded = sources.encoded(self.source_words)
-        return lambda block: SourceBatch.of(encoded.take(block), self.compute.device)
 
     def _first_layer_for(self, contexts: np.ndarray) -> Callable[[np.ndarray], Tensor]:
         """The hidden layer's sums, as a function of some of these contexts."""

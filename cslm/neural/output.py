@@ -59,12 +59,6 @@ class OutputLayer:
             loss = loss + tail.loss(part, request.rows, request.choices)
         return loss
 
-    def distribution(self, hidden: Tensor) -> Tensor:
-        head = self.head.distribution(hidden)
-        words, classes = head[:, : self.bounds[1]], head[:, self.bounds[1] :]
-        tails = [tail.distribution(hidden) + classes[:, [k]] for k, tail in enumerate(self.tails)]
-        return torch.cat([words, *tails], 1)
-
 
 class TiledOutputLayer:
     """An output layer prepared for scoring."""

@@ -22,9 +22,6 @@ class Softmax(NamedTuple):
         """The summed cross-entropy of `choices[i]` after `hidden[rows[i]]`. Every row has a choice."""
         return _CrossEntropy.apply(hidden, self.weight, self.bias, rows, choices)
 
-    def distribution(self, hidden: Tensor) -> Tensor:
-        return torch.addmm(self.bias, hidden, self.weight.T).log_softmax(1)
-
 
 class _CrossEntropy(torch.autograd.Function):
     """`cross_entropy(linear(...))` with one matrix of logits in memory instead of five."""

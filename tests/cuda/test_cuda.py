@@ -78,7 +78,7 @@ def test_a_model_trained_on_the_cpu_scores_on_the_gpu(tiny_model, preset, shortl
 @MODELS
 def test_the_mixture_sums_to_one(gpu_model, preset, shortlist):
     mixture = gpu_model(preset, shortlist)[1].mixture
-    assert_allclose(np.exp(mixture.distribution(samples.contexts(mixture))).sum(1), 1, atol=1e-5)
+    assert_allclose(np.exp(samples.distribution(mixture, samples.contexts(mixture))).sum(1), 1, atol=1e-5)
 
 
 def test_more_contexts_than_one_block_of_the_gpu(gpu_model):

@@ -12,6 +12,7 @@ from cslm.errors import InputError
 from cslm.runtime.decisions import recorded_decisions
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, START, UNKNOWN
+from tests.cslm import samples
 from tests.cslm.backoff import twins
 
 MODEL = """\\data\\
@@ -103,7 +104,7 @@ def test_odd_files_that_kenlm_loads_score_as_it_scores_them(read, tmp_path, cont
 
 def test_a_missing_unknown_word_gets_minus_100(read):
     table = read(MODEL.replace("-2.5\t<unk>\n", "").replace("1=4", "1=3"))
-    assert table.distribution(np.array([[START]]))[0, UNKNOWN] == pytest.approx(-100.5 * twins.LN_10)
+    assert samples.distribution(table, np.array([[START]]))[0, UNKNOWN] == pytest.approx(-100.5 * twins.LN_10)
 
 
 @pytest.mark.parametrize(("spelling", "log10"), [("-inf", -99), ("-3.4e38", -99), ("1e-7", 0)])

@@ -30,7 +30,6 @@ def test_a_binary_answers_as_its_arpa_file_does_and_quietly(load, name, capfd):
     rows = twins.every_row(binary, 3)
     expected = twins.row_log_probs(table, table.vocabulary.ids(binary.vocabulary.words)[rows])
     assert_allclose(twins.row_log_probs(binary, rows), expected, atol=1e-5)
-    assert_allclose(binary.distribution(twins.every_row(binary, 2)).ravel(), expected, atol=1e-5)
     assert capfd.readouterr() == ("", "")
 
 

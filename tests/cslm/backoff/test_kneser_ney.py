@@ -9,6 +9,7 @@ from cslm.errors import InputError
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
+from tests.cslm import samples
 from tests.cslm.backoff import twins
 
 
@@ -64,13 +65,13 @@ def test_every_distribution_sums_to_one(sentences, order):
     table = estimate(text, order)
     contexts = NGrams.of_text(text, order)[0].contexts
     assert table.vocabulary is text.vocabulary
-    assert_allclose(np.exp(table.distribution(contexts)).sum(axis=1), 1, rtol=1e-5)
+    assert_allclose(np.exp(samples.distribution(table, contexts)).sum(axis=1), 1, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("sentences", "word"), [(["a b", "b"], UNKNOWN), (["a <unk> b", "b"], END)])
 def test_a_context_that_nothing_follows_gives_the_unigram_distribution(sentences, word):
     table = estimate(Text.of(sentences), 3)
-    assert_array_equal(table.distribution(np.full((1, 2), word))[0], table.levels()[0].log_probs)
+    assert_array_equal(samples.distribution(table, np.full((1, 2), word))[0], table.levels()[0].log_probs)
 
 
 @pytest.mark.parametrize(("sentences", "order", "cause"), [([], 3, "no text"), (["a"], 0, "order 0")])

@@ -10,6 +10,7 @@ from cslm.backoff.trie import advance
 from cslm.errors import InputError
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, START, Vocabulary
+from tests.cslm import samples
 from tests.cslm.backoff import twins
 
 
@@ -26,18 +27,17 @@ def table():
     return read_arpa(twins.DATA / "phrases.arpa")
 
 
-def test_log_probs_and_distributions_follow_the_back_off_rule(pruned):
+def test_log_probs_follow_the_back_off_rule(pruned):
     table, entries = pruned
     rows = twins.every_row(table, table.order)
     expected = [twins.backed_off(entries, ngram) for ngram in twins.spelled(table, rows)]
     assert_allclose(twins.row_log_probs(table, rows), expected, atol=1e-5)
-    assert_allclose(table.distribution(twins.every_row(table, table.order - 1)).ravel(), expected, atol=1e-5)
 
 
 def test_log_mass_is_the_sum_over_the_chosen_words(pruned):
     table, _ = pruned
     contexts = twins.every_row(table, table.order - 1)
-    probs = np.exp(table.distribution(contexts))
+    probs = np.exp(samples.distribution(table, contexts))
     for mask in np.vstack([np.eye(5, dtype=bool), np.tri(6, 5, -1, dtype=bool)]):
         assert_allclose(np.exp(table.log_mass(mask)(contexts)), probs[:, mask].sum(axis=1), rtol=1e-6)
 
@@ -62,7 +62,6 @@ def test_histories_that_the_model_cannot_tell_apart_share_a_state(table):
 
 def test_empty_batches_get_empty_answers(table):
     assert twins.text_log_probs(table, Text.of([])).shape == (0,)
-    assert table.distribution(np.zeros((0, 2), np.int32)).shape == (0, len(table.vocabulary))
 
 
 def test_stored_arrays_give_the_same_model(pruned):
@@ -70,7 +69,7 @@ def test_stored_arrays_give_the_same_model(pruned):
     arrays = safetensors.numpy.load(safetensors.numpy.save(table.to_arrays()))
     loaded = BackoffTable.from_arrays(table.vocabulary, arrays)
     contexts = twins.every_row(table, table.order - 1)
-    assert_array_equal(loaded.distribution(contexts), table.distribution(contexts))
+    assert_array_equal(samples.distribution(loaded, contexts), samples.distribution(table, contexts))
 
 
 def test_the_stored_form_is_frozen():

@@ -72,7 +72,7 @@ def test_every_kind_of_model_equals_the_twin(model_of, twin_of, kind, monkeypatc
 def test_the_mixture_still_answers_the_host(model_of, kind):
     mixture = device_checks.load(model_of(kind)).mixture
     ngrams, _ = NGrams.of_text(Text.of(FEW).encoded(mixture.vocabulary), mixture.order)
-    expected = mixture.distribution(ngrams.contexts)[ngrams.rows, ngrams.words]
+    expected = samples.load(model_of(kind)).mixture.log_probs(ngrams)
     assert_allclose(mixture.log_probs(ngrams), expected, atol=1e-5)
 
 

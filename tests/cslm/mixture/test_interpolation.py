@@ -14,11 +14,11 @@ from tests.cslm import samples
 def test_the_mixture_sums_to_one_after_any_context(model_of, kind):
     mixture = samples.load(model_of(kind)).mixture
     contexts = samples.contexts(mixture)
-    whole = mixture.distribution(contexts)
+    whole = samples.distribution(mixture, contexts)
     assert_allclose(np.exp(whole).sum(1), 1, atol=1e-5)
     assert np.all(whole[:, START] == -np.inf) and np.isfinite(np.delete(whole, START, 1)).all()
 
-    # Scoring takes other paths than the whole distribution does.
+    # These contexts are grouped in another order, and each member is asked alone.
     rows = [[*context, word] for context in contexts[::9] for word in range(len(mixture.vocabulary))]
     ngrams, places = NGrams.of_rows(np.array(rows, np.int32))
     assert_allclose(mixture.log_probs(ngrams)[places], whole[::9].ravel(), atol=1e-4)
@@ -37,7 +37,9 @@ def test_a_short_list_leaves_other_words_to_the_back_off_model(model_of):
     members = samples.load(model_of("shortlist")).mixture.members
     network, table = members["network1"], members["backoff"]
     contexts = samples.contexts(network)
-    differs = network.distribution(contexts) != table.distribution(contexts[:, network.order - table.order :])
+    differs = samples.distribution(network, contexts) != samples.distribution(
+        table, contexts[:, network.order - table.order :]
+    )
     assert np.flatnonzero(differs.any(0)).tolist() == list(range(2, 2 + samples.SHORTLIST))
 
 

@@ -85,7 +85,7 @@ def test_resampling_weights_favour_their_corpus(tmp_path):
         model = samples.train(samples.Corpus(texts, dev), tmp_path / "model", train_weights=weights)
         network = model.mixture.members["network1"]
         context = network.vocabulary.ids(["<s>"] * network.order + ["go", "to"])[None, 1 - network.order :]
-        shares = np.exp(network.distribution(context))[0, network.vocabulary.ids(["paris", "rome"])]
+        shares = np.exp(samples.distribution(network, context))[0, network.vocabulary.ids(["paris", "rome"])]
         assert_allclose(shares / shares.sum(), np.array(weights) / sum(weights), atol=0.08)
 
 
@@ -116,7 +116,7 @@ def test_the_smallest_texts_train(tmp_path, preset, line, shortlist):
     corpus = samples.Corpus(samples.write(tmp_path / "train", [line]), samples.write(tmp_path / "dev", ["z"]))
     samples.train(corpus, tmp_path / "model", samples.recipe(preset, projections=[2], shortlist=shortlist))
     mixture = samples.load(tmp_path / "model").mixture
-    assert_allclose(np.exp(mixture.distribution(samples.contexts(mixture))).sum(1), 1, atol=1e-5)
+    assert_allclose(np.exp(samples.distribution(mixture, samples.contexts(mixture))).sum(1), 1, atol=1e-5)
 
 
 def test_a_kenlm_binary_mixes_like_its_arpa_file(tmp_path):
