@@ -1,6 +1,6 @@
 """What the rest of the program may ask of a language model. Every score is a natural log."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -49,6 +49,7 @@ class WordScore(NamedTuple):
     is_known: bool = True
 
 
+@runtime_checkable
 class SentenceScorer(Protocol):
     """A scorer as the jobs use it, with text as arrays.
 

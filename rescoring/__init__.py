@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rescoring.jobs.demo import demo
     from rescoring.jobs.evaluate import evaluate
     from rescoring.jobs.rerank import rerank
+    from rescoring.jobs.reranker import Reranker
     from rescoring.jobs.rescore import rescore
     from rescoring.jobs.restore import punctuate, recase
     from rescoring.jobs.run import run
@@ -20,8 +21,11 @@ if TYPE_CHECKING:
     from rescoring.jobs.translate import translate
     from rescoring.jobs.tune import tune
     from rescoring.jobs.web_model import web_model
+    from rescoring.reranking.requests import Ranked
 
 __all__ = [
+    "Ranked",
+    "Reranker",
     "build",
     "confusion",
     "convert",
@@ -42,6 +46,8 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Ranked": "reranking.requests",
+    "Reranker": "jobs.reranker",
     "experiment": "experiments.job",
     "punctuate": "jobs.restore",
     "recase": "jobs.restore",

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cslm.disk.files import FilePath
 from cslm.disk.manifest import MODEL_MANIFEST, checksum
@@ -32,6 +32,7 @@ class Origin:
             _ = self._checksum
 
     def link_from(self, folder: Path) -> dict[str, Any]:
+        """The entry for the manifest in `folder`. `follow` turns it back into a path."""
         if self.hub_name:
             return {"hub": self.hub_name}
         paths = [str(self.path), os.path.relpath(self.path.resolve(), folder)]
@@ -49,13 +50,24 @@ class Origin:
         return list(map(FileState.of, _identifying_files(self.path)))
 
 
+class NamedScorer(NamedTuple):
+    """A scorer without a file. A stored folder holds its name, and never its code or its module."""
+
+    name: str
+    is_installed: bool  # so the name opens it; otherwise the caller must give the scorer again
+
+    def link_from(self, folder: Path) -> dict[str, Any]:
+        return {"scorer": self.name, "installed": self.is_installed}
+
+
 def check_linkable(path: FilePath) -> None:
+    """Refuse a pipe, which could not be read a second time."""
     if Path(path).exists() and not (Path(path).is_file() or Path(path).is_dir()):
         raise InputError(f"{path}: the output links to this model, so it cannot be a pipe; save it as a file")
 
 
 def follow(link: dict[str, Any], manifest: Path) -> Path:
-    """The file where it was, or else where it would be had it moved with the manifest that links to it."""
+    """The path of a linked model: where it was, or else where it is if it has moved with the `manifest`."""
     if "hub" in link:
         return Path(link["hub"])
     places = [manifest.parent / place for place in link["paths"]]
@@ -97,7 +109,7 @@ def _links_of(folder: Path) -> list[Path]:
 
 
 def _identifying_files(path: Path) -> list[Path]:
-    """Those whose change shows that a model has changed."""
+    """The files whose change shows that a model has changed."""
     if not path.is_dir():
         return [path]
     return scoring_files(path) if is_causal(path) else [path / MODEL_MANIFEST.name]

@@ -1,4 +1,4 @@
-"""How `model=` names one: `hf:NAME`, `hf:NAME@REVISION`, or a folder."""
+"""How `model=` names a Hugging Face model: `hf:NAME`, `hf:NAME@REVISION`, or a folder."""
 
 import json
 from pathlib import Path
@@ -24,10 +24,12 @@ _SETTINGS_AND_TOKENISER = (
 
 
 def is_hub_name(path: FilePath) -> bool:
+    """Whether it starts with `hf:`, and no file has that name."""
     return str(path).startswith(HUB_PREFIX) and not Path(path).exists()
 
 
 def is_causal(path: FilePath) -> bool:
+    """Whether it names a Hugging Face model, on the hub or in a folder."""
     return is_hub_name(path) or (
         Path(path, "config.json").is_file() and not Path(path, MODEL_MANIFEST.name).exists()
     )

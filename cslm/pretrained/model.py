@@ -11,6 +11,7 @@ from cslm.disk.files import FilePath
 from cslm.disk.links import Origin
 from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordScore
+from cslm.options import LoadOptions
 from cslm.pretrained.checkpoint import read_checkpoint
 from cslm.pretrained.fit import check_fit
 from cslm.pretrained.prefixes import Tokens
@@ -21,17 +22,22 @@ from cslm.runtime.decisions import announce
 from cslm.text.matching import KnownWords
 from cslm.text.sentences import Text, as_text
 from cslm.text.spelling import MARKERS
-from cslm.text.units import AS_WRITTEN, Units
+from cslm.text.units import AS_WRITTEN
 from cslm.text.vocabulary import END
+
+
+def open_pretrained(path: FilePath, options: LoadOptions) -> "CausalModel":
+    """The opener, in the table of scorers, for `hf:NAME` or a Hugging Face model's folder."""
+    return CausalModel(path, Compute.from_options(options))
 
 
 class CausalModel:
     """A sentence scorer. A sentence is its words with single spaces, between the start and the end token."""
 
-    reads_source, known_words = False, KnownWords(None)
+    reads_source, known_words, units = False, KnownWords(None), AS_WRITTEN
 
-    def __init__(self, path: FilePath, compute: Compute, units: Units = AS_WRITTEN) -> None:
-        self.origin, self.units = Origin(path), units
+    def __init__(self, path: FilePath, compute: Compute) -> None:
+        self.origin = Origin(path)
         checkpoint = read_checkpoint(path)
         self.origin.hub_name = checkpoint.pinned_name or self.origin.hub_name
         self._path, self.on_cpu = path, compute.on_cpu
@@ -97,6 +103,7 @@ class CausalModel:
         return PerplexityReport(len(text), words, unknown_words, Perplexity(*values.tolist()), {})
 
     def sequences(self, lines: list[str]) -> list[Tokens]:
+        """Each line's tokens, from its start token to its end token."""
         return self._tokeniser.sequences(lines)
 
     def _log_probs(self, sequences: list[Tokens]) -> list[np.ndarray]:

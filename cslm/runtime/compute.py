@@ -1,15 +1,18 @@
 """Where the arithmetic runs: a torch device, how many CPU threads, and how networks score."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from functools import cache
+from threading import Lock
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
 
-from cslm.errors import InputError, check_choice
+from cslm.errors import InputError
 from cslm.runtime.threads import available_cores
 
 Job = TypeVar("Job")
@@ -19,20 +22,41 @@ _SCORING_TYPES = {"float32": torch.float32, "bf16": torch.bfloat16}
 # Grouping and a network's block each take this much, and the rest is left to fragments and other jobs.
 _SHARE_OF_FREE_MEMORY = 0.25
 _CPU_BATCH_BYTES = 256 << 20
+_THREAD_COUNT_LOCK = Lock()
 
 
 @contextmanager
 def torch_workers(workers: int, threads_each: int = 1) -> Iterator[ThreadPoolExecutor]:
-    """A pool in which each worker runs torch on its own share of the cores."""
-    # Once it has seen a large block freed, glibc keeps smaller ones instead of faulting them in at each step.
-    np.empty(31 << 20, np.uint8)
-    before = torch.get_num_threads()
-    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads_each,))
+    """A pool in which each of the `workers` runs torch on `threads_each` threads."""
+    pool = _new_pool(workers, threads_each)
     try:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(before)
+
+
+def _new_pool(workers: int, threads_each: int) -> ThreadPoolExecutor:
+    # Once it has seen a large block freed, glibc keeps smaller ones instead of faulting them in at each step.
+    np.empty(31 << 20, np.uint8)
+    return ThreadPoolExecutor(workers, initializer=_limit_own_threads, initargs=(threads_each,))
+
+
+@cache
+def _scoring_pool(compute: "Compute", process: int) -> ThreadPoolExecutor:
+    """Kept, so that one request starts no thread. A forked `process` has no workers, and needs its own."""
+    return _new_pool(compute.threads if compute.on_cpu else 1, 1)
+
+
+def _limit_own_threads(threads: int) -> None:
+    """Set the count for this new thread alone.
+
+    torch keeps a count for each thread, and a default that a thread takes at its first call. Setting a count
+    sets the default too, so another thread puts that back.
+    """
+    with _THREAD_COUNT_LOCK, ThreadPoolExecutor(1) as other_thread:
+        default = torch.get_num_threads()
+        torch.set_num_threads(threads)
+        other_thread.submit(torch.set_num_threads, default)
 
 
 @dataclass(frozen=True)
@@ -52,6 +76,7 @@ class Compute:
         precision: str = "float32",
         fused: bool = False,
     ) -> Self:
+        """From the values of the options of these names. A device that this machine lacks is refused."""
         if device == "auto":
             device = "cuda" if torch.cuda.is_available() else "cpu"
         kind, _, index = device.partition(":")
@@ -59,13 +84,17 @@ class Compute:
             raise InputError(f"device={device}: no such device; choose auto, cpu, cuda or cuda:N")
         if kind == "cuda" and not (torch.cuda.is_available() and int(index or 0) < torch.cuda.device_count()):
             raise InputError(f"device={device}: torch finds no such GPU here; use device=cpu or device=auto")
-        if threads is not None and threads < 1:
-            raise InputError(f"threads={threads}: must be 1 or more; leave it out to use every core")
-        check_choice("precision", precision, _SCORING_TYPES)
         chosen = torch.device("cuda", int(index or 0)) if kind == "cuda" else torch.device("cpu")
         if fused:
             _check_fused(chosen)
         return cls(chosen, threads or available_cores(), precision, fused)
+
+    @classmethod
+    def from_options(cls, options: Any) -> Self:
+        """On the first device of a job's `LoadOptions`."""
+        return cls.choose(
+            options.devices[0], options.threads, precision=options.precision, fused=options.fused
+        )
 
     @property
     def on_cpu(self) -> bool:
@@ -95,9 +124,8 @@ class Compute:
         return int((free + cached) * _SHARE_OF_FREE_MEMORY)
 
     def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
-        """One job a core keeps each job's data in that core's cache; splitting every product would not."""
-        with torch_workers(self.threads if self.on_cpu else 1) as pool:
-            return list(pool.map(work, jobs))
+        """The results of `work` for the `jobs`, in order. A job has one core, so its data stays in cache."""
+        return list(_scoring_pool(self, os.getpid()).map(work, jobs))
 
 
 def _check_fused(device: torch.device) -> None:

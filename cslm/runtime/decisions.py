@@ -4,12 +4,10 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from weakref import WeakKeyDictionary
 
 _log = logging.getLogger("cslm.decisions")  # the name that the manual gives
 _record: ContextVar[list[str] | None] = ContextVar("decisions", default=None)
 _held: ContextVar[list[str] | None] = ContextVar("held decisions", default=None)
-_remedies_said: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 
 
 def announce(decision: str) -> None:
@@ -27,8 +25,11 @@ def announce(decision: str) -> None:
 
 
 def announce_once(subject: object, decision: str) -> None:
-    """For calls that a program makes over and over: whatever was found, each remedy is said once."""
-    said, remedy = _remedies_said.setdefault(subject, set()), decision.rpartition("; ")[2]
+    """For calls that a program makes over and over: each remedy is said once for `subject`, such as a model.
+
+    The subject itself keeps what has been said, so nothing outlives it.
+    """
+    said, remedy = vars(subject).setdefault("_remedies_said", set()), decision.rpartition("; ")[2]
     if remedy not in said:
         said.add(remedy)
         announce(decision)

@@ -1,25 +1,27 @@
-"""Opens whatever `model=` names."""
+"""Opens whatever `model=` stands for: a name from the table, an open model, or a user's function."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cslm.backoff import read_backoff
 from cslm.disk.files import FilePath, paths_of
-from cslm.disk.links import Origin, check_linkable
-from cslm.disk.pretrained_files import is_causal
+from cslm.disk.links import NamedScorer, Origin, check_linkable
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.mixture.model import LanguageModel
 from cslm.mixture.unknown_words import unknown_log_share
-from cslm.options import LoadOptions, Model, Models
+from cslm.options import LoadOptions, Model, Models, OpenModel
 from cslm.runtime.options import listed
+from cslm.scorers.strings import StringScorer
+from cslm.scorers.table import ScorerKind, kind_of
 from cslm.text.units import AS_WRITTEN, Units
 
 if TYPE_CHECKING:
-    from cslm.pretrained.model import CausalModel
     from cslm.runtime.compute import Compute
 
 Scorer = TypeVar("Scorer", bound=SentenceScorer)
@@ -28,50 +30,55 @@ USUAL_LOADING = LoadOptions()
 
 
 def load_scorer(
-    path: FilePath, options: LoadOptions, keys: Units = AS_WRITTEN
-) -> "LanguageModel | CausalModel":
-    """Open one model. `keys` are switches for all that it scores, beside those that it has recorded."""
-    (path,) = paths_of([path])
-    origin, device = Origin(path), options.devices[0]
+    name: FilePath, options: LoadOptions, keys: Units = AS_WRITTEN, kind: ScorerKind | None = None
+) -> OpenModel:
+    """Open one model by its path or name, and return it as a `SentenceScorer`.
 
-    def configured(model: LanguageModel) -> LanguageModel:
-        share = model.unknown_log_share if options.unknown_mass == "share" else 0.0
-        units = model.units | keys
-        return replace(model, unknown_log_share=share, memory=options.memory, units=units, origin=origin)
-
-    # Importing torch takes seconds: only networks, or settings to be checked, pay for it.
-    is_file = not (Path(path).is_dir() or is_causal(path))
-    if is_file and device in ("auto", "cpu") and options.precision == "float32" and not options.fused:
-        return configured(_lone_backoff(path))
-    from cslm.runtime.compute import Compute
-
-    compute = Compute.choose(device, options.threads, precision=options.precision, fused=options.fused)
-    if is_causal(path):
-        from cslm.pretrained.model import CausalModel
-
-        return CausalModel(path, compute, keys)
-    return configured(load_on(path, compute))
+    Args:
+        name: As `model=` gives it.
+        options: The device and the other options of loading.
+        keys: Switches for all that it scores, beside those that it has recorded.
+        kind: Its entry in the table; by default, the one that recognises the name.
+    """
+    (name,) = paths_of([name])
+    kind = kind or kind_of(name)
+    origin = Origin(name) if kind.needs_file else None
+    model = resolve_name(kind.opener)(name, options)
+    if isinstance(model, LanguageModel):
+        return replace(model, units=model.units | keys, origin=origin or model.origin)
+    scorer: Any = copy(model) if isinstance(model, SentenceScorer) else StringScorer(model, str(name))
+    scorer.units, scorer.origin = scorer.units | keys, origin or scorer.origin
+    return scorer
 
 
 def open_scorers(given: Models | None, options: LoadOptions) -> list[SentenceScorer]:
-    """The scorers that `model=` stands for. Any that are paths are opened."""
-    models = [
-        load_scorer(each, options) if isinstance(each, str | PathLike) else each for each in listed(given)
+    """The scorers that `model=` stands for. Paths and names are opened, and users' functions are adapted."""
+
+    return [
+        load_scorer(model, options) if isinstance(model, str | PathLike) else _adapted(model)
+        for model in listed(given)
     ]
-    if not all(hasattr(model, "score_text") for model in models):
-        raise InputError(f"{str(given)[:60]}: is no model; give a path, or the result of cslm.load")
-    return models
+
+
+def _adapted(model: OpenModel) -> SentenceScorer:
+    return model if isinstance(model, SentenceScorer) else StringScorer(model)
 
 
 def open_word_model(given: Model, options: LoadOptions = USUAL_LOADING) -> LanguageModel:
     """One model, for work that goes word by word."""
-    is_pretrained = isinstance(given, str | PathLike) and is_causal(given)
-    (model,) = [None] if is_pretrained else open_scorers([given], options)
-    if not isinstance(model, LanguageModel):
+    check_predicts_words(given)
+    return given if isinstance(given, LanguageModel) else load_scorer(given, options)
+
+
+def check_predicts_words(given: Model) -> None:
+    """Refuse any other kind of scorer, without opening it."""
+    is_named = isinstance(given, str | PathLike)
+    if not (kind_of(given).predicts_words if is_named else isinstance(given, LanguageModel)):
+        name = given if is_named else name_of(_adapted(given))
         raise InputError(
-            f"{given}: predicts subwords, and this needs a model of words; rescore with it instead"
+            f"{name}: predicts subwords or scores whole sentences, and this needs a model of words; "
+            "rescore with it instead"
         )
-    return model
 
 
 def open_for_linking(given: Model, open_model: Callable[[Any], Scorer]) -> Scorer:
@@ -86,21 +93,47 @@ def open_for_linking(given: Model, open_model: Callable[[Any], Scorer]) -> Score
 
 def name_of(model: SentenceScorer) -> str:
     """What messages call the model."""
-    return model.origin.name if model.origin else "the model"
+    return model.origin.name if model.origin else getattr(model, "name", "the model")
+
+
+def origin_of(model: SentenceScorer) -> Origin | NamedScorer:
+    """What a stored folder records of the model."""
+    return model.origin or NamedScorer(name_of(model), isinstance(model, StringScorer) and model.is_installed)
+
+
+def open_folder(path: FilePath, options: LoadOptions) -> LanguageModel:
+    """The table's opener for a model folder."""
+    from cslm.runtime.compute import Compute
+
+    return _configured(load_on(path, Compute.from_options(options)), options)
+
+
+def open_backoff(path: FilePath, options: LoadOptions) -> LanguageModel:
+    """The table's opener for an ARPA file or a KenLM binary."""
+    # Importing torch takes seconds, so only options that torch must check pay for it.
+    if options.devices[0] in ("auto", "cpu") and options.precision == "float32" and not options.fused:
+        return _configured(_lone_backoff(path), options)
+    return open_folder(path, options)
 
 
 def load_on(path: FilePath, compute: "Compute") -> LanguageModel:
+    """A model folder or a back-off model's file, ready to score on that device."""
     from cslm.mixture.store import read_model
 
     return placed(read_model(Path(path), compute) if Path(path).is_dir() else _lone_backoff(path), compute)
 
 
 def placed(model: LanguageModel, compute: "Compute") -> LanguageModel:
-    """The model, grouping and mixing where its networks run if that is a GPU, unless it reads sources."""
+    """The model, with its grouping and mixing moved to any GPU. A model that reads sources stays as it is."""
     from cslm.mixture.device_placement import Device
 
     is_movable = compute.scores_in_tensors and not model.reads_source
     return replace(model, placement=Device(compute)) if is_movable else model
+
+
+def _configured(model: LanguageModel, options: LoadOptions) -> LanguageModel:
+    share = model.unknown_log_share if options.unknown_mass == "share" else 0.0
+    return replace(model, unknown_log_share=share, memory=options.memory)
 
 
 def _lone_backoff(path: FilePath) -> LanguageModel:

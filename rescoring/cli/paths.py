@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from cslm.disk.guard import OUTPUT_KEYS
-from cslm.disk.pretrained_files import is_hub_name
 from cslm.errors import InputError
 from cslm.jobs.job import may_be_path
 from cslm.runtime.options import declared_keys, listed
+from cslm.scorers.table import needs_no_file
 from rescoring.cli.schema import options_type, takes_several_paths
 
 STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")  # what "-" means
@@ -34,7 +34,7 @@ def with_paths(command: str, keywords: dict[str, Any]) -> dict[str, Any]:
         if len(keys := [f"{key}=-" for key, path in found if path == stream]) > 1:
             raise InputError(f"{' and '.join(keys)} cannot share {stream}; name a file for one of them")
     for key, path in found:
-        if not (key in OUTPUT_KEYS or path.exists() or (key in _MODEL_KEYS and is_hub_name(path))):
+        if not (key in OUTPUT_KEYS or path.exists() or (key in _MODEL_KEYS and needs_no_file(path))):
             raise InputError(f"{path}: no such file or folder; check {key}={_hint(key, path)}")
     return keywords
 

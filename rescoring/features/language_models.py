@@ -1,17 +1,19 @@
 """Language-model scores and unknown-word counts as features (Schwenk 2006, sections 3 and 4)."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
-from itertools import chain, islice
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from itertools import chain
 
 import numpy as np
 
 from cslm.arrays.ragged import row_numbers
+from cslm.arrays.strings import Strings
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
-from cslm.mixture.model import LanguageModel
 from cslm.runtime.decisions import announce
 from cslm.scorers.loading import name_of
+from cslm.scorers.strings import StringScorer
 from cslm.text.matching import Say
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END
@@ -23,6 +25,28 @@ from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
 WORD_STEM, SOURCE_STEM, TUPLE_STEM = "CSLM", "CSTM", "TupleCSLM"
 UNKNOWN_STEMS = {WORD_STEM: "OOV", SOURCE_STEM: "CSTMOOV", TUPLE_STEM: "TupleOOV"}
 
+_SAMPLED_WORDS = 100  # of a vocabulary, to tell whether it holds tuples
+
+
+@dataclass(frozen=True, eq=False)
+class _Distinct:
+    """Each thing to score once. Hypothesis i is `lines[places[i]]`."""
+
+    lines: Strings
+    places: np.ndarray
+    sources: list[str] | None = None  # of each list
+    lists: np.ndarray | None = None  # the list that each line is from
+
+    @cached_property
+    def text(self) -> Text:
+        text = Text.of(self.lines)
+        return text if self.sources is None else text.translating(Text.of(self.sources), self.lists)
+
+    def line_sources(self) -> list[str] | None:
+        if self.sources is None or self.lists is None:
+            return None
+        return [self.sources[number] for number in self.lists]
+
 
 def with_language_models(
     nbest: NBest,
@@ -31,31 +55,35 @@ def with_language_models(
     sources: Mapping[str, str] | None = None,
     say: Say = announce,
 ) -> NBest:
-    """Add `CSLM0`, `OOV0` and so on, numbered after any that the list has. `sources` are by sentence id."""
+    """The list with `CSLM0`, `OOV0` and so on, numbered after any that it has.
+
+    Args:
+        nbest: The lists to score.
+        models: Each adds its scores and its count of unknown words.
+        scoring: The feature to replace, if any, and the switches for each model.
+        sources: The source sentences by id, for models that read them.
+        say: Is told of any words that are respelled for a model.
+    """
     scoring.check(nbest, count_target_models(models))
-    if not models:
-        return nbest
-    labels = {stem: unused_labels(stem, nbest) for pair in UNKNOWN_STEMS.items() for stem in pair}
-    if scoring.replace is not None:
-        stem = stem_of(models[0])
-        for key, label in (
-            (stem, scoring.replace),
-            (UNKNOWN_STEMS[stem], REPLACED_PREFIX + scoring.replace),
-        ):
-            labels[key] = chain([label], labels[key])
-    distinct = cache(lambda stem: _distinct(nbest, stem, sources))
+    labels = cache(lambda stem: unused_labels(stem, nbest))
+    distinct_for = cache(partial(_distinct, nbest, sources))
     columns: dict[str, np.ndarray] = {}
     for number, model in enumerate(models):
-        text, places = distinct(stem := stem_of(model))
-        matching = scoring.matching(str(number), model.units)
-        if stem == TUPLE_STEM:  # tuples are the decoder's own, and never misspelt
+        distinct, matching = distinct_for(stem_of(model)), scoring.matching(str(number), model.units)
+        if stem_of(model) == TUPLE_STEM:  # tuples are the decoder's own, and never misspelt
             matching = matching._replace(cures_strays=False)
-        text = matching.applied(text, model.known_words, name_of(model), say)
-        scores, first_label = model.without_units.score_text(text, scoring.members), next(labels[stem])
-        own_labels = [first_label, *islice(labels[stem], len(scores.log_probs) - 1)]
-        columns.update(zip(own_labels, scores.log_probs[:, places], strict=True))
-        columns[next(labels[UNKNOWN_STEMS[stem]])] = scores.unknown_words[places]
-    return nbest.with_features(columns)
+        if isinstance(model, StringScorer):
+            scores = model.score_strings(list(distinct.lines), distinct.line_sources(), matching.target)
+        else:
+            text = matching.applied(distinct.text, model.known_words, name_of(model), say)
+            scores = model.without_units.score_text(text, scoring.members)
+        score_labels, unknown_labels = map(labels, label_stems(model))
+        if number == 0 and scoring.replace is not None:
+            score_labels = chain([scoring.replace], score_labels)
+            unknown_labels = iter([REPLACED_PREFIX + scoring.replace])
+        columns |= {next(score_labels): row[distinct.places] for row in scores.log_probs}
+        columns[next(unknown_labels)] = scores.unknown_words[distinct.places]
+    return nbest.with_features(columns) if columns else nbest
 
 
 def count_target_models(models: Sequence[SentenceScorer]) -> int:
@@ -64,23 +92,27 @@ def count_target_models(models: Sequence[SentenceScorer]) -> int:
 
 
 def stem_of(model: SentenceScorer) -> str:
-    words = model.mixture.vocabulary.words[END + 1 :] if isinstance(model, LanguageModel) else []
-    reads_tuples = bool(words) and all(TUPLE_MIDDLE in word for word in words)
+    """`SOURCE_STEM`, `TUPLE_STEM` or `WORD_STEM`, for what the model reads."""
+    words = model.known_words.target.words if model.known_words.target else []
+    sample = words[END + 1 :: len(words) // _SAMPLED_WORDS + 1]
+    reads_tuples = bool(sample) and all(TUPLE_MIDDLE in word for word in sample)
     return SOURCE_STEM if model.reads_source else TUPLE_STEM if reads_tuples else WORD_STEM
 
 
-def _distinct(nbest: NBest, stem: str, sources: Mapping[str, str] | None) -> tuple[Text, np.ndarray]:
-    """Each thing to score once, and which of them each hypothesis is."""
+def label_stems(model: SentenceScorer) -> tuple[str, str]:
+    """The labels of the model's score and of its count of unknown words, without their numbers."""
+    if isinstance(model, StringScorer) and model.feature_name:
+        return model.feature_name, f"{model.feature_name}OOV"
+    return stem_of(model), UNKNOWN_STEMS[stem_of(model)]
+
+
+def _distinct(nbest: NBest, sources: Mapping[str, str] | None, stem: str) -> _Distinct:
     lines = nbest.tuples if stem == TUPLE_STEM else nbest.texts
     if lines is None:
         raise InputError("the model reads tuples, and the list has none; give a tuple system's list")
     strings, places = lines.distinct()
-    if stem == SOURCE_STEM and sources is not None:
-        sentences = row_numbers(nbest.offsets).astype(np.int64)
-        _, rows, places = np.unique(sentences * len(strings) + places, return_index=True, return_inverse=True)
-        text = Text.of(lines.take(rows)).translating(
-            Text.of(map(sources.__getitem__, nbest.ids)), sentences[rows]
-        )
-    else:
-        text = Text.of(strings)
-    return text, places
+    if stem != SOURCE_STEM or sources is None:
+        return _Distinct(strings, places)
+    lists = row_numbers(nbest.offsets).astype(np.int64)
+    _, rows, places = np.unique(lists * len(strings) + places, return_index=True, return_inverse=True)
+    return _Distinct(lines.take(rows), places, [sources[each] for each in nbest.ids], lists[rows])

@@ -1,7 +1,7 @@
 """Settles the units in which each model, and Model 1, reads a list and its sources."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from cslm.runtime.decisions import announce
 from cslm.scorers.loading import name_of
 from cslm.text.matching import SAMPLED_SENTENCES, Say
 from cslm.text.sentences import Text
-from rescoring.features.chosen import SourceSide, with_all_features
-from rescoring.features.language_models import TUPLE_STEM, stem_of
+from rescoring.features.chosen import SourceSide, with_chosen_features
+from rescoring.features.language_models import TUPLE_STEM, stem_of, with_language_models
 from rescoring.features.scoring import MODEL1, Scoring
 from rescoring.nbest.lists import NBest
 
@@ -23,7 +23,7 @@ def matched(
     source: SourceSide | None = None,
     say: Say = announce,
 ) -> Scoring:
-    """The settings, with the open switches that this list calls for."""
+    """`scoring`, with the open switches turned on that `nbest` calls for. `say` is told of each."""
     sample, matchings = _sample(nbest, source), dict(scoring.matchings)
     for number, model in enumerate(models):
         if stem_of(model) != TUPLE_STEM:  # tuples are the decoder's own, and most are rare
@@ -35,21 +35,29 @@ def matched(
     return replace(scoring, matchings=matchings)
 
 
+@dataclass
 class WindowScorer:
-    """Adds the features to each window of one file. The first window settles the units for all."""
+    """Adds the features to each window of one file, or to one request.
 
-    def __init__(self, models: Sequence[SentenceScorer], scoring: Scoring, source: SourceSide | None) -> None:
-        self._models, self._scoring, self._source = models, scoring, source
-        self._is_settled = False
+    Unless the units are settled already, the first window settles them for all.
+    """
+
+    models: Sequence[SentenceScorer]
+    scoring: Scoring
+    source: SourceSide | None
+    say: Say = announce
+    is_settled: bool = False
 
     def settle(self, first_window: NBest) -> None:
-        self._scoring = matched(self._scoring, first_window, self._models, self._source)
-        self._is_settled = True
+        self.scoring = matched(self.scoring, first_window, self.models, self.source, self.say)
+        self.is_settled = True
 
     def __call__(self, window: NBest) -> NBest:
-        if not self._is_settled:
+        if not self.is_settled:
             self.settle(window)
-        return with_all_features(window, self._models, self._scoring, self._source)
+        sources = self.source.sentences if self.source else None
+        scored = with_language_models(window, self.models, self.scoring, sources, self.say)
+        return with_chosen_features(scored, self.scoring, self.source)
 
 
 def _sample(nbest: NBest, source: SourceSide | None) -> Text:

@@ -1,6 +1,5 @@
 """Choosing each sentence's best hypothesis, one window at a time."""
 
-from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -9,19 +8,17 @@ import numpy as np
 from cslm.disk.outputs import output_file
 from cslm.jobs.job import job
 from cslm.runtime.figures import Result
-from cslm.scorers.loading import open_scorers
 from cslm.text.files.joining import read_sources
-from cslm.text.units import Units
-from rescoring.features.chosen import SourceSide
 from rescoring.features.minimum_risk import expected_bleu
 from rescoring.features.sources import check_source_keys, sentence_ids
 from rescoring.jobs.options.lists import RerankOptions
+from rescoring.jobs.reranker import Reranker
 from rescoring.jobs.rescore import window_bytes
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import Reading
 from rescoring.nbest.reading import read_windows
 from rescoring.reranking.best import Ranking, best_texts, write_best
-from rescoring.reranking.run_folder import Run, read_run
+from rescoring.reranking.run_folder import StoredRun, read_run
 from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
 
@@ -69,15 +66,10 @@ def _by_weights(weights: Weights) -> Ranking:
     return lambda window: next(rankings)(window)
 
 
-def _by_run(run: Run, options: RerankOptions, reading: Reading) -> Ranking:
-    models = []
-    for path in run.models:
-        mass = "whole" if options.unknown_mass == "whole" else run.unknown_mass(path)
-        models += open_scorers(path, replace(options, unknown_mass=mass))
-    is_source_aware = any(model.reads_source for model in models)
-    check_source_keys(run.settings.scoring, is_source_aware, {"source": options.source}, {})
-    source = None
-    if options.source and (run.lexicon or is_source_aware):
+def _by_run(run: StoredRun, options: RerankOptions, reading: Reading) -> Ranking:
+    reranker, source = Reranker(run, options), None
+    check_source_keys(run.settings.scoring, reranker.reads_source, {"source": options.source}, {})
+    if options.source and reranker.reads_source:
         ids = sentence_ids(options.nbest, reading, window_bytes(options.memory))
-        source = SourceSide(read_sources(options.source, ids, run.settings.has_ids), run.lexicon)
-    return run.ranking(models, source, Units.from_options(options))
+        source = read_sources(options.source, ids, run.settings.has_ids)
+    return reranker.ranking_of_windows(source)

@@ -1,6 +1,7 @@
 """The whole experiment in one call: train or open models, rescore, tune on dev, rerank, and compare."""
 
 import logging
+import os
 from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
@@ -16,7 +17,7 @@ from cslm.jobs.train import trained
 from cslm.runtime.decisions import recorded_decisions
 from cslm.runtime.figures import Figures, Result
 from cslm.runtime.options import declared_keys, listed
-from cslm.scorers.loading import name_of, open_for_linking, open_scorers
+from cslm.scorers.loading import name_of, open_for_linking, open_scorers, origin_of
 from cslm.text.files.joining import read_sources
 from cslm.text.units import UnitOptions
 from cslm.training.recipe import Recipe
@@ -85,7 +86,7 @@ def run(options: RunOptions) -> RunResult:
             open_for_linking(model, lambda given: open_scorers([given], options)[0])
             for model in listed(options.model)
         ]
-        origins = [model.origin for model in models if model.origin]
+        origins = list(map(origin_of, models))
         infos = [ModelInfo.of(*_name_and_place(model), model) for model in models]
         is_source_aware = options.trains_on_source or any(model.reads_source for model in models)
         _check_source_keys(options, scoring, is_source_aware)
@@ -129,7 +130,7 @@ def _may_replace(options: RunOptions, trained_from: dict[str, Any] | None, earli
 
 
 def _name_and_place(model: SentenceScorer) -> tuple[str, Path]:
-    return name_of(model), model.origin.path if model.origin else Path()
+    return name_of(model), model.origin.path if model.origin else Path(os.devnull)
 
 
 def _read_lists(options: RunOptions) -> Comparison:

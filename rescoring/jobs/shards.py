@@ -12,13 +12,13 @@ from cslm.disk.files import FilePath, files_in
 from cslm.disk.guard import OUTPUT_KEYS
 from cslm.disk.manifest import checksum
 from cslm.disk.outputs import output_file
-from cslm.disk.pretrained_files import is_hub_name
 from cslm.disk.reads import FileState, tracked_reads
 from cslm.disk.work_dir import Shard, WorkDir
 from cslm.errors import InputError
 from cslm.jobs.job import may_be_path
 from cslm.runtime.figures import Figures
 from cslm.runtime.options import Options, declared_keys, listed
+from cslm.scorers.table import needs_no_file
 
 _log = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ def check_named(key: str, models: Iterable[Any]) -> None:
 
 def stamp(path: FilePath) -> list[Any]:
     """Tells an input from its other versions, by its content."""
-    if is_hub_name(path):
+    if needs_no_file(path):
         return [str(path)]
     if Path(path).is_dir():
         return [stamp(file) for file in files_in(path)]

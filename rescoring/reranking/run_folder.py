@@ -5,28 +5,34 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cslm.disk.links import Origin, follow
+from cslm.disk.links import NamedScorer, Origin, follow
 from cslm.disk.manifest import MODEL_MANIFEST, Manifest, checksum
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
+from cslm.options import LoadOptions, Models
+from cslm.runtime.decisions import announce
 from cslm.runtime.figures import Figures
+from cslm.runtime.options import listed
+from cslm.scorers.loading import load_scorer, name_of, open_scorers
+from cslm.scorers.table import installed_kind_of
 from cslm.text.files import Role, read_sentences
 from cslm.text.matching import KnownWords, Matching, conceivable_switches
 from cslm.text.sentences import Text
 from cslm.text.units import SWITCHES, Units
 from rescoring.features.chosen import SourceSide
-from rescoring.features.matching import WindowScorer
 from rescoring.features.scoring import MODEL1, Scoring
 from rescoring.lexicon import Lexicon, read_lexicon
 from rescoring.nbest.options import Reading
+from rescoring.nbest.reading import read_windows
 from rescoring.report.page import Report
-from rescoring.reranking.best import Ranking
+from rescoring.reranking.requests import FirstPass
 from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
 
 MODEL, SOURCE_MODEL = OWN_MODELS = ("model", "source_model")
 WEIGHTS, CONTROL_WEIGHTS, LEXICON, PAGE = "weights.json", "control.json", "model1.safetensors", "report.html"
 _LISTS = ("dev.rescored", "dev.best", "test.rescored", "test.best")
+_SAMPLE_BYTES = 1 << 18
 RUN_MANIFEST = Manifest(
     "run", version=2, command="run", unchecked=(*OWN_MODELS, WEIGHTS, CONTROL_WEIGHTS, PAGE, *_LISTS)
 )
@@ -39,40 +45,81 @@ class RunSettings(NamedTuple):
     reading: Reading
     unknown_mass: str = "share"
     has_ids: bool | None = None  # of the lines of its sources
+    test_matchings: Mapping[str, Matching] | None = None  # dev's switches, and any more that test called for
 
 
-class Run(NamedTuple):
+class StoredRun(NamedTuple):
+    """What a run's folder holds."""
+
     folder: Path
     version: int
-    models: list[Path]
+    models: list[Path | NamedScorer]
     settings: RunSettings
     weights: Weights
     lexicon: Lexicon | None  # if a feature needs it
+    first_pass: FirstPass | None  # older runs did not record it
 
     def unknown_mass(self, model: Path) -> str:
         """Version 1 took a lone back-off model's <unk> whole, and used a folder's share."""
         return "whole" if self.version == 1 and not model.is_dir() else self.settings.unknown_mass
 
-    def ranking(self, models: Sequence[SentenceScorer], source: SourceSide | None, keys: Units) -> Ranking:
-        """For the windows of a file as the decoder wrote it, given the run's models opened. `keys` win."""
-        scoring = self.settings.scoring if self.version > 1 else _as_version_1_scored(self, models)
-        matchings = {model: each.overridden(keys) for model, each in scoring.matchings.items()}
-        scoring = replace(scoring, matchings=matchings)
-        with_features = WindowScorer(models, scoring, source)
-        return lambda window: self.weights.scores_even_if_tied(with_features(window))
+    def open_models(self, given: Models | None, options: LoadOptions) -> list[SentenceScorer]:
+        """The run's models in order. `given` are those that it knows only by name, such as functions."""
+        from_caller, models = iter(self._checked_scorers(given, options)), []
+        for model in self.models:
+            if isinstance(model, Path):
+                mass = "whole" if options.unknown_mass == "whole" else self.unknown_mass(model)
+                models.append(load_scorer(model, replace(options, unknown_mass=mass)))
+            elif model.is_installed:
+                models.append(load_scorer(model.name, options, kind=installed_kind_of(model.name)))
+            else:
+                models.append(next(from_caller))
+        return models
+
+    def scorings(self, models: Sequence[SentenceScorer], keys: Units) -> list[Scoring]:
+        """How dev and test were scored with these, the run's `models`. The switches in `keys` win."""
+        dev = self.settings.scoring if self.version > 1 else _as_version_1_scored(self, models)
+        return [
+            replace(dev, matchings={model: each.overridden(keys) for model, each in matchings.items()})
+            for matchings in (dev.matchings, self.settings.test_matchings or dev.matchings)
+        ]
+
+    def _checked_scorers(self, given: Models | None, options: LoadOptions) -> list[SentenceScorer]:
+        wanted = [each.name for each in self.models if not (isinstance(each, Path) or each.is_installed)]
+        if listed(given) and not wanted:
+            raise InputError(f"{self.folder}: opens all of its models by itself; leave model= out")
+        scorers = open_scorers(given, options)
+        names = list(map(name_of, scorers))
+        if len(names) != len(wanted) or (names != wanted and sorted(names) == sorted(wanted)):
+            raise InputError(
+                f"{self.folder}: was made with the scorer {' and then '.join(wanted)}, and a run holds no "
+                "code; from Python, give just that again as model="
+            )
+        if names != wanted:
+            announce(f"{self.folder}: model= gives {', '.join(names)} in the place of {', '.join(wanted)}")
+        return scorers
 
 
 def finish(
     folder: Path,
-    linked: Sequence[Origin],
+    linked: Sequence[Origin | NamedScorer],
     settings: RunSettings,
     report: Report,
     trained_from: Mapping[str, Any] | None = None,
 ) -> Figures:
-    """Add the page and the manifest, and return the results. `linked` are the models that are not its own."""
+    """Add the page and the manifest to a run's folder, and return the results of dev and test.
+
+    Args:
+        folder: Holds the run's lists and weights already, and any models that it trained.
+        linked: The models that it was given.
+        settings: How it read and scored dev.
+        report: For the page.
+        trained_from: The checksums and options that decided its own models.
+    """
     (folder / PAGE).write_text(report.html(), "utf-8", errors="replace")
     results = {part: judged.figures() for part, judged in report.parts.items()}
     own = [name for name in OWN_MODELS if (folder / name).exists()]
+    test_scoring = replace(settings.scoring, matchings=settings.test_matchings or {})
     contents = {
         "models": [origin.link_from(folder) for origin in linked],
         "own_models": own,
@@ -80,6 +127,8 @@ def finish(
         "trained_from": trained_from,
         "reading": settings.reading.record(),
         "scoring": asdict(settings.scoring),
+        "test_matchings": asdict(test_scoring)["matchings"],
+        "first_pass": first_pass_of(folder, settings.reading)._asdict(),
         "unknown_mass": settings.unknown_mass,
         "ids": settings.has_ids,
         "metric": report.target.name,
@@ -91,30 +140,55 @@ def finish(
     return results
 
 
-def read_run(folder: Path) -> Run:
+def first_pass_of(folder: Path, reading: Reading) -> FirstPass:
+    """What the lists of the run in `folder` had from their decoder, as its files show."""
+    dev, sample = folder / "dev.rescored", None
+    if dev.is_file():
+        sample = next(read_windows(dev, _SAMPLE_BYTES, Reading(rank_by="score")))
+    return FirstPass.of(read_weights(folder / CONTROL_WEIGHTS), sample, reading)
+
+
+def read_run(folder: Path) -> StoredRun:
+    """The run in `folder`, once its files and those of its models are known to be unchanged."""
     with RUN_MANIFEST.opened(folder) as manifest:
-        models = [follow(link, folder / RUN_MANIFEST.name) for link in manifest["models"]]
+        models = [
+            NamedScorer(link["scorer"], link["installed"])
+            if "scorer" in link
+            else follow(link, folder / RUN_MANIFEST.name)
+            for link in manifest["models"]
+        ]
         models += [folder / name for name in manifest["own_models"]]
         for name, expected in manifest.get("own_sha256", {}).items():
             if checksum(folder / name / MODEL_MANIFEST.name) != expected:
                 raise RUN_MANIFEST.damaged(folder, f"{name} is not the model that it was tuned with")
         stored = manifest["scoring"]
-        matchings = {
-            model: Matching(Units(**target), Units(**source), cures_strays)
-            for model, (target, source, cures_strays) in stored.get("matchings", {}).items()
-        }
+        matchings = _read_matchings(stored.get("matchings", {}))
         scoring = Scoring(**stored | {"units": Units(**stored["units"]), "matchings": matchings})
         if manifest["version"] > 1:
             settings = RunSettings(
-                scoring, Reading(**manifest["reading"]), manifest["unknown_mass"], manifest["ids"]
+                scoring,
+                Reading(**manifest["reading"]),
+                manifest["unknown_mass"],
+                manifest["ids"],
+                _read_matchings(manifest.get("test_matchings", {})),
             )
         else:  # which took a list's scores as they were
             settings = RunSettings(scoring, Reading(rank_by="score"))
+        first_pass = FirstPass(**manifest["first_pass"]) if "first_pass" in manifest else None
     lexicon = read_lexicon(folder / LEXICON) if scoring.needs_lexicon else None
-    return Run(folder, manifest["version"], models, settings, read_weights(folder / WEIGHTS), lexicon)
+    weights = read_weights(folder / WEIGHTS)
+    return StoredRun(folder, manifest["version"], models, settings, weights, lexicon, first_pass)
+
+
+def _read_matchings(stored: Mapping[str, Any]) -> dict[str, Matching]:
+    return {
+        model: Matching(Units(**target), Units(**source), cures_strays)
+        for model, (target, source, cures_strays) in stored.items()
+    }
 
 
 def holds_only_a_run(folder: Path) -> bool:
+    """Whether replacing the folder would lose nothing but what a run wrote."""
     if not RUN_MANIFEST.lists_all_of(folder):
         return False
     own = RUN_MANIFEST.parsed(folder).get("own_models", ())  # a user may have put others there since
@@ -123,7 +197,7 @@ def holds_only_a_run(folder: Path) -> bool:
 
 
 def check_models_are_remade(folder: Path, trained_from: Mapping[str, Any] | None) -> None:
-    """Training takes long, so an earlier run's models go only if this run trains the same ones."""
+    """Refuse to delete the earlier run's models in `folder`, unless this run trains the same ones."""
     models = [name for name in OWN_MODELS if (folder / name).exists()]
     if not models:
         return
@@ -144,7 +218,7 @@ def check_models_are_remade(folder: Path, trained_from: Mapping[str, Any] | None
     )
 
 
-def _as_version_1_scored(run: Run, models: Sequence[SentenceScorer]) -> Scoring:
+def _as_version_1_scored(run: StoredRun, models: Sequence[SentenceScorer]) -> Scoring:
     """Such a run guessed nothing. Only a spelling that its own lists lacked is cured in new ones."""
     scoring, lists = run.settings.scoring, [run.folder / "dev.best", run.folder / "test.best"]
     text = None

@@ -11,15 +11,12 @@ from cslm.interfaces import Perplexity, PerplexityReport, WordScore
 from cslm.mixture.model import LanguageModel
 from cslm.options import UNKNOWN_MASSES
 from cslm.pretrained.model import CausalModel
-from cslm.runtime.options import REQUIRED, declared_keys
+from cslm.runtime.options import REQUIRED
 from cslm.runtime.presets import CONF
-from cslm.text.units import UnitOptions
 from rescoring.cli import COMMANDS
 from rescoring.cli.schema import command_keys
 from rescoring.features.names import LABELS
-from rescoring.jobs.strings import Ranked
 from rescoring.metrics.catalogue import METRICS
-from rescoring.metrics.conventions import COMPARING_KEYS
 from rescoring.nbest import options
 from rescoring.speech.options import INPUT_FORMATS
 from rescoring.translation.recipe import KINDS, SYMMETRISATIONS
@@ -36,10 +33,6 @@ CHOICES = {
     "rank_by": options.RANKINGS,
     "unknown_mass": UNKNOWN_MASSES,
     "symmetrize": SYMMETRISATIONS,
-}
-GATHERED = {
-    "units": list(declared_keys(UnitOptions)),
-    "switches": [*declared_keys(UnitOptions), *COMPARING_KEYS],
 }
 METHODS = ("score", "word_scores", "next_words", "perplexity")
 
@@ -59,10 +52,12 @@ def offered():
         for name in package.__all__:
             yield f"{package.__name__}.{name}", _parameters(getattr(package, name))
     yield "cslm.Recipe.preset", _parameters(cslm.Recipe.preset)
+    for name in "load", "rerank", "rerank_many":
+        yield f"rescoring.Reranker.{name}", _parameters(getattr(rescoring.Reranker, name))
     for model in LanguageModel, CausalModel:
         for name in METHODS:
             yield f"{model.__name__}.{name}", _parameters(getattr(model, name))
-    for record in Perplexity, PerplexityReport, Ranked, WordScore:
+    for record in Perplexity, PerplexityReport, rescoring.Ranked, WordScore:
         yield record.__name__, _parameters(record)
 
 
@@ -70,13 +65,12 @@ def _parameters(function):
     """One that can be positional has its place, and one that must be given has a star."""
     if function is cslm.InputError:
         return [base.__name__ for base in function.__bases__]
+    if function is rescoring.Reranker:  # only `load` makes one
+        return []
     words = []
     for place, each in enumerate(inspect.signature(function).parameters.values()):
-        if each.kind is each.VAR_KEYWORD:
-            words += GATHERED[each.name]
-        else:
-            prefix = f"{place}:" * (each.kind is each.POSITIONAL_OR_KEYWORD)
-            words.append(prefix + each.name + "*" * (each.default in (each.empty, REQUIRED)))
+        prefix = f"{place}:" * (each.kind is each.POSITIONAL_OR_KEYWORD)
+        words.append(prefix + each.name + "*" * (each.default in (each.empty, REQUIRED)))
     return words
 
 

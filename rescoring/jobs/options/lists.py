@@ -17,6 +17,7 @@ from cslm.options import (
 from cslm.runtime.options import REQUIRED, at_least, one_of, option, redeclared
 from cslm.text.units import UnitOptions
 from rescoring.features.options import ScoringOptions
+from rescoring.jobs.options.serving import OpenRunOptions
 from rescoring.metrics.conventions import RESAMPLES, ComparingOptions, ReferenceOptions, UndecodedOptions
 from rescoring.nbest.in_memory import Lists, PooledLists
 from rescoring.nbest.options import OUT_FORMATS, FormatOptions, ReadingOptions
@@ -75,7 +76,7 @@ class TuneOptions(TuningOptions, ComparingOptions, ReferenceOptions, ReadingOpti
     init: FilePath | None = option("weights or a moses.ini to start from", default=None)
 
 
-class RerankOptions(UnitOptions, ReadingOptions, LoadOptions, JobOptions):
+class RerankOptions(ReadingOptions, OpenRunOptions, JobOptions):
     nbest: Lists = option(_LIST_HELP, kw_only=False)
     out: FilePath = option(
         "the best hypothesis of each sentence, one a line; - is standard output", kw_only=False
@@ -103,6 +104,8 @@ class RerankOptions(UnitOptions, ReadingOptions, LoadOptions, JobOptions):
         super().__post_init__()
         if self.source is not None and not self.run:
             raise InputError("source= is for a run that reads the source; add run=, or leave source= out")
+        if self.model is not None and not self.run:
+            raise InputError("model= is for a run that was made with a function; add run=, or rescore first")
         if self.run and self.weights:
             raise InputError("give weights= or run=, not both: a run has its own weights")
 

@@ -1,0 +1,136 @@
+"""A user's function from strings to scores, adapted to what the jobs ask of a scorer."""
+
+import inspect
+import math
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from copy import copy
+from functools import partial
+from numbers import Real
+from threading import Lock
+from typing import Any, Self
+
+import numpy as np
+
+from cslm.disk.links import Origin
+from cslm.errors import InputError
+from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores
+from cslm.text.matching import KnownWords
+from cslm.text.sentences import Text
+from cslm.text.units import SWITCHES, Units
+
+# No switch is left open, so none is guessed: nothing tells which spelling such a scorer wants.
+_UNCHANGED = Units(**dict.fromkeys(SWITCHES, False))
+
+
+class StringScorer:
+    """A `SentenceScorer` made from a function, or from an object's `score` method. See docs/scorers.md.
+
+    Args:
+        scorer: The function or the object.
+        installed_name: The name that opened it, if it was not given as an object.
+    """
+
+    on_cpu, known_words, units = True, KnownWords(None), _UNCHANGED
+    origin: Origin | None = None
+
+    def __init__(self, scorer: Any, installed_name: str | None = None) -> None:
+        self._score = scorer.score if callable(getattr(scorer, "score", None)) else scorer
+        if isinstance(scorer, type) or not callable(self._score):
+            raise InputError(
+                f"{installed_name or reprlib.repr(scorer)}: is no model; give a path, the result of "
+                "cslm.load, a function from strings to scores, or an object whose score method is one"
+            )
+        self.name, self.is_installed = installed_name or _own_name(scorer), bool(installed_name)
+        self.reads_source = bool(getattr(scorer, "reads_source", _requires_sources(self._score)))
+        self.feature_name: str | None = getattr(scorer, "feature_name", None)
+        self.member_weights: dict[str, float] = {}
+        self._count_unknown = getattr(scorer, "count_unknown_words", None)
+        self._lock = Lock()  # few models are safe to call from two threads at once
+
+    @property
+    def without_units(self) -> Self:
+        plain = copy(self)
+        plain.units = _UNCHANGED
+        return plain
+
+    def score(self, sentences: Iterable[str], sources: Iterable[str] | None = None) -> np.ndarray:
+        """The score of each sentence."""
+        own_sources = None if sources is None else list(sources)
+        return self.score_strings(list(sentences), own_sources, self.units).log_probs[0]
+
+    def score_strings(self, lines: list[str], sources: list[str] | None, units: Units) -> SentenceScores:
+        """Score each distinct line once, or each distinct pair of a line and its source.
+
+        The scorer sees the lines exactly as they are, unless a switch of `units` is on.
+        """
+        if self.reads_source and sources is None:
+            raise InputError(f"the scorer {self.name} reads each sentence's source; give those with source=")
+        if units.switches_on:
+            lines = list(units.applied(Text.of(lines)))
+        pairs = list(zip(lines, sources if sources and self.reads_source else lines, strict=True))
+        places = {pair: place for place, pair in enumerate(dict.fromkeys(pairs))}
+        distinct = [line for line, _ in places]
+        keywords = {"sources": [source for _, source in places]} if self.reads_source else {}
+        with self._lock:
+            scores = self._numbers(self._score(distinct.copy(), **keywords), distinct, "score")
+            unknown = np.zeros(len(distinct))
+            if self._count_unknown:
+                unknown = self._numbers(self._count_unknown(distinct.copy()), distinct, "unknown-word count")
+        rows = [places[pair] for pair in pairs]
+        return SentenceScores(scores[None, rows], unknown[rows].astype(np.int64))
+
+    def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
+        sources = None
+        if text.sources:
+            sources = list(map(list(text.sources.text).__getitem__, text.sources.numbers))
+        return self.score_strings(list(text), sources, self.units)
+
+    def perplexity(self, sentences: Text) -> PerplexityReport:
+        """Per word. Only whole sentences have scores, so unknown words cannot be left out."""
+        scores, words = self.score_text(sentences), len(sentences.tokens) + len(sentences)
+        value = float(np.exp(-scores.log_probs.sum() / words))
+        unknown_words = int(scores.unknown_words.sum())
+        return PerplexityReport(len(sentences), words, unknown_words, Perplexity(value, value), {})
+
+    def _numbers(self, returned: Any, lines: Sequence[str], noun: str) -> np.ndarray:
+        def refusal(fault: str, remedy: str = f"return one {noun} for each, in order") -> InputError:
+            return InputError(f"the scorer {self.name} returned {fault}; {remedy}")
+
+        returned = _plain(returned)
+        if isinstance(returned, str | bytes | Mapping | Set) or not isinstance(returned, Iterable):
+            raise refusal(f"{_shown(returned)} for a list of sentences")
+        values = list(map(_plain, returned))
+        if len(values) != len(lines):
+            raise refusal(f"{len(values)} {noun}s for {len(lines)} sentences")
+        for value, line in zip(values, lines, strict=True):
+            if not (isinstance(value, Real) and math.isfinite(value)):
+                remedy = "give an impossible sentence a score well below the rest"
+                raise refusal(
+                    f"{_shown(value)} for {line[:60]!r}",
+                    remedy if value == -math.inf else f"each {noun} must be one finite number",
+                )
+        return np.array(values, float)
+
+
+def _own_name(scorer: Any) -> str:
+    """The name of a function, of a partial's function or of an object's class, without its module."""
+    if isinstance(scorer, partial):
+        return _own_name(scorer.func)
+    return getattr(scorer, "__qualname__", type(scorer).__name__).rpartition("<locals>.")[2]
+
+
+def _requires_sources(function: Any) -> bool:
+    with suppress(KeyError, ValueError):  # a built-in function may have no signature
+        return inspect.signature(function).parameters["sources"].default is inspect.Parameter.empty
+    return False
+
+
+def _plain(value: Any) -> Any:
+    """Arrays and tensors become Python's lists and numbers, whatever their device and precision."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _shown(value: Any) -> str:
+    return " ".join(reprlib.repr(value).split())

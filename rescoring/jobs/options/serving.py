@@ -1,0 +1,49 @@
+"""The options for reranking lists that a program holds as strings."""
+
+from collections.abc import Mapping, Sequence
+
+from cslm.disk.files import FilePath
+from cslm.errors import InputError
+from cslm.options import MODELS_HELP, LoadOptions, Models
+from cslm.runtime.options import option, redeclared
+from cslm.text.units import UnitOptions
+from rescoring.metrics.conventions import ComparingOptions, ReferenceOptions
+from rescoring.tuning.options import TuningOptions
+
+_SCORERS_HELP = f"a function from strings to scores, a loaded model, {MODELS_HELP}"
+
+
+class OpenRunOptions(UnitOptions, LoadOptions):
+    """How a run's models are opened. A switch that is given wins over the one that the run settled."""
+
+    model: Models | None = option(
+        "from Python, the function that the run was made with, or a list of several", default=None
+    )
+
+
+class RerankerOptions(OpenRunOptions):
+    run: FilePath = option("the folder that `run` wrote", kw_only=False)
+
+
+class RerankStringsOptions(UnitOptions, LoadOptions):
+    hypotheses: Sequence[str] = option("the texts of one list", kw_only=False)
+    model: Models = option(_SCORERS_HELP, kw_only=False)
+    scores: Sequence[float] | None = option("the first pass's score of each hypothesis", default=None)
+    weights: Mapping[str, float] | None = option(
+        "by feature, where one that is left out weighs 0; by default, all scores are added", default=None
+    )
+    source: str | None = option("the sentence that they translate, for a source-aware model", default=None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.weights, Mapping | None):
+            raise InputError("weights: must map features to numbers, as the result of tune_strings does")
+
+
+class TuneStringsOptions(TuningOptions, ComparingOptions, UnitOptions, LoadOptions):
+    lists: Sequence[Sequence[str]] = option("the hypotheses of each list", kw_only=False)
+    refs: Sequence[str | Sequence[str]] = option("a reference for each list, or several", kw_only=False)
+    model: Models = option(_SCORERS_HELP, kw_only=False)
+    scores: Sequence[Sequence[float]] | None = option("the first pass's scores of each list", default=None)
+    sources: Sequence[str] | None = option("the source of each list, for a source-aware model", default=None)
+    check_references: bool = redeclared(ReferenceOptions, "check_references", default=True)

@@ -1,0 +1,147 @@
+"""Serving a run: its models and weights are loaded once, and then rerank one request after another."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from cslm.errors import InputError
+from cslm.runtime.decisions import announce_once
+from cslm.runtime.signatures import takes
+from cslm.scorers.strings import StringScorer
+from cslm.text.sentences import Text
+from cslm.text.units import Units
+from rescoring.features.chosen import SourceSide
+from rescoring.features.language_models import TUPLE_STEM, stem_of
+from rescoring.features.matching import WindowScorer
+from rescoring.jobs.options.serving import OpenRunOptions, RerankerOptions
+from rescoring.nbest import order
+from rescoring.nbest.formats.kaldi import ACOUSTIC, GRAPH
+from rescoring.nbest.sentences import packed
+from rescoring.reranking.best import Ranking
+from rescoring.reranking.requests import (
+    TOTAL,
+    Features,
+    FirstPass,
+    Ranked,
+    as_sentences,
+    best_first,
+    for_each_list,
+    sources_by_id,
+)
+from rescoring.reranking.run_folder import StoredRun, first_pass_of, read_run
+
+
+class Reranker:
+    """Chooses among new hypotheses as a run chose among its test lists. Make one with `Reranker.load`.
+
+    Threads may share it. No request changes it, so each answer depends on that request's list alone.
+    """
+
+    def __init__(self, run: StoredRun, options: OpenRunOptions) -> None:
+        self._run, self._models = run, run.open_models(options.model, options)
+        self._scoring, self._test_scoring = run.scorings(self._models, Units.from_options(options))
+        self.reads_source = bool(run.lexicon) or any(model.reads_source for model in self._models)
+
+    @staticmethod
+    @takes(RerankerOptions)
+    def load(options: RerankerOptions) -> "Reranker":
+        """Open the models and weights of a run, and return a `Reranker` that is ready for requests."""
+        reranker = Reranker(read_run(Path(options.run)), options)
+        reranker._prepare()
+        return reranker
+
+    def rerank(
+        self,
+        hypotheses: Sequence[str],
+        scores: Sequence[float] | None = None,
+        *,
+        features: Features | None = None,
+        source: str | None = None,
+        tuples: Sequence[str] | None = None,
+    ) -> list[Ranked]:
+        """Rerank one list. A call that lacks something that the run's weights need is refused.
+
+        Args:
+            hypotheses: The texts, in the decoder's order.
+            scores: The first pass's score of each, with the sign that it had in the run's lists.
+            features: The first pass's features, under their labels in the run's dev.rescored: a mapping from
+                each label to its values for all the hypotheses, or a mapping for each hypothesis.
+            source: The sentence that they translate, for a source-aware model or Model 1.
+            tuples: Each hypothesis's derivation, for a model of tuples.
+
+        Returns:
+            The hypotheses as `Ranked` items, best first. Ties go to the earlier one.
+        """
+        given = {"scores": scores, "features": features, "sources": source, "tuples": tuples}
+        as_lists: dict[str, Any] = {key: [value] for key, value in given.items() if value is not None}
+        return self.rerank_many([hypotheses], **as_lists)[0]
+
+    def rerank_many(
+        self,
+        lists: Sequence[Sequence[str]],
+        scores: Sequence[Sequence[float]] | None = None,
+        *,
+        features: Sequence[Features] | None = None,
+        sources: Sequence[str] | None = None,
+        tuples: Sequence[Sequence[str]] | None = None,
+    ) -> list[list[Ranked]]:
+        """Rerank many lists in one batch. Each argument and the result hold `rerank`'s for each list."""
+        sentences = []
+        for sentence, own_features, derivations in zip(
+            as_sentences(lists, scores),
+            for_each_list(features, "features", lists),
+            for_each_list(tuples, "tuples", lists),
+            strict=True,
+        ):
+            if sentence.texts:
+                self._check_has_all(own_features, sources, derivations)
+                sentence = sentence._replace(tuples=[line.encode() for line in derivations or ()])
+                sentences.append(self._first_pass.completed(sentence, own_features, self._needed))
+        if not sentences:
+            return [[] for _ in lists]
+        source, say = self._source_side(sources_by_id(sources, lists)), partial(announce_once, self)
+        # A few sentences cannot show how a decoder spells, so the switches are the run's own.
+        with_features = WindowScorer(self._models, self._test_scoring, source, say, is_settled=True)
+        scored = with_features(order.ranked(packed(sentences), self._run.settings.reading))
+        ranked = iter(best_first(scored, self._run.weights.scores_even_if_tied(scored)))
+        return [next(ranked) if len(texts) else [] for texts in lists]
+
+    def ranking_of_windows(self, sources: Mapping[str, str] | None) -> Ranking:
+        """For one file, with its `sources` by id. A file is long enough to settle open switches anew."""
+        with_features = WindowScorer(self._models, self._scoring, self._source_side(sources))
+        return lambda window: self._run.weights.scores_even_if_tied(with_features(window))
+
+    def _source_side(self, sources: Mapping[str, str] | None) -> SourceSide | None:
+        return None if sources is None else SourceSide(sources, self._run.lexicon)
+
+    def _prepare(self) -> None:
+        """Models lay out their weights and load their kernels on first use, which no request should await."""
+        _ = self._needed
+        probe = Text.of(["a"])
+        for model in self._models:
+            if not isinstance(model, StringScorer):
+                model.without_units.score_text(probe.translating(probe), self._scoring.members)
+
+    def _check_has_all(self, features: object, sources: object, tuples: object) -> None:
+        if features is None and any(self._run.weights.sparse.values()):
+            raise InputError("the run weighs the first pass's sparse features; give them as features=")
+        if sources is None and self.reads_source:
+            raise InputError("the run reads the source sentence; give it as source=, or several as sources=")
+        if tuples is None and TUPLE_STEM in map(stem_of, self._models):
+            raise InputError("the run has a model of tuples; give each hypothesis's derivation as tuples=")
+
+    @cached_property
+    def _first_pass(self) -> FirstPass:
+        return self._run.first_pass or first_pass_of(self._run.folder, self._run.settings.reading)
+
+    @cached_property
+    def _needed(self) -> set[str]:
+        """The first-pass features, and the total, on which a ranking depends."""
+        weights, reading = self._run.weights, self._run.settings.reading
+        tables = weights.dense, weights.hidden_penalty.first_pass if weights.hidden_penalty else {}
+        needed = {name for table in tables for name, row in table.items() if any(row)}
+        if weights.total or weights.hidden_penalty or self._scoring.features:
+            is_from_costs = reading.acoustic_scale and ACOUSTIC in self._first_pass.widths
+            needed |= {ACOUSTIC, GRAPH} if is_from_costs else {TOTAL}
+        return needed - {self._scoring.replace}

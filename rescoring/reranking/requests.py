@@ -1,0 +1,159 @@
+"""Lists that a program gives as strings and numbers: their way into arrays, and back to ranked items."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from cslm.arrays.ragged import places_in_rows
+from cslm.errors import InputError
+from rescoring.nbest.lists import CHARACTER_PENALTY, WORD_PENALTY, NBest, word_counts
+from rescoring.nbest.options import Reading
+from rescoring.nbest.sentences import SCORE, Sentence, finite
+from rescoring.tuning.weights import Weights
+
+# One list's first-pass features: each name's values for all the hypotheses, or a mapping for each hypothesis.
+Features = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+TOTAL = "the total"  # stands among the features' names for the first pass's own score
+_ROUNDING = 2e-5  # of the numbers in a written list
+
+
+class Ranked(NamedTuple):
+    """One hypothesis of a reranked list."""
+
+    text: str
+    score: float  # the weighted sum of its features
+    place: int  # in the list as it was given
+    features: dict[str, Any]  # each dense feature's number, or its list of several
+
+
+class FirstPass(NamedTuple):
+    """What a run's lists had from their decoder, and so what a request must bring."""
+
+    widths: dict[str, int]  # each dense feature's number of values
+    from_scores: list[str]  # the features that repeat the decoder's score, and `TOTAL` if that does
+    from_ranks: list[str]  # those for which the order of the list stands in
+    omits_zeros: bool = False  # the decoder leaves out a feature that is 0
+
+    @classmethod
+    def of(cls, control: Weights, sample: NBest | None, reading: Reading) -> Self:
+        """From the control's weights, which cover just these features, and any lists as they were read."""
+        widths = {name: len(row) for name, row in control.dense.items()}
+        columns = {name: sample.features[:, at.start] for name, at in sample.names.items()} if sample else {}
+        columns = {name: column for name, column in columns.items() if widths.get(name) == 1}
+
+        def equal_to(values: np.ndarray) -> list[str]:
+            return [name for name in columns if np.allclose(columns[name], values, 0, _ROUNDING)]
+
+        widths.pop(CHARACTER_PENALTY, None)  # lengths are counted from the text
+        if sample is None or WORD_PENALTY in equal_to(-word_counts(sample.texts)):
+            widths.pop(WORD_PENALTY, None)
+        if sample is None:
+            return cls(widths, [TOTAL, SCORE] if SCORE in widths else [TOTAL], [])
+        columns[TOTAL] = -sample.totals if reading.rank_by == "cost" else sample.totals
+        from_ranks = equal_to(_rank_scores(places_in_rows(sample.offsets)))
+        if TOTAL not in from_ranks:
+            return cls(widths, equal_to(columns[TOTAL]), [], sample.omits_zeros)
+        from_scores = [SCORE] if SCORE in widths and SCORE not in from_ranks else []
+        return cls(widths, from_scores, from_ranks, sample.omits_zeros)
+
+    def completed(self, sentence: Sentence, features: Features | None, needed: Collection[str]) -> Sentence:
+        """A request's list with all that the run's lists had. What is not `needed` may be left out, as 0."""
+        count = len(sentence.texts)
+        columns: dict[str, Any] = dict.fromkeys(self.from_ranks, _rank_scores(np.arange(count)))
+        if sentence.totals is not None:
+            columns |= dict.fromkeys(self.from_scores, finite(list(sentence.totals)))
+        dense, sparse = self._dense_and_sparse(_by_hypothesis(features, count))
+        columns |= dense
+        lacking = [name for name in (TOTAL, *self.widths) if name in needed and name not in columns]
+        if set(lacking).intersection(self.from_scores):
+            raise InputError("the run weighs the first pass's score; give one for each hypothesis as scores=")
+        if lacking and (features is None or not self.omits_zeros):
+            raise InputError(f"the run weighs the first pass's {', '.join(lacking)}; give that in features=")
+        zeros: dict[str, Any] = {name: np.zeros((count, width)) for name, width in self.widths.items()}
+        totals = columns.pop(TOTAL, np.zeros(count))
+        return sentence._replace(
+            totals=totals, features=zeros | columns, has_own_features=True, sparse=sparse
+        )
+
+    def _dense_and_sparse(self, rows: list[Mapping[str, Any]]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """As in a list's file, a sparse name has "_", which also ends the name of a rare dense feature."""
+        names = {name for row in rows for name in row}
+        dense = names.intersection([*self.widths, WORD_PENALTY])
+        unknown = [name for name in names - dense if "_" not in name]
+        if unknown and not self.omits_zeros:
+            raise InputError(f"features: the run has no {min(unknown)}; it has {', '.join(self.widths)}")
+        absent = 0.0 if self.omits_zeros else None  # which packing refuses
+        sparse = {name: name + "_" * (name in unknown) for name in names - dense}
+        return (
+            {name: [row.get(name, absent) for row in rows] for name in sorted(dense)},
+            [{sparse[name]: _plain(row[name]) for name in row if name in sparse} for row in rows],
+        )
+
+
+def as_sentences(lists: Sequence[Sequence[str]], scores: Sequence[Sequence[float]] | None) -> list[Sentence]:
+    """The lists with their first-pass `scores`, checked and numbered from 0."""
+    sentences = []
+    for number, (texts, totals) in enumerate(zip(lists, for_each_list(scores, "scores", lists), strict=True)):
+        if not (_is_sequence(texts) and all(isinstance(text, str) for text in texts)):
+            raise InputError(f"{texts!r:.60}: is no list of hypotheses; give a sequence of strings")
+        if totals is not None:
+            totals = _one_each(_plain(totals), "scores", len(texts), "hypotheses")
+        sentences.append(Sentence("the lists", str(number), [text.encode() for text in texts], totals))
+    return sentences
+
+
+def for_each_list(values: Any, keyword: str, lists: Sized) -> Sequence[Any]:
+    """The `values` that were given as `keyword`, one for each of the `lists`; or else None for each."""
+    return [None] * len(lists) if values is None else _one_each(values, keyword, len(lists), "lists")
+
+
+def sources_by_id(sources: Sequence[str] | None, lists: Sized) -> dict[str, str] | None:
+    """By the ids that `as_sentences` gives the `lists`."""
+    numbered = enumerate(for_each_list(sources, "sources", lists))
+    return None if sources is None else {str(number): source for number, source in numbered}
+
+
+def best_first(nbest: NBest, scores: np.ndarray) -> list[list[Ranked]]:
+    """Each list in the order of these scores. Ties go to the earlier hypothesis."""
+    columns = {name: at.start if at.stop - at.start == 1 else at for name, at in nbest.names.items()}
+    features = [{name: row[at] for name, at in columns.items()} for row in nbest.features.tolist()]
+    places = places_in_rows(nbest.offsets).tolist()
+    items = list(map(Ranked, nbest.texts, scores.tolist(), places, features))
+    lists = (items[start:stop] for start, stop in pairwise(nbest.offsets.tolist()))
+    return [sorted(own, key=lambda item: -item.score) for own in lists]
+
+
+def _by_hypothesis(features: Features | None, count: int) -> list[Mapping[str, Any]]:
+    if features is None or isinstance(features, Mapping):
+        columns = {name: _plain(values) for name, values in (features or {}).items()}
+        for name, values in columns.items():
+            _one_each(values, f"features[{name!r}]", count, "hypotheses")
+        return [{name: values[row] for name, values in columns.items()} for row in range(count)]
+    if not all(isinstance(row, Mapping) for row in _one_each(features, "features", count, "hypotheses")):
+        raise InputError("features: must map each name to its values, or hold a mapping for each hypothesis")
+    return list(features)
+
+
+def _one_each(values: Any, keyword: str, count: int, noun: str) -> Sequence[Any]:
+    if not (_is_sequence(values) and len(values) == count):
+        found = len(values) if _is_sequence(values) else f"a {type(values).__name__}"
+        raise InputError(f"{keyword}: has {found} for {count} {noun}; give one for each")
+    return values
+
+
+def _is_sequence(values: Any) -> bool:
+    return (
+        isinstance(values, Sized) and isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+    )
+
+
+def _plain(values: Any) -> Any:
+    return values.tolist() if hasattr(values, "tolist") else values
+
+
+def _rank_scores(places: np.ndarray) -> np.ndarray:
+    """What reading puts in the place of the scores of a list that has none."""
+    return 0.0 - np.log1p(places)
