@@ -1,13 +1,13 @@
-"""Reading files that may be compressed."""
+"""Finding and reading files, which may be compressed."""
 
 import codecs
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Literal
 
 from cslm.disk.reads import note_read
 from cslm.errors import InputError
@@ -17,34 +17,42 @@ Files = FilePath | Sequence[FilePath]
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
-# How their files start. A pipe has no name that would tell, and a plain file should not import xopen.
+# How their files start. xopen's own test would slow small commands, and takes the word "BZh" for bzip2.
 _COMPRESSED = re.compile(rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd")
 
 
 def paths_of(files: Files) -> list[FilePath]:
+    """An option's one path or several, as a list."""
     paths = list(files) if isinstance(files, Iterable) and not isinstance(files, str) else [files]
-    for other in (path for path in paths if not isinstance(path, str | os.PathLike)):
-        raise InputError(f"a path is needed, not a {type(other).__name__}; give the name of a file or folder")
+    if others := [type(path).__name__ for path in paths if not isinstance(path, str | os.PathLike)]:
+        raise InputError(f"a path is needed, not a {others[0]}; give the name of a file or folder")
     return paths
 
 
-def opener_for(path: FilePath) -> Callable[..., Any]:
-    """`open`, or its like for the compression that the name says."""
+def _compression_of(path: FilePath) -> str | None:
     suffix = Path(path).suffix.lower()
-    return partial(_open_compressed, format=suffix[1:]) if suffix in COMPRESSIONS else open
+    return suffix[1:] if suffix in COMPRESSIONS else None
 
 
-def _open_compressed(file: FilePath | IO[bytes], mode: Any, format: str | None = None) -> IO[bytes]:
-    from xopen import xopen
+@contextmanager
+def open_binary(path: FilePath, mode: Literal["rb", "wb", "ab"]) -> Iterator[IO[bytes]]:
+    """Open a file with the compression that its name gives or, for reading, that its first bytes show."""
+    with Path(path).open(mode) as raw:
+        compression = _compression_of(path)
+        if not (compression or (isinstance(raw, BufferedReader) and _COMPRESSED.match(raw.peek()))):
+            yield raw
+            return
+        from xopen import xopen
 
-    return xopen(file, mode, threads=0, format=format)  # with threads, it would start other programs
+        with xopen(raw, mode, threads=0, format=compression) as file:  # threads would start other programs
+            yield file
 
 
 def read_blocks(path: FilePath, size: int = 1 << 24) -> Iterator[bytes]:
     """The file's bytes, decompressed and without a byte-order mark at the start, `size` at a time."""
     note_read(path)
     try:
-        with Path(path).open("rb") as raw, _decompressed(raw, path) as file:
+        with open_binary(path, "rb") as file:
             block = file.read(max(size, 4)).removeprefix(codecs.BOM_UTF8)
             while block:
                 yield block
@@ -59,31 +67,27 @@ def read_blocks(path: FilePath, size: int = 1 << 24) -> Iterator[bytes]:
         raise InputError(f"{path}: truncated, or not compressed as named ({error}); copy it again") from None
 
 
-def _decompressed(raw: BufferedReader, path: FilePath) -> IO[bytes]:
-    if (opener := opener_for(path)) is not open:
-        return opener(raw, "rb")
-    return _open_compressed(raw, "rb") if _COMPRESSED.match(raw.peek()) else raw
-
-
 def file_in(folder: Path, *names: str) -> Path | None:
-    """The first of these that exists, compressed or not."""
+    """The first file of these `names` that the folder holds, compressed or not, or None."""
     paths = (folder / f"{name}{suffix}" for name in names for suffix in ("", *COMPRESSIONS))
     return next(filter(Path.is_file, paths), None)
 
 
 def in_natural_order(paths: Iterable[Path]) -> list[Path]:
-    """Numbers in their names count as numbers."""
+    """The paths sorted with the numbers in their names as numbers, so that 2 comes before 10."""
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 
 def files_in(folder: FilePath) -> list[Path]:
+    """All the files in a folder and in its subfolders, sorted."""
     return sorted(filter(Path.is_file, Path(folder).rglob("*")))
 
 
 def unpacked_size(path: FilePath) -> int:
+    """How many bytes a file, or all those in a folder, hold once they are decompressed."""
     if Path(path).is_dir():
         return sum(map(unpacked_size, files_in(path)))
-    return Path(path).stat().st_size if opener_for(path) is open else sum(map(len, read_blocks(path)))
+    return sum(map(len, read_blocks(path))) if _compression_of(path) else Path(path).stat().st_size
 
 
 def check_utf8(data: bytes | bytearray | memoryview, path: FilePath, first_line: int = 1) -> None:
@@ -96,7 +100,7 @@ def check_utf8(data: bytes | bytearray | memoryview, path: FilePath, first_line:
 
 
 def read_utf8(path: FilePath) -> bytearray:
-    """A whole text file. It is writable because numba compiles again for read-only arrays."""
+    """The bytes of a whole, non-empty UTF-8 file. They are writable, or numba would compile again."""
     data = bytearray()
     for block in read_blocks(path):
         data += block

@@ -34,7 +34,10 @@ _job: ContextVar[_Job | None] = ContextVar("guarded job", default=None)
 
 @contextmanager
 def guarding(paths: Iterable[KeyedPath]) -> Iterator[None]:
-    """A job with these keys and paths. Those of `OUTPUT_KEYS` are written, and the others are read."""
+    """Guard the job that runs in this block, given each of its keys that names a path, with that path.
+
+    The paths of `OUTPUT_KEYS` are taken to be written, and the others to be read.
+    """
     paths = list(paths)
     outputs = [(key, path) for key, path in paths if key in OUTPUT_KEYS and not _is_stream(path)]
     inputs = [(key, path) for key, path in paths if key not in OUTPUT_KEYS]
@@ -46,7 +49,7 @@ def guarding(paths: Iterable[KeyedPath]) -> Iterator[None]:
     watched = {
         _real(path): f"{key}={path}"
         for key, path in outputs
-        if path.exists() and not any(_is_renewed(each, (key, path)) for each in inputs)
+        if path.exists() and not any(_is_updated_in_place(each, (key, path)) for each in inputs)
     }
     with one_line_if_out_of_memory(), recorded_decisions(), tracked_reads() as read:
         token = _job.set(_Job(watched, read, {_real(path) for _, path in paths}))
@@ -61,15 +64,13 @@ def check_not_read(target: Path) -> None:
     job = _job.get()
     if job is None or target not in job.outputs:
         return
-    for path in job.read:
-        if path.is_relative_to(target):
-            raise InputError(
-                f"{job.outputs[target]}: would overwrite {path}, which is an input; name another place"
-            )
+    output = job.outputs[target]
+    if read := [path for path in job.read if path.is_relative_to(target)]:
+        raise InputError(f"{output}: would overwrite {read[0]}, which is an input; name another place")
 
 
 def check_companion(path: Path, output: Path) -> None:
-    """For a file without a key of its own, which is written or removed together with `output`."""
+    """Refuse to overwrite `path`, a file that has no key but is written or removed along with `output`."""
     job = _job.get()
     is_taken = job is not None and (_real(path) in job.read or _real(path) in job.named)
     if is_taken or (path.exists() and not output.exists()):
@@ -81,7 +82,7 @@ def check_companion(path: Path, output: Path) -> None:
 def _check_output(output: KeyedPath, inputs: list[KeyedPath]) -> None:
     output_key, place = output
     for key, path in inputs:
-        if _is_renewed((key, path), output):
+        if _is_updated_in_place((key, path), output):
             continue
         for each in (path, *linked_paths(path)):
             name = f"{key}={path}" if each is path else f"{each}, which {key}={path} links to"
@@ -91,7 +92,7 @@ def _check_output(output: KeyedPath, inputs: list[KeyedPath]) -> None:
                 raise InputError(f"{output_key}={place}: would overwrite a part of {name}; name a new file")
 
 
-def _is_renewed(given: KeyedPath, output: KeyedPath) -> bool:
+def _is_updated_in_place(given: KeyedPath, output: KeyedPath) -> bool:
     """Our own weights or model may be improved in place. A moses.ini would be lost, not improved."""
     (key, path), (output_key, place) = given, output
     if (key, output_key) != ("init", "out") or not _is_same(path, place):

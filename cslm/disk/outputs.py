@@ -10,11 +10,11 @@ import stat
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from cslm.disk.files import FilePath, opener_for
+from cslm.disk.files import FilePath, open_binary
 from cslm.disk.guard import check_not_read
 from cslm.disk.locks import locked
 from cslm.errors import InputError
@@ -39,19 +39,16 @@ def hidden_folder(folder: Path, output: FilePath) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        if error.filename and not _is_near(Path(error.filename), folder):
+        failed = Path(error.filename or folder)
+        if not (failed.is_relative_to(folder.parent) or folder.is_relative_to(failed)):  # so it is an input
             raise InputError(f"{error.filename}: {error.strerror}; check the path") from None
         raise _unwritable(output, error) from None
 
 
 def hidden_stem(target: Path) -> str:
-    """How the names of an output's drafts start: short, and yet its own."""
+    """How the names of `target`'s drafts start. A long name is cut, and a hash keeps it distinct."""
     name = target.name
     return f".{name}." if len(name) <= 40 else f".{name[:40]}{zlib.crc32(os.fsencode(name)):08x}."
-
-
-def _is_near(path: Path, folder: Path) -> bool:
-    return path.is_relative_to(folder.parent) or folder.is_relative_to(path)
 
 
 def _unwritable(path: FilePath, error: OSError) -> InputError:
@@ -76,7 +73,7 @@ def _staged(path: FilePath) -> Iterator[tuple[Path, Path]]:
 
 
 def _remove_if_abandoned(draft: Path) -> None:
-    """As by a job that was killed. A new draft may not be locked yet."""
+    """Remove a draft that a killed job has left. A new one is spared, as it may not be locked yet."""
     with suppress(OSError):
         if time.time() > draft.stat().st_mtime + _NEW_DRAFT_SECONDS:
             with locked(draft.with_suffix(".lock"), wait=False) as is_free:
@@ -100,8 +97,8 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
             raise _unwritable(path, error) from None
         return
     with _staged(path) as (target, draft):
-        written = draft / target.name
-        with opener_for(path)(written, "wb") as file:
+        written = draft / Path(path).name  # a link's own name chooses the compression
+        with open_binary(written, "wb") as file:
             yield file
         check_not_read(target)
         _keep_permissions(target, written)
@@ -123,14 +120,15 @@ def _keep_permissions(old: Path, new: Path) -> None:
         new.chmod(mode if new.stat().st_gid == status.st_gid else mode & ~stat.S_IRWXG)
 
 
-def _opened_in_place(path: FilePath) -> IO[bytes]:
+def _opened_in_place(path: FilePath) -> AbstractContextManager[IO[bytes]]:
     """A descriptor is shared: opened anew, its file would lose our output to the shell's next command."""
     if not (named := _DESCRIPTOR.fullmatch(str(path))):
-        return opener_for(path)(path, "ab")
+        return open_binary(path, "ab")
     return os.fdopen(int(named[2] or {"out": 1, "err": 2}[named[1]]), "wb", closefd=False)
 
 
 def write_lines(path: FilePath, lines: Iterable[str]) -> None:
+    """Write each string as a line of UTF-8, through `output_file`."""
     with output_file(path) as file:
         file.writelines(f"{line}\n".encode() for line in lines)
 
@@ -146,20 +144,25 @@ def check_replaceable(path: FilePath, is_ours: Callable[[Path], bool]) -> None:
 
 @contextmanager
 def output_folder(path: FilePath, is_ours: Callable[[Path], bool]) -> Iterator[Path]:
-    """A folder that replaces `path`, if that may be replaced, only if the block succeeds."""
+    """Yield an empty folder, which replaces `path` only if the block succeeds.
+
+    Args:
+        path: Where the folder is to be.
+        is_ours: Tells whether a folder that is already there is an earlier output, and so may be replaced.
+    """
     with _staged(path) as (target, draft):
         check_replaceable(path, is_ours)
         yield draft
         check_replaceable(path, is_ours)
         check_not_read(target)
-        if target.exists():
-            _keep_permissions(target, draft)
-            with _staged(path) as (_, aside):
-                try:
-                    target.rename(aside / "previous")
-                    draft.rename(target)
-                finally:
-                    if not target.exists():
-                        (aside / "previous").rename(target)
-        else:
+        if not target.exists():
             draft.rename(target)
+            return
+        _keep_permissions(target, draft)
+        with _staged(path) as (_, aside):
+            try:
+                target.rename(aside / "previous")
+                draft.rename(target)
+            finally:
+                if not target.exists():
+                    (aside / "previous").rename(target)

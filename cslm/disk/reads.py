@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 
 class FileState(NamedTuple):
-    """Any write changes this. A modification time can be set back, but the time of that change cannot."""
+    """Any write changes this state. A modification time can be set back, but the change time cannot."""
 
     inode: int
     size: int
@@ -18,7 +18,7 @@ class FileState(NamedTuple):
 
     @classmethod
     def of(cls, path: Path) -> Self | None:
-        """None for anything but a regular file."""
+        """The state of a regular file, or None for anything else."""
         with suppress(OSError):
             status = path.stat()
             if path.is_file():
@@ -44,6 +44,7 @@ def tracked_reads() -> Iterator[dict[Path, FileState]]:
 
 
 def note_read(path: str | os.PathLike[str]) -> None:
+    """Tell `tracked_reads`, if it is active, that this file is being read."""
     files = _read.get()
     if files is not None and (state := FileState.of(Path(path))):
         files.setdefault(Path(path).resolve(), state)

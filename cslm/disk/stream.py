@@ -14,6 +14,8 @@ LONGEST_LINE, LONGEST_JSON = 1 << 20, 1 << 29  # bytes
 
 
 class Stream:
+    """An open text file. Its first block, `head`, may be looked at before one method reads the whole."""
+
     def __init__(self, path: FilePath, block_bytes: int = PIECE) -> None:
         self.path, self.longest_line = path, LONGEST_LINE
         self.is_file = Path(path).is_file() and not str(path).startswith("/dev/")  # can be read again
@@ -24,18 +26,20 @@ class Stream:
             raise self.error(1, "lines end in a bare carriage return; save it with LF or CRLF line ends")
 
     def blocks(self, size: int = PIECE) -> Iterator[bytes]:
+        """The content, without byte-order marks, in blocks of at most `size` bytes."""
         return (block[start : start + size] for block in self._blocks for start in range(0, len(block), size))
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
-        """Those that are not blank, with their numbers, and without white space at their ends."""
+        """The number and bytes of each line that is not blank, without white space at its end."""
         return filter(itemgetter(1), self.all_lines())
 
     def all_lines(self) -> Iterator[tuple[int, bytes]]:
+        """Like `lines`, but with the blank ones."""
         runs = (run.removesuffix(b"\n").split(b"\n") for _, run in self.runs())
         return enumerate(map(bytes.rstrip, chain.from_iterable(runs)), 1)
 
     def runs(self) -> Iterator[tuple[int, bytes]]:
-        """Some whole lines at a time, with the number of the first."""
+        """Blocks of whole lines, checked to be UTF-8, each after the number of its first line."""
         number = 1
         for run in filter(None, _whole_lines(self._blocks)):
             check_utf8(run, self.path, number)
@@ -43,6 +47,7 @@ class Stream:
             number += run.count(b"\n")
 
     def whole(self) -> bytearray:
+        """The whole content, checked to be UTF-8, for a JSON document."""
         data, self.longest_line = bytearray(), LONGEST_JSON
         for block in self._blocks:
             data += block
@@ -52,10 +57,11 @@ class Stream:
         return data
 
     def rewrite(self, change: Callable[[bytes], bytes]) -> None:
-        """Each line, as it is read."""
+        """Have `change` applied to each line as it is read."""
         self._blocks = (b"\n".join(map(change, run.split(b"\n"))) for run in _whole_lines(self._blocks))
 
     def error(self, line: int | None, message: str) -> InputError:
+        """The error to raise, with this `message`, for a line or for the whole file."""
         return InputError(f"{self.path}:{line}: {message}" if line else f"{self.path}: {message}")
 
     def _bounded(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -74,7 +80,7 @@ class Stream:
 
 
 def _without_byte_order_marks(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    """`cat` and `paste` leave the mark of each file that they join."""
+    """Drop the marks wherever they are: `cat` and `paste` leave that of each file that they join."""
     held = b""  # what may be the start of a mark that the next block ends
     for block in blocks:
         block, held = held + block, b""

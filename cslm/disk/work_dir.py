@@ -34,6 +34,7 @@ class Shard:
             raise InputError(f"shard={self.index}: must be from 0 to one less than shards={self.count}")
 
     def takes(self, number: int) -> bool:
+        """Whether the part with this number is this shard's to do."""
         return number % self.count == self.index
 
     def share_of(self, devices: Sequence[str]) -> list[str]:
@@ -44,25 +45,22 @@ class Shard:
 WHOLE = Shard()
 
 
-class WorkDir:
+class WorkDir(ExitStack):
     """A hidden folder beside `out`, named after the work's `inputs`, so that other work never mixes with it.
 
     It is left behind only if it holds something. Each part must appear in it whole, by `output_file`.
     """
 
     def __init__(self, out: FilePath, inputs: Any) -> None:
+        super().__init__()
         target = Path(out).resolve()
         digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
         self._out, self._stem = out, f"{hidden_stem(target)}work-"
         self.folder = target.parent / (self._stem + digest[:12])
-        self._held = ExitStack()
 
     def __enter__(self) -> Self:
-        self._held.enter_context(hidden_folder(self.folder, self._out))
+        self.enter_context(hidden_folder(self.folder, self._out))
         return self
-
-    def __exit__(self, *failure: Any) -> None:
-        self._held.__exit__(*failure)
 
     def claim(self, parts: Iterable[str]) -> None:
         """Keep other jobs from these parts until this one leaves."""
@@ -80,6 +78,7 @@ class WorkDir:
         return False
 
     def discard(self) -> None:
+        """Remove the folder once its parts are merged, and tell of any that other settings have left."""
         gone = self.folder.with_name(f"{self.folder.name}.{os.getpid()}")
         with suppress(FileNotFoundError):
             shutil.rmtree(self.folder.rename(gone), ignore_errors=True)  # so that no job sees half of it
@@ -89,4 +88,4 @@ class WorkDir:
             )
 
     def _lock(self, part: str) -> bool:
-        return self._held.enter_context(locked(self.folder / f"{part}.lock", wait=False)) is not False
+        return self.enter_context(locked(self.folder / f"{part}.lock", wait=False)) is not False
