@@ -10,12 +10,12 @@ from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce, announced_on_success
 from cslm.text.files import Role, read_sentences
-from cslm.text.files.joining import recognised, rows_by_id, taken
+from cslm.text.files.joining import rows_by_id, with_recognised_ids
 from cslm.text.sentences import Text
 
 
 def paired_files(source: Files, target: Files) -> list[tuple[FilePath, FilePath]]:
-    """One source file may have several translations."""
+    """Each target file, after its source file. One source file may have several translations."""
     sources, targets = paths_of(source), paths_of(target)
     if len(sources) not in (1, len(targets)):
         raise InputError(
@@ -26,7 +26,12 @@ def paired_files(source: Files, target: Files) -> list[tuple[FilePath, FilePath]
 
 
 def paired_lines(sides: Sequence[Text], paths: tuple[FilePath, FilePath]) -> int:
-    """How many there are, without the blank lines that editors add at the end."""
+    """How many sentence pairs two texts have, without the blank lines that editors add at the end.
+
+    Args:
+        sides: The source and the target, which are refused if one lacks sentences that the other has.
+        paths: Their files, for that message.
+    """
     pairs = max(side.filled for side in sides)
     if pairs > min(map(len, sides)):
         raise InputError(
@@ -38,18 +43,16 @@ def paired_lines(sides: Sequence[Text], paths: tuple[FilePath, FilePath]) -> int
 
 @announced_on_success()
 def read_pairs(source_path: FilePath, path: FilePath, has_ids: bool | None = None) -> tuple[Strings, Strings]:
-    """The sources and their translations, in the order of the translations."""
-    source, target = (
-        read_sentences(source_path, Role.SOURCE, has_ids),
-        read_sentences(path, Role.TARGET, has_ids),
-    )
+    """The sentences of `source_path`, and their translations in `path`, in the order of the translations."""
+    source = read_sentences(source_path, Role.SOURCE, has_ids)
+    target = read_sentences(path, Role.TARGET, has_ids)
     if source.ids is not None:
-        target = recognised(target, list(source.ids))
+        target = with_recognised_ids(target, list(source.ids))
     if target.ids is not None:
         ids = list(target.ids)
-        source = recognised(source, ids)
+        source = with_recognised_ids(source, ids)
         if source.ids is not None and list(source.ids) != ids:
-            return taken(source, rows_by_id(source, ids)), target.texts
+            return source.take(rows_by_id(source, ids)), target.texts
     if (source.ids is None) != (target.ids is None):
         announce(f"{source_path} and {path}: paired line for line, as only one of them has ids")
     return source.texts, target.texts
@@ -57,7 +60,7 @@ def read_pairs(source_path: FilePath, path: FilePath, has_ids: bool | None = Non
 
 @announced_on_success()
 def read_translation(source_path: FilePath, path: FilePath, has_ids: bool | None = None) -> Text:
-    """Every line of the file, with its source."""
+    """Every line of `path`, blank ones too, with its source from `source_path`."""
     source, text = map(Text.of, read_pairs(source_path, path, has_ids))
     paired_lines((source, text), (source_path, path))
     blanks = max(len(text) - len(source), 0)
@@ -65,7 +68,7 @@ def read_translation(source_path: FilePath, path: FilePath, has_ids: bool | None
 
 
 def read_texts(paths: Files, sources: Files | None = None, has_ids: bool | None = None) -> list[Text]:
-    """Each file's sentences, with their sources if there are any. Blank lines are no sentences."""
+    """A text for each of the `paths`, without its blank lines, and with its `sources` if any are given."""
     if not paths_of(paths):
         raise InputError("no text is given; name at least one file")
     if not sources:

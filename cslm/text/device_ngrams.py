@@ -27,11 +27,16 @@ class DeviceNGrams:
 
     @classmethod
     def of_text(cls, tokens: Tensor, offsets: Tensor, order: int, ids: int) -> tuple[Self, Tensor]:
-        """The distinct n-grams of a text, and which one predicts each word and each sentence's </s>."""
+        """The distinct n-grams of a text, and which one predicts each word and each sentence's </s>.
+
+        Args:
+            tokens: The text's word ids, as in `Text`.
+            offsets: Where its sentences start, as in `Text`.
+            order: The length of an n-gram.
+            ids: The size of the vocabulary.
+        """
         sentences, width = len(offsets) - 1, order - 1
-        positions = torch.arange(
-            len(tokens) + sentences, device=tokens.device
-        )  # each predicts a word or </s>
+        positions = torch.arange(len(tokens) + sentences, device=tokens.device)  # of each word and </s>
         ends = offsets[1:] + positions[:sentences]  # [sentences]: the position of each </s>
         # Each sentence is laid out after `width` <s>, and before one </s>.
         padded = tokens.new_full((len(positions) + sentences * width,), START)
@@ -52,9 +57,7 @@ class DeviceNGrams:
         return cls(ngrams[examples, :-1], rows, keys % ids), places
 
     def to_host(self) -> NGrams:
-        contexts, rows, words = (
-            tensor.int().cpu().numpy() for tensor in (self.contexts, self.rows, self.words)
-        )
+        contexts, rows, words = (each.int().cpu().numpy() for each in (self.contexts, self.rows, self.words))
         return NGrams(contexts, rows, words)
 
     def __len__(self) -> int:

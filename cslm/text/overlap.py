@@ -14,7 +14,7 @@ _BARE = Units(lowercase=True, join_subwords=True, unescape=True, characters=True
 
 
 def shared_sentences(text: Text, other: Text) -> tuple[np.ndarray, np.ndarray]:
-    """Which sentences of each are in the other too, whatever their case, punctuation and subwords."""
+    """A mask for each text, of the sentences that the other has too, whatever their case and tokens."""
     both = _BARE.applied(Text.join([replace(text, sources=None), replace(other, sources=None)]))
     _, numbers = distinct_sentences(both)
     own, others = np.split(numbers, [len(text)])
@@ -23,22 +23,20 @@ def shared_sentences(text: Text, other: Text) -> tuple[np.ndarray, np.ndarray]:
 
 
 def are_most(is_chosen: np.ndarray, text: Text) -> bool:
-    """Whether these are most of its sentences. Equal ones count once, as a conversation has many a "yes"."""
+    """Whether a mask chooses most of the text's distinct sentences. A conversation has many a "yes"."""
     _, numbers = distinct_sentences(text)
     return 2 * len(np.unique(numbers[is_chosen])) > len(np.unique(numbers))
 
 
 def with_lines(texts: Sequence[Text], is_kept: np.ndarray) -> list[Text]:
     """Each text with only its kept lines. `is_kept` runs through all of them in turn."""
-
-    def taken(text: Text, rows: np.ndarray) -> Text:
-        sources = text.sources and text.sources.take(rows)
-        return (
-            text if len(rows) == len(text) else replace(sentences_of(text, rows), sources=sources).compacted()
-        )
-
     parts = np.split(is_kept, np.cumsum(list(map(len, texts)))[:-1])
-    return [taken(text, np.flatnonzero(part)) for text, part in zip(texts, parts, strict=True)]
+    return [_with_rows(text, np.flatnonzero(part)) for text, part in zip(texts, parts, strict=True)]
+
+
+def _with_rows(text: Text, rows: np.ndarray) -> Text:
+    sources = text.sources and text.sources.take(rows)
+    return text if len(rows) == len(text) else replace(sentences_of(text, rows), sources=sources).compacted()
 
 
 def without_dev(texts: Sequence[Text], dev: Text) -> Sequence[Text]:
@@ -46,10 +44,8 @@ def without_dev(texts: Sequence[Text], dev: Text) -> Sequence[Text]:
     lines, found = shared_sentences(Text.join(texts), dev)
     if not are_most(found, dev):
         return texts
-    count, others = (
-        f"train.text: holds {found.sum()} of dev's {len(dev)} sentences",
-        with_lines(texts, ~lines),
-    )
+    count = f"train.text: holds {found.sum()} of dev's {len(dev)} sentences"
+    others = with_lines(texts, ~lines)
     if any(2 * len(rest) < len(text) for rest, text in zip(others, texts, strict=True)):
         announce(f"{count} and little else, so dev's perplexity is that of training, not of unseen text")
         return texts

@@ -9,11 +9,12 @@ from cslm.text.sentences import Text
 
 
 def spans_of(text: Text, starts: np.ndarray, lengths: np.ndarray) -> Text:
-    """Runs of the text's tokens, each as a sentence."""
+    """A text whose sentence i is the `lengths[i]` tokens of `text` from `starts[i]` on."""
     return Text(text.vocabulary, text.tokens[ranges(starts, lengths)], offsets_of(lengths))
 
 
 def sentences_of(text: Text, rows: np.ndarray) -> Text:
+    """The sentences with the numbers in `rows`, without their sources."""
     starts = text.offsets[rows]
     return spans_of(text, starts, text.offsets[rows + 1] - starts)
 

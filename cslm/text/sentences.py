@@ -31,6 +31,7 @@ class Sources(NamedTuple):
 
     @staticmethod
     def join(parts: Sequence["Sources"]) -> "Sources":
+        """The sources of several texts that are joined end to end."""
         firsts = offsets_of(np.array([len(part.text) for part in parts]))
         numbers = [part.numbers + first for part, first in zip(parts, firsts, strict=False)]
         return Sources(Text.join([part.text for part in parts]), np.concatenate(numbers))
@@ -63,6 +64,7 @@ class Text:
 
     @classmethod
     def join(cls, texts: Sequence[Self]) -> Self:
+        """The texts end to end, in one vocabulary. They keep their sources only if all have some."""
         vocabulary = Vocabulary(word for text in texts for word in text.vocabulary.words)
         tokens = np.concatenate([text.encoded(vocabulary).tokens for text in texts])
         offsets = offsets_of(np.concatenate([text.lengths for text in texts]))
@@ -93,13 +95,13 @@ class Text:
         return Vocabulary(self.vocabulary.words[i] for i in np.argsort(-self.counts(), kind="stable"))
 
     def translating(self, source: "Text", numbers: np.ndarray | None = None) -> Self:
-        """With a source for each sentence: those of these numbers, or each in turn."""
+        """This text with sources: sentence i translates sentence `numbers[i]` of `source`, by default i."""
         if numbers is None and len(source) != len(self):
             raise InputError(f"there are {len(source)} sources for {len(self)} sentences; give one for each")
         return replace(self, sources=Sources(source, np.arange(len(self)) if numbers is None else numbers))
 
     def checked(self, path: FilePath) -> Self:
-        """The lines of that file as a text to learn from."""
+        """This text without its blank lines. If that leaves nothing, its file, `path`, is refused."""
         if not len(self.tokens):
             raise InputError(f"{path}: has no words; give a text with one sentence a line")
         return self.without_blanks()
@@ -109,16 +111,18 @@ class Text:
         return type(self)(self.vocabulary, self.tokens, np.unique(self.offsets), sources)
 
     def part(self, sentences: slice) -> Self:
+        """The consecutive sentences of a slice, which must have a start and a stop."""
         offsets = self.offsets[sentences.start : sentences.stop + 1]
         tokens, sources = self.tokens[offsets[0] : offsets[-1]], self.sources and self.sources.take(sentences)
         return type(self)(self.vocabulary, tokens, offsets - offsets[0], sources)
 
     def right_to_left(self) -> Self:
+        """This text with each sentence's words in reverse order."""
         mirrors = np.repeat(self.offsets[:-1] + self.offsets[1:] - 1, self.lengths)
         return replace(self, tokens=self.tokens[mirrors - np.arange(len(self.tokens))])
 
     def compacted(self) -> Self:
-        """With only the words in use, so that later work costs nothing for the others."""
+        """This text with a vocabulary of only the words that occur, so that others cost nothing later."""
         used = np.flatnonzero(self.counts())
         words = [self.vocabulary.words[token] for token in used.tolist()]
         vocabulary, ids = Vocabulary(words), np.zeros(len(self.vocabulary), np.int32)
@@ -160,6 +164,7 @@ class Text:
 
 
 def as_text(sentences: Text | Iterable[str], sources: Iterable[str] | None = None) -> Text:
+    """A `Text` from one string, from several, or from a `Text`, with a source for each if given."""
     if not isinstance(sentences, Text):
         sentences = Text.of([sentences] if isinstance(sentences, str) else sentences)
     return sentences if sources is None else sentences.translating(as_text(sources))

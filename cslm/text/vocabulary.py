@@ -14,7 +14,7 @@ UNKNOWN, START, END = 0, 1, 2  # the ids of the markers
 
 
 def composed(text: str) -> str:
-    """In Unicode's form NFC, where é is one character, and not an e and an accent."""
+    """The text in Unicode's form NFC, where é is one character, and not an e and an accent."""
     return normalize("NFC", text)
 
 
@@ -41,6 +41,7 @@ class Vocabulary:
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Read a file of one word a line, as `write` makes it."""
         return cls(path.read_bytes().decode().split("\n")[:-1])
 
     def write(self, path: Path) -> None:
@@ -56,5 +57,6 @@ class Vocabulary:
         return isinstance(other, Vocabulary) and self.words == other.words
 
     def ids(self, words: Sequence[str]) -> np.ndarray:
+        """Each word's id, which is `UNKNOWN` for one that is not in the vocabulary."""
         find = self._ids.get
         return np.array([find(word) or find(composed(word), UNKNOWN) for word in words], np.int32)

@@ -44,12 +44,19 @@ class _Graph(NamedTuple):
 
 
 def without_markup(text: str) -> str:
-    """With the words of every choice."""
+    """The text without the markup, and with the words of every choice."""
     return re.sub(r"[{}]|(?<!\S)[/@](?!\S)", " ", OPTIONAL_WORD.sub(r"\1", text))
 
 
 def resolved(hypotheses: Strings, groups: np.ndarray, references: References, splitter: Splitter) -> Resolved:
-    """Plain references for these hypotheses. `splitter` makes the words that are aligned."""
+    """Give each hypothesis the plain references that are closest to it.
+
+    Args:
+        hypotheses: Those of all the sentences.
+        groups: Where each sentence's hypotheses start, and where the last one's end.
+        references: Those of each sentence, which may have markup.
+        splitter: Makes the words that are aligned.
+    """
     ids: dict[str, int] = {}
     words = splitter.split(hypotheses, groups, ids)
     sizes, chosen, omitted = [], [], np.zeros(len(hypotheses))
@@ -135,7 +142,7 @@ def _tokens(reference: str) -> list[str]:
 
 @kernel
 def _closest_path(hypothesis: np.ndarray, graph: _Graph) -> tuple[int, np.ndarray]:
-    """Its cost and its arcs."""
+    """The cost and the arcs of the path through the graph that is closest to the hypothesis."""
     node, read = graph.targets[-1], len(hypothesis)
     costs = np.full((node + 1, read + 1), 1 << 62, np.int64)  # by node, and words of the hypothesis read
     last_arcs, read_before = np.zeros(costs.shape, np.int32), np.zeros(costs.shape, np.int32)

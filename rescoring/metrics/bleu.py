@@ -7,9 +7,9 @@ from rescoring.metrics.metric import Metric, stand_in_references
 from rescoring.metrics.references import References
 from rescoring.metrics.words import Unit, Words
 
-ORDER = 4
+BLEU_ORDER = 4
 # The columns, as sacrebleu has them: two lengths, then the matches and the n-grams of each order.
-LENGTH, REFERENCE_LENGTH, MATCHES, NGRAMS = 0, 1, 2, 2 + ORDER
+_LENGTH, _REFERENCE_LENGTH, _MATCHES, _NGRAMS = 0, 1, 2, 2 + BLEU_ORDER
 
 
 class Bleu(Metric):
@@ -19,17 +19,17 @@ class Bleu(Metric):
 
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:
         lengths, closest = hypotheses.lengths, _closest_lengths(hypotheses, references)
-        matches = clipped_matches(hypotheses, references, ORDER)
-        return np.column_stack([lengths, closest, matches, ngram_totals(lengths, ORDER)])
+        matches = clipped_matches(hypotheses, references, BLEU_ORDER)
+        return np.column_stack([lengths, closest, matches, ngram_totals(lengths, BLEU_ORDER)])
 
     def scores(self, sums: np.ndarray) -> np.ndarray:
         columns = np.ascontiguousarray(sums.T, np.float64)
-        matches, ngrams = columns[MATCHES:NGRAMS], columns[NGRAMS:]
+        matches, ngrams = columns[_MATCHES:_NGRAMS], columns[_NGRAMS:]
         is_defined = (matches[0] > 0) & (ngrams[-1] > 0)
         if not matches.all():  # "exp" smoothing: orders without a match count 1/2, 1/4, ... of one
             matches = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=0))
-        precision = (matches.prod(axis=0) / np.maximum(ngrams.prod(axis=0), 1)) ** (1 / ORDER)
-        brevity = np.exp(np.minimum(0, 1 - columns[REFERENCE_LENGTH] / np.maximum(columns[LENGTH], 1)))
+        precision = (matches.prod(axis=0) / np.maximum(ngrams.prod(axis=0), 1)) ** (1 / BLEU_ORDER)
+        brevity = np.exp(np.minimum(0, 1 - columns[_REFERENCE_LENGTH] / np.maximum(columns[_LENGTH], 1)))
         return 100 * brevity * precision * is_defined
 
     def _signature_fields(self, references: References) -> list[str]:
@@ -42,7 +42,7 @@ class Bleu(Metric):
 
 def _closest_lengths(hypotheses: Words, references: Words) -> np.ndarray:
     """Ties go to the shorter reference."""
-    lengths = np.column_stack([layer.lengths for layer in references.layers()])
+    lengths = np.column_stack([reference_set.lengths for reference_set in references.reference_sets()])
     choices = hypotheses.for_each_text(np.sort(lengths))  # hypotheses x references
     closest = np.abs(choices - hypotheses.lengths[:, None]).argmin(axis=1)
     return choices[np.arange(len(choices)), closest]

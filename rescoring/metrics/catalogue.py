@@ -13,11 +13,12 @@ METRICS = {kind.name: kind for kind in _KINDS}
 
 
 def metric_named(name: str | None, conventions: Conventions = EXACT) -> Metric:
-    """Without a name, BLEU. Where there is a list to look at, `tuning_metric` chooses better."""
+    """The metric of that name in any case, or BLEU for None. Given a list, `tuning_metric` chooses better."""
     name = Bleu.name if name is None else name
     check_choice("metric", name.lower(), METRICS)
     return METRICS[name.lower()](conventions)
 
 
 def all_metrics(conventions: Conventions = EXACT) -> list[Metric]:
+    """Every metric, in the order of the tables."""
     return [kind(conventions) for kind in _KINDS]

@@ -7,8 +7,8 @@ from rescoring.metrics.metric import Metric, stand_in_references
 from rescoring.metrics.references import References
 from rescoring.metrics.words import Unit, Words
 
-ORDER = 6
-BETA = 2  # recall matters this many times as much as precision
+_ORDER = 6
+_BETA = 2  # recall matters this many times as much as precision
 
 
 class Chrf(Metric):
@@ -19,10 +19,10 @@ class Chrf(Metric):
     unit = Unit.CHARACTER
 
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:
-        first, *others = references.layers()
+        first, *others = references.reference_sets()
         statistics = _against(hypotheses, first)
-        for layer in others:
-            rows = _against(hypotheses, layer)
+        for reference_set in others:
+            rows = _against(hypotheses, reference_set)
             is_better = self.scores(rows) > self.scores(statistics)
             statistics[is_better] = rows[is_better]
         return statistics
@@ -33,7 +33,7 @@ class Chrf(Metric):
         orders = np.maximum(((proposed > 0) & (wanted > 0)).sum(axis=0), 1)
         precision = _ratio(matches, proposed).sum(axis=0) / orders
         recall = _ratio(matches, wanted).sum(axis=0) / orders
-        return 100 * _ratio((1 + BETA**2) * precision * recall, BETA**2 * precision + recall)
+        return 100 * _ratio((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
 
     def _signature_fields(self, references: References) -> list[str]:
         from sacrebleu.metrics.chrf import CHRF
@@ -43,10 +43,10 @@ class Chrf(Metric):
 
 
 def _against(hypotheses: Words, references: Words) -> np.ndarray:
-    """Given one reference a sentence. An order that is too long for it does not count at all."""
-    wanted = hypotheses.for_each_text(ngram_totals(references.lengths, ORDER))
-    proposed = ngram_totals(hypotheses.lengths, ORDER) * (wanted > 0)
-    return np.hstack([proposed, wanted, clipped_matches(hypotheses, references, ORDER)])
+    """The statistics against one reference a sentence. An order too long for it does not count at all."""
+    wanted = hypotheses.for_each_text(ngram_totals(references.lengths, _ORDER))
+    proposed = ngram_totals(hypotheses.lengths, _ORDER) * (wanted > 0)
+    return np.hstack([proposed, wanted, clipped_matches(hypotheses, references, _ORDER)])
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

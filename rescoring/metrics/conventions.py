@@ -71,7 +71,7 @@ class Conventions(ComparingOptions):
     of_error_rates: "Conventions | None" = None  # where the field counts errors in other words than BLEU's
 
     def signature_fields(self) -> list[str]:
-        """What sacrebleu's signatures have no field for."""
+        """The fields that a signature needs beyond sacrebleu's own."""
         applying = {
             "punct:ignored-around-words" if self.keeps_word_punctuation else "punct:ignored": (
                 self.ignore_punctuation
@@ -90,6 +90,7 @@ COMPARING_KEYS = tuple(each.name for each in fields(ComparingOptions))
 
 
 def tokenizer_named(name: str) -> Callable[[str], str]:
+    """sacrebleu's tokeniser of that name, as a function of a sentence."""
     from sacrebleu.metrics.bleu import BLEU
 
     check_choice("tokenize", name, BLEU.TOKENIZERS)
@@ -101,6 +102,6 @@ def tokenizer_named(name: str) -> Callable[[str], str]:
 
 
 def without_punctuation(word: str) -> str:
-    """Inside a word too, as jiwer does it: unsegmented Chinese has no other place for it."""
+    """The word without punctuation, even inside it, as in jiwer: unsegmented Chinese has it there."""
     characters = _ESCAPED_PUNCTUATION.sub("", word)
     return "".join(character for character in characters if unicodedata.category(character)[0] != "P")

@@ -14,7 +14,7 @@ _ZERO, _ONE = np.uint64(0), np.uint64(1)
 
 
 def edit_distances(hypotheses: Words, references: Words) -> np.ndarray:
-    """From each hypothesis to its sentence's only reference."""
+    """The edit distance from each hypothesis to its sentence's only reference."""
     vocabulary = 1 + max(hypotheses.ids.max(initial=0), references.ids.max(initial=0))
     places = np.zeros((vocabulary, references.lengths.max() // _BITS + 1), np.uint64)
     return _all_distances(hypotheses, references, places)

@@ -20,13 +20,13 @@ class ErrorRate(Metric):
     divides_by_mean_length: ClassVar[bool] = False
 
     def errors(self, hypotheses: Words, references: Words) -> np.ndarray:
-        """Given one reference a sentence."""
+        """Each hypothesis's errors, given one reference a sentence."""
         return edit_distances(hypotheses, references)
 
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:
         statistics = np.full((len(hypotheses.lengths), 2), np.inf)
-        for layer in references.layers():
-            rows = np.column_stack([self.errors(hypotheses, layer), hypotheses.for_each_text(layer.lengths)])
+        for each in references.reference_sets():
+            rows = np.column_stack([self.errors(hypotheses, each), hypotheses.for_each_text(each.lengths)])
             statistics = np.where(rows[:, [ERRORS]] < statistics[:, [ERRORS]], rows, statistics)
         if self.divides_by_mean_length:
             statistics[:, REFERENCE_LENGTH] = hypotheses.for_each_text(references.mean_lengths())

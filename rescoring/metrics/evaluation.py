@@ -23,9 +23,19 @@ def evaluate(
     seed: int = 0,
     resamples: int = RESAMPLES,
 ) -> dict[str, Any]:
-    """For one text a sentence: each metric's score by its name, their "intervals", and the signatures.
+    """Score one hypothesis a sentence by every metric.
 
-    A baseline adds the same under "baseline", and each metric's "difference" and "significance".
+    Args:
+        hypotheses: The system's output.
+        references: Those of each sentence.
+        conventions: How words are compared, as `settle` has decided.
+        baseline: Another system's output to compare with.
+        seed: That of the bootstrap.
+        resamples: How many the bootstrap draws.
+
+    Returns:
+        Each metric's score by its name, their "intervals", and the signatures. A baseline adds the same
+        under "baseline", and each metric's "difference" and "significance".
     """
     metrics, settings = all_metrics(conventions), signatures(references, conventions)
 
@@ -50,5 +60,5 @@ def evaluate(
 
 
 def signatures(references: References, conventions: Conventions) -> dict[str, str]:
-    """Of scores under these settled conventions, by the names of their figures."""
+    """The signatures of scores under these settled conventions, by the names of their figures."""
     return {key: metric_named(name, conventions).signature(references) for name, key in SIGNATURES.items()}

@@ -16,7 +16,7 @@ class _Trie(NamedTuple):
     keys: np.ndarray
     most: np.ndarray  # the highest count in any one reference
     seen: np.ndarray  # the count in the text at hand
-    worth: np.ndarray
+    weights: np.ndarray
 
 
 def ngram_totals(lengths: np.ndarray, order: int) -> np.ndarray:
@@ -25,16 +25,16 @@ def ngram_totals(lengths: np.ndarray, order: int) -> np.ndarray:
 
 
 def clipped_matches(
-    hypotheses: Words, references: Words, order: int, worth: np.ndarray | None = None
+    hypotheses: Words, references: Words, order: int, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """A column for each n. An n-gram counts at most as often as any one reference has it.
+    """How many n-grams each hypothesis shares with its references: a column for each n up to `order`.
 
-    `worth[i, n - 1]` weighs the n-gram that starts at `references.ids[i]`; by default all weigh 1.
+    An n-gram counts at most as often as any one reference has it.
+    `weights[i, n - 1]` weighs the n-gram that starts at `references.ids[i]`; by default all weigh 1.
     """
     matches = np.zeros((len(hypotheses.offsets) - 1, order))
-    _match_all(
-        hypotheses, references, np.ones((len(references.ids), order)) if worth is None else worth, matches
-    )
+    weights = np.ones((len(references.ids), order)) if weights is None else weights
+    _match_all(hypotheses, references, weights, matches)
     return matches
 
 
@@ -53,26 +53,25 @@ def _empty_trie(ngrams: int) -> _Trie:
     slots = 2
     while slots < 2 * ngrams:
         slots *= 2
-    return _Trie(
-        np.zeros(slots, np.int64), np.zeros(slots, np.int32), np.zeros(slots, np.int32), np.zeros(slots)
-    )
+    counts = np.zeros(slots, np.int32)
+    return _Trie(np.zeros(slots, np.int64), counts, counts.copy(), np.zeros(slots))
 
 
 @helper
-def _add_reference(trie: _Trie, words: np.ndarray, worth: np.ndarray) -> None:
+def _add_reference(trie: _Trie, words: np.ndarray, weights: np.ndarray) -> None:
     trie.seen.fill(0)
     for start in range(len(words)):
         slot = -1
-        for order in range(min(worth.shape[1], len(words) - start)):
+        for order in range(min(weights.shape[1], len(words) - start)):
             slot, key = _find(trie.keys, slot, words[start + order])
-            trie.keys[slot], trie.worth[slot] = key, worth[start, order]
+            trie.keys[slot], trie.weights[slot] = key, weights[start, order]
             trie.seen[slot] += 1
             trie.most[slot] = max(trie.most[slot], trie.seen[slot])
 
 
 @helper
 def _match(trie: _Trie, words: np.ndarray, matches: np.ndarray) -> None:
-    keys, most, seen, worth = trie
+    keys, most, seen, weights = trie
     seen.fill(0)
     for start in range(len(words)):
         slot = -1
@@ -82,18 +81,17 @@ def _match(trie: _Trie, words: np.ndarray, matches: np.ndarray) -> None:
                 break
             seen[slot] += 1
             if seen[slot] <= most[slot]:
-                matches[order] += worth[slot]
+                matches[order] += weights[slot]
 
 
 @kernel
-def _match_all(hypotheses: Words, references: Words, worth: np.ndarray, matches: np.ndarray) -> None:
+def _match_all(hypotheses: Words, references: Words, weights: np.ndarray, matches: np.ndarray) -> None:
     for sentence in range(len(references.groups) - 1):
         offsets = references.offsets[references.groups[sentence] : references.groups[sentence + 1] + 1]
-        trie = _empty_trie(worth.shape[1] * (offsets[-1] - offsets[0]))
+        trie = _empty_trie(weights.shape[1] * (offsets[-1] - offsets[0]))
         for reference in range(len(offsets) - 1):
             start, end = offsets[reference], offsets[reference + 1]
-            _add_reference(trie, references.ids[start:end], worth[start:end])
+            _add_reference(trie, references.ids[start:end], weights[start:end])
         for text in range(hypotheses.groups[sentence], hypotheses.groups[sentence + 1]):
-            _match(
-                trie, hypotheses.ids[hypotheses.offsets[text] : hypotheses.offsets[text + 1]], matches[text]
-            )
+            start, end = hypotheses.offsets[text], hypotheses.offsets[text + 1]
+            _match(trie, hypotheses.ids[start:end], matches[text])

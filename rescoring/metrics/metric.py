@@ -40,7 +40,13 @@ class Metric(ABC):
         """The score of each row of summed statistics: in percent, except for NIST."""
 
     def statistics(self, texts: Strings, offsets: np.ndarray, references: References) -> np.ndarray:
-        """A row for each text. Sentence i has the texts from `offsets[i]` to `offsets[i + 1]`."""
+        """A row of statistics for each text.
+
+        Args:
+            texts: The hypotheses.
+            offsets: Sentence i has the texts from `offsets[i]` to `offsets[i + 1]`.
+            references: Those of each sentence.
+        """
         if len(references) != len(offsets) - 1:
             raise InputError(
                 f"there are references for {len(references)} sentences, but hypotheses for "
@@ -64,7 +70,7 @@ class Metric(ABC):
         return "|".join([*self._signature_fields(references), *self._own.signature_fields()])
 
     def score(self, summed: np.ndarray) -> float:
-        """The corpus score."""
+        """The corpus score of one row of summed statistics."""
         return float(self.scores(np.atleast_2d(summed))[0])
 
     def merits(self, sums: np.ndarray) -> np.ndarray:
@@ -75,7 +81,7 @@ class Metric(ABC):
         return conventions
 
     def _with_omitted(self, statistics: np.ndarray, omitted: np.ndarray) -> np.ndarray:
-        """Given how many optional words of its reference each hypothesis leaves out."""
+        """The statistics, corrected for how many optional words of its reference each hypothesis omits."""
         return statistics
 
     def _signature_fields(self, references: References) -> list[str]:
@@ -88,5 +94,5 @@ class Metric(ABC):
 
 
 def stand_in_references(references: References) -> list[tuple[Any, ...]]:
-    """For sacrebleu, which learns the number of references only by reading some. None is an absent one."""
+    """Dummy references for sacrebleu, which learns their number only by reading some. None is absent."""
     return list(zip_longest(*(["a"] * count for count in np.unique(np.diff(references.offsets)))))

@@ -10,9 +10,18 @@ _LEAST_GAIN = 1e-9  # above rounding error, so that the search ends
 
 
 def oracle(metric: Metric, statistics: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """One row of each list, such that no other choice for any one sentence betters the corpus score.
+    """Choose a hypothesis from each list, so that no other choice for one sentence betters the corpus score.
 
-    That is the optimum for an error rate whose divisor is fixed. For the other metrics it is a local one.
+    That is the optimum for an error rate whose divisor is fixed, and for the other metrics a local one.
+    Each pass over the lists is linear in the hypotheses.
+
+    Args:
+        metric: The metric to make best.
+        statistics: Its row for each hypothesis.
+        offsets: Where each list starts, and where the last one ends.
+
+    Returns:
+        The chosen row of each list.
     """
     rows = offsets[:-1].copy()
     improved = True

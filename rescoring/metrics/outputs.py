@@ -9,17 +9,17 @@ from cslm.errors import InputError
 from cslm.runtime.decisions import announce, announced_on_success
 from cslm.text.files import Role, SentenceFile, read_sentences
 from cslm.text.files.ids import are_consecutive, are_joined_words, are_like_other_words, is_number, may_be_id
-from cslm.text.files.joining import is_joined_by_id, recognised, rows_by_id, rows_for, taken
+from cslm.text.files.joining import is_joined_by_id, rows_by_id, rows_for, with_recognised_ids
 from cslm.text.files.layouts import is_numbered
 from cslm.text.files.named_lines import possible_ids
-from cslm.text.files.reading import with_ids
+from cslm.text.files.reading import reread_with_ids
 from rescoring.metrics.conventions import UndecodedOptions
 from rescoring.metrics.references import (
     References,
-    add_unused,
     announce_undecoded,
-    layers_for,
+    matched_references,
     read_reference_files,
+    reference_sets_for,
 )
 
 _LEAST_AGREEING = 10  # lines whose first numbers agree, before they are ids whatever the numbers are
@@ -49,7 +49,7 @@ def read_outputs(
     files = _with_shared_ids([*files, *read_reference_files(refs, has_ids)], ids)
     outputs = files[: len(paths)]
     names = outputs[0].names()[: outputs[0].filled]
-    references = [layer for file in files[len(paths) :] for layer in layers_for(file, names)]
+    references = [each for file in files[len(paths) :] for each in reference_sets_for(file, names)]
     if not ids:
         _check_all_named_or_none(files)
     if outputs[0].ids is not None:
@@ -57,28 +57,28 @@ def read_outputs(
     count = min(len(outputs[0]), max(file.filled for file in (*outputs, *references)))  # less blank lines
     if named := next((file for file in files if file.ids is not None), None):
         announce(f"{named.path}: its sentences are taken in order, as {paths[0]} has no ids")
-    texts = [Strings.of(file.numbered(range(count))) for file in (*outputs, *references)]
+    texts = [file.take(file.rows_numbered(range(count))) for file in (*outputs, *references)]
     return texts[: len(paths)], References.of(zip(*texts[len(paths) :], strict=True))
 
 
 def _with_shared_ids(files: list[SentenceFile], ids: bool | None) -> list[SentenceFile]:
     """First words that did not look like ids are ids after all, if another file has the same."""
     if ids or not all(map(is_numbered, files)):
-        files = [with_ids(file) if is_numbered(file) else file for file in files]
+        files = [reread_with_ids(file) if is_numbered(file) else file for file in files]
     named = next((file.ids for file in files if file.ids is not None), None)
     if named is None and files[0].may_have_ids and (ids or _start_with_the_same_ids(files)):
-        files = [with_ids(files[0]), *files[1:]]
+        files = [reread_with_ids(files[0]), *files[1:]]
         named = files[0].ids
     if named is None:
         return files
     names = list(dict.fromkeys(named))
-    return [_recognised_in_part(recognised(file, names), names) for file in files]
+    return [_recognised_in_part(with_recognised_ids(file, names), names) for file in files]
 
 
 def _recognised_in_part(file: SentenceFile, names: list[str]) -> SentenceFile:
     """Numbered hypotheses may lack a few sentences."""
     own = possible_ids(file.texts) if file.may_have_ids else []
-    return with_ids(file) if own and len(set(own)) == len(own) and set(own) <= set(names) else file
+    return reread_with_ids(file) if own and len(set(own)) == len(own) and set(own) <= set(names) else file
 
 
 def _start_with_the_same_ids(files: list[SentenceFile]) -> bool:
@@ -138,27 +138,23 @@ def _joined_by_id(
     outputs: list[SentenceFile], references: list[SentenceFile], ignore_undecoded: bool
 ) -> tuple[list[Strings], References]:
     """The first output's sentences, and then those that it lacks."""
-    names, undecoded = outputs[0].names(), dict[str, list[str]]()
-    columns = []
-    for file in references:
-        rows = rows_for(file, names)
-        columns.append(taken(file, rows))
-        if not ignore_undecoded:
-            add_unused(undecoded, file, rows, by_number=not is_joined_by_id(file, names))
+    names = outputs[0].names()
+    matched = matched_references(references, names)
+    undecoded = {} if ignore_undecoded else matched.undecoded
     announce_undecoded(references[0].path, list(undecoded), f"hypothesis in {outputs[0].path}")
     texts: list[Iterable[str]] = [chain(outputs[0].texts, [""] * len(undecoded))]
     texts += [_other_output(file, names, list(undecoded), ignore_undecoded) for file in outputs[1:]]
-    return list(map(Strings.of, texts)), References.of([*zip(*columns, strict=True), *undecoded.values()])
+    return list(map(Strings.of, texts)), References.of([*matched.by_sentence(), *undecoded.values()])
 
 
 def _other_output(
     file: SentenceFile, names: list[str], undecoded: list[str], ignore_undecoded: bool
 ) -> Iterable[str]:
     if not is_joined_by_id(file, names):
-        return chain(taken(file, rows_for(file, names)), [""] * len(undecoded))
+        return chain(file.take(rows_for(file, names)), [""] * len(undecoded))
     rows = rows_by_id(file, names + undecoded, may_lack=not ignore_undecoded)
     if lacked := [name for name, row in zip(names + undecoded, rows, strict=True) if row is None]:
         announce(
             f"{file.path}: lacks {len(lacked)} of the sentences, first {lacked[0]}; they count as deleted"
         )
-    return taken(file, rows)
+    return file.take(rows)

@@ -13,7 +13,7 @@ from cslm.errors import InputError
 from cslm.runtime.decisions import announce, announced_on_success
 from cslm.text.files import Role, SentenceFile, read_sentences
 from cslm.text.files.ids import is_number
-from cslm.text.files.joining import best_match, is_joined_by_id, recognised, rows_for, taken
+from cslm.text.files.joining import best_match, is_joined_by_id, rows_for, with_recognised_ids
 from rescoring.metrics.conventions import ReferenceOptions
 from rescoring.metrics.relatedness import why_unrelated
 from rescoring.nbest.lists import NBest
@@ -29,7 +29,7 @@ class References:
 
     @classmethod
     def of(cls, sentences: Iterable[Sequence[str]]) -> Self:
-        """Each sentence's references. Blank ones are absent, unless the sentence has no other."""
+        """From each sentence's references. Blank ones are dropped, unless the sentence has no other."""
         kept = [[text for text in texts if text.strip()] or [""] for texts in sentences]
         counts = np.array([len(texts) for texts in kept], np.int64)
         return cls(Strings.of(text for texts in kept for text in texts), offsets_of(counts))
@@ -44,32 +44,42 @@ class References:
 
 @announced_on_success()
 def read_references(paths: Files, ids: Sequence[str], has_ids: bool | None = None) -> References:
-    """The references of these sentences, matched by id, number or order. The others are `undecoded`."""
+    """The references of a list's sentence `ids`, from one file or several. `has_ids` is the key `ids=`."""
+    files = (with_recognised_ids(file, ids) for file in read_reference_files(paths, has_ids))
+    return matched_references((each for file in files for each in reference_sets_for(file, ids)), ids)
+
+
+def matched_references(files: Iterable[SentenceFile], ids: Sequence[str]) -> References:
+    """The references of these sentences, matched by id, number or order. The others are `undecoded`.
+
+    Each of the `files` has at most one reference for a sentence.
+    """
     columns, undecoded = [], dict[str, list[str]]()
-    for whole in read_reference_files(paths, has_ids):
-        for file in layers_for(recognised(whole, ids), ids):
-            rows = rows_for(file, ids)
-            columns.append(taken(file, rows))
-            add_unused(undecoded, file, rows, by_number=not is_joined_by_id(file, ids))
+    for file in files:
+        rows = rows_for(file, ids)
+        columns.append(file.take(rows))
+        if others := sorted(set(range(file.filled)).difference(rows)):
+            names = file.names() if is_joined_by_id(file, ids) else list(map(str, range(len(file))))
+            _add_by_id(undecoded, [names[row] for row in others], file.take(others))
     return replace(References.of(zip(*columns, strict=True)), undecoded=undecoded)
 
 
-def layers_for(file: SentenceFile, ids: Sequence[str]) -> list[SentenceFile]:
-    """Taken in order, lines with one id may be the sentences of one speaker or recording."""
-    return file.columns() if len(file) == len(ids) and not is_joined_by_id(file, ids) else file.layers()
+def reference_sets_for(file: SentenceFile, ids: Sequence[str]) -> list[SentenceFile]:
+    """The file as several, each with one reference a sentence.
+
+    Where it is taken in order, lines with one id stay apart, as that id may be a speaker's or a recording's.
+    """
+    return (
+        file.columns() if len(file) == len(ids) and not is_joined_by_id(file, ids) else file.reference_sets()
+    )
 
 
-def add_unused(
-    unused: dict[str, list[str]], file: SentenceFile, rows: Iterable[int | None], by_number: bool = False
-) -> None:
-    """Add the references that are not in these rows, under their ids."""
-    if others := sorted(set(range(file.filled)).difference(rows)):
-        names = list(map(str, range(len(file)))) if by_number else file.names()
-        ids, known = [names[row] for row in others], list(unused)
-        places = best_match([known], ids).rows  # an earlier file may spell them otherwise
-        for name, place, text in zip(ids, places, taken(file, others), strict=True):
-            if text.strip():
-                unused.setdefault(name if place is None else known[place], []).append(text)
+def _add_by_id(references: dict[str, list[str]], ids: list[str], texts: Strings) -> None:
+    known = list(references)
+    places = best_match([known], ids).rows  # an earlier file may spell the ids otherwise
+    for name, place, text in zip(ids, places, texts, strict=True):
+        if text.strip():
+            references.setdefault(name if place is None else known[place], []).append(text)
 
 
 @announced_on_success()
@@ -97,11 +107,8 @@ def references_for(
         return references
     if (own := nbest.own_references(key)) is None:
         return None
-    for sentence, texts in zip(nbest.ids, own, strict=True):
-        if not texts:
-            raise InputError(
-                f"the list holds references, but none for sentence {sentence}; give them as files"
-            )
+    if bare := [sentence for sentence, texts in zip(nbest.ids, own, strict=True) if not texts]:
+        raise InputError(f"the list holds references, but none for sentence {bare[0]}; give them as files")
     return References.of(own)
 
 
@@ -115,6 +122,7 @@ def needed_references(nbest: NBest, paths: Files | None, key: str, options: Refe
 
 
 def announce_undecoded(path: FilePath, ids: Sequence[str], lacked: str) -> None:
+    """Say that the sentences `ids` have a reference in `path` but no `lacked`, such as no "list"."""
     if ids:
         subject = f"{len(ids)} sentences, from {ids[0]} on, have" if ids[1:] else f"1 sentence, {ids[0]}, has"
         announce(
@@ -124,6 +132,7 @@ def announce_undecoded(path: FilePath, ids: Sequence[str], lacked: str) -> None:
 
 
 def check_related(nbest: NBest, references: References, path: FilePath) -> None:
+    """Refuse references, from the file `path`, that seem to be of other sentences than the list's."""
     is_numbered = all(map(is_number, nbest.ids))  # fairseq's lists come in the order of its batches
     order = np.argsort(list(map(int, nbest.ids))) if is_numbered else np.arange(len(nbest.ids))
     hypotheses = nbest.texts.take(nbest.offsets[order])
@@ -136,6 +145,7 @@ def check_related(nbest: NBest, references: References, path: FilePath) -> None:
 
 
 def read_reference_files(paths: Files, has_ids: bool | None = None) -> list[SentenceFile]:
+    """Read each of the `paths` as references, and refuse one that is blank."""
     files = [read_sentences(path, Role.REFERENCE, has_ids) for path in paths_of(paths)]
     if not files:
         raise InputError("no references are given; name at least one file with a sentence a line")

@@ -18,27 +18,33 @@ _STRETCH = 20  # sentences in a row that show a shift
 _FOREIGN, _UNLIKE, _ALIKE = 0.15, 0.25, 0.6  # likenesses
 _WORD = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})[^\W\d_])+")
 
-Runs = list[set[str]]
+_Runs = list[set[str]]  # each sentence's `letter_runs`
 
 
 def why_unrelated(ids: Sequence[str], hypotheses: Sequence[str], references: Sequence[str]) -> str | None:
-    """What shows that these are not the hypotheses' references, in their order; or None."""
+    """Why the references seem to be of other sentences, or out of order; or None if they do not.
+
+    Args:
+        ids: The sentences' ids, for the reason.
+        hypotheses: One hypothesis for each sentence.
+        references: One reference for each.
+    """
     hypotheses, references = hypotheses[:_MOST_COMPARED], references[:_MOST_COMPARED]
-    guessed, wanted = list(map(letter_runs, hypotheses)), list(map(letter_runs, references))
-    own = _likenesses(guessed, wanted, 0)
+    said, written = list(map(letter_runs, hypotheses)), list(map(letter_runs, references))
+    own = _likenesses(said, written, 0)
     if own.mean() < _FOREIGN and _are_in_other_words(hypotheses, references):
         return "it has few of the list's words, as if it were in another language"
-    if pair := _shifted(guessed, wanted, own) or _misplaced(guessed, wanted, own):
+    if pair := _shifted(said, written, own) or _misplaced(said, written, own):
         first, second = (ids[row] for row in pair)
         return f"its lines are out of place: sentence {first}, for one, fits the reference of {second}"
-    if len(own) >= _LEAST_COMPARED and _is_chance(guessed, wanted, own):
+    if len(own) >= _LEAST_COMPARED and _is_chance(said, written, own):
         return "each list is about as like another sentence's reference as its own"
     return None
 
 
-def _likenesses(guessed: Runs, wanted: Runs, shift: int) -> np.ndarray:
-    shift %= len(wanted)
-    return np.array(list(map(likeness, guessed, wanted[shift:] + wanted[:shift])))
+def _likenesses(hypotheses: _Runs, references: _Runs, shift: int) -> np.ndarray:
+    shift %= len(references)
+    return np.array(list(map(likeness, hypotheses, references[shift:] + references[:shift])))
 
 
 def _are_in_other_words(hypotheses: Sequence[str], references: Sequence[str]) -> bool:
@@ -59,14 +65,16 @@ def _share_known(words: list[str], known: set[str]) -> float:
     return sum(word in known for word in words) / max(len(words), 1)
 
 
-def _shifted(guessed: Runs, wanted: Runs, own: np.ndarray) -> tuple[int, int] | None:
+def _shifted(hypotheses: _Runs, references: _Runs, own: np.ndarray) -> tuple[int, int] | None:
     """A sentence and its reference, in a stretch where nearly all fit a neighbour's far better."""
     if len(own) < _STRETCH or (_sums(own) > _UNLIKE * _STRETCH).all():
         return None
     for shift in _SHIFTS:
-        other = _likenesses(guessed, wanted, shift)
+        other = _likenesses(hypotheses, references, shift)
         is_shifted = (_sums(other > own) >= 0.85 * _STRETCH) & (_sums(other) > 2.5 * _sums(own))
-        for start in np.flatnonzero(is_shifted & (_sums(other) > _UNLIKE * _STRETCH))[:1].tolist():
+        is_shifted &= _sums(other) > _UNLIKE * _STRETCH
+        if is_shifted.any():
+            start = int(is_shifted.argmax())
             row = start + int(np.argmax((other - own)[start : start + _STRETCH]))
             return row, (row + shift) % len(own)
     return None
@@ -76,14 +84,14 @@ def _sums(values: np.ndarray) -> np.ndarray:
     return np.convolve(values, np.ones(_STRETCH), "valid")
 
 
-def _misplaced(guessed: Runs, wanted: Runs, own: np.ndarray) -> tuple[int, int] | None:
+def _misplaced(hypotheses: _Runs, references: _Runs, own: np.ndarray) -> tuple[int, int] | None:
     """A sentence and its reference, if many that are unlike their own are near copies of another's."""
     # Short sentences, such as "yes", recur by chance.
-    unlike = [row for row in np.flatnonzero(own < _UNLIKE).tolist() if len(guessed[row]) >= 8]
+    unlike = [row for row in np.flatnonzero(own < _UNLIKE).tolist() if len(hypotheses[row]) >= 8]
     searched = unlike[:: len(unlike) // _MOST_SEARCHED + 1]
     found = {}  # by reference, since a poor system may say one thing again and again
     for row in searched:
-        best, place = max((likeness(guessed[row], wanted[other]), other) for other in unlike)
+        best, place = max((likeness(hypotheses[row], references[other]), other) for other in unlike)
         if best >= _ALIKE:
             found[place] = row
     if len(found) < max(2, 0.25 * len(searched)) or len(unlike) < 0.02 * len(own):
@@ -92,10 +100,10 @@ def _misplaced(guessed: Runs, wanted: Runs, own: np.ndarray) -> tuple[int, int] 
     return row, place
 
 
-def _is_chance(guessed: Runs, wanted: Runs, own: np.ndarray) -> bool:
+def _is_chance(hypotheses: _Runs, references: _Runs, own: np.ndarray) -> bool:
     """Whether the sentences' own references fit little better than others, and not significantly."""
-    chance = np.mean([_likenesses(guessed, wanted, shift) for shift in _SHIFTS], axis=0)
+    chance = np.mean([_likenesses(hypotheses, references, shift) for shift in _SHIFTS], axis=0)
     gains = own - chance
     is_significant = gains.mean() > 3 * gains.std() / np.sqrt(len(gains))
-    is_telling = sum(map(len, guessed)) > len(guessed) and len(set(map(frozenset, wanted))) > 1
+    is_telling = sum(map(len, hypotheses)) > len(hypotheses) and len(set(map(frozenset, references))) > 1
     return bool(is_telling and own.mean() < min(0.5, 1.5 * chance.mean() + 1e-9) and not is_significant)

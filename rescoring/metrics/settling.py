@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from cslm.arrays.strings import Strings
 from cslm.runtime.decisions import announce
@@ -40,41 +41,46 @@ _SEGMENTATION_RATIO = 1.25  # mean word lengths further apart than this come fro
 
 
 def settle(keys: Conventions, *pairs: tuple[Strings, References]) -> Conventions:
-    """The keys with every None decided. Each pair is a file's or a list's hypotheses, and their references.
+    """Decide the conventions that the user has left open, and announce each guess that changes anything.
 
-    Each guess that changes how text is compared is announced.
+    Args:
+        keys: The conventions as the user gave them.
+        pairs: The hypotheses of each file or list that will be scored, with their references.
+
+    Returns:
+        The conventions, with no None left.
     """
     sides = _Sides(pairs)
+    decided: dict[str, Any] = {}
+
+    def decide(key: str, reasons: Iterator[str]) -> bool:
+        """The reasons are looked for only if the key is not given, and the first one is enough."""
+        decided[key] = bool(getattr(keys, key))
+        if getattr(keys, key) is None and (reason := next(reasons, None)):
+            announce(f"{reason}; {key}=false turns this off")
+            decided[key] = True
+        return decided[key]
+
     sides.respell(composed)
-    join_subwords = _decided("join_subwords", keys.join_subwords, _subwords(sides))
-    if join_subwords:
+    if decide("join_subwords", _subwords(sides)):
         sides.respell(whole_from_bytes, lambda style: style.is_in_byte_pieces)
         sides.respell(whole_at_end_marks)
         sides.respell(whole_words)
-    unescape = _decided("unescape", keys.unescape, _escapes(sides))
+    decide("unescape", _escapes(sides))
     sides.respell(unescaped)  # in any case, or the semicolon of &quot; would look like attached punctuation
-    alternations = _decided("alternations", keys.alternations, _alternations(sides))
-    if alternations:
+    if decide("alternations", _alternations(sides)):
         sides.respell(without_markup)
-    ignore_noise = _decided("ignore_noise", keys.ignore_noise, _noise(sides))
-    if ignore_noise:
+    if decide("ignore_noise", _noise(sides)):
         sides.respell(without_noise)
-    ignore_punctuation = _decided("ignore_punctuation", keys.ignore_punctuation, _punctuation(sides))
-    settled = replace(
-        keys,
-        join_subwords=join_subwords,
-        unescape=unescape,
-        alternations=alternations,
-        ignore_noise=ignore_noise,
-        ignore_punctuation=ignore_punctuation,
-        ignore_case=_decided("ignore_case", keys.ignore_case, _case(sides)),
-        ignore_spaces=_decided("ignore_spaces", keys.ignore_spaces, _spaces(sides)),
-    )
-    if keys.ignore_punctuation is None and ignore_punctuation:
+    decide("ignore_punctuation", _punctuation(sides))
+    decide("ignore_case", _case(sides))
+    decide("ignore_spaces", _spaces(sides))
+    settled = replace(keys, **decided)
+    if keys.ignore_punctuation is None and settled.ignore_punctuation:
         settled = replace(settled, keeps_word_punctuation=not _has_lost_apostrophes(sides))
     if keys.tokenize is None:
         settled = _with_tokenizer(settled, sides)
-    if keys.ignore_noise is None and ignore_noise and not any(s.is_unpunctuated for _, s, _ in sides):
+    if keys.ignore_noise is None and settled.ignore_noise and not any(s.is_unpunctuated for _, s, _ in sides):
         # In prose, a published BLEU counts a "[Music]" like any other words.
         settled = replace(settled, ignore_noise=False, of_error_rates=settled.of_error_rates or settled)
     return settled
@@ -91,24 +97,13 @@ class _Sides:
             yield "references", references, hypotheses
             yield "hypotheses", hypotheses, references
 
-    def respell(
-        self, change: Callable[[str], str], applies: Callable[[Style], bool] = lambda _: True
-    ) -> None:
+    def respell(self, change: Callable[[str], str], only_if: Callable[[Style], bool] = bool) -> None:
+        """Apply `change` to each sampled sentence, of every side or of those that pass `only_if`."""
+
         def changed(style: Style) -> Style:
-            if not applies(style):
-                return style
-            return Style([text for text in map(change, style.sentences) if text.strip()])
+            return Style(list(filter(str.strip, map(change, style.sentences)))) if only_if(style) else style
 
         self.styles = [(changed(hypotheses), changed(references)) for hypotheses, references in self.styles]
-
-
-def _decided(key: str, given: bool | None, reasons: Iterator[str]) -> bool:
-    """The reasons are looked for only if the key is not given, and the first one is enough."""
-    if given is not None:
-        return given
-    if reason := next(reasons, None):
-        announce(f"{reason}; {key}=false turns this off")
-    return reason is not None
 
 
 def _subwords(sides: _Sides) -> Iterator[str]:

@@ -1,6 +1,7 @@
-"""Confidence intervals and paired tests by resampling sentences (Koehn, 2004).
+"""Confidence intervals and paired tests by the bootstrap (Koehn, 2004).
 
-Statistics have a row for each sentence. One seed draws the same sentences for every system and metric.
+The cost is the sentences times the resamples. Statistics have a row for each sentence, and one seed draws the
+same sentences for every system and metric.
 """
 
 from typing import TypedDict
@@ -35,7 +36,10 @@ def confidence_interval(
 def paired_comparison(
     metric: Metric, statistics: np.ndarray, baseline: np.ndarray, seed: int = 0, resamples: int = RESAMPLES
 ) -> Difference:
-    """The p-value is twice the share of resamples on the rarer side of zero, to agree with the interval."""
+    """Compare a system's `statistics` with a `baseline`'s, on the same resamples.
+
+    The p-value is twice the share of resamples on the rarer side of zero, to agree with the interval.
+    """
     ours, theirs = np.hsplit(_resampled_sums(np.hstack([statistics, baseline]), seed, resamples), 2)
     differences = np.round(metric.scores(ours) - metric.scores(theirs), _DECIMALS) + 0.0  # no minus zero
     contrary = int(min((differences <= 0).sum(), (differences >= 0).sum()))

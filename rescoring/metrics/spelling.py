@@ -39,12 +39,12 @@ _BETWEEN_WORDS = re.compile(
 
 
 def whole_words(text: str) -> str:
-    """Without the marks of BPE, SentencePiece or WordPiece."""
+    """The text with the pieces of BPE, SentencePiece or WordPiece joined into words."""
     return joined_subwords(" ".join(filter(None, text.split(" "))))
 
 
 def whole_at_end_marks(text: str) -> str:
-    """Pieces such as `do or</w>` as words. In XML, the same tag closes a <w>."""
+    """The text with pieces such as `do or</w>` joined into words. In XML, the same tag closes a <w>."""
     if ENDS_WORD not in text or "<w" in text:
         return text
     return text.replace(" ", "").replace(ENDS_WORD, " ").strip(" ")
@@ -58,11 +58,12 @@ def decoded_byte_pieces(text: str) -> str | None:
 
 
 def whole_from_bytes(text: str) -> str:
+    """The text that GPT-2's pieces spell, or the text itself if it is not in such pieces."""
     return decoded_byte_pieces(text) or text
 
 
 def case_folded(text: str) -> str:
-    """So that STRASSE equals its German lower case, and KAPI its Turkish one."""
+    """The text in one case, in which STRASSE equals its German lower case, and KAPI its Turkish one."""
     return text.casefold().replace("\u0131", "i").replace("i\u0307", "i")
 
 
@@ -71,7 +72,7 @@ def without_noise(text: str) -> str:
 
 
 def detokenized(text: str) -> str:
-    """Both sides go through this, so it needs no language: what it gets wrong, it gets wrong in both."""
+    """The text without a tokeniser's spaces. It needs no language, as any mistake is made on both sides."""
     text = SPLIT_WORD.sub(r"\1\2\3", text)
     return _SPACE_AT_MARK.sub("", _QUOTATION.sub(r"\1\2\1", text))
 

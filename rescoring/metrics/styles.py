@@ -35,6 +35,7 @@ class Style:
 
     @classmethod
     def of(cls, texts: Strings) -> Self:
+        """The style of an even sample of the texts."""
         step = (len(texts) // _SAMPLE) | 1  # odd, so as not to meet the same rank of every list
         return cls([text for text in texts.take(slice(None, None, step)) if text.strip()])
 
@@ -43,7 +44,7 @@ class Style:
         return "\n".join(self.sentences)
 
     def count(self, pattern: re.Pattern[str]) -> int:
-        """The sentences that hold it."""
+        """How many sentences hold the pattern."""
         return sum(1 for sentence in self.sentences if pattern.search(sentence))
 
     def share(self, pattern: re.Pattern[str]) -> float:
@@ -113,7 +114,7 @@ class Style:
 
     @property
     def mean_word_length(self) -> float:
-        """Of the words in a script without spaces."""
+        """The mean number of characters in the words that are in a script without spaces."""
         return sum(self._unspaced_runs) / max(len(self._unspaced_runs), 1)
 
     @property

@@ -1,7 +1,7 @@
 """The metric to tune a list for, where no key names one."""
 
 from cslm.runtime.decisions import announce
-from rescoring.metrics.bleu import ORDER
+from rescoring.metrics.bleu import BLEU_ORDER
 from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.metric import Metric
@@ -19,9 +19,14 @@ def tuning_metric(
     references: References,
     *others: tuple[NBest, References],
 ) -> Metric:
-    """The metric of that name, or else the one that suits the list, with its `conventions` settled.
+    """The metric to tune a list for, with its conventions settled.
 
-    `others` are lists that will be scored in the same way, such as test. They have no say in the metric.
+    Args:
+        name: The metric's name, or None for the one that suits the list.
+        keys: The conventions as the user gave them.
+        nbest: The list to tune on.
+        references: Its references.
+        others: Lists that will be scored in the same way, such as test. They have no say in the metric.
     """
     pairs = [(each.texts, wanted) for each, wanted in [(nbest, references), *others]]
     conventions = settle(keys, *pairs)
@@ -45,6 +50,8 @@ def _reason_for_error_rate(nbest: NBest, references: Style, conventions: Convent
         return "the list's references are written like transcripts of speech"
     splitter = Splitter(conventions, Unit.WORD)
     firsts = nbest.texts.take(nbest.offsets[:-1])  # which nearly always settle it, at far less cost
-    if all(splitter.split(each, nbest.offsets, {}).lengths.max() < ORDER for each in (firsts, nbest.texts)):
-        return f"no hypothesis of the list has the {ORDER} words that a BLEU above 0 needs"
+    if all(
+        splitter.split(each, nbest.offsets, {}).lengths.max() < BLEU_ORDER for each in (firsts, nbest.texts)
+    ):
+        return f"no hypothesis of the list has the {BLEU_ORDER} words that a BLEU above 0 needs"
     return None

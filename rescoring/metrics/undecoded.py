@@ -8,7 +8,7 @@ from rescoring.metrics.references import References
 
 
 def with_undecoded(rows: np.ndarray, metric: Metric, references: References) -> np.ndarray:
-    """The statistics of each list's chosen hypothesis, and then those of an empty one for each utterance."""
+    """The statistics in `rows`, one for each list, and those of an empty hypothesis for each missing list."""
     if not (count := len(references.undecoded)):
         return rows
     lost = References.of(references.undecoded.values())

@@ -32,6 +32,8 @@ _NO_SEPARATOR = -1
 
 
 class Unit(Enum):
+    """What a metric counts."""
+
     WORD = auto()  # any Unicode space ends it, as in sacrebleu
     ASCII_SPACED_WORD = auto()  # a no-break space is part of it, as in jiwer and sclite
     CHARACTER = auto()
@@ -54,28 +56,25 @@ class Words(NamedTuple):
         return np.repeat(values, np.diff(self.groups), axis=0)
 
     def mean_lengths(self) -> np.ndarray:
-        """Of each sentence's texts."""
+        """The mean length of each sentence's texts."""
         return np.diff(self.offsets[self.groups]) / np.diff(self.groups)
 
-    def layers(self) -> list["Words"]:
+    def reference_sets(self) -> list["Words"]:
         """Every sentence's first text, then its second, and so on. One that runs out repeats its last."""
-        layers = []
-        sentences = np.arange(len(self.groups))
+        sets, sentences = [], np.arange(len(self.groups))
         for rank in range(np.diff(self.groups).max()):
-            texts = np.minimum(self.groups[:-1] + rank, self.groups[1:] - 1)
-            ids, offsets = _spell_out(
-                texts.astype(np.int32), sentences, self.ids, self.offsets, _NO_SEPARATOR
-            )
-            layers.append(Words(ids, offsets, sentences))
-        return layers
+            texts = np.minimum(self.groups[:-1] + rank, self.groups[1:] - 1).astype(np.int32)
+            ids, offsets = _spell_out(texts, sentences, self.ids, self.offsets, _NO_SEPARATOR)
+            sets.append(Words(ids, offsets, sentences))
+        return sets
 
 
 class Splitter:
     """Turns texts into units. Unlike a language model's words, these have no markers: <s> is just a word."""
 
     def __init__(self, conventions: Conventions, unit: Unit) -> None:
-        # The other units are those of BLEU, NIST and chrF, which must be lower-cased as sacrebleu does it.
-        is_for_errors = unit in (Unit.ASCII_SPACED_WORD, Unit.CHARACTER_OR_SPACE)
+        # BLEU, NIST and chrF must be lower-cased as sacrebleu does it.
+        fold_case = case_folded if unit in (Unit.ASCII_SPACED_WORD, Unit.CHARACTER_OR_SPACE) else str.lower
         if unit is Unit.CHARACTER_OR_SPACE and conventions.ignore_spaces:
             unit = Unit.CHARACTER
         self._conventions, self._unit = conventions, unit
@@ -94,21 +93,21 @@ class Splitter:
             (conventions.unescape, unescaped),
             (conventions.ignore_noise, without_noise),
             (conventions.detokenize, detokenized),
-            (conventions.ignore_case, case_folded if is_for_errors else str.lower),
+            (conventions.ignore_case, fold_case),
         ]
         self._steps = [step for applies, step in steps if applies]
         # Unless a step looks beyond one word, they all run once for each distinct word.
-        self._respells_texts = any(
-            [
-                conventions.join_subwords,
-                conventions.ignore_noise,
-                conventions.detokenize,
-                self._text_tokenizer,
-            ]
-        )
+        spans_words = conventions.join_subwords or conventions.ignore_noise or conventions.detokenize
+        self._respells_texts = bool(spans_words or self._text_tokenizer)
 
     def split(self, texts: Strings, groups: np.ndarray, ids: dict[str, int]) -> Words:
-        """`ids` numbers the units and gains the new ones, so that two calls can share it."""
+        """Split texts into the ids of their units.
+
+        Args:
+            texts: The hypotheses or references.
+            groups: Where each sentence's texts start, and where the last one's end.
+            ids: The id of each unit so far. It gains the new ones, so that two calls can share it.
+        """
         if self._conventions.join_subwords and Style.of(texts).is_in_byte_pieces:
             texts = Strings.of(map(whole_from_bytes, texts))
         if self._respells_texts:
@@ -143,6 +142,7 @@ class Splitter:
 
 
 def distinct_words(texts: Strings) -> Strings:
+    """Each word of the texts once, in order of appearance."""
     starts, ends, _ = word_spans(texts.data, texts.starts, texts.ends)
     return Strings(texts.data, starts, ends).distinct()[0]
 

@@ -10,15 +10,15 @@ from functools import cached_property
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.text.files.rows import SAMPLE, Row
+from cslm.text.files.rows import FORM_SAMPLE, Row
 
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _QUOTING_SAMPLE = 50_000  # lines; quotes may be rare
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """The lines, if they are a table with this delimiter."""
+class DelimitedLines:
+    """A file's lines, read as a table with this delimiter."""
 
     lines: Strings
     delimiter: str
@@ -30,18 +30,19 @@ class Cells:
         return self.delimiter in (",", ";", "|")
 
     def line(self, number: int) -> str:
+        """The line of this number, counted from 1."""
         return next(iter(self.lines.take(slice(number - 1, number))))
 
     def sample(self, start: int) -> list[Row]:
         """The first rows from this line on, counted from 0, up to any fault."""
         rows = []
         with suppress(InputError):
-            for row in self.rows(start, start + SAMPLE):
+            for row in self.rows(start, start + FORM_SAMPLE):
                 rows.append(row)
         return rows
 
     def rows(self, start: int, stop: int | None = None) -> Iterator[Row]:
-        """Those that are not empty."""
+        """The rows that are not empty, from line `start` to line `stop`, counted from 0."""
         lines = self.lines.take(slice(start, stop))
         split = enumerate((line.split(self.delimiter) for line in lines), start + 1)
         for number, cells in self._csv_rows(lines, start + 1) if self._has_quoting else split:
@@ -55,7 +56,7 @@ class Cells:
                 yield number, self.split(line, 2)
 
     def split(self, line: str, width: int) -> list[str]:
-        """For a writer that did not quote: the last field keeps the delimiters in it."""
+        """Cut a line that was written without quoting into `width` fields. The last keeps its delimiters."""
         cells = (cell.strip() for cell in line.split(self.delimiter, width - 1))
         return [cell[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, cell) else cell for cell in cells]
 
@@ -83,6 +84,5 @@ class Cells:
             return False
         if any("\t" in cell and "\n" in cell for cell in quoted):  # a quotation that spans two rows
             return False
-        return re.match(r'"\S*"\t', text) is not None or any(
-            re.search('["\t\n]', cell[1:-1]) for cell in quoted
-        )
+        needs_quotes = any(re.search('["\t\n]', cell[1:-1]) for cell in quoted)
+        return needs_quotes or re.match(r'"\S*"\t', text) is not None

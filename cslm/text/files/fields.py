@@ -8,7 +8,6 @@ from typing import NamedTuple
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.text.files.ids import is_number, may_be_id, seem_ids
-from cslm.text.files.likeness import say_the_same
 from cslm.text.spelling import UNSPACED
 
 
@@ -48,61 +47,69 @@ _ID_NAMES = (
 _NUMBER = re.compile(r"[-+]?[\d.,:]+(e[-+]?\d+)?")
 
 
-class Fields(NamedTuple):
+class ChosenFields(NamedTuple):
     """Places among a row's fields. The likeliest ids come first."""
 
     texts: list[int]
     ids: list[int]
 
 
-def plain_name(name: str) -> str:
+def _plain_name(name: str) -> str:
     return re.sub(r"[\s.-]+", "_", name.strip().lower())
 
 
 def is_text_name(name: str) -> bool:
-    return bool(_ANY_TEXT.fullmatch(plain_name(name)))
+    """Whether a field of this name holds sentences, in any role."""
+    return bool(_ANY_TEXT.fullmatch(_plain_name(name)))
 
 
 def is_id_name(name: str) -> bool:
-    return any(re.fullmatch(pattern, plain_name(name)) for pattern in _ID_NAMES)
+    """Whether a field of this name holds ids."""
+    return any(re.fullmatch(pattern, _plain_name(name)) for pattern in _ID_NAMES)
 
 
-def holds_sentences(column: Sequence[str]) -> bool:
+def _holds_sentences(column: Sequence[str]) -> bool:
     cells = list(filter(None, column))
     spaced = (" " in cell or UNSPACED.search(cell) for cell in cells if any(map(str.isalpha, cell)))
     return 4 * sum(map(bool, spaced)) > len(cells)
 
 
-def holds_labels(column: Sequence[str]) -> bool:
-    """Numbers, speakers' ids and the like, which no one would take for a part of the sentence."""
+def _holds_labels(column: Sequence[str]) -> bool:
+    """Whether the column has only numbers, speakers' ids and the like, which are no part of a sentence."""
     return all(not cell or _NUMBER.fullmatch(cell) or may_be_id(cell) for cell in column)
 
 
 def named_fields(
     names: Sequence[str], columns: Sequence[Sequence[str]], role: Role, path: FilePath
-) -> Fields:
-    """By the fields' names, and where those do not tell, by their first values."""
-    plain = list(map(plain_name, names))
+) -> ChosenFields:
+    """Choose among named fields: by their names, and where those do not tell, by their first values.
+
+    Args:
+        names: The fields' names.
+        columns: Each field's first values.
+        role: What the file is read for.
+        path: The file, which is refused if no field, or more than one, could be meant.
+    """
+    plain = list(map(_plain_name, names))
 
     def called(pattern: str) -> list[int]:
         return [place for place, name in enumerate(plain) if re.fullmatch(pattern, name)]
 
-    worded = [place for place, column in enumerate(columns) if holds_sentences(column)]
+    worded = [place for place, column in enumerate(columns) if _holds_sentences(column)]
     tiers = [places for places in map(called, _TEXT_NAMES[role]) if places]
     # A field called source or target may hold a label, such as a corpus's name.
     worded_tiers = [kept for places in tiers if (kept := [place for place in places if place in worded])]
     ids = [place for pattern in _ID_NAMES for place in called(pattern) if all(columns[place])]
     unnamed = [place for place in worded if place not in ids] or [place for place in worded if place != 0]
-    others = [place for place, column in enumerate(columns) if place not in ids and not holds_labels(column)]
+    others = [place for place, column in enumerate(columns) if place not in ids and not _holds_labels(column)]
     texts = next(iter(worded_tiers or tiers), unnamed or others)
     if not texts:
         raise InputError(
             f"{path}: none of its fields ({', '.join(names)[:200]}) holds sentences; "
             f"call the right one '{role.value}'"
         )
-    are_references = len({re.sub(r"_?\d+$", "", plain[place]) for place in texts}) == 1 or texts == called(
-        _REFERENCE
-    )
+    stems = {re.sub(r"_?\d+$", "", plain[place]) for place in texts}
+    are_references = len(stems) == 1 or texts == called(_REFERENCE)
     if len(texts) > 1 and not (role is Role.REFERENCE and are_references):
         several = ", or several reference1, reference2 and so on" if role is Role.REFERENCE else ""
         raise InputError(
@@ -112,11 +119,22 @@ def named_fields(
     ids = [place for place in dict.fromkeys(ids) if place not in texts]
     if not ids and 0 not in texts and _are_distinct(columns[0]) and seem_ids(columns[0]):
         ids = [0]
-    return Fields(texts, ids)
+    return ChosenFields(texts, ids)
 
 
-def unnamed_fields(columns: Sequence[Sequence[str]], has_ids: bool | None, after_tab: bool) -> Fields | None:
-    """Those of a table without a header, or None if the lines are no table. `texts` may be too many."""
+def unnamed_fields(
+    columns: Sequence[Sequence[str]], has_ids: bool | None, after_tab: bool
+) -> ChosenFields | None:
+    """Choose among the columns of a table that has no header.
+
+    Args:
+        columns: Each column's first values.
+        has_ids: The key `ids=`. True makes the first column the ids.
+        after_tab: Whether the delimiter is one that prose does not hold, such as a tab.
+
+    Returns:
+        The fields, whose `texts` may be more than the caller can use, or None if the lines are no table.
+    """
     ids = [
         place
         for place, column in enumerate(columns)
@@ -126,21 +144,16 @@ def unnamed_fields(columns: Sequence[Sequence[str]], has_ids: bool | None, after
     ids.sort(key=lambda place: (not _are_distinct(columns[place]), is_number(columns[place][0])))
     ids.sort(key=lambda place: not (has_ids and place == 0))
     rest = [place for place, column in enumerate(columns) if place not in ids and any(column)]
-    worded = [place for place in rest if holds_sentences(columns[place])]
-    words = [place for place in rest if place not in worded and not holds_labels(columns[place])]
+    worded = [place for place in rest if _holds_sentences(columns[place])]
+    words = [place for place in rest if place not in worded and not _holds_labels(columns[place])]
     if not ids:
-        return Fields(worded, []) if after_tab and worded and not words else None
+        return ChosenFields(worded, []) if after_tab and worded and not words else None
     if not after_tab and ids[0] != 0 and 0 not in ids and words:
         return None
     # Beside ids, a column of single words holds the sentences only if no other does.
     texts = worded or words or rest[:1]
     ids += [place for place in words if place not in texts and _are_distinct(columns[place])]
-    return Fields(texts, ids) if texts else None
-
-
-def are_wordings(columns: Sequence[Sequence[str]]) -> bool:
-    """Whether these are several references for the same sentences."""
-    return all(say_the_same(columns[0], column) for column in columns[1:])
+    return ChosenFields(texts, ids) if texts else None
 
 
 def _are_distinct(column: Sequence[str]) -> bool:

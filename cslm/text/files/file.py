@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Self
 
 import numpy as np
@@ -43,6 +44,16 @@ class SentenceFile:
     def text(self, row: int) -> str:
         return next(iter(self.texts.take(slice(row, row + 1))))
 
+    def take(self, rows: Sequence[int | None]) -> Strings:
+        """The texts of these rows, and a blank one for None."""
+        places = np.array([-1 if row is None else row for row in rows], np.int64)
+        texts = self.texts.take(places)
+        return Strings(texts.data, texts.starts, np.where(places < 0, texts.starts, texts.ends))
+
+    def id_columns(self) -> list[list[str]]:
+        """Each column that may hold the ids, the likeliest first."""
+        return [list(ids) for ids in (self.ids, *self.other_ids) if ids is not None]
+
     def names(self) -> list[str]:
         """Each sentence's own id, or else its number from 0."""
         if self.ids is None:
@@ -58,7 +69,7 @@ class SentenceFile:
         """A file for each column of references."""
         return [replace(self, texts=texts, other_texts=()) for texts in (self.texts, *self.other_texts)]
 
-    def layers(self) -> list[Self]:
+    def reference_sets(self) -> list[Self]:
         """A file with every sentence's first reference, one with its second, and so on."""
         if self.ids is None or len((distinct := self.ids.distinct())[0]) == len(self):
             return self.columns()
@@ -69,19 +80,11 @@ class SentenceFile:
             references[number] += texts
         firsts = np.unique(numbers, return_index=True)[1]
         other_ids = tuple(column.take(firsts) for column in self.other_ids)
-        return [
-            replace(
-                self,
-                texts=Strings.of(texts[rank] if rank < len(texts) else "" for texts in references),
-                ids=ids,
-                other_texts=(),
-                other_ids=other_ids,
-            )
-            for rank in range(max(map(len, references)))
-        ]
+        first, *others = map(Strings.of, zip_longest(*references, fillvalue=""))
+        return replace(self, texts=first, other_texts=tuple(others), ids=ids, other_ids=other_ids).columns()
 
     def rows_numbered(self, numbers: Sequence[int]) -> list[int]:
-        """Where the sentences with these numbers are."""
+        """The row of each of a list's sentence `numbers`. A file that does not fit them is refused."""
         first, end = min(numbers), max(numbers) + 1
         # A line for each sentence comes first, or a stray blank line would shift a list that counts from 1.
         if self.filled <= len(numbers) <= len(self) and end - first == len(numbers):
@@ -96,7 +99,3 @@ class SentenceFile:
         )
         counts = f"has {self.filled} lines, but there are {len(numbers)} sentences{numbering}"
         raise InputError(f"{self.path}: {counts}; {remedy}")
-
-    def numbered(self, numbers: Sequence[int]) -> list[str]:
-        """The sentences with these numbers."""
-        return list(self.texts.take(np.array(self.rows_numbered(numbers))))

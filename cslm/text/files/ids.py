@@ -48,7 +48,10 @@ def is_unmistakable(word: str) -> bool:
 
 
 def may_be_id(word: str) -> bool:
-    """Such as utt7, but also B52. Scripts without spaces are left out: their "word" is a whole sentence."""
+    """Whether the word could be an id, as utt7 could, but also B52.
+
+    Scripts without spaces are left out, since their "word" is a whole sentence.
+    """
     return is_unmistakable(word) or (
         any(map(str.isdecimal, word))
         and max(word) < "\u0e00"
@@ -58,7 +61,7 @@ def may_be_id(word: str) -> bool:
 
 
 def are_joined_words(word: str) -> bool:
-    """Such as alice_intro, but also a tagger's The_DT."""
+    """Whether underscores join words in it, as in the id alice_intro, but also in a tagger's The_DT."""
     return bool(_JOINED_WORDS.fullmatch(word))
 
 
@@ -73,9 +76,8 @@ def seem_ids(words: Sequence[str]) -> bool:
         return True
     if len(set(filter(are_joined_words, distinct))) >= max(enough, _LEAST_JOINED):
         return True
-    if len(set(map(len, distinct))) == 1 and len(set(filter(_RANDOM.fullmatch, distinct))) >= max(
-        enough, _LEAST_COUNTED
-    ):
+    are_equally_long = len(set(map(len, distinct))) == 1
+    if are_equally_long and len(set(filter(_RANDOM.fullmatch, distinct))) >= max(enough, _LEAST_COUNTED):
         return True
     if sum(map(may_be_id, words)) < enough or len(distinct) < max(2, len(words) / _MOST_REPEATS):
         return False

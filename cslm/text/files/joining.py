@@ -4,9 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce, announced_on_success
@@ -15,8 +12,8 @@ from cslm.text.files.file import SentenceFile
 from cslm.text.files.ids import AUDIO_SUFFIX, are_consecutive, are_joined_words, is_number, may_be_id
 from cslm.text.files.layouts import REMEDY, is_numbered
 from cslm.text.files.named_lines import possible_ids
-from cslm.text.files.reading import read_sentences, with_ids
-from cslm.text.files.rows import SAMPLE
+from cslm.text.files.reading import read_sentences, reread_with_ids
+from cslm.text.files.rows import first_lines
 from cslm.text.vocabulary import composed
 
 _LEAST_FOUND = 3  # of a list's numbers at the starts of lines, before that is no chance
@@ -32,7 +29,7 @@ def _unpadded(name: str) -> str:
     return str(int(name)) if is_number(name) else name
 
 
-# Ways to compare ids, from the strictest on, each with what it overlooks.
+# Ways to compare ids, from the strictest on, each with what it ignores.
 _SPELLINGS: dict[str, Callable[[str], str]] = {
     "": composed,
     "leading zeros": _unpadded,
@@ -44,39 +41,38 @@ _SPELLINGS: dict[str, Callable[[str], str]] = {
 }
 
 
-class Match(NamedTuple):
+class IdMatch(NamedTuple):
     """For each wanted id, its row in the file, or None."""
 
     rows: list[int | None]
-    overlooked: str
+    ignored: str  # the differences in spelling, for messages
 
     @property
     def found(self) -> int:
         return len(self.rows) - self.rows.count(None)
 
 
-def best_match(columns: Sequence[Sequence[str]], wanted: Sequence[str]) -> Match:
-    """By the column and the spelling that find most ids. A spelling must not make two ids one."""
-    best = Match([None] * len(wanted), "")
-    for overlooked, spell in _SPELLINGS.items():
+def best_match(columns: Sequence[Sequence[str]], wanted: Sequence[str]) -> IdMatch:
+    """Find the `wanted` ids in the one of a file's `columns` of ids, and the spelling, that finds most.
+
+    A spelling that would make two ids one is not used.
+    """
+    best = IdMatch([None] * len(wanted), "")
+    for ignored, spell in _SPELLINGS.items():
         spelled = list(map(spell, wanted))
         for place, column in enumerate(columns):
             rows = {spell(name): row for row, name in enumerate(column)}
             distinct = len(column) if place else len(set(column))
             if len(rows) == distinct and len(set(spelled)) == len(set(wanted)):
-                match = Match([rows.get(name) for name in spelled], overlooked)
+                match = IdMatch([rows.get(name) for name in spelled], ignored)
                 best = match if match.found > best.found else best
             if best.found == len(wanted):
                 return best
     return best
 
 
-def match_in(file: SentenceFile, wanted: Sequence[str]) -> Match:
-    return best_match([list(ids) for ids in (file.ids, *file.other_ids) if ids is not None], wanted)
-
-
-def recognised(file: SentenceFile, ids: Sequence[str]) -> SentenceFile:
-    """With ids, if its lines start with these, though they did not look like ids by themselves."""
+def with_recognised_ids(file: SentenceFile, ids: Sequence[str]) -> SentenceFile:
+    """The file, read again with ids if its lines start with these, though they did not look like ids."""
     if not file.may_have_ids or not (own := possible_ids(file.texts)):
         return file
     found = best_match([own], ids).found
@@ -86,7 +82,7 @@ def recognised(file: SentenceFile, ids: Sequence[str]) -> SentenceFile:
     else:
         is_named = 2 * found > len(set(ids)) or set(own) <= set(ids)
     if is_named:
-        return with_ids(file)
+        return reread_with_ids(file)
     if is_numbered(file):
         raise InputError(
             f"{file.path}: its lines start with their numbers; "
@@ -100,7 +96,7 @@ def _check_lacks(file: SentenceFile, ids: Sequence[str]) -> None:
     """Whatever the layout, lines that each hold another of the ids are no plain text."""
     if all(map(is_number, ids)):
         return
-    lines = [line for line in file.texts.take(slice(SAMPLE)) if line.strip()]
+    lines = first_lines(file.texts)
     wanted = {max(_tokens(_stem(name)), key=len, default=""): name for name in ids}
     found = set()
     for tokens in map(_tokens, lines):
@@ -121,8 +117,8 @@ def _tokens(text: str) -> list[str]:
 
 
 def rows_by_id(file: SentenceFile, ids: Sequence[str], may_lack: bool = False) -> list[int | None]:
-    """The rows of these sentences, in a file with ids."""
-    names, match = file.names(), match_in(file, ids)
+    """The row of each of the `ids`, in a file with ids. With `may_lack`, some may be None."""
+    names, match = file.names(), best_match(file.id_columns(), ids)
     if match.found < len(ids) and not (may_lack and match.found):
         remedy = "give a line for each"
         if not match.found:
@@ -134,10 +130,8 @@ def rows_by_id(file: SentenceFile, ids: Sequence[str], may_lack: bool = False) -
             f"{file.path}: has no line for sentence {ids[match.rows.index(None)]} (it names {len(names)} "
             f"sentences, and {len(ids)} are needed); {remedy}"
         )
-    if match.overlooked and not (file.has_field_names and "case" not in match.overlooked):
-        announce(
-            f"{file.path}: its ids, such as {names[0]}, are matched without regard to {match.overlooked}"
-        )
+    if match.ignored and not (file.has_field_names and "case" not in match.ignored):
+        announce(f"{file.path}: its ids, such as {names[0]}, are matched without regard to {match.ignored}")
     return match.rows
 
 
@@ -147,7 +141,7 @@ def is_joined_by_id(file: SentenceFile, ids: Sequence[str]) -> bool:
         return False
     if not all(map(is_number, ids)):
         return True
-    columns = [list(column) for column in (file.ids, *file.other_ids)]
+    columns = file.id_columns()
     if min(map(int, ids)) == 0:  # then 7.wav need not be sentence 7
         columns = [column for column in columns if all(map(is_number, column))]
     found = best_match(columns, ids).found
@@ -159,7 +153,7 @@ def is_joined_by_id(file: SentenceFile, ids: Sequence[str]) -> bool:
 
 
 def rows_for(file: SentenceFile, ids: Sequence[str]) -> list[int]:
-    """The rows of a list's sentences."""
+    """The file's row for each of a list's sentence `ids`: by id, or else by number or in order."""
     if is_joined_by_id(file, ids):
         return [row for row in rows_by_id(file, ids) if row is not None]
     are_numbers = all(map(is_number, ids))
@@ -176,20 +170,7 @@ def rows_for(file: SentenceFile, ids: Sequence[str]) -> list[int]:
 
 
 @announced_on_success()
-def texts_for(file: SentenceFile, ids: Sequence[str]) -> list[str]:
-    """One text for each of a list's sentences. The file's other lines are unused."""
-    file = recognised(file, ids)
-    return list(taken(file, rows_for(file, ids)))
-
-
-@announced_on_success()
 def read_sources(path: FilePath, ids: Sequence[str], has_ids: bool | None = None) -> dict[str, str]:
-    """The sources of a list's sentences, by id."""
-    return dict(zip(ids, texts_for(read_sentences(path, Role.SOURCE, has_ids), ids), strict=True))
-
-
-def taken(file: SentenceFile, rows: Sequence[int | None]) -> Strings:
-    """The texts of these rows, and a blank one for None."""
-    places = np.array([-1 if row is None else row for row in rows], np.int64)
-    texts = file.texts.take(places)
-    return Strings(texts.data, texts.starts, np.where(places < 0, texts.starts, texts.ends))
+    """The source of each of a list's sentence `ids`, by id. The file's other lines are unused."""
+    file = with_recognised_ids(read_sentences(path, Role.SOURCE, has_ids), ids)
+    return dict(zip(ids, file.take(rows_for(file, ids)), strict=True))

@@ -12,7 +12,7 @@ from cslm.errors import InputError
 from cslm.text.files.fields import Role
 from cslm.text.files.file import SentenceFile
 from cslm.text.files.ids import SHARE_OF_IDS, are_like_other_words, is_number, is_unmistakable, seem_ids
-from cslm.text.files.rows import SAMPLE
+from cslm.text.files.rows import first_lines
 
 REMEDY = "write each line as 'utt1 the red door', or say ids=false if each whole line is a sentence"
 
@@ -38,9 +38,7 @@ _NUMBERED = re.compile(r"[\[(]?(?P<id>\d+)(?:[.)\]](?!\S)|:(?!\d\d(?!\d)))\s*(?P
 _LAYOUTS = (
     _Layout(re.compile(r"(?P<id>\S+):(?!\S)\s*(?P<text>.*)"), seem_ids),
     _Layout(_NUMBERED, _count_lines),
-    _Layout(
-        re.compile(r"(?P<text>.*?) ?(?<!\S)\((?P<id>[^\s()]+) -?\d+\)"), seem_ids
-    ),  # Sphinx, with a score
+    _Layout(re.compile(r"(?P<text>.*?) ?(?<!\S)\((?P<id>[^\s()]+) -?\d+\)"), seem_ids),  # Sphinx's, scored
     _Layout(  # Festival
         re.compile(r'\(\s*(?P<id>[^\s()"]+)\s+"(?P<text>.*)"\s*\)'),
         lambda ids: seem_ids(ids) or len(set(ids)) == len(ids) >= _LEAST_ALIKE,
@@ -58,16 +56,13 @@ _MARKED_IDS = (
 
 
 def read_layout(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) -> SentenceFile | None:
-    """None if the lines are in none of the layouts that are read."""
-    sample = _sample(lines)
+    """The sentences, or None if the lines are in none of the layouts. The rest is as for `read_sentences`."""
+    sample = first_lines(lines)
     for layout in _LAYOUTS:
         if not _are_most(list(map(layout.line.fullmatch, sample))):
             continue
-        matches = {
-            number: layout.line.fullmatch(line.strip())
-            for number, line in enumerate(lines, 1)
-            if line.strip()
-        }
+        stripped = enumerate(map(str.strip, lines), 1)
+        matches = {number: layout.line.fullmatch(line) for number, line in stripped if line}
         ids = [match["id"] for match in matches.values() if match]
         # In `utt1 we sang (Psalm 23)`, ids=true means the first word.
         is_meant = has_ids and not seem_ids([line.split()[0] for line in sample])
@@ -84,8 +79,8 @@ def read_layout(lines: Strings, path: FilePath, role: Role, has_ids: bool | None
 
 
 def check_is_unwrapped(lines: Strings, path: FilePath) -> None:
-    """Refuses sentences in markup, or as Python prints them."""
-    sample = _sample(lines)
+    """Refuse sentences in markup, or as Python prints them."""
+    sample = first_lines(lines)
     if 4 * sum(bool(_SEGMENT.match(line)) for line in sample) > len(sample):
         raise InputError(f"{path}: has its sentences in <seg> tags, as SGML and XML do; {REMEDY}")
     if _are_most(list(map(_PRINTED.fullmatch, sample))):
@@ -93,14 +88,13 @@ def check_is_unwrapped(lines: Strings, path: FilePath) -> None:
 
 
 def check_has_no_ids(lines: Strings, path: FilePath) -> None:
-    """Refuses plain lines that have an id at one end after all, as in `[utt1] the red door`."""
-    sample = _sample(lines)
+    """Refuse plain lines that have an id at one end after all, as in `[utt1] the red door`."""
+    sample = first_lines(lines)
     for pattern in _MARKED_IDS:
         words = {match[1] for match in map(pattern.match, sample) if match}
         ids = sorted(filter(is_unmistakable, words))
-        if len(ids) >= max(SHARE_OF_IDS * len(sample), _LEAST_ALIKE) and not are_like_other_words(
-            ids, sample
-        ):
+        are_enough = len(ids) >= max(SHARE_OF_IDS * len(sample), _LEAST_ALIKE)
+        if are_enough and not are_like_other_words(ids, sample):
             raise InputError(f"{path}: has ids, such as {ids[0]}, in a layout that is not read; {REMEDY}")
 
 
@@ -108,12 +102,8 @@ def is_numbered(file: SentenceFile) -> bool:
     """Whether plain lines start with 1., 2. and so on, though they are too few to settle it."""
     if not file.may_have_ids or file.filled >= _LEAST_NUMBERED:
         return False
-    matches = map(_NUMBERED.fullmatch, _sample(file.texts))
+    matches = map(_NUMBERED.fullmatch, first_lines(file.texts))
     return _count_lines([match["id"] if match else "" for match in matches], _LEAST_ALIKE)
-
-
-def _sample(lines: Strings) -> list[str]:
-    return [line.strip() for line in lines.take(slice(SAMPLE)) if line.strip()]
 
 
 def _are_most(matches: Sequence[object]) -> bool:

@@ -12,7 +12,7 @@ from cslm.text.files.fields import Role, is_id_name, is_text_name
 from cslm.text.files.file import SentenceFile
 from cslm.text.files.ids import SHARE_OF_IDS, are_like_other_words, is_number, is_unmistakable, seem_ids
 from cslm.text.files.layouts import REMEDY
-from cslm.text.files.rows import SAMPLE
+from cslm.text.files.rows import FORM_SAMPLE
 
 _FIRST_WORD = re.compile(r"\s*(\S+)", re.ASCII)
 _FIRST_FIELD = re.compile(r'\s*"?([^\s,;|"]+)', re.ASCII)
@@ -22,8 +22,10 @@ _LABEL = re.compile(r"(?i:speaker|spkr?)[-_]?(\d+|[A-Z]):?|-?\d+\.\d+")  # or a 
 
 
 def read_named_lines(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) -> SentenceFile | None:
-    """None if the lines have no ids. The guess looks at both ends of the file, and at nothing between."""
-    ends = np.union1d(np.arange(min(SAMPLE, len(lines))), np.arange(max(len(lines) - SAMPLE, 0), len(lines)))
+    """The sentences, or None if the lines have no ids. The guess looks only at both ends of the file."""
+    ends = np.union1d(
+        np.arange(min(FORM_SAMPLE, len(lines))), np.arange(max(len(lines) - FORM_SAMPLE, 0), len(lines))
+    )
     sample = [line for line in lines.take(ends) if line.strip()]
     if not sample:
         return None
@@ -50,7 +52,7 @@ def read_named_lines(lines: Strings, path: FilePath, role: Role, has_ids: bool |
 
 
 def _check_first_words(firsts: list[str], path: FilePath) -> None:
-    """Refuses ids that are glued to their sentences' first words, as in utt1:the."""
+    """Refuse ids that are glued to their sentences' first words, as in utt1:the."""
     parts = [first.partition(":") for first in firsts]
     words = {word for name, _, word in parts if is_unmistakable(name) and len(word) > 1 and word.isalpha()}
     if words and len({name for name, colon, _ in parts if colon}) == len(firsts) > 1:
@@ -58,7 +60,7 @@ def _check_first_words(firsts: list[str], path: FilePath) -> None:
 
 
 def _check_second_words(sample: list[str], path: FilePath) -> None:
-    """Refuses a further column between the ids and the sentences."""
+    """Refuse a further column between the ids and the sentences."""
     rows = [words for line in sample if len(words := line.split(maxsplit=2)) > 1]
     if len(rows) < 2 or 2 * sum(len(words) > 2 for words in rows) <= len(rows):
         return

@@ -15,7 +15,7 @@ from cslm.text.files.file import SentenceFile
 from cslm.text.files.layouts import check_has_no_ids, check_is_unwrapped, read_layout
 from cslm.text.files.named_lines import read_named_lines
 from cslm.text.files.records import JSON_START, read_records
-from cslm.text.files.tables import read_table
+from cslm.text.files.tables import read_sentence_table
 
 _HEAD = 1 << 16  # bytes that tell a model or an n-best list from text
 _REMARK = re.compile(r"#|//|;;|```|sep=.$")
@@ -23,16 +23,19 @@ _REMARK_LINES = 20
 
 
 def read_sentences(path: FilePath, role: Role = Role.TEXT, has_ids: bool | None = None) -> SentenceFile:
-    """The sentences of plain lines, lines with ids, a table or JSON.
+    """Read the sentences of plain lines, lines with ids, a table or JSON.
 
-    `role` chooses among named fields. `has_ids` is the key `ids=`, and None guesses. With False, every word
-    of a line counts, unless its fields have names; those are still read, but without their ids.
+    Args:
+        path: The file.
+        role: What it is read for, which chooses among named fields.
+        has_ids: The key `ids=`, where None guesses. With False, every word of a line counts, unless its
+            fields have names; those are still read, but without their ids.
     """
     return sentences_in(Stream(path), role, has_ids)
 
 
 def sentences_in(stream: Stream, role: Role = Role.TEXT, has_ids: bool | None = None) -> SentenceFile:
-    """The same, for a file that is open already."""
+    """Like `read_sentences`, for a file that is open already."""
     check_is_text(stream.head[:_HEAD], stream.path)
     if JSON_START.match(stream.head[:_HEAD]):
         stream.longest_line = LONGEST_JSON  # a whole document may be one line
@@ -45,7 +48,7 @@ def sentences_in(stream: Stream, role: Role = Role.TEXT, has_ids: bool | None = 
     return _parsed(Strings.lines_of(content, stream.path), stream.path, role, has_ids)
 
 
-def with_ids(file: SentenceFile) -> SentenceFile:
+def reread_with_ids(file: SentenceFile) -> SentenceFile:
     """Plain lines read again, now that another file has shown that they have ids."""
     return _announced(_parsed(file.texts, file.path, file.role, True))
 
@@ -61,7 +64,7 @@ def _parsed(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) ->
     if file is None and has_ids is not False:
         check_is_unwrapped(body, path)
         file = read_layout(body, path, role, has_ids)
-    file = file or read_table(body, path, role, has_ids)
+    file = file or read_sentence_table(body, path, role, has_ids)
     if has_ids is False:
         return replace(file, ids=None, other_ids=()) if file else SentenceFile(path, role, lines)
     file = file or read_named_lines(body, path, role, has_ids)
@@ -72,7 +75,7 @@ def _parsed(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) ->
 
 
 def _without_remarks(lines: Strings) -> Strings:
-    """With blank lines for the comments and code fences around a table or JSON. Plain text keeps its own."""
+    """Blank the comments and code fences that may stand around a table or JSON."""
     top = takewhile(_REMARK.match, lines.take(slice(_REMARK_LINES)))
     rows = list(range(len(list(top))))
     if rows and next(iter(lines.take(slice(-1, None)))).strip() == "```":

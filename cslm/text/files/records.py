@@ -14,7 +14,7 @@ from cslm.errors import InputError
 from cslm.text.files.fields import Role, is_id_name, is_text_name, named_fields
 from cslm.text.files.file import SentenceFile
 from cslm.text.files.ids import is_number, may_be_id
-from cslm.text.files.rows import SAMPLE, Row, columns_of, gathered
+from cslm.text.files.rows import FORM_SAMPLE, Row, columns_of, file_of_rows, first_lines
 
 JSON_START = re.compile(rb"""\s*(\[\s*)?\{\s*["'][^\n]{0,200}?["']\s*:|\s*\[\s*(\[\s*)?"[^\n]*?"\s*[,\]]""")
 
@@ -22,12 +22,11 @@ Record = tuple[int, dict[str, Any]]  # with its line's number, or its place in a
 
 
 def read_records(lines: Strings, path: FilePath, role: Role) -> SentenceFile | None:
-    """None if the lines are no JSON."""
-    head = [line.strip() for line in lines.take(slice(SAMPLE)) if line.strip()]
+    """The sentences in the field that suits the `role`, or None if the lines are no JSON."""
+    head = first_lines(lines)
     is_named_so = bool({".json", ".jsonl", ".ndjson"} & set(Path(str(path).lower()).suffixes))
-    if not head or not (
-        JSON_START.match("".join(head)[:4000].encode()) or (is_named_so and head[0][0] in '{["')
-    ):
+    beginning = "".join(head)[:4000].encode()
+    if not (JSON_START.match(beginning) or (is_named_so and beginning.startswith((b"{", b"[", b'"')))):
         return None
     is_by_line = 2 * sum(line[0] == head[0][0] and len(line) > 1 for line in head) > max(len(head), 2)
     if is_by_line and head[0][-1] not in ",{[":
@@ -61,15 +60,15 @@ def _no_json(path: FilePath, line: int, error: Exception) -> InputError:
 
 def _values_in(document: Any) -> list[Any]:
     """A list of records may be wrapped, as in {"data": [...]}."""
-    if isinstance(document, dict) and not any(
-        isinstance(document[key], str) for key in document if is_text_name(key)
-    ):
-        lists = [value for value in document.values() if isinstance(value, list) and value]
-        if len(lists) == 1 and isinstance(lists[0][0], dict):
-            return lists[0]
-        if not any(is_text_name(key) or is_id_name(key) for key in document):
-            return [_with_id(key, value) for key, value in document.items()]
-    return document if isinstance(document, list) else [document]
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    has_text = any(isinstance(document[key], str) for key in document if is_text_name(key))
+    lists = [value for value in document.values() if isinstance(value, list) and value]
+    if not has_text and len(lists) == 1 and isinstance(lists[0][0], dict):
+        return lists[0]
+    if any(is_text_name(key) or is_id_name(key) for key in document):
+        return [document]
+    return [_with_id(key, value) for key, value in document.items()]
 
 
 def _with_id(name: str, value: Any) -> dict[str, Any]:
@@ -89,7 +88,7 @@ def _records_in(value: Any) -> list[dict[str, Any]]:
 
 
 def _fields_of(record: dict[str, Any]) -> dict[str, str]:
-    """As strings. A list of strings, such as references, becomes `key`, `key 2` and so on."""
+    """The record's fields as strings. A list, such as of references, becomes `key`, `key 2` and so on."""
     fields: dict[str, str] = {}
     for key, value in record.items():
         if isinstance(value, dict):  # such as {"audio": {"path": ...}}
@@ -108,7 +107,7 @@ def _fields_of(record: dict[str, Any]) -> dict[str, str]:
 def _gathered(records: Iterator[Record], path: FilePath, role: Role) -> SentenceFile:
     flat = ((number, _fields_of(record)) for number, record in records)
     # References are few, and any of them may have a field more. Training text is not held as records.
-    sample = list(flat if role is Role.REFERENCE else islice(flat, SAMPLE))
+    sample = list(flat if role is Role.REFERENCE else islice(flat, FORM_SAMPLE))
     names = list(dict.fromkeys(name for _, record in sample for name in record))
     rows = [(number, [record.get(name, "") for name in names]) for number, record in sample]
     fields = named_fields(names, columns_of(rows, len(names)), role, path)
@@ -122,7 +121,7 @@ def _gathered(records: Iterator[Record], path: FilePath, role: Role) -> Sentence
                 raise InputError(f"{path}:{number}: has no {text!r}, as the other records have; give it one")
             yield number, [record.get(name, "") for name in names]
 
-    file = gathered(path, role, all_rows(), fields, "JSON", names)
+    file = file_of_rows(path, role, all_rows(), fields, "JSON", names)
     if "offset" in names and file.ids and len(file.ids.distinct()[0]) < len(file):
         return replace(file, ids=None, other_ids=())  # parts of one recording, and not its references
     return file

@@ -7,22 +7,36 @@ import numpy as np
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.text.files.fields import Fields, Role
+from cslm.text.files.fields import ChosenFields, Role
 from cslm.text.files.file import SentenceFile
 
-SAMPLE = 200  # lines that decide a file's form
+FORM_SAMPLE = 200  # lines that decide a file's form
 
 Row = tuple[int, list[str]]  # its line's number, and its fields
 
 
+def first_lines(lines: Strings) -> list[str]:
+    """The lines that decide a file's form, stripped, and without blank ones."""
+    return [line.strip() for line in lines.take(slice(FORM_SAMPLE)) if line.strip()]
+
+
 def columns_of(rows: Sequence[Row], width: int) -> list[list[str]]:
+    """The first `width` fields of the rows, by column. A field that a row lacks is empty."""
     return [[cells[place] if place < len(cells) else "" for _, cells in rows] for place in range(width)]
 
 
-def gathered(
-    path: FilePath, role: Role, rows: Iterable[Row], fields: Fields, kind: str, names: Sequence[str] | None
+def file_of_rows(
+    path: FilePath,
+    role: Role,
+    rows: Iterable[Row],
+    fields: ChosenFields,
+    kind: str,
+    names: Sequence[str] | None,
 ) -> SentenceFile:
-    """`kind` says what the file is, and `names` are those of its fields, if they have any."""
+    """The file of sentences that the chosen `fields` of all the `rows` make.
+
+    `kind` says what the file is, such as "a table", and `names` are those of its fields, if they have any.
+    """
     places, numbers = [*fields.texts, *fields.ids], []
     columns: list[list[bytes]] = [[] for _ in places]
     for number, cells in rows:
@@ -34,9 +48,8 @@ def gathered(
         raise InputError(f"{path}: has a header, but no sentences; check the step that wrote it")
     texts, ids = columns[: len(fields.texts)], columns[len(fields.texts) :]
     if ids and b"" in ids[0]:
-        raise InputError(
-            f"{path}:{numbers[ids[0].index(b'')]}: has no id, as the other lines have; give it one"
-        )
+        line = numbers[ids[0].index(b"")]
+        raise InputError(f"{path}:{line}: has no id, as the other lines have; give it one")
 
     def shown(places: list[int]) -> str:
         return " and ".join(repr(names[place]) if names else f"column {place + 1}" for place in places)

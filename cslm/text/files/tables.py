@@ -7,11 +7,12 @@ from pathlib import Path
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.text.files.cells import Cells
-from cslm.text.files.fields import Role, are_wordings, is_id_name, is_text_name, named_fields, unnamed_fields
+from cslm.text.files.cells import DelimitedLines
+from cslm.text.files.fields import Role, is_id_name, is_text_name, named_fields, unnamed_fields
 from cslm.text.files.file import SentenceFile
 from cslm.text.files.ids import seem_ids
-from cslm.text.files.rows import SAMPLE, Row, columns_of, gathered
+from cslm.text.files.likeness import are_paraphrases
+from cslm.text.files.rows import FORM_SAMPLE, Row, columns_of, file_of_rows
 
 _DELIMITERS = ("\t", "|||", ",", ";", "|")
 _SUFFIXES = {"\t": ".tsv", ",": ".csv"}
@@ -20,10 +21,12 @@ _LEAST_ROWS = 5  # in fewer, a tab in every line may be chance
 _FIELD_NAME = re.compile(r"[\w .:#()/%-]{0,40}")
 
 
-def read_table(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) -> SentenceFile | None:
-    """None if the lines are no table."""
-    head = "\n".join(lines.take(slice(SAMPLE)))
-    candidates = [Cells(lines, delimiter, path) for delimiter in _DELIMITERS]
+def read_sentence_table(
+    lines: Strings, path: FilePath, role: Role, has_ids: bool | None
+) -> SentenceFile | None:
+    """The sentences of a table, or None if the lines are none. The rest is as for `read_sentences`."""
+    head = "\n".join(lines.take(slice(FORM_SAMPLE)))
+    candidates = [DelimitedLines(lines, delimiter, path) for delimiter in _DELIMITERS]
     for cells in candidates:
         if table := _with_header(cells, role):
             return table
@@ -33,7 +36,7 @@ def read_table(lines: Strings, path: FilePath, role: Role, has_ids: bool | None)
     return None
 
 
-def _with_header(cells: Cells, role: Role) -> SentenceFile | None:
+def _with_header(cells: DelimitedLines, role: Role) -> SentenceFile | None:
     is_named_so = _SUFFIXES.get(cells.delimiter) in Path(str(cells.path).lower()).suffixes
     is_first = True
     for start, line in enumerate(cells.lines.take(slice(_TITLE_LINES + 1))):
@@ -52,11 +55,11 @@ def _with_header(cells: Cells, role: Role) -> SentenceFile | None:
         if is_sure or 2 * sum(len(row) >= len(names) for _, row in sample) > len(sample):
             fields = named_fields(names, columns_of(sample, len(names)), role, cells.path)
             rows = _under_header(cells, start + 1, names, fields.texts)
-            return gathered(cells.path, role, rows, fields, "a table", names)
+            return file_of_rows(cells.path, role, rows, fields, "a table", names)
     return None
 
 
-def _under_header(cells: Cells, start: int, names: list[str], texts: list[int]) -> Iterator[Row]:
+def _under_header(cells: DelimitedLines, start: int, names: list[str], texts: list[int]) -> Iterator[Row]:
     for number, row in cells.rows(start):
         if any(row[len(names) :]):
             if texts != [len(names) - 1] or cells.delimiter == "\t":
@@ -71,12 +74,12 @@ def _under_header(cells: Cells, start: int, names: list[str], texts: list[int]) 
             yield number, row
 
 
-def _without_header(cells: Cells, role: Role, has_ids: bool | None) -> SentenceFile | None:
+def _without_header(cells: DelimitedLines, role: Role, has_ids: bool | None) -> SentenceFile | None:
     start = 0 if has_ids else _first_row(cells)
     sample = cells.sample(start)
     is_one_text = cells.is_punctuation and _is_unquoted(cells, start, sample)
     if is_one_text:
-        sample = list(cells.pairs(start, start + SAMPLE))
+        sample = list(cells.pairs(start, start + FORM_SAMPLE))
     widths = {len(row) for _, row in sample} - {1}
     # A line without the delimiter can only be the id of an empty sentence.
     if not widths or any(" " in row[0] and (has_ids or len(row) == 1) for _, row in sample):
@@ -86,7 +89,8 @@ def _without_header(cells: Cells, role: Role, has_ids: bool | None) -> SentenceF
     if fields is None or (not has_ids and cells.delimiter == "," and _are_amounts(columns)):
         return None
     if len(fields.texts) > 1:
-        is_several = are_wordings([columns[place] for place in fields.texts])
+        first, *others = (columns[place] for place in fields.texts)
+        is_several = all(are_paraphrases(first, other) for other in others)
         if not is_several and (len(widths) > 1 or (not fields.ids and len(sample) < _LEAST_ROWS)):
             return None  # tabs within sentences
         if not (is_several and role is Role.REFERENCE):
@@ -99,23 +103,24 @@ def _without_header(cells: Cells, role: Role, has_ids: bool | None) -> SentenceF
     elif not fields.ids and (len(sample) < 2 or not all(map(all, columns))):
         return None
     rows = cells.pairs(start) if is_one_text else _within(cells.rows(start), len(columns), cells)
-    return gathered(
-        cells.path, role, rows, fields, f"a table from line {start + 1}" if start else "a table", None
-    )
+    kind = f"a table from line {start + 1}" if start else "a table"
+    return file_of_rows(cells.path, role, rows, fields, kind, None)
 
 
-def _first_row(cells: Cells) -> int:
-    """After any titles and headings, which lack the id that starts every row below them."""
-    firsts = [(number - 1, row[0]) for number, row in cells.pairs(0, SAMPLE)]
+def _first_row(cells: DelimitedLines) -> int:
+    """The line, from 0, below any titles and headings. Those lack the id that starts every row."""
+    firsts = [(number - 1, row[0]) for number, row in cells.pairs(0, FORM_SAMPLE)]
     with_digits = [place for place, (_, first) in enumerate(firsts) if re.match(r"\S*\d", first)]
     if not with_digits or not 0 < with_digits[0] <= _TITLE_LINES or len(with_digits) <= with_digits[0] + 1:
         return 0
     return firsts[with_digits[0]][0] if seem_ids([first for _, first in firsts[with_digits[0] :]]) else 0
 
 
-def _is_unquoted(cells: Cells, start: int, sample: list[Row]) -> bool:
+def _is_unquoted(cells: DelimitedLines, start: int, sample: list[Row]) -> bool:
     """Whether the delimiters after the id are the sentences' own."""
-    rests = [line.partition(cells.delimiter)[2] for line in cells.lines.take(slice(start, start + SAMPLE))]
+    rests = [
+        line.partition(cells.delimiter)[2] for line in cells.lines.take(slice(start, start + FORM_SAMPLE))
+    ]
     is_prose = any(f"{cells.delimiter} " in rest and '"' not in rest and rest[0] != " " for rest in rests)
     return is_prose or len({len(row) for _, row in sample} - {1}) != 1
 
@@ -125,7 +130,7 @@ def _are_amounts(columns: list[list[str]]) -> bool:
     return all(map(str.isdecimal, columns[0])) and all(re.match(r"\d+[ ,]", cell) for cell in columns[1])
 
 
-def _within(rows: Iterable[Row], width: int, cells: Cells) -> Iterator[Row]:
+def _within(rows: Iterable[Row], width: int, cells: DelimitedLines) -> Iterator[Row]:
     for number, row in rows:
         if any(row[width:]):
             if width > 2:
