@@ -1,6 +1,7 @@
 """How well each candidate agrees with the rest of its list (Bertoldi et al. 2007, section 2.3).
 
-The cost is linear in the words of the distinct hypotheses.
+The cost is linear in the words of the distinct hypotheses. Each function takes some lists' candidates and
+their posteriors, and returns a value for each candidate.
 """
 
 import numpy as np
@@ -8,14 +9,14 @@ import numpy as np
 from rescoring.features.candidates import Candidates
 from rescoring.features.list_ngrams import ORDER, distinct_pairs
 
-# A hypothesis with one of Moses's hidden penalties more than its rivals has a posterior of exp(-100). Without
+# A hypothesis with one of Moses's hidden penalties more than the others has a posterior of exp(-100). Without
 # a floor, that penalty would come back as an outlier in these features, or as the log of zero.
-LEAST_POSTERIOR = 1e-10
+_LEAST_POSTERIOR = 1e-10
 
 _ORDER_WEIGHTS = np.arange(1, ORDER + 1) / sum(range(1, ORDER + 1))
 
 
-def ngram_frequency(candidates: Candidates) -> np.ndarray:
+def ngram_frequency(candidates: Candidates, posteriors: np.ndarray) -> np.ndarray:
     """The mean share of the list's lines that have each n-gram. Longer n-grams weigh more."""
     shares = candidates.duplicates / np.bincount(candidates.lists, candidates.duplicates)[candidates.lists]
     values = np.zeros(len(candidates))
@@ -35,9 +36,19 @@ def ngram_posterior(candidates: Candidates, posteriors: np.ndarray) -> np.ndarra
 
 
 def length_posterior(candidates: Candidates, posteriors: np.ndarray) -> np.ndarray:
+    """The log of the summed posterior of the list's candidates that have as many words."""
     _, lengths = distinct_pairs(candidates.lists, candidates.text.lengths)
     return _log(np.bincount(lengths, posteriors))[lengths]
 
 
+def log_duplicates(candidates: Candidates, posteriors: np.ndarray) -> np.ndarray:
+    """The log of how many of the list's lines spell each candidate."""
+    return np.log(candidates.duplicates)
+
+
+def word_count(candidates: Candidates, posteriors: np.ndarray) -> np.ndarray:
+    return candidates.text.lengths
+
+
 def _log(posteriors: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(posteriors, LEAST_POSTERIOR))
+    return np.log(np.maximum(posteriors, _LEAST_POSTERIOR))

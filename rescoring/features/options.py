@@ -1,14 +1,20 @@
 """The options that decide which columns a list gains."""
 
 from cslm.runtime.options import Names, Options, at_least, option
+from rescoring.features.catalogue import FEATURE_GROUPS, LIST_FEATURES
+
+
+def _described(group: str) -> str:
+    return (
+        f"{group} (all but {', '.join(name for name in LIST_FEATURES if name not in FEATURE_GROUPS[group])})"
+    )
 
 
 class ScoringOptions(Options):
     replace: str | None = option("the feature whose place the score takes, such as LM0", default=None)
     members: bool = option("a feature for each member of the mixture instead of one", default=False)
     features: Names | None = option(
-        "fbk (the first seven), monolingual (the last six), or a list of: model1, inverse_model1, "
-        "ngram_frequency, rank, duplicates, ngram_posterior, length_posterior, word_count",
+        f"any of {', '.join(LIST_FEATURES)}; or {' or '.join(map(_described, FEATURE_GROUPS))}",
         default=None,
     )
     posterior_scale: float = option(

@@ -8,7 +8,7 @@ from cslm.errors import InputError
 from cslm.runtime.options import Options
 from cslm.text.matching import Matching
 from cslm.text.units import AS_WRITTEN, Units
-from rescoring.features.names import NEED_LEXICON, feature_names
+from rescoring.features.catalogue import LIST_FEATURES, feature_names
 from rescoring.features.options import ScoringOptions
 from rescoring.nbest.lists import NBest
 
@@ -33,7 +33,7 @@ class Scoring(ScoringOptions):
 
     @property
     def needs_lexicon(self) -> bool:
-        return any(name in NEED_LEXICON for name in self.features)
+        return any(LIST_FEATURES[name].needs == "lexicon" for name in self.features)
 
     def matching(self, model: str, recorded: Units = AS_WRITTEN) -> Matching:
         """As settled, or else by the keys and the units that the model has recorded."""

@@ -6,9 +6,9 @@ import pytest
 from cslm.errors import InputError
 from cslm.text.units import Units
 from rescoring.features import candidates
+from rescoring.features.catalogue import feature_names
 from rescoring.features.chosen import with_chosen_features
 from rescoring.features.minimum_risk import expected_bleu
-from rescoring.features.names import feature_names
 from rescoring.features.scoring import Scoring
 from tests.rescoring.features import twins
 
@@ -62,7 +62,7 @@ def test_a_list_of_5000(tmp_path):
 def test_lowercase_merges_hypotheses_and_numbering_goes_on(tmp_path):
     nbest = twins.as_nbest([[(["A"], -1), (["a"], -2)]], tmp_path)
     for lowercase in (False, True):
-        nbest = with_chosen_features(nbest, Scoring(features="duplicates", units=Units(lowercase)))
+        nbest = with_chosen_features(nbest, Scoring(features="duplicates", units=Units(lowercase=lowercase)))
     assert list(nbest.names) == ["F0", "Duplicates0", "Duplicates1"]
     np.testing.assert_allclose(nbest.features[0, 1:], [0, np.log(2)], atol=1e-5)
 
