@@ -1,17 +1,19 @@
 """N-best lists as flat arrays, with one row for each hypothesis."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from cslm.arrays.ragged import places_in_rows
 from cslm.arrays.spans import word_spans
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from rescoring.nbest.options import SPEECH_FORMATS, Reading
+from rescoring.nbest.formats.catalogue import format_named
+from rescoring.nbest.options import Reading
 
 # A feature named so says that another one was replaced, so the total still holds the old model's score.
 REPLACED_PREFIX = "OOVReplaced"
@@ -21,8 +23,6 @@ UNKNOWN_WORDS = "UnknownWords0"
 
 WORD_PENALTY = "WordPenalty0"  # minus the number of words
 CHARACTER_PENALTY = "CharacterPenalty0"  # minus the number of characters, for text without spaces
-TUPLES_LABEL = "tuples="  # starts the field after the total
-TOOLKIT_LABEL = "toolkit="  # starts a last field, which names the format that the list first had
 TUPLE_MIDDLE = "||"  # between a tuple's source and its target
 
 # Added features are rounded as they will be written, so that a list in memory ranks like its file.
@@ -124,7 +124,12 @@ class NBest:
     @property
     def is_speech(self) -> bool:
         """Whether a recogniser made it."""
-        return self.toolkit in SPEECH_FORMATS
+        return self.toolkit is not None and format_named(self.toolkit).is_speech
+
+    @property
+    def remembered_toolkit(self) -> str | None:
+        """The toolkit that a written copy must name, if there is one."""
+        return self.toolkit if self.toolkit and format_named(self.toolkit).is_remembered else None
 
     @property
     def labels(self) -> list[str]:
@@ -169,9 +174,9 @@ class NBest:
         return self if any(map(LENGTH_TERM.fullmatch, self.names)) else self._with_word_penalty()
 
     def without_features(self, labels: Collection[str]) -> Self:
+        """The list without the dense features of these names."""
         kept = {name: range(at.start, at.stop) for name, at in self.names.items() if name not in labels}
-        ends = accumulate(map(len, kept.values()))
-        names = {name: slice(end - len(kept[name]), end) for name, end in zip(kept, ends, strict=True)}
+        names = column_slices({name: len(columns) for name, columns in kept.items()})
         return replace(self, features=self.features[:, list(chain(*kept.values()))], names=names, source=None)
 
     def gathered(self, rows: np.ndarray, ids: list[str], offsets: np.ndarray) -> Self:
@@ -222,10 +227,30 @@ class NBest:
         values = np.asarray(column, np.float64)
         if values.shape != (len(self),):
             raise ValueError(f"{name} has the shape {values.shape}, for {len(self)} hypotheses")
-        for row in np.flatnonzero(~(np.abs(values) < LARGEST_VALUE))[:1]:
+        if (row := first_unusable(values)) is not None:
             sentence = self.ids[np.searchsorted(self.offsets, row, side="right") - 1]
             raise InputError(f"{name} is {values[row]} in sentence {sentence}; check the model that gave it")
         return values.round(DECIMALS)
+
+
+NumberedWindows = Iterator[tuple[int, NBest]]  # parts of a file's list, each of whole sentences
+
+
+def column_slices(widths: Mapping[str, int]) -> dict[str, slice]:
+    """The `names` of a list whose features have so many values each, in this order."""
+    ends = accumulate(widths.values())
+    return {name: slice(end - widths[name], end) for name, end in zip(widths, ends, strict=True)}
+
+
+def first_unusable(values: np.ndarray) -> int | None:
+    """The flat index of the first value that is NaN or too large for a list, if there is one."""
+    is_usable = np.abs(values) < LARGEST_VALUE
+    return None if is_usable.all() else int(is_usable.argmin())
+
+
+def rank_scores(offsets: np.ndarray) -> np.ndarray:
+    """-ln(rank) for each row, which stands in where a list has no scores that can be trusted."""
+    return 0.0 - np.log1p(places_in_rows(offsets))
 
 
 def word_counts(texts: Strings) -> np.ndarray:

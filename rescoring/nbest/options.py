@@ -1,4 +1,4 @@
-"""What a list's file may leave unsaid."""
+"""The options that say what a list's file does not. `--help` imports this, so it imports nothing heavy."""
 
 import re
 from dataclasses import replace
@@ -8,22 +8,11 @@ from typing import Any, Self
 from cslm.disk.files import COMPRESSIONS, FilePath
 from cslm.errors import InputError
 from cslm.runtime.options import Options, above, one_of, option
+from rescoring.nbest.formats.catalogue import FORMATS, OUT_FORMATS, writer_named
 
-FORMATS = (
-    *("moses", "marian", "joshua", "cdec", "fairseq", "fairseq-tokens"),
-    *("espnet", "kaldi", "nemo", "mlm-scoring", "hyporadise", "jsonl"),
-)
 BARRED_FORMATS = ("moses", "marian", "joshua", "cdec")  # with ||| between their fields
-SPEECH_FORMATS = ("espnet", "kaldi", "nemo", "mlm-scoring", "hyporadise")
-ZERO_OMITTING_FORMATS = ("joshua", "cdec")
-REMEMBERED_TOOLKITS = (
-    SPEECH_FORMATS + ZERO_OMITTING_FORMATS
-)  # a written list names these, as they matter later
-OUT_FORMATS = ("moses", "jsonl")
 RANKINGS = ("score", "cost", "order")
 KALDI_ACOUSTIC_SCALE = 1 / 12  # that of steps/rnnlmrescore.sh
-
-_MOSES_SUFFIX = re.compile(r"\.(moses|txt|n?best\d*|\d+-?best)")
 
 
 def _check_format(key: str, name: str) -> None:
@@ -69,9 +58,9 @@ class ReadingOptions(FormatOptions, ManifestOptions):
 
 
 class Reading(ReadingOptions):
-    """How a list is read, and what was settled as it was read."""
+    """The options for reading one list. A list that was read holds them with the open ones filled in."""
 
-    earlier: "Reading | None" = None  # that of the list that the weights were tuned on
+    earlier: "Reading | None" = None  # how the list that the weights were tuned on was read
 
     def record(self) -> dict[str, Any]:
         """The keys that hold for other lists of the same decoder. `Reading(**record)` takes them back."""
@@ -80,11 +69,11 @@ class Reading(ReadingOptions):
         }
 
     def after(self, earlier: "Reading | None") -> Self:
-        """What this leaves open is as in `earlier`, if the list turns out to have the same format."""
+        """These options, with `earlier` to fill the open ones if the list turns out to have its format."""
         return replace(self, earlier=earlier)
 
     def for_format(self, name: str) -> Self:
-        """With the format that the list has, and those of the earlier keys that apply to it."""
+        """These options for a list of the format `name`, with those of the earlier keys that apply to it."""
         earlier = self.earlier if self.earlier and self.earlier.format in (None, name) else Reading()
         return replace(
             self,
@@ -96,14 +85,22 @@ class Reading(ReadingOptions):
         )
 
 
-RECOGNISED = Reading()
+RECOGNISED = Reading()  # leaves everything to be told from the list
 
 
 def output_format(out: FilePath, name: str | None, list_format: str | None = None) -> str:
-    """By `out_format=`, or else by the suffix. Where neither says, JSON Lines stays JSON Lines."""
+    """The format that a list is written in.
+
+    Args:
+        out: The file to write. Its suffix decides, unless `name` does.
+        name: The value of `out_format=`.
+        list_format: The format that the list was read as. It is kept if nothing else decides and it can be
+            written. Moses's is the last resort.
+    """
     if name:
         return name
     suffixes = ["", *(suffix for suffix in Path(str(out).lower()).suffixes if suffix not in COMPRESSIONS)]
-    if suffixes[-1] in (".jsonl", ".json", ".ndjson"):
-        return "jsonl"
-    return "jsonl" if list_format == "jsonl" and not _MOSES_SUFFIX.fullmatch(suffixes[-1]) else "moses"
+    by_suffix = (
+        each for each in OUT_FORMATS if re.fullmatch(writer_named(each).suffix_pattern, suffixes[-1])
+    )
+    return next(by_suffix, list_format if list_format in OUT_FORMATS else "moses")

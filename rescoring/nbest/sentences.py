@@ -11,16 +11,8 @@ import numpy as np
 from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from rescoring.nbest.lists import (
-    LARGEST_VALUE,
-    LONGEST_LIST,
-    NBest,
-    OtherKeys,
-    SparseFeatures,
-    check_dense_name,
-    is_id,
-    too_long,
-)
+from rescoring.nbest import lists
+from rescoring.nbest.lists import LARGEST_VALUE, LONGEST_LIST, NBest, OtherKeys, SparseFeatures, is_id
 
 SCORE = "Score0"
 
@@ -68,9 +60,10 @@ def finite(scores: list[float]) -> list[float]:
     return [max(score, lowest - _IMPOSSIBLE_GAP) for score in scores]
 
 
-def numbered_windows(
+def packed_windows(
     sentences: Iterable[Sentence], window_bytes: int, wanted: Callable[[int], bool]
-) -> Iterator[tuple[int, NBest]]:
+) -> lists.NumberedWindows:
+    """Check all the sentences' lists, and pack the wanted windows of them into arrays."""
     window: list[Sentence] = []
     number = size = 0
     for sentence in _checked(sentences):
@@ -102,7 +95,7 @@ def _checked(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
         elif not sentence.texts:
             fault = f"sentence {sentence.id} has no hypothesis; give it one, if only an empty one"
         elif len(sentence.texts) > LONGEST_LIST:
-            fault = too_long(sentence.id)
+            fault = lists.too_long(sentence.id)
         elif shape != first:
             fault = f"sentence {sentence.id} has other scores than the first; every list needs the same ones"
         if fault:
@@ -115,13 +108,13 @@ def _packed(window: list[Sentence]) -> NBest:
     first, offsets = window[0], offsets_of(np.array([len(sentence.texts) for sentence in window]))
     texts = Strings.of_bytes([text for sentence in window for text in sentence.texts])
     if first.totals is None:
-        totals = 0.0 - np.log1p(np.arange(len(texts)) - np.repeat(offsets[:-1], np.diff(offsets)))
+        totals = lists.rank_scores(offsets)
     else:
         totals = _column(window, "the score", lambda sentence: sentence.totals, may_be_rows=False)[:, 0]
     columns = _feature_columns(window)
     if not first.has_own_features:
         columns = columns or {SCORE: totals[:, None]}
-    ends = offsets_of(np.array([column.shape[1] for column in columns.values()])).tolist()
+    widths = {lists.check_dense_name(name, first.place): column.shape[1] for name, column in columns.items()}
     has_tuples = all(sentence.tuples for sentence in window)
     return NBest(
         ids=[sentence.id for sentence in window],
@@ -129,9 +122,7 @@ def _packed(window: list[Sentence]) -> NBest:
         texts=texts,
         totals=totals,
         features=np.hstack([np.empty((len(texts), 0)), *columns.values()]),
-        names={
-            check_dense_name(name, first.place): slice(*ends[at : at + 2]) for at, name in enumerate(columns)
-        },
+        names=lists.column_slices(widths),
         sparse=_sparse(window, offsets),
         tuples=Strings.of_bytes([line for each in window for line in each.tuples]) if has_tuples else None,
         references=[each.references for each in window] if any(each.references for each in window) else None,
@@ -153,7 +144,7 @@ def _feature_columns(window: list[Sentence]) -> dict[str, np.ndarray]:
     matrices = [each.features for each in window if isinstance(each.features, FeatureMatrix)]
     if len(matrices) == len(window) and all(matrix.names == names for matrix in matrices):
         numbers = np.concatenate([matrix.numbers for matrix in matrices])
-        if (np.abs(numbers) < LARGEST_VALUE).all():
+        if lists.first_unusable(numbers) is None:
             return dict(zip(names, np.hsplit(numbers, len(names)), strict=True))
     return {name: _column(window, name, lambda each, name=name: each.features[name]) for name in names}
 
@@ -170,7 +161,7 @@ def _column(
             array = np.array(list(chain(*rows)), float)
         except (TypeError, ValueError, OverflowError):
             return None
-        is_sound = array.size and array.ndim <= 1 + may_be_rows and (np.abs(array) < LARGEST_VALUE).all()
+        is_sound = array.size and array.ndim <= 1 + may_be_rows and lists.first_unusable(array) is None
         return array.reshape(len(array), -1) if is_sound and has_all else None
 
     if (column := numbers(window)) is not None:

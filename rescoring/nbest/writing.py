@@ -1,24 +1,18 @@
-"""Writing a list in either output format."""
+"""Writing a list in one of the output formats."""
 
 from typing import IO
 
-from cslm.runtime.decisions import announce
-from rescoring.nbest.formats import jsonl, moses
-from rescoring.nbest.formats.moses.extras import cannot_hold, left_out
+from rescoring.nbest.formats.catalogue import writer_named
 from rescoring.nbest.lists import NBest
+from rescoring.nbest.options import output_format
 
 
 def write_nbest(nbest: NBest, file: IO[bytes], format: str = "moses", *, tell_losses: bool = True) -> None:
-    if format == "jsonl":
-        jsonl.write(nbest, file)
-        return
-    moses.write(nbest, file)
-    if tell_losses and (lost := left_out(nbest)):
-        announce(
-            f"Moses's format has no place for the list's {lost}, left out here; out_format=jsonl keeps all"
-        )
+    """Append a list or a window to `file`. With `tell_losses`, announce what `format` has no place for."""
+    writer_named(format).write(nbest, file, tell_losses)
 
 
 def fitting_format(nbest: NBest) -> str:
-    """For a whole list, where no key chooses: Moses's, unless it was JSON Lines or only that can hold it."""
-    return "jsonl" if nbest.format == "jsonl" or cannot_hold(nbest) else "moses"
+    """The output format of a whole list where no key or file name chooses. JSON Lines can hold any list."""
+    usual = output_format("", None, nbest.format)
+    return "jsonl" if writer_named(usual).cannot_hold(nbest) else usual

@@ -1,1 +1,1 @@
-"""A small module for each toolkit's lists, but for Moses's. docs/nbest.md describes them."""
+"""One module or folder for each toolkit's lists. `catalogue` names them, and docs/nbest.md describes them."""

@@ -1,6 +1,7 @@
-"""Lists in one JSON document: mlm-scoring's, and HyPoradise's, which is the usual form of Whisper's."""
+"""What the formats in JSON share: how they are told apart, and how their values are read."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,34 +10,56 @@ from typing import Any
 import orjson
 
 from cslm.disk.stream import Stream
-from rescoring.nbest.sentences import Sentence
+from rescoring.nbest.formats.base import ListSource, SentenceFormat
+from rescoring.nbest.formats.catalogue import all_formats
 
-# Those that our own JSON Lines gives a meaning.
+# The keys that have a meaning in our own JSON Lines.
 SENTENCE_KEYS = frozenset(("id", "toolkit", "refs", "hypotheses"))
 HYPOTHESIS_KEYS = frozenset(("text", "score", "features", "sparse", "tuples"))
+
+
+class JsonFormat(SentenceFormat):
+    telling_key: bytes  # matches a key that only this format needs
+    is_array = False  # the whole file is one JSON array
+
+    def recognises(self, source: ListSource) -> bool:
+        return bool(re.match(rb'(\[\s*)?\{\s*"', source.head)) and _json_format(source) == self.name
+
+
+def _json_format(source: ListSource) -> str:
+    formats = {each.name: each for each in all_formats() if isinstance(each, JsonFormat)}
+    found = [name for name, each in formats.items() if re.search(each.telling_key, source.head)]
+    if len(found) > 1:  # a key of the user's own may be named like another format's
+        found = [name for name in found if formats[name].is_array == source.head.startswith(b"[")]
+    if source.earlier_format in found:
+        return source.earlier_format
+    if len(found) == 1:
+        return found[0]
+    if b'"audio_filepath"' in source.head and not found:
+        raise source.error("is a NeMo manifest; give it as manifest=, and the beams as the list")
+    raise source.error(f"is JSON of an unclear kind; give format= as one of {', '.join(formats)}")
 
 
 def parsed(
     stream: Stream, data: bytes | bytearray, first_line: int = 1, loads: Callable[[Any], Any] = orjson.loads
 ) -> Any:
+    """The JSON value that `loads` finds in `data`, which is the part of `stream` from `first_line` on."""
     try:
         return loads(data)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         if error.doc.startswith(("NaN", "Infinity"), error.pos):  # as Python's json writes them
             raise stream.error(line, "has NaN or Infinity, which JSON lacks; write a finite number") from None
-        raise stream.error(
-            line, f"is not JSON ({error.msg}); it may be truncated, or of another format="
-        ) from None
+        fault = f"is not JSON ({error.msg}); it may be truncated, or of another format="
+        raise stream.error(line, fault) from None
     except (RecursionError, ValueError) as error:
-        raise stream.error(
-            first_line, f"cannot be read as JSON ({str(error)[:80]}); check the file"
-        ) from None
+        fault = f"cannot be read as JSON ({str(error)[:80]}); check the file"
+        raise stream.error(first_line, fault) from None
 
 
 @contextmanager
 def shaped_like(example: str, stream: Stream, line: int | None = None) -> Iterator[None]:
-    """Reading JSON of another shape fails in one of these ways."""
+    """Turn the errors that come of reading JSON of another shape into a refusal that shows `example`."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, UnicodeError):
@@ -44,71 +67,27 @@ def shaped_like(example: str, stream: Stream, line: int | None = None) -> Iterat
 
 
 def encoded(texts: Iterable[str]) -> list[bytes]:
-    """On one line each."""
+    """The texts as trimmed UTF-8, each on one line."""
     return [text.encode().strip().replace(b"\n", b" ") for text in texts]
 
 
 def references_of(value: str | list[str] | None) -> list[str]:
-    return (
-        []
-        if value is None
-        else [text.decode() for text in encoded([value] if isinstance(value, str) else value)]
-    )
+    """The references under a key that holds one, several or none."""
+    texts = [] if value is None else [value] if isinstance(value, str) else value
+    return [text.decode() for text in encoded(texts)]
 
 
 def other_keys(
     entry: dict[str, Any], read: Collection[str], taken: Collection[str] = SENTENCE_KEYS
 ) -> dict[str, Any]:
-    """Those that are not read. One that would mean something else in JSON Lines is renamed."""
+    """The items of `entry` whose keys are not `read`. A key that is `taken` in JSON Lines is renamed."""
     return {
         f"original_{key}" if key in taken else key: value for key, value in entry.items() if key not in read
     }
 
 
-def read_mlm(stream: Stream) -> Iterator[Sentence]:
-    place, document = str(stream.path), parsed(stream, stream.whole(), loads=_loads_without_repeats)
-    with shaped_like('"ID": {"hyp_1": {"score": -3.2, "text": "..."}}', stream):
-        for sentence, entry in document.items():
-            keys = sorted(sorted(key for key in entry if key.startswith("hyp_")), key=len)  # hyp_10 is last
-            hypotheses = [entry[key] for key in keys]
-            texts = encoded([hypothesis["text"] for hypothesis in hypotheses])
-            scores = [hypothesis.get("score") for hypothesis in hypotheses]
-            totals = None if scores.count(None) == len(scores) else scores
-            has_more = bool(set().union(*hypotheses) - {"text", "score"})
-            yield Sentence(
-                place,
-                sentence,
-                texts,
-                totals,
-                references=references_of(entry.get("ref")),
-                other_keys=other_keys(entry, {"ref", *keys}),
-                other_hypothesis_keys=[
-                    other_keys(each, ("text", "score"), HYPOTHESIS_KEYS) for each in hypotheses if has_more
-                ],
-            )
-
-
-def read_hyporadise(stream: Stream) -> Iterator[Sentence]:
-    place, document = str(stream.path), parsed(stream, stream.whole())
-    with shaped_like('{"input": ["first", "second"], "output": "reference"}, in one array', stream):
-        for number, entry in enumerate(document):
-            score = "score" if "score" in entry else "am_score"
-            yield Sentence(
-                place,
-                str(number),
-                encoded(list.copy(entry["input"])),
-                entry.get(score),
-                references=references_of(entry.get("output")),
-                other_keys=other_keys(entry, ("input", score, "output")),
-            )
-
-
-def _loads_without_repeats(data: bytearray) -> Any:
-    return json.loads(data.decode(), object_pairs_hook=without_repeats)
-
-
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """json would keep the last, and silently lose the others."""
+    """An `object_pairs_hook` that refuses a repeated key, of which json would silently keep the last."""
     entries = dict(pairs)
     if len(entries) < len(pairs):
         raise ValueError(f"{Counter(key for key, _ in pairs).most_common(1)[0][0]!r} occurs twice")

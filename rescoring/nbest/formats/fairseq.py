@@ -1,7 +1,7 @@
 """fairseq-generate's output, with its log lines. Scores are in base 2, as since version 0.10."""
 
 import math
-from collections.abc import Callable, Iterator
+import re
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,29 +9,59 @@ import numpy as np
 from cslm.arrays.ragged import ranges, row_numbers
 from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
-from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from rescoring.nbest.formats.moses.windows import Window, cut_windows
-from rescoring.nbest.lists import LARGEST_VALUE, LONGEST_LIST, WORD_PENALTY, NBest, too_long
+from rescoring.nbest import lists
+from rescoring.nbest.formats.base import SAMPLE_LINES, ArrayFormat, ListSource
+from rescoring.nbest.formats.windows import LineWindow, cut_windows
+from rescoring.nbest.lists import LARGEST_VALUE, LONGEST_LIST, WORD_PENALTY, NBest, NumberedWindows
 from rescoring.nbest.sentences import SCORE, finite
 
 _KINDS = b"SHDPT"
 _HYPOTHESIS, _DETOKENISED, _PARTS, _REFERENCE = _KINDS[1:]
 
 
-class _Lines(NamedTuple):
-    """Those with a label such as H-7, sorted by sentence. Sentences are numbered as they first come."""
+class Fairseq(ArrayFormat):
+    counts_from_zero = True  # and it skips inputs that are too long
+    text_kind = _DETOKENISED  # the lines that give the texts; a file without any has them in its H lines
 
-    window: Window
+    def recognises(self, source: ListSource) -> bool:
+        return bool(re.search(rb"\nH-\d+\t", b"\n" + source.head))
+
+    def first_totals(self, lines: bytes) -> list[tuple[bytes, bytes]]:
+        return re.findall(rb"^H-(\d+)\t(\S+)", lines, re.MULTILINE)[:SAMPLE_LINES]
+
+    def windows(self, source: ListSource) -> NumberedWindows:
+        seen: set[str] = set()
+        windows = cut_windows(source.stream, source.window_bytes, lambda buffer: buffer.rfind(b"\nS-") + 1)
+        for number, lines in enumerate(map(_Lines.of, windows)):
+            _check(lines, seen)
+            seen.update(lines.ids)
+            if lines.ids and source.wanted(number):
+                yield number, _lists(lines, self.text_kind)
+        if not seen:
+            raise source.error("holds no fairseq list; check the step that wrote it, and format=")
+
+
+class FairseqTokens(Fairseq):
+    text_kind = _HYPOTHESIS
+
+    def recognises(self, source: ListSource) -> bool:
+        return source.earlier_format == self.name and super().recognises(source)
+
+
+class _Lines(NamedTuple):
+    """The lines with a label such as H-7, sorted by sentence. Sentences are numbered as they first come."""
+
+    window: LineWindow
     words: Strings  # of the whole window
-    firsts: np.ndarray  # each line's label among them
-    stops: np.ndarray
-    kinds: np.ndarray
+    firsts: np.ndarray  # the index of each line's label among the words
+    stops: np.ndarray  # and of the word after its last
+    kinds: np.ndarray  # the letter of each label
     sentences: np.ndarray
     ids: list[str]
 
     @classmethod
-    def of(cls, window: Window) -> Self:
+    def of(cls, window: LineWindow) -> Self:
         data = window.data
         starts, ends, offsets = word_spans(data, window.offsets[:-1], window.offsets[1:])
         lines = np.flatnonzero(np.diff(offsets))
@@ -53,46 +83,25 @@ class _Lines(NamedTuple):
         return np.bincount(self.sentences[self.of_kind(kind)], minlength=len(self.ids))
 
     def texts(self, lines: np.ndarray, skipped: int) -> Strings:
-        """What follows so many words."""
-        lasts = self.stops[lines] - 1
-        starts, ends = (
-            self.words.starts[np.minimum(self.firsts[lines] + skipped, lasts)],
-            self.words.ends[lasts],
-        )
-        return Strings(self.window.data, np.where(self.firsts[lines] + skipped > lasts, ends, starts), ends)
+        """What follows the first `skipped` words in each of these lines."""
+        firsts, lasts = self.firsts[lines] + skipped, self.stops[lines] - 1
+        starts, ends = self.words.starts[np.minimum(firsts, lasts)], self.words.ends[lasts]
+        return Strings(self.window.data, np.where(firsts > lasts, ends, starts), ends)
 
     def sums(self, lines: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Of so many numbers after each label, in nats."""
+        """For each of these lines, the sum of the first `counts` numbers after its label, in nats."""
         spelled = self.words.take(ranges(self.firsts[lines] + 1, counts))
         values = spelled.numbers()
         odd = np.flatnonzero(np.isnan(values))
         values[odd[np.array([word == "-inf" for word in spelled.take(odd)], bool)]] = -np.inf
         sums = np.bincount(row_numbers(offsets_of(counts)), values, len(lines))
-        for line in lines[
-            (counts == 0) | ~(np.abs(np.nan_to_num(sums, nan=np.inf, neginf=0)) < LARGEST_VALUE)
-        ][:1]:
-            raise self.error(line, "a score is missing, or is not a number; copy the file again")
+        is_bad = (counts == 0) | ~(np.abs(np.nan_to_num(sums, nan=np.inf, neginf=0)) < LARGEST_VALUE)
+        if is_bad.any():
+            raise self.error(lines[is_bad][0], "a score is missing, or is not a number; copy the file again")
         return math.log(2) * sums
 
     def error(self, line: int, message: str) -> InputError:
         return self.window.error(self.words.starts[self.firsts[line]], message)
-
-
-def numbered_windows(
-    stream: Stream, as_tokens: bool, window_bytes: int, wanted: Callable[[int], bool]
-) -> Iterator[tuple[int, NBest]]:
-    """The text is that of the detokenised D lines, unless there are none or `as_tokens` asks for H."""
-    seen: set[str] = set()
-    for number, window in enumerate(
-        cut_windows(stream, window_bytes, lambda buffer: buffer.rfind(b"\nS-") + 1)
-    ):
-        lines = _Lines.of(window)
-        _check(lines, seen)
-        seen.update(lines.ids)
-        if lines.ids and wanted(number):
-            yield number, _lists(lines, as_tokens)
-    if not seen:
-        raise stream.error(None, "holds no fairseq list; check the step that wrote it, and format=")
 
 
 def _check(lines: _Lines, seen: set[str]) -> None:
@@ -109,20 +118,15 @@ def _check(lines: _Lines, seen: set[str]) -> None:
                 f"sentence {name} has {size} H lines{''.join(unlike[:1])}; the file is truncated or filtered"
             )
         elif size > LONGEST_LIST:
-            fault = too_long(name)
+            fault = lists.too_long(name)
         else:
             continue
         raise lines.error(int(np.searchsorted(lines.sentences, at)), fault)
 
 
-def _lists(lines: _Lines, as_tokens: bool) -> NBest:
-    shown, parts, offsets = (
-        lines.of_kind(_DETOKENISED),
-        lines.of_kind(_PARTS),
-        offsets_of(lines.counts(_HYPOTHESIS)),
-    )
-    if as_tokens or not len(shown):
-        shown = lines.of_kind(_HYPOTHESIS)
+def _lists(lines: _Lines, text_kind: int) -> NBest:
+    shown = lines.of_kind(text_kind if text_kind in lines.kinds else _HYPOTHESIS)
+    parts, offsets = lines.of_kind(_PARTS), offsets_of(lines.counts(_HYPOTHESIS))
     after_label = lines.stops - lines.firsts - 1
     columns = {SCORE: lines.sums(shown, after_label[shown].clip(max=1))}  # an average over subwords
     # Once the lines are sorted, nothing tells which hypothesis a P line is of.
@@ -138,6 +142,6 @@ def _lists(lines: _Lines, as_tokens: bool) -> NBest:
     listed = lines.of_kind(_REFERENCE)
     for sentence, text in zip(lines.sentences[listed].tolist(), lines.texts(listed, 1), strict=True):
         references[sentence].append(text)
-    names = {name: slice(at, at + 1) for at, name in enumerate(columns)}
+    names = lists.column_slices(dict.fromkeys(columns, 1))
     features, held = np.column_stack(list(columns.values())), references if len(listed) else None
     return NBest(lines.ids, offsets, lines.texts(shown, 2), columns[SCORE], features, names, references=held)

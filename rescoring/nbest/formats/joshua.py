@@ -10,23 +10,44 @@ import numpy as np
 from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import word_spans
 from cslm.arrays.strings import Strings
-from cslm.disk.stream import Stream
-from rescoring.nbest.formats import moses
+from rescoring.nbest.formats.base import NUMBER_PATTERN, ListSource
+from rescoring.nbest.formats.moses.bars import BarredFormat, sample_fields
 from rescoring.nbest.formats.moses.fields import FEATURES, LINE, TOTAL
-from rescoring.nbest.formats.moses.windows import Window
+from rescoring.nbest.formats.moses.reader import BarredParser
 from rescoring.nbest.formats.names import Renaming
-from rescoring.nbest.lists import LARGEST_VALUE, SparseFeatures
+from rescoring.nbest.formats.windows import LineWindow
+from rescoring.nbest.lists import NumberedWindows, SparseFeatures, column_slices, first_unusable
 
 _MOST_DENSE = 100
 _LOG10_FEATURE = re.compile(r"lm-\d+|LanguageModel")
 
 
-class Parser(moses.Parser):
+class Joshua(BarredFormat):
+    omits_zeros = True
+
+    def recognises(self, source: ListSource) -> bool:
+        pairs = b"".join(sample_fields(source)[2:3]).split()
+        return bool(pairs) and all(re.fullmatch(rb"\S+=" + NUMBER_PATTERN, pair) for pair in pairs)
+
+    def windows(self, source: ListSource) -> NumberedWindows:
+        return _PairParser(source).windows()
+
+
+class Cdec(Joshua):
+    def recognises(self, source: ListSource) -> bool:
+        """Its lines are the same as Joshua's, so they take an earlier list."""
+        fields = sample_fields(source)
+        if len(fields) > 4 and fields[1].isdigit() and not re.fullmatch(NUMBER_PATTERN, fields[3]):
+            raise source.error("is cdec's list for MIRA, with encoded features; write it with --k_best alone")
+        return source.earlier_format == self.name and super().recognises(source)
+
+
+class _PairParser(BarredParser):
     """The names in the file's head are dense. Any that come later are sparse."""
 
-    def __init__(self, stream: Stream) -> None:
-        super().__init__()
-        head, self._renaming = stream.head, Renaming(stream.path)
+    def __init__(self, source: ListSource) -> None:
+        super().__init__(source)
+        head, self._renaming = source.head, Renaming(source.path)
         whole_lines = (head.rpartition(b"\n")[0] or head).decode(errors="replace").split("\n")
         fields = [field for line in whole_lines for field in line.split("|||")[2:3]]
         spellings = Counter(pair.rpartition("=")[0] for field in fields for pair in field.split())
@@ -35,10 +56,7 @@ class Parser(moses.Parser):
         dense = sorted(name for name, count in counts.items() if name and count >= least)
         self._columns = {name: column for column, name in enumerate(dense)}
 
-    def look_at(self, window: Window, lines: Strings) -> None:
-        pass
-
-    def scores(self, window: Window, fields: list[Strings], offsets: np.ndarray) -> dict[str, Any]:
+    def scores(self, window: LineWindow, fields: list[Strings]) -> dict[str, Any]:
         data, rows = window.data, len(fields[LINE])
         starts, ends, pair_offsets = word_spans(data, fields[FEATURES].starts, fields[FEATURES].ends)
         marks = np.append(0, np.flatnonzero(data == ord("=")))
@@ -49,7 +67,7 @@ class Parser(moses.Parser):
             (values, starts, "has a feature that is not 'name=value' with a finite number"),
             (totals, fields[LINE].starts, "has no finite total in its fourth field"),
         ):
-            for bad in np.flatnonzero(~(np.abs(numbers) < LARGEST_VALUE))[:1]:
+            if (bad := first_unusable(numbers)) is not None:
                 raise window.error(places[bad], f"{fault}; write 'id ||| text ||| name=value ... ||| total'")
 
         spellings, which = Strings(data, starts, marks).distinct()
@@ -65,15 +83,13 @@ class Parser(moses.Parser):
         features = np.zeros((rows, len(self._columns)))
         features[pair_rows[is_dense], columns[is_dense]] = values[is_dense]
         used, numbers = np.unique(which[~is_dense], return_inverse=True)
+        sparse_names = [f"{names[at]}_" for at in used]
         sparse = SparseFeatures(
-            [f"{names[at]}_" for at in used],
-            pair_rows[~is_dense],
-            numbers.astype(np.int32),
-            values[~is_dense],
+            sparse_names, pair_rows[~is_dense], numbers.astype(np.int32), values[~is_dense]
         )
         return {
             "totals": totals,
             "features": features,
-            "names": {name: slice(column, column + 1) for name, column in self._columns.items()},
+            "names": column_slices(dict.fromkeys(self._columns, 1)),
             "sparse": sparse if len(used) else None,
         }

@@ -9,20 +9,15 @@ from typing import IO, Any
 import numpy as np
 import orjson
 
-from cslm.disk.stream import LONGEST_JSON, Stream
+from cslm.disk.stream import LONGEST_JSON
 from cslm.errors import InputError
-from rescoring.nbest.formats.documents import (
-    HYPOTHESIS_KEYS,
-    SENTENCE_KEYS,
-    encoded,
-    other_keys,
-    parsed,
-    references_of,
-    shaped_like,
-)
+from rescoring.nbest.formats import documents
+from rescoring.nbest.formats.base import ListSource, WritableFormat
+from rescoring.nbest.formats.catalogue import FORMATS, format_named
+from rescoring.nbest.formats.documents import HYPOTHESIS_KEYS, SENTENCE_KEYS, JsonFormat, encoded, other_keys
 from rescoring.nbest.formats.moses.extras import as_keys
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.options import FORMATS, REMEMBERED_TOOLKITS
+from rescoring.nbest.order import ListOrder
 from rescoring.nbest.sentences import FeatureMatrix, Sentence
 
 _READ_KEYS = SENTENCE_KEYS - {"toolkit"}  # which may also be a key of the user's own
@@ -31,20 +26,33 @@ _EXAMPLE = (
 )
 
 
-def read(stream: Stream) -> Iterator[Sentence]:
-    stream.longest_line = LONGEST_JSON
-    for index, (number, line) in enumerate(stream.lines()):
-        entry = parsed(stream, line, number)
-        with shaped_like(_EXAMPLE, stream, number):
-            sentence = _sentence(entry, f"{stream.path}:{number}", index)
-        yield sentence
+class JsonLines(JsonFormat, WritableFormat):
+    list_order = ListOrder.ANY
+    telling_key = rb'"hypotheses"\s*:'
+    suffix_pattern = r"\.(jsonl|json|ndjson)"
+
+    def sentences(self, source: ListSource) -> Iterator[Sentence]:
+        stream = source.stream
+        stream.longest_line = LONGEST_JSON
+        for index, (number, line) in enumerate(stream.lines()):
+            entry = documents.parsed(stream, line, number)
+            with documents.shaped_like(_EXAMPLE, stream, number):
+                sentence = _sentence(entry, f"{stream.path}:{number}", index)
+            yield sentence
+
+    def write(self, nbest: NBest, file: IO[bytes], tell_losses: bool) -> None:
+        for entry in _entries(nbest):
+            try:
+                file.write(orjson.dumps(entry) + b"\n")
+            except orjson.JSONEncodeError as error:
+                raise InputError(
+                    f"sentence {entry['id']} has a key that cannot be written as JSON ({error}); remove it"
+                ) from None
 
 
 def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
-    hypotheses: list[Any] = [
-        {"text": each} if isinstance(each, str) else each for each in list.copy(entry["hypotheses"])
-    ]
-
+    given = list.copy(entry["hypotheses"])  # list.copy refuses a bare string
+    hypotheses: list[Any] = [{"text": each} if isinstance(each, str) else each for each in given]
     keys = set().union(*hypotheses)
 
     def every(key: str) -> list[Any]:
@@ -54,27 +62,26 @@ def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
     if len(set(map(len, rows))) > 1:
         raise KeyError
     toolkit = entry.get("toolkit") if entry.get("toolkit") in FORMATS else None
-    has_more = not keys <= HYPOTHESIS_KEYS
+    read_keys = SENTENCE_KEYS if toolkit and format_named(toolkit).is_remembered else _READ_KEYS
+    with_more = [] if keys <= HYPOTHESIS_KEYS else hypotheses
     return Sentence(
         place,
         str(entry.get("id", index)),
         encoded(map(itemgetter("text"), hypotheses)),
         every("score") or None,
         _by_name(rows) if rows else None,
-        references_of(entry.get("refs")),
+        documents.references_of(entry.get("refs")),
         has_own_features=bool(rows),
         sparse=[{**each.get("sparse", {})} for each in hypotheses] if "sparse" in keys else (),
         tuples=encoded(every("tuples")),
-        other_keys=other_keys(entry, SENTENCE_KEYS if toolkit in REMEMBERED_TOOLKITS else _READ_KEYS, ()),
-        other_hypothesis_keys=[other_keys(each, HYPOTHESIS_KEYS, ()) for each in hypotheses]
-        if has_more
-        else (),
+        other_keys=other_keys(entry, read_keys, ()),
+        other_hypothesis_keys=[other_keys(each, HYPOTHESIS_KEYS, ()) for each in with_more],
         toolkit=toolkit,
     )
 
 
 def _by_name(rows: list[dict[str, Any]]) -> Mapping[str, Any]:
-    """In one array where that can be: it is quicker to make while the numbers are in the cache."""
+    """Each feature's values. One array is quicker to make now, while the numbers are in the cache."""
     names = tuple(dict.keys(rows[0]))
     if len(names) < 2:  # itemgetter would give no tuples
         return {name: [row[name] for row in rows] for name in names}
@@ -84,39 +91,31 @@ def _by_name(rows: list[dict[str, Any]]) -> Mapping[str, Any]:
     return dict(zip(names, zip(*values, strict=True), strict=True))
 
 
-def write(nbest: NBest, file: IO[bytes]) -> None:
+def _entries(nbest: NBest) -> Iterator[dict[str, Any]]:
     places = {name: at.start if at.stop - at.start == 1 else at for name, at in nbest.names.items()}
     sparse = nbest.sparse.by_row() if nbest.sparse else {}
     for number, (start, stop) in enumerate(pairwise(nbest.offsets.tolist())):
         rows = slice(start, stop)
-        columns = zip(
-            nbest.texts.take(rows), nbest.totals[rows].tolist(), nbest.features[rows].tolist(), strict=True
-        )
+        columns = nbest.texts.take(rows), nbest.totals[rows].tolist(), nbest.features[rows].tolist()
         hypotheses = [
             {"text": text, "score": total, "features": {name: values[at] for name, at in places.items()}}
-            for text, total, values in columns
+            for text, total, values in zip(*columns, strict=True)
         ]
         for row in sparse.keys() & range(start, stop):
             hypotheses[row - start]["sparse"] = sparse[row]
-        for hypothesis, tuples in zip(
-            hypotheses, nbest.tuples.take(rows) if nbest.tuples else (), strict=False
-        ):
-            hypothesis["tuples"] = tuples.strip(" ")
+        if nbest.tuples:
+            for hypothesis, tuples in zip(hypotheses, nbest.tuples.take(rows), strict=True):
+                hypothesis["tuples"] = tuples.strip(" ")
         for hypothesis, keys in zip(hypotheses, _unread(nbest, rows), strict=False):
             hypothesis.update(keys)
         entry: dict[str, Any] = {"id": nbest.ids[number]}
-        if nbest.toolkit in REMEMBERED_TOOLKITS:
+        if nbest.remembered_toolkit:
             entry["toolkit"] = nbest.toolkit
         if nbest.other_keys:
             entry |= nbest.other_keys.of_sentences[number]
         if nbest.references and nbest.references[number]:
             entry["refs"] = nbest.references[number]
-        try:
-            file.write(orjson.dumps(entry | {"hypotheses": hypotheses}) + b"\n")
-        except orjson.JSONEncodeError as error:
-            raise InputError(
-                f"sentence {entry['id']} has a key that cannot be written as JSON ({error}); remove it"
-            ) from None
+        yield entry | {"hypotheses": hypotheses}
 
 
 def _unread(nbest: NBest, rows: slice) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from cslm.errors import InputError
 _LINES_TO_COMPARE = 6
 
 
-def read_table(path: Path) -> dict[bytes, bytes]:
+def read_keyed_lines(path: Path) -> dict[bytes, bytes]:
     stream, table = Stream(path), {}
     for number, line in stream.lines():
         key, *rest = line.split(None, 1)
@@ -19,7 +19,7 @@ def read_table(path: Path) -> dict[bytes, bytes]:
     return table
 
 
-def read_numbers(path: Path, texts: dict[bytes, bytes]) -> dict[bytes, float]:
+def read_keyed_numbers(path: Path, texts: dict[bytes, bytes]) -> dict[bytes, float]:
     """One for each of the texts. Python's spelling of a tensor is a number too."""
     content = b"".join(Stream(path).blocks())
     if _looks_cut(content):
@@ -32,7 +32,7 @@ def read_numbers(path: Path, texts: dict[bytes, bytes]) -> dict[bytes, float]:
         numbers = dict(zip(fields[::2], map(float, fields[1::2]), strict=True))
         if len(fields) == 2 * len(texts) and numbers.keys() == texts.keys():
             return numbers
-    table = read_table(path)
+    table = read_keyed_lines(path)
     if table.keys() != texts.keys():
         key = min(table.keys() ^ texts.keys())
         raise InputError(f"{path}: {key.decode()} has a text or a score, but not both; copy the folder again")

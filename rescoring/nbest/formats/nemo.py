@@ -2,29 +2,62 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import count, groupby, islice
 from typing import Any
 
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
+from cslm.errors import InputError
 from cslm.text.files.ids import are_like_other_words, seem_ids
+from rescoring.nbest.formats.base import EMPTY_FILE, NUMBER_PATTERN, ListSource, SentenceFormat
 from rescoring.nbest.formats.documents import other_keys, parsed
-from rescoring.nbest.lists import LONGEST_LIST
+from rescoring.nbest.lists import LONGEST_LIST, NBest
+from rescoring.nbest.options import Reading
+from rescoring.nbest.order import ListOrder, ScoreSteps
 from rescoring.nbest.sentences import Sentence, finite
 
 _ROWS = "NeMo's rows are 'text<TAB>score'"
-_SCORE = rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _SAMPLE = 2000  # rows
 _QUOTED = re.compile(rb'"([^"]|"")*"')
 
 
-def check_table(stream: Stream) -> None:
-    """Refuses a table of texts and scores that a spreadsheet or pandas has given another shape."""
-    rows = [
-        (number, row)
-        for number, line in enumerate(stream.head.split(b"\n", 20)[:20], 1)
-        if (row := line.rstrip())
-    ]
+class Nemo(SentenceFormat):
+    is_speech = True
+    list_order = ListOrder.UNDELIMITED
+    own_keys = ("manifest", "beam_size")
+
+    def recognises(self, source: ListSource) -> bool:
+        if starts_like_beams(source):
+            return True
+        if source.head:
+            _check_table(source.stream)
+        return False
+
+    def sentences(self, source: ListSource) -> Iterator[Sentence]:
+        _check_table(source.stream)
+        _check_has_no_ids(source.stream)
+        return _read_beams(source.stream, source.reading.manifest, source.reading.beam_size)
+
+    def settled(self, sample: NBest, source: ListSource) -> Reading:
+        return replace(super().settled(sample, source), beam_size=int(sample.offsets[1]))
+
+    def checked(self, window: NBest, source: ListSource) -> NBest:
+        if source.reading.rank_by not in ("score", "order"):
+            _check_beams(window, source.path)
+        return window
+
+
+def starts_like_beams(source: ListSource) -> bool:
+    """Whether the file has tabs, and a number as the last column of its first row."""
+    end_of_row = b"\t" + source.head.partition(b"\n")[0][-100:]
+    return bool(re.search(rb"\t" + NUMBER_PATTERN + rb"\s*$", end_of_row)) and b"\t" in source.stream.head
+
+
+def _check_table(stream: Stream) -> None:
+    """Refuse a table of texts and scores that a spreadsheet or pandas has given another shape."""
+    lines = enumerate(map(bytes.rstrip, stream.head.split(b"\n", 20)[:20]), 1)
+    rows = [(number, row) for number, row in lines if row]
     if not rows:
         return
     (number, first), later = rows[0], [row for _, row in rows[1:-1] or rows[-1:]]  # the last may be cut off
@@ -34,14 +67,14 @@ def check_table(stream: Stream) -> None:
 
     if all_end_in(rb'[\t;]"?[+-]?\d+(,\d+)?"?') and any(re.search(rb'\d,\d+"?$', row) for row in later):
         fault = "its scores have decimal commas; write them with a point"
-    elif b"\t" not in b"".join(later) and all_end_in(rb'[,;]\s*"?' + _SCORE + b'"?'):
+    elif b"\t" not in b"".join(later) and all_end_in(rb'[,;]\s*"?' + NUMBER_PATTERN + b'"?'):
         fault = f"seems to be CSV, which is no list's format; {_ROWS}, with no header or other column"
-    elif all_end_in(rb'\t"' + _SCORE + b'"'):
+    elif all_end_in(rb'\t"' + NUMBER_PATTERN + b'"'):
         fault = "its scores are in quotes; save it without quoting"
-    elif all_end_in(rb"\t\s*" + _SCORE) and _is_header(first, later):
+    elif all_end_in(rb"\t\s*" + NUMBER_PATTERN) and _is_header(first, later):
         fault = f"its first row, {first.decode(errors='replace')[:40]!r}, is a header, but {_ROWS}; remove it"
         raise stream.error(number, fault)
-    elif all(row.count(b"\t") > 1 and re.search(rb"\t" + _SCORE + rb"(\t|$)", row) for row in later):
+    elif all(row.count(b"\t") > 1 and re.search(rb"\t" + NUMBER_PATTERN + rb"(\t|$)", row) for row in later):
         raise _extra_column(stream, number, first)
     elif all(
         row.count(b"\t") == 1 and re.fullmatch(rb"[^A-Za-z]*\d[^A-Za-z]*", row.partition(b"\t")[2])
@@ -55,10 +88,8 @@ def check_table(stream: Stream) -> None:
     raise stream.error(None, fault)
 
 
-def read(stream: Stream, manifest: FilePath | None, beam_size: int | None) -> Iterator[Sentence]:
-    check_table(stream)
-    _check_has_no_ids(stream)
-    entries, is_quoted = _entries(manifest) if manifest else [], _quotes_every_text(stream)
+def _read_beams(stream: Stream, manifest: FilePath | None, beam_size: int | None) -> Iterator[Sentence]:
+    entries, is_quoted = _manifest_entries(manifest) if manifest else [], _quotes_every_text(stream)
     lines: Iterable[tuple[int, bytes]] = stream.lines()
     if not beam_size:
         if not entries:
@@ -71,19 +102,34 @@ def read(stream: Stream, manifest: FilePath | None, beam_size: int | None) -> It
         beam_size, surplus = divmod(total, len(entries))
         if surplus or not beam_size:
             raise _unfilled(stream, total, f"the {len(entries)} utterances of {manifest} equally")
-    rows, total = iter(lines), 0
+    rows, total, size = iter(lines), 0, min(beam_size, LONGEST_LIST + 1)
     for utterance in count():
-        if not (beam := list(islice(rows, min(beam_size, LONGEST_LIST + 1)))):
+        if not (beam := list(islice(rows, size))):
             break
         total += len(beam)
-        if len(beam) < min(beam_size, LONGEST_LIST + 1):
+        if len(beam) < size:
             raise _unfilled(stream, total, f"beams of {beam_size}")
-        yield _sentence(
-            stream, utterance, beam, entries[utterance] if utterance < len(entries) else {}, is_quoted
-        )
+        entry = entries[utterance] if utterance < len(entries) else {}
+        yield _sentence(stream, utterance, beam, entry, is_quoted)
     if entries and total != beam_size * len(entries):
-        raise _unfilled(
-            stream, total, f"a beam of {beam_size} for the {len(entries)} utterances of {manifest}"
+        expected = f"a beam of {beam_size} for the {len(entries)} utterances of {manifest}"
+        raise _unfilled(stream, total, expected)
+
+
+def _check_beams(nbest: NBest, path: FilePath) -> None:
+    """NeMo's rows have no ids, so one short beam moves the rows after it to the wrong utterances."""
+    size = int(nbest.offsets[1])
+    for row in ScoreSteps.of(nbest.totals, nbest.offsets).up.tolist():
+        rows = slice(row - row % size, row + 1)
+        *before, own = zip(nbest.texts.take(rows), nbest.totals[rows].tolist(), strict=True)
+        if own in before:  # padding
+            continue
+        beam = int(nbest.ids[row // size])
+        raise InputError(
+            f"{path}: row {beam * size + row % size + 1} is ranked below the row before it, in beam "
+            f"{beam + 1}, but has a better score, so the beams seem not to have {size} rows each; check "
+            "beam_size=, and pad each short beam with its last row; if they are even, give rank_by=order or "
+            "rank_by=score"
         )
 
 
@@ -102,7 +148,7 @@ def _check_has_no_ids(stream: Stream) -> None:
         )
 
 
-def _entries(manifest: FilePath) -> list[dict[str, Any]]:
+def _manifest_entries(manifest: FilePath) -> list[dict[str, Any]]:
     stream, entries = Stream(manifest), []
     for number, line in stream.lines():
         entry = parsed(stream, line, number)
@@ -112,7 +158,7 @@ def _entries(manifest: FilePath) -> list[dict[str, Any]]:
             )
         entries.append(entry)
     if not entries:
-        raise stream.error(None, "the file is empty; check the step that wrote it")
+        raise stream.error(None, EMPTY_FILE)
     return entries
 
 
@@ -121,7 +167,7 @@ def _references(entry: dict[str, Any]) -> list[str]:
 
 
 def _is_header(first: bytes, later: list[bytes]) -> bool:
-    """Names, or the numbers that pandas gives to columns without any."""
+    """Whether the first row holds names, or the numbers that pandas gives to columns without any."""
     if first.split() == [b"0", b"1"]:
         return not later[0].rpartition(b"\t")[2].isdigit()
     return bool(re.fullmatch(rb"(?i)(?!-?inf|nan)[\w\"' -]*[a-z][\w\"' ]*", first.rpartition(b"\t")[2][:100]))
@@ -158,7 +204,7 @@ def _score(stream: Stream, number: int, line: bytes) -> float:
         raise stream.error(number, f"ends in {shown!r}, not in a score such as -3.25; {_ROWS}") from None
 
 
-def _extra_column(stream: Stream, number: int, line: bytes) -> Exception:
+def _extra_column(stream: Stream, number: int, line: bytes) -> InputError:
     columns = [column[:20] for column in line.decode(errors="replace").split("\t")]
     return stream.error(
         number,
@@ -167,8 +213,7 @@ def _extra_column(stream: Stream, number: int, line: bytes) -> Exception:
     )
 
 
-def _unfilled(stream: Stream, rows: int, what: str) -> Exception:
+def _unfilled(stream: Stream, rows: int, what: str) -> InputError:
     return stream.error(
-        None,
-        f"its {rows} rows do not fill {what}; NeMo does not pad a short beam, so repeat its last row",
+        None, f"its {rows} rows do not fill {what}; NeMo does not pad a short beam, so repeat its last row"
     )

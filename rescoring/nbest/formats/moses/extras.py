@@ -7,8 +7,10 @@ import numpy as np
 from cslm.arrays.strings import Strings
 from rescoring.nbest.formats.moses.fields import holds_bar, plain_words
 from rescoring.nbest.formats.moses.numbers import byte_spans
-from rescoring.nbest.lists import DECIMALS, TOOLKIT_LABEL, TUPLES_LABEL, NBest
-from rescoring.nbest.options import REMEMBERED_TOOLKITS
+from rescoring.nbest.lists import DECIMALS, NBest
+
+TUPLES_LABEL = "tuples="  # starts the field after the total
+TOOLKIT_LABEL = "toolkit="  # starts a last field, which names the format that the list first had
 
 # A hypothesis's keys in JSON Lines: its text with factors and markers, and the fields after its total.
 TEXT_KEY, FIELDS_KEY = "moses_text", "moses_fields"
@@ -31,7 +33,7 @@ def as_keys(nbest: NBest, rows: slice) -> list[dict[str, Any]]:
 
 
 def written_texts(nbest: NBest) -> Strings:
-    """With their factors and markers."""
+    """The hypotheses as they are written, with their factors and markers."""
     if nbest.annotations:
         return nbest.annotations.texts
     if not any(map(_has_text, others := _other_keys(nbest))):
@@ -41,7 +43,7 @@ def written_texts(nbest: NBest) -> Strings:
 
 
 def written_tails(nbest: NBest) -> list[Strings]:
-    """What follows the total, in pieces."""
+    """What follows the total in each line, as columns to be put side by side."""
 
     def on_each_line(text: str) -> Strings:
         return Strings.of([text]).take(np.zeros(len(nbest), int))
@@ -56,7 +58,7 @@ def written_tails(nbest: NBest) -> list[Strings]:
     else:
         tails = []
     is_named = nbest.annotations is not None and nbest.format == "moses"
-    if nbest.toolkit in REMEMBERED_TOOLKITS and not is_named:
+    if nbest.remembered_toolkit and not is_named:
         tails.append(on_each_line(f" ||| {TOOLKIT_LABEL} {nbest.toolkit}"))
     return tails
 
@@ -68,10 +70,8 @@ def cannot_hold(nbest: NBest) -> str | None:
             "'|||' in a hypothesis" if "|||" in text else "bars that read as factors or as a segment's marker"
         )
         return f"{held}, as in {text[:40]!r}"
-    best, rounded = (
-        nbest.totals[nbest.best(totals)] for totals in (nbest.totals, nbest.totals.round(DECIMALS))
-    )
-    if not np.allclose(best, rounded, rtol=_NEAR_TIE, atol=0):
+    best, rounded_best = nbest.best(nbest.totals), nbest.best(nbest.totals.round(DECIMALS))
+    if not np.allclose(nbest.totals[best], nbest.totals[rounded_best], rtol=_NEAR_TIE, atol=0):
         return f"scores that differ only beyond {DECIMALS} decimals"
     return None
 

@@ -1,7 +1,5 @@
 """Kernels that find the fields of each line, and take segmentation markers and factors out of the text."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from cslm.arrays.jit import helper, kernel
@@ -10,14 +8,6 @@ from cslm.arrays.strings import Strings
 
 ID, TEXT, FEATURES, TOTAL, LINE = range(5)
 _BAR, _RETURN, _HYPHEN, _COMMA, _ZERO, _NINE = b"|\r-,09"
-
-
-class Fields(NamedTuple):
-    """Byte spans, indexed by field and row. All but LINE are trimmed; a field that is missing is empty."""
-
-    starts: np.ndarray
-    ends: np.ndarray
-    opens_sentence: np.ndarray  # for each row, whether its id differs from the one before
 
 
 @helper
@@ -40,18 +30,9 @@ def _next_separator(data: np.ndarray, start: int, end: int) -> int:
     return end
 
 
-@helper
-def _same_id(data: np.ndarray, fields: Fields, row: int) -> bool:
-    start, previous = fields.starts[ID, row], fields.starts[ID, row - 1]
-    length = fields.ends[ID, row] - start
-    same = length == fields.ends[ID, row - 1] - previous
-    for offset in range(length):
-        same = same and data[start + offset] == data[previous + offset]
-    return same
-
-
 @kernel
-def _split_lines(data: np.ndarray, offsets: np.ndarray, fields: Fields) -> int:
+def _split_lines(data: np.ndarray, offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> int:
+    """Fill in the spans, which are indexed by field and row, and return the number of rows."""
     row = 0
     for line in range(len(offsets) - 1):
         start, end = offsets[line], offsets[line + 1] - 1
@@ -59,22 +40,23 @@ def _split_lines(data: np.ndarray, offsets: np.ndarray, fields: Fields) -> int:
             end -= 1
         if _trimmed(data, start, end)[1] == start:
             continue
-        fields.starts[LINE, row], fields.ends[LINE, row] = start, end
+        starts[LINE, row], ends[LINE, row] = start, end
         for field in range(LINE):
             separator = _next_separator(data, start, end)
-            fields.starts[field, row], fields.ends[field, row] = _trimmed(data, start, separator)
+            starts[field, row], ends[field, row] = _trimmed(data, start, separator)
             start = min(separator + 3, end)
-        fields.opens_sentence[row] = row == 0 or not _same_id(data, fields, row)
         row += 1
     return row
 
 
-def split_lines(data: np.ndarray, offsets: np.ndarray) -> Fields:
-    """The fields of every line that is not blank."""
-    shape = (LINE + 1, len(offsets) - 1)
-    fields = Fields(np.empty(shape, np.int64), np.empty(shape, np.int64), np.empty(shape[1], bool))
-    rows = _split_lines(data, offsets, fields)
-    return Fields(*(array[..., :rows] for array in fields))
+def split_lines(data: np.ndarray, offsets: np.ndarray) -> list[Strings]:
+    """The fields ID to LINE of the lines that start at `offsets` in `data`, except the blank ones.
+
+    All but LINE are trimmed, and a field that is missing is empty.
+    """
+    starts, ends = np.empty((2, LINE + 1, len(offsets) - 1), np.int64)
+    rows = _split_lines(data, offsets, starts, ends)
+    return [Strings(data, starts[field, :rows], ends[field, :rows]) for field in range(LINE + 1)]
 
 
 @kernel
@@ -111,7 +93,7 @@ def _after_marker(data: np.ndarray, start: int, end: int) -> int:
 
 
 @kernel
-def copy_without_markers(
+def _copy_without_markers(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, out: np.ndarray, offsets: np.ndarray
 ) -> None:
     """Copy trimmed texts to `out`, each marker left out with the white space before it."""
@@ -149,7 +131,7 @@ def _is_factored(data: np.ndarray, start: int, end: int) -> bool:
 
 
 @kernel
-def drop_factors(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
+def _drop_factors(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
     """Shorten, in place, each trimmed text of `word|tag` words to their first factors."""
     for row in range(len(starts)):
         if _is_factored(data, starts[row], ends[row]):
@@ -169,7 +151,7 @@ def plain_words(texts: Strings) -> Strings:
     if not holds_bar(texts.data, texts.starts, texts.ends):
         return texts
     data, offsets = np.empty((texts.ends - texts.starts).sum(), np.uint8), np.zeros(len(texts) + 1, np.int64)
-    copy_without_markers(texts.data, texts.starts, texts.ends, data, offsets)
+    _copy_without_markers(texts.data, texts.starts, texts.ends, data, offsets)
     plain = Strings(data[: offsets[-1]], offsets[:-1], offsets[1:].copy())
-    drop_factors(plain.data, plain.starts, plain.ends)
+    _drop_factors(plain.data, plain.starts, plain.ends)
     return plain

@@ -9,14 +9,15 @@ import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.errors import InputError
-from rescoring.nbest.formats.moses.numbers import Labels
+from rescoring.nbest.formats.moses.numbers import DenseLabels
+from rescoring.nbest.lists import column_slices
 
 _NUMBER = re.compile(rb"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
 _SHAPE = "each line must read 'id ||| text ||| features ||| total'"
 
 
 @dataclass(frozen=True)
-class Layout:
+class FeatureLayout:
     """The dense features of a line."""
 
     unlabelled: int  # values before the first label
@@ -24,7 +25,7 @@ class Layout:
 
     @classmethod
     def of(cls, line: bytes) -> Self:
-        """Raises an InputError, without a place, if the line is malformed."""
+        """The layout of one line. A malformed line raises an InputError that does not name its place."""
         fields = line.split(b"|||")
         if len(fields) < 4:
             raise InputError(f"has {len(fields)} of the 4 fields of a Moses n-best list; {_SHAPE}")
@@ -56,13 +57,12 @@ class Layout:
         return next(iter(self.counts), "=")[-1]
 
     def names(self) -> dict[str, slice]:
-        names = {_unlabelled_name(column): slice(column, column + 1) for column in range(self.unlabelled)}
-        columns = self.labels().columns.tolist()
-        return names | {label[:-1]: slice(*columns[i : i + 2]) for i, label in enumerate(self.counts)}
+        widths = {_unlabelled_name(column): 1 for column in range(self.unlabelled)}
+        return column_slices(widths | {label[:-1]: count for label, count in self.counts.items()})
 
-    def labels(self) -> Labels:
+    def labels(self) -> DenseLabels:
         encoded = [label.encode() for label in self.counts]
-        return Labels(
+        return DenseLabels(
             data=np.frombuffer(bytearray().join(encoded), np.uint8),
             offsets=offsets_of(np.array([len(label) for label in encoded], np.int64)),
             columns=self.unlabelled + offsets_of(np.array(list(self.counts.values()), np.int64)),

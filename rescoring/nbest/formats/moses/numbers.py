@@ -23,7 +23,7 @@ def byte_spans(strings: Strings) -> ByteSpans:
     return ByteSpans(strings.data, strings.starts, strings.ends)
 
 
-class Labels(NamedTuple):
+class DenseLabels(NamedTuple):
     """The dense labels that every line must have, in order."""
 
     data: np.ndarray
@@ -31,7 +31,7 @@ class Labels(NamedTuple):
     columns: np.ndarray  # the column that follows each label, and then the number of columns
 
 
-class Numbers(NamedTuple):
+class LineNumbers(NamedTuple):
     features: np.ndarray  # (rows, columns)
     totals: np.ndarray
     sparse_counts: np.ndarray
@@ -65,7 +65,7 @@ def _is_sparse_label(data: np.ndarray, start: int, end: int) -> bool:
 
 
 @helper
-def _after_label(data: np.ndarray, start: int, end: int, labels: Labels, label: int) -> int:
+def _after_label(data: np.ndarray, start: int, end: int, labels: DenseLabels, label: int) -> int:
     """The end of this token if it is that label, or else `start`."""
     first = labels.offsets[label]
     stop = start + labels.offsets[label + 1] - first
@@ -86,7 +86,7 @@ def _after_sparse_feature(data: np.ndarray, start: int, end: int) -> int:
 
 
 @kernel
-def read_numbers(fields: ByteSpans, totals: ByteSpans, labels: Labels, numbers: Numbers) -> int:
+def read_numbers(fields: ByteSpans, totals: ByteSpans, labels: DenseLabels, numbers: LineNumbers) -> int:
     """Fill `numbers`, and return how many rows are good before the first that is not."""
     data, last_label = fields.data, len(labels.columns) - 1
     for row in range(len(fields.starts)):

@@ -10,6 +10,7 @@ from cslm.arrays.ragged import row_numbers, side_by_side
 from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
+from rescoring.nbest.formats.catalogue import format_named
 from rescoring.nbest.formats.moses.extras import cannot_hold, written_tails, written_texts
 from rescoring.nbest.formats.moses.numbers import ByteSpans, byte_spans, locate_column
 from rescoring.nbest.lists import DECIMALS, WORD_PENALTY, NBest, SourceLines
@@ -35,20 +36,19 @@ def write(nbest: NBest, file: IO[bytes]) -> None:
     if source is None:
         _write_afresh(nbest, file)
         return
-    # Like the other neural decoders' lists, Marian's are written with their word count.
-    counted = {WORD_PENALTY} if nbest.has_added_length and nbest.toolkit == "marian" else set()
+    keeps_length = nbest.has_added_length and nbest.toolkit and format_named(nbest.toolkit).keeps_added_length
+    counted = {WORD_PENALTY} if keeps_length else set()
     edited = [name for name in nbest.names if name in nbest.edited | counted]
     columns = [nbest.names[name].start for name in edited]
     labels = [
         "" if column < source.width else f" {name}{source.label_mark} "
         for name, column in zip(edited, columns, strict=True)
     ]
-    _write_spliced(
-        source.lines,
-        labels,
-        lambda rows: (*_places(source, rows, columns), nbest.features[rows, columns]),
-        file,
-    )
+
+    def edits(rows: slice) -> tuple[np.ndarray, ...]:
+        return *_places(source, rows, columns), nbest.features[rows, columns]
+
+    _write_spliced(source.lines, labels, edits, file)
 
 
 def _write_afresh(nbest: NBest, file: IO[bytes]) -> None:
@@ -77,28 +77,23 @@ def _write_afresh(nbest: NBest, file: IO[bytes]) -> None:
 def _sparse_fields(nbest: NBest) -> list[Strings]:
     if not nbest.sparse:
         return []
-    found = nbest.sparse.by_row()
-    return [
-        Strings.of(
-            "".join(f" {name}= {value}" for name, value in found.get(row, {}).items())
-            for row in range(len(nbest))
-        )
-    ]
+    by_row = nbest.sparse.by_row()
+    pairs = (by_row.get(row, {}).items() for row in range(len(nbest)))
+    return [Strings.of("".join(f" {name}= {value}" for name, value in own) for own in pairs)]
 
 
 def _write_spliced(
     lines: Strings, labels: list[str], edits_of: Callable[[slice], Sequence[np.ndarray]], file: IO[bytes]
 ) -> None:
-    """`edits_of` gives the starts, ends and values of some rows' `_Edits`."""
+    """Write edited lines. `edits_of` gives the starts, ends and values of some rows' `_Edits`."""
     spelled = Strings.of(labels)
     most = offsets_of(lines.ends - lines.starts + len(spelled.data) + len(labels) * _LONGEST_NUMBER + 1)
     for rows in cut_by_budget(most, _PIECE):
         starts, ends, values = map(np.ascontiguousarray, edits_of(rows))
         edits = _Edits(starts, ends, values, byte_spans(spelled))
         out = np.empty(most[rows.stop] - most[rows.start], np.uint8)
-        file.write(
-            out.data[: _splice(ByteSpans(lines.data, lines.starts[rows], lines.ends[rows]), edits, out)]
-        )
+        size = _splice(byte_spans(lines.take(rows)), edits, out)
+        file.write(out.data[:size])
 
 
 def _places(source: SourceLines, rows: slice, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +116,7 @@ def _put_bytes(out: np.ndarray, size: int, data: np.ndarray, start: int, end: in
 
 @helper
 def _put_number(out: np.ndarray, size: int, value: float) -> int:
-    """Fixed point, without trailing zeros."""
+    """Append `value` in fixed point, without trailing zeros, and return the new size of `out`."""
     units = np.int64(np.rint(abs(value) * _UNITS_IN_ONE))
     if value < 0 and units:
         out[size] = _MINUS

@@ -15,7 +15,7 @@ from rescoring.nbest.lists import LONGEST_LIST, too_long
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class LineWindow:
     """Whole lines of UTF-8. The last byte is a line feed, at which every scan in a kernel stops."""
 
     path: FilePath
@@ -39,36 +39,37 @@ class Window:
             check_utf8(data.data[offsets[lines.start] : offsets[lines.stop]], path, first_line + lines.start)
         return cls(path, first_line, data, offsets, lacks_last_newline)
 
-    def line_number(self, position: int) -> int:
-        return self.first_line + int(np.searchsorted(self.offsets, position, side="right")) - 1
-
     def error(self, position: int, message: str) -> InputError:
         """An error in the line that holds this byte."""
-        return InputError(f"{self.path}:{self.line_number(position)}: {message}")
+        line = self.first_line + np.searchsorted(self.offsets, position, side="right") - 1
+        return InputError(f"{self.path}:{line}: {message}")
 
 
 def cut_windows(
     stream: Stream, window_bytes: int, last_start: Callable[[bytearray], int]
-) -> Iterator[Window]:
-    """Windows of about `window_bytes`, and larger only where one sentence is."""
+) -> Iterator[LineWindow]:
+    """Windows of about `window_bytes`, and larger only where one sentence is.
+
+    `last_start` takes the bytes read so far, and gives the place where their last sentence starts, or 0.
+    """
     path, buffer, first_line, wanted = stream.path, bytearray(), 1, window_bytes
     for block in _of_bounded_lists(stream, max(1, min(window_bytes // 8, PIECE))):
         if len(buffer) + len(block) > wanted:
             if cut := last_start(buffer):
                 rest = buffer[cut:]
                 del buffer[cut:]
-                window, buffer = Window.of(buffer, path, first_line), rest
+                window, buffer = LineWindow.of(buffer, path, first_line), rest
                 first_line += len(window.offsets) - 1
                 yield window
                 del window  # or it would be held while the next one fills
             wanted = max(window_bytes, len(buffer) + len(buffer) // 8)
         buffer += block
     if buffer:
-        yield Window.of(buffer, path, first_line)
+        yield LineWindow.of(buffer, path, first_line)
 
 
 def _of_bounded_lists(stream: Stream, size: int) -> Iterator[bytes]:
-    """Stops a list that is far too long before it fills the memory. The parser applies the exact limit."""
+    """The file's blocks. A list that is far too long is refused here, before it fills the memory."""
     sentence, lines = b"", 0
     for block in stream.blocks(size):
         end = block.rfind(b"\n")

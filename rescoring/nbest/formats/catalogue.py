@@ -1,0 +1,43 @@
+"""The table of list formats. `--help` reads it, so a format's module is imported only when it is used."""
+
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, cast
+
+if TYPE_CHECKING:
+    from rescoring.nbest.formats.base import ListFormat, WritableFormat
+
+# Each `format=`, and its class in this folder. A file has the first format that recognises it. The later
+# ones ask little of a file, so a new one belongs at the top.
+_CLASSES = {
+    "fairseq-tokens": "fairseq:FairseqTokens",
+    "fairseq": "fairseq:Fairseq",
+    "jsonl": "jsonl:JsonLines",
+    "mlm-scoring": "mlm_scoring:MlmScoring",
+    "hyporadise": "hyporadise:HyPoradise",
+    "marian": "marian:Marian",
+    "cdec": "joshua:Cdec",
+    "joshua": "joshua:Joshua",
+    "moses": "moses:Moses",
+    "espnet": "espnet:Espnet",
+    "kaldi": "kaldi:Kaldi",
+    "nemo": "nemo:Nemo",
+}
+FORMATS = tuple(sorted(_CLASSES))
+OUT_FORMATS = ("moses", "jsonl")  # their classes are WritableFormats
+
+
+@cache
+def format_named(name: str) -> "ListFormat":
+    """The format that one of FORMATS names."""
+    return resolve_name(f"{__package__}.{_CLASSES[name]}")(name)
+
+
+def writer_named(name: str) -> "WritableFormat":
+    """The format that one of OUT_FORMATS names."""
+    return cast("WritableFormat", format_named(name))
+
+
+def all_formats() -> list["ListFormat"]:
+    """Every format, in the order in which they are asked to recognise a file."""
+    return list(map(format_named, _CLASSES))
