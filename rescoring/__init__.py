@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from rescoring.jobs.convert import convert
     from rescoring.jobs.demo import demo
     from rescoring.jobs.evaluate import evaluate
+    from rescoring.jobs.punctuate import punctuate
+    from rescoring.jobs.recase import recase
     from rescoring.jobs.rerank import rerank
     from rescoring.jobs.reranker import Reranker
     from rescoring.jobs.rescore import rescore
-    from rescoring.jobs.restore import punctuate, recase
     from rescoring.jobs.run import run
     from rescoring.jobs.strings import rerank_strings, tune_strings
     from rescoring.jobs.tokenize import tokenize
@@ -49,8 +50,6 @@ _MODULES = {
     "Ranked": "reranking.requests",
     "Reranker": "jobs.reranker",
     "experiment": "experiments.job",
-    "punctuate": "jobs.restore",
-    "recase": "jobs.restore",
     "rerank_strings": "jobs.strings",
     "tune_strings": "jobs.strings",
 }

@@ -1,7 +1,6 @@
 """From a recogniser's output to confusion networks, their consensus, and graph error rates."""
 
-from cslm.disk.files import FilePath, paths_of
-from cslm.disk.outputs import write_lines
+from cslm.disk.files import paths_of
 from cslm.errors import InputError
 from cslm.jobs.job import job
 from cslm.runtime.decisions import announced_on_success
@@ -15,9 +14,9 @@ from rescoring.metrics.relatedness import why_unrelated
 from rescoring.speech.error_rates import error_rates
 from rescoring.speech.formats import moses
 from rescoring.speech.lattices import Lattice
-from rescoring.speech.networks import ConfusionNetwork, named_lines, only_count
-from rescoring.speech.reading import UtteranceReader, networks_of_text
-from rescoring.speech.transcripts import references_of, with_undecoded
+from rescoring.speech.networks import ConfusionNetwork
+from rescoring.speech.reading import UtteranceReader
+from rescoring.speech.transcripts import references_of, with_undecoded, write_transcripts
 
 
 class ConfusionResult(Result):
@@ -32,46 +31,33 @@ class ConfusionResult(Result):
 def confusion(options: ConfusionOptions) -> ConfusionResult:
     """Write Moses's confusion networks, and their `consensus`. Transcripts as `refs` give error rates."""
     reader, refs = UtteranceReader.from_options(options), options.refs
-    heard = reader.read(options.input)
+    utterances = reader.read(options.input)
+    if isinstance(utterances, SentenceFile):
+        utterances = iter(ConfusionNetwork.of_sentences(utterances.names(), Text.of(utterances.texts)))
     networks: list[ConfusionNetwork] = []
     lattices: list[Lattice] = []
-    for each in (
-        networks_of_text(Text.of(heard.texts), heard.names()) if isinstance(heard, SentenceFile) else heard
-    ):
-        networks.append(reader.network(each))
-        if refs and isinstance(each, Lattice):
-            lattices.append(each)
+    for utterance in utterances:
+        networks.append(reader.confusion_network(utterance))
+        if refs and isinstance(utterance, Lattice):
+            lattices.append(utterance)
     if not networks:
         raise InputError(f"{options.input}: the file is empty; check the step that wrote it")
-    columns = [column for network in networks for column in network.columns]
-    figures: Figures = {
-        "sentences": len(networks),
-        "columns": len(columns),
-        "entries": sum(map(len, columns)),
-    }
-    ids, best = [each.id for each in networks], [" ".join(each.consensus()) for each in networks]
+    sizes = [len(column) for network in networks for column in network.columns]
+    figures: Figures = {"sentences": len(networks), "columns": len(sizes), "entries": sum(sizes)}
+    ids, best = [each.id for each in networks], [each.consensus_text() for each in networks]
     if refs:
         filled = max((number for number, each in enumerate(networks, 1) if each.columns), default=0)
         references = references_of(ids, filled, refs, options.ids, options.ignore_undecoded)
-        count = len(references)
-        firsts = [texts[0] for texts in references.by_sentence()]
+        count, firsts = len(references), [texts[0] for texts in references.by_sentence()]
         if options.check_references and (reason := why_unrelated(ids[:count], best[:count], firsts)):
             raise InputError(
                 f"{paths_of(refs)[0]}: {reason}; give the input's own transcripts, in its order or with its "
                 "ids, or say check_references=false to use these"
             )
-        figures["error_rates"] = error_rates(
-            lattices[:count],
-            networks[:count],
-            References.of(with_undecoded(references)),
-            Conventions.from_options(options),
-        )
+        transcripts, keys = References.of(with_undecoded(references)), Conventions.from_options(options)
+        figures["error_rates"] = error_rates(lattices[:count], networks[:count], transcripts, keys)
     if options.out:
         moses.write(options.out, networks)
     if options.consensus:
-        write_sentences(options.consensus, ids, best)
+        write_transcripts(options.consensus, ids, best)
     return ConfusionResult(figures)
-
-
-def write_sentences(out: FilePath, ids: list[str], lines: list[str]) -> None:
-    write_lines(out, lines if only_count(ids) else named_lines(ids, lines))

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from cslm.disk.outputs import output_folder
 from cslm.jobs.job import job
+from cslm.options import LoadOptions
 from cslm.runtime.figures import Result
-from cslm.scorers.loading import open_word_model
 from rescoring.jobs.options.translation import ConvertOptions
 from rescoring.translation.moses.export import write_moses_system
 from rescoring.translation.store import SYSTEM_MANIFEST, open_system, write_system
@@ -22,7 +22,7 @@ def convert(options: ConvertOptions) -> ConvertResult:
     to_moses = path.is_dir()
     # Moses's files have no manifest that could tell them from a user's own.
     with output_folder(options.out, lambda old: not to_moses and SYSTEM_MANIFEST.lists_all_of(old)) as folder:
-        system = open_system(path, open_word_model)
+        system = open_system(path, LoadOptions())
         if to_moses:
             write_moses_system(system, folder)
         else:

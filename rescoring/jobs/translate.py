@@ -24,7 +24,7 @@ from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.nbest.writing import write_nbest
 from rescoring.speech.casing import Recaser
 from rescoring.speech.formats.moses import stored_ids
-from rescoring.speech.networks import named_lines, only_count
+from rescoring.speech.networks import are_line_numbers, named_lines
 from rescoring.speech.reading import UtteranceReader
 from rescoring.translation.added_models import with_models
 from rescoring.translation.limits import Limits
@@ -46,8 +46,8 @@ class TranslateResult(Result):
 def translate(options: TranslateOptions) -> TranslateResult | Unfinished:
     """Write each line's translation or, with `hypotheses`, its tokenised n-best list.
 
-    `source` is text, lattices or confusion networks. `model` adds language models to the system's search.
-    A shard that is not the last returns None.
+    `source` is text, lattices or confusion networks. `model` adds language models to the system's search:
+    each is a path, or the result of `cslm.load`. A shard that is not the last returns None.
     """
     shard = options.own_shard
     pieces = partial(_pieces, replace(options, device=shard.share_of(options.devices)))
@@ -66,10 +66,10 @@ def _pieces(options: TranslateOptions) -> Iterator[Piece]:
         source = read_source(options.source, system.source, UtteranceReader.from_options(options))
         source = respelled_source(source, system, options.source) if options.respell else source
     if not source.is_text:
-        system = system.for_networks()
-    elif options.hypotheses and only_count(source.ids):  # or the lists would outnumber their references
+        system = system.with_posterior_feature()
+    elif options.hypotheses and are_line_numbers(source.ids):  # or the lists would outnumber their references
         source = source.part(slice(0, source.filled or len(source)))
-    cuts, has_names = windows(source, system, count), not only_count(source.ids)
+    cuts, has_names = windows(source, system, count), not are_line_numbers(source.ids)
 
     def piece(number: int) -> Piece:
         nbest, text = decode(source, cuts[number], system, count, options.distinct), BytesIO()
@@ -77,9 +77,8 @@ def _pieces(options: TranslateOptions) -> Iterator[Piece]:
             write_nbest(nbest, text)
         else:
             lines = list(map(system.target.join, recaser(nbest.texts)))
-            text.writelines(
-                f"{line}\n".encode() for line in (named_lines(nbest.ids, lines) if has_names else lines)
-            )
+            lines = named_lines(nbest.ids, lines) if has_names else lines
+            text.writelines(f"{line}\n".encode() for line in lines)
         best = nbest.offsets[:-1]
         notes = {
             "sentences": len(best),
@@ -94,9 +93,9 @@ def _pieces(options: TranslateOptions) -> Iterator[Piece]:
 
 def _system(options: TranslateOptions) -> System:
     """The system, with the models, limits and weights that the options add or replace."""
-    load = partial(open_word_model, options=options)
-    system = open_system(Path(options.system), load)
-    system = with_models(system, listed(options.model), Units.from_options(options), load)
+    system = open_system(Path(options.system), options)
+    models = [open_word_model(each, options) for each in listed(options.model)]
+    system = with_models(system, models, Units.from_options(options))
     system = system.with_limits(**{limit.name: options.value_of(limit.name) for limit in fields(Limits)})
     return system.with_weights(read_weights(options.weights)) if options.weights else system
 

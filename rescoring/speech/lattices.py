@@ -1,4 +1,7 @@
-"""A recogniser's word lattice: its arcs' posteriors, and how near it comes to a transcript."""
+"""A recogniser's word lattice: its arcs' posteriors, and how near it comes to a transcript.
+
+Posteriors cost one step for each arc. The edit distance costs the arcs times the transcript's length.
+"""
 
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -9,8 +12,9 @@ import numpy as np
 from cslm.arrays.jit import kernel
 from cslm.errors import InputError
 
-EMPTY = ""  # the word of an arc that says nothing
-MOST_ARCS, LONGEST_PATH = 1_000_000, 2000  # the second in words
+EMPTY_WORD = ""  # the word of an arc that says nothing
+MOST_ARCS, _LONGEST_PATH = 1_000_000, 2000  # the second in words
+_EMPTY_ID, _OTHER_ID = -1, -2  # of the empty word, and of any word that a reference lacks
 
 
 class Arc(NamedTuple):
@@ -40,7 +44,16 @@ class Lattice(NamedTuple):
         last: int,
         times: dict[int, float] | None = None,
     ) -> Self:
-        """From arcs in any order, between nodes with any numbers. `place` starts each message."""
+        """Check and sort a lattice as a file gives it. Arcs that are on no whole path are dropped.
+
+        Args:
+            place: Where the lattice comes from, to start each error message with.
+            id: The utterance's name.
+            arcs: In any order, between nodes with any numbers.
+            first: The start node.
+            last: The end node.
+            times: Each node's time. They are ignored unless every node has one.
+        """
         if len(arcs) > MOST_ARCS:
             raise too_large(place)
         arcs = _on_whole_paths(place, arcs, first, last)
@@ -48,10 +61,10 @@ class Lattice(NamedTuple):
         arcs.sort(key=lambda arc: numbers[arc.start])
         depths = dict.fromkeys(numbers, 0)
         for arc in arcs:
-            depths[arc.end] = max(depths[arc.end], depths[arc.start] + (arc.word != EMPTY))
-        if depths[last] > LONGEST_PATH:
+            depths[arc.end] = max(depths[arc.end], depths[arc.start] + (arc.word != EMPTY_WORD))
+        if depths[last] > _LONGEST_PATH:
             raise InputError(
-                f"{place}: has a path of {depths[last]} words, and the most is {LONGEST_PATH}; cut it"
+                f"{place}: has a path of {depths[last]} words, and the most is {_LONGEST_PATH}; cut it"
             )
         return cls(
             id,
@@ -64,6 +77,7 @@ class Lattice(NamedTuple):
 
     @property
     def nodes(self) -> int:
+        """How many nodes there are."""
         return int(self.ends.max(initial=0)) + 1
 
     def posteriors(self) -> np.ndarray:
@@ -72,32 +86,28 @@ class Lattice(NamedTuple):
         return np.exp(before[self.starts] + self.scores + after[self.ends] - after[0])
 
     def best_path(self) -> list[int]:
-        """Its arcs."""
+        """The numbers of the arcs on the path with the highest score, in order."""
         best, arrival = [0.0] + [-np.inf] * (self.nodes - 1), [-1] * self.nodes
-        starts = self.starts.tolist()
-        for arc, (start, end, score) in enumerate(
-            zip(starts, self.ends.tolist(), self.scores.tolist(), strict=True)
-        ):
+        arcs = self._arcs()
+        for arc, (start, end, _, score) in enumerate(arcs):
             if best[start] + score > best[end]:
                 best[end], arrival[end] = best[start] + score, arc
         path = [arrival[-1]]
         while path[-1] >= 0:
-            path.append(arrival[starts[path[-1]]])
+            path.append(arrival[arcs[path[-1]][0]])
         return path[-2::-1]
 
     def best_words(self) -> list[str]:
-        return [self.words[arc] for arc in self.best_path() if self.words[arc] != EMPTY]
+        return [self.words[arc] for arc in self.best_path() if self.words[arc] != EMPTY_WORD]
 
     def respelled(self, pieces: Mapping[str, Sequence[str]]) -> Self:
-        """Each word becomes its pieces, which may be none."""
+        """The lattice with each word replaced by its `pieces`, which may be none."""
         if all(len(pieces[word]) < 2 for word in self.words):
             return self._replace(words=["".join(pieces[word]) for word in self.words])
         arcs: list[Arc] = []
         nodes = self.nodes
-        for start, end, word, score in zip(
-            self.starts.tolist(), self.ends.tolist(), self.words, self.scores, strict=True
-        ):
-            *firsts, last = pieces[word] or [EMPTY]
+        for start, end, word, score in self._arcs():
+            *firsts, last = pieces[word] or [EMPTY_WORD]
             for piece in firsts:
                 arcs.append(Arc(start, nodes, piece, 0.0))
                 start, nodes = nodes, nodes + 1
@@ -105,14 +115,16 @@ class Lattice(NamedTuple):
         return self.of(f"utterance {self.id}", self.id, arcs, 0, self.nodes - 1)
 
     def least_errors(self, reference: Sequence[str]) -> int:
-        """The edit distance from the words of the nearest path."""
-        ids = {word: number for number, word in enumerate(reference)} | {EMPTY: _SILENT}
-        words = np.array([ids.get(word, _OTHER) for word in self.words], np.int64)
+        """The edit distance between the reference and the path that is nearest to it."""
+        ids = {word: number for number, word in enumerate(reference)} | {EMPTY_WORD: _EMPTY_ID}
+        words = np.array([ids.get(word, _OTHER_ID) for word in self.words], np.int64)
         wanted = np.array([ids[word] for word in reference], np.int64)
         return int(_least_errors(self.starts, self.ends, words, wanted, self.nodes))
 
-
-_SILENT, _OTHER = -1, -2
+    def _arcs(self) -> list[tuple[int, int, str, float]]:
+        return list(
+            zip(self.starts.tolist(), self.ends.tolist(), self.words, self.scores.tolist(), strict=True)
+        )
 
 
 def too_large(place: str) -> InputError:
@@ -155,6 +167,7 @@ def _in_order(place: str, arcs: Sequence[Arc]) -> list[int]:
 def _path_sums(
     starts: np.ndarray, ends: np.ndarray, scores: np.ndarray, nodes: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    """For each node, the log of the summed probability of the paths to it, and of those from it."""
     before, after = np.full(nodes, -np.inf), np.full(nodes, -np.inf)
     before[0] = after[-1] = 0.0
     for arc in range(len(scores)):
@@ -173,7 +186,7 @@ def _least_errors(
     for arc, word in enumerate(words):
         old, new = errors[starts[arc]], errors[ends[arc]]
         for size in range(len(wanted) + 1):
-            new[size] = min(new[size], old[size] + (word != _SILENT))
+            new[size] = min(new[size], old[size] + (word != _EMPTY_ID))
             if size:
                 new[size] = min(new[size], new[size - 1] + 1, old[size - 1] + (word != wanted[size - 1]))
     return errors[-1, -1]

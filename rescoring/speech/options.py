@@ -4,14 +4,15 @@ from cslm.errors import InputError
 from cslm.options import IdOptions
 from cslm.runtime.options import Options, above, between, one_of, option
 from rescoring.nbest.options import ManifestOptions, NemoOptions
+from rescoring.speech.formats import LATTICE_FORMATS
 
-INPUT_FORMATS = ("text", "plf", "slf", "cn", "mesh", "nbest")
-PLF_SCORES = ("logs", "probabilities")
-STRONG, WEAK = ".?!", ",;:"  # the marks of punctuation's first pass, and those of its second
+INPUT_FORMATS = ("text", *LATTICE_FORMATS, "nbest")
+_PLF_SCORES = ("logs", "probabilities")
+STRONG_MARKS, WEAK_MARKS = ".?!", ",;:"  # of punctuation's first pass, and of its second
 
 
 class Pruning(Options):
-    """What leaves a confusion network (Bertoldi et al. 2007, section 6.2)."""
+    """Which words and columns are dropped from a confusion network (Bertoldi et al. 2007, section 6.2)."""
 
     least_posterior: float = option(
         "a less likely word leaves its column", default=0.001, check=between(0, 1)
@@ -25,12 +26,12 @@ class LatticeOptions(Pruning, ManifestOptions, NemoOptions, IdOptions):
     """How a file of text, lattices, meshes or n-best lists becomes confusion networks."""
 
     input_format: str | None = option(
-        "by default recognised: text, plf, slf, cn (Moses's confusion networks) or mesh; or nbest",
+        f"by default recognised: text, {', '.join(LATTICE_FORMATS)} (Moses's confusion networks); or nbest",
         default=None,
         check=one_of(INPUT_FORMATS),
     )
     plf_scores: str | None = option(
-        "logs or probabilities; by default, told from the whole file", default=None, check=one_of(PLF_SCORES)
+        "logs or probabilities; by default, told from the whole file", default=None, check=one_of(_PLF_SCORES)
     )
     lattice_scale: float | None = option(
         "multiplies scores before they become posteriors; by default 1, and 1/lmscale for SLF",

@@ -1,6 +1,7 @@
-"""Reading what a recogniser heard, in any form: text, lattices, confusion networks or n-best lists."""
+"""Reading a recogniser's output in any form: text, lattices, confusion networks or n-best lists."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from cslm.arrays.strings import check_is_text
@@ -9,18 +10,15 @@ from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from cslm.text.files import Role, SentenceFile, sentences_in
-from cslm.text.sentences import Text
 from rescoring.nbest.lists import is_id
 from rescoring.nbest.options import Reading
 from rescoring.nbest.reading import read_windows
-from rescoring.speech.clustering import network_of
-from rescoring.speech.formats import mesh, moses, plf, slf
-from rescoring.speech.formats.words import name_of_file
-from rescoring.speech.from_lists import networks_of_lists
+from rescoring.speech.clustering import cluster_arcs
+from rescoring.speech.formats.lookup import format_named, format_of_file, read_folder
+from rescoring.speech.from_lists import align_hypotheses
 from rescoring.speech.lattices import Lattice
-from rescoring.speech.networks import ConfusionNetwork
+from rescoring.speech.networks import ConfusionNetwork, Utterance
 from rescoring.speech.options import LatticeOptions
-from rescoring.speech.recognising import file_format, folder_formats
 
 _LONGEST_LINE, _WINDOW_BYTES = 1 << 26, 1 << 27
 
@@ -28,66 +26,48 @@ _LONGEST_LINE, _WINDOW_BYTES = 1 << 26, 1 << 27
 class UtteranceReader(LatticeOptions):
     """Reads a file under these options, and makes confusion networks of what it holds."""
 
-    def read(
-        self, path: FilePath, role: Role = Role.HYPOTHESIS
-    ) -> SentenceFile | Iterator[Lattice | ConfusionNetwork]:
-        """Sentences of text, or else each utterance as the file has it."""
-        heard = self._read(path, role)
-        return heard if isinstance(heard, SentenceFile) else _with_distinct_ids(heard, path)
+    def read(self, path: FilePath, role: Role = Role.HYPOTHESIS) -> SentenceFile | Iterator[Utterance]:
+        """The sentences of a text, or else each lattice or confusion network as the file or folder has it.
 
-    def _read(self, path: FilePath, role: Role) -> SentenceFile | Iterator[Lattice | ConfusionNetwork]:
+        An n-best list gives confusion networks. `role` chooses the column of a table of sentences.
+        """
         if self.input_format == "nbest" or self.manifest or self.beam_size:
-            windows = read_windows(path, _WINDOW_BYTES, Reading.from_options(self))
-            found = [
-                each for nbest in windows for each in networks_of_lists(nbest, self.lattice_scale or 1.0)
-            ]
-            is_numbered = all(network.id.isdecimal() for network in found)  # fairseq's come in batch order
-            return iter(sorted(found, key=lambda network: int(network.id)) if is_numbered else found)
+            return _with_distinct_ids(self._read_lists(path), path)
         if Path(path).is_dir():
-            return self._read_folder(Path(path))
+            return _with_distinct_ids(read_folder(Path(path), self), path)
         stream = Stream(path)
         stream.longest_line = _LONGEST_LINE
         if not stream.head:
             raise stream.error(None, "the file is empty; check the step that wrote it")
-        name = self.input_format or file_format(stream)
-        if self.acoustic_scale and name != "slf":
+        name = self.input_format or format_of_file(stream)
+        if self.acoustic_scale and (name == "text" or not format_named(name).has_acoustic_scores):
             announce(f"{path}: is read as {name}, which has no acoustic scores for acoustic_scale= to weigh")
-        match name:
-            case "plf":
-                return plf.read(stream, self.plf_scores, self.lattice_scale or 1.0)
-            case "slf":
-                return slf.read(stream, self.lattice_scale, self.acoustic_scale)
-            case "cn":
-                return moses.read(stream)
-            case "mesh":
-                return mesh.read(stream)
-        check_is_text(stream.head, path, "give input_format=nbest to make networks of it")
+        if name != "text":
+            return _with_distinct_ids(format_named(name).read(stream, self), path)
+        check_is_text(stream.head, path, "give input_format=nbest to make confusion networks of it")
         return sentences_in(stream, role, self.ids)
 
-    def _read_folder(self, folder: Path) -> Iterator[Lattice | ConfusionNetwork]:
-        for path, name in folder_formats(folder).items():
-            stream = Stream(path)
-            if name == "slf":
-                yield from slf.read(stream, self.lattice_scale, self.acoustic_scale)
-            else:
-                yield from mesh.read(stream, name_of_file(stream))
+    def confusion_network(self, utterance: Utterance) -> ConfusionNetwork:
+        """The utterance's pruned confusion network. A lattice is clustered first."""
+        return (cluster_arcs(utterance) if isinstance(utterance, Lattice) else utterance).pruned(self)
 
-    def network(self, heard: Lattice | ConfusionNetwork) -> ConfusionNetwork:
-        return (network_of(heard) if isinstance(heard, Lattice) else heard).pruned(self)
+    def tokenised(
+        self, utterances: Iterable[Utterance], split_word: Callable[[str], Sequence[str]]
+    ) -> list[ConfusionNetwork]:
+        """Each utterance's pruned confusion network, with its words split by `split_word`."""
+        split = cache(split_word)
+        return [self.confusion_network(each).respelled(split) for each in utterances]
+
+    def _read_lists(self, path: FilePath) -> list[ConfusionNetwork]:
+        windows = read_windows(path, _WINDOW_BYTES, Reading.from_options(self))
+        found = [each for nbest in windows for each in align_hypotheses(nbest, self.lattice_scale or 1.0)]
+        is_numbered = all(each.id.isdecimal() for each in found)  # fairseq's come in batch order
+        return sorted(found, key=lambda each: int(each.id)) if is_numbered else found
 
 
-def networks_of_text(text: Text, ids: Sequence[str]) -> list[ConfusionNetwork]:
-    return [
-        ConfusionNetwork.of_words(name, filter(None, line.split(" ")))
-        for name, line in zip(ids, text, strict=True)
-    ]
-
-
-def _with_distinct_ids(
-    heard: Iterator[Lattice | ConfusionNetwork], path: FilePath
-) -> Iterator[Lattice | ConfusionNetwork]:
+def _with_distinct_ids(utterances: Iterable[Utterance], path: FilePath) -> Iterator[Utterance]:
     seen: set[str] = set()
-    for each in heard:
+    for each in utterances:
         if each.id in seen or not is_id(each.id):
             raise InputError(
                 f"{path}: utterance {each.id[:40]!r} occurs twice, or is no name; give each its own"

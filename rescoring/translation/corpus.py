@@ -16,12 +16,17 @@ from cslm.text.selections import sentences_of
 from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext, Lexicon, train_model1
 from rescoring.lexicon.bitext import LONGEST, usable_pairs
-from rescoring.translation.alignment import Links, align, read_links, symmetrized
+from rescoring.translation.alignment.hmm import align
+from rescoring.translation.alignment.links import Links, read_links
+from rescoring.translation.alignment.symmetrize import symmetrized
+from rescoring.translation.recipe import SystemOptions
 from rescoring.translation.tokens import Tokenizer
 from rescoring.translation.word_maps import WordMap
 
 
 class CorpusFiles(NamedTuple):
+    """One pair of training files, with the user's links and tags for it."""
+
     source: FilePath
     target: FilePath
     alignment: FilePath | None = None
@@ -29,20 +34,24 @@ class CorpusFiles(NamedTuple):
     corpus: int = 0  # for a table of each corpus
 
 
-def corpus_files(source: Files, target: Files, alignment: Files, tags: Files) -> list[CorpusFiles]:
-    pairs, extras = paired_files(source, target), {"alignment": paths_of(alignment), "tags": paths_of(tags)}
-    for key, paths in extras.items():
-        if len(paths) not in (0, len(pairs)):
-            raise InputError(
-                f"train.{key}= has {len(paths)} files, for {len(pairs)} targets; give one for each"
-            )
-    links, labels = (dict(enumerate(paths)) for paths in extras.values())
-    corpora = len(paths_of(source))
-    return [CorpusFiles(*pair, links.get(at), labels.get(at), at % corpora) for at, pair in enumerate(pairs)]
+def corpus_files(source: Files, target: Files, options: SystemOptions) -> list[CorpusFiles]:
+    """Each pair of training files with its alignment and tags, and then the pairs that `options` add."""
+    pairs, corpora = paired_files(source, target), len(paths_of(source))
+
+    def one_for_each(key: str) -> Sequence[FilePath | None]:
+        if (paths := paths_of(options.value_of(key) or ())) and len(paths) != len(pairs):
+            raise InputError(f"{key}= has {len(paths)} files, for {len(pairs)} targets; give one for each")
+        return paths or [None] * len(pairs)
+
+    links, tags = one_for_each("train.alignment"), one_for_each("train.tags")
+    files = [CorpusFiles(*pair, links[at], tags[at], at % corpora) for at, pair in enumerate(pairs)]
+    if options.added_source and options.added_refs:
+        files += [CorpusFiles(options.added_source, path) for path in paths_of(options.added_refs)]
+    return files
 
 
-class Part(NamedTuple):
-    """The usable pairs of two files."""
+class CorpusPairs(NamedTuple):
+    """The usable sentence pairs of two files."""
 
     bitext: Bitext
     links: Links | None  # the user's
@@ -54,6 +63,7 @@ class Part(NamedTuple):
     def read(
         cls, files: CorpusFiles, source: Tokenizer, target: Tokenizer, has_ids: bool | None = None
     ) -> Self:
+        """Read and tokenise the files. Pairs with an empty or overlong side are skipped."""
         if (files.alignment or files.tags) and source.scheme != "none":
             raise InputError(
                 f"{files.alignment or files.tags}: refers to words that tokenising would change; "
@@ -63,11 +73,9 @@ class Part(NamedTuple):
         whole = Bitext(source.text(sources), target.text(targets))
         sides, paths = (whole.source, whole.target), (files.source, files.target)
         kept, pairs = usable_pairs(sides, paths, LONGEST), paired_lines(sides, paths)
-        links = (
-            read_links(files.alignment, whole.part(slice(0, pairs))).of_pairs(kept)
-            if files.alignment
-            else None
-        )
+        links = None
+        if files.alignment:
+            links = read_links(files.alignment, whole.part(slice(0, pairs))).of_pairs(kept)
         bitext = whole.take(kept)
         tags = _read_tags(files.tags, bitext.target, kept) if files.tags else bitext.target
         return cls(bitext, links, tags, files.corpus, pairs - len(kept))
@@ -76,7 +84,8 @@ class Part(NamedTuple):
 def _read_tags(path: FilePath, target: Text, kept: np.ndarray) -> Text:
     tags = Tokenizer().text(Strings.read(path))
     lengths = np.pad(tags.lengths, (0, kept[-1] + 1))[kept]
-    for row in np.flatnonzero(lengths != target.lengths)[:1]:
+    if (is_wrong := lengths != target.lengths).any():
+        row = is_wrong.argmax()
         raise InputError(
             f"{path}:{kept[row] + 1}: has {lengths[row]} tags, for {target.lengths[row]} target words; "
             "give one for each word"
@@ -86,6 +95,8 @@ def _read_tags(path: FilePath, target: Text, kept: np.ndarray) -> Text:
 
 @dataclass(frozen=True, eq=False)
 class AlignedText:
+    """All the training pairs, with their word alignment in each direction."""
+
     bitext: Bitext
     direct: Links  # a user's own alignment stands for both directions
     inverse: Links
@@ -93,34 +104,35 @@ class AlignedText:
     corpora: np.ndarray  # each pair's
 
     @classmethod
-    def of(cls, parts: Sequence[Part], lowercase: bool, threads: int | None) -> Self:
+    def of(cls, parts: Sequence[CorpusPairs], lowercase: bool, threads: int | None) -> Self:
+        """Join the parts, and align those that have no links. `lowercase` makes the aligner ignore case."""
         bitext, sizes = Bitext.join([part.bitext for part in parts]), [len(part.bitext) for part in parts]
         found: tuple[Links, ...] = ()
         if any(part.links is None for part in parts):
             folded = Bitext(*map(WordMap(lowercase).applied, (bitext.source, bitext.target)))
             found = align(folded, train_model1(folded), threads)
         pairs = np.split(np.arange(len(bitext)), offsets_of(np.array(sizes))[1:-1])
-        direct, inverse = (
-            Links.join(
-                [part.links or found[side].of_pairs(own) for part, own in zip(parts, pairs, strict=True)]
-            )
-            for side in range(2)
-        )
+
+        def joined(side: int) -> Links:
+            owners = zip(parts, pairs, strict=True)
+            return Links.join([part.links or found[side].of_pairs(own) for part, own in owners])
+
         tags, corpora = Text.join([part.tags for part in parts]), [part.corpus for part in parts]
-        return cls(bitext, direct, inverse, tags, np.repeat(corpora, sizes))
+        return cls(bitext, joined(0), joined(1), tags, np.repeat(corpora, sizes))
 
     @cached_property
     def model1(self) -> Lexicon:
         return train_model1(self.bitext)
 
     def links(self, heuristic: str) -> Links:
+        """The two directions, symmetrised by the heuristic of this name."""
         return symmetrized(self.direct, self.inverse, self.bitext, heuristic)
 
     def by_corpus(self) -> list[Self]:
+        """A text for each source file of the training set."""
         return [self._take(np.flatnonzero(self.corpora == corpus)) for corpus in np.unique(self.corpora)]
 
     def _take(self, pairs: np.ndarray) -> Self:
         links = self.direct.of_pairs(pairs), self.inverse.of_pairs(pairs)
-        return type(self)(
-            self.bitext.take(pairs), *links, sentences_of(self.tags, pairs), self.corpora[pairs]
-        )
+        tags = sentences_of(self.tags, pairs)
+        return type(self)(self.bitext.take(pairs), *links, tags, self.corpora[pairs])

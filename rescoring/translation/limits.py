@@ -1,12 +1,9 @@
 """How far the search looks."""
 
-from dataclasses import replace
-from typing import Self
-
 from cslm.runtime.options import Options, between, option
 
 UNLIMITED = -1
-FARTHEST = 62  # the columns beyond the first gap are the bits of one integer
+LONGEST_JUMP = 62  # the columns beyond the first gap are the bits of one integer
 LARGEST_STACK = 10_000
 MOST_HYPOTHESES = 5000
 LONGEST_INPUT = 1000  # words
@@ -14,7 +11,7 @@ LONGEST_PHRASE = 8  # in training; a pair's links then fit 64 bits
 
 
 class Limits(Options):
-    """The defaults are Moses's usual ones."""
+    """The limits of the search. The defaults are Moses's usual ones."""
 
     stack: int = option(
         "hypotheses kept for each number of source words", default=200, check=between(1, LARGEST_STACK)
@@ -27,13 +24,10 @@ class Limits(Options):
     distortion_limit: int = option(
         "the longest jump, in words; 0 is monotone, and -1 the most there can be",
         default=6,
-        check=between(UNLIMITED, FARTHEST),
+        check=between(UNLIMITED, LONGEST_JUMP),
     )
     jump_limit: int = option(
         "the most jumps in a sentence; -1 is any number",
         default=UNLIMITED,
         check=between(UNLIMITED, LONGEST_INPUT),
     )
-
-    def overridden(self, **limits: int | None) -> Self:
-        return replace(self, **{name: value for name, value in limits.items() if value is not None})

@@ -1,10 +1,12 @@
-"""The settings of a system."""
+"""The options of a translation system. `--help` imports them, so this module imports nothing heavy."""
 
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cslm.disk.files import COMPRESSIONS, FilePath
+from cslm.disk.files import COMPRESSIONS, FilePath, Files
+from cslm.errors import InputError
+from cslm.options import Corpora, IdOptions, Sentences
 from cslm.runtime.options import Names, between, listed, one_of, option, redeclared
 from cslm.training.recipe import LONGEST_ORDER
 from rescoring.translation.limits import LONGEST_PHRASE, MOST_HYPOTHESES, Limits
@@ -63,22 +65,17 @@ class SystemRecipe(Limits):
         "for each dev sentence in each round", default=200, check=between(2, MOST_HYPOTHESES)
     )
 
-    def settings(self, kind: str | None = None) -> dict[str, Any]:
-        """All of them, or those that matter to one kind of system."""
-        idle = {None: (), "phrase": ("tuple_order",), "tuple": _FOR_PHRASES}[kind]
-        return {
-            field.name: getattr(self, field.name) for field in fields(SystemRecipe) if field.name not in idle
-        }
+    def settings(self, kind: str) -> dict[str, Any]:
+        """The recipe's keys that matter to this kind of system, and their values."""
+        unused = _FOR_PHRASES if kind == "tuple" else ("tuple_order",)
+        return {key.name: getattr(self, key.name) for key in fields(SystemRecipe) if key.name not in unused}
 
     @property
     def heuristics(self) -> list[str]:
         return list(dict.fromkeys(listed(self.symmetrize)))
 
-    def limits(self) -> Limits:
-        return Limits.from_options(self)
-
     def tokenizers(self, source: str, target: str) -> "tuple[Tokenizer, Tokenizer]":
-        """For these languages, unless the recipe names others."""
+        """The tokenisers of the two sides, for these languages unless the recipe names others."""
         from rescoring.translation.tokens import Tokenizer
 
         return (
@@ -87,8 +84,56 @@ class SystemRecipe(Limits):
         )
 
 
+class SystemOptions(SystemRecipe, IdOptions):
+    """A recipe, with the kind of system and all that it is made of beside its training bitext."""
+
+    kind: str = option("phrase or tuple", default="phrase", check=one_of(KINDS))
+    train_alignment: Files | None = option(
+        "your own i-j links, a line for each pair; needs tokenize=none", default=None
+    )
+    train_tags: Files | None = option(
+        "for tuples: a tag for each target word; needs tokenize=none", default=None
+    )
+    added_source: Sentences | None = option(
+        "more training sentences, which count once for each reference", default=None
+    )
+    added_refs: Corpora | None = option("their references, [A,B]", default=None)
+    lm_text: Corpora | None = option("more target text for the system's own language model", default=None)
+    extra_tables: Files | None = option("phrase tables in Moses's text form", default=None)
+    extra_models: Files | None = option(
+        "more language models: ARPA files, KenLM binaries or model folders", default=None
+    )
+    word_maps: Files | None = option(
+        'for the first extra models, a file each of lines such as "Paris paris"', default=None
+    )
+    lowercase_models: Files | None = option(
+        "more language models, which are asked in lower case", default=None
+    )
+    allow_unknown: bool = option(
+        "take an extra model even if it knows almost none of the target words", default=False
+    )
+    respell: bool = option(
+        "match dev's source to the system's case and tokenisation, and the system to extra_models",
+        default=True,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_both_or_neither("added")
+        if len(word_maps := listed(self.word_maps)) > len(listed(self.extra_models)):
+            raise InputError(f"{word_maps[-1]}: is a word map for no model; give one of extra_models= for it")
+        if self.kind == "tuple" and self.extra_tables:
+            raise InputError("extra_tables= holds phrases, which a tuple system cannot use; give kind=phrase")
+        if self.kind == "phrase" and self.train_tags:
+            raise InputError("train.tags= serves only to cut tuples; give kind=tuple, or leave it out")
+
+    def check_both_or_neither(self, group: str) -> None:
+        if bool(listed(self.value_of(f"{group}.source"))) != bool(listed(self.value_of(f"{group}.refs"))):
+            raise InputError(f"{group}.source= and {group}.refs= go together; give both, or neither")
+
+
 def language_of(path: FilePath) -> str:
-    """As in train.it or train.it.gz."""
+    """The two-letter code among a file's suffixes, as in train.it or train.it.gz, or else "en"."""
     suffixes = [suffix[1:] for suffix in Path(path).suffixes if suffix not in COMPRESSIONS]
     codes = [code for code in suffixes if len(code) == 2 and code.isascii() and code.isalpha()]
     return codes[-1].lower() if codes else "en"

@@ -1,4 +1,4 @@
-"""A system's input, in its own words: text, or the networks of whatever a recogniser wrote."""
+"""A system's input, in the system's own words: text, or confusion networks."""
 
 from dataclasses import replace
 from functools import cache
@@ -19,25 +19,28 @@ from rescoring.translation.system import System
 from rescoring.translation.tokens import Tokenizer
 
 # Any text has a few words that a system happens to know in another case. These shares are beyond that:
-_MANY_CURED = 0.15  # of the running words
-_SOME_CURED, _OF_THE_UNKNOWN = 0.03, 0.4
+_MANY_RESPELLED = 0.15  # of the running words
+_SOME_RESPELLED, _OF_THE_UNKNOWN = 0.03, 0.4
 _SAMPLE = 5000  # sentences
 
 
 def read_source(path: FilePath, tokenizer: Tokenizer, reader: UtteranceReader) -> ConfusionArrays:
-    heard = reader.read(path, Role.SOURCE)
-    if isinstance(heard, SentenceFile):
-        source = ConfusionArrays.of_text(tokenizer.text(heard.texts), heard.names())
+    """Read text or a recogniser's output with `reader`, and split its words with `tokenizer`."""
+    utterances = reader.read(path, Role.SOURCE)
+    if isinstance(utterances, SentenceFile):
+        source = ConfusionArrays.of_text(tokenizer.text(utterances.texts), utterances.names())
     else:
-        split = cache(tokenizer.split_word)
-        source = ConfusionArrays.of([reader.network(each).respelled(split) for each in heard])
+        source = ConfusionArrays.of(reader.tokenised(utterances, tokenizer.split_word))
     return _checked(source, path)
 
 
 def respelled_source(
     source: ConfusionArrays, system: System, path: FilePath, may_refuse: bool = True
 ) -> ConfusionArrays:
-    """In the case and tokenisation of the system's tables, if it has others."""
+    """The source in the case and tokenisation of the system's tables, if many of its words need that.
+
+    `path` names it in messages. With `may_refuse`, a source of which almost no word is known is an error.
+    """
     known = {word for table in system.tables.values() for word in table.source_words.words}
     if source.is_text and has_subwords(source.columns.vocabulary.words) and not has_subwords(list(known)):
         announce(
@@ -47,31 +50,27 @@ def respelled_source(
     respeller = Respeller(known, _best_words(source.part(slice(0, min(len(source), _SAMPLE)))))
     if may_refuse:
         respeller.check(path, "system")
-    if respeller.cured_share < min(_MANY_CURED, max(_SOME_CURED, _OF_THE_UNKNOWN * respeller.unknown_share)):
+    least_share = min(_MANY_RESPELLED, max(_SOME_RESPELLED, _OF_THE_UNKNOWN * respeller.unknown_share))
+    if respeller.respelled_share < least_share:
         return source
-    announce(
-        f"{path}: {respeller.finding('system')}, so it reads them in that way; respell=false turns this off"
-    )
+    respeller.announce(path, "system")
     spell = cache(respeller)
-    respelled = ConfusionArrays.of([network.respelled(spell) for network in source.networks()])
+    respelled = ConfusionArrays.of([network.respelled(spell) for network in source.unpacked()])
     return _checked(replace(respelled, is_text=source.is_text), path)
 
 
 def _best_words(source: ConfusionArrays) -> list[str]:
-    return [" ".join(network.consensus()) for network in source.networks()]
+    return [network.consensus_text() for network in source.unpacked()]
 
 
 def _checked(source: ConfusionArrays, path: FilePath) -> ConfusionArrays:
     if not len(source):
         raise InputError(f"{path}: the file is empty; check the step that wrote it")
-    for row in np.flatnonzero(source.lengths > LONGEST_INPUT)[:1]:
-        place = f"{path}:{row + 1}" if source.is_text else f"{path}: utterance {source.ids[row]}"
-        unit, remedy = (
-            ("words", "give one sentence a line")
-            if source.is_text
-            else ("columns", "cut it, or prune it more")
-        )
-        raise InputError(
-            f"{place}: has {source.lengths[row]} {unit}, and the most is {LONGEST_INPUT}; {remedy}"
-        )
-    return source
+    if (lengths := source.lengths).max() <= LONGEST_INPUT:
+        return source
+    row = np.argmax(lengths > LONGEST_INPUT)
+    if source.is_text:
+        place, unit, remedy = f"{path}:{row + 1}", "words", "give one sentence a line"
+    else:
+        place, unit, remedy = f"{path}: utterance {source.ids[row]}", "columns", "cut it, or prune it more"
+    raise InputError(f"{place}: has {lengths[row]} {unit}, and the most is {LONGEST_INPUT}; {remedy}")

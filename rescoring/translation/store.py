@@ -1,6 +1,5 @@
 """The system folder. docs/translation.md gives the format."""
 
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,8 @@ from cslm.disk.links import follow
 from cslm.disk.manifest import Manifest
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
-from cslm.mixture.model import LanguageModel
+from cslm.options import LoadOptions
+from cslm.scorers.loading import open_word_model
 from cslm.text.sentences import Text
 from cslm.text.units import Units
 from cslm.text.vocabulary import Vocabulary
@@ -27,29 +27,28 @@ from rescoring.translation.word_maps import WordMap
 from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
 
-WEIGHTS = "weights.json"
-SYSTEM_MANIFEST = Manifest("system", version=1, command="build", unchecked=(WEIGHTS,))
+_WEIGHTS = "weights.json"
+SYSTEM_MANIFEST = Manifest("system", version=1, command="build", unchecked=(_WEIGHTS,))
 
 _PAIRS_FOR_ONE_HELD_OUT = 40
 
-Entry = dict[str, Any]
-Load = Callable[[Path], LanguageModel]
+_Entry = dict[str, Any]
 
 
-def open_system(path: FilePath, load: Load) -> System:
-    """Whatever `system=` names."""
+def open_system(path: FilePath, loading: LoadOptions) -> System:
+    """Open a system folder or a moses.ini. `loading` says how to open the models that it links to."""
     if Path(path, "moses.ini").is_file() and not Path(path, SYSTEM_MANIFEST.name).exists():
         raise InputError(f"{path}: holds Moses's files; name the moses.ini in it")
-    return read_system(Path(path), load) if Path(path).is_dir() else read_moses_system(path, load)
+    return read_system(Path(path), loading) if Path(path).is_dir() else read_moses_system(path, loading)
 
 
-def write_system(system: System, folder: Path, notes: Entry) -> None:
-    """`notes` are for people to read."""
+def write_system(system: System, folder: Path, notes: dict[str, Any]) -> None:
+    """Write the system into an empty folder. `notes` go into its manifest, only for people to read."""
     for number, table in enumerate(system.tables.values()):
         write_table(table, folder, f"table{number}")
     if system.reordering is not None:
         write_table(system.reordering, folder, "reordering")
-    Weights(system.with_vector(system.vector).weights).save(folder / WEIGHTS)
+    Weights(system.with_vector(system.vector).weights).save(folder / _WEIGHTS)
     models = enumerate(system.models.items())
     contents = {
         "source": asdict(system.source),
@@ -66,20 +65,20 @@ def write_system(system: System, folder: Path, notes: Entry) -> None:
 
 
 def write_tuple_texts(text: Text, folder: Path) -> None:
-    """To train a network over tuples. Only training pairs are aligned, so some of those are its dev."""
+    """Write the texts for a neural model over tuples. Only training pairs are aligned, so some become dev."""
     lines = list(text)
     write_lines(folder / "dev.tuples", lines[::_PAIRS_FOR_ONE_HELD_OUT])
     del lines[::_PAIRS_FOR_ONE_HELD_OUT]
     write_lines(folder / "train.tuples", lines)
 
 
-def read_system(folder: Path, load: Load) -> System:
+def read_system(folder: Path, loading: LoadOptions) -> System:
     with SYSTEM_MANIFEST.opened(folder) as manifest:
         system = System(
             {name: read_table(folder, f"table{number}") for number, name in enumerate(manifest["tables"])},
             manifest["paths"],
             read_table(folder, "reordering") if manifest["reordering"] else None,
-            {name: _model(entry, folder, load) for name, entry in manifest["models"].items()},
+            {name: _model(entry, folder, loading) for name, entry in manifest["models"].items()},
             limits=Limits(**manifest["limits"]),
             source=Tokenizer(**manifest["source"]),
             target=Tokenizer(**manifest["target"]),
@@ -87,15 +86,16 @@ def read_system(folder: Path, load: Load) -> System:
         )
         if not (system.paths and all(path and set(path) <= set(system.tables) for path in system.paths)):
             raise ValueError("the paths name other tables")
-    return system.with_weights(read_weights(folder / WEIGHTS))
+    return system.with_weights(read_weights(folder / _WEIGHTS))
 
 
 def read_tokenizers(folder: Path) -> dict[str, Tokenizer]:
+    """The tokenisers of a system folder's `source` and `target`, without loading its tables."""
     with SYSTEM_MANIFEST.opened(folder) as manifest:
         return {side: Tokenizer(**manifest[side]) for side in ("source", "target")}
 
 
-def _stored(model: SearchModel, folder: Path, stem: str) -> Entry:
+def _stored(model: SearchModel, folder: Path, stem: str) -> _Entry:
     if model.origin:
         return {
             "link": model.origin.link_from(folder),
@@ -107,16 +107,16 @@ def _stored(model: SearchModel, folder: Path, stem: str) -> Entry:
     return _stored_table(model.table, folder, stem)
 
 
-def _stored_table(table: BackoffTable, folder: Path, stem: str) -> Entry:
+def _stored_table(table: BackoffTable, folder: Path, stem: str) -> _Entry:
     table.vocabulary.write(folder / f"{stem}.txt")
     (folder / f"{stem}.safetensors").write_bytes(safetensors.numpy.save(table.to_arrays()))
     return {"vocabulary": f"{stem}.txt", "file": f"{stem}.safetensors"}
 
 
-def _model(entry: Entry, folder: Path, load: Load) -> SearchModel:
+def _model(entry: _Entry, folder: Path, loading: LoadOptions) -> SearchModel:
     if "link" in entry:
         path = follow(entry["link"], folder / SYSTEM_MANIFEST.name)
-        model = load(path)
+        model = open_word_model(path, loading)
         # The weights were tuned with these. Without them, a file's <unk> was taken whole.
         share = entry.get("unknown_log_share", model.unknown_log_share if path.is_dir() else 0.0)
         model = replace(model, units=model.units | Units.of(entry.get("units", ())), unknown_log_share=share)
@@ -124,6 +124,6 @@ def _model(entry: Entry, folder: Path, load: Load) -> SearchModel:
     return SearchModel.of(_table(entry, folder))
 
 
-def _table(entry: Entry, folder: Path) -> BackoffTable:
+def _table(entry: _Entry, folder: Path) -> BackoffTable:
     arrays = safetensors.numpy.load_file(folder / entry["file"])
     return BackoffTable.from_arrays(Vocabulary.read(folder / entry["vocabulary"]), arrays)

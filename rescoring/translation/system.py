@@ -18,8 +18,8 @@ from rescoring.tuning.weights import MOSES_PENALTY, DenseWeights, Weights
 # Features have Moses's names, signs and order, so that lists and weights pass between the two.
 REORDERING, DISTORTION = "LexicalReordering0", "Distortion0"
 PHRASE_PENALTY, POSTERIOR = "PhrasePenalty0", "InputFeature0"
-TUPLE_MODEL, LEXICON = "TupleModel0", "Lexicon0"  # a tuple system's model over tuples, and its table
-OVER_TUPLES = "Tuple"  # starts the name of every model that reads tuples
+TUPLE_MODEL, TUPLE_TABLE = "TupleModel0", "Lexicon0"  # only a tuple system has these
+TUPLE_PREFIX = "Tuple"  # starts the name of every model that reads tuples
 
 _STARTING_WEIGHTS = {REORDERING: 0.3, DISTORTION: 0.3, WORD_PENALTY: -1.0, UNKNOWN_WORDS: -MOSES_PENALTY}
 _STARTING_MODEL_WEIGHT, _OTHER_STARTING_WEIGHT = 0.5, 0.2
@@ -27,6 +27,8 @@ _STARTING_MODEL_WEIGHT, _OTHER_STARTING_WEIGHT = 0.5, 0.2
 
 @dataclass(frozen=True, eq=False)
 class System:
+    """A log-linear model of translation. Its features are the columns of the n-best lists that it makes."""
+
     tables: dict[str, PairTable]
     paths: list[list[str]]  # alternatives; each offers the pairs that all its tables have
     reordering: PairTable | None
@@ -35,7 +37,7 @@ class System:
     limits: Limits = field(default_factory=Limits)
     source: Tokenizer = field(default_factory=Tokenizer)
     target: Tokenizer = field(default_factory=Tokenizer)
-    has_posterior: bool = False  # a feature for that of the path through a confusion network
+    has_posterior: bool = False  # whether the posterior of a path through a confusion network is a feature
     case_model: BackoffTable | None = None  # of the target's text before it was lower-cased
 
     @property
@@ -46,12 +48,11 @@ class System:
     def names(self) -> dict[str, slice]:
         """Each feature's columns."""
         widths = {REORDERING: self.reordering.width} if self.reordering is not None else {}
-        widths |= dict.fromkeys(
-            [DISTORTION, *self.models, WORD_PENALTY, *([] if self.has_tuples else [PHRASE_PENALTY])], 1
-        )
+        penalties = [WORD_PENALTY] if self.has_tuples else [WORD_PENALTY, PHRASE_PENALTY]
+        widths |= dict.fromkeys([DISTORTION, *self.models, *penalties], 1)
         widths |= {name: table.width for name, table in self.tables.items()}
         widths |= {model.unknown_feature: 1 for model in self.models.values() if model.unknown_feature}
-        widths |= dict.fromkeys([*[POSTERIOR] * self.has_posterior, UNKNOWN_WORDS], 1)
+        widths |= dict.fromkeys([POSTERIOR, UNKNOWN_WORDS] if self.has_posterior else [UNKNOWN_WORDS], 1)
         ends = np.cumsum(list(widths.values())).tolist()
         return {name: slice(end - widths[name], end) for name, end in zip(widths, ends, strict=True)}
 
@@ -65,31 +66,36 @@ class System:
         return vector
 
     def column(self, name: str) -> int:
+        """The first column of the feature with this name."""
         return self.names[name].start
 
     def weight(self, name: str) -> float:
+        """The weight of a feature that has one value."""
         return float(self.vector[self.column(name)])
 
     def with_limits(self, **limits: int | None) -> Self:
-        return replace(self, limits=self.limits.overridden(**limits))
+        """The system with these limits in place of its own, except for those that are None."""
+        given = {name: value for name, value in limits.items() if value is not None}
+        return replace(self, limits=replace(self.limits, **given))
 
-    def for_networks(self) -> Self:
-        """Until it is tuned, the posterior weighs twice as much as the language models."""
+    def with_posterior_feature(self) -> Self:
+        """A system for confusion networks. Untuned, the posterior weighs twice the language models."""
         if self.has_posterior:
             return self
         weight = 2 * sum(abs(self.weight(name)) for name in self.models) or 1.0
         return replace(self, has_posterior=True, weights=self.weights | {POSTERIOR: (weight,)})
 
     def with_vector(self, vector: np.ndarray) -> Self:
+        """The system with these weights, one for each column."""
         return replace(self, weights={name: tuple(vector[at].tolist()) for name, at in self.names.items()})
 
     def with_weights(self, weights: Weights) -> Self:
-        """Moses's hidden penalty becomes the weight of the unknown words."""
+        """The system with these weights, which must fit. Moses's hidden penalty weighs unknown words."""
         dense = {UNKNOWN_WORDS: (0.0,)} | weights.dense
         if weights.hidden_penalty:
             dense[UNKNOWN_WORDS] = (dense[UNKNOWN_WORDS][0] - weights.hidden_penalty.size,)
         if POSTERIOR in dense and not self.has_posterior:
-            return self.for_networks().with_weights(weights)
+            return self.with_posterior_feature().with_weights(weights)
         wanted = {name: columns.stop - columns.start for name, columns in self.names.items()}
         given = {name: len(values) for name, values in dense.items()}
         for name in wanted | given:

@@ -16,15 +16,14 @@ from cslm.arrays.spans import offsets_of
 from cslm.text.selections import distinct_sentences, sentences_of
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import Vocabulary
-
-LEAST_LOG = -100.0  # as in Moses
+from rescoring.speech.formats.fields import LEAST_LOG
 
 _ARRAYS = ("keys", "offsets", "target_tokens", "target_offsets", "probs")
 _OPTIONAL_ARRAYS = ("links", "counts")
 
 
 class Pairs(NamedTuple):
-    """What a table has for some source phrases, in their order."""
+    """The phrase pairs that a table has for some source phrases, in the order of those phrases."""
 
     phrases: np.ndarray  # which of them each pair translates
     targets: Text
@@ -67,13 +66,12 @@ class PairTable:
 
     @classmethod
     def of(cls, sources: Text, targets: Text, probs: np.ndarray, **extras: np.ndarray) -> Self:
-        """From a source phrase, a target phrase and probabilities for each pair."""
+        """Build a table of each pair's two phrases and probabilities. `extras` are `links` and `counts`."""
         nodes, lengths, levels, size = np.zeros(len(sources), np.int64), sources.lengths, [], 1
         for position in range(lengths.max(initial=1)):
             longer = np.flatnonzero(lengths > position)
-            keys = (
-                nodes[longer] * len(sources.vocabulary) + sources.tokens[sources.offsets[longer] + position]
-            )
+            words = sources.tokens[sources.offsets[longer] + position]
+            keys = nodes[longer] * len(sources.vocabulary) + words
             level, places = np.unique(keys, return_inverse=True)
             nodes[longer] = size + places
             levels.append(level)
@@ -93,9 +91,11 @@ class PairTable:
 
     @property
     def width(self) -> int:
+        """How many scores each pair has."""
         return self.probs.shape[1]
 
     def lookup(self, phrases: Text) -> Pairs:
+        """Every translation of each of these source phrases."""
         found, nodes = self._nodes(phrases.encoded(self.source_words))
         counts = self.offsets[nodes + 1] - self.offsets[nodes]
         entries = ranges(self.offsets[nodes], counts)
@@ -105,7 +105,7 @@ class PairTable:
         return Pairs(np.repeat(found, counts), targets, scores).compacted()
 
     def beginnings(self, phrases: Text) -> np.ndarray:
-        """Which of the phrases some source phrase starts with."""
+        """The numbers of those phrases with which some source phrase of the table starts."""
         return self._nodes(phrases.encoded(self.source_words))[0]
 
     def sources(self) -> Text:
@@ -132,6 +132,7 @@ class PairTable:
 
 
 def write_table(table: PairTable, folder: Path, stem: str) -> None:
+    """Write the table's vocabularies and arrays, as files whose names start with `stem`."""
     table.source_words.write(folder / f"{stem}.source.txt")
     table.targets.vocabulary.write(folder / f"{stem}.target.txt")
     arrays = (table.keys, table.offsets, table.targets.tokens, table.targets.offsets, table.probs)
@@ -141,7 +142,7 @@ def write_table(table: PairTable, folder: Path, stem: str) -> None:
 
 
 def read_table(folder: Path, stem: str) -> PairTable:
-    """Its arrays are mapped into memory, not read."""
+    """Open what `write_table` wrote. The arrays are mapped into memory, not read."""
 
     def mapped(name: str) -> np.ndarray:
         return np.asarray(np.load(folder / f"{stem}.{name}.npy", mmap_mode="r"))

@@ -11,11 +11,11 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError, check_choice
 from cslm.runtime.decisions import announce
 from cslm.text.files import Role, read_sentences
+from cslm.text.scripts import UNSPACED, UNSPACED_RUN, characters_of, is_beyond_han, is_unspaced
 from cslm.text.sentences import Text
-from cslm.text.spelling import UNSPACED, is_mark
-from rescoring.speech import scripts
+from cslm.text.spelling import HAN, is_mark
 
-SCHEMES = ("moses", "none")
+_SCHEMES = ("moses", "none")
 
 # Bars would split the fields of a list or table, and markers mean something to a language model. Only they
 # are escaped, as Moses does it, and so is the & of text that already looks like their escapes.
@@ -38,8 +38,8 @@ _UNSPLIT = re.compile(
     ),
     re.ASCII,
 )
-_UNSPLIT_OR_RUN = re.compile(f"{_UNSPLIT.pattern}|{scripts.RUN.pattern}", re.ASCII)
-_HAN = "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
+_UNSPLIT_OR_RUN = re.compile(f"{_UNSPLIT.pattern}|{UNSPACED_RUN.pattern}", re.ASCII)
+_HAN = f"[{HAN}]"
 _WIDE_MARK = "[\u3001-\u303f\uff01-\uff0f\uff1a-\uff20]"  # which sacremoses takes for a letter
 _CURLY_APOSTROPHE = re.compile(r"(?<=\w)\u2019(?=\w)")
 _STRAY_SPACE = re.compile(f" (?={_WIDE_MARK}|[\u060c\u061b\u061f\u201d])|(?<={_WIDE_MARK}|\u201c) ")
@@ -52,7 +52,7 @@ _SAMPLE = 2000  # sentences
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """For one side of a system."""
+    """Splits and joins the text of one side of a system."""
 
     scheme: str = "none"
     language: str = "en"
@@ -62,7 +62,7 @@ class Tokenizer:
     characters: bool | None = None
 
     def __post_init__(self) -> None:
-        check_choice("tokenize", self.scheme, SCHEMES)
+        check_choice("tokenize", self.scheme, _SCHEMES)
         if not re.fullmatch("[a-z]{2,3}", self.language):
             raise InputError(
                 f"'{self.language}' is not a language code; "
@@ -70,17 +70,15 @@ class Tokenizer:
             )
 
     def for_script_of(self, texts: Mapping[FilePath, Sequence[str]]) -> Self:
-        """With `characters` as these files need it, if no key has settled that."""
+        """The tokeniser with `characters` as these files' lines need it, unless a key has settled that."""
         if self.scheme == "none" or self.characters is not None:
             return self
         samples = {path: lines[:: len(lines) // _SAMPLE + 1] for path, lines in texts.items()}
         # The scheme splits Chinese by itself, unless the language is said to be Japanese.
         is_japanese = self.language == "ja"
-        others = {
-            path: lines for path, lines in samples.items() if is_japanese or scripts.is_beyond_han(lines)
-        }
+        others = {path: own for path, own in samples.items() if is_japanese or is_beyond_han(own)}
         for path, lines in others.items():
-            if scripts.is_unspaced(lines):
+            if is_unspaced(lines):
                 announce(
                     f"{path}: has no spaces between its words, so it is split into characters; "
                     "tokenize=none takes it as it is"
@@ -96,21 +94,22 @@ class Tokenizer:
         return Text.of(map(self.split, lines))
 
     def split(self, line: str) -> str:
+        """The line's words with spaces between them, and with bars and markers escaped."""
         if self.scheme == "moses":
             line = self._split_as_moses(line)
         elif self.characters:
-            line = " ".join(filter(None, scripts.RUN.sub(self._spaced, line).split(" ")))
+            line = " ".join(filter(None, UNSPACED_RUN.sub(self._spaced, line).split(" ")))
         return _RESERVED.sub(_escaped, line.lower() if self.lowercase else line)
 
     def split_word(self, word: str) -> list[str]:
-        """A word of a network, which may be split already: alone, l' or 's would lose its apostrophe."""
+        """Split one word of a lattice. One that is a piece already, as l' and 's are, stays whole."""
         is_piece = word.startswith("'") or word.endswith(("'", ".")) or _ESCAPED.search(word)
-        line = (
-            (word.lower() if self.lowercase else word) if is_piece and "|" not in word else self.split(word)
-        )
-        return list(filter(None, line.split(" ")))
+        if is_piece and "|" not in word:
+            return [word.lower() if self.lowercase else word]
+        return list(filter(None, self.split(word).split(" ")))
 
     def join(self, words: str) -> str:
+        """Undo `split`, except for the case."""
         words = _ESCAPED.sub(_unescaped, words)
         if self.scheme == "moses":
             words = _STRAY_SPACE.sub("", self._joiner.detokenize(words.split(), unescape=False))
@@ -118,7 +117,7 @@ class Tokenizer:
 
     def _spaced(self, run: re.Match[str]) -> str:
         if self.characters:
-            return f" {' '.join(scripts.characters(run[0]))} "
+            return f" {' '.join(characters_of(run[0], attach_marks=True))} "
         return "".join(f" {each} " if is_mark(each) else each for each in run[0])
 
     def _split_as_moses(self, line: str) -> str:
@@ -128,7 +127,7 @@ class Tokenizer:
             line, whole = re.sub(apart, r" \g<0> ", line), _UNSPLIT
         else:  # sacremoses would split these scripts in its own way, and part Thai's tones from their letters
             line = re.sub(f"{_EMOJI}|(?!{UNSPACED.pattern}){_WIDE_MARK}", r" \g<0> ", line)
-            line, whole = scripts.RUN.sub(self._spaced, line), _UNSPLIT_OR_RUN
+            line, whole = UNSPACED_RUN.sub(self._spaced, line), _UNSPLIT_OR_RUN
         # Not `protected_patterns`, which fails on a line with many.
         unsplit = iter(whole.findall(line))
         line = self._splitter.tokenize(whole.sub(_STAND_IN, line), escape=False, return_str=True)

@@ -8,11 +8,12 @@ import numpy as np
 
 from cslm.arrays.ragged import distinct_rows, row_numbers
 from cslm.arrays.spans import offsets_of
+from cslm.runtime.figures import Figures
 from cslm.runtime.threads import in_order
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References
 from rescoring.nbest.lists import UNKNOWN_WORDS
-from rescoring.speech.arrays import ConfusionArrays
+from rescoring.translation.dev_sets import DevSet
 from rescoring.translation.search.decoder import decode, windows
 from rescoring.translation.system import System
 from rescoring.tuning.problem import Problem, normalised
@@ -23,12 +24,7 @@ _PATIENCE = 4  # rounds without a better score
 _log = logging.getLogger(__name__)
 
 
-class DevSet(NamedTuple):
-    source: ConfusionArrays
-    references: list[list[str]]
-
-
-class Pool(NamedTuple):
+class _Pool(NamedTuple):
     """Hypotheses, sorted by sentence. Their words are not needed once they are counted."""
 
     sentences: np.ndarray
@@ -37,7 +33,7 @@ class Pool(NamedTuple):
 
     @classmethod
     def join(cls, pools: list[Self]) -> Self:
-        """Without the rows that no tuner could tell from an earlier one."""
+        """One pool, without the rows that no tuner could tell from an earlier one."""
         whole = cls(*map(np.concatenate, zip(*pools, strict=True)))
         rows, _ = distinct_rows(np.column_stack(whole).astype(np.float32))
         rows = rows[np.argsort(whole.sentences[rows], kind="stable")]
@@ -50,48 +46,51 @@ class Pool(NamedTuple):
 
 @dataclass(frozen=True)
 class TuningLoop:
+    """Tunes for `metric` in at most `iterations` rounds, each of which decodes lists of `hypotheses`."""
+
     metric: Metric
     search: Search
     iterations: int
     hypotheses: int
 
-    def run(self, system: System, dev: DevSet) -> tuple[System, list[float]]:
-        """The system of the best round, and each round's score. The first has the system as it was given."""
-        system = system if dev.source.is_text else system.for_networks()
+    def run(self, system: System, dev: DevSet) -> tuple[System, Figures]:
+        """Tune the system on `dev`.
+
+        Returns:
+            The system of the best round, and figures: its `tuned` score, and the scores of all `rounds`. The
+            first round has the weights that the system came with.
+        """
+        system = system if dev.source.is_text else system.with_posterior_feature()
         systems: list[System] = []
         scores: list[float] = []
-        earlier: Pool | None = None
+        earlier: _Pool | None = None
         while True:
             lists = self._decoded(system, dev)
             systems.append(system)
             scores.append(self.metric.score(lists.statistics[lists.offsets[:-1]].sum(axis=0)))
             _log.info("round %d: %s %.2f", len(scores) - 1, self.metric.label, scores[-1])
-            best = scores.index(self.best(scores))
-            pool = Pool.join([earlier, lists] if earlier else [lists])
+            best = scores.index(max(scores) if self.metric.higher_is_better else min(scores))
+            pool = _Pool.join([earlier, lists] if earlier else [lists])
             found_nothing = earlier is not None and len(pool.sentences) == len(earlier.sentences)
             is_stale = len(scores) > best + _PATIENCE
             if found_nothing or is_stale or len(scores) > self.iterations:
-                return systems[best], scores
+                return systems[best], {"tuned": scores[best], "rounds": scores}
             system, earlier = self._retuned(system, pool, len(scores)), pool
 
-    def best(self, scores: list[float]) -> float:
-        return max(scores) if self.metric.higher_is_better else min(scores)
-
-    def _decoded(self, system: System, dev: DevSet) -> Pool:
-        def pooled(window: slice) -> Pool:
+    def _decoded(self, system: System, dev: DevSet) -> _Pool:
+        def pooled(window: slice) -> _Pool:
             nbest = decode(dev.source, window, system, self.hypotheses, distinct=True)
-            statistics = self.metric.statistics(
-                nbest.texts, nbest.offsets, References.of(dev.references[window])
-            )
+            references = References.of(dev.references[window])
+            statistics = self.metric.statistics(nbest.texts, nbest.offsets, references)
             sentences, unknown = row_numbers(nbest.offsets), nbest.features[:, system.column(UNKNOWN_WORDS)]
             # The penalty for an unknown word is not tuned, and outweighs all that is.
             kept = unknown == unknown[nbest.offsets[sentences]]
-            return Pool(sentences[kept] + window.start, nbest.features[kept], statistics[kept])
+            return _Pool(sentences[kept] + window.start, nbest.features[kept], statistics[kept])
 
         parts = in_order(pooled, windows(dev.source, system, self.hypotheses), self.search.threads)
-        return Pool(*map(np.concatenate, zip(*parts, strict=True)))
+        return _Pool(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _retuned(self, system: System, pool: Pool, round_number: int) -> System:
+    def _retuned(self, system: System, pool: _Pool, round_number: int) -> System:
         tuned, vector = slice(system.column(UNKNOWN_WORDS)), system.vector.copy()
         problem = Problem(pool.features[:, tuned].T, pool.statistics, pool.offsets, self.metric)
         search = replace(self.search, seed=self.search.seed * (self.iterations + 1) + round_number)

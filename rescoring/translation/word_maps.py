@@ -20,7 +20,7 @@ class WordMap:
 
     @classmethod
     def read(cls, path: FilePath) -> Self:
-        """From lines of `word spelling`."""
+        """Read a file whose lines are a system's word, and then the model's spelling of it."""
         spellings: dict[str, str] = {}
         for number, line in enumerate(Tokenizer().text(Strings.read(path)), 1):
             word, *spelled = line.split(" ")
@@ -34,7 +34,7 @@ class WordMap:
         return self.lowercase or bool(self.spellings)
 
     def applied(self, text: Text) -> Text:
-        """Word for word: what would become a marker is unknown."""
+        """The text in the model's spellings, word for word. A word that would become a marker is unknown."""
         if not self:
             return text
         words = text.vocabulary.words

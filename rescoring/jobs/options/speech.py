@@ -9,7 +9,7 @@ from cslm.runtime.options import between, option, redeclared
 from cslm.text.units import SpellingOptions
 from cslm.training.recipe import LONGEST_ORDER
 from rescoring.metrics.conventions import ComparingOptions, ReferenceOptions
-from rescoring.speech.options import STRONG, WEAK, LatticeOptions
+from rescoring.speech.options import STRONG_MARKS, WEAK_MARKS, LatticeOptions
 
 _LONGEST_WEB_ORDER = 9
 
@@ -59,8 +59,10 @@ class PunctuateOptions(RestoringOptions, LatticeOptions, SpellingOptions):
         "write confusion networks with all the likely marks, not text; by default, unless the input is text",
         default=None,
     )
-    strong: Sequence[str] | str = option("the marks of the first pass, a character each", default=STRONG)
-    weak: Sequence[str] | str = option("those of the second", default=WEAK)
+    strong: Sequence[str] | str = option(
+        "the marks of the first pass, a character each", default=STRONG_MARKS
+    )
+    weak: Sequence[str] | str = option("those of the second", default=WEAK_MARKS)
     order: int = redeclared(RestoringOptions, "order", default=3)
 
 

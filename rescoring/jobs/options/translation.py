@@ -1,21 +1,30 @@
 """The options of the jobs on translation systems."""
 
-from cslm.disk.files import FilePath, Files
+from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.options import Corpora, JobOptions, LoadOptions, Models, ReferenceSets, Sentences, ShardOptions
+from cslm.options import (
+    Corpora,
+    JobOptions,
+    LoadOptions,
+    Model,
+    Models,
+    ReferenceSets,
+    Sentences,
+    ShardOptions,
+)
 from cslm.runtime.options import between, one_of, option, redeclared
 from cslm.text.units import SpellingOptions
 from rescoring.metrics.conventions import IgnoringOptions, UndecodedOptions
 from rescoring.speech.options import LatticeOptions
 from rescoring.translation.limits import MOST_HYPOTHESES, Limits
-from rescoring.translation.recipe import KINDS, SystemRecipe
+from rescoring.translation.recipe import SystemOptions
 from rescoring.tuning.options import TuningOptions
 
 _OWN_LIMIT = "; by default, the system's own"
 
 
 class BuildOptions(
-    SystemRecipe, TuningOptions, IgnoringOptions, UndecodedOptions, LatticeOptions, JobOptions
+    SystemOptions, TuningOptions, IgnoringOptions, UndecodedOptions, LatticeOptions, JobOptions
 ):
     train_source: Corpora = option("one sentence a line; or several corpora, [A,B]", kw_only=False)
     train_target: Corpora = option("its translation, line by line", kw_only=False)
@@ -24,37 +33,12 @@ class BuildOptions(
     )
     dev_refs: ReferenceSets = option("their references; or several files, [A,B]", kw_only=False)
     out: FilePath = option("the system folder to write", kw_only=False)
-    kind: str = option("phrase or tuple", default="phrase", check=one_of(KINDS))
-    train_alignment: Files | None = option(
-        "your own i-j links, a line for each pair; needs tokenize=none", default=None
-    )
-    train_tags: Files | None = option(
-        "for tuples: a tag for each target word; needs tokenize=none", default=None
-    )
-    added_source: Sentences | None = option(
-        "more training sentences, which count once for each reference", default=None
-    )
-    added_refs: Corpora | None = option("their references, [A,B]", default=None)
     second_dev_source: Sentences | None = option("tuning continues on these sentences", default=None)
     second_dev_refs: ReferenceSets | None = option("their references", default=None)
-    lm_text: Corpora | None = option("more target text for the system's own language model", default=None)
-    extra_tables: Files | None = option("phrase tables in Moses's text form", default=None)
-    extra_models: Files | None = option(
-        "more language models: ARPA files, KenLM binaries or model folders", default=None
-    )
-    word_maps: Files | None = option(
-        'for the first extra models, a file each of lines such as "Paris paris"', default=None
-    )
-    lowercase_models: Files | None = option(
-        "more language models, which are asked in lower case", default=None
-    )
-    allow_unknown: bool = option(
-        "take an extra model even if it knows almost none of the target words", default=False
-    )
-    respell: bool = option(
-        "match dev's source to the system's case and tokenisation, and the system to extra_models",
-        default=True,
-    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_both_or_neither("second_dev")
 
 
 class TranslateOptions(LatticeOptions, SpellingOptions, LoadOptions, ShardOptions, JobOptions):
@@ -80,7 +64,7 @@ class TranslateOptions(LatticeOptions, SpellingOptions, LoadOptions, ShardOption
     recase: bool = option(
         "restore case, with the model that build made beside a lower-cased system", default=False
     )
-    case_model: FilePath | None = option("or with this one", default=None)
+    case_model: Model | None = option("or with this one", default=None)
     respell: bool = option(
         "bring the source into the system's case and tokenisation; refuse one that it hardly knows",
         default=True,

@@ -1,35 +1,38 @@
 """SRILM's word meshes, one after another."""
 
+import re
 from collections.abc import Iterator
 
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from rescoring.speech.formats.words import column_of, number
+from rescoring.speech.formats.fields import column_of, name_of_file, number
+from rescoring.speech.formats.lookup import LatticeFormat
 from rescoring.speech.networks import ConfusionNetwork
 
+_SIGNATURE = re.compile(rb"(\s*+#.*+)*+\s*(name\s.*\s+)?numaligns\s+\d")
 _IGNORED = (b"reference", b"hyps", b"time", b"info", b"transposterior")
 
-Line = tuple[int, list[bytes]]
+_Line = tuple[int, list[bytes]]
 
 
-def read(stream: Stream, name: str | None = None) -> Iterator[ConfusionNetwork]:
-    """Those without a name of their own have this one, or else count from 0."""
-    lines: list[Line] = []
+def _read(stream: Stream, name: str | None = None) -> Iterator[ConfusionNetwork]:
+    """A mesh without a name of its own gets `name`, or else its number from 0."""
+    lines: list[_Line] = []
     count, has_size = 0, False
     for line_number, line in stream.lines():
         fields = line.split()
         if fields[0].startswith(b"#"):
             continue
         if fields[0] in (b"name", b"numaligns") and has_size:
-            yield _network(stream, lines, name or str(count))
+            yield _mesh(stream, lines, name or str(count))
             lines, count, has_size = [], count + 1, False
         has_size |= fields[0] == b"numaligns"
         lines.append((line_number, fields))
     if lines:
-        yield _network(stream, lines, name or str(count))
+        yield _mesh(stream, lines, name or str(count))
 
 
-def _network(stream: Stream, lines: list[Line], name: str) -> ConfusionNetwork:
+def _mesh(stream: Stream, lines: list[_Line], name: str) -> ConfusionNetwork:
     size, total, masses, columns = None, 1.0, {}, {}
     for line_number, (key, *values) in lines:
         place, first = f"{stream.path}:{line_number}: utterance {name}", b"".join(values[:1])
@@ -49,6 +52,13 @@ def _network(stream: Stream, lines: list[Line], name: str) -> ConfusionNetwork:
         raise stream.error(
             lines[0][0], f"utterance {name}: its align lines are not those of numaligns; copy it again"
         )
-    return ConfusionNetwork(
-        name, [column_of(*columns[at], masses.get(at) or total) for at in sorted(columns)]
-    )
+    in_order = [column_of(*columns[at], masses.get(at) or total) for at in sorted(columns)]
+    return ConfusionNetwork(name, in_order)
+
+
+FORMAT = LatticeFormat(
+    lambda stream, _: _read(stream),
+    lambda stream: _SIGNATURE.match(stream.head),
+    suffixes=(".mesh",),
+    read_in_folder=lambda stream, _: _read(stream, name_of_file(stream)),
+)

@@ -1,14 +1,17 @@
 """The Python Lattice Format: a line for each lattice. It is scanned, and never evaluated."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from rescoring.speech.formats.words import LEAST_LOG, log_of, number, spoken
+from rescoring.speech.formats.fields import LEAST_LOG, log_of, number, word_of
+from rescoring.speech.formats.lookup import LatticeFormat
 from rescoring.speech.lattices import MOST_ARCS, Arc, Lattice, too_large
+from rescoring.speech.options import LatticeOptions
 
+_SIGNATURE = re.compile(rb"(\s|\(\s*\))*+\(\s*\(\s*\(\s*u?['\"]")
 _ROUNDING = 1e-3  # logs of 1 come out slightly above 0
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # An arc's word and the rest of its fields; or else one other sign.
@@ -20,29 +23,32 @@ _FIELDS = re.compile(
 _IMPOSSIBLE = "-9e+20"  # how cdec writes the log of 0
 
 
-class _Written(NamedTuple):
+class _RawArc(NamedTuple):
     start: int
     end: int
     word: str
     score: float | None
 
 
-def read(stream: Stream, scores: str | None, scale: float) -> Iterator[Lattice]:
-    """Unless `scores` says what they are, the whole file decides, and is held until then."""
-    places = (
-        (f"{stream.path}:{line}: utterance {line - 1}", text.decode()) for line, text in stream.all_lines()
+class _Line(NamedTuple):
+    place: str
+    arcs: list[_RawArc]
+    last_node: int
+
+
+def _read(stream: Stream, options: LatticeOptions) -> Iterator[Lattice]:
+    """Unless `plf_scores` says what the scores are, the whole file decides, and is held until then."""
+    lines: Iterable[_Line] = (
+        _parsed(text.decode(), f"{stream.path}:{line}: utterance {line - 1}")
+        for line, text in stream.all_lines()
     )
-    parsed = ((place, *_parsed(text, place)) for place, text in places)
-    if scores is None:
-        held = list(parsed)
-        scores, parsed = (
-            _kind_of({arc.score for _, arcs, _ in held for arc in arcs if arc.score is not None}, stream),
-            (each for each in held),
-        )
-    for index, (place, arcs, last) in enumerate(parsed):
-        values = (_log(arc.score, scores, place) for arc in arcs)
-        scaled = [Arc(*arc[:3], scale * value) for arc, value in zip(arcs, values, strict=True)]
-        yield Lattice.of(place, str(index), scaled, 0, last)
+    kind, scale = options.plf_scores, options.lattice_scale or 1.0
+    if kind is None:
+        lines = list(lines)
+        kind = _kind_of({arc.score for line in lines for arc in line.arcs if arc.score is not None}, stream)
+    for index, (place, arcs, last_node) in enumerate(lines):
+        scaled = [Arc(arc.start, arc.end, arc.word, scale * _log(arc.score, kind, place)) for arc in arcs]
+        yield Lattice.of(place, str(index), scaled, 0, last_node)
 
 
 def _log(score: float | None, kind: str, place: str) -> float:
@@ -52,23 +58,24 @@ def _log(score: float | None, kind: str, place: str) -> float:
 
 def _score_and_jump(fields: str, place: str) -> tuple[float | None, int]:
     match = _FIELDS.fullmatch(fields)
-    if not match or (match[1] is None and int(match[2]) < 1):  # a network's arcs may leave out the jump
+    if not match or (
+        match[1] is None and int(match[2]) < 1
+    ):  # a confusion network's arcs may leave out the jump
         return number(fields.strip(", "), place), 1
     if match[1] is None:
         return None, int(match[2])
     return LEAST_LOG if match[1] == _IMPOSSIBLE else number(match[1], place), int(match[2])
 
 
-def _parsed(line: str, place: str) -> tuple[list[_Written], int]:
-    """Its arcs, and its last node."""
-    arcs: list[_Written] = []
+def _parsed(line: str, place: str) -> _Line:
+    arcs: list[_RawArc] = []
     depth = node = 0
     is_closed = False
     for token in _TOKEN.finditer(line):
         word, fields = token.groups()
         if word and depth == 2:
             score, jump = _score_and_jump(fields, place)
-            arcs.append(_Written(node, node + jump, spoken(re.sub(r"\\(.)", r"\1", word[1:-1])), score))
+            arcs.append(_RawArc(node, node + jump, word_of(re.sub(r"\\(.)", r"\1", word[1:-1])), score))
             if len(arcs) > MOST_ARCS:
                 raise too_large(place)
         elif token[0] == "(" and depth < 2 and not is_closed:
@@ -86,7 +93,7 @@ def _parsed(line: str, place: str) -> tuple[list[_Written], int]:
                 "jumps past the end" if arc.end > node else "does not jump forward, which would make a cycle"
             )
             raise InputError(f"{place}: the arc {arc.word!r} of node {arc.start} {fault}; correct its jump")
-    return arcs, node if arcs else 0
+    return _Line(place, arcs, node if arcs else 0)
 
 
 def _kind_of(values: set[float], stream: Stream) -> str:
@@ -100,3 +107,6 @@ def _kind_of(values: set[float], stream: Stream) -> str:
         f"its scores, from {lowest:g} to {highest:g}, could be logs or probabilities; "
         "give plf_scores=logs or plf_scores=probabilities",
     )
+
+
+FORMAT = LatticeFormat(_read, lambda stream: _SIGNATURE.match(stream.head), suffixes=(".plf",))

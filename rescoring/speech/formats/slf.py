@@ -7,10 +7,13 @@ from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from rescoring.nbest.options import KALDI_ACOUSTIC_SCALE
+from rescoring.speech.formats.fields import name_of_file, number, word_of
+from rescoring.speech.formats.lookup import LatticeFormat
 from rescoring.speech.formats.slf_scores import Fields, LinkScores
-from rescoring.speech.formats.words import name_of_file, number, spoken
 from rescoring.speech.lattices import MOST_ARCS, Arc, Lattice, too_large
+from rescoring.speech.options import LatticeOptions
 
+_SIGNATURE = re.compile(rb"(\s*+#.*+|\s*+(?!(N|NODES|I)=)\w++=\S*+)*+\s*(N|NODES|I)=\d")
 # A quote opens a value only if another closes it: words such as 'em are common.
 _FIELD = re.compile(rb"""(?<!\w)(\w++)=("(?:[^"\\]|\\.)*+"(?!\S)|\S*)""")
 _ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|.)")
@@ -29,48 +32,46 @@ _SHORT_KEYS = {
 }
 
 
-def read(stream: Stream, scale: float | None, acoustic_scale: float | None) -> Iterator[Lattice]:
-    """One without a name has the file's. Several in a file count from 0."""
+def _read(stream: Stream, options: LatticeOptions) -> Iterator[Lattice]:
+    """A lattice without a name gets the file's, or its number from 0 if the file has several."""
     draft, count = _Draft(stream, name_of_file(stream)), 0
     for line_number, line in stream.lines():
         if line.lstrip().startswith(b"#"):
             continue
-        fields = {
-            _SHORT_KEYS.get(key.decode(), key.decode()): _unquoted(value)
-            for key, value in _FIELD.findall(line)
-        }
-        if not fields:
-            raise InputError(
-                f"{draft.place(line_number)}: is no line of an HTK lattice; write fields as KEY=VALUE"
-            )
+        pairs = ((key.decode(), _unquoted(value)) for key, value in _FIELD.findall(line))
+        if not (fields := {_SHORT_KEYS.get(key, key): value for key, value in pairs}):
+            place = draft.place(line_number)
+            raise InputError(f"{place}: is no line of an HTK lattice; write fields as KEY=VALUE")
         if draft.ends_before(fields):
             draft.default_name, count = str(count), count + 1
-            yield draft.lattice(scale, acoustic_scale)
+            yield draft.lattice(options.lattice_scale, options.acoustic_scale)
             draft = _Draft(stream, str(count))
         draft.add(line_number, fields)
-    yield draft.lattice(scale, acoustic_scale)
+    yield draft.lattice(options.lattice_scale, options.acoustic_scale)
 
 
 class _Draft:
+    """The lines of one lattice, as far as they have been read."""
+
     def __init__(self, stream: Stream, default_name: str) -> None:
         self._path, self.default_name = stream.path, default_name
         self._header: Fields = {}
         self._links: list[tuple[int, Fields]] = []
-        self.nodes: dict[int, Fields] = {}
+        self._nodes: dict[int, Fields] = {}
 
     @property
     def name(self) -> str:
-        return spoken(self._header.get("U", "")) or self.default_name
+        return word_of(self._header.get("U", "")) or self.default_name
 
     def place(self, line: int | None = None) -> str:
         return f"{self._path}{f':{line}' if line else ''}: utterance {self.name}"
 
     def ends_before(self, fields: Fields) -> bool:
         """Whether this line starts the next lattice. The CSLM toolkit writes part of the header last."""
-        if not self.nodes or "J" in fields:
+        if not self._nodes or "J" in fields:
             return False
         if "I" in fields:
-            return bool(self._links) and fields["I"].isdecimal() and int(fields["I"]) in self.nodes
+            return bool(self._links) and fields["I"].isdecimal() and int(fields["I"]) in self._nodes
         return any(key in self._header or key in ("VERSION", "V", "U") for key in fields)
 
     def add(self, line: int, fields: Fields) -> None:
@@ -81,30 +82,30 @@ class _Draft:
                 f"{self.place(line)}: sub-lattices are not supported; expand them with lattice-tool"
             )
         elif "I" in fields:
-            self.nodes[int(number(fields["I"], self.place(line)))] = fields
+            self._nodes[int(number(fields["I"], self.place(line)))] = fields
         else:
             self._header |= fields
-        if max(len(self._links), len(self.nodes), self._value("L", 0) if "L" in fields else 0) > MOST_ARCS:
+        if max(len(self._links), len(self._nodes), self._value("L", 0) if "L" in fields else 0) > MOST_ARCS:
             raise too_large(self.place(line))
 
     def lattice(self, scale: float | None, acoustic_scale: float | None) -> Lattice:
         links = [(self.place(line), fields) for line, fields in self._links]
         spans = [(self._node(own.get("S"), place), self._node(own.get("E"), place)) for place, own in links]
-        for key, noun, count in (("N", "nodes", len(self.nodes)), ("L", "links", len(links))):
-            if self._value(key, count) != count or not self.nodes:
+        for key, noun, count in (("N", "nodes", len(self._nodes)), ("L", "links", len(links))):
+            if self._value(key, count) != count or not self._nodes:
                 stated = self._header.get(key, "?")
                 raise InputError(f"{self.place()}: has {count} {noun}, but {key}={stated}; copy it again")
         scores = LinkScores(self.place(), self._header, links)
         # A node's time is when its word ends; PocketSphinx's is when it begins.
-        leads = "p" in scores.keys and "a" in scores.keys and not scores.keys & {"W", "l", "n"}
+        words_lead = "p" in scores.keys and "a" in scores.keys and not scores.keys & {"W", "l", "n"}
         words = [
-            spoken(fields.get("W") or self.nodes[start if leads else end].get("W", ""))
+            word_of(fields.get("W") or self._nodes[start if words_lead else end].get("W", ""))
             for (_, fields), (start, end) in zip(links, spans, strict=True)
         ]
 
         def scored(values: list[float]) -> Lattice:
             rows = zip(spans, words, values, strict=True)
-            return self._joined([Arc(*span, word, value) for span, word, value in rows], leads)
+            return self._joined([Arc(*span, word, value) for span, word, value in rows], words_lead)
 
         if "a" in scores.keys and acoustic_scale:
             return scored(scores.weighted(words, scale, acoustic_scale))
@@ -126,13 +127,14 @@ class _Draft:
         return lattice
 
     def _joined(self, arcs: list[Arc], words_lead: bool) -> Lattice:
+        """The lattice of these arcs, with one more for any word on its first or last node."""
         starts, ends = {arc.start for arc in arcs}, {arc.end for arc in arcs}
-        first = self._terminal("start", self.nodes.keys() - ends, starts)
-        last = self._terminal("end", self.nodes.keys() - starts, ends)
+        first = self._terminal("start", self._nodes.keys() - ends, starts)
+        last = self._terminal("end", self._nodes.keys() - starts, ends)
         place = self.place()
-        times = {node: number(fields["t"], place) for node, fields in self.nodes.items() if "t" in fields}
-        if word := spoken(self.nodes[last if words_lead else first].get("W", "")):  # no link carries it
-            added = min(self.nodes) - 1
+        times = {node: number(fields["t"], place) for node, fields in self._nodes.items() if "t" in fields}
+        if word := word_of(self._nodes[last if words_lead else first].get("W", "")):  # no link carries it
+            added = min(self._nodes) - 1
             times = times and times | {added: max(times.values()) if words_lead else 0.0}
             if words_lead:
                 arcs, last = [*arcs, Arc(last, added, word, 0.0)], added
@@ -141,13 +143,14 @@ class _Draft:
         return Lattice.of(place, self.name, arcs, first, last, times)
 
     def _node(self, spelled: str | None, place: str) -> int:
-        if spelled is None or (node := int(number(spelled, place))) not in self.nodes:
+        if spelled is None or (node := int(number(spelled, place))) not in self._nodes:
             raise InputError(
                 f"{place}: the node {spelled or 'of a link'} is missing; give each node an I= line"
             )
         return node
 
     def _terminal(self, key: str, candidates: set[int], linked: set[int]) -> int:
+        """The start or the end node: the one that the header names, or else the only candidate."""
         if key in self._header:
             return self._node(self._header[key], self.place())
         if len(found := candidates & linked or (set() if linked else candidates)) != 1:
@@ -167,3 +170,12 @@ def _unquoted(value: bytes) -> str:
     if b"\\" in value:
         value = _ESCAPE.sub(lambda match: bytes([int(match[1], 8)]) if len(match[1]) > 1 else match[1], value)
     return value.decode(errors="replace")
+
+
+FORMAT = LatticeFormat(
+    _read,
+    lambda stream: _SIGNATURE.match(stream.head),
+    suffixes=(".slf", ".lat"),
+    read_in_folder=_read,
+    has_acoustic_scores=True,
+)

@@ -1,4 +1,4 @@
-"""What the links of an HTK lattice are worth. Toolkits differ in which scores they write."""
+"""The scores of the links of an HTK lattice. Toolkits differ in which ones they write."""
 
 import math
 from collections import Counter
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cslm.errors import InputError
-from rescoring.speech.formats.words import log_of, number
+from rescoring.speech.formats.fields import log_of, number
 
 Fields = dict[str, str]
 
@@ -22,6 +22,7 @@ class LinkScores:
 
     @cached_property
     def keys(self) -> set[str]:
+        """The names of all the fields that any link has."""
         return {key for _, fields in self.links for key in fields}
 
     @property
@@ -50,11 +51,9 @@ class LinkScores:
             return True
         if not all("p" in fields for _, fields in self.links):
             return False
-        is_computed = len({fields["p"] for _, fields in self.links}) > 1 or self._size("p") not in (
-            0,
-            len(self.links),
-        )
-        return is_computed and (self.lacks_scale or not self.has_language_model)
+        is_constant = len({fields["p"] for _, fields in self.links}) <= 1
+        is_placeholder = is_constant and self._size("p") in (0, len(self.links))
+        return not is_placeholder and (self.lacks_scale or not self.has_language_model)
 
     def from_posteriors(self, scale: float | None) -> list[float]:
         """The log of each link's share among those that leave its node."""
@@ -68,7 +67,13 @@ class LinkScores:
         ]
 
     def weighted(self, words: list[str], scale: float | None, acoustic_scale: float | None) -> list[float]:
-        """Posteriors are usually taken with the language model at a weight of 1."""
+        """Each link's weighted scores, as a natural logarithm.
+
+        Args:
+            words: Each link's word. The word penalty is not charged for an empty one.
+            scale: Multiplies the result. By default it brings the language model's weight down to 1.
+            acoustic_scale: The weight of acoustic scores beside the language model's, or the header's.
+        """
         weights = {key: self._value(name, 1) for key, name in _SCALES.items() if key in self.keys}
         lm_scale, penalty = max(self._value("lmscale", 1), 1), self._value("wdpenalty", 0)
         if acoustic_scale:

@@ -25,12 +25,13 @@ class Links(NamedTuple):
 
     @staticmethod
     def join(parts: Sequence["Links"]) -> "Links":
-        """Those of several bitexts, one after another."""
+        """The links of several bitexts, one after another."""
         offsets, sources, targets = zip(*parts, strict=True)
         counts = np.concatenate([np.diff(part) for part in offsets])
         return Links(offsets_of(counts), np.concatenate(sources), np.concatenate(targets))
 
     def of_pairs(self, pairs: np.ndarray) -> "Links":
+        """The links of the pairs with these numbers."""
         counts = np.diff(self.offsets)[pairs]
         kept = ranges(self.offsets[pairs], counts)
         return Links(offsets_of(counts), self.sources[kept], self.targets[kept])
@@ -41,8 +42,15 @@ class Links(NamedTuple):
         return bitext.source.offsets[pairs] + self.sources, bitext.target.offsets[pairs] + self.targets
 
 
+class PairOffsets(NamedTuple):
+    """Where each pair's words start on the two sides of a bitext, for kernels."""
+
+    source: np.ndarray
+    target: np.ndarray
+
+
 def read_links(path: FilePath, bitext: Bitext) -> Links:
-    """A line of `source-target` for each pair. Blank lines at the end of any file do not count."""
+    """Read a line of `source-target` links for each pair. Blank lines at the end do not count."""
     lines = list(Strings.read(path))
     pairs = bitext.source.filled
     if len(lines) < pairs or any(map(str.strip, lines[len(bitext) :])):
@@ -59,7 +67,8 @@ def read_links(path: FilePath, bitext: Bitext) -> Links:
     sources, targets = np.array(" ".join(lines).replace("-", " ").split(), np.int32).reshape(-1, 2).T
     rows = np.repeat(np.arange(len(lines)), counts)
     lengths = bitext.source.lengths[rows], bitext.target.lengths[rows]
-    for link in np.flatnonzero((sources >= lengths[0]) | (targets >= lengths[1]))[:1]:
+    if (is_outside := (sources >= lengths[0]) | (targets >= lengths[1])).any():
+        link = is_outside.argmax()
         raise InputError(
             f"{path}:{rows[link] + 1}: {sources[link]}-{targets[link]} is outside a pair of "
             f"{lengths[0][link]} and {lengths[1][link]} words; write source-target, counted from 0"

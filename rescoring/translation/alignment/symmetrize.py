@@ -1,4 +1,7 @@
-"""Joining the two directions' alignments (Koehn, Och and Marcu 2003), as fast_align's atools does."""
+"""Joining the two directions' alignments (Koehn, Och and Marcu 2003), as fast_align's atools does.
+
+Each sweep over a pair costs the product of its two lengths.
+"""
 
 from typing import NamedTuple
 
@@ -6,10 +9,10 @@ import numpy as np
 
 from cslm.arrays.jit import helper, kernel
 from rescoring.lexicon import Bitext
-from rescoring.translation.alignment.links import Links
+from rescoring.translation.alignment.links import Links, PairOffsets
 
 _DIRECT, _INVERSE, _CHOSEN = 1, 2, 4
-_NEVER = 3  # more loose ends than a link has
+_NEVER = 3  # more unaligned ends than a link has
 
 
 class _Rules(NamedTuple):
@@ -32,13 +35,14 @@ class _Grid(NamedTuple):
     """One pair's links. Words count from 1, so that every cell has neighbours."""
 
     cells: np.ndarray  # [source, target], of flags
-    is_loose_source: np.ndarray
-    is_loose_target: np.ndarray
+    is_unaligned_source: np.ndarray
+    is_unaligned_target: np.ndarray
 
 
 def symmetrized(direct: Links, inverse: Links, bitext: Bitext, heuristic: str) -> Links:
-    """Each pair's links come sorted by source, then by target."""
-    return _symmetrized(direct, inverse, bitext.source.lengths, bitext.target.lengths, HEURISTICS[heuristic])
+    """Join the two directions by one of the HEURISTICS. Links come sorted by source, then target."""
+    offsets = PairOffsets(bitext.source.offsets, bitext.target.offsets)
+    return _symmetrized(direct, inverse, offsets, HEURISTICS[heuristic])
 
 
 @helper
@@ -51,8 +55,8 @@ def _has_neighbour(grid: _Grid, source: int, target: int) -> bool:
 
 
 @helper
-def _sweep(grid: _Grid, offered: int, loose_ends: int, needs_neighbour: bool) -> bool:
-    """Choose the cells that have all the `offered` flags, or any if it is 0. Whether one was chosen."""
+def _sweep(grid: _Grid, offered: int, unaligned_ends: int, needs_neighbour: bool) -> bool:
+    """Choose cells that have all the `offered` flags, or any flag if it is 0. True if one was chosen."""
     has_grown = False
     for source in range(1, grid.cells.shape[0] - 1):
         for target in range(1, grid.cells.shape[1] - 1):
@@ -60,45 +64,50 @@ def _sweep(grid: _Grid, offered: int, loose_ends: int, needs_neighbour: bool) ->
             if (
                 0 < cell < _CHOSEN
                 and cell & offered == offered
-                and grid.is_loose_source[source] + grid.is_loose_target[target] >= loose_ends
+                and grid.is_unaligned_source[source] + grid.is_unaligned_target[target] >= unaligned_ends
                 and (not needs_neighbour or _has_neighbour(grid, source, target))
             ):
                 grid.cells[source, target] |= _CHOSEN
-                grid.is_loose_source[source] = grid.is_loose_target[target] = 0
+                grid.is_unaligned_source[source] = grid.is_unaligned_target[target] = 0
                 has_grown = True
     return has_grown
 
 
-@kernel
-def _symmetrized(
-    direct: Links, inverse: Links, heights: np.ndarray, widths: np.ndarray, rules: _Rules
-) -> Links:
-    most = len(direct.sources) + len(inverse.sources)
-    offsets, sources, targets = (
-        np.zeros_like(direct.offsets),
-        np.empty(most, np.int32),
-        np.empty(most, np.int32),
-    )
-    steps = (
+@helper
+def _grid_of(direct: Links, inverse: Links, words: PairOffsets, pair: int) -> _Grid:
+    height = words.source[pair + 1] - words.source[pair] + 2
+    width = words.target[pair + 1] - words.target[pair] + 2
+    grid = _Grid(np.zeros((height, width), np.uint8), np.ones(height, np.uint8), np.ones(width, np.uint8))
+    for flag, links in ((_DIRECT, direct), (_INVERSE, inverse)):
+        for link in range(links.offsets[pair], links.offsets[pair + 1]):
+            grid.cells[links.sources[link] + 1, links.targets[link] + 1] |= flag
+    return grid
+
+
+@helper
+def _choose_links(grid: _Grid, rules: _Rules) -> None:
+    """Take the intersection, grow it, and finally add the links of each direction in turn."""
+    for offered, unaligned_ends, needs_neighbour in (
         (_DIRECT | _INVERSE, 0, False),
         (0, rules.beside_others, True),
         (_DIRECT, rules.finally_anywhere, False),
         (_INVERSE, rules.finally_anywhere, False),
-    )
-    count = 0
-    for pair in range(len(heights)):
-        height, width = heights[pair] + 2, widths[pair] + 2
-        grid = _Grid(np.zeros((height, width), np.uint8), np.ones(height, np.uint8), np.ones(width, np.uint8))
-        for flag, links in ((_DIRECT, direct), (_INVERSE, inverse)):
-            for link in range(links.offsets[pair], links.offsets[pair + 1]):
-                grid.cells[links.sources[link] + 1, links.targets[link] + 1] |= flag
-        for offered, loose_ends, needs_neighbour in steps:
-            while _sweep(grid, offered, loose_ends, needs_neighbour):
-                pass
-        for source in range(height):
-            for target in range(width):
+    ):
+        while _sweep(grid, offered, unaligned_ends, needs_neighbour):
+            pass
+
+
+@kernel
+def _symmetrized(direct: Links, inverse: Links, words: PairOffsets, rules: _Rules) -> Links:
+    most, count = len(direct.sources) + len(inverse.sources), 0
+    chosen = Links(np.zeros_like(direct.offsets), np.empty(most, np.int32), np.empty(most, np.int32))
+    for pair in range(len(direct.offsets) - 1):
+        grid = _grid_of(direct, inverse, words, pair)
+        _choose_links(grid, rules)
+        for source in range(grid.cells.shape[0]):
+            for target in range(grid.cells.shape[1]):
                 if grid.cells[source, target] >= _CHOSEN:
-                    sources[count], targets[count] = source - 1, target - 1
+                    chosen.sources[count], chosen.targets[count] = source - 1, target - 1
                     count += 1
-        offsets[pair + 1] = count
-    return Links(offsets, sources[:count], targets[:count])
+        chosen.offsets[pair + 1] = count
+    return Links(chosen.offsets, chosen.sources[:count], chosen.targets[:count])

@@ -7,7 +7,7 @@ from cslm.backoff.arpa import write_arpa
 from cslm.errors import InputError
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.translation.limits import UNLIMITED
-from rescoring.translation.moses.ini import ORIENTATIONS, TABLE
+from rescoring.translation.moses.ini import REORDERING_KIND, TABLE_KIND
 from rescoring.translation.moses.tables import write_moses_table
 from rescoring.translation.system import REORDERING, System
 from rescoring.tuning.weights import MOSES_PENALTY
@@ -16,6 +16,7 @@ _FACTORS = "input-factor=0 output-factor=0"
 
 
 def write_moses_system(system: System, folder: Path) -> None:
+    """Write a moses.ini, and the tables and language models that it names, into `folder`."""
     _check(system)
     numbers = {name: number for number, name in enumerate(system.tables)}
     sections = {
@@ -34,10 +35,8 @@ def write_moses_system(system: System, folder: Path) -> None:
         ],
         "weight": list(_weights(system)),
     }
-    text = "\n".join(
-        "".join(f"{line}\n" for line in (f"[{name}]", *lines)) for name, lines in sections.items()
-    )
-    (folder / "moses.ini").write_text(text, "utf-8")
+    blocks = ("".join(f"{line}\n" for line in (f"[{name}]", *lines)) for name, lines in sections.items())
+    (folder / "moses.ini").write_text("\n".join(blocks), "utf-8")
 
 
 def _check(system: System) -> None:
@@ -48,7 +47,7 @@ def _check(system: System) -> None:
         "word maps": any(model.word_map for model in models),
         "model folders": any(model.origin and model.origin.path.is_dir() for model in models),
     }
-    for feature in filter(lacks.get, lacks):
+    if feature := next(filter(lacks.get, lacks), None):
         raise InputError(f"Moses has no {feature}, and so cannot hold this system; build one without")
 
 
@@ -57,11 +56,12 @@ def _written(system: System, folder: Path) -> Iterator[str]:
     for number, (name, table) in enumerate(system.tables.items()):
         file, limit = f"phrase-table{number or ''}.gz", system.limits.table_limit
         write_moses_table(table, folder / file)
-        yield f"{TABLE} name={name} num-features={table.width} path={file} table-limit={limit} {_FACTORS}"
+        arguments = f"name={name} num-features={table.width} path={file} table-limit={limit}"
+        yield f"{TABLE_KIND} {arguments} {_FACTORS}"
     if system.reordering is not None:
         file, kind = "reordering-table.gz", "wbe-msd-bidirectional-fe-allff"
         write_moses_table(system.reordering, folder / file)
-        yield f"{ORIENTATIONS} name={REORDERING} num-features=6 type={kind} path={file} {_FACTORS}"
+        yield f"{REORDERING_KIND} name={REORDERING} num-features=6 type={kind} path={file} {_FACTORS}"
     for number, (name, model) in enumerate(system.models.items()):
         if model.table:
             write_arpa(model.table, folder / (file := f"lm{number}.arpa"))

@@ -1,7 +1,6 @@
 """A phrase-based moses.ini as a system. What would change the model, and is lacking here, is refused."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -9,26 +8,28 @@ from typing import NamedTuple
 
 from cslm.disk.files import FilePath, read_utf8
 from cslm.errors import InputError
-from cslm.mixture.model import LanguageModel
+from cslm.options import LoadOptions
+from cslm.scorers.loading import open_word_model
 from rescoring.nbest.lists import WORD_PENALTY
-from rescoring.translation.limits import FARTHEST, UNLIMITED, Limits
+from rescoring.translation.limits import LONGEST_JUMP, UNLIMITED, Limits
 from rescoring.translation.moses.tables import read_moses_table
 from rescoring.translation.search.models import SearchModel
 from rescoring.translation.system import DISTORTION, PHRASE_PENALTY, POSTERIOR, REORDERING, System
 from rescoring.tuning.moses_ini import ini_lines, read_moses_ini
-from rescoring.tuning.weights import DenseWeights
+from rescoring.tuning.weights import Weights
 
-TABLE, ORIENTATIONS, MODELS = "PhraseDictionaryMemory", "LexicalReordering", ("KENLM", "SRILM", "IRSTLM")
+TABLE_KIND, REORDERING_KIND = "PhraseDictionaryMemory", "LexicalReordering"
+_MODEL_KINDS = ("KENLM", "SRILM", "IRSTLM")
 
 # Kinds of feature of which a system has one, and its name here.
 _SINGLE = {
-    ORIENTATIONS: REORDERING,
+    REORDERING_KIND: REORDERING,
     "Distortion": DISTORTION,
     "WordPenalty": WORD_PENALTY,
     "PhrasePenalty": PHRASE_PENALTY,
     "InputFeature": POSTERIOR,
 }
-_KINDS = (TABLE, *MODELS, *_SINGLE, "UnknownWordPenalty")
+_KINDS = (TABLE_KIND, *_MODEL_KINDS, *_SINGLE, "UnknownWordPenalty")
 _USUAL = {"factor": "0", "input-factor": "0", "output-factor": "0", "oov-feature": "0"}
 _USUAL |= {"num-input-features": "1", "real-word-count": "0"}
 _HARMLESS = ("name", "path", "num-features", "order", "table-limit", "type", "lazyken", "load", "tuneable")
@@ -53,34 +54,32 @@ class _Feature(NamedTuple):
         return _whole_number(self.arguments[key], self.place) if key in self.arguments else default
 
 
-def read_moses_system(path: FilePath, load: Callable[[Path], LanguageModel]) -> System:
+def read_moses_system(path: FilePath, loading: LoadOptions) -> System:
+    """Read a moses.ini and its text tables. `loading` says how to open its language models."""
     text = read_utf8(path).decode()
     sections = _sections(text, path)
     features = _features(sections["feature"])
-    tables = [feature for feature in features if feature.kind == TABLE]
+    tables = [feature for feature in features if feature.kind == TABLE_KIND]
     if not tables:
-        raise InputError(f"{path}: has no {TABLE} under [feature]; name a system folder or a moses.ini")
+        raise InputError(f"{path}: has no {TABLE_KIND} under [feature]; name a system folder or a moses.ini")
     paths, limits = _paths(sections["mapping"], tables), _limits(sections, tables)
-    files = {f.name: _file(f, path) for f in features if f.kind in (TABLE, ORIENTATIONS, *MODELS)}
-    reordering = [read_moses_table(files[f.name], 6) for f in features if f.kind == ORIENTATIONS]
-    system = System(
-        {
-            table.name: read_moses_table(files[table.name], table.number("num-features", 0))
-            for table in tables
-        },
-        paths,
-        reordering[0] if reordering else None,
-        {f.name: _as_in_moses(load(files[f.name])) for f in features if f.kind in MODELS},
-        limits=limits,
-    )
-    weights = read_moses_ini(text, path)
-    renamed = {feature.name: _SINGLE.get(feature.kind, feature.name) for feature in features}
-    dense: DenseWeights = {
-        name: (0.0,) for name in (DISTORTION, WORD_PENALTY, PHRASE_PENALTY) if name not in renamed.values()
+    files = {
+        f.name: _file(f, path) for f in features if f.kind in (TABLE_KIND, REORDERING_KIND, *_MODEL_KINDS)
     }
+    reordering = [read_moses_table(files[f.name], 6) for f in features if f.kind == REORDERING_KIND]
+    pairs = {f.name: read_moses_table(files[f.name], f.number("num-features", 0)) for f in tables}
+    models = {f.name: _as_in_moses(files[f.name], loading) for f in features if f.kind in _MODEL_KINDS}
+    system = System(pairs, paths, reordering[0] if reordering else None, models, limits=limits)
+    return system.with_weights(_renamed(read_moses_ini(text, path), features))
+
+
+def _renamed(weights: Weights, features: list[_Feature]) -> Weights:
+    """The weights under a system's names for the features. One that the moses.ini lacks weighs 0."""
+    names = {feature.name: _SINGLE.get(feature.kind, feature.name) for feature in features}
+    lacking = (name for name in (DISTORTION, WORD_PENALTY, PHRASE_PENALTY) if name not in names.values())
     given = weights.dense | {name: (weight,) for name, weight in weights.sparse.items()}
-    dense |= {renamed.get(_dense_name(name), name): values for name, values in given.items()}
-    return system.with_weights(replace(weights, dense=dense, sparse={}))
+    dense = {names.get(_dense_name(name), name): values for name, values in given.items()}
+    return replace(weights, dense=dict.fromkeys(lacking, (0.0,)) | dense, sparse={})
 
 
 def _dense_name(name: str) -> str:
@@ -88,9 +87,9 @@ def _dense_name(name: str) -> str:
     return name.replace("_", "-")
 
 
-def _as_in_moses(model: LanguageModel) -> SearchModel:
+def _as_in_moses(path: Path, loading: LoadOptions) -> SearchModel:
     """Moses tuned the weights with all of <unk>'s probability for an unknown word."""
-    return SearchModel(replace(model, unknown_log_share=0.0))
+    return SearchModel(replace(open_word_model(path, loading), unknown_log_share=0.0))
 
 
 def _sections(text: str, path: FilePath) -> _Sections:
@@ -126,7 +125,7 @@ def _features(lines: list[tuple[str, str]]) -> list[_Feature]:
         for key, value in arguments.items():
             if key not in _HARMLESS and _USUAL.get(key) != value:
                 raise InputError(f"{place}: {kind} with {key}={value} is not supported; decode with Moses")
-        if kind == ORIENTATIONS:
+        if kind == REORDERING_KIND:
             parts = set(arguments.get("type", "").split("-")) - {"wbe", "phrase", "allff"}
             if parts != {"msd", "bidirectional", "fe"}:
                 raise InputError(
@@ -134,7 +133,7 @@ def _features(lines: list[tuple[str, str]]) -> list[_Feature]:
                     "there is only msd-bidirectional-fe"
                 )
         name = _dense_name(arguments.get("name", f"{kind}{counts[kind]}"))
-        if name in features or (counts[kind] and kind not in (TABLE, *MODELS)):
+        if name in features or (counts[kind] and kind not in (TABLE_KIND, *_MODEL_KINDS)):
             raise InputError(f"{place}: a second {name if name in features else kind} is not supported")
         features[name] = _Feature(place, kind, name, arguments)
         counts[kind] += 1
@@ -159,12 +158,12 @@ def _limits(sections: _Sections, tables: list[_Feature]) -> Limits:
     return Limits(
         stack=last(sections["stack"] + sections["s"], Limits.stack),
         table_limit=max(table_limits) if all(table_limits) else 0,
-        distortion_limit=min(last(sections["distortion-limit"] + sections["dl"], UNLIMITED), FARTHEST),
+        distortion_limit=min(last(sections["distortion-limit"] + sections["dl"], UNLIMITED), LONGEST_JUMP),
     )
 
 
 def _file(feature: _Feature, ini: FilePath) -> Path:
-    """Beside the moses.ini or, as for Moses, from the working folder. Moses adds .gz itself."""
+    """The feature's file: beside the moses.ini or, as for Moses, in the working folder. It may end in .gz."""
     if not (name := feature.arguments.get("path")):
         raise InputError(f"{feature.place}: {feature.kind} has no path=; name its file")
     for folder in (Path(ini).parent, Path()):

@@ -1,4 +1,7 @@
-"""Every phrase pair that is consistent with an alignment (Koehn, Och and Marcu 2003), as Moses finds them."""
+"""Every phrase pair that is consistent with an alignment (Koehn, Och and Marcu 2003), as Moses finds them.
+
+A sentence pair costs the product of its two lengths, times the longest phrase.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +10,7 @@ import numpy as np
 
 from cslm.arrays.jit import helper, kernel
 from rescoring.lexicon import Bitext
-from rescoring.translation.alignment import Links
+from rescoring.translation.alignment.links import Links, PairOffsets
 from rescoring.translation.limits import LONGEST_PHRASE
 
 MONOTONE, SWAP, DISCONTINUOUS = range(3)
@@ -39,6 +42,7 @@ class _Pair(NamedTuple):
 
 
 def phrase_instances(bitext: Bitext, links: Links, longest: int) -> Instances:
+    """Every occurrence of a consistent pair with at most `longest` words on each side."""
     return _instances(bitext, links, longest, False)
 
 
@@ -48,6 +52,8 @@ def word_instances(bitext: Bitext, links: Links) -> Instances:
 
 
 def _instances(bitext: Bitext, links: Links, longest: int, by_link: bool) -> Instances:
+    words = PairOffsets(bitext.source.offsets, bitext.target.offsets)
+
     def fill(room: int) -> tuple[Instances, int]:
         out = Instances(
             np.empty((room, 2), np.int64),
@@ -55,9 +61,10 @@ def _instances(bitext: Bitext, links: Links, longest: int, by_link: bool) -> Ins
             np.zeros((room, LONGEST_PHRASE), np.uint8),
             np.empty((room, 2), np.int8),
         )
-        return out, _extract(links, (bitext.source.offsets, bitext.target.offsets), longest, by_link, out)
+        return out, _extract(links, words, longest, by_link, out)
 
-    return fill(fill(0)[1])[0]
+    _, count = fill(0)  # a pass without room only counts them
+    return fill(count)[0]
 
 
 @helper
@@ -75,10 +82,9 @@ def _put(out: Instances, row: int, pair: _Pair, sources: tuple[int, int], target
         for target in range(top, bottom + 1):
             for source in range(left, right + 1):
                 out.links[row, target - top] |= is_linked[source, target] << (source - left)
-        out.orientations[row, 0] = _orientation(is_linked[left - 1, top - 1], is_linked[right + 1, top - 1])
-        out.orientations[row, 1] = _orientation(
-            is_linked[right + 1, bottom + 1], is_linked[left - 1, bottom + 1]
-        )
+        before, after = top - 1, bottom + 1
+        out.orientations[row, 0] = _orientation(is_linked[left - 1, before], is_linked[right + 1, before])
+        out.orientations[row, 1] = _orientation(is_linked[right + 1, after], is_linked[left - 1, after])
     return row + 1
 
 
@@ -86,7 +92,7 @@ def _put(out: Instances, row: int, pair: _Pair, sources: tuple[int, int], target
 def _put_widened(
     out: Instances, row: int, pair: _Pair, sources: tuple[int, int], targets: tuple[int, int], longest: int
 ) -> int:
-    """The pair, and each that also takes in unaligned source words beside it."""
+    """Record the pair, and each one that also takes in unaligned source words beside it."""
     left = sources[0]
     while sources[1] - left < longest and (left == sources[0] or not pair.source_links[left]):
         right = sources[1]
@@ -99,6 +105,7 @@ def _put_widened(
 
 @helper
 def _put_phrases(out: Instances, row: int, pair: _Pair, longest: int) -> int:
+    """Record every consistent pair of one sentence pair, and return the next row."""
     source_end, target_end = pair.is_linked.shape[0] - 1, pair.is_linked.shape[1] - 1
     for top in range(1, target_end):
         left, right, inside = source_end, 0, 0
@@ -111,23 +118,26 @@ def _put_phrases(out: Instances, row: int, pair: _Pair, longest: int) -> int:
     return row
 
 
+@helper
+def _pair_of(links: Links, words: PairOffsets, number: int) -> _Pair:
+    height = words.source[number + 1] - words.source[number] + 2
+    is_linked = np.zeros((height, words.target[number + 1] - words.target[number] + 2), np.uint8)
+    pair = _Pair(is_linked, np.zeros(height, np.int64), words.source[number], words.target[number])
+    is_linked[0, 0] = is_linked[-1, -1] = pair.source_links[0] = pair.source_links[-1] = 1
+    for link in range(links.offsets[number], links.offsets[number + 1]):
+        is_linked[links.sources[link] + 1, links.targets[link] + 1] = 1
+        pair.source_links[links.sources[link] + 1] += 1
+    return pair
+
+
 @kernel
-def _extract(
-    links: Links, offsets: tuple[np.ndarray, np.ndarray], longest: int, by_link: bool, out: Instances
-) -> int:
-    """How many instances there are. Those that fit are put in `out`."""
-    (source_offsets, target_offsets), row = offsets, 0
-    for number in range(len(source_offsets) - 1):
-        height = source_offsets[number + 1] - source_offsets[number] + 2
-        is_linked = np.zeros((height, target_offsets[number + 1] - target_offsets[number] + 2), np.uint8)
-        pair = _Pair(is_linked, np.zeros(height, np.int64), source_offsets[number], target_offsets[number])
-        is_linked[0, 0] = is_linked[-1, -1] = pair.source_links[0] = pair.source_links[-1] = 1
-        own_links = range(links.offsets[number], links.offsets[number + 1])
-        for link in own_links:
-            is_linked[links.sources[link] + 1, links.targets[link] + 1] = 1
-            pair.source_links[links.sources[link] + 1] += 1
+def _extract(links: Links, words: PairOffsets, longest: int, by_link: bool, out: Instances) -> int:
+    """Put the instances in `out`, as far as they fit, and return how many there are."""
+    row = 0
+    for number in range(len(words.source) - 1):
+        pair = _pair_of(links, words, number)
         if by_link:
-            for link in own_links:
+            for link in range(links.offsets[number], links.offsets[number + 1]):
                 source, target = links.sources[link] + 1, links.targets[link] + 1
                 row = _put(out, row, pair, (source, source), (target, target))
         else:

@@ -1,4 +1,4 @@
-"""How well the words of one phrase explain those of another."""
+"""Lexical weights (Koehn, Och and Marcu 2003): how well the words of one phrase explain those of another."""
 
 from collections.abc import Sequence
 
@@ -9,21 +9,21 @@ from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext, Lexicon, TranslationTable
 from rescoring.lexicon.table import NULL, with_null
-from rescoring.translation.alignment import Links
+from rescoring.translation.alignment.links import Links
 
 _DECIMALS = 7  # of Moses's lex files, from which it scores phrases
 _CELLS_AT_ONCE = 1 << 20
 
 
 def linked_lexicon(bitext: Bitext, alignments: Sequence[Links]) -> Lexicon:
-    """Moses's: the relative frequencies of links, where an unaligned word is linked to the empty one."""
+    """Moses's lexicon: the relative frequencies of links. An unaligned word is linked to the empty word."""
     source, target, sources, targets = bitext.source, bitext.target, [], []
     for links in alignments:
         source_places, target_places = links.places(bitext)
-        loose_sources = np.delete(source.tokens, source_places)
-        loose_targets = np.delete(target.tokens, target_places)
-        sources += [source.tokens[source_places], loose_sources, np.full_like(loose_targets, NULL)]
-        targets += [target.tokens[target_places], np.full_like(loose_sources, NULL), loose_targets]
+        unaligned_sources = np.delete(source.tokens, source_places)
+        unaligned_targets = np.delete(target.tokens, target_places)
+        sources += [source.tokens[source_places], unaligned_sources, np.full_like(unaligned_targets, NULL)]
+        targets += [target.tokens[target_places], np.full_like(unaligned_sources, NULL), unaligned_targets]
     source_words, target_words = np.concatenate(sources), np.concatenate(targets)
     direct = _frequencies(target_words, source_words, len(target.vocabulary))
     inverse = _frequencies(source_words, target_words, len(source.vocabulary))

@@ -21,8 +21,8 @@ _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder=
 _RANKS = np.argsort(sorted(range(256), key=lambda byte: _BITS[byte].nonzero()[0].tolist())).astype(np.uint8)
 
 
-class Numbered(NamedTuple):
-    """Instances, with one number for those that are alike."""
+class NumberedInstances(NamedTuple):
+    """Each instance has a number for its source phrase, its target phrase and the pair of them."""
 
     instances: Instances
     sources: np.ndarray
@@ -31,12 +31,12 @@ class Numbered(NamedTuple):
     firsts: np.ndarray  # each pair's first instance
 
     @staticmethod
-    def of(bitext: Bitext, instances: Instances) -> "Numbered":
+    def of(bitext: Bitext, instances: Instances) -> "NumberedInstances":
         starts, ends = instances.starts.T.copy(), (instances.starts + instances.lengths).T.copy()
         _, sources = distinct_spans(bitext.source.tokens, starts[0], ends[0])
         _, targets = distinct_spans(bitext.target.tokens, starts[1], ends[1])
         firsts, pairs = distinct_rows(np.column_stack([sources, targets]))
-        return Numbered(instances, sources, targets, pairs, firsts)
+        return NumberedInstances(instances, sources, targets, pairs, firsts)
 
     def phrases(self, bitext: Bitext) -> tuple[Text, Text]:
         """Each pair's two sides."""
@@ -54,15 +54,14 @@ def with_new_words(bitext: Bitext, phrases: Instances, words: Instances) -> Inst
     return Instances.join([phrases, words.take(~np.isin(keys(words.starts), known))])
 
 
-def phrase_table(bitext: Bitext, numbered: Numbered, lexicon: Lexicon, by_links: bool) -> PairTable:
-    """p(source | target), its lexical score, p(target | source) and its lexical score."""
+def phrase_table(bitext: Bitext, numbered: NumberedInstances, lexicon: Lexicon, by_links: bool) -> PairTable:
+    """Score each pair by p(source | target), its lexical weight, p(target | source) and its lexical weight.
+
+    With `by_links`, a lexical weight follows the pair's commonest alignment. Without, it is Model 1's.
+    """
     (sources, targets), firsts = numbered.phrases(bitext), numbered.firsts
-    counts = np.column_stack(
-        [
-            np.bincount(numbers)[numbers[firsts]]
-            for numbers in (numbered.targets, numbered.sources, numbered.pairs)
-        ]
-    )
+    counted = numbered.targets, numbered.sources, numbered.pairs
+    counts = np.column_stack([np.bincount(numbers)[numbers[firsts]] for numbers in counted])
     target_links, source_links = _commonest_links(numbered)
     probs = np.empty((len(firsts), 4), np.float32)
     probs[:, 0::2] = counts[:, 2:] / counts[:, :2]
@@ -71,7 +70,7 @@ def phrase_table(bitext: Bitext, numbered: Numbered, lexicon: Lexicon, by_links:
     return PairTable.of(sources, targets, probs, links=target_links, counts=counts.astype(np.int32))
 
 
-def reordering_table(bitext: Bitext, numbered: Numbered) -> PairTable:
+def reordering_table(bitext: Bitext, numbered: NumberedInstances) -> PairTable:
     """msd-bidirectional-fe: monotone, swap and discontinuous to the phrase before, then to the next."""
     probs = np.empty((len(numbered.firsts), 2, 3), np.float32)
     for side, orientations in enumerate(numbered.instances.orientations.T):
@@ -81,12 +80,11 @@ def reordering_table(bitext: Bitext, numbered: Numbered) -> PairTable:
     return PairTable.of(*numbered.phrases(bitext), probs.reshape(-1, 6))
 
 
-def _commonest_links(numbered: Numbered) -> tuple[np.ndarray, np.ndarray]:
+def _commonest_links(numbered: NumberedInstances) -> tuple[np.ndarray, np.ndarray]:
     """For each pair, by target word and by source word. Each direction breaks ties in its own way."""
-    firsts, numbers = distinct_rows(
-        np.column_stack([numbered.pairs, numbered.instances.links.view(np.int32)])
-    )
-    pairs, counts, by_target = numbered.pairs[firsts], np.bincount(numbers), numbered.instances.links[firsts]
+    links = numbered.instances.links
+    firsts, numbers = distinct_rows(np.column_stack([numbered.pairs, links.view(np.int32)]))
+    pairs, counts, by_target = numbered.pairs[firsts], np.bincount(numbers), links[firsts]
     by_source = np.zeros_like(by_target)
     for word in range(LONGEST_PHRASE):
         by_source |= _BITS[by_target[:, word]] << word

@@ -1,10 +1,15 @@
 """The tables of a phrase-based system (Bertoldi et al. 2007, section 2.5)."""
 
-from rescoring.translation.alignment import Links
+from rescoring.translation.alignment.links import Links
 from rescoring.translation.corpus import AlignedText
 from rescoring.translation.phrases.extraction import Instances, phrase_instances, word_instances
 from rescoring.translation.phrases.lexical import linked_lexicon
-from rescoring.translation.phrases.scoring import Numbered, phrase_table, reordering_table, with_new_words
+from rescoring.translation.phrases.scoring import (
+    NumberedInstances,
+    phrase_table,
+    reordering_table,
+    with_new_words,
+)
 from rescoring.translation.recipe import SystemRecipe
 from rescoring.translation.tables import PairTable
 
@@ -20,18 +25,16 @@ def train_phrases(text: AlignedText, recipe: SystemRecipe) -> tuple[list[PairTab
     return tables, reordering_table(text.bitext, numbered)
 
 
-def _extracted(text: AlignedText, recipe: SystemRecipe) -> tuple[Numbered, list[Links]]:
+def _extracted(text: AlignedText, recipe: SystemRecipe) -> tuple[NumberedInstances, list[Links]]:
     bitext, alignments = text.bitext, list(map(text.links, recipe.heuristics))
-    instances = Instances.join(
-        [phrase_instances(bitext, links, recipe.phrase_length) for links in alignments]
-    )
+    instances = Instances.join([phrase_instances(bitext, each, recipe.phrase_length) for each in alignments])
     if recipe.single_words:
         instances = with_new_words(bitext, instances, word_instances(bitext, text.direct))
-    return Numbered.of(bitext, instances), alignments
+    return NumberedInstances.of(bitext, instances), alignments
 
 
 def _scored(
-    text: AlignedText, numbered: Numbered, alignments: list[Links], recipe: SystemRecipe
+    text: AlignedText, numbered: NumberedInstances, alignments: list[Links], recipe: SystemRecipe
 ) -> PairTable:
     by_links = recipe.lexical == "links"
     lexicon = linked_lexicon(text.bitext, alignments) if by_links else text.model1

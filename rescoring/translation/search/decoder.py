@@ -9,9 +9,9 @@ from rescoring.nbest.lists import NBest
 from rescoring.speech.arrays import ConfusionArrays
 from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP
 from rescoring.translation.search.derivations import Derivations, best_derivations
-from rescoring.translation.search.options import Options, options_for
 from rescoring.translation.search.spans import spans_in
 from rescoring.translation.search.stacks import breadth, search
+from rescoring.translation.search.translation_options import TranslationOptions, collect_options
 from rescoring.translation.system import DISTORTION, REORDERING, TUPLE_MODEL, System
 
 _ARCS_AT_ONCE, _MOST_WORDS_AT_ONCE = 400_000, 1000
@@ -24,7 +24,19 @@ def windows(source: ConfusionArrays, system: System, hypotheses: int) -> list[sl
 
 
 def decode(source: ConfusionArrays, window: slice, system: System, hypotheses: int, distinct: bool) -> NBest:
-    options = options_for(spans_in(source.part(window), system.tables.values()), system)
+    """Translate some sentences.
+
+    Args:
+        source: The whole input.
+        window: The sentences to translate, such as one of `windows`.
+        system: The models, weights and limits.
+        hypotheses: The most translations for each sentence.
+        distinct: Whether each string is listed once, with its best derivation.
+
+    Returns:
+        An n-best list with the system's features, each sentence's best translation first.
+    """
+    options = collect_options(spans_in(source.part(window), system.tables.values()), system)
     derivations = best_derivations(search(options, system), options.targets, hypotheses, distinct)
     features = _features(derivations, options, system)
     ids, texts = source.ids[window], spelled(derivations.text(options.targets))
@@ -32,8 +44,8 @@ def decode(source: ConfusionArrays, window: slice, system: System, hypotheses: i
     return NBest(ids, derivations.lists, texts, derivations.scores, features, system.names, tuples=tuples)
 
 
-def _features(derivations: Derivations, options: Options, system: System) -> np.ndarray:
-    """Worked out afresh, so that the search need carry only a total."""
+def _features(derivations: Derivations, options: TranslationOptions, system: System) -> np.ndarray:
+    """Each derivation's features. They are computed afresh, so that the search need carry only a total."""
     chosen, firsts = derivations.options, derivations.offsets[:-1]
     features = np.add.reduceat(options.features[chosen], firsts)
     for name, model in system.models.items():
@@ -45,10 +57,8 @@ def _features(derivations: Derivations, options: Options, system: System) -> np.
     features[:, system.column(DISTORTION)] = -np.add.reduceat(np.abs(starts - last_ends), firsts)
     if system.reordering is not None:
         kinds = np.select([starts == last_ends, ends == last_starts], [MONOTONE, SWAP], DISCONTINUOUS)
-        backward, forward = (
-            options.orientations[chosen, kinds],
-            options.orientations[np.roll(chosen, 1), 3 + kinds],
-        )
+        backward = options.orientations[chosen, kinds]
+        forward = options.orientations[np.roll(chosen, 1), 3 + kinds]
         forward[firsts] = 0
         cells = 3 * row_numbers(derivations.offsets) + kinds
         sums = [np.bincount(cells, side, 3 * len(firsts)).reshape(-1, 3) for side in (backward, forward)]

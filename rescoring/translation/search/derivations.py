@@ -12,6 +12,7 @@ import numpy as np
 from cslm.arrays.jit import helper, kernel
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Text
+from rescoring.translation.search.models import Phrases
 from rescoring.translation.search.stacks import SearchGraph
 
 _MULTIPLIER = 0x2545F4914F6CDD1D
@@ -32,7 +33,8 @@ class Derivations(NamedTuple):
 
 
 def best_derivations(graph: SearchGraph, targets: Text, count: int, distinct: bool) -> Derivations:
-    return _best_derivations(graph, (targets.tokens, targets.offsets), count, distinct)
+    """Each sentence's `count` best paths. With `distinct`, their `targets` spell different strings."""
+    return _best_derivations(graph, Phrases(targets.tokens, targets.offsets), count, distinct)
 
 
 @helper
@@ -42,12 +44,25 @@ def _hashed(value: int, item: int) -> int:
 
 
 @helper
+def _hashed_with_target(value: int, targets: Phrases, option: int) -> int:
+    """The hash of a path's words, once the option's target is put before them."""
+    for place in range(targets.offsets[option + 1] - 1, targets.offsets[option] - 1, -1):
+        value = _hashed(value, targets.tokens[place])
+    return value
+
+
+@helper
 def _paths(
-    graph: SearchGraph, targets: tuple[np.ndarray, np.ndarray], goal: int, count: int, distinct: bool
+    graph: SearchGraph, targets: Phrases, goal: int, count: int, distinct: bool
 ) -> tuple[list[tuple[int, int, int]], list[tuple[int, float]]]:
-    """Steps, each an option, the next step and a hash of the words from there on; and each path's first."""
-    (tokens, offsets), best = targets, graph.offsets[goal]
-    steps, found, seen = [(0, 0, 0)], [(0, 0.0)][:0], {0}
+    """The best paths into one goal. They share their ends, so they are stored as a tree of steps.
+
+    Returns:
+        The steps, each of which is an option, the next step, and a hash of the words from there on. And for
+        each path, its first step and its score.
+    """
+    best = graph.offsets[goal]
+    steps, found, seen = [(0, 0, 0)], [(0, 0.0)][:0], {0}  # the slice gives numba the list's type
     queue = [(-graph.scores[best], 0, best, goal)]  # each takes an arc into a node, before a step
     while queue and len(found) < count:
         cost, step, arc, node = heapq.heappop(queue)
@@ -55,9 +70,8 @@ def _paths(
             if arc + 1 < graph.offsets[node + 1]:
                 loss = max(graph.scores[arc] - graph.scores[arc + 1], 0.0)
                 heapq.heappush(queue, (cost + loss, step, arc + 1, node))
-            option, node, words = graph.options[arc], graph.tails[arc], steps[step][2]
-            for place in range(offsets[option + 1] - 1, offsets[option] - 1, -1):
-                words = _hashed(words, tokens[place])
+            option, node = graph.options[arc], graph.tails[arc]
+            words = _hashed_with_target(steps[step][2], targets, option)
             if distinct:
                 visit = _hashed(words, -2 - node)
                 if visit in seen:
@@ -71,9 +85,7 @@ def _paths(
 
 
 @kernel
-def _best_derivations(
-    graph: SearchGraph, targets: tuple[np.ndarray, np.ndarray], count: int, distinct: bool
-) -> Derivations:
+def _best_derivations(graph: SearchGraph, targets: Phrases, count: int, distinct: bool) -> Derivations:
     lists, offsets, options, scores = [0], [0], [0][:0], [0.0][:0]
     for goal in graph.goals:
         steps, found = _paths(graph, targets, goal, count, distinct)

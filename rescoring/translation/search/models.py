@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import int32
@@ -30,9 +30,19 @@ from rescoring.translation.word_maps import WordMap
 Continuation = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
+class Phrases(NamedTuple):
+    """A text's arrays, for kernels. Phrase i has the tokens from `offsets[i]` to the next."""
+
+    tokens: np.ndarray
+    offsets: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class SearchModel:
-    """A context is a row of int32: the state of a back-off table, or the last words for any other model."""
+    """A language model as a feature of the search.
+
+    A context is a row of int32: the state of a back-off table, or the last words for any other model.
+    """
 
     model: LanguageModel
     word_map: WordMap = field(default_factory=WordMap)
@@ -50,7 +60,7 @@ class SearchModel:
 
     @property
     def origin(self) -> Origin | None:
-        """Of a user's own, which a system refers to and does not copy."""
+        """Where a user's model comes from. A system links to such a model, and does not copy it."""
         return self.model.origin
 
     @property
@@ -58,7 +68,10 @@ class SearchModel:
         return self.origin.name if self.origin else "the model"
 
     def matched(self, targets: Text, keys: Units, opt_out: str = "") -> Self:
-        """With the switches under which it knows a system's target words."""
+        """The model with the switches under which it knows a system's `targets`.
+
+        `keys` are the user's switches. `opt_out` is the key that messages name for turning this off.
+        """
         matching = Matching((self.model.units | keys).word_by_word())
         text = self.word_map.applied(sample_of(targets))
         units = matching.settled(text, self.model.known_words, self.name, opt_out=opt_out).target
@@ -66,27 +79,30 @@ class SearchModel:
 
     @cached_property
     def table(self) -> BackoffTable | None:
+        """The back-off table, if that is all that the model is."""
         member, *others = self.model.mixture.members.values()
         return member if isinstance(member, BackoffTable) and not others else None
 
     @cached_property
     def guide(self) -> "SearchModel | None":
-        """The table that kernels ask in its stead when they choose arcs: its own, or a member's."""
+        """The back-off model that kernels ask when they choose arcs: this one, or a member of its mixture."""
         tables = filter(None, map(table_of, self.model.mixture.members.values()))
         units = self.model.units
         guides = (SearchModel(LanguageModel.of(table, units), self.word_map) for table in tables)
         return self if self.table else next(guides, None)
 
     def guide_contexts(self, contexts: np.ndarray) -> np.ndarray:
+        """The guide's contexts for these of the model's own."""
         assert self.guide and self.guide.table
         return contexts if self.table else self.guide.table.states(self._guide_ids[contexts])[:, None]
 
     def encoded(self, phrases: Text) -> Text:
-        return self._scorer.units.applied(self.word_map.applied(phrases)).encoded(
-            self.model.mixture.vocabulary
-        )
+        """The phrases in the model's spellings and ids."""
+        spelled = self._scorer.units.applied(self.word_map.applied(phrases))
+        return spelled.encoded(self.model.mixture.vocabulary)
 
     def unknown_words(self, phrases: Text) -> np.ndarray:
+        """How many words of each phrase the model lacks."""
         return np.diff(offsets_of(self.encoded(phrases).tokens == UNKNOWN)[phrases.offsets])
 
     def sentence_log_probs(self, sentences: Text) -> np.ndarray:
@@ -99,13 +115,14 @@ class SearchModel:
         return model.continuation(phrases)(contexts, rows, np.zeros(len(rows), bool))[0]
 
     def first_contexts(self, count: int) -> np.ndarray:
+        """`count` copies of the context at the start of a sentence."""
         return self._contexts(START, count)
 
     def continuation(self, phrases: Text) -> Continuation:
-        """For one search among these phrases."""
+        """The function that continues contexts by any of these phrases, for one search."""
         encoded = self.encoded(phrases)
         if self.table:
-            return partial(_continued, self.table.trie, (encoded.tokens, encoded.offsets))
+            return partial(_continued, self.table.trie, Phrases(encoded.tokens, encoded.offsets))
         return partial(self._continued_in_one_batch, NGramCache(self.model.mixture), encoded)
 
     @cached_property
@@ -143,12 +160,9 @@ class SearchModel:
 
 @kernel
 def _continued(
-    trie: Trie,
-    phrases: tuple[np.ndarray, np.ndarray],
-    contexts: np.ndarray,
-    rows: np.ndarray,
-    is_last: np.ndarray,
+    trie: Trie, phrases: Phrases, contexts: np.ndarray, rows: np.ndarray, is_last: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """A back-off table's `Continuation`, once it is given the first two arguments."""
     (tokens, offsets), sums, states = phrases, np.zeros(len(rows)), contexts.copy()
     for number, row in enumerate(rows):
         for place in range(offsets[row], offsets[row + 1] + is_last[number]):

@@ -11,49 +11,60 @@ from numba import int32
 
 from cslm.arrays.jit import helper, kernel, lean_kernel
 from cslm.backoff.trie import Trie, advance
-from cslm.text.vocabulary import END as END_WORD
-from rescoring.translation.limits import FARTHEST, UNLIMITED
+from cslm.text.vocabulary import END
+from rescoring.translation.limits import LONGEST_JUMP, UNLIMITED
 from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP
-from rescoring.translation.search.space import Space
+from rescoring.translation.search.models import Phrases
+from rescoring.translation.search.space import SearchSpace
 
-# A node's place: its first untranslated column, a bit for each translated one from there on, its last
-# option's span and forward class, and its jumps. What cannot matter stays 0, so that more nodes recombine.
-SENTENCE, GAP, BEYOND, START, END, FORWARD, JUMPS = PLACE = range(7)
+# The fields of a node's place. One that cannot matter stays 0, so that more nodes recombine.
+# GAP is the first untranslated column, and BEYOND has a bit for each translated one from there on. The last
+# option covered LAST_START to LAST_END, and FORWARD is its forward class. JUMPS counts the jumps so far.
+SENTENCE, GAP, BEYOND, LAST_START, LAST_END, FORWARD, JUMPS = PLACE = range(7)
 
 
 class Nodes(NamedTuple):
+    """The hypotheses in all the stacks so far."""
+
     stacks: np.ndarray  # [columns covered, sentences + 1]: where each sentence's nodes start, best first
     places: np.ndarray  # int64 [nodes, PLACE]
     scores: np.ndarray
 
 
-class Table(NamedTuple):
-    """A back-off model that kernels call."""
+class GuideTable(NamedTuple):
+    """A back-off model that kernels call while they choose arcs."""
 
     trie: Trie
     weight: float
     states: np.ndarray  # [nodes, 1]
-    tokens: np.ndarray  # of the options' targets, in its ids
-    offsets: np.ndarray
+    targets: Phrases  # of the options, in its ids
+
+
+_Guides = tuple[GuideTable, ...] | None  # None where there are none, as numba cannot loop over ()
 
 
 class Heap(NamedTuple):
-    """The best arcs so far, with the least promising on top. An unused slot promises -inf."""
+    """The best arcs so far, with the worst on top.
 
-    promises: np.ndarray
+    An arc's priority is its score plus its future cost estimate. That of an unused slot is -inf.
+    """
+
+    priorities: np.ndarray
     tails: np.ndarray
     options: np.ndarray
 
 
 class _Step(NamedTuple):
-    """Filling one sentence's next stack."""
+    """The state of filling one sentence's next stack."""
 
     heap: Heap
     is_last: bool
-    only_falls: bool  # whether no table can raise a promise
+    can_stop_early: bool  # whether no table has a negative weight, so that a priority can only fall
 
 
 class _Move(NamedTuple):
+    """What translating one span does to a node's place and score."""
+
     gap: int
     beyond: int
     jumps: int
@@ -63,13 +74,16 @@ class _Move(NamedTuple):
 
 
 @helper
-def _is_open(space: Space, place: np.ndarray, start: int, end: int) -> bool:
-    taken = place[BEYOND] >> (start - place[GAP]) & (1 << min(end - start, FARTHEST)) - 1
-    return not taken and abs(start - place[END]) <= space.rules.distortion_limit
+def _is_open(space: SearchSpace, place: np.ndarray, start: int, end: int) -> bool:
+    """Whether the span is untranslated, and within the distortion limit."""
+    taken = place[BEYOND] >> (start - place[GAP]) & (1 << min(end - start, LONGEST_JUMP)) - 1
+    return not taken and abs(start - place[LAST_END]) <= space.rules.distortion_limit
 
 
 @helper
-def _rest(space: Space, sentence: int, gap: int, beyond: int, end: int) -> tuple[float, int]:
+def _future_and_jumps(
+    space: SearchSpace, sentence: int, gap: int, beyond: int, end: int
+) -> tuple[float, int]:
     """The estimate for the untranslated runs of columns, and the fewest jumps that visit them all."""
     first, length = space.columns[sentence], space.columns[sentence + 1] - space.columns[sentence]
     future, jumps, start = 0.0, 0, gap
@@ -86,61 +100,63 @@ def _rest(space: Space, sentence: int, gap: int, beyond: int, end: int) -> tuple
 
 
 @helper
-def _move(space: Space, place: np.ndarray, start: int, end: int) -> _Move:
+def _move(space: SearchSpace, place: np.ndarray, start: int, end: int) -> _Move:
     gap, beyond, rules = place[GAP], place[BEYOND], space.rules
     if start > gap:
         beyond |= (1 << end - start) - 1 << start - gap
     else:
-        gap, beyond = end, beyond >> min(end - start, FARTHEST)
+        gap, beyond = end, beyond >> min(end - start, LONGEST_JUMP)
         while beyond & 1:
             gap, beyond = gap + 1, beyond >> 1
-    future, jumps_to_come = _rest(space, place[SENTENCE], gap, beyond, end)
+    future, jumps_to_come = _future_and_jumps(space, place[SENTENCE], gap, beyond, end)
     jumps = 0
     if rules.jump_limit != UNLIMITED:
-        jumps = place[JUMPS] + (start != place[END])
+        jumps = place[JUMPS] + (start != place[LAST_END])
         future = future if jumps + jumps_to_come <= rules.jump_limit else -np.inf
-    orientation = MONOTONE if start == place[END] else SWAP if end == place[START] else DISCONTINUOUS
-    gain = space.forward_gains[place[FORWARD], orientation] - rules.distortion_weight * abs(
-        start - place[END]
+    orientation = (
+        MONOTONE if start == place[LAST_END] else SWAP if end == place[LAST_START] else DISCONTINUOUS
     )
+    distortion = rules.distortion_weight * abs(start - place[LAST_END])
+    gain = space.forward_gains[place[FORWARD], orientation] - distortion
     return _Move(gap, beyond, jumps, orientation, gain, future)
 
 
 @helper
-def _replace_top(heap: Heap, promise: float, tail: int, option: int) -> None:
-    slot, size = 0, len(heap.promises)
+def _replace_top(heap: Heap, priority: float, tail: int, option: int) -> None:
+    slot, size = 0, len(heap.priorities)
     while 2 * slot + 1 < size:
         child = 2 * slot + 1
-        if child + 1 < size and heap.promises[child + 1] < heap.promises[child]:
+        if child + 1 < size and heap.priorities[child + 1] < heap.priorities[child]:
             child += 1
-        if heap.promises[child] >= promise:
+        if heap.priorities[child] >= priority:
             break
-        heap.promises[slot], heap.tails[slot] = heap.promises[child], heap.tails[child]
+        heap.priorities[slot], heap.tails[slot] = heap.priorities[child], heap.tails[child]
         heap.options[slot], slot = heap.options[child], child
-    heap.promises[slot], heap.tails[slot], heap.options[slot] = promise, tail, option
+    heap.priorities[slot], heap.tails[slot], heap.options[slot] = priority, tail, option
 
 
 @helper
-def _with_tables(
-    tables: tuple[Table, ...] | None, tail: int, option: int, is_last: bool, promise: float, floor: float
+def _with_guide_scores(
+    tables: _Guides, tail: int, option: int, is_last: bool, priority: float, floor: float
 ) -> float:
-    """The promise with the tables' scores, or any value up to `floor` once it has fallen that far."""
+    """The priority with the tables' scores, or any value up to `floor` once it has fallen that far."""
     if tables is not None:
         for table in tables:
-            state, end = table.states[tail, 0], table.offsets[option + 1]
-            for place in range(table.offsets[option], end + is_last):
-                if promise <= floor:
-                    return promise
-                word = table.tokens[place] if place < end else int32(END_WORD)
+            state, end = table.states[tail, 0], table.targets.offsets[option + 1]
+            for place in range(table.targets.offsets[option], end + is_last):
+                if priority <= floor:
+                    return priority
+                word = table.targets.tokens[place] if place < end else int32(END)
                 log_prob, state = advance(table.trie, state, word)
-                promise += table.weight * log_prob
-    return promise
+                priority += table.weight * log_prob
+    return priority
 
 
 @helper
 def _offer_arcs(
-    space: Space, nodes: Nodes, tables: tuple[Table, ...] | None, tail: int, width: int, step: _Step
+    space: SearchSpace, nodes: Nodes, tables: _Guides, tail: int, width: int, step: _Step
 ) -> None:
+    """Offer the heap each option of `width` columns that may follow the node `tail`."""
     place, heap = nodes.places[tail], step.heap
     first, gap = space.columns[place[SENTENCE]], place[GAP]
     length = space.columns[place[SENTENCE] + 1] - first
@@ -151,22 +167,22 @@ def _offer_arcs(
             move = _move(space, place, start, start + width)
             base = nodes.scores[tail] + move.gain + move.future
             for option in options:
-                promise = base + space.gains[option, move.orientation] + space.guesses[option]
-                floor = heap.promises[0] if step.only_falls else -np.inf
-                promise = _with_tables(tables, tail, option, step.is_last, promise, floor)
-                if promise > heap.promises[0]:
-                    _replace_top(heap, promise, tail, option)
+                priority = base + space.gains[option, move.orientation] + space.guesses[option]
+                floor = heap.priorities[0] if step.can_stop_early else -np.inf
+                priority = _with_guide_scores(tables, tail, option, step.is_last, priority, floor)
+                if priority > heap.priorities[0]:
+                    _replace_top(heap, priority, tail, option)
 
 
 @lean_kernel
 def fill_heaps(
-    space: Space, nodes: Nodes, tables: tuple[Table, ...] | None, covered: int, heaps: Heap, only_falls: bool
+    space: SearchSpace, nodes: Nodes, tables: _Guides, covered: int, heaps: Heap, can_stop_early: bool
 ) -> None:
     """Each sentence's row of `heaps` gets the best arcs after which so many columns are covered."""
     for sentence in range(len(space.columns) - 1):
         length = space.columns[sentence + 1] - space.columns[sentence]
-        heap = Heap(heaps.promises[sentence], heaps.tails[sentence], heaps.options[sentence])
-        step = _Step(heap, covered == length, only_falls)
+        heap = Heap(heaps.priorities[sentence], heaps.tails[sentence], heaps.options[sentence])
+        step = _Step(heap, covered == length, can_stop_early)
         for width in range(1, min(covered + 1, space.spans.shape[1]) if covered <= length else 0):
             stack = nodes.stacks[covered - width]
             for tail in range(stack[sentence], stack[sentence + 1]):
@@ -174,13 +190,22 @@ def fill_heaps(
 
 
 @kernel
-def moved(space: Space, places: np.ndarray, options: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Change each place to that after its option. Returns their gains but for the models, and futures."""
+def advance_places(
+    space: SearchSpace, places: np.ndarray, options: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Overwrite each of the `places` with the place after its option.
+
+    Returns:
+        Each arc's weighted features apart from the language models, and its future cost estimate.
+    """
     gains, futures = np.empty(len(options)), np.empty(len(options))
     for arc, option in enumerate(options):
         place, start, end = places[arc], space.starts[option], space.ends[option]
         move = _move(space, place, start, end)
         gains[arc], futures[arc] = move.gain + space.gains[option, move.orientation], move.future
-        place[GAP], place[BEYOND], place[JUMPS], place[END] = move.gap, move.beyond, move.jumps, end
-        place[START], place[FORWARD] = start * space.rules.has_orientations, space.forward_classes[option]
+        place[GAP], place[BEYOND], place[JUMPS], place[LAST_END] = move.gap, move.beyond, move.jumps, end
+        place[LAST_START], place[FORWARD] = (
+            start * space.rules.has_orientations,
+            space.forward_classes[option],
+        )
     return gains, futures

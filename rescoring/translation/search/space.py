@@ -7,19 +7,19 @@ import numpy as np
 from cslm.arrays.jit import kernel
 from cslm.arrays.ragged import distinct_rows
 from cslm.arrays.spans import offsets_of
-from rescoring.translation.limits import FARTHEST, UNLIMITED
-from rescoring.translation.search.options import Options, weighted
+from rescoring.translation.limits import LONGEST_JUMP, UNLIMITED
+from rescoring.translation.search.translation_options import TranslationOptions, weighted
 from rescoring.translation.system import DISTORTION, REORDERING, System
 
 
-class Rules(NamedTuple):
+class ReorderingRules(NamedTuple):
     distortion_weight: float
     distortion_limit: int
     jump_limit: int
     has_orientations: bool
 
 
-class Space(NamedTuple):
+class SearchSpace(NamedTuple):
     columns: np.ndarray  # each sentence's first among all columns, and one more
     spans: np.ndarray  # [all columns, widest + 1]: width w has the options from [column, w - 1] to the next
     futures: np.ndarray  # [all columns, longest + 1]: the best estimate from a column to each end
@@ -29,10 +29,11 @@ class Space(NamedTuple):
     guesses: np.ndarray  # the estimates of the models that have no guide for kernels to call
     forward_classes: np.ndarray  # rows of `forward_gains`, so that options which are alike recombine
     forward_gains: np.ndarray  # [classes, orientations of the next phrase]; class 0 gains nothing
-    rules: Rules
+    rules: ReorderingRules
 
 
-def space_of(options: Options, system: System) -> Space:
+def search_space(options: TranslationOptions, system: System) -> SearchSpace:
+    """Weigh and index the options, and compute the future cost estimates (Koehn 2004)."""
     columns, widths = offsets_of(options.lengths), options.ends - options.starts
     origins, widest = columns[options.sentences] + options.starts, widths.max()
     bounds = offsets_of(np.bincount(origins * widest + widths - 1, minlength=columns[-1] * widest))
@@ -48,8 +49,8 @@ def space_of(options: Options, system: System) -> Space:
     firsts, classes = distinct_rows(forward)
 
     limits = system.limits
-    farthest = FARTHEST if limits.distortion_limit == UNLIMITED else limits.distortion_limit
-    return Space(
+    farthest = LONGEST_JUMP if limits.distortion_limit == UNLIMITED else limits.distortion_limit
+    return SearchSpace(
         columns=columns,
         spans=spans,
         futures=_futures(best, columns, options.lengths.max()),
@@ -59,12 +60,13 @@ def space_of(options: Options, system: System) -> Space:
         guesses=options.estimates[:, [model.guide is None for model in system.models.values()]].sum(axis=1),
         forward_classes=classes[1:],
         forward_gains=forward[firsts],
-        rules=Rules(system.weight(DISTORTION), farthest, limits.jump_limit, has_orientations),
+        rules=ReorderingRules(system.weight(DISTORTION), farthest, limits.jump_limit, has_orientations),
     )
 
 
 @kernel
 def _futures(best: np.ndarray, columns: np.ndarray, longest: int) -> np.ndarray:
+    """The best estimate for each run of columns, from the `best` single option of each span."""
     futures = np.empty((len(best), longest + 1))
     for sentence in range(len(columns) - 1):
         first = columns[sentence]

@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows, places_in_rows, ranges, row_numbers
+from cslm.arrays.ragged import distinct_rows, ranges, row_numbers
 from cslm.arrays.spans import offsets_of
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import Vocabulary
 from rescoring.speech.arrays import NO_WORD, ConfusionArrays
-from rescoring.translation.limits import FARTHEST
+from rescoring.speech.beams import ranks_in_groups
+from rescoring.translation.limits import LONGEST_JUMP
 from rescoring.translation.tables import PairTable
 
-LONGEST_SOURCE_PHRASE = 20  # as in Moses
+_LONGEST_PHRASE = 20  # as in Moses
 
 _MOST_READINGS = 50  # of one run of columns
 
@@ -50,47 +51,45 @@ class _Readings(NamedTuple):
         return Text(vocabulary, self.words[self.words != NO_WORD], offsets_of(self.sizes))
 
 
-def spans_in(networks: ConfusionArrays, tables: Collection[PairTable]) -> Spans:
-    found = _Readings(*map(np.concatenate, zip(*_readings_by_width(networks, tables), strict=True)))
+def spans_in(source: ConfusionArrays, tables: Collection[PairTable]) -> Spans:
+    """Each run of the source's columns that spells a single word, or the start of a phrase in the tables."""
+    found = _Readings(*map(np.concatenate, zip(*_readings_by_width(source, tables), strict=True)))
     found = found.take(np.lexsort([found.ends, found.starts]))
-    sentences = row_numbers(networks.offsets)[found.starts]
-    firsts, words = networks.offsets[sentences], found.text(networks.columns.vocabulary)
-    return Spans(
-        networks.lengths, sentences, found.starts - firsts, found.ends - firsts, words, found.log_posteriors
-    )
+    sentences = row_numbers(source.offsets)[found.starts]
+    firsts, words = source.offsets[sentences], found.text(source.columns.vocabulary)
+    starts, ends = found.starts - firsts, found.ends - firsts
+    return Spans(source.lengths, sentences, starts, ends, words, found.log_posteriors)
 
 
-def _readings_by_width(networks: ConfusionArrays, tables: Collection[PairTable]) -> Iterator[_Readings]:
-    sentences, starts = row_numbers(networks.offsets), np.arange(len(networks.columns))
-    firsts, lasts = networks.offsets[sentences], networks.offsets[sentences + 1]
-    words = np.full((len(starts), LONGEST_SOURCE_PHRASE + 1), NO_WORD, np.int32)
+def _readings_by_width(source: ConfusionArrays, tables: Collection[PairTable]) -> Iterator[_Readings]:
+    sentences, starts = row_numbers(source.offsets), np.arange(len(source.columns))
+    firsts, lasts = source.offsets[sentences], source.offsets[sentences + 1]
+    words = np.full((len(starts), _LONGEST_PHRASE + 1), NO_WORD, np.int32)
     readings = _Readings(starts, starts, words, np.zeros(len(starts)))
-    for _ in range(FARTHEST):
-        readings = _extended(readings.take(readings.ends < lasts[readings.starts]), networks)
+    for _ in range(LONGEST_JUMP):
+        readings = _extended(readings.take(readings.ends < lasts[readings.starts]), source)
         if not len(readings.starts):
             return
-        sizes, text = readings.sizes, readings.text(networks.columns.vocabulary)
+        sizes, text = readings.sizes, readings.text(source.columns.vocabulary)
         is_wanted = np.where(sizes == 0, readings.starts == firsts[readings.starts], sizes == 1)
         for table in tables:
             is_wanted[table.beginnings(text)] = True
-        readings = _likeliest(readings.take(is_wanted & (sizes <= LONGEST_SOURCE_PHRASE)))
+        readings = _likeliest(readings.take(is_wanted & (sizes <= _LONGEST_PHRASE)))
         yield readings.take((readings.sizes > 0) | (readings.ends == lasts[readings.starts]))
 
 
-def _extended(readings: _Readings, networks: ConfusionArrays) -> _Readings:
-    """By each word of the next column."""
-    counts = networks.columns.lengths[readings.ends]
-    choices = ranges(networks.columns.offsets[readings.ends], counts)
+def _extended(readings: _Readings, source: ConfusionArrays) -> _Readings:
+    """Each reading, extended by each word of its next column."""
+    counts = source.columns.lengths[readings.ends]
+    choices = ranges(source.columns.offsets[readings.ends], counts)
     longer = readings.take(np.repeat(np.arange(len(counts)), counts))
-    longer.words[np.arange(len(choices)), longer.sizes] = networks.columns.tokens[choices]
-    return longer._replace(
-        ends=longer.ends + 1, log_posteriors=longer.log_posteriors + networks.log_probs[choices]
-    )
+    longer.words[np.arange(len(choices)), longer.sizes] = source.columns.tokens[choices]
+    log_posteriors = longer.log_posteriors + source.log_probs[choices]
+    return longer._replace(ends=longer.ends + 1, log_posteriors=log_posteriors)
 
 
 def _likeliest(readings: _Readings) -> _Readings:
+    """For each start, the likeliest distinct readings."""
     ordered = readings.take(np.lexsort([-readings.log_posteriors, readings.starts]))
-    distinct = ordered.take(
-        distinct_rows(np.column_stack([ordered.starts.astype(np.int32), ordered.words]))[0]
-    )
-    return distinct.take(places_in_rows(offsets_of(np.bincount(distinct.starts))) < _MOST_READINGS)
+    firsts, _ = distinct_rows(np.column_stack([ordered.starts.astype(np.int32), ordered.words]))
+    return ordered.take(firsts[ranks_in_groups(ordered.starts[firsts]) < _MOST_READINGS])

@@ -1,23 +1,37 @@
 """The stack search (Koehn 2004): expand, score in one batch, recombine and prune.
 
 Stack n holds the hypotheses that cover n columns. All the sentences of a window fill theirs together, so
-that a model gets large batches.
+that a model gets large batches. A sentence costs its length, times the stack size, times the options within
+the distortion limit.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows, places_in_rows
+from cslm.arrays.ragged import distinct_rows
 from cslm.arrays.spans import offsets_of
-from rescoring.translation.search.moves import GAP, PLACE, SENTENCE, Heap, Nodes, Table, fill_heaps, moved
-from rescoring.translation.search.options import Options
-from rescoring.translation.search.space import space_of
+from rescoring.speech.beams import ranks_in_groups
+from rescoring.translation.search.models import Phrases
+from rescoring.translation.search.moves import (
+    GAP,
+    PLACE,
+    SENTENCE,
+    GuideTable,
+    Heap,
+    Nodes,
+    advance_places,
+    fill_heaps,
+)
+from rescoring.translation.search.space import search_space
+from rescoring.translation.search.translation_options import TranslationOptions
 from rescoring.translation.system import System
 
 # So many arcs for each place in a stack are scored in full. Choosing them needs more room where it must
 # guess at a model's score, for lack of a guide.
 _BREADTH, _GUESSING_BREADTH = 4, 16
+
+_Contexts = dict[str, np.ndarray]  # each language model's, for some nodes
 
 
 class SearchGraph(NamedTuple):
@@ -42,7 +56,8 @@ def breadth(system: System) -> int:
     return system.limits.stack * (_BREADTH if is_guided else _GUESSING_BREADTH)
 
 
-def search(options: Options, system: System) -> SearchGraph:
+def search(options: TranslationOptions, system: System) -> SearchGraph:
+    """Fill every stack of the options' sentences, and return the graph of all that survived pruning."""
     stacks = _Stacks(options, system)
     steps = [stacks.fill(covered) for covered in range(1, options.lengths.max() + 1)]
     counts, arcs = zip(*steps, strict=True)
@@ -53,8 +68,8 @@ def search(options: Options, system: System) -> SearchGraph:
 
 
 class _Stacks:
-    def __init__(self, options: Options, system: System) -> None:
-        self._system, self._lengths, self._space = system, options.lengths, space_of(options, system)
+    def __init__(self, options: TranslationOptions, system: System) -> None:
+        self._system, self._lengths, self._space = system, options.lengths, search_space(options, system)
         sentences = len(options.lengths)
         models = {name: model for name, model in system.models.items() if system.weight(name)}
         room = sentences + options.lengths.sum() * system.limits.stack
@@ -64,22 +79,20 @@ class _Stacks:
             np.zeros(room),
         )
         self.nodes.stacks[0], self.nodes.places[:sentences, SENTENCE] = range(sentences + 1), range(sentences)
-        self._continuations = {
-            name: model.continuation(options.texts[name]) for name, model in models.items()
-        }
+        self._continuations = {name: each.continuation(options.texts[name]) for name, each in models.items()}
         self._contexts = {name: model.first_contexts(room) for name, model in models.items()}
         self._tables = {}
         for name, model in models.items():
             if model.guide and model.guide.table:
                 trie, text = model.guide.table.trie, model.guide.encoded(options.texts[name])
-                states = model.guide.first_contexts(room)
-                self._tables[name] = Table(trie, system.weight(name), states, text.tokens, text.offsets)
+                states, targets = model.guide.first_contexts(room), Phrases(text.tokens, text.offsets)
+                self._tables[name] = GuideTable(trie, system.weight(name), states, targets)
 
     def fill(self, covered: int) -> tuple[np.ndarray, _Arcs]:
         """Make the next stack. Returns how many arcs reach each of its nodes, and those arcs."""
         tails, options = self._promising(covered)
         places = self.nodes.places[tails]
-        gains, futures = moved(self._space, places, options)
+        gains, futures = advance_places(self._space, places, options)
         sentences, scores = places[:, SENTENCE], self.nodes.scores[tails] + gains
         is_last, contexts = self._lengths[sentences] == covered, {}
         for name, continued in self._continuations.items():
@@ -90,27 +103,29 @@ class _Stacks:
         states[is_last, 2 * GAP :] = 0  # a sentence has one goal
         order = np.lexsort([-(scores + futures), sentences])
         leaders, arcs, counts = self._recombined(states, order, sentences)
-
-        first = self.nodes.stacks[covered - 1, -1]
-        new, sizes = (
-            slice(first, first + len(leaders)),
-            np.bincount(sentences[leaders], None, len(self._lengths)),
-        )
-        self.nodes.stacks[covered] = first + offsets_of(sizes)
-        self.nodes.places[new], self.nodes.scores[new] = places[leaders], scores[leaders]
-        for name, after in contexts.items():
-            self._contexts[name][new] = after[leaders]
-        for name, table in self._tables.items():
-            table.states[new] = self._system.models[name].guide_contexts(self._contexts[name][new])
+        kept_contexts = {name: after[leaders] for name, after in contexts.items()}
+        self._add_stack(covered, places[leaders], scores[leaders], kept_contexts)
         return counts, _Arcs(tails[arcs], options[arcs], scores[arcs])
 
+    def _add_stack(self, covered: int, places: np.ndarray, scores: np.ndarray, contexts: _Contexts) -> None:
+        first = self.nodes.stacks[covered - 1, -1]
+        new = slice(first, first + len(places))
+        sizes = np.bincount(places[:, SENTENCE], minlength=len(self._lengths))
+        self.nodes.stacks[covered] = first + offsets_of(sizes)
+        self.nodes.places[new], self.nodes.scores[new] = places, scores
+        for name, own in contexts.items():
+            self._contexts[name][new] = own
+        for name, table in self._tables.items():
+            table.states[new] = self._system.models[name].guide_contexts(contexts[name])
+
     def _promising(self, covered: int) -> tuple[np.ndarray, np.ndarray]:
+        """The tails and options of the arcs with the highest priority into the stack."""
         shape = len(self._lengths), breadth(self._system)
         heaps = Heap(np.full(shape, -np.inf), np.empty(shape, np.int64), np.empty(shape, np.int64))
         tables = tuple(self._tables.values())
-        only_falls = all(table.weight >= 0 for table in tables)
-        fill_heaps(self._space, self.nodes, tables or None, covered, heaps, only_falls)
-        is_used = heaps.promises > -np.inf
+        can_stop_early = all(table.weight >= 0 for table in tables)
+        fill_heaps(self._space, self.nodes, tables or None, covered, heaps, can_stop_early)
+        is_used = heaps.priorities > -np.inf
         return heaps.tails[is_used], heaps.options[is_used]
 
     def _recombined(
@@ -118,8 +133,7 @@ class _Stacks:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For the states that survive pruning: each one's best arc, all their arcs, and how many each has."""
         firsts, heads = distinct_rows(states[order])
-        ranks = places_in_rows(offsets_of(np.bincount(sentences[order[firsts]])))
-        survives = ranks < self._system.limits.stack
+        survives = ranks_in_groups(sentences[order[firsts]]) < self._system.limits.stack
         kept = np.flatnonzero(survives[heads])
         arcs = order[kept[np.argsort(heads[kept], kind="stable")]]
         return order[firsts[survives]], arcs, np.bincount(heads)[survives]

@@ -15,7 +15,7 @@ from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, START
 from rescoring.lexicon import Bitext
 from rescoring.nbest.lists import best_rows
-from rescoring.translation.alignment import Links
+from rescoring.translation.alignment.links import Links
 
 
 class Segmentation(NamedTuple):
@@ -27,12 +27,15 @@ class Segmentation(NamedTuple):
 
 
 def segmented(bitext: Bitext, links: Links, tags: Text) -> Segmentation:
-    """`links` must be sorted by source. Here words are counted through the whole text, not by sentence."""
+    """Cut each pair of the bitext into tuples.
+
+    `links` must be sorted by source. `tags` has one for each target word, and places the unaligned ones.
+    """
     source, target = bitext.source, bitext.target
     source_starts, source_ends, target_starts, target_ends = _linked_blocks(*links.places(bitext))
     pair_of_word = row_numbers(source.offsets)
     pairs = pair_of_word[source_starts]
-    target_starts, target_ends = _with_loose_words(target_starts, target_ends, pairs, target, tags)
+    target_starts, target_ends = _with_unaligned_words(target_starts, target_ends, pairs, target, tags)
 
     is_start = (np.diff(links.offsets) > 0)[pair_of_word]
     is_start[ranges(source_starts + 1, source_ends - source_starts - 1)] = False
@@ -54,7 +57,7 @@ def _linked_blocks(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray
     return sources[firsts], sources[lasts] + 1, lowest[firsts], highest[lasts] + 1
 
 
-def _with_loose_words(
+def _with_unaligned_words(
     starts: np.ndarray, ends: np.ndarray, pairs: np.ndarray, words: Text, tags: Text
 ) -> tuple[np.ndarray, np.ndarray]:
     """The blocks' targets, widened to cover their sentences. Each gap is cut where its words lean most."""
@@ -86,7 +89,7 @@ def _neighbours(text: Text) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _entropies(firsts: np.ndarray, seconds: np.ndarray, tags: np.ndarray) -> np.ndarray:
-    """At each place, that of the tags which are seen with its two words."""
+    """At each place, the entropy of the tags that are seen with its two words."""
     _, bigrams = distinct_rows(np.column_stack([firsts, seconds]))
     _, events = distinct_rows(np.column_stack([firsts, seconds, tags]))
     totals = np.bincount(bigrams)

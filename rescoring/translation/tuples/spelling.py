@@ -10,7 +10,7 @@ _SPACE, _BAR = b" |"
 
 
 def tuple_words(sources: Text, targets: Text) -> Text:
-    """A sentence of one word for each pair, or of none where the source is empty."""
+    """For each source and target phrase, a sentence of one tuple, or of none where the source is empty."""
     middles = Strings.of(["", TUPLE_MIDDLE]).take((sources.lengths > 0).astype(int))
     words = side_by_side(spelled(sources), middles, spelled(targets))
     words.data[words.data == _SPACE] = _BAR

@@ -25,6 +25,7 @@ class Tuples(NamedTuple):
 
 
 def train_tuples(text: AlignedText, recipe: SystemRecipe) -> Tuples:
+    """Cut the text into tuples under each of the recipe's heuristics, and estimate a table and a model."""
     cuts = [segmented(text.bitext, text.links(heuristic), text.tags) for heuristic in recipe.heuristics]
     sources, targets = Text.join([cut.sources for cut in cuts]), Text.join([cut.targets for cut in cuts])
     if not (count := len(sources)):
@@ -48,17 +49,12 @@ def train_tuples(text: AlignedText, recipe: SystemRecipe) -> Tuples:
 def _embedded_words(text: AlignedText, sources: Text, targets: Text) -> tuple[Text, Text]:
     """The two ends of each link of the intersection whose source word no tuple translates by itself."""
     source, target = text.bitext.source, text.bitext.target
-    alone = (
-        sentences_of(sources, np.flatnonzero((sources.lengths == 1) & (targets.lengths > 0)))
-        .encoded(source.vocabulary)
-        .tokens
-    )
+    is_single = (sources.lengths == 1) & (targets.lengths > 0)
+    alone = sentences_of(sources, np.flatnonzero(is_single)).encoded(source.vocabulary).tokens
     source_places, target_places = text.links("intersection").places(text.bitext)
-    is_embedded = ~np.isin(source.tokens[source_places], alone)
-    ones = np.ones(is_embedded.sum(), np.int64)
-    return spans_of(source, source_places[is_embedded], ones), spans_of(
-        target, target_places[is_embedded], ones
-    )
+    embedded = np.flatnonzero(~np.isin(source.tokens[source_places], alone))
+    ones = np.ones_like(embedded)
+    return spans_of(source, source_places[embedded], ones), spans_of(target, target_places[embedded], ones)
 
 
 def _with_unigrams(model: BackoffTable, links: np.ndarray) -> BackoffTable:

@@ -177,7 +177,7 @@ def test_the_2007_papers_comparisons(cslm):
     ("line", "cause"),
     [
         ("confusion input=test.plf", "needs out="),
-        ("confusion input=test.plf out=new most_empty=2", "is a probability"),
+        ("confusion input=test.plf out=new most_empty=2", "must be from 0 to 1"),
         ("confusion input=test.plf out=new refs=train.xx", "has 400 lines"),
         ("confusion input=test.plf consensus=test.plf", "would overwrite"),
         ("punctuate input=test.1best out=new", "give one of model="),

@@ -10,6 +10,7 @@ from cslm import load
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
 from cslm.disk.outputs import write_lines
+from cslm.errors import InputError
 from cslm.text.sentences import Text
 from rescoring.nbest.reading import read_nbest
 from rescoring.sample import write_bitext
@@ -194,6 +195,14 @@ def test_a_mixture_joins_the_search_and_scores_as_it_does_in_rescoring(cslm):
     nbest = read_nbest("searched")
     assert_allclose(read_weights("both.json").scores(nbest), nbest.totals, atol=1e-3)
     assert "CSLM0 has 1 weights here" in cslm.refusal(f"{TRANSLATE} weights=both.json")
+
+
+def test_a_loaded_model_joins_the_search_as_its_path_does(cslm):
+    rescoring.translate("system", "test.xx", "by_path", model="model", hypotheses=3)
+    rescoring.translate("system", "test.xx", "loaded", model=load("model"), hypotheses=3)
+    assert lines("loaded") == lines("by_path") and "CSLM0=" in lines("loaded")[0]
+    with pytest.raises(InputError, match="give its path"):
+        rescoring.translate("system", "test.xx", "out", model=load("model"), shards=2, shard=0)
 
 
 def test_a_kenlm_binary_works_in_the_search(cslm):

@@ -48,8 +48,12 @@ def read(tmp_path):
     def networks(content, **keys):
         (tmp_path / "0").write_bytes(content.encode() if isinstance(content, str) else content)
         reader = UtteranceReader(**keys)
-        heard = reader.read(tmp_path / "0")
-        return list(heard.texts) if isinstance(heard, SentenceFile) else list(map(reader.network, heard))
+        utterances = reader.read(tmp_path / "0")
+        return (
+            list(utterances.texts)
+            if isinstance(utterances, SentenceFile)
+            else list(map(reader.confusion_network, utterances))
+        )
 
     return networks
 
@@ -144,5 +148,5 @@ def test_real_lattices(shared_data):
     reader, folder = UtteranceReader(), shared_data / "formats/lattices"
     lattices = list(reader.read(folder))
     assert [len(each.words) for each in lattices[::3]] == [1560, 39] and lattices[3].id == "utterance_123"
-    assert reader.network(lattices[2]).consensus() == ["SHORT", "AMOUNT", "OF", "TIME"]
+    assert reader.confusion_network(lattices[2]).consensus() == ["SHORT", "AMOUNT", "OF", "TIME"]
     assert [len(network.columns) for network in reader.read(folder / "moses.cn")] == [8, 6]

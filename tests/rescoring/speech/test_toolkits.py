@@ -17,7 +17,7 @@ def read(tmp_path):
     def networks(content, name="heard", **keys):
         (tmp_path / name).write_text(content)
         reader = UtteranceReader(**keys)
-        return list(map(reader.network, reader.read(tmp_path / name)))
+        return list(map(reader.confusion_network, reader.read(tmp_path / name)))
 
     return networks
 

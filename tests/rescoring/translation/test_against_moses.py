@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-import cslm
 from cslm.arrays.strings import Strings
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
 from cslm.disk.files import read_utf8
+from cslm.options import LoadOptions
 from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext
 from rescoring.nbest.reading import read_windows
 from rescoring.speech.reading import UtteranceReader
-from rescoring.translation.alignment import HEURISTICS, read_links
+from rescoring.translation.alignment.links import read_links
+from rescoring.translation.alignment.symmetrize import HEURISTICS
 from rescoring.translation.corpus import AlignedText
 from rescoring.translation.moses.ini import read_moses_system
 from rescoring.translation.moses.tables import write_moses_table
@@ -66,7 +67,7 @@ def test_the_decoder_finds_the_derivations_of_moses_with_the_same_features(share
     for path in (shared_data / "moses-tanaka").iterdir():
         (tmp_path / path.name).symlink_to(path)
     write_arpa(estimate(Text.read(shared_data / "tanaka-ja-en/train.en.gz"), 4), tmp_path / "lm4.arpa")
-    system = read_moses_system(tmp_path / "moses.ini", cslm.load)
+    system = read_moses_system(tmp_path / "moses.ini", LoadOptions())
     theirs = next(read_windows(tmp_path / "test.1000best.xz", 8 << 20))
     source = read_source(shared_data / "tanaka-ja-en/test.ja.gz", system.source, UtteranceReader())
     ours = decode(source, slice(0, len(theirs.ids)), system, 1, False)

@@ -5,15 +5,16 @@ import pytest
 from cslm.errors import InputError
 from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext
-from rescoring.translation.alignment import HEURISTICS, read_links
-from rescoring.translation.corpus import AlignedText, Part
+from rescoring.translation.alignment.links import read_links
+from rescoring.translation.alignment.symmetrize import HEURISTICS
+from rescoring.translation.corpus import AlignedText, CorpusPairs
 from rescoring.translation.recipe import SYMMETRISATIONS
 from tests.rescoring.translation import twins
 
 
 def aligned(sources, targets, lowercase=False, threads=1):
     bitext = Bitext(Text.of(sources), Text.of(targets))
-    return AlignedText.of([Part(bitext, None, bitext.target, 0, 0)], lowercase, threads)
+    return AlignedText.of([CorpusPairs(bitext, None, bitext.target, 0, 0)], lowercase, threads)
 
 
 def test_the_recipe_offers_every_heuristic():

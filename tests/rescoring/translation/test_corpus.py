@@ -1,6 +1,6 @@
 import pytest
 
-from rescoring.translation.corpus import CorpusFiles, Part
+from rescoring.translation.corpus import CorpusFiles, CorpusPairs
 from rescoring.translation.tokens import Tokenizer
 
 
@@ -10,7 +10,7 @@ def read(tmp_path):
         files = CorpusFiles(tmp_path / "source", tmp_path / "target")
         files.source.write_text(source)
         files.target.write_text(target)
-        return Part.read(files, Tokenizer(), Tokenizer()).bitext
+        return CorpusPairs.read(files, Tokenizer(), Tokenizer()).bitext
 
     return read
 

@@ -3,8 +3,8 @@ import re
 import pytest
 from numpy.testing import assert_allclose
 
-import cslm
 from cslm.errors import InputError
+from cslm.options import LoadOptions
 from cslm.text.sentences import Text
 from rescoring.speech.arrays import ConfusionArrays
 from rescoring.translation.limits import Limits
@@ -34,7 +34,7 @@ def test_a_system_comes_back_from_both_stored_forms(tmp_path, kind):
     moses.mkdir(), own.mkdir()
     write_moses_system(system, moses)
     write_system(system, own, {})
-    for other in (read_moses_system(moses / "moses.ini", cslm.load), read_system(own, cslm.load)):
+    for other in (read_moses_system(moses / "moses.ini", LoadOptions()), read_system(own, LoadOptions())):
         assert other.limits == system.limits
         assert_decodes_alike(system, other)
     assert not other.tables["TranslationModel0"].probs.flags.writeable  # it is mapped, and not a copy
@@ -63,14 +63,14 @@ def test_what_a_moses_ini_needs_and_we_lack_is_named(tmp_path, old, new, cause):
     ini = tmp_path / "moses.ini"
     ini.write_text(ini.read_text().replace(old, new))
     with pytest.raises(InputError, match=re.escape(cause)):
-        read_moses_system(ini, cslm.load)
+        read_moses_system(ini, LoadOptions())
 
 
 def test_a_name_with_an_underscore_stays_dense(tmp_path):
     write_moses_system(system := twins.random_system(0, Limits()), tmp_path)
     ini = tmp_path / "moses.ini"
     ini.write_text(ini.read_text().replace("LM1", "LM_news"))
-    assert read_moses_system(ini, cslm.load).weight("LM-news") == system.weight("LM1")
+    assert read_moses_system(ini, LoadOptions()).weight("LM-news") == system.weight("LM1")
 
 
 def test_a_table_as_users_save_it(tmp_path):

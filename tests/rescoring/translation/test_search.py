@@ -112,24 +112,24 @@ def test_a_network_translates_as_the_best_of_its_paths(kind, distortion, seed):
         }
         for _ in range(4)
     ]
-    for_networks, best = system.for_networks(), {}
+    with_posterior_feature, best = system.with_posterior_feature(), {}
     for path in product(*(column.items() for column in columns)):
         words, probs = zip(*path, strict=True)
         texts, totals, _ = next(lists(system, [" ".join(words)], 20, True))
         for text, total in zip(
-            texts, totals + for_networks.weight("InputFeature0") * np.log(probs).sum(), strict=True
+            texts, totals + with_posterior_feature.weight("InputFeature0") * np.log(probs).sum(), strict=True
         ):
             best[text] = max(best.get(text, -np.inf), total)
     nbest = decode(
         ConfusionArrays.of([ConfusionNetwork("", []), ConfusionNetwork("", columns)]),
         slice(1, 2),
-        for_networks,
+        with_posterior_feature,
         20,
         True,
     )
     assert_allclose(nbest.totals, sorted(best.values(), reverse=True)[:20], atol=1e-4)
     assert_allclose(nbest.totals, [best[text] for text in nbest.texts], atol=1e-4)
-    assert_allclose(nbest.features @ for_networks.vector, nbest.totals, atol=1e-6)
+    assert_allclose(nbest.features @ with_posterior_feature.vector, nbest.totals, atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -143,7 +143,7 @@ def test_the_narrowest_search_finishes_long_runs_of_empty_words(seed):
             distortion_limit=random.choice([-1, 0, 3]),
             jump_limit=random.randint(-1, 3),
         ),
-    ).for_networks()
+    ).with_posterior_feature()
     networks = [
         ConfusionNetwork("", [{"": 0.9, random.choice("abq"): 0.1} for _ in range(size)])
         for size in (0, 1, 70, 150)

@@ -10,6 +10,7 @@ from rescoring.translation.corpus import AlignedText
 from rescoring.translation.recipe import SystemRecipe
 from rescoring.translation.tuples.segmentation import leaning_back, segmented
 from rescoring.translation.tuples.training import train_tuples
+from tests.cslm import samples
 from tests.rescoring.translation import twins
 
 
@@ -84,7 +85,7 @@ def test_embedded_words_get_unigrams_and_the_model_still_sums_to_one():
     singles = {("casa", "house"), ("casa", "home"), ("blanca", "white"), ("roja", "red")}
     assert twins.entries_of(table).keys() == singles | set(zip(sources, targets, strict=True))
     contexts = np.repeat(np.arange(len(model.vocabulary), dtype=np.int32)[:, None], model.order - 1, axis=1)
-    probs = np.exp(model.distribution(contexts))
+    probs = np.exp(samples.distribution(model, contexts))
     assert_allclose(probs.sum(axis=1), 1, rtol=1e-5)
     house, home = probs[0, model.vocabulary.ids(["casa||house", "casa||home"])]
     assert house == pytest.approx(2 * home)

@@ -13,7 +13,7 @@ from cslm.mixture.interpolation import Mixture
 from cslm.mixture.model import LanguageModel
 from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext
-from rescoring.translation.alignment import Links
+from rescoring.translation.alignment.links import Links
 from rescoring.translation.search.models import SearchModel
 from rescoring.translation.system import System
 from rescoring.translation.tables import PairTable

@@ -9,7 +9,7 @@ from cslm import InputError
 from cslm.backoff.kneser_ney import estimate
 from cslm.mixture.model import LanguageModel
 from cslm.text.sentences import Text
-from rescoring.speech import hidden
+from rescoring.speech import column_search
 from rescoring.speech.casing import Recaser
 from rescoring.speech.networks import ConfusionNetwork, Pruning
 from rescoring.speech.punctuation import punctuated
@@ -27,7 +27,7 @@ def model_of(lines, order=3):
 
 @pytest.mark.parametrize("order", [1, 2, 4, "mixture"])
 def test_the_search_agrees_with_scoring_every_path(order, tiny_model, monkeypatch):
-    monkeypatch.setattr(hidden, "_COLUMNS_AT_ONCE", 12)
+    monkeypatch.setattr(column_search, "_COLUMNS_AT_ONCE", 12)
     model = (
         samples.load(tiny_model("default"))
         if order == "mixture"
@@ -44,7 +44,12 @@ def test_the_search_agrees_with_scoring_every_path(order, tiny_model, monkeypatc
         )
         for size in (3, 0, 4, 1, 4, 2)
     ]
-    found = zip(networks, hidden.posteriors(networks, model), hidden.best_paths(networks, model), strict=True)
+    found = zip(
+        networks,
+        column_search.posteriors(networks, model),
+        column_search.best_paths(networks, model),
+        strict=True,
+    )
     for network, reweighted, best in found:
         paths = list(product(*network.columns))
         priors = [math.prod(map(dict.get, network.columns, path)) for path in paths]
@@ -69,7 +74,7 @@ def test_marks_join_a_network_and_leave_its_words():
     asked = [
         ConfusionNetwork("a", words),
         ConfusionNetwork("b", []),
-        ConfusionNetwork.of_words("c", ["Did", "you", "see", "Bill"]),
+        *ConfusionNetwork.of_sentences(["c"], ["Did you see Bill"]),
     ]
     first, empty, question = punctuated(asked, model_of(TEXT), Pruning(least_posterior=0, most_empty=1))
     assert " ".join(first.consensus()) == "Yes , I saw Bill ." and first.best()[-1] == "."

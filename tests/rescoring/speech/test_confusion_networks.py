@@ -6,8 +6,8 @@ import jiwer
 import pytest
 
 from rescoring.nbest.sentences import Sentence, packed
-from rescoring.speech.clustering import network_of
-from rescoring.speech.from_lists import networks_of_lists
+from rescoring.speech.clustering import cluster_arcs
+from rescoring.speech.from_lists import align_hypotheses
 from rescoring.speech.lattices import Arc, Lattice
 from rescoring.speech.networks import ConfusionNetwork, Pruning
 
@@ -35,7 +35,7 @@ def paths(lattice, node=0):
         yield from ([arc, *rest] for rest in paths(lattice, lattice.ends[arc]))
 
 
-def spoken(lattice, path):
+def word_of(lattice, path):
     return [lattice.words[arc] for arc in path if lattice.words[arc]]
 
 
@@ -51,7 +51,7 @@ def test_a_lattice_agrees_with_a_list_of_its_paths(seed):
     assert lattice.best_path() == max(weighted)[1] and "dead" not in lattice.words
     reference = Random(seed).choices([*WORDS[1:], "other"], k=seed % 5 + 1)
     outputs = (
-        jiwer.process_words(" ".join(reference), " ".join(spoken(lattice, path))) for _, path in weighted
+        jiwer.process_words(" ".join(reference), " ".join(word_of(lattice, path))) for _, path in weighted
     )
     assert lattice.least_errors(reference) == min(
         o.substitutions + o.deletions + o.insertions for o in outputs
@@ -61,8 +61,8 @@ def test_a_lattice_agrees_with_a_list_of_its_paths(seed):
 @pytest.mark.parametrize("seed", range(200))
 def test_a_network_holds_every_path_and_each_words_expected_count(seed):
     lattice = random_lattice(seed)
-    network, expected, found = network_of(lattice), Counter(), Counter()
-    assert all(network.as_lattice().least_errors(spoken(lattice, path)) == 0 for path in paths(lattice))
+    network, expected, found = cluster_arcs(lattice), Counter(), Counter()
+    assert all(network.as_lattice().least_errors(word_of(lattice, path)) == 0 for path in paths(lattice))
     for word, posterior in zip(lattice.words, lattice.posteriors(), strict=True):
         expected[word] += posterior
     for column in network.columns:
@@ -79,8 +79,8 @@ def test_the_consensus_can_beat_the_best_path():
         for at, word in enumerate(sentence.split())
     ]
     texts, totals = [text.encode() for text in sentences], list(map(math.log, sentences.values()))
-    (from_list,) = networks_of_lists(packed([Sentence("", "0", texts, totals)]), 1.0)
-    for network in network_of(Lattice.of("", "0", arcs, 0, 99)), from_list:
+    (from_list,) = align_hypotheses(packed([Sentence("", "0", texts, totals)]), 1.0)
+    for network in cluster_arcs(Lattice.of("", "0", arcs, 0, 99)), from_list:
         assert network.consensus() == ["i", "doing", "fine"]
         assert network.columns[2] == pytest.approx({"fine": 0.45, "inside": 0.4, "well": 0.15})
 
@@ -93,7 +93,7 @@ def test_a_lists_network_holds_every_hypothesis(seed):
         [" ".join(words).encode() for words in sentences],
         [random.uniform(-3, 0) for _ in sentences],
     )
-    (network,) = networks_of_lists(packed([Sentence("", "0", texts, totals)]), 1.0)
+    (network,) = align_hypotheses(packed([Sentence("", "0", texts, totals)]), 1.0)
     assert all(network.as_lattice().least_errors(words) == 0 for words in sentences)
     assert all(sum(column.values()) == pytest.approx(1) for column in network.columns)
 
