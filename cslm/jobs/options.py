@@ -1,7 +1,6 @@
 """The options of the jobs on language models."""
 
-from collections.abc import Callable, Sequence
-from typing import ClassVar
+from collections.abc import Sequence
 
 from cslm.disk.files import FilePath, Files
 from cslm.options import (
@@ -14,38 +13,13 @@ from cslm.options import (
     Sentences,
     ShardOptions,
 )
-from cslm.runtime.options import REQUIRED, Options, PresetName, between, option
+from cslm.runtime.options import REQUIRED, between, option
 from cslm.text.units import UnitOptions
-from cslm.training.recipe import LONGEST_ORDER, Recipe
-
-Progress = Callable[[str, float, str], None]  # takes a member's name, the share that is done, and a status
+from cslm.training.options import TrainingOptions
+from cslm.training.recipe import LONGEST_ORDER
 
 TEXT_HELP = "tokenised, one sentence a line; or several corpora, [A,B]"
 _SOURCE_HELP = "the lines that the text translates, for a source-aware model"
-
-
-class EnsembleOptions(Options):
-    """The options of every job that trains networks."""
-
-    preset_groups: ClassVar[tuple[str, ...]] = ("ensemble",)
-
-    ensemble: Recipe | PresetName = option("a preset: default, fast or paper", default="default")
-    progress: Progress | None = None  # a keyword, and no key
-
-
-class TrainingOptions(EnsembleOptions, UnitOptions, LoadOptions, IdOptions, JobOptions):
-    """What `train` and `run` share."""
-
-    train_weights: Sequence[float] | None = option(
-        "how much of each corpus an epoch draws, as in [1,0.2]", default=None
-    )
-    backoff: FilePath | None = option(
-        "an ARPA or KenLM file to use instead of estimating a model", default=None
-    )
-    init: FilePath | None = option("a model folder to adapt to the text", default=None)
-    keep_references: bool = option(
-        "learn from dev's or test's sentences even if the text holds most of them", default=False
-    )
 
 
 class TrainOptions(TrainingOptions, ShardOptions):

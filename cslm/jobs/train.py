@@ -12,12 +12,12 @@ from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import check_replaceable
 from cslm.disk.work_dir import WHOLE, Shard
 from cslm.jobs.job import Unfinished, job
-from cslm.jobs.options import TrainingOptions, TrainOptions
+from cslm.jobs.options import TrainOptions
 from cslm.jobs.perplexity import perplexity_figures
 from cslm.mixture.model import LanguageModel
 from cslm.text.bitexts import read_texts
 from cslm.text.sentences import Text
-from cslm.training import options as training_options
+from cslm.training.options import TrainingOptions
 
 _log = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ def trained(
         Compute.choose(device, options.threads, precision=options.precision, fused=options.fused)
         for device in shard.share_of(options.devices)
     ]
-    training = Training(texts.train, texts.dev, training_options.TrainingOptions.from_options(options))
+    training = Training(texts.train, texts.dev, options)
     with training.work_dir(beside) as work:
         training.fit(work, shard, devices)
         if shard != WHOLE and not training.claim_merge(work):

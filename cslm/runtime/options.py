@@ -182,7 +182,9 @@ def must_be(wanted: str, holds: Callable[[Any], bool]) -> Check:
 
 
 def at_least(least: float) -> Check:
-    return must_be(f"{least} or more", lambda value: least <= value < math.inf)
+    """Give `least` as a float for an option that is one, so that the message excludes infinity too."""
+    wanted = f"a finite number, {least:g} or more" if isinstance(least, float) else f"{least} or more"
+    return must_be(wanted, lambda value: least <= value < math.inf)
 
 
 def above(bound: float) -> Check:

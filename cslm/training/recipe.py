@@ -52,7 +52,7 @@ class Recipe(Options):
         default=None,
         check=must_be("above 0 and at most 1, or null", lambda factor: 0 < factor <= 1),
     )
-    weight_decay: float = option("of the weight matrices", default=0.1, check=at_least(0))
+    weight_decay: float = option("of the weight matrices", default=0.1, check=at_least(0.0))
     dropout: float = option(
         "the share of each layer's inputs",
         default=0.1,

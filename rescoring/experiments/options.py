@@ -3,10 +3,10 @@
 from typing import ClassVar
 
 from cslm.disk.files import FilePath
-from cslm.jobs.options import EnsembleOptions
 from cslm.options import JobOptions, LoadOptions
 from cslm.runtime.options import Names, PresetName, between, must_be, one_of, option, redeclared
 from cslm.runtime.presets import preset_names
+from cslm.training.options import EnsembleOptions
 from rescoring.experiments.corpora import Corpus
 from rescoring.metrics.conventions import IgnoringOptions
 from rescoring.translation.limits import MOST_HYPOTHESES

@@ -18,5 +18,5 @@ class ScoringOptions(Options):
         default=None,
     )
     posterior_scale: float = option(
-        "multiplies the totals before they become posteriors", default=1.0, check=at_least(0)
+        "multiplies the totals before they become posteriors", default=1.0, check=at_least(0.0)
     )

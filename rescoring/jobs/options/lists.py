@@ -2,7 +2,7 @@
 
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.jobs.options import TEXT_HELP, Progress, TrainingOptions
+from cslm.jobs.options import TEXT_HELP
 from cslm.options import (
     MODELS_HELP,
     Corpora,
@@ -16,6 +16,7 @@ from cslm.options import (
 )
 from cslm.runtime.options import REQUIRED, at_least, one_of, option, redeclared
 from cslm.text.units import UnitOptions
+from cslm.training.options import Progress, TrainingOptions
 from rescoring.features.options import ScoringOptions
 from rescoring.jobs.options.serving import OpenRunOptions
 from rescoring.metrics.conventions import RESAMPLES, ComparingOptions, ReferenceOptions, UndecodedOptions
@@ -94,7 +95,7 @@ class RerankOptions(ReadingOptions, OpenRunOptions, JobOptions):
     mbr_scale: float = option(
         "multiplies the scores before they become posteriors; higher is nearer to mbr=false",
         default=10.0,  # Moses's weights sum to 1, which leaves its totals too flat
-        check=at_least(0),
+        check=at_least(0.0),
     )
     ids: bool | None = option(
         "start each line with its sentence id; by default, unless the ids are line numbers", default=None

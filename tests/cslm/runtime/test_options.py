@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from cslm.errors import InputError
-from cslm.jobs.options import EnsembleOptions
 from cslm.runtime.figures import Result
 from cslm.runtime.options import Names, Options, above, between, declared_keys, one_of, option, redeclared
 from cslm.runtime.signatures import takes
+from cslm.training.options import EnsembleOptions
 from cslm.training.recipe import Recipe
 
 

@@ -13,7 +13,7 @@ def test_run_trains_and_reports_what_the_single_commands_confirm(cslm):
     bleu = {system: results["dev"][system]["bleu"] for system in SYSTEMS}
     assert bleu["first_pass"] <= bleu["control"] < bleu["rescored"] <= bleu["cheating_lm"] <= bleu["oracle"]
     page = Path("run/report.html").read_text()
-    assert f"{results['test']['rescored']['bleu']:.2f}" in page and page.count("<polyline") == 4
+    assert f"{results['test']['rescored']['bleu']:.2f}" in page and page.count("stroke-dasharray") == 2
 
     reranks = {
         "first_pass": "nbest=test.nbest",
