@@ -10,33 +10,46 @@ from cslm.disk.files import FilePath, file_in
 from cslm.disk.manifest import checksum
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
-from cslm.runtime.options import Options, option
+from cslm.runtime.options import Options, listed, must_be, option
 
 PARTS = ("train", "dev", "test")
+HELD_OUT = PARTS[1:]
 SAMPLE = "sample"
 
 _TIMEOUT = 60  # seconds of silence
+_PART_OF_A_NAME = must_be(
+    "letters, digits and hyphens, as it is part of a file's name",
+    lambda values: all(re.fullmatch(r"\w[\w. -]*", value) for value in listed(values)),
+)
 
 _log = logging.getLogger(__name__)
 
 
 class PartFiles(NamedTuple):
+    """The files of train, dev or test."""
+
     source: Path
     targets: list[Path]
 
+    @property
+    def paths(self) -> list[Path]:
+        return [self.source, *self.targets]
 
-class Corpus(Options):
+
+class CorpusOptions(Options):
     """A parallel corpus, as the files train.X, dev.X and test.X for each suffix X."""
 
     key_prefix: ClassVar[str] = "data."
 
     root: FilePath | None = option("the folder that holds the corpus's folder", default=None)
-    name: str = option("the corpus's folder")
+    name: str = option("the corpus's folder", check=_PART_OF_A_NAME)
     language: str | None = option("what the tables call it", default=None)
     source: str = option("the suffix of the source side, which is also the language's code")
     target: str = option("likewise, of the target side")
     refs: list[str] = option(
-        "the suffixes of several references for dev and test, as in [en.0,en.1]", default=[]
+        "the suffixes of several references for dev and test, as in [en.0,en.1]",
+        default=[],
+        check=_PART_OF_A_NAME,
     )
     tokenize: str = option("moses; or none, if the files are tokenised already", default="moses")
     url: str | None = option("where to download the files that are not under root", default=None)
@@ -50,56 +63,50 @@ class Corpus(Options):
     counted_text: list[str] = option("and those whose counts stand in for Web 1T's", default=[])
 
     def check(self) -> None:
-        """That the names are sound, and that each file is there or can be had."""
-        for key, value in (("name", self.name), *(("refs", suffix) for suffix in self.refs)):
-            if not re.fullmatch(r"\w[\w. -]*", value):
-                raise InputError(
-                    f"data.{key}={value}: is part of a file's name; use letters, digits and hyphens"
-                )
+        """Refuse a corpus with a file that is not there, and cannot be made or downloaded."""
         if self.source == self.target:
             raise InputError(
                 f"data.source={self.source}: is also the target's suffix; give each side its own"
             )
         for name in self._names():
             if not (self._under_root(name) or self.name == SAMPLE or (self.url and name in self.sha256)):
-                raise InputError(f"data={self.name}: {name} is missing; {self._remedy(name)}")
+                raise self._missing(name, self._remedy(name))
 
     def files(self, own: Path) -> dict[str, PartFiles]:
-        """Those under `root`. The others are made, or downloaded, in the folder `own`."""
+        """Each part's files. Those that are not under `root` are made, or downloaded, in the folder `own`."""
         if self.name == SAMPLE:
             from rescoring.sample import write_bitext
 
             write_bitext(own, self.source, self.target)
         paths = {name: self._under_root(name) or own / name for name in self._names()}
         for name, path in paths.items():
-            if (
-                self.url
-                and path.parent == own
-                and not (path.exists() and checksum(path) == self.sha256[name])
-            ):
+            is_downloaded = self.url and path.parent == own
+            if is_downloaded and not (path.exists() and checksum(path) == self.sha256[name]):
                 _download(f"{self.url}/{name}", self.sha256[name], path, self._remedy(name))
         by_part = {part: [path for name, path in paths.items() if name.startswith(part)] for part in PARTS}
         return {part: PartFiles(source, targets) for part, (source, *targets) in by_part.items()}
 
-    def held_out(self, part: str, suffix: str | None) -> Path:
-        """A recogniser's other output for dev or test."""
+    def held_out(self, suffix: str | None) -> dict[str, Path]:
+        """Dev's and test's file with this suffix, which holds their lattices or their oracle paths."""
         if not suffix:
             raise InputError(
                 f"data={self.name}: names no lattices and oracle paths; give data.lattices= and data.oracle="
             )
-        if not (path := self._under_root(name := f"{part}.{suffix}")):
-            raise InputError(f"data={self.name}: {name} is missing; {self._remedy(name)}")
-        return path
+        paths = {}
+        for part in HELD_OUT:
+            if not (path := self._under_root(name := f"{part}.{suffix}")):
+                raise self._missing(name, self._remedy(name))
+            paths[part] = path
+        return paths
 
-    def others(self, names: list[str]) -> list[Path]:
-        """Files of other corpora under `root`."""
-        paths = {name: file_in(Path(self.root), name) if self.root else None for name in names}
-        for name in (name for name, path in paths.items() if not path):
-            raise InputError(
-                f"data={self.name}: {name} is missing; put it under data.root, "
-                "or give data.other_text=[] data.counted_text=[]"
-            )
-        return list(filter(None, paths.values()))
+    def other_file(self, name: str) -> Path:
+        """A file of another corpus, by its name under `root`."""
+        if self.root and (path := file_in(Path(self.root), name)):
+            return path
+        raise self._missing(name, "put it under data.root, or give data.other_text=[] data.counted_text=[]")
+
+    def _missing(self, name: str, remedy: str) -> InputError:
+        return InputError(f"data={self.name}: {name} is missing; {remedy}")
 
     def _names(self) -> list[str]:
         held_out = [self.one_best or self.source, *(self.refs or [self.target])]
@@ -107,7 +114,7 @@ class Corpus(Options):
         return [f"{part}.{suffix}" for part in PARTS for suffix in suffixes[part]]
 
     def _under_root(self, name: str) -> Path | None:
-        """In the corpus's folder, which may be `root` itself."""
+        """The file in the corpus's folder, which may be `root` itself."""
         if not self.root or self.name == SAMPLE:
             return None
         root = Path(self.root)
@@ -128,9 +135,8 @@ def _download(url: str, sha256: str, path: Path, remedy: str) -> None:
         with urlopen(url, timeout=_TIMEOUT) as response:
             data = response.read()
     except (OSError, HTTPException, ValueError) as error:
-        raise InputError(
-            f"{url}: cannot be downloaded ({getattr(error, 'reason', error)}); {remedy}"
-        ) from None
+        reason = getattr(error, "reason", error)
+        raise InputError(f"{url}: cannot be downloaded ({reason}); {remedy}") from None
     if hashlib.sha256(data).hexdigest() != sha256:
         raise InputError(f"{url}: has the wrong checksum, so it is damaged or another version; {remedy}")
     with output_file(path) as file:

@@ -1,6 +1,5 @@
 """The public function that reproduces the papers' tables."""
 
-from itertools import product
 from pathlib import Path
 
 from cslm.jobs.job import job
@@ -8,9 +7,9 @@ from cslm.runtime.figures import Result
 from cslm.runtime.options import listed
 from rescoring.experiments import folder
 from rescoring.experiments.options import LATTICES, RESCORING, RESOURCES, ExperimentOptions
-from rescoring.experiments.pipeline import Pipeline, Plan
+from rescoring.experiments.pipeline import Pipeline
+from rescoring.experiments.plan import Plan
 from rescoring.experiments.studies import run_study
-from rescoring.experiments.study_runner import StudyRunner
 from rescoring.experiments.tables import as_text
 
 
@@ -30,20 +29,20 @@ def experiment(options: ExperimentOptions) -> ExperimentResult:
     """
     plan, corpus, out = Plan(options), options.data, Path(options.out)
     studies = list(dict.fromkeys(listed(options.study or (LATTICES if corpus.lattices else RESCORING))))
+    # A missing file is refused before any work.
     corpus.check()
     if LATTICES in studies:
-        for part, suffix in product(("dev", "test"), (corpus.lattices, corpus.oracle)):
-            corpus.held_out(part, suffix)
-    if RESOURCES in studies:
-        corpus.others(corpus.other_text + corpus.counted_text)
+        corpus.held_out(corpus.lattices)
+        corpus.held_out(corpus.oracle)
+    for name in corpus.other_text + corpus.counted_text if RESOURCES in studies else ():
+        corpus.other_file(name)
     folder.claim(out)
-    files = corpus.files(out / corpus.name / "corpus")
-    pipeline, results = Pipeline(plan, out / corpus.name, files), {}
+    pipeline, results = Pipeline(plan, out / corpus.name, corpus.files(out / corpus.name / "corpus")), {}
     for kind in dict.fromkeys(listed(options.kind)) if RESCORING in studies else ():
         results[kind] = pipeline.result(kind)
         folder.publish(out, results[kind])
     for study in (study for study in studies if study != RESCORING):
-        results[study] = run_study(StudyRunner(study, plan, pipeline.stages, files, options.threads))
+        results[study] = run_study(study, pipeline)
         folder.publish(out, results[study])
     return ExperimentResult(
         results | {"seconds": pipeline.stages.seconds},

@@ -7,7 +7,7 @@ from cslm.options import JobOptions, LoadOptions
 from cslm.runtime.options import Names, PresetName, between, must_be, one_of, option, redeclared
 from cslm.runtime.presets import preset_names
 from cslm.training.options import EnsembleOptions
-from rescoring.experiments.corpora import Corpus
+from rescoring.experiments.corpora import CorpusOptions
 from rescoring.metrics.conventions import IgnoringOptions
 from rescoring.translation.limits import MOST_HYPOTHESES
 from rescoring.translation.recipe import KINDS, SystemRecipe
@@ -21,7 +21,7 @@ class ExperimentOptions(
 ):
     preset_groups: ClassVar[tuple[str, ...]] = ("setup", "data", "ensemble")
 
-    data: Corpus | PresetName = option(f"a corpus: {', '.join(preset_names('data'))}, or your own")
+    data: CorpusOptions | PresetName = option(f"a corpus: {', '.join(preset_names('data'))}, or your own")
     out: FilePath = option(
         "a folder for every stage's output and for the tables; corpora and kinds may share it"
     )

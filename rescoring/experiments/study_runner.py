@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from dataclasses import asdict, replace
+from functools import partial
 from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,90 +14,86 @@ import rescoring
 from cslm.arrays.strings import Strings
 from cslm.disk.outputs import write_lines
 from cslm.runtime.figures import Figures
-from rescoring.experiments.corpora import PartFiles
-from rescoring.experiments.pipeline import Plan
-from rescoring.experiments.stages import Stages
+from rescoring.experiments.pipeline import Pipeline
 from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import read_references
 from rescoring.metrics.significance import confidence_interval, paired_comparison
-from rescoring.translation.tokens import Tokenizer
 
 SOURCE, TARGET = range(2)
 
+_FILE_KEYWORDS = ("train_source", "train_target", "extra_models", "lowercase_models")  # of `build`
 
-@dataclass(frozen=True)
+
+class Stage(NamedTuple):
+    """A stage's output, and the figures of making it."""
+
+    path: Path
+    figures: Figures
+
+
 class StudyRunner:
-    """Stages are named after the study. Every system reads text that is split into words already."""
+    """Runs a study's stages beside a pipeline's, under the study's name. Its systems read tokenised text."""
 
-    study: str
-    plan: Plan
-    stages: Stages
-    files: dict[str, PartFiles]
-    threads: int | None
+    def __init__(self, study: str, pipeline: Pipeline) -> None:
+        self.plan, self.files, self.threads = pipeline.plan, pipeline.files, pipeline.plan.options.threads
+        self._study, self._stages, self._tokenizers = study, pipeline.stages, pipeline.tokenizers
 
-    @cached_property
-    def _tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
-        return self.plan.tokenizers_for(self.files["train"])
+    def stage(
+        self, name: str, inputs: Sequence[Path], make: Callable[[Path], Any], settings: Any = None
+    ) -> Stage:
+        """Bring a stage up to date. The arguments are those of `Stages.run`."""
+        name = f"{self._study}.{name}"
+        return Stage(self._stages.folder / name, self._stages.run(name, inputs, settings, make))
 
-    def made(self, name: str, inputs: Sequence[Path], settings: Any, make: Callable[[Path], Any]) -> Path:
-        self.figures(name, inputs, settings, make)
-        return self.stages.folder / f"{self.study}.{name}"
+    def job(self, name: str, function: Callable[..., Any], *inputs: Path, **keywords: Any) -> Path:
+        """The output of `function(*inputs, out, **keywords)`, as a stage that depends on those files."""
+        files = [*inputs, *(value for value in keywords.values() if isinstance(value, Path))]
+        return self.stage(name, files, partial(function, *inputs, **keywords)).path
 
-    def figures(
-        self, name: str, inputs: Sequence[Path], settings: Any, make: Callable[[Path], Any]
-    ) -> Figures:
-        return self.stages.run(f"{self.study}.{name}", inputs, settings, lambda out: make(out) or {})
-
-    def words(self, name: str, paths: Sequence[Path], side: int, lowercase: bool = False) -> Path:
+    def tokenised(self, name: str, paths: Sequence[Path], side: int, lowercase: bool = False) -> Path:
+        """The files as one, split into words by the tokeniser of `side`, which is SOURCE or TARGET."""
         tokenizer = replace(self._tokenizers[side], lowercase=lowercase)
-        return self.made(name, paths, asdict(tokenizer), partial(_tokenise, tokenizer, paths))
+        lines = chain.from_iterable(map(tokenizer.read, paths))
+        return self.stage(name, paths, partial(write_lines, lines=lines), asdict(tokenizer)).path
 
     def source(self, part: str) -> Path:
-        return self.words(f"{part}.source", [self.files[part].source], SOURCE)
+        return self.tokenised(f"{part}.source", [self.files[part].source], SOURCE)
 
     def targets(self, part: str) -> list[Path]:
         paths = enumerate(self.files[part].targets)
-        return [self.words(f"{part}.target{number or ''}", [path], TARGET) for number, path in paths]
+        return [self.tokenised(f"{part}.target{number or ''}", [path], TARGET) for number, path in paths]
 
-    def system(
-        self, name: str, dev: Path, files: Mapping[str, Sequence[Path]] | None = None, **changes: Any
-    ) -> Path:
-        """Tuned on `dev`. `files` are more of `build`'s arguments, or other training files."""
+    def system(self, name: str, dev: Path, **changes: Any) -> Path:
+        """A phrase system that is tuned on the source `dev`. `changes` are keywords of `build`."""
         paths: dict[str, Any] = {
             "train_source": [self.source("train")],
             "train_target": self.targets("train"),
-            **(files or {}),
         }
+        paths |= {key: changes.pop(key) for key in _FILE_KEYWORDS if key in changes}
         paths["dev_refs"] = self.targets("dev")
-        settings: dict[str, Any] = (
-            self.plan.system_settings("phrase") | self.plan.tuning | {"seed": self.plan.seed}
-        )
-        settings |= {"tokenize": "none", **changes}
+        settings: Figures = self.plan.build_keywords("phrase") | {"tokenize": "none", **changes}
         build = partial(rescoring.build, dev_source=dev, threads=self.threads, **paths, **settings)
-        return self.made(
-            f"{name}.system", [dev, *chain(*paths.values())], settings, lambda out: build(out=out)
-        )
+        inputs = [dev, *chain(*paths.values())]
+        return self.stage(f"{name}.system", inputs, lambda out: build(out=out), settings).path
 
-    def translated(self, name: str, system: Path, source: Path) -> "Output":
+    def translated(self, name: str, system: Path, source: Path) -> Stage:
+        """The system's best translations, and the CPU time that they took."""
+
         def translate(out: Path) -> Figures:
             start = time.process_time()
             rescoring.translate(system, source, out, threads=self.threads)
             return {"cpu_seconds": time.process_time() - start}
 
-        figures = self.figures(f"{name}.best", [system, source], None, translate)
-        return Output(self.stages.folder / f"{self.study}.{name}.best", figures)
+        return self.stage(f"{name}.best", [system, source], translate)
 
     def compared(
-        self, outputs: Mapping[str, "Output"], baselines: Mapping[str, str], ignore_case: bool
+        self, outputs: Mapping[str, Stage], baselines: Mapping[str, str], ignore_case: bool
     ) -> Figures:
         """Each output's scores on test, and its difference in BLEU from the one that `baselines` names."""
-        count = max(len(Strings.read(output.path)) for output in outputs.values())
+        options, count = self.plan.options, max(len(Strings.read(each.path)) for each in outputs.values())
         references = read_references(self.targets("test"), list(map(str, range(count))))
-        conventions, seed = (
-            Conventions.from_options(self.plan.options, tokenize="none", ignore_case=ignore_case),
-            self.plan.seed,
-        )
+        conventions = Conventions.from_options(options, tokenize="none", ignore_case=ignore_case)
         bleu, nist = (metric_named(name, conventions) for name in ("bleu", "nist"))
         rows, statistics, each = {}, {}, np.arange(count + 1)
         for name, output in outputs.items():
@@ -105,21 +101,11 @@ class StudyRunner:
             statistics[name] = bleu.statistics(texts, each, references)
             rows[name] = {
                 "bleu": bleu.score(statistics[name].sum(axis=0)),
-                "interval": confidence_interval(bleu, statistics[name], seed),
+                "interval": confidence_interval(bleu, statistics[name], options.seed),
                 "nist": nist.score(nist.statistics(texts, each, references).sum(axis=0)),
                 **output.figures,
             }
         for name, baseline in baselines.items():
-            gain = paired_comparison(bleu, statistics[name], statistics[baseline], seed)
+            gain = paired_comparison(bleu, statistics[name], statistics[baseline], options.seed)
             rows[name] |= {"against": baseline, "gain": gain}
         return rows
-
-
-@dataclass(frozen=True)
-class Output:
-    path: Path
-    figures: Figures
-
-
-def _tokenise(tokenizer: Tokenizer, paths: Sequence[Path], out: Path) -> None:
-    write_lines(out, chain.from_iterable(map(tokenizer.read, paths)))

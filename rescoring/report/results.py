@@ -10,7 +10,7 @@ from rescoring.metrics.metric import Metric
 from rescoring.metrics.oracles import oracle
 from rescoring.metrics.references import References
 from rescoring.metrics.significance import Difference, confidence_interval, paired_comparison
-from rescoring.metrics.tables import Table, comparison_table
+from rescoring.metrics.tables import Table, comparison_table, score_table
 from rescoring.metrics.undecoded import with_undecoded
 from rescoring.nbest.lists import NBest
 
@@ -21,7 +21,14 @@ _LABELS = {FIRST_PASS: "first pass", CHEATING: "cheating LM", WITHOUT_CSTM: "wit
 
 
 def label_of(system: str) -> str:
+    """What tables and logs call the system."""
     return _LABELS.get(system, system)
+
+
+def score_cell(metric: str, score: float, interval: Sequence[float]) -> str:
+    """A table's cell for a score by the metric of this name, with its interval as the second line."""
+    _, [[_, *lines]] = score_table({metric: score}, {metric: interval})
+    return "\n".join(lines)
 
 
 class Change(NamedTuple):
@@ -86,14 +93,11 @@ class Judged(NamedTuple):
     def table(self, metrics: Sequence[Metric], with_intervals: bool = False) -> Table:
         """A row for each system, and a column for each metric. An interval is its cell's second line."""
 
-        def cell(system: str, metric: Metric) -> str:
-            score, low, high = (
-                f"{value:.{metric.decimals}f}"
-                for value in (self.scores[system][metric.name], *self.intervals[system][metric.name])
-            )
-            return f"{score}\n[{low}, {high}]" if with_intervals else score
+        def cell(system: str, metric: str) -> str:
+            lines = score_cell(metric, self.scores[system][metric], self.intervals[system][metric])
+            return lines if with_intervals else lines.partition("\n")[0]
 
-        rows = [[label_of(system), *(cell(system, metric) for metric in metrics)] for system in self.scores]
+        rows = [[label_of(system), *(cell(system, each.name) for each in metrics)] for system in self.scores]
         return ["", *(metric.label for metric in metrics)], rows
 
 

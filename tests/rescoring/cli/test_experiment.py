@@ -1,9 +1,12 @@
 import hashlib
+import json
 import re
 import shutil
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -12,8 +15,8 @@ import yaml
 import rescoring
 from cslm.disk.files import read_utf8
 from cslm.errors import InputError
-from cslm.runtime.presets import CONF
-from rescoring.experiments.corpora import Corpus
+from cslm.runtime.presets import CONF, preset_names
+from rescoring.experiments.corpora import CorpusOptions
 from rescoring.sample import write_bitext
 
 QUICK = (
@@ -58,6 +61,37 @@ def test_the_sample_gives_tables_whose_figures_the_other_commands_confirm(cslm):
     assert figures["tuple"]["sizes"]["dev"]["target"]["words"] == len(
         (own / "corpus/dev.en").read_text().split()
     )
+
+
+def test_the_presets_of_a_python_call_are_those_that_hydra_composes(cslm, monkeypatch):
+    def stop(options):
+        raise InputError(repr(replace(options, progress=None)))
+
+    monkeypatch.setattr("rescoring.experiments.job.Plan", stop)
+    for data, setup in product(preset_names("data"), ({}, {"setup": "paper"})):
+        keys = {
+            "data": data,
+            **setup,
+            "data.root": "corpora",
+            "ensemble.hidden": 24,
+            "stack": 7,
+            "out": "out",
+        }
+        with pytest.raises(InputError) as from_python:
+            rescoring.experiment(**{key.replace(".", "_"): value for key, value in keys.items()})
+        composed = cslm.refusal("experiment", *(f"{key}={value}" for key, value in keys.items()))
+        assert composed == f"cslm: {from_python.value}\n"
+
+
+def test_python_and_the_command_line_share_all_stages(cslm):
+    keywords = {
+        key.replace(".", "_"): yaml.safe_load(value) for key, value in re.findall(r"(\S+)=(\S+)", QUICK)
+    }
+    result = rescoring.experiment(data="sample", setup="paper", kind="tuple", **keywords)
+    figures = cslm.figures(f"{QUICK} data=sample setup=paper kind=tuple")
+    assert "tuple.run" in result.seconds and not figures["seconds"]
+    assert json.loads(json.dumps(result["tuple"])) == figures["tuple"]
+    assert f"{result.tables}\n" == Path("out/tables.txt").read_text()
 
 
 def test_a_change_redoes_only_what_depends_on_it(cslm, mine):
@@ -158,7 +192,10 @@ def served(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         url = f"http://127.0.0.1:{server.server_port}"
-        yield folder, Corpus(name="far", source="xx", target="en", tokenize="none", url=url, sha256=sums)
+        yield (
+            folder,
+            CorpusOptions(name="far", source="xx", target="en", tokenize="none", url=url, sha256=sums),
+        )
         server.shutdown()
 
 
