@@ -18,6 +18,8 @@ _LINE_NUMBER, _MAGNITUDE = (1 << 20) - 1, (1 << 63) - 1  # masks of bits
 
 
 class Lines(NamedTuple):
+    """At step t, hypothesis i scores `scores[i] + t * slopes[i]`."""
+
     scores: np.ndarray
     slopes: np.ndarray
 
@@ -30,22 +32,22 @@ class Changes(NamedTuple):
     winners: np.ndarray
 
 
-class _Room(NamedTuple):
-    """For one sentence's lines."""
+class _Workspace(NamedTuple):
+    """Arrays that are reused for each sentence's lines."""
 
-    contenders: np.ndarray
+    contenders: np.ndarray  # the lines that may be on the envelope
     marks: np.ndarray  # uint8: whether each line is one
     eight_marks: np.ndarray  # the same bytes as uint64, since most are 0
 
 
 def envelopes(lines: Lines, offsets: np.ndarray) -> tuple[np.ndarray, Changes]:
-    """Each sentence's winner at minus infinity, and all later changes, sentence by sentence."""
+    """Each sentence's winner at minus infinity, and all later changes. `offsets` bound the sentences."""
     rows = len(lines.scores)  # room for the worst case; pages that are not touched cost nothing
     changes = Changes(np.empty(rows), np.empty(rows, np.int64), np.empty(rows, np.int64))
     firsts = np.empty(len(offsets) - 1, np.int64)
     marks = np.zeros(np.diff(offsets).max() // 8 + 1, np.uint64)
-    room = _Room(np.empty(8 * len(marks), np.int64), marks.view(np.uint8), marks)
-    count = _find_changes(lines, offsets, firsts, changes, room)
+    workspace = _Workspace(np.empty(8 * len(marks), np.int64), marks.view(np.uint8), marks)
+    count = _find_changes(lines, offsets, firsts, changes, workspace)
     return firsts, Changes(*(array[:count] for array in changes))
 
 
@@ -74,27 +76,27 @@ def _chord_gradient(scores: np.ndarray, slopes: np.ndarray, top: int, corner: in
 
 
 @helper
-def _keep_contenders(scores: np.ndarray, slopes: np.ndarray, room: _Room) -> int:
+def _keep_contenders(scores: np.ndarray, slopes: np.ndarray, workspace: _Workspace) -> int:
     """List the lines that may be on the envelope, and count them. Poorer corners would only leave more."""
     left, top, right = _corners(scores, slopes)
     rising, falling = _chord_gradient(scores, slopes, top, left), _chord_gradient(scores, slopes, top, right)
     top_score, top_slope, least, greatest = scores[top], slopes[top], slopes[left], slopes[right]
-    marks, count = room.marks, 0
+    marks, count = workspace.marks, 0
     for line in range(len(scores)):
         rise, run = scores[line] - top_score, slopes[line] - top_slope
         is_outside = (slopes[line] < least) | (slopes[line] > greatest)
         marks[line] = is_outside | (rise >= rising * run) | (rise >= falling * run)
     for start in range(0, len(scores), 8):
-        if room.eight_marks[start >> 3]:
+        if workspace.eight_marks[start >> 3]:
             for line in range(start, min(start + 8, len(scores))):
-                room.contenders[count] = line
+                workspace.contenders[count] = line
                 count += marks[line]
     return count
 
 
 @helper
 def _first_winner(scores: np.ndarray, slopes: np.ndarray, contenders: np.ndarray) -> int:
-    """At minus infinity; of equal lines, the earliest."""
+    """The highest line at minus infinity; of equal lines, the earliest."""
     winner = contenders[0]
     for line in contenders:
         if slopes[line] < slopes[winner] or (
@@ -108,7 +110,7 @@ def _first_winner(scores: np.ndarray, slopes: np.ndarray, contenders: np.ndarray
 def _overtaker(
     scores: np.ndarray, slopes: np.ndarray, winner: int, contenders: np.ndarray
 ) -> tuple[int, float, int]:
-    """The line that first overtakes the winner, and where. Only steeper lines stay: also their number."""
+    """The line that first overtakes the winner, its step, and how many steeper lines stay contenders."""
     overtaker, earliest, count = winner, np.inf, 0
     for line in contenders:
         if slopes[line] > slopes[winner]:
@@ -122,18 +124,18 @@ def _overtaker(
 
 @lean_kernel
 def _find_changes(
-    lines: Lines, offsets: np.ndarray, firsts: np.ndarray, changes: Changes, room: _Room
+    lines: Lines, offsets: np.ndarray, firsts: np.ndarray, changes: Changes, workspace: _Workspace
 ) -> int:
     count = 0
     for sentence in range(len(offsets) - 1):
         start, end = offsets[sentence], offsets[sentence + 1]
         scores, slopes = lines.scores[start:end], lines.slopes[start:end]
-        remaining = _keep_contenders(scores, slopes, room)
-        winner = _first_winner(scores, slopes, room.contenders[:remaining])
+        remaining = _keep_contenders(scores, slopes, workspace)
+        winner = _first_winner(scores, slopes, workspace.contenders[:remaining])
         firsts[sentence] = start + winner
         latest = -np.inf
         while True:
-            overtaker, step, remaining = _overtaker(scores, slopes, winner, room.contenders[:remaining])
+            overtaker, step, remaining = _overtaker(scores, slopes, winner, workspace.contenders[:remaining])
             if step == np.inf:
                 break
             latest = max(latest, step)  # rounding must not put a sentence's changes out of order

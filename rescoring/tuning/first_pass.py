@@ -16,8 +16,6 @@ _CLEAR_MISFIT = 0.05 * MOSES_PENALTY
 _MOST_ROUNDS = 10
 _MOST_FEATURES = 1024  # values; the cost of the fit, and of the searches, grows faster than their number
 
-# What Moses's decoder and ours print, and no recogniser does. The last three are the old labels.
-
 Solver = Callable[[np.ndarray], np.ndarray]
 
 
@@ -62,11 +60,12 @@ def first_pass_weights(nbest: NBest) -> Weights:
 
 
 def has_decoder_labels(nbest: NBest) -> bool:
+    """Whether the list has a feature that only Moses's decoder and ours print."""
     return any(map(DECODER_LABEL.fullmatch, nbest.names))
 
 
 def _least_squares(features: np.ndarray) -> Solver:
-    """From targets to weights. Features that repeat each other share their weight."""
+    """A function from targets to weights. Features that repeat each other share their weight."""
     inverse = np.linalg.pinv(features.T @ features, rtol=1e-12, hermitian=True)
     return lambda targets: inverse @ np.einsum("hf,h->f", features, targets)
 

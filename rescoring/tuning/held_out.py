@@ -22,12 +22,12 @@ _ERRORS_TO_LEAVE = 2.0  # the standard errors by which old features alone must g
 _NO_WEIGHT = 1e-4  # as a share of all weights; recovering them from rounded totals leaves a trace
 _SHORT_LIST = 100  # hypotheses kept for the folds: the best under the start, and as many under tuned weights
 
-# Pulls towards the start, as `gradient` measures them.
-_LOOSE = 0.3  # on the new features, the length, and the scale of the start as a whole
-_OLD_PULLS = (np.inf, 3.0, _LOOSE)  # on each old feature: from fixed proportions to no more than a new one
+# Strengths of the L2 regulariser, in `gradient`'s unit.
+_WEAK = 0.3  # on the new features, the length, and the scale of the start as a whole
+_OLD_STRENGTHS = (np.inf, 3.0, _WEAK)  # on each old feature: from fixed proportions to no more than a new one
 
 
-class Roles(NamedTuple):
+class FeatureRoles(NamedTuple):
     """What the list's labels tell of each feature. Otherwise it is new if the start gives it no weight."""
 
     is_length: np.ndarray  # it must move with the new features, since models prefer short sentences
@@ -35,8 +35,8 @@ class Roles(NamedTuple):
     is_in_total: np.ndarray  # old, though the start weighs it only through the first pass's total
 
 
-class Freedom(NamedTuple):
-    """Where a search may look: at the weighted sums of some directions."""
+class SearchSpace(NamedTuple):
+    """The weights that a search may try: the weighted sums of some directions."""
 
     directions: np.ndarray | None  # (directions, features), with the start first; None is anywhere
     centre: np.ndarray  # the smooth optimum, as weights of the directions, or else of the features
@@ -49,67 +49,79 @@ class HeldOut(NamedTuple):
     expected: np.ndarray
 
 
-def allowed_freedom(problem: Problem, start: np.ndarray, roles: Roles, threads: int | None) -> Freedom | None:
-    """None if the start is to be kept. The problem is standardised, and the start normalised."""
+def choose_search_space(
+    problem: Problem, start: np.ndarray, roles: FeatureRoles, threads: int | None
+) -> SearchSpace | None:
+    """Choose, by cross-validation, how strongly the old features are held to their starting weights.
+
+    Args:
+        problem: The tuning list, standardised.
+        start: The weights to start from, normalised.
+        roles: What is known of each feature.
+        threads: For the folds.
+
+    Returns:
+        The space to search, or None if the start is to be kept.
+    """
     is_new = (np.abs(start) < _NO_WEIGHT) & ~roles.is_in_total | roles.is_replaced
-    is_loose = is_new | roles.is_length
+    is_free = is_new | roles.is_length
     start = start / (np.sqrt(np.square(problem.scores(start)).mean()) or 1.0)
     # A single old feature has no proportions to keep.
-    old_pulls = _OLD_PULLS if np.count_nonzero(~is_loose) > 1 else (_LOOSE,)
-    pulls = [np.where(is_loose, _LOOSE, pull) for pull in old_pulls]
-    middle = len(pulls) // 2
-    moderate = _smooth_optimum(problem, start, pulls[middle])
+    old_strengths = _OLD_STRENGTHS if np.count_nonzero(~is_free) > 1 else (_WEAK,)
+    strengths = [np.where(is_free, _WEAK, strength) for strength in old_strengths]
+    middle = len(strengths) // 2
+    moderate = _smooth_optimum(problem, start, strengths[middle])
     short = _shortened(problem, [start, moderate])
-    trials = [_cross_validated(short, start, each, threads) for each in pulls]
+    trials = [_cross_validated(short, start, each, threads) for each in strengths]
 
     def new_features_help() -> bool:
-        without = _cross_validated(short, start, np.where(is_new, np.inf, pulls[middle]), threads)
-        return _leads(problem.metric, trials[middle].expected, without.expected)
+        without = _cross_validated(short, start, np.where(is_new, np.inf, strengths[middle]), threads)
+        return _is_clearly_better(problem.metric, trials[middle].expected, without.expected)
 
     if is_new.any() and new_features_help():
         choice = _first_near_best(problem.metric, [trial.expected for trial in trials])
     else:
         choice = _first_near_best(problem.metric, [trial.chosen for trial in trials])
         kept = short.chosen(short.scores(start))
-        if not _leads(problem.metric, trials[choice].chosen, kept, _ERRORS_TO_LEAVE):
+        if not _is_clearly_better(problem.metric, trials[choice].chosen, kept, _ERRORS_TO_LEAVE):
             return None
-    centre = moderate if choice == middle else _smooth_optimum(problem, start, pulls[choice])
-    return Freedom(None, centre) if choice == len(pulls) - 1 else _around(centre, start, is_loose)
+    centre = moderate if choice == middle else _smooth_optimum(problem, start, strengths[choice])
+    return SearchSpace(None, centre) if choice == len(strengths) - 1 else _around(centre, start, is_free)
 
 
-def _around(centre: np.ndarray, start: np.ndarray, is_loose: np.ndarray) -> Freedom:
-    """The search may weigh the loose features, and go further or less far along the old ones' shift."""
-    old = np.where(is_loose, 0.0, start)
+def _around(centre: np.ndarray, start: np.ndarray, is_free: np.ndarray) -> SearchSpace:
+    """The search may weigh the free features, and go further or less far along the old ones' shift."""
+    old = np.where(is_free, 0.0, start)
     scale = centre @ old / (old @ old or 1.0)
     rest = centre - scale * start
-    directions, weights = [start, *np.eye(len(start))[is_loose]], [scale, *rest[is_loose]]
-    shift = np.where(is_loose, 0.0, rest)
+    directions, weights = [start, *np.eye(len(start))[is_free]], [scale, *rest[is_free]]
+    shift = np.where(is_free, 0.0, rest)
     if np.abs(shift).sum() > 1e-9 * np.abs(centre).sum():
         directions, weights = [*directions, shift], [*weights, 1.0]
-    return Freedom(np.array(directions), np.array(weights))
+    return SearchSpace(np.array(directions), np.array(weights))
 
 
-def _smooth_optimum(problem: Problem, start: np.ndarray, pulls: np.ndarray) -> np.ndarray:
-    """The start's own score is one more feature, so that scaling it moves no old feature against its pull."""
-    moves = np.isfinite(pulls)
+def _smooth_optimum(problem: Problem, start: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    """The start's own score is one more feature, so that scaling it costs the old features nothing."""
+    moves = np.isfinite(strengths)
     columns = np.vstack([problem.scores(start), problem.columns[moves]])
-    only_start = np.eye(1, len(columns))[0]
-    found = gradient.pulled_optimum(
-        problem._replace(columns=columns), only_start, np.r_[_LOOSE, pulls[moves]]
-    )
+    extended, only_start = problem._replace(columns=columns), np.eye(1, len(columns))[0]
+    found = gradient.regularised_optimum(extended, only_start, np.r_[_WEAK, strengths[moves]])
     weights = found[0] * start
     weights[moves] += found[1:]
     return weights
 
 
-def _cross_validated(problem: Problem, start: np.ndarray, pulls: np.ndarray, threads: int | None) -> HeldOut:
+def _cross_validated(
+    problem: Problem, start: np.ndarray, strengths: np.ndarray, threads: int | None
+) -> HeldOut:
     sizes = np.diff(problem.offsets)
     folds = np.arange(len(sizes)) % _FOLDS
     fold_of_row = np.repeat(folds, sizes)
 
     def held_out_scores(fold: int) -> np.ndarray:
         others = problem.part(fold_of_row != fold)
-        return problem.scores(_smooth_optimum(others, start, pulls))
+        return problem.scores(_smooth_optimum(others, start, strengths))
 
     scores = np.choose(fold_of_row, list(in_order(held_out_scores, range(_FOLDS), threads)))
     return HeldOut(problem.chosen(scores), gradient.expected_statistics(problem, scores))
@@ -129,12 +141,12 @@ def _shortened(problem: Problem, weights: Sequence[np.ndarray]) -> Problem:
 def _first_near_best(metric: Metric, outcomes: list[np.ndarray]) -> int:
     """The one-standard-error rule (Breiman et al., 1984), over outcomes from the most cautious on."""
     best = outcomes[int(metric.merits(np.array([each.sum(axis=0) for each in outcomes])).argmax())]
-    return next(at for at, outcome in enumerate(outcomes) if not _leads(metric, best, outcome))
+    return next(at for at, outcome in enumerate(outcomes) if not _is_clearly_better(metric, best, outcome))
 
 
-def _leads(metric: Metric, ours: np.ndarray, theirs: np.ndarray, errors: float = 1.0) -> bool:
-    """By more than so many standard errors of the difference, from the jackknife over sentences."""
+def _is_clearly_better(metric: Metric, ours: np.ndarray, theirs: np.ndarray, errors: float = 1.0) -> bool:
+    """Whether our sentences' statistics lead theirs by so many standard errors, from the jackknife."""
     our_sums, their_sums = ours.sum(axis=0), theirs.sum(axis=0)
-    our_merit, their_merit = metric.merits(np.array([our_sums, their_sums]))
+    our_objective, their_objective = metric.merits(np.array([our_sums, their_sums]))
     leads = metric.merits(our_sums - ours) - metric.merits(their_sums - theirs)
-    return bool(our_merit - their_merit > errors * leads.std() * np.sqrt(len(leads) - 1))
+    return bool(our_objective - their_objective > errors * leads.std() * np.sqrt(len(leads) - 1))

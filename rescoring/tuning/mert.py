@@ -9,37 +9,37 @@ import numpy as np
 from rescoring.tuning.envelope import Lines, envelopes
 from rescoring.tuning.problem import Point, Problem, add_multiple, normalised
 
-LEAST_GAIN = 1e-4  # of a sweep, in points of the metric
+_LEAST_GAIN = 1e-4  # of a sweep, in points of the metric
 _RANDOM_DIRECTIONS = 2  # in each sweep
 _NARROWEST = 1e-9  # an interval narrower than this is an artefact of rounding
 _OVERSHOOT = 0.1  # how far to step past the outermost change; the weights' magnitudes sum to 1
 
 
-def climb(problem: Problem, weights: np.ndarray, rng: np.random.Generator) -> Point:
-    """Sweep over the directions until that gains next to nothing."""
+def local_search(problem: Problem, weights: np.ndarray, rng: np.random.Generator) -> Point:
+    """From `weights`, sweep over the directions until that gains next to nothing. `rng` draws some."""
     scores, sweep = _start_of_sweep(problem, weights, rng)
-    best = Point(problem.merit(scores), weights)
+    best = Point(problem.objective(scores), weights)
     searched: set[bytes] = set()  # the directions in which the point at hand is known to be the best
     while True:
-        merit, weights = best
+        objective, weights = best
         for direction, slopes in sweep:
             if direction.tobytes() in searched:
                 continue
             found, step = line_search(problem, scores, slopes)
-            if found > merit:
-                merit, weights = found, weights + step * direction
+            if found > objective:
+                objective, weights = found, weights + step * direction
                 add_multiple(scores, step, slopes)
                 searched.clear()
             searched.add(direction.tobytes())
-        if merit == best.merit:
+        if objective == best.objective:
             return best
         weights = normalised(weights)
-        # Scored afresh, so that the merit is that of the weights as returned.
+        # Scored afresh, so that the objective is that of the weights as returned.
         scores, sweep = _start_of_sweep(problem, weights, rng)
-        previous, reached = best, Point(problem.merit(scores), weights)
-        if reached.merit > best.merit:
+        previous, reached = best, Point(problem.objective(scores), weights)
+        if reached.objective > best.objective:
             best = reached
-        if reached.merit < previous.merit + LEAST_GAIN:
+        if reached.objective < previous.objective + _LEAST_GAIN:
             return best
 
 
@@ -53,7 +53,7 @@ def _start_of_sweep(
 
 
 def line_search(problem: Problem, scores: np.ndarray, slopes: np.ndarray) -> tuple[float, float]:
-    """The highest merit of any `scores + step * slopes`, and a step that has it."""
+    """The highest objective of any `scores + step * slopes`, and a step that has it."""
     firsts, changes = envelopes(Lines(scores, slopes), problem.offsets)
     order = np.argsort(changes.steps)
     steps, statistics = changes.steps[order], problem.statistics
@@ -63,10 +63,10 @@ def line_search(problem: Problem, scores: np.ndarray, slopes: np.ndarray) -> tup
 
     # Row i of the sums holds between bounds i and i + 1.
     bounds = np.concatenate([steps[:1] - 2 * _OVERSHOOT, steps, steps[-1:] + 2 * _OVERSHOOT])
-    if not len(bounds):
+    if not len(bounds):  # no sentence ever changes its best hypothesis
         return float(problem.metric.merits(sums)[0]), 0.0
     middles = (bounds[:-1] + bounds[1:]) / 2
     is_wide = np.diff(bounds) > _NARROWEST * (1 + np.abs(middles))
     is_wide[[0, -1]] = True
-    merits, middles = problem.metric.merits(sums[is_wide]), middles[is_wide]
-    return float(merits.max()), float(min(middles[merits == merits.max()], key=abs))
+    objectives, middles = problem.metric.merits(sums[is_wide]), middles[is_wide]
+    return float(objectives.max()), float(min(middles[objectives == objectives.max()], key=abs))

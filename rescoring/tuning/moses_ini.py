@@ -22,6 +22,7 @@ _OLD_LABELS = {
 
 
 def read_moses_ini(text: str, path: FilePath) -> Weights:
+    """The weights in the `text` of a moses.ini. Its `path` names it in errors, and locates a weight file."""
     named: DenseWeights = {}
     sparse: dict[str, float] = {}
     section = ""

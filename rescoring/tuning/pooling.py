@@ -25,7 +25,10 @@ _log = logging.getLogger(__name__)
 
 
 def read_pool(paths: Sequence[FilePath], reading: Reading = RECOGNISED) -> NBest:
-    """Each distinct hypothesis once, the later runs' first. Only one whole file is held at a time."""
+    """Read the lists in `paths`, oldest first, as one list that has each distinct hypothesis once.
+
+    The later runs' hypotheses come first. Only one whole file is held at a time.
+    """
     if not paths:
         raise InputError("no n-best list is given; name at least one file")
     *earlier, last = paths

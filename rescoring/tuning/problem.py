@@ -15,20 +15,22 @@ _BLOCK = 2048  # scores that stay in the nearest cache while all columns are add
 
 
 class Point(NamedTuple):
-    merit: float
+    """Weights, and how well they rank."""
+
+    objective: float  # the metric's score, signed so that higher is better
     weights: np.ndarray
 
 
 class Problem(NamedTuple):
-    """Sentence i has the hypotheses from `offsets[i]` to `offsets[i + 1]`."""
+    """A tuning list as arrays. Sentence i has the hypotheses from `offsets[i]` to `offsets[i + 1]`."""
 
     columns: np.ndarray  # float64, (features, hypotheses)
     statistics: np.ndarray  # (hypotheses, statistics)
     offsets: np.ndarray
     metric: Metric
 
-    def merit(self, scores: np.ndarray) -> float:
-        """How good the ranking by these scores is; higher is better."""
+    def objective(self, scores: np.ndarray) -> float:
+        """The metric of the ranking by these `scores` of the hypotheses, signed so that higher is better."""
         return float(self.metric.merits(self.chosen(scores).sum(axis=0, keepdims=True))[0])
 
     def chosen(self, scores: np.ndarray) -> np.ndarray:
@@ -36,18 +38,18 @@ class Problem(NamedTuple):
         return self.statistics[best_rows(scores, self.offsets)]
 
     def part(self, is_kept: np.ndarray) -> "Problem":
-        """With only these hypotheses, and the sentences that still have one."""
+        """The problem with only the hypotheses that `is_kept` marks, and the sentences that keep one."""
         offsets = np.unique(offsets_of(is_kept)[self.offsets])
         return Problem(self.columns.compress(is_kept, axis=1), self.statistics[is_kept], offsets, self.metric)
 
-    def is_tiny(self) -> bool:
+    def has_few_choices(self) -> bool:
         """Whether only a few sentences have hypotheses that are not all alike to the metric."""
         differs = (self.statistics[1:] != self.statistics[:-1]).any(axis=1)
         differences = offsets_of(differs)  # before each row
         offers_choice = differences[self.offsets[1:] - 1] > differences[self.offsets[:-1]]
         return bool(offers_choice.sum() < _FEWEST_SENTENCES)
 
-    def is_blind(self) -> bool:
+    def is_flat(self) -> bool:
         """Whether the metric stays as it is, whichever one hypothesis takes the place of its list's first."""
         firsts = self.statistics[self.offsets[:-1]]
         sums = firsts.sum(axis=0)
@@ -60,21 +62,28 @@ class Problem(NamedTuple):
         return True
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
+        """Each hypothesis's weighted sum of its features."""
         return self.scores_under_each(weights[None])[0]
 
     def scores_under_each(self, weights: np.ndarray) -> np.ndarray:
-        """[sets, features] to [sets, hypotheses], in one reading of the features, the main cost."""
+        """From weights [sets, features] to scores [sets, hypotheses], in one pass over the features."""
         # Not BLAS, whose rounding differs from row to row and would break ties between equal hypotheses.
         scores = np.empty((len(weights), self.columns.shape[1]))
         _weigh(self.columns, weights, scores)
         return scores
 
-    def judged(self, weights: np.ndarray) -> Point:
-        return Point(self.merit(self.scores(weights)), weights)
+    def evaluate(self, weights: np.ndarray) -> Point:
+        """The weights with their objective."""
+        return Point(self.objective(self.scores(weights)), weights)
 
 
 def standardised(problem: Problem) -> tuple[Problem, np.ndarray]:
-    """The features that vary, at one scale, and how far each typically is from its lists' first values."""
+    """Bring all features to one scale.
+
+    Returns:
+        The problem with only the features that vary, each divided by its spread; and the spread of every
+        feature, which is its root mean square distance from its lists' first values, or 0 if it is constant.
+    """
     firsts, sizes = problem.offsets[:-1], np.diff(problem.offsets)
     columns, spreads = np.empty(problem.columns.shape), np.zeros(len(problem.columns))
     kept = 0
@@ -89,7 +98,7 @@ def standardised(problem: Problem) -> tuple[Problem, np.ndarray]:
 
 
 def normalised(weights: np.ndarray) -> np.ndarray:
-    """The same ranking, with magnitudes that sum to 1."""
+    """Weights that give the same ranking, with magnitudes that sum to 1."""
     return weights / (np.abs(weights).sum() or 1.0)
 
 
@@ -105,5 +114,6 @@ def _weigh(columns: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None
 
 @kernel
 def add_multiple(scores: np.ndarray, weight: float, values: np.ndarray) -> None:
+    """Add `weight * values` to `scores`, without a temporary array."""
     for row in range(len(scores)):
         scores[row] += weight * values[row]

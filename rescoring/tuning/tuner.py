@@ -1,4 +1,4 @@
-"""Tuning a list's weights: where to start, and whether the result holds once it is saved."""
+"""Tuning a list's weights: where to start, and whether the result holds on the whole list."""
 
 import logging
 from dataclasses import replace
@@ -16,10 +16,9 @@ from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References
 from rescoring.nbest.lists import CHARACTER_PENALTY, NBest
 from rescoring.tuning.first_pass import first_pass_weights
+from rescoring.tuning.parameters import Parameters
 from rescoring.tuning.problem import Problem
 from rescoring.tuning.search import Search
-from rescoring.tuning.space import Space
-from rescoring.tuning.weight_files import parse_weights
 from rescoring.tuning.weights import Weights, by_column, by_name
 
 _ROUNDING = 1e-6  # in points of the metric
@@ -29,13 +28,22 @@ _log = logging.getLogger(__name__)
 
 
 class Tuner(NamedTuple):
+    """Tunes lists for a `metric`, by a `search`."""
+
     metric: Metric
     search: Search
 
     def weights(self, nbest: NBest, references: References, init: Weights | None = None) -> Weights:
-        """Those under which the list scores at least as well as in the first pass, and as under `init`.
+        """Tune the weights of the list's features.
 
-        Where a feature was replaced, the first pass is out of reach: only its hidden penalty is kept.
+        Args:
+            nbest: The tuning list.
+            references: Those of its sentences.
+            init: Weights to start from, besides the first pass's.
+
+        Returns:
+            Weights under which the list scores at least as well as in the first pass, and as under `init`.
+            Where a feature was replaced, the first pass is out of reach: only its hidden penalty is kept.
         """
         first_pass = first_pass_weights(nbest)
         # Without spaces, every hypothesis is one word, so the length to tune is that in characters.
@@ -48,10 +56,10 @@ class Tuner(NamedTuple):
         whole_list = Problem(nbest.features.T, statistics, nbest.offsets, self.metric)
         _check_metric(whole_list, nbest)
 
-        space = Space.around(starts, nbest, first_pass.hidden_penalty)
-        vectors = [space.vector(start) for start in starts]
-        found = self.search.run(space.problem(statistics, self.metric), vectors, space.roles())
-        if frozen := tuple(compress(space.names(), found.is_frozen)):
+        parameters = Parameters.around(starts, nbest, first_pass.hidden_penalty)
+        vectors = [parameters.vector(start) for start in starts]
+        found = self.search.run(parameters.problem(statistics, self.metric), vectors, parameters.roles())
+        if frozen := tuple(compress(parameters.names(), found.is_frozen)):
             announce(f"{', '.join(frozen)}: constant within every list, but for any rounding, so not tuned")
 
         if found.keeps_start:
@@ -62,27 +70,27 @@ class Tuner(NamedTuple):
             )
 
         # Rounded totals can rank better by luck, so the weights as they will be applied have the last word.
-        candidates = [space.weights(found.weights), *starts]
+        candidates = [parameters.weights(found.weights), *starts]
         if not nbest.has_replaced_feature:
             candidates.append(_completed(Weights({}, total=1.0), nbest))
-        merits = [whole_list.merit(_as_saved(weights).scores_even_if_tied(nbest)) for weights in candidates]
-        if merits[0] < found.merit - _ROUNDING:
+        objectives = [whole_list.objective(each.scores_even_if_tied(nbest)) for each in candidates]
+        if objectives[0] < found.objective - _ROUNDING:
             _log.warning(
                 "the search reached %.2f, but its weights rerank to %.2f; look for extreme feature values",
-                abs(found.merit),
-                abs(merits[0]),
+                abs(found.objective),
+                abs(objectives[0]),
             )
-        return replace(candidates[merits.index(max(merits))], frozen=frozen)
+        return replace(candidates[objectives.index(max(objectives))], frozen=frozen)
 
 
 def _summary(nbest: NBest) -> str:
-    """Enough to tell a run's systems apart, since new features come last."""
+    """Enough of the features' names to tell a run's systems apart, since new features come last."""
     names = list(nbest.names)
     return ", ".join(names if len(names) <= _MOST_NAMED else [names[0], "...", *names[2 - _MOST_NAMED :]])
 
 
 def _check_metric(problem: Problem, nbest: NBest) -> None:
-    if not problem.is_blind():
+    if not problem.is_flat():
         return
     _, texts = nbest.texts.distinct()
     if (texts != np.repeat(texts[nbest.offsets[:-1]], np.diff(nbest.offsets))).any():
@@ -96,18 +104,14 @@ def _check_metric(problem: Problem, nbest: NBest) -> None:
 
 
 def _as_start(init: Weights, nbest: NBest, first_pass: Weights) -> Weights | None:
-    """Only a list that hides a penalty gets one. None if all the weight was on a total that is left out."""
+    """`init` for this list, or None if all its weight was on a total that is left out."""
     init.check_nonzero()
     start = _completed(init, nbest)
-    if not first_pass.hidden_penalty:
+    if not first_pass.hidden_penalty:  # only a list that hides a penalty gets one
         start = replace(start, hidden_penalty=None)
     if init.origin and not init.total:
         replace(start, origin=init.origin).scores(nbest)  # which refuses a file that cannot rank
     return None if start.are_all_zero else start
-
-
-def _as_saved(weights: Weights) -> Weights:
-    return parse_weights(weights.as_json(), "the tuned weights")
 
 
 def _completed(init: Weights, nbest: NBest) -> Weights:

@@ -5,43 +5,31 @@ import math
 from typing import Any
 
 from cslm.disk.files import FilePath, read_utf8
-from cslm.errors import InputError
 from rescoring.nbest.formats.documents import without_repeats
 from rescoring.tuning.moses_ini import read_moses_ini
-from rescoring.tuning.weights import FORMAT, VERSION, DenseWeights, HiddenPenalty, Weights
+from rescoring.tuning.weights import WEIGHTS_FORMAT, DenseWeights, HiddenPenalty, Weights
 
 _KEYS = ("format", "version", "dense", "sparse", "total", "hidden_penalty")
 
 
 def read_weights(path: FilePath) -> Weights:
-    weights = parse_weights(read_utf8(path).decode(), path)
+    """The weights in a file of either kind. A damaged file is refused, as are weights that are all 0."""
+    text = read_utf8(path).decode()
+    if text.lstrip().startswith("{") or f'"{WEIGHTS_FORMAT.header["format"]}"' in text:
+        content = WEIGHTS_FORMAT.decoded(text, path, parse_int=float, object_pairs_hook=without_repeats)
+        try:
+            weights = _from_json(content, path)
+        except ValueError as damage:  # valid JSON, but not as `Weights.save` writes it
+            raise WEIGHTS_FORMAT.damaged(path, str(damage)) from None
+    else:
+        weights = read_moses_ini(text, path)
     weights.check_nonzero()
     return weights
 
 
-def parse_weights(text: str, path: FilePath) -> Weights:
-    if not text.lstrip().startswith("{") and f'"{FORMAT}"' not in text:
-        return read_moses_ini(text, path)
-    try:
-        return _from_json(json.loads(text, parse_int=float, object_pairs_hook=without_repeats), path)
-    except json.JSONDecodeError as error:
-        cause = f"truncated or not valid JSON ({error.msg})"
-        raise InputError(f"{path}:{error.lineno}: {cause}; correct it, or tune again") from None
-    except RecursionError:
-        raise InputError(f"{path}: is nested too deeply to be weights; correct it, or tune again") from None
-    except InputError:
-        raise
-    except ValueError as damage:  # valid JSON, but not as `Weights.save` writes it
-        raise InputError(f"{path}: {damage}; correct it, or tune again") from None
-
-
-def _from_json(content: object, path: FilePath) -> Weights:
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise InputError(f"{path}: is not a weights file; give one that tune wrote, or a moses.ini")
-    if (version := _number(content.get("version"), "version")) > VERSION:
-        raise InputError(f"{path}: has version {version:g}, but this cslm reads {VERSION}; upgrade cslm")
+def _from_json(content: dict[str, Any], path: FilePath) -> Weights:
     if unknown := [key for key in content if key not in _KEYS]:
-        raise ValueError(f"has the unknown key {unknown[0]!r}")
+        raise ValueError(f"it has the unknown key {unknown[0]!r}")
     dense = _dense(content.get("dense"), "dense")
     sparse = _table(content.get("sparse", {}), "sparse")
     hidden = content.get("hidden_penalty")

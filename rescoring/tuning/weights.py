@@ -9,11 +9,13 @@ from itertools import dropwhile
 import numpy as np
 
 from cslm.disk.files import FilePath
+from cslm.disk.manifest import StoredFormat
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
 from rescoring.nbest.lists import DECODER_LABEL, REPLACED_PREFIX, UNKNOWN_WORDS, WORD_PENALTY, NBest
 
-FORMAT, VERSION = "cslm-weights", 1
+WEIGHTS_FORMAT = StoredFormat("weights file", version=1, command="tune")
+FORMAT, VERSION = WEIGHTS_FORMAT.header.values()
 MOSES_PENALTY = 100.0
 _ADDED = re.compile(r"(Tuple)?(CSLM|CSTM|(CSTM)?OOV)\w+")  # by rescoring, so no decoder has omitted it
 
@@ -71,6 +73,7 @@ class Weights:
         return scores
 
     def scores_even_if_tied(self, nbest: NBest) -> np.ndarray:
+        """As `scores`, for a part of a file, in which all hypotheses may well tie."""
         nbest = nbest.with_omitted(name for name in self.dense if not _ADDED.fullmatch(name))
         self.check_fit(nbest, may_lack=nbest.omits_zeros)
         scores = dense_scores(self.dense, nbest) + sparse_scores(self.sparse, nbest)
@@ -110,7 +113,8 @@ class Weights:
             raise self._error(f"{', and '.join(faults)}; {remedy}")
 
     def as_json(self) -> str:
-        content = {"format": FORMAT, "version": VERSION, **asdict(self)}
+        """The text of a weights file."""
+        content = WEIGHTS_FORMAT.header | asdict(self)
         del content["origin"], content["frozen"]
         return f"{_as_json(content)}\n"
 
@@ -141,11 +145,13 @@ def by_column(weights: DenseWeights, nbest: NBest) -> np.ndarray:
 
 
 def dense_scores(weights: DenseWeights, nbest: NBest) -> np.ndarray:
+    """Each hypothesis's weighted sum of its dense features."""
     # Not BLAS, whose rounding depends on where in the window a row is.
     return np.einsum("hf,f->h", nbest.features, by_column(weights, nbest))
 
 
 def sparse_scores(weights: Mapping[str, float], nbest: NBest) -> np.ndarray:
+    """Each hypothesis's weighted sum of its sparse features."""
     sparse = nbest.sparse
     if sparse is None:
         return np.zeros(len(nbest))

@@ -23,7 +23,7 @@ def random_problem(rng, metric="bleu", sentences=5, most=12, features=4):
     return Problem(rng.normal(size=(features, offsets[-1])), statistics, offsets, metric)
 
 
-def merit_slowly(problem, scores):
+def objective_slowly(problem, scores):
     rows = [start + scores[start:end].argmax() for start, end in pairwise(problem.offsets)]
     score = problem.metric.score(problem.statistics[rows].sum(axis=0))
     return score if problem.metric.higher_is_better else -score

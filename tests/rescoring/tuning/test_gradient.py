@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from rescoring.metrics.catalogue import all_metrics
-from rescoring.tuning.gradient import expected_merit, smooth_optimum
+from rescoring.tuning.gradient import expected_objective, smooth_optimum
 from rescoring.tuning.problem import Problem
 from tests.rescoring.tuning.problems import random_problem
 
 
-def expected_merit_slowly(problem, weights):
+def expected_objective_slowly(problem, weights):
     sums = 0
     for start, end in pairwise(problem.offsets):
         odds = np.exp(weights @ problem.columns[:, start:end])
@@ -18,15 +18,16 @@ def expected_merit_slowly(problem, weights):
 
 
 @pytest.mark.parametrize("metric", [metric.name for metric in all_metrics()])
-def test_the_gradient_is_the_slope_of_the_expected_merit(metric):
+def test_the_gradient_is_the_slope_of_the_expected_objective(metric):
     rng = np.random.default_rng(0)
     problem, weights = random_problem(rng, metric, sentences=12), rng.normal(size=4)
-    merit, gradient = expected_merit(problem, weights)
+    objective, gradient = expected_objective(problem, weights)
     rises = [
-        expected_merit_slowly(problem, weights + nudge) - expected_merit_slowly(problem, weights - nudge)
+        expected_objective_slowly(problem, weights + nudge)
+        - expected_objective_slowly(problem, weights - nudge)
         for nudge in 1e-5 * np.eye(4)
     ]
-    assert merit == pytest.approx(expected_merit_slowly(problem, weights))
+    assert objective == pytest.approx(expected_objective_slowly(problem, weights))
     assert gradient == pytest.approx(np.array(rises) / 2e-5, abs=1e-5)
 
 

@@ -8,10 +8,10 @@ from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.references import References
 from rescoring.nbest.sentences import Sentence, packed
 from rescoring.tuning.first_pass import first_pass_weights
-from rescoring.tuning.held_out import _leads, _shortened
+from rescoring.tuning.held_out import _is_clearly_better, _shortened
 from rescoring.tuning.options import METHODS
+from rescoring.tuning.parameters import Parameters
 from rescoring.tuning.search import Search
-from rescoring.tuning.space import Space
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weights import Weights
 from tests.rescoring.tuning.problems import random_problem
@@ -120,7 +120,7 @@ def test_labels_tell_the_length_a_replaced_feature_and_what_a_decoders_total_hol
     nbest = nbest.without_features(nbest.names).with_features(dict.fromkeys(names, nbest.totals))
 
     def flagged(start):
-        roles = Space.around([start], nbest, None).roles()
+        roles = Parameters.around([start], nbest, None).roles()
         return [[name for name, flag in zip(names, flags, strict=False) if flag] for flags in roles]
 
     assert flagged(first_pass_weights(nbest)) == [["WordPenalty0"], ["LM0"], []]
@@ -142,5 +142,5 @@ def test_a_lead_is_measured_in_standard_errors_of_the_mean():
     ours, theirs = dev.nbest.best(dev.nbest.totals), dev.nbest.offsets[:-1]
     gains = dev.errors[theirs] - dev.errors[ours]
     errors = gains.mean() / (gains.std(ddof=1) / 10)
-    assert _leads(WER, statistics[ours], statistics[theirs], 0.999 * errors)
-    assert not _leads(WER, statistics[ours], statistics[theirs], 1.001 * errors)
+    assert _is_clearly_better(WER, statistics[ours], statistics[theirs], 0.999 * errors)
+    assert not _is_clearly_better(WER, statistics[ours], statistics[theirs], 1.001 * errors)

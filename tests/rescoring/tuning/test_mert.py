@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from rescoring.metrics.catalogue import all_metrics, metric_named
-from rescoring.tuning.mert import climb, line_search
+from rescoring.tuning.mert import line_search, local_search
 from rescoring.tuning.problem import Problem
-from tests.rescoring.tuning.problems import merit_slowly, random_problem
+from tests.rescoring.tuning.problems import objective_slowly, random_problem
 
 
 def best_by_brute_force(problem, scores, slopes):
@@ -18,7 +18,9 @@ def best_by_brute_force(problem, scores, slopes):
         if slopes[i] != slopes[j]
     }
     bounds = sorted(crossings | {min(crossings, default=0) - 1, max(crossings, default=0) + 1})
-    return max(merit_slowly(problem, scores + (low + high) / 2 * slopes) for low, high in pairwise(bounds))
+    return max(
+        objective_slowly(problem, scores + (low + high) / 2 * slopes) for low, high in pairwise(bounds)
+    )
 
 
 @pytest.mark.parametrize("metric", [metric.name for metric in all_metrics()])
@@ -35,26 +37,28 @@ def test_the_line_search_finds_what_brute_force_finds(metric, kind):
             "concurrent": (-2 * slopes, slopes),
             "all on the hull": (-(slopes**2), slopes),
         }[kind]
-        merit, step = line_search(problem, scores, slopes)
-        assert merit == pytest.approx(best_by_brute_force(problem, scores, slopes))
-        assert merit == pytest.approx(merit_slowly(problem, scores + step * slopes))
+        objective, step = line_search(problem, scores, slopes)
+        assert objective == pytest.approx(best_by_brute_force(problem, scores, slopes))
+        assert objective == pytest.approx(objective_slowly(problem, scores + step * slopes))
 
 
 def test_lines_that_meet_but_for_rounding_open_no_interval():
     problem = random_problem(np.random.default_rng(1), sentences=30)
     slopes = problem.columns[0]
-    merit, _ = line_search(problem, 0.3 * slopes, slopes)
-    assert merit == pytest.approx(max(merit_slowly(problem, slopes), merit_slowly(problem, -slopes)))
+    objective, _ = line_search(problem, 0.3 * slopes, slopes)
+    assert objective == pytest.approx(
+        max(objective_slowly(problem, slopes), objective_slowly(problem, -slopes))
+    )
 
 
 @pytest.mark.parametrize("metric", ["bleu", "wer"])
-def test_no_single_weight_can_better_a_climb(metric):
+def test_no_single_weight_can_better_a_local_search(metric):
     rng = np.random.default_rng(2)
     problem = random_problem(rng, metric)
-    merit, weights = climb(problem, np.ones(4) / 4, rng)
-    assert merit == pytest.approx(merit_slowly(problem, weights @ problem.columns))
+    objective, weights = local_search(problem, np.ones(4) / 4, rng)
+    assert objective == pytest.approx(objective_slowly(problem, weights @ problem.columns))
     for slopes in problem.columns:
-        assert best_by_brute_force(problem, weights @ problem.columns, slopes) <= merit + 1e-4
+        assert best_by_brute_force(problem, weights @ problem.columns, slopes) <= objective + 1e-4
 
 
 def test_random_directions_leave_a_point_that_no_single_weight_can():
@@ -64,4 +68,4 @@ def test_random_directions_leave_a_point_that_no_single_weight_can():
     problem = Problem(columns, edits_and_lengths, np.array([0, 4]), metric_named("wer"))
     start = np.ones(3) / 3
     assert all(line_search(problem, problem.scores(start), slopes)[0] == -100 for slopes in columns)
-    assert max(climb(problem, start, np.random.default_rng(seed)).merit for seed in range(10)) == 0
+    assert max(local_search(problem, start, np.random.default_rng(seed)).objective for seed in range(10)) == 0

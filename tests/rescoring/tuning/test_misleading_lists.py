@@ -176,7 +176,7 @@ def test_deeply_nested_weights_are_refused(tmp_path, depth, opening, closing):
         read_weights(tmp_path / "weights")
 
 
-def test_a_metric_that_is_blind_to_every_difference_is_refused(listed):
+def test_a_metric_that_is_flat_to_every_difference_is_refused(listed):
     nbest = listed(*[[("go to bad", {"A": -1}, -1), ("go to bed", {"A": -2}, -2)]] * 3)
     with pytest.raises(InputError, match=r"BLEU is 0\.00 whichever .* metric=, such as wer"):
         tuned(nbest, BLEU, reference="go to bed")

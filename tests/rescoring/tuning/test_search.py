@@ -5,7 +5,7 @@ from cslm.errors import InputError
 from rescoring.metrics.catalogue import all_metrics
 from rescoring.tuning.options import METHODS
 from rescoring.tuning.search import Search
-from tests.rescoring.tuning.problems import merit_slowly, random_problem
+from tests.rescoring.tuning.problems import objective_slowly, random_problem
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -15,8 +15,8 @@ def telling_problem(rng, metric="bleu", noise=0.3, features=4):
     problem = random_problem(rng, metric, sentences=40, features=features)
     firsts = problem.statistics[problem.offsets[:-1]]
     others = firsts.sum(axis=0) - np.repeat(firsts, np.diff(problem.offsets), axis=0)
-    merits = problem.metric.merits(others + problem.statistics)
-    problem.columns[-1] = (merits - merits.mean()) / merits.std() + noise * problem.columns[-1]
+    objectives = problem.metric.merits(others + problem.statistics)
+    problem.columns[-1] = (objectives - objectives.mean()) / objectives.std() + noise * problem.columns[-1]
     return problem
 
 
@@ -33,9 +33,9 @@ def test_scores_are_the_weighted_sums_and_equal_hypotheses_tie():
 def test_every_tuner_finds_a_telling_feature_for_every_metric(method, metric):
     problem, start = telling_problem(np.random.default_rng(1), metric), np.array([1.0, 0, 0, 0])
     found = Search(method=method, restarts=2).run(problem, [start])
-    before, told = (merit_slowly(problem, problem.columns[feature]) for feature in (0, -1))
-    assert found.merit == pytest.approx(merit_slowly(problem, found.weights @ problem.columns))
-    assert found.merit - before > 0.75 * (told - before) > 0
+    before, told = (objective_slowly(problem, problem.columns[feature]) for feature in (0, -1))
+    assert found.objective == pytest.approx(objective_slowly(problem, found.weights @ problem.columns))
+    assert found.objective - before > 0.75 * (told - before) > 0
 
 
 @pytest.mark.parametrize("stabilize", [True, False])
@@ -48,7 +48,7 @@ def test_the_result_is_no_worse_than_any_start(method, stabilize):
         found = Search(method=method, restarts=1, stabilize=stabilize).run(
             problem, [np.zeros(4), lucky.weights]
         )
-        assert merit_slowly(problem, found.weights @ problem.columns) >= lucky.merit - 1e-9
+        assert objective_slowly(problem, found.weights @ problem.columns) >= lucky.objective - 1e-9
 
 
 @pytest.mark.parametrize("method", ["mert", "simplex"])
@@ -82,7 +82,9 @@ def test_constant_duplicate_and_badly_scaled_columns_give_finite_weights(method,
     found = Search(method=method, restarts=3).run(problem, [np.ones(5)])
     assert np.isfinite(found.weights).all()
     assert found.is_frozen.tolist() == [False, False, True, scale < 1e-200, False]
-    assert merit_slowly(problem, found.weights @ columns) >= merit_slowly(problem, columns.sum(axis=0))
+    assert objective_slowly(problem, found.weights @ columns) >= objective_slowly(
+        problem, columns.sum(axis=0)
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rescoring.metrics.metric import Metric
-from rescoring.nbest.lists import LENGTH_TERM, REPLACED_PREFIX, NBest
-from rescoring.tuning.first_pass import DECODER_LABEL, has_decoder_labels
-from rescoring.tuning.held_out import Roles
+from rescoring.nbest.lists import DECODER_LABEL, LENGTH_TERM, REPLACED_PREFIX, NBest
+from rescoring.tuning.first_pass import has_decoder_labels
+from rescoring.tuning.held_out import FeatureRoles
 from rescoring.tuning.problem import Problem
 from rescoring.tuning.weights import HiddenPenalty, Weights, by_column, by_name, sparse_scores
 
@@ -17,27 +17,29 @@ from rescoring.tuning.weights import HiddenPenalty, Weights, by_column, by_name,
 _MOST_SPARSE = 20
 _LEAST_SPARSE_SHARE = 0.1
 
-
 _DECODERS = re.compile(rf"{DECODER_LABEL.pattern}|WordPenalty\d+|LM\d+|lm")
 
 
 @dataclass(frozen=True)
-class Space:
+class Parameters:
     """What is tuned, in order: dense features, common sparse ones, the rare ones as one, the total."""
 
     nbest: NBest
-    common: list[str]
-    rare: dict[str, float]  # their starting weights, which keep their proportions
+    common: list[str]  # the sparse features that get a weight of their own
+    rare: dict[str, float]  # the starting weights of the others, which keep their proportions
     uses_total: bool
     hidden_penalty: HiddenPenalty | None
 
     @classmethod
-    def around(cls, starts: list[Weights], nbest: NBest, hidden_penalty: HiddenPenalty | None) -> "Space":
+    def around(
+        cls, starts: list[Weights], nbest: NBest, hidden_penalty: HiddenPenalty | None
+    ) -> "Parameters":
         common = _common_sparse_features(nbest)
         rare = {name: weight for name, weight in starts[0].sparse.items() if name not in common}
         return cls(nbest, common, rare, any(start.total for start in starts), hidden_penalty)
 
     def vector(self, weights: Weights) -> np.ndarray:
+        """The weights as the search takes them. `weights` turns such a vector back."""
         common = [weights.sparse.get(name, 0.0) for name in self.common]
         return np.array([*by_column(weights.dense, self.nbest), *common, bool(weights.sparse), weights.total])
 
@@ -48,7 +50,7 @@ class Space:
         return Weights(by_name(vector, self.nbest), sparse, total, self.hidden_penalty)
 
     def names(self) -> list[str]:
-        """Those of the features that have a weight of their own, which come first."""
+        """The names of the features that have a weight of their own, which come first."""
         dense = [
             name if columns.stop - columns.start == 1 else f"{name}[{column - columns.start}]"
             for name, columns in self.nbest.names.items()
@@ -56,7 +58,8 @@ class Space:
         ]
         return dense + self.common
 
-    def roles(self) -> Roles:
+    def roles(self) -> FeatureRoles:
+        """What the labels tell of each parameter."""
         nbest = self.nbest
         labels = [name for name, columns in nbest.names.items() for _ in range(columns.start, columns.stop)]
         others = len(self.common) + 2
@@ -66,14 +69,17 @@ class Space:
 
         # Sparse features, or a score that was not printed, leave a decoder's total unexplained.
         is_opaque = self.uses_total and has_decoder_labels(nbest)
-        return Roles(
+        return FeatureRoles(
             is_length=flags(LENGTH_TERM.fullmatch),
             is_replaced=flags(lambda label: REPLACED_PREFIX + label in nbest.names),
             is_in_total=flags(_DECODERS.fullmatch, sparse=True) & is_opaque,
         )
 
     def problem(self, statistics: np.ndarray, metric: Metric) -> Problem:
-        """Only each list's least penalised hypotheses take part: the penalty outweighs any tuned score."""
+        """The arrays to tune on, given the metric's `statistics` for each hypothesis.
+
+        Only each list's least penalised hypotheses take part: the penalty outweighs any tuned score.
+        """
         nbest = self.nbest
         hidden = self.hidden_penalty.scores(nbest) if self.hidden_penalty else np.zeros(len(nbest))
         takes_part = hidden == np.repeat(hidden[nbest.best(hidden)], np.diff(nbest.offsets))
