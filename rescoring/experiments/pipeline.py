@@ -49,7 +49,9 @@ class Pipeline:
         system, settings = stages.folder / f"{kind}.system", plan.build_keywords(kind)
         train, dev = self.files["train"], self.files["dev"]
         build = partial(rescoring.build, *train, *dev, kind=kind, threads=options.threads, **settings)
-        built = stages.run(system.name, train.paths + dev.paths, settings, build)
+        # A system must split the same scripts into characters as the texts do, though no key may say so.
+        split = {"splits_characters": any(each.characters for each in self.tokenizers) or None}
+        built = stages.run(system.name, train.paths + dev.paths, settings | split, build)
 
         lists = {part: stages.folder / f"{kind}.{part}.nbest" for part in HELD_OUT}
         keywords = plan.keywords("hypotheses", "distinct", "threads")

@@ -39,9 +39,9 @@ class Stages:
             The figures that `make` returned, now or earlier.
         """
         out, path = self.folder / name, self.folder / _RECORDS / f"{name}.json"
-        wanted = json.loads(json.dumps({"inputs": list(map(checksums, inputs)), "settings": settings}))
+        wanted = {"inputs": list(map(checksums, inputs)), "settings": settings}
         with locked(path.with_suffix(".lock")):
-            if read_record(path).get("from") != wanted or not out.exists():
+            if _comparable(read_record(path).get("from")) != _comparable(wanted) or not out.exists():
                 _log.info("%s: making it", out)
                 path.unlink(missing_ok=True)
                 start = time.perf_counter()
@@ -52,6 +52,13 @@ class Stages:
                 _log.info("%s: is up to date", out)
             self._logged.add(name)
             return read_record(path)["figures"]
+
+
+def _comparable(origin: Any) -> Any:
+    """As JSON reads it back, without null keys, so that a new key that is not given redoes nothing."""
+    return json.loads(
+        json.dumps(origin), object_hook=lambda keys: {k: v for k, v in keys.items() if v is not None}
+    )
 
 
 def read_record(path: Path) -> Figures:

@@ -17,6 +17,7 @@ from cslm.disk.files import read_utf8
 from cslm.errors import InputError
 from cslm.runtime.presets import CONF, preset_names
 from rescoring.experiments.corpora import CorpusOptions
+from rescoring.experiments.stages import Stages
 from rescoring.sample import write_bitext
 
 QUICK = (
@@ -68,6 +69,7 @@ def test_the_presets_of_a_python_call_are_those_that_hydra_composes(cslm, monkey
         raise InputError(repr(replace(options, progress=None)))
 
     monkeypatch.setattr("rescoring.experiments.job.Plan", stop)
+    Path("corpora").mkdir()
     for data, setup in product(preset_names("data"), ({}, {"setup": "paper"})):
         keys = {
             "data": data,
@@ -113,6 +115,18 @@ def test_a_change_redoes_only_what_depends_on_it(cslm, mine):
     assert "tuple.system" not in redone("ensemble.hidden=16 hypotheses=5") and weights.read_text() == edited
     assert redone("ensemble.hidden=16 hypotheses=5 source_aware=true") == {"source_model", "tuple.run"}
     assert "&lt;b&gt;Mine" in Path("out/report.html").read_text()
+
+
+def test_a_new_key_redoes_a_stage_only_once_it_is_given(tmp_path):
+    def is_redone(settings):
+        stages = Stages(tmp_path)
+        stages.run("stage", [], [settings], Path.touch)
+        return "stage" in stages.seconds
+
+    assert is_redone({"old": (1, 2)})
+    assert not is_redone({"old": (1, 2), "new": None})
+    assert is_redone({"old": (1, 2), "new": False})
+    assert is_redone({"old": (1, 2), "new": None})
 
 
 def test_the_tables_name_differing_settings_and_drop_the_results_of_an_earlier_model(cslm, mine):
