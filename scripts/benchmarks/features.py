@@ -7,26 +7,21 @@ that of a whole `cslm` process, with its kernels already compiled. The 5000-best
 five lists joined into one.
 """
 
-import argparse
 import tempfile
 from itertools import islice
 from pathlib import Path
 
 from cslm.arrays.strings import Strings
 from cslm.disk.files import read_blocks
-from scripts.benchmarks.measuring import CSLM, find, measured
+from scripts.benchmarks.measuring import CSLM, argument_parser, find, measured, tanaka
 
 _JOINED = 5
 _WARM_UP_LINES = 50
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
-    train_source, train_target, source = (
-        find(data, f"tanaka-ja-en/{name}") for name in ("train.ja", "train.en", "dev.ja")
-    )
+    data = argument_parser(__doc__, "data").parse_args().data
+    train_source, train_target, source = (tanaka(data, name) for name in ("train.ja", "train.en", "dev.ja"))
     bitext = f"train.source={train_source}", f"train.target={train_target}"
     with tempfile.TemporaryDirectory() as scratch:
         _write_lists(find(data, "moses-tanaka/dev.1000best"), list(Strings.read(source)), Path(scratch))

@@ -8,7 +8,6 @@ The plain run is given the same distinct contexts, already on the device, and co
 With --device cpu the GPU's code runs on CPU tensors, which checks this script and the errors, not the speed.
 """
 
-import argparse
 import statistics
 import sys
 import time
@@ -34,13 +33,13 @@ from cslm.text.device_ngrams import DeviceNGrams
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
 from rescoring.nbest.reading import read_nbest
+from scripts.benchmarks.measuring import argument_parser
 
 _PLAIN_BLOCK = 65536  # n-grams
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("nbest", type=Path)
+    parser = argument_parser(__doc__, "nbest")
     parser.add_argument("model", type=Path, help="a folder trained with ensemble=paper")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--threads", type=int)

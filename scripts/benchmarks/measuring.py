@@ -1,7 +1,9 @@
 """What the benchmarks share."""
 
+import argparse
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 from cslm.disk.files import read_blocks
@@ -19,12 +21,38 @@ print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss
 """
 
 
+def argument_parser(description: str | None, *paths: str) -> argparse.ArgumentParser:
+    """A benchmark's parser, whose help is its `description` and whose first arguments are these `paths`."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    for name in paths:
+        parser.add_argument(name, type=Path)
+    return parser
+
+
 def find(data: Path, name: str) -> Path:
     """The file, compressed or not."""
     return min(data.glob(f"{name}*"), default=None) or sys.exit(f"{data / name}: no such file")
 
 
+def tanaka(data: Path, name: str) -> Path:
+    """A file of the Tanaka corpus, such as train.en."""
+    return find(data, f"tanaka-ja-en/{name}")
+
+
+def tanaka_keys(data: Path, **names: str) -> list[str]:
+    """Keys for the command line, as `train_text="train.en"` gives train.text= with that file of Tanaka."""
+    return [f"{key.replace('_', '.')}={tanaka(data, name)}" for key, name in names.items()]
+
+
+def librispeech(data: Path, folder: Path) -> Path:
+    """ESPnet's lists, unpacked in `folder`."""
+    with tarfile.open(find(data, "librispeech")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "librispeech"
+
+
 def unpacked(data: Path, name: str, folder: Path) -> Path:
+    """A plain copy of the file, in `folder`."""
     path = folder / Path(name).name
     with path.open("wb") as file:
         file.writelines(read_blocks(find(data, name)))

@@ -6,22 +6,19 @@ DATA holds fisher-es-en/ and tanaka-ja-en/, compressed or not. The counts are th
 each copy after the first with new words, so that the collection grows and what is kept does not.
 """
 
-import argparse
 import json
 import tempfile
 from pathlib import Path
 
 from cslm.disk.outputs import output_file
 from rescoring.experiments.studies import write_counts
-from scripts.benchmarks.measuring import CSLM, find, measured, show
+from scripts.benchmarks.measuring import CSLM, argument_parser, find, measured, show, tanaka
 
 _COPIES = (8, 80)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+    data = argument_parser(__doc__, "data").parse_args().data
     with tempfile.TemporaryDirectory() as folder:
         convert = [*CSLM, "confusion", f"input={find(data, 'fisher-es-en/test.plf')}", f"out={folder}/cn"]
         measured(convert)
@@ -33,7 +30,7 @@ def main() -> None:
             with output_file(path := Path(folder, "5gm-0000.gz")) as file:
                 file.write(counts)
                 file.writelines(counts.replace(b"\t", b"%d\t" % copy) for copy in range(1, copies))
-            keys = [f"counts={path}", f"text={find(data, 'tanaka-ja-en/train.en')}", f"report={report}"]
+            keys = [f"counts={path}", f"text={tanaka(data, 'train.en')}", f"report={report}"]
             whole = measured([*CSLM, "web_model", *keys, f"out={folder}/arpa"])
             found = json.loads(report.read_bytes())
             rate = round(found["lines"] / found["seconds"]["filter"])

@@ -5,9 +5,7 @@
 DATA holds librispeech-espnet-10best.tar.xz.
 """
 
-import argparse
 import json
-import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -21,23 +19,22 @@ from cslm.pretrained.model import CausalModel
 from cslm.pretrained.prefixes import Tree, cut_into_trees
 from cslm.runtime.compute import Compute
 from rescoring.nbest.reading import read_nbest
-from scripts.benchmarks.measuring import CSLM, find, measured, show
+from scripts.benchmarks.measuring import CSLM, argument_parser, librispeech, measured, show
 
 _EVERY, _CHECKED = 20, 20  # of the lists, for timing; and of their longest hypotheses, one at a time
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = argument_parser(__doc__, "data")
     parser.add_argument("--only", nargs="+", default=["sharing", "run"])
     parser.add_argument("--model", default="hf:distilbert/distilgpt2")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, tarfile.open(find(options.data, "librispeech")) as archive:
-        archive.extractall(scratch, filter="data")
+    with tempfile.TemporaryDirectory() as scratch:
+        lists = librispeech(options.data, Path(scratch))
         if "sharing" in options.only:
-            _sharing(Path(scratch, "librispeech/test_clean"), options.model)
+            _sharing(lists / "test_clean", options.model)
         if "run" in options.only:
-            _run(Path(scratch, "librispeech"), options.model)
+            _run(lists, options.model)
 
 
 def _sharing(folder: Path, name: str) -> None:
@@ -75,7 +72,9 @@ def _run(folder: Path, name: str) -> None:
     for part in ("dev", "test"):
         keys += [f"{part}.nbest={folder}/{part}_clean", f"{part}.refs={folder}/{part}_clean/ref.text"]
     show("run", measured([*CSLM, "run", *keys]))
-    for part, figures in json.loads((folder / "report").read_bytes()).items():
+    report = json.loads((folder / "report").read_bytes())
+    for part in ("dev", "test"):
+        figures = report[part]
         rows = {system: figures[system]["wer"] for system in ("first_pass", "oracle")}
         show(f"{part} WER, against the control", rows | figures["significance"]["wer"])
 

@@ -5,9 +5,7 @@
 DATA holds librispeech-espnet-10best.tar.xz. Each rate is the median of five readings.
 """
 
-import argparse
 import statistics
-import tarfile
 import tempfile
 import timeit
 from functools import partial
@@ -18,21 +16,16 @@ from pathlib import Path
 from rescoring.nbest.options import Reading
 from rescoring.nbest.reading import read_nbest
 from rescoring.nbest.writing import write_nbest
-from scripts.benchmarks.measuring import find, show
+from scripts.benchmarks.measuring import argument_parser, librispeech, show
 
 _COPIES, _MORE_FEATURES = 4, 13
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
+    data = argument_parser(__doc__, "data").parse_args().data
     toolkits = import_module("tests.rescoring.nbest.toolkits")
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        tarfile.open(find(parser.parse_args().data, "librispeech")) as tar,
-    ):
-        tar.extractall(scratch, filter="data")
-        real = read_nbest(Path(scratch, "librispeech/test_clean"))
+    with tempfile.TemporaryDirectory() as scratch:
+        real = read_nbest(librispeech(data, Path(scratch)) / "test_clean")
         pairs = list(zip(real.texts, real.totals.tolist(), strict=True))
         hypotheses = [pairs[start:stop] for start, stop in pairwise(real.offsets)] * _COPIES
         lists = [(str(number), own[0][0], own) for number, own in enumerate(hypotheses)]

@@ -7,7 +7,6 @@ rescoring time is that of the whole `cslm rescore` process. With --device cuda i
 calls, also in a process of their own, so that Hydra and rich need not be installed.
 """
 
-import argparse
 import csv
 import json
 import platform
@@ -26,7 +25,7 @@ from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
 from cslm.training.recipe import Recipe
 from rescoring.nbest.reading import read_nbest
-from scripts.benchmarks.measuring import CSLM, find, measured, show, unpacked
+from scripts.benchmarks.measuring import CSLM, argument_parser, measured, show, tanaka, unpacked
 from tests.cslm.twin import Twin
 
 _CHECKED_HYPOTHESES = 200
@@ -43,15 +42,14 @@ with open(report, "w") as file:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = argument_parser(__doc__, "data")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--presets", nargs="+", default=["fast", "default", "paper"])
     parser.add_argument("--models", type=Path, help="keep the models here, and reuse those that exist")
     parser.add_argument("--repeats", type=int, default=3, help="of rescoring; the median is shown")
     options = parser.parse_args()
     compute = Compute.choose(options.device)
-    train, dev, test = (find(options.data, f"tanaka-ja-en/{part}.en") for part in ("train", "dev", "test"))
+    train, dev, test = (tanaka(options.data, f"{part}.en") for part in ("train", "dev", "test"))
 
     with tempfile.TemporaryDirectory() as scratch:
         nbest = unpacked(options.data, "moses-tanaka/test.1000best", Path(scratch))

@@ -6,7 +6,6 @@ DATA is as for scripts.benchmarks.rescore, and MODEL was trained on its Tanaka t
 It needs 3 GB of temporary space.
 """
 
-import argparse
 import tempfile
 from collections.abc import Iterator
 from itertools import islice
@@ -16,16 +15,14 @@ import numpy as np
 
 from cslm.disk.files import read_utf8
 from cslm.text.sentences import Text
-from scripts.benchmarks.measuring import CSLM, find, measured, show
+from scripts.benchmarks.measuring import CSLM, argument_parser, find, measured, show, tanaka, tanaka_keys
 
 _COPIES, _SWAPPED_AMONG = 10, 8
 _WORDS, _VOCABULARY, _SENTENCE_LENGTH = 4_000_000, 100_000, 10
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("model", type=Path)
+    parser = argument_parser(__doc__, "data", "model")
     parser.add_argument("--only", nargs="+", default=["lists", "large_text", "cores"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -40,7 +37,7 @@ def main() -> None:
 def _lists(data: Path, model: Path, scratch: Path) -> None:
     text = read_utf8(find(data, "moses-tanaka/test.1000best")).decode()
     rows = [line.split("|||", 2) for line in text.splitlines()]
-    words = Text.read(find(data, "tanaka-ja-en/train.en")).vocabulary_by_frequency().words[3:]
+    words = Text.read(tanaka(data, "train.en")).vocabulary_by_frequency().words[3:]
     long = f"0 ||| {' '.join(words[:5000])} |||{rows[0][2]}\n"
     lists = {
         "500,000 hypotheses": [text],
@@ -87,7 +84,7 @@ def _large_text(scratch: Path) -> None:
 
 
 def _cores(data: Path, scratch: Path) -> None:
-    texts = [f"{part}.text={find(data, f'tanaka-ja-en/{part}.en')}" for part in ("train", "dev")]
+    texts = tanaka_keys(data, train_text="train.en", dev_text="dev.en")
     train = [*CSLM, "train", *texts, f"out={scratch}/model"]
     train += ["ensemble.projections=[128,128]", "ensemble.epochs=3"]
     ways = {

@@ -5,8 +5,8 @@
 DATA holds tanaka-ja-en/, compressed or not. Each time is that of whole `cslm` processes.
 """
 
-import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,19 +15,16 @@ import cslm
 import rescoring
 from rescoring.nbest.reading import read_nbest
 from rescoring.tuning.weight_files import read_weights
-from scripts.benchmarks.measuring import CSLM, find, measured, show
+from scripts.benchmarks.measuring import CSLM, argument_parser, measured, show, tanaka
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = argument_parser(__doc__, "data")
     for name in ("--system", "--model"):
         parser.add_argument(name, type=Path, help="keep it here, or reuse the one that is")
     options = parser.parse_args()
 
-    def part(name: str) -> Path:
-        return find(options.data, f"tanaka-ja-en/{name}")
-
+    part = partial(tanaka, options.data)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         system, model, best = (

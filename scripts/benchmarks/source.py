@@ -6,30 +6,24 @@ DATA holds tanaka-ja-en/ and moses-tanaka/, compressed or not. Keys go to `cslm 
 whole `cslm` process.
 """
 
-import argparse
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from cslm.runtime.compute import Compute
 from cslm.text.sentences import Text
-from scripts.benchmarks.measuring import CSLM, find, measured, show, unpacked
+from scripts.benchmarks.measuring import CSLM, argument_parser, measured, show, tanaka, tanaka_keys, unpacked
 from scripts.benchmarks.rescore import floor_of
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = argument_parser(__doc__, "data")
     parser.add_argument("keys", nargs="*")
     parser.add_argument("--model", type=Path, help="keep the model here, or reuse the one that is")
     options = parser.parse_args()
 
-    def files(**keys: str) -> list[str]:
-        return [
-            f"{key.replace('_', '.')}={find(options.data, f'tanaka-ja-en/{name}')}"
-            for key, name in keys.items()
-        ]
-
+    files = partial(tanaka_keys, options.data)
     with tempfile.TemporaryDirectory() as scratch:
         model, report = options.model or Path(scratch, "model"), Path(scratch, "report")
         if not model.exists():
@@ -41,7 +35,7 @@ def main() -> None:
         dev, test = (
             unpacked(options.data, f"moses-tanaka/{part}.1000best", Path(scratch)) for part in ("dev", "test")
         )
-        words = len(Text.read(find(options.data, "tanaka-ja-en/train.en")).vocabulary)
+        words = len(Text.read(tanaka(options.data, "train.en")).vocabulary)
         floor = floor_of(test, words, Compute.choose("cpu"))
         keys = [f"model={model}", f"nbest={test}", *files(source="test.ja"), f"out={scratch}/rescored"]
         whole = measured([*CSLM, "rescore", *keys])
@@ -50,8 +44,9 @@ def main() -> None:
         keys = files(dev_refs="dev.en", dev_source="dev.ja", test_refs="test.en", test_source="test.ja")
         keys += [f"model={model}", f"dev.nbest={dev}", f"test.nbest={test}", f"out={scratch}/run"]
         measured([*CSLM, "run", *keys, f"report={report}"])
-        for part, figures in json.loads(report.read_bytes()).items():
-            show(f"{part} BLEU, against the control", figures["significance"]["bleu"])
+        figures = json.loads(report.read_bytes())
+        for part in ("dev", "test"):
+            show(f"{part} BLEU, against the control", figures[part]["significance"]["bleu"])
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ DATA holds tanaka-ja-en/ and moses-tanaka/, compressed or not. Each time is that
 with its kernels already compiled. Keys go to `cslm build`.
 """
 
-import argparse
 import json
 import shutil
 import tempfile
@@ -20,14 +19,13 @@ import rescoring
 from cslm.runtime.figures import Figures
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.reading import read_nbest
-from scripts.benchmarks.measuring import CSLM, find, measured, show
+from scripts.benchmarks.measuring import CSLM, argument_parser, find, measured, show, tanaka, tanaka_keys
 
 _PRINTED_ERROR = 1e-3  # Moses prints six digits
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = argument_parser(__doc__, "data")
     parser.add_argument("keys", nargs="*")
     parser.add_argument("--only", nargs="+", default=["decoder", "builds"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
@@ -45,8 +43,8 @@ def main() -> None:
 def _decoder(data: Path, scratch: Path) -> None:
     for name in ("moses.ini", "phrase-table", "reordering-table"):
         shutil.copy(find(data, f"moses-tanaka/{name}"), scratch)
-    cslm.estimate(find(data, "tanaka-ja-en/train.en"), scratch / "lm4.arpa")
-    source, out = find(data, "tanaka-ja-en/test.ja"), scratch / "out"
+    cslm.estimate(tanaka(data, "train.en"), scratch / "lm4.arpa")
+    source, out = tanaka(data, "test.ja"), scratch / "out"
     translate = [*CSLM, "translate", f"system={scratch}/moses.ini", f"source={source}", f"out={out}"]
     measured([*translate, "stack=1", "hypotheses=2"])
     for keys in ("threads=1", "threads=2", "threads=1 hypotheses=1000"):
@@ -68,20 +66,14 @@ def _compared(ours: NBest, theirs: NBest) -> Figures:
 
 
 def _build(data: Path, scratch: Path, settings: list[str]) -> float:
-    def part(name: str) -> Path:
-        return find(data, f"tanaka-ja-en/{name}")
-
-    keys = {
-        "train.source": "train.ja",
-        "train.target": "train.en",
-        "dev.source": "dev.ja",
-        "dev.refs": "dev.en",
-    }
-    files = [*(f"{key}={part(name)}" for key, name in keys.items()), f"out={scratch}/system"]
+    files = tanaka_keys(
+        data, train_source="train.ja", train_target="train.en", dev_source="dev.ja", dev_refs="dev.en"
+    )
+    files.append(f"out={scratch}/system")
     whole = measured([*CSLM, "build", *files, "tokenize=none", *settings, f"report={scratch}/report"])
     report = json.loads((scratch / "report").read_bytes())
-    rescoring.translate(scratch / "system", part("test.ja"), scratch / "best")
-    bleu = rescoring.evaluate(scratch / "best", part("test.en"))["bleu"]
+    rescoring.translate(scratch / "system", tanaka(data, "test.ja"), scratch / "best")
+    bleu = rescoring.evaluate(scratch / "best", tanaka(data, "test.en"))["bleu"]
     scores = {"rounds": len(report["dev"]["rounds"]), "dev BLEU": report["dev"]["tuned"], "test BLEU": bleu}
     show(" ".join(settings), whole | report["seconds"] | scores)
     return bleu

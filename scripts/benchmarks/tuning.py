@@ -10,9 +10,6 @@ Intervals are 95%: "over seeds" is that of the mean, and "over sentences" is a p
 
 import argparse
 import json
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -31,7 +28,14 @@ from rescoring.tuning.search import Search
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
-from scripts.benchmarks.measuring import find, unpacked
+from scripts.benchmarks.measuring import (
+    CSLM,
+    argument_parser,
+    find,
+    measured,
+    tanaka,
+    unpacked,
+)
 
 _PARTS = ("dev", "test")
 _RESTARTS = 20
@@ -49,8 +53,7 @@ class Part(NamedTuple):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = argument_parser(__doc__, "data")
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--model", type=Path, help="rescore the lists with this model")
     source.add_argument(
@@ -64,7 +67,7 @@ def main() -> None:
     if options.seeds < 2 or options.repeats < 1:
         parser.error("give at least two seeds and one repeat")
     ini = find(options.data, "moses-tanaka/moses.ini")
-    refs = [find(options.data, f"tanaka-ja-en/{part}.en") for part in _PARTS]
+    refs = [tanaka(options.data, f"{part}.en") for part in _PARTS]
     threads = [] if options.threads is None else [f"threads={options.threads}"]
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -83,20 +86,17 @@ def main() -> None:
         if options.model:
             rescored = [path.with_suffix(".rescored") for path in plain]
             for path, out in zip(plain, rescored, strict=True):
-                _cslm("rescore", f"nbest={path}", f"model={options.model}", f"out={out}", *threads)
+                measured(
+                    [*CSLM, "rescore", f"nbest={path}", f"model={options.model}", f"out={out}", *threads]
+                )
         if rescored:
             _compare(_read(plain, refs), _read(rescored, refs), read_weights(ini), options)
 
 
-def _cslm(*arguments: str) -> None:
-    subprocess.run([sys.executable, "-m", "rescoring.cli", *arguments], check=True, stdout=subprocess.PIPE)
-
-
 def _timed_tuning(keys: list[str], scratch: Path) -> tuple[float, float]:
     """CPU seconds, user and system, and dev BLEU."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    _cslm("tune", *keys, f"out={scratch / 'weights.json'}", f"report={scratch / 'report.json'}")
-    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    outputs = [f"out={scratch}/weights.json", f"report={scratch}/report.json"]
+    seconds = measured([*CSLM, "tune", *keys, *outputs])["CPU seconds"]
     return seconds, json.loads((scratch / "report.json").read_bytes())["tuned"]
 
 
