@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 
 
 def write_sample(folder: Path, seed: int = 0, training: int = 3000, held_out: int = 200) -> None:
-    """Write train.txt, and a text and an n-best list for dev and for test."""
+    """Write train.txt, and a text and an n-best list for dev and for test. Sizes are in sentences."""
     random = Random(seed)
     parts = _parts(sentence, random, training, held_out)
     for part, sentences in parts.items():
@@ -27,7 +27,7 @@ def write_sample(folder: Path, seed: int = 0, training: int = 3000, held_out: in
 
 
 def write_bitext(folder: Path, source: str, target: str, training: int = 600, held_out: int = 100) -> None:
-    """Write train, dev and test with these two suffixes."""
+    """Write train, dev and test with the suffixes `source` and `target`. Sizes are in sentences."""
     for part, pairs in _parts(sentence_pair, Random(0), training, held_out).items():
         for suffix, side in zip((source, target), zip(*pairs, strict=True), strict=True):
             write_lines(folder / f"{part}.{suffix}", side)
@@ -36,7 +36,7 @@ def write_bitext(folder: Path, source: str, target: str, training: int = 600, he
 def _parts(
     draw: Callable[[Random], Item], random: Random, training: int, held_out: int
 ) -> dict[str, list[Item]]:
-    """No item is in two parts."""
+    """Draw test, dev and train, so that no item is in two of them."""
     parts: dict[str, list[Item]] = {}
     taken: set[Item] = set()
     for part, size in (("test", held_out), ("dev", held_out), ("train", training)):

@@ -43,8 +43,10 @@ _RULES = {
 
 
 def expansion(random: Random, symbol: str) -> list[str]:
+    """The words and symbols of one of the `symbol`'s alternatives, drawn at random."""
     return random.choice(_RULES[symbol].split("|")).split()
 
 
 def sentence(random: Random, symbol: str = "SENTENCE") -> str:
+    """A random phrase that the `symbol` stands for."""
     return " ".join(sentence(random, word) if word.isupper() else word for word in expansion(random, symbol))

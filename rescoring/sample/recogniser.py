@@ -27,6 +27,8 @@ class _Guess(NamedTuple):
 
 
 class Recogniser:
+    """Makes n-best lists, with the unigrams of a `text` as its language model."""
+
     def __init__(self, text: Iterable[str], random: Random) -> None:
         self._random = random
         self._counts = Counter(word for line in text for word in line.split())
@@ -34,7 +36,7 @@ class Recogniser:
         self._alikes = {word: group.split() for group in _SOUND_ALIKES.split(",") for word in group.split()}
 
     def nbest(self, number: int, said: str) -> Iterator[str]:
-        """Moses lines, best first, from a beam search over what each word might have been."""
+        """The lines of list `number`, in Moses's format, from a beam search over what was `said`."""
         beam = [_Guess()]
         for word in said.split():
             heard = list(self._heard(word))

@@ -18,13 +18,13 @@ _POLL_SECONDS = 0.25
 
 
 class _Logs:
-    """Whole lines only, each under its job's name."""
+    """Prints the whole lines that the jobs have logged, each under its job's name."""
 
     def __init__(self, jobs: Sequence[Job], scratch: Scratch) -> None:
         self._files = [(job.label, scratch.job(number).log) for number, job in enumerate(jobs)]
         self._shown = [0] * len(jobs)
 
-    def show_news(self, first: int) -> None:
+    def show_new_lines(self, first: int) -> None:
         for number, (name, path) in enumerate(self._files[first:], first):
             if path.exists():
                 with path.open("rb") as log:
@@ -36,6 +36,7 @@ class _Logs:
 
 
 def one_by_one(launcher: Launcher, jobs: Sequence[Job], scratch: Scratch) -> Iterator[JobOutcome]:
+    """Run the jobs in this process, and yield each one's outcome."""
     for number, job in enumerate(jobs):
         if job.label:
             _log.info("job %d of %d: %s", number + 1, len(jobs), job.label)
@@ -46,13 +47,14 @@ def one_by_one(launcher: Launcher, jobs: Sequence[Job], scratch: Scratch) -> Ite
 def side_by_side(
     launcher: Launcher, slots: Slots, jobs: Sequence[Job], scratch: Scratch
 ) -> Iterator[JobOutcome]:
+    """Run the jobs in other processes, and yield their outcomes in the jobs' order."""
     logs = _Logs(jobs, scratch)
     with in_background(launcher, slots, [job.overrides for job in jobs], scratch) as calls:
         for number, call in enumerate(calls):
             while (outcome := _final_outcome(scratch.job(number), call)) is None:
-                logs.show_news(number)
+                logs.show_new_lines(number)
                 wait([call], _POLL_SECONDS)
-            logs.show_news(number)
+            logs.show_new_lines(number)
             yield outcome
 
 

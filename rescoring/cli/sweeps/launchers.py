@@ -21,12 +21,13 @@ from rescoring.cli.sweeps.scratch import Scratch
 class Slots:
     """Where a launcher puts the jobs."""
 
-    launcher: str  # its class
-    at_once: int | None  # on this machine; None if they go elsewhere
+    launcher: str  # the name of its class
+    at_once: int | None  # how many run on this machine; None if they go elsewhere
     threads: int | None  # for each job that does not name its own
 
     @classmethod
     def of(cls, hydra: DictConfig, jobs: int) -> Self:
+        """The slots that Hydra's own settings give to so many `jobs`."""
         launcher, cores = launcher_name(hydra), available_cores()
         each = hydra.launcher.get("cpus_per_task")
         if launcher == "BasicLauncher":
@@ -52,6 +53,7 @@ class Slots:
 
 
 def launcher_name(hydra: DictConfig) -> str:
+    """The name of the launcher's class in Hydra's own settings, such as JoblibLauncher."""
     return str(hydra.launcher._target_).rpartition(".")[2]
 
 
@@ -62,8 +64,8 @@ def in_background(
     """For each job, the call that launched it. Leaving early stops the jobs, and waits for them."""
     calls: list[Future[object]] = []
     # Processes inherit the mask, so Ctrl-C reaches only this one, and the jobs get time to save.
-    deaf = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGINT])
-    pool = ThreadPoolExecutor(slots.at_once or 1, initializer=deaf)
+    block_sigint = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGINT])
+    pool = ThreadPoolExecutor(slots.at_once or 1, initializer=block_sigint)
     try:
         if slots.launcher == "LocalLauncher":  # given them all, it would start them all at once
             calls += (pool.submit(launcher.launch, [job], number) for number, job in enumerate(jobs))

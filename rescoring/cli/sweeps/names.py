@@ -8,16 +8,17 @@ from pathlib import Path
 from cslm.disk.files import COMPRESSIONS
 from rescoring.cli.paths import expanded
 
-Values = dict[str, str]  # the swept keys of one trial
+SweptValues = dict[str, str]  # those of one trial, by key
 
 _LONGEST_TAG = 120  # bytes; a file's name has 255
 
 
-def label(values: Values) -> str:
+def label(values: SweptValues) -> str:
+    """What messages call a trial, such as `seed=0 metric=wer`."""
     return " ".join(f"{key}={value}" for key, value in values.items())
 
 
-def distinct_paths(paths: Sequence[Path | None], values: Sequence[Values]) -> list[Path | None]:
+def distinct_paths(paths: Sequence[Path | None], values: Sequence[SweptValues]) -> list[Path | None]:
     """Paths that several trials share get the values in which those trials differ: `a.seed=1.txt.gz`."""
     sharers = defaultdict(list)
     for number, path in enumerate(paths):
@@ -37,19 +38,13 @@ def _is_stream(path: Path) -> bool:
     return path == Path("/dev/stdout") or path.is_char_device() or path.is_fifo()
 
 
-def _tags(trials: list[Values]) -> list[str]:
+def _tags(trials: list[SweptValues]) -> list[str]:
     keys = [key for key in trials[0] if len({trial[key] for trial in trials}) > 1]
     ends = [key.rpartition(".")[2] for key in keys]
-    columns = [
-        [
-            f"{end if ends.count(end) == 1 else key}={word}"
-            for word in _words([trial[key] for trial in trials])
-        ]
-        for key, end in zip(keys, ends, strict=True)
-    ]
-    tags = [
-        ".".join(row).encode()[:_LONGEST_TAG].decode(errors="ignore") for row in zip(*columns, strict=True)
-    ]
+    names = [end if ends.count(end) == 1 else key for key, end in zip(keys, ends, strict=True)]
+    rows = zip(*(_words([trial[key] for trial in trials]) for key in keys), strict=True)
+    tags = [".".join(map("{}={}".format, names, row)) for row in rows]
+    tags = [tag.encode()[:_LONGEST_TAG].decode(errors="ignore") for tag in tags]
     if len({tag.casefold() for tag in tags}) < len(tags):  # some file systems ignore case
         return [f"{tag}.{number}" for number, tag in enumerate(tags)]
     return tags

@@ -14,14 +14,16 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from cslm.errors import InputError
 from rescoring.cli.schema import command_module
 from rescoring.cli.settings import CONFIG_ERRORS, Keywords, explained, keywords_of
-from rescoring.cli.sweeps.names import Values, distinct_paths, label
+from rescoring.cli.sweeps.names import SweptValues, distinct_paths, label
 from rescoring.cli.usage import as_typed
 
 
 @dataclass
 class Job:
-    overrides: list[str]
-    keywords: Keywords
+    """One call of the command."""
+
+    overrides: list[str]  # for the launcher
+    keywords: Keywords  # for the command
     label: str
 
 
@@ -29,20 +31,29 @@ class Job:
 class Trial:
     """What gives one output: a single job, or one for each shard."""
 
-    values: Values
+    values: SweptValues
     jobs: list[Job] = field(default_factory=list)
     mistake: str | None = None  # in its settings, so that it has no jobs
 
     def output(self, key: str) -> Path | None:
+        """The path that this key, such as `out`, has in the trial."""
         name = self.jobs[0].keywords.get(key) if self.jobs else None
         return None if name is None else Path(str(name))
 
 
 def asks_for_shards(config: DictConfig | Keywords) -> bool:
+    """Whether the work is to be split into shards, and is not one shard already."""
     return config.get("shards", 1) > 1 and config["shard"] is None
 
 
 def plan(name: str, master: DictConfig, loader: ConfigLoader) -> list[Trial]:
+    """The trials of a command line. A trial with a mistake in its settings holds that in place of jobs.
+
+    Args:
+        name: The command.
+        master: The config that Hydra has composed for the whole sweep.
+        loader: Composes each trial's own config.
+    """
     trials: dict[tuple[str, ...], Trial] = {}
     for values, overrides in _combinations(master, loader):
         values.pop("shard", None)  # shards that are swept by hand still make one output
@@ -61,7 +72,7 @@ def plan(name: str, master: DictConfig, loader: ConfigLoader) -> list[Trial]:
     return list(trials.values())
 
 
-def _combinations(master: DictConfig, loader: ConfigLoader) -> Iterator[tuple[Values, list[str]]]:
+def _combinations(master: DictConfig, loader: ConfigLoader) -> Iterator[tuple[SweptValues, list[str]]]:
     if not master.hydra.sweeper._target_.endswith(".BasicSweeper"):
         raise InputError("only Hydra's basic sweeper is supported; list the values to try, as in seed=0,1,2")
     lines = [f"{key}={values}" for key, values in (_raw(master.hydra.sweeper)["params"] or {}).items()]
@@ -102,7 +113,7 @@ def _keywords(name: str, config: DictConfig, number: int) -> Keywords:
         HydraConfig.instance().cfg = before
 
 
-def _jobs(values: Values, overrides: list[str], keywords: Keywords) -> list[Job]:
+def _jobs(values: SweptValues, overrides: list[str], keywords: Keywords) -> list[Job]:
     if not asks_for_shards(keywords):
         shard = keywords.get("shard")
         return [Job(overrides, keywords, label(values if shard is None else values | {"shard": str(shard)}))]

@@ -15,31 +15,24 @@ _DRAFT, _OUTCOME = "outcome.partial", "outcome.json"
 
 @dataclass
 class JobOutcome:
+    """How a job ended: with figures, or with the one line of its failure."""
+
     figures: Figures | None = None
     seconds: float = 0.0
     failure: str | None = None
     died: bool = False  # it was no mistake of the user's, so the logs are worth keeping
 
 
-@dataclass(frozen=True)
 class JobFiles:
-    folder: Path
+    """One job's folder. Its outcome is first drafted, and then published for the launching command."""
 
-    @property
-    def stdout(self) -> Path:
-        return self.folder / "stdout"
-
-    @property
-    def log(self) -> Path:
-        return self.folder / "stderr"
-
-    @property
-    def traceback(self) -> Path:
-        return self.folder / "traceback"
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.stdout, self.log, self.traceback = folder / "stdout", folder / "stderr", folder / "traceback"
 
     @property
     def place_of_logs(self) -> Path:
-        """A job that never began has only the launcher's, which are a level up."""
+        """A job that never began has only the launcher's logs, which are a level up."""
         return self.folder if any(self.folder.iterdir()) else self.folder.parent
 
     def draft(self, outcome: JobOutcome) -> None:
@@ -52,6 +45,7 @@ class JobFiles:
         (self.folder / _DRAFT).replace(self.folder / _OUTCOME)
 
     def outcome(self) -> JobOutcome | None:
+        """The published outcome, if there is one yet."""
         # Listing the folder, unlike asking for the file, is not answered from NFS's cache of absent names.
         if self.folder / _OUTCOME not in self.folder.iterdir():
             return None
@@ -63,11 +57,13 @@ class JobFiles:
 
 @dataclass(frozen=True)
 class Scratch:
+    """The folder of one sweep, with a numbered folder for each job."""
+
     folder: Path
 
     @classmethod
     def create(cls, places: Sequence[Path], prefix: str, jobs: int) -> Self:
-        """A new folder in the first of `places` that can hold one."""
+        """A new folder for so many `jobs`, in the first of `places` that can hold one."""
         for place in places:
             try:
                 place.mkdir(parents=True, exist_ok=True)

@@ -24,6 +24,7 @@ class _Submitted(Exception):
 
 
 def wait_for(array: str, scratch: Scratch) -> None:
+    """Return once the `array` has left the queue. It is cancelled if the sweep is asked to stop."""
     start = next_question = time.monotonic()
     cancelled = False
     while True:

@@ -29,7 +29,7 @@ _MOST_OTHER_FIGURES = 4
 
 
 def plot_path(asked: set[Path | None]) -> Path | None:
-    """Checked before the jobs start, as it is written after them."""
+    """The one file that the trials name as `summary=`. It is checked now, as it is written after them."""
     if len(asked) > 1:
         raise InputError("summary= is one file for the whole sweep; give it a single name")
     path = next(iter(asked), None)
@@ -42,6 +42,7 @@ def plot_path(asked: set[Path | None]) -> Path | None:
 
 
 def show(command: str, trials: Sequence[Trial], results: Sequence[JobOutcome], plot: Path | None) -> None:
+    """Print a row for each trial and its result, and draw the same in the file `plot`, if one is given."""
     columns = main_figures(results)
     keys = list(trials[0].values)
     outs = [trial.output("out") or trial.output("report") for trial in trials]

@@ -21,13 +21,13 @@ from rescoring.cli.paths import expanded
 from rescoring.cli.sweeps import follow, summary
 from rescoring.cli.sweeps.launchers import Slots
 from rescoring.cli.sweeps.names import label
-from rescoring.cli.sweeps.plan import Trial, plan
+from rescoring.cli.sweeps.plan import Job, Trial, plan
 from rescoring.cli.sweeps.scratch import JobFiles, JobOutcome, Scratch
 from rescoring.cli.sweeps.task import Task
 
 
 def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
-    """Whether all succeeded. Each failure has had its line."""
+    """Run the jobs that `plan` makes of these arguments. Print each failure, and return whether all worked."""
     trials = plan(name, master, loader)
     mistakes = {trial.mistake for trial in trials}
     if len(mistakes) == 1 and None not in mistakes:  # the swept values have no part in it
@@ -43,7 +43,7 @@ def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
     scratch = _scratch(trials, slots, expanded(master.hydra.sweep.dir) if keep else None)
     results = []
     try:
-        with closing(_outcomes(name, master, loader, trials, slots, scratch)) as outcomes:
+        with closing(_outcomes(name, master, loader, jobs, slots, scratch)) as outcomes:
             finished = ((scratch.job(number), outcome) for number, outcome in enumerate(outcomes))
             for trial in trials:
                 results.append(_conclude(trial, [next(finished) for _ in trial.jobs]))
@@ -58,36 +58,24 @@ def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
 
 
 def _scratch(trials: Sequence[Trial], slots: Slots, named: Path | None) -> Scratch:
-    """Beside the output by default: wherever the jobs run, they must be able to write there."""
+    """Make the scratch folder. By default it is beside the output, where the jobs can write from anywhere."""
     jobs = sum(len(trial.jobs) for trial in trials)
     if named is not None:
         return Scratch.create([named], "jobs-", jobs)
-    outputs = [
-        expanded(path).resolve()
-        for key in ("out", "report")
-        for trial in trials
-        if (path := trial.output(key))
-    ]
-    places = [
-        next((parent for parent in output.parents if parent.is_dir()), output)
-        for output in outputs[:1]
-        if not output.is_relative_to("/dev") and not output.is_relative_to("/proc")
-    ]
-    places.append(Path.cwd())
+    outputs = filter(None, (trial.output(key) for key in ("out", "report") for trial in trials))
+    places = [Path.cwd()]
+    if first := next(outputs, None):
+        output = expanded(first).resolve()
+        if not output.is_relative_to("/dev") and not output.is_relative_to("/proc"):
+            places.insert(0, next(filter(Path.is_dir, output.parents), output))
     if slots.at_once is not None:
         places.append(Path(tempfile.gettempdir()))
     return Scratch.create(places, ".cslm-jobs-", jobs)
 
 
 def _outcomes(
-    name: str,
-    master: DictConfig,
-    loader: ConfigLoader,
-    trials: Sequence[Trial],
-    slots: Slots,
-    scratch: Scratch,
+    name: str, master: DictConfig, loader: ConfigLoader, jobs: Sequence[Job], slots: Slots, scratch: Scratch
 ) -> Generator[JobOutcome, None, None]:
-    jobs = [job for trial in trials for job in trial.jobs]
     if not jobs:
         return
     master.hydra.sweep.dir = str(scratch.folder)

@@ -27,6 +27,8 @@ _POLL_SECONDS = 0.2
 
 @dataclass
 class Task:
+    """Runs the job whose number Hydra gives. Launchers pickle it, so it holds only plain data."""
+
     command: str
     keywords: list[Keywords]  # of every job, by its number
     scratch: Scratch

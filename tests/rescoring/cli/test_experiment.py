@@ -3,10 +3,9 @@ import json
 import re
 import shutil
 import threading
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from itertools import product
 from pathlib import Path
 
 import pytest
@@ -64,25 +63,23 @@ def test_the_sample_gives_tables_whose_figures_the_other_commands_confirm(cslm):
     )
 
 
-def test_the_presets_of_a_python_call_are_those_that_hydra_composes(cslm, monkeypatch):
+@pytest.mark.parametrize("setup", [{}, {"setup": "paper"}])
+@pytest.mark.parametrize("data", preset_names("data"))
+def test_the_presets_of_a_python_call_are_those_that_hydra_composes(cslm, monkeypatch, data, setup):
+    calls = []
+
     def stop(options):
-        raise InputError(repr(replace(options, progress=None)))
+        calls.append(replace(options, progress=None))
+        raise InputError("far enough")
 
     monkeypatch.setattr("rescoring.experiments.job.Plan", stop)
-    Path("corpora").mkdir()
-    for data, setup in product(preset_names("data"), ({}, {"setup": "paper"})):
-        keys = {
-            "data": data,
-            **setup,
-            "data.root": "corpora",
-            "ensemble.hidden": 24,
-            "stack": 7,
-            "out": "out",
-        }
-        with pytest.raises(InputError) as from_python:
-            rescoring.experiment(**{key.replace(".", "_"): value for key, value in keys.items()})
-        composed = cslm.refusal("experiment", *(f"{key}={value}" for key, value in keys.items()))
-        assert composed == f"cslm: {from_python.value}\n"
+    keys = {"data": data, **setup, "data.root": Path("model"), "ensemble.hidden": 24, "stack": 7}
+    with pytest.raises(InputError, match="far enough"):
+        rescoring.experiment(out="out", **{key.replace(".", "_"): value for key, value in keys.items()})
+    cslm.refusal("experiment out=out", *(f"{key}={value}" for key, value in keys.items()))
+    from_python, from_hydra = map(asdict, calls)
+    assert json.dumps(from_python, default=str, indent=0) == json.dumps(from_hydra, default=str, indent=0)
+    assert (from_python["stack"], from_python["method"]) == (7, "simplex" if setup else "mert")
 
 
 def test_python_and_the_command_line_share_all_stages(cslm):
