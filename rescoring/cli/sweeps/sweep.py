@@ -27,7 +27,7 @@ from rescoring.cli.sweeps.task import Task
 
 
 def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
-    """Run the jobs that `plan` makes of these arguments. Print each failure, and return whether all worked."""
+    """Run the jobs that `plan` makes of these arguments. Print each failure, and say if all worked."""
     trials = plan(name, master, loader)
     mistakes = {trial.mistake for trial in trials}
     if len(mistakes) == 1 and None not in mistakes:  # the swept values have no part in it

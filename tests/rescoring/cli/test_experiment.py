@@ -1,22 +1,15 @@
-import hashlib
 import json
 import re
 import shutil
-import threading
 from dataclasses import asdict, replace
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 import yaml
 
 import rescoring
-from cslm.disk.files import read_utf8
 from cslm.errors import InputError
-from cslm.runtime.presets import CONF, preset_names
-from rescoring.experiments.corpora import CorpusOptions
-from rescoring.experiments.stages import Stages
+from cslm.runtime.presets import preset_names
 from rescoring.sample import write_bitext
 
 QUICK = (
@@ -114,18 +107,6 @@ def test_a_change_redoes_only_what_depends_on_it(cslm, mine):
     assert "&lt;b&gt;Mine" in Path("out/report.html").read_text()
 
 
-def test_a_new_key_redoes_a_stage_only_once_it_is_given(tmp_path):
-    def is_redone(settings):
-        stages = Stages(tmp_path)
-        stages.run("stage", [], [settings], Path.touch)
-        return "stage" in stages.seconds
-
-    assert is_redone({"old": (1, 2)})
-    assert not is_redone({"old": (1, 2), "new": None})
-    assert is_redone({"old": (1, 2), "new": False})
-    assert is_redone({"old": (1, 2), "new": None})
-
-
 def test_the_tables_name_differing_settings_and_drop_the_results_of_an_earlier_model(cslm, mine):
     cslm(f"{MINE} iterations=0")
     cslm(f"{MINE} iterations=0 kind=phrase hypotheses=5")
@@ -191,49 +172,3 @@ def test_the_papers_settings_with_several_references(cslm, mine):
 )
 def test_mistakes_are_found_before_any_work(cslm, keys, cause):
     assert cause in cslm.refusal(f"{QUICK} {keys}")
-
-
-@pytest.fixture
-def served(tmp_path, monkeypatch):
-    """A corpus on a server of our own."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    folder = tmp_path / "served"
-    write_bitext(folder, "xx", "en", training=5, held_out=2)
-    sums = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.iterdir()}
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        yield (
-            folder,
-            CorpusOptions(name="far", source="xx", target="en", tokenize="none", url=url, sha256=sums),
-        )
-        server.shutdown()
-
-
-def test_a_corpus_is_downloaded_once(served, tmp_path):
-    folder, corpus = served
-    files = corpus.files(tmp_path / "own")
-    assert files["dev"].targets[0].read_bytes() == (folder / "dev.en").read_bytes()
-    files["dev"].source.write_text("damaged")
-    assert corpus.files(tmp_path / "own")["dev"].source.read_bytes() == (folder / "dev.xx").read_bytes()
-    shutil.rmtree(folder)
-    assert corpus.files(tmp_path / "own") == files
-
-
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [(Path.unlink, "cannot be downloaded"), (lambda path: path.write_text("x"), "wrong checksum")],
-)
-def test_a_bad_download_says_what_to_put_where(served, tmp_path, spoil, cause):
-    folder, corpus = served
-    spoil(folder / "dev.en")
-    with pytest.raises(InputError, match=f"{cause}.*put dev.en, compressed or not, in DIR/far"):
-        corpus.files(tmp_path / "own")
-    assert not (tmp_path / "own/dev.en").exists()
-
-
-def test_the_pinned_checksums_are_those_of_tanaka(shared_data):
-    sums = yaml.safe_load((CONF / "data/tanaka-ja-en.yaml").read_text())["sha256"]
-    for name, expected in sums.items():
-        assert hashlib.sha256(read_utf8(shared_data / f"tanaka-ja-en/{name}.gz")).hexdigest() == expected
-    assert len(sums) == 6

@@ -1,6 +1,6 @@
 """A real one-node Slurm, which these tests start and stop. As root, with Debian's slurm-wlm and munge:
 
-CSLM_TEST_SLURM=1 scripts/test tests/rescoring/cli/test_slurm.py
+CSLM_TEST_SLURM=1 scripts/test tests/rescoring/cli/sweeps/test_slurm.py
 """
 
 import os
