@@ -17,6 +17,7 @@ def _peek(data: np.ndarray, position: int, end: int) -> int:
 
 @helper
 def _sign(data: np.ndarray, position: int, end: int) -> tuple[int, int]:
+    """1 or -1, and the position after any sign."""
     byte = _peek(data, position, end)
     return 1 - 2 * (byte == _MINUS), position + ((byte == _MINUS) | (byte == _PLUS))
 
@@ -35,9 +36,10 @@ def _digits(data: np.ndarray, position: int, end: int, value: int) -> tuple[int,
 
 @helper
 def number_at(data: np.ndarray, start: int, end: int) -> tuple[float, int]:
-    """The value of the word that starts here, or NaN if it is no number, and where reading stopped.
+    """The value of the word at `data[start]`, or NaN if it is no number; and where reading stopped.
 
-    Up to 15 digits, within 22 places of the point, are rounded just once, and so exactly as by `float`.
+    Nothing is read from `end` on. Up to 15 digits, within 22 places of the point, are rounded just once, and
+    so exactly as by `float`.
     """
     sign, first = _sign(data, start, end)
     mantissa, whole, position = _digits(data, first, end, 0)
@@ -59,7 +61,7 @@ def number_at(data: np.ndarray, start: int, end: int) -> tuple[float, int]:
 
 @kernel
 def parse_decimals(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """The number in each span, such as `-1.5` or `2e-07`. Anything else gives NaN."""
+    """The number in each `data[starts[i]:ends[i]]`, such as `-1.5` or `2e-07`. Anything else gives NaN."""
     values = np.empty(len(starts))
     for span in range(len(starts)):
         value, stop = number_at(data, starts[span], ends[span])

@@ -22,13 +22,13 @@ _log = logging.getLogger(__name__)
 
 
 class _FirstCompile(event.Listener):
-    """Explains the wait, once."""
+    """Tells the user, once, that the wait is for kernels to compile."""
 
-    has_spoken = False
+    has_logged = False
 
     def on_start(self, _: event.Event) -> None:
-        if not self.has_spoken:
-            self.has_spoken = True
+        if not self.has_logged:
+            self.has_logged = True
             _log.debug("compiling kernels, which later runs will reuse")
 
     def on_end(self, _: event.Event) -> None:
@@ -59,7 +59,7 @@ def summing_kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Compiled into the kernels that call it. Having no entry from Python, it compiles in half the time."""
+    """A function that is compiled into the kernels that call it, in half the time that a kernel takes."""
     return register_jitable(function)
 
 
@@ -73,7 +73,7 @@ def _compiled(function: Function, **options: object) -> Function:
 
 
 def _version_of(function: Callable[..., Any]) -> int:
-    """Of its file, of those that it takes helpers and types from, and of the numbers that they import.
+    """A checksum of the kernel's file, the files of its helpers and types, and the numbers that they import.
 
     After an upgrade, numba alone would keep another file's old helper, and crash on a type that has moved.
     """

@@ -14,6 +14,8 @@ _log = logging.getLogger(__name__)
 
 
 class KernelCache(FunctionCache):
+    """The cache of one kernel, `function`. A failure to read or write it is only logged."""
+
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         self._cache_file: Any = _CheckedFiles(self._cache_file)

@@ -1,4 +1,4 @@
-"""Rows of different lengths in one flat array."""
+"""Rows of different lengths in one flat array. Row i has the items from `offsets[i]` to `offsets[i + 1]`."""
 
 import numpy as np
 
@@ -13,17 +13,21 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 
 def row_numbers(offsets: np.ndarray) -> np.ndarray:
-    """The row that each item is in."""
+    """For each item, the number of the row of `offsets` that it is in."""
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
 def places_in_rows(offsets: np.ndarray) -> np.ndarray:
-    """How many items of its row come before each item."""
+    """For each item, how many come before it in its row of `offsets`."""
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
 
 def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number rows by their bytes, in order of appearance: each number's first row, and each row's number."""
+    """Number the rows of `matrix` by their bytes, in order of appearance.
+
+    Returns:
+        The first row that has each number, and the number of each row.
+    """
     items = np.ascontiguousarray(matrix).view(np.int32)
     starts = np.arange(len(items)) * items.shape[1]
     return distinct_spans(items.ravel(), starts, starts + items.shape[1])
@@ -37,7 +41,7 @@ def joined(pieces: Strings, offsets: np.ndarray) -> Strings:
 
 
 def side_by_side(*columns: Strings) -> Strings:
-    """String i is that of each column in turn."""
+    """String i of the result is string i of each of the `columns`, end to end."""
     shifts = offsets_of(np.array([len(column.data) for column in columns]))[:-1]
     starts = np.column_stack([column.starts for column in columns]) + shifts
     ends = np.column_stack([column.ends for column in columns]) + shifts

@@ -27,7 +27,7 @@ def has_instructions(name: str) -> bool:
 
 
 class Lanes:
-    """Emits the same operation on each of `count` numbers."""
+    """Emits, through `builder`, the same operation on each of the `count` float32 numbers of a vector."""
 
     def __init__(self, builder: ir.IRBuilder, count: int) -> None:
         self._builder, self._count = builder, count
@@ -38,7 +38,7 @@ class Lanes:
         return self.type(float(value))
 
     def load(self, numbers: ir.Value, group: ir.Value) -> ir.Value:
-        """That group of `count` numbers."""
+        """Vector number `group` of the array that `numbers` points to."""
         groups = self._builder.bitcast(numbers, self.type.as_pointer())
         return self._builder.load(self._builder.gep(groups, [group]), align=4)
 
@@ -46,7 +46,7 @@ class Lanes:
         self._builder.store(value, self._builder.bitcast(numbers, self.type.as_pointer()), align=4)
 
     def repeated(self, numbers: ir.Value, place: ir.Value) -> ir.Value:
-        """That one number in every lane."""
+        """A vector with `numbers[place]` in every lane."""
         number = self._builder.load(self._builder.gep(numbers, [place]))
         first = self._builder.insert_element(self.constant(0), number, _INTEGER(0))
         return self._builder.shuffle_vector(first, first, self._integers(0))
@@ -58,11 +58,11 @@ class Lanes:
         return self._builder.call(function, [left, right, added])
 
     def larger(self, left: ir.Value, right: ir.Value) -> ir.Value:
-        """`right`, if either is not a number."""
+        """The larger of the two in each lane, or `right` if either is not a number."""
         return self._builder.select(self._builder.fcmp_ordered(">", left, right), left, right)
 
     def exp2(self, exponent: ir.Value) -> ir.Value:
-        """For exponents up to 0. It gives no less than float32's least normal number."""
+        """2 to the power of `exponent`, which is at most 0; but at least float32's least normal number."""
         builder, rounder = self._builder, self.constant(_ROUNDER)
         exponent = self.larger(self.constant(_LEAST_EXPONENT), exponent)
         rounded = builder.fadd(exponent, rounder)

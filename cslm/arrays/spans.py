@@ -26,7 +26,13 @@ def _equal(items: np.ndarray, first: int, second: int, length: int) -> bool:
 
 @kernel
 def distinct_spans(items: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number spans by content, in order of appearance: each number's first span, and each span's number."""
+    """Number the spans `items[starts[i]:ends[i]]` by their content, in order of appearance.
+
+    They are hashed, so the cost is linear in their total length.
+
+    Returns:
+        The first span that has each number, and the number of each span.
+    """
     capacity = 16
     while capacity < 2 * len(starts):
         capacity *= 2
@@ -64,7 +70,11 @@ def is_space(byte: int) -> bool:
 def word_spans(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Split byte spans on ASCII white space, like KenLM: word starts, word ends, each span's first word."""
+    """Split each span of bytes `data[starts[i]:ends[i]]` on ASCII white space, as KenLM does.
+
+    Returns:
+        Where each word starts and where it ends in `data`, and the offsets of each span's words among those.
+    """
     most = 0
     for span in range(len(starts)):
         most += (ends[span] - starts[span] + 1) // 2
@@ -91,7 +101,10 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
 
 
 def cut_by_budget(offsets: np.ndarray, budget: int) -> list[slice]:
-    """Runs of consecutive spans, each of at most `budget` items unless it is a single span."""
+    """Cut the spans that `offsets` bound into runs of at most `budget` items, as slices of the spans.
+
+    A span that is longer than the budget makes a run by itself.
+    """
     runs, start = [], 0
     while start < len(offsets) - 1:
         stop = max(start + 1, int(np.searchsorted(offsets, offsets[start] + budget, side="right")) - 1)

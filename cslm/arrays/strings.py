@@ -33,15 +33,15 @@ class Strings:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Self:
+        """A copy of `strings` in one buffer. Anything but a string among them is refused."""
         strings = list(strings)
-        for other in (string for string in strings if not isinstance(string, str)):
-            raise InputError(
-                f"a sentence must be one string, not a {type(other).__name__}; join its words with spaces"
-            )
+        if others := [type(string).__name__ for string in strings if not isinstance(string, str)]:
+            raise InputError(f"a sentence must be one string, not a {others[0]}; join its words with spaces")
         return cls.of_bytes([string.encode() for string in strings])
 
     @classmethod
     def of_bytes(cls, encoded: list[bytes]) -> Self:
+        """A copy of the UTF-8 strings `encoded` in one buffer."""
         offsets = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
         return cls(np.frombuffer(bytearray().join(encoded), np.uint8), offsets[:-1], offsets[1:])
 
@@ -52,6 +52,7 @@ class Strings:
 
     @classmethod
     def lines_of(cls, content: bytearray, path: FilePath) -> Self:
+        """The lines of `content`, which must not be empty. `path` names it in messages."""
         data = np.frombuffer(content, np.uint8)
         ends = np.flatnonzero(data == ord("\n"))
         # One LF proves nothing: a tool that took the file for one line may have added it.
@@ -71,10 +72,11 @@ class Strings:
             yield str(view[start:end], "utf-8")
 
     def take(self, rows: np.ndarray | slice) -> Self:
+        """The strings that `rows` choose. They share this buffer."""
         return type(self)(self.data, self.starts[rows], self.ends[rows])
 
     def numbers(self) -> np.ndarray:
-        """NaN for a string that is not just one decimal number."""
+        """Each string's value as a float, or NaN if it is not just one decimal number."""
         return parse_decimals(self.data, self.starts, self.ends)
 
     def distinct(self) -> tuple[Self, np.ndarray]:
@@ -84,6 +86,13 @@ class Strings:
 
 
 def check_is_text(head: bytes, path: FilePath, if_list: str = "give a file with one sentence a line") -> None:
+    """Refuse a language model or an n-best list that was given in the place of sentences.
+
+    Args:
+        head: The first bytes of the file.
+        path: Its name, for the message.
+        if_list: The remedy to give if it is an n-best list.
+    """
     if _MODEL.search(head):
         raise InputError(f"{path}: is a language model, not text; give it as model=, and sentences here")
     if _LIST.match(head):

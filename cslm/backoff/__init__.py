@@ -15,7 +15,7 @@ _LONGEST_PREAMBLE = 1 << 18
 
 
 def read_backoff(path: FilePath) -> BackoffTable | KenlmBinary:
-    """The model in an ARPA file or a KenLM binary, whatever the file is named. The first may be a pipe."""
+    """The model in the ARPA file or KenLM binary `path`, whatever its name. An ARPA file may be a pipe."""
     blocks = read_blocks(path, _LONGEST_PREAMBLE)
     beginning = next(blocks, b"")
     if beginning.startswith(MAGIC):

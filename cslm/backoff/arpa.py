@@ -21,7 +21,7 @@ _CAPITAL_UNKNOWN = "<UNK>"
 _BATCH_LINES = 1 << 17
 
 
-class _Listed(NamedTuple):
+class _ListedNGrams(NamedTuple):
     """The n-grams of one order, in the file's sequence."""
 
     lines: np.ndarray
@@ -36,13 +36,13 @@ class _Listed(NamedTuple):
 
 
 def read_arpa(path: FilePath, blocks: Iterable[bytes] | None = None) -> BackoffTable:
-    """Give the file's `blocks` if it is open already, as a pipe can be read only once."""
+    """The model in the ARPA file `path`. Give its `blocks` of bytes if it is open already, as a pipe is."""
     file = ArpaText(path, read_blocks(path) if blocks is None else blocks)
     vocabulary, orders = _read_orders(file)
     return BackoffTable(vocabulary, list(_sorted_levels(file, orders, len(vocabulary))))
 
 
-def _read_orders(file: ArpaText) -> tuple[Vocabulary, list[_Listed]]:
+def _read_orders(file: ArpaText) -> tuple[Vocabulary, list[_ListedNGrams]]:
     first, *others = file.sections
     [unigrams] = file.entries(first, batch_lines=len(first.lines) + 1)
     words = list(unigrams.words)
@@ -55,10 +55,11 @@ def _read_orders(file: ArpaText) -> tuple[Vocabulary, list[_Listed]]:
     vocabulary = Vocabulary(words)
     ids = vocabulary.ids(words)
     higher = [_read_section(file, section, unigrams.words, ids) for section in others]
-    return vocabulary, [_Listed.of(unigrams, ids[:, None]), *higher]
+    return vocabulary, [_ListedNGrams.of(unigrams, ids[:, None]), *higher]
 
 
-def _read_section(file: ArpaText, section: Section, known: Strings, known_ids: np.ndarray) -> _Listed:
+def _read_section(file: ArpaText, section: Section, known: Strings, known_ids: np.ndarray) -> _ListedNGrams:
+    """The n-grams of `section`. `known` are the words of the 1-grams, and `known_ids` are their ids."""
     batches = []
     for entries in file.entries(section, batch_lines=max(_BATCH_LINES, len(known))):
         # With the 1-grams in front, numbering the words by first appearance looks them all up.
@@ -72,15 +73,15 @@ def _read_section(file: ArpaText, section: Section, known: Strings, known_ids: n
             if word in (MARKERS[UNKNOWN], _CAPITAL_UNKNOWN) and UNKNOWN in known_ids:
                 ids[number] = UNKNOWN  # KenLM takes either spelling anywhere
         ids = ids[numbers[len(known) :]]
-        if len(strangers := np.flatnonzero(ids < 0)):
-            [word] = entries.words.take(strangers[:1])
-            line = entries.lines[strangers[0] // section.order]
+        if len(unknown := np.flatnonzero(ids < 0)):
+            [word] = entries.words.take(unknown[:1])
+            line = entries.lines[unknown[0] // section.order]
             raise file.error(line, f"the word {quoted(word)} is not among the 1-grams")
-        batches.append(_Listed.of(entries, ids.reshape(-1, section.order)))
-    return _Listed(*map(np.concatenate, zip(*batches, strict=True)))
+        batches.append(_ListedNGrams.of(entries, ids.reshape(-1, section.order)))
+    return _ListedNGrams(*map(np.concatenate, zip(*batches, strict=True)))
 
 
-def _sorted_levels(file: ArpaText, orders: list[_Listed], size: int) -> Iterator[Level]:
+def _sorted_levels(file: ArpaText, orders: list[_ListedNGrams], size: int) -> Iterator[Level]:
     """Each level holds the beginnings of all longer n-grams, as pruning may have dropped some of those."""
     # For each n-gram of this order or more, where its beginning is in the level at hand.
     places = np.concatenate([listed.ids[:, 0] for listed in orders])
@@ -98,10 +99,11 @@ def _sorted_levels(file: ArpaText, orders: list[_Listed], size: int) -> Iterator
         yield Level(contexts, words, log_probs, backoffs)
 
 
-def _rows_that_count(file: ArpaText, listed: _Listed, places: np.ndarray) -> np.ndarray | slice:
-    """One for each n-gram. Of two that differ, KenLM's trie takes either, so most such are refused.
+def _rows_that_count(file: ArpaText, listed: _ListedNGrams, places: np.ndarray) -> np.ndarray | slice:
+    """One row of `listed` for each distinct n-gram. Rows with the same `places` are the same n-gram.
 
-    Recipes add </s> or <unk> to 1-grams that have it. KenLM takes the first </s>, and the last <unk>.
+    Two that differ are refused, since KenLM's trie would take either. The exception is a second 1-gram for
+    </s> or <unk>, which some recipes add: KenLM takes the first </s>, and the last <unk>.
     """
     if np.bincount(places).max(initial=0) <= 1:
         return slice(None)
@@ -121,7 +123,7 @@ def _rows_that_count(file: ArpaText, listed: _Listed, places: np.ndarray) -> np.
 
 
 def write_arpa(table: BackoffTable, path: FilePath) -> None:
-    """Nine digits are written, so that every value reads back exactly."""
+    """Write `table` as the ARPA file `path`, with nine digits, so that every value reads back exactly."""
     levels = table.levels()
     if table.order == 1:  # KenLM refuses a model with no section of 2-grams
         levels.append(Level(*(column[:0] for column in levels[0])))

@@ -24,6 +24,8 @@ _COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,18})")
 
 
 class Section(NamedTuple):
+    """The part of the file that lists the n-grams of one order."""
+
     order: int
     declared_count: int
     lines: range  # those below the heading
@@ -39,7 +41,12 @@ class Entries(NamedTuple):
 
 
 class ArpaText:
-    """An ARPA file in memory, with lines numbered from 0. Spaces and tabs part the fields."""
+    """An ARPA file in memory, with lines numbered from 0. Spaces and tabs separate the fields.
+
+    Args:
+        path: The file's name, for messages.
+        blocks: Its bytes, decompressed.
+    """
 
     def __init__(self, path: FilePath, blocks: Iterable[bytes]) -> None:
         self.path = path
@@ -55,10 +62,11 @@ class ArpaText:
     def error(
         self, line: int, cause: str, remedy: str = "correct the line or write the model again"
     ) -> InputError:
+        """The error to raise for a `line`, counted from 0, with its `cause` and a `remedy`."""
         return InputError(f"{self.path}:{line + 1}: {cause}; {remedy}")
 
     def entries(self, section: Section, batch_lines: int) -> Iterator[Entries]:
-        """A section's n-grams in one batch or more, as all the fields of a large file would fill memory."""
+        """The n-grams of `section`, `batch_lines` at a time, since all their fields would fill memory."""
         count = 0
         for first in range(0, len(section.lines) + 1, batch_lines):
             batch = self._parse(section.lines[first : first + batch_lines], section.order)
@@ -118,9 +126,9 @@ class ArpaText:
         fields, widths = Strings(text.data, starts, ends), np.diff(offsets)
         filled = np.flatnonzero(widths)
         lines, firsts, widths = batch.start + filled, offsets[filled], widths[filled]
-        if len(misfits := lines[(widths <= order) | (widths > order + 2)]):
+        if len(malformed := lines[(widths <= order) | (widths > order + 2)]):
             shape = f"a log probability, {order} word{'s' * (order > 1)} and perhaps a back-off weight"
-            raise self.error(misfits[0], f"expected {shape}, not {quoted(self._line(misfits[0]))}")
+            raise self.error(malformed[0], f"expected {shape}, not {quoted(self._line(malformed[0]))}")
 
         log10_probs = self._numbers(fields.take(firsts), lines, "log probability")
         if len(positive := lines[log10_probs > _ROUNDING]):

@@ -1,6 +1,6 @@
 """A back-off table's look-up in tensors.
 
-The host's kernel backs off one step at a time. Here every end of every context is looked up at once, by
+The host's kernel backs off one step at a time. Here every suffix of every context is looked up at once, by
 binary search among the trie's nodes, so that the number of launches depends on the order alone.
 """
 
@@ -18,7 +18,10 @@ from cslm.text.vocabulary import START
 
 
 class DeviceTable:
-    """Nodes are numbered as in the trie. One more, after them, stands for any n-gram that is not listed."""
+    """A copy of `table` on `device`, which scores `DeviceNGrams`.
+
+    Nodes are numbered as in the trie. One more, after them, stands for any n-gram that is not listed.
+    """
 
     def __init__(self, table: BackoffTable, device: torch.device) -> None:
         self.vocabulary, self.order = table.vocabulary, table.order
@@ -32,7 +35,7 @@ class DeviceTable:
         self._lengths = torch.arange(self.order, device=device)
 
     def log_probs(self, ngrams: DeviceNGrams) -> Tensor:
-        contexts = self._ends(ngrams.contexts)[ngrams.rows]  # [n-grams, order]
+        contexts = self._suffix_nodes(ngrams.contexts)[ngrams.rows]  # [n-grams, order]
         nodes = self._children(contexts, ngrams.words)  # [n-grams, order]
         longest = self._longest(nodes)  # [n-grams, 1]
         backoffs = self._backoffs[contexts].where(self._lengths > longest, 0).sum(1, dtype=torch.float64)
@@ -49,12 +52,12 @@ class DeviceTable:
         log_masses = self._by_node(np.concatenate(by_order))
 
         def look_up(contexts: Tensor) -> Tensor:
-            nodes = self._ends(contexts)
+            nodes = self._suffix_nodes(contexts)
             return log_masses[nodes.gather(1, self._longest(nodes))[:, 0]]
 
         return look_up
 
-    def _ends(self, contexts: Tensor) -> Tensor:
+    def _suffix_nodes(self, contexts: Tensor) -> Tensor:
         """[contexts, order]: the nodes of each context's last 0, 1, 2 and more words."""
         nodes = contexts.new_full((len(contexts), 1), ROOT)
         for words in contexts[:, contexts.shape[1] - self.order + 1 :].unbind(1):

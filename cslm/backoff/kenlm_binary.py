@@ -23,7 +23,7 @@ _REBUILD = "copy or build it again, or give the model as an ARPA file"
 
 
 class KenlmBinary:
-    """A `WordModel` over a probing or trie file, which is mapped into memory rather than read."""
+    """A `WordModel` over the probing or trie file `path`, which is mapped into memory rather than read."""
 
     def __init__(self, path: FilePath) -> None:
         try:
@@ -59,6 +59,7 @@ class KenlmBinary:
         return np.where(ngrams.words == START, -np.inf, math.log(10) * np.array(log10_probs))
 
     def _state(self, context: list[int]) -> Any:
+        """kenlm's state after the word ids of `context`."""
         state, following = self._new_state(), self._new_state()
         self._model.NullContextWrite(state)
         for word in context:

@@ -17,10 +17,10 @@ from cslm.text.sentences import Text
 from cslm.text.vocabulary import END
 
 # For counts of 0, 1, 2 and more: lmplz's --discount_fallback.
-FIXED_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])
+_FIXED_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])
 
 
-class _Counted(NamedTuple):
+class _NGramCounts(NamedTuple):
     """The distinct n-grams of one order, sorted by context and then by word."""
 
     contexts: np.ndarray  # where each n-gram without its last word is in the order below
@@ -30,9 +30,13 @@ class _Counted(NamedTuple):
 
 
 def estimate(text: Text, order: int, *, quiet: bool = False) -> BackoffTable:
-    """The unpruned model of `text`, over `text.vocabulary`. With `quiet`, fixed discounts get no notice."""
-    if order < 1:
-        raise InputError(f"a back-off model cannot have order {order}; give an order of 1 or more")
+    """The unpruned model of a text, over that text's vocabulary.
+
+    Args:
+        text: At least one sentence.
+        order: The length of the longest n-grams, 1 or more.
+        quiet: Whether to leave out the warning that a small text gets fixed discounts.
+    """
     if not len(text):
         raise InputError("there is no text to estimate a back-off model from; give at least one sentence")
     orders = _count(text, order)
@@ -52,11 +56,12 @@ def estimate(text: Text, order: int, *, quiet: bool = False) -> BackoffTable:
     return BackoffTable(text.vocabulary, levels)
 
 
-def _count(text: Text, order: int) -> list[_Counted]:
+def _count(text: Text, order: int) -> list[_NGramCounts]:
+    """The n-grams of `text`, for each order from 1 up to `order`."""
     size = len(text.vocabulary)
     tokens, starts = padded(text, 2)
     roots = np.zeros(size, np.int32)
-    orders = [_Counted(roots, roots, np.arange(size), np.bincount(tokens[starts + 1], minlength=size))]
+    orders = [_NGramCounts(roots, roots, np.arange(size), np.bincount(tokens[starts + 1], minlength=size))]
     ends = np.arange(starts[-1] + 2)  # where the n-grams of the latest order end in the text
     ending_at = tokens.copy()  # which n-gram ends at each of those places
     for _ in range(1, order):
@@ -67,11 +72,11 @@ def _count(text: Text, order: int) -> list[_Counted]:
         suffixes[numbers] = ending_at[ends]
         ending_at[ends] = numbers
         contexts, words = (part.astype(np.int32) for part in np.divmod(keys, size))
-        orders.append(_Counted(contexts, suffixes, words, occurrences.astype(np.int32)))
+        orders.append(_NGramCounts(contexts, suffixes, words, occurrences.astype(np.int32)))
     return orders
 
 
-def _adjusted_counts(orders: list[_Counted]) -> list[np.ndarray]:
+def _adjusted_counts(orders: list[_NGramCounts]) -> list[np.ndarray]:
     """How many different words precede each n-gram. Where none is seen to, its occurrences stand in."""
     counts = []
     for ngrams, longer in pairwise(orders):
@@ -80,7 +85,7 @@ def _adjusted_counts(orders: list[_Counted]) -> list[np.ndarray]:
     return [*counts, orders[-1].occurrences]
 
 
-def _discounts(orders: list[_Counted], counts: list[np.ndarray], quiet: bool) -> list[np.ndarray]:
+def _discounts(orders: list[_NGramCounts], counts: list[np.ndarray], quiet: bool) -> list[np.ndarray]:
     """For each order, what is taken from counts of 0, 1, 2 and more."""
     estimates = [_closed_form(tally) for tally in _counts_of_counts(orders, counts)]
     failed = [f"{order}-grams" for order, found in enumerate(estimates, 1) if found is None]
@@ -89,10 +94,10 @@ def _discounts(orders: list[_Counted], counts: list[np.ndarray], quiet: bool) ->
             "The text is too small or regular to give Kneser-Ney discounts for %s; using 0.5, 1 and 1.5",
             ", ".join(failed),
         )
-    return [FIXED_DISCOUNTS if found is None else found for found in estimates]
+    return [_FIXED_DISCOUNTS if found is None else found for found in estimates]
 
 
-def _counts_of_counts(orders: list[_Counted], counts: list[np.ndarray]) -> Iterator[np.ndarray]:
+def _counts_of_counts(orders: list[_NGramCounts], counts: list[np.ndarray]) -> Iterator[np.ndarray]:
     """For each order, how many n-grams have a count of 0, 1, 2, 3, 4 and more.
 
     lmplz tallies one n-gram of each order, the last when sorted from the right, by its occurrences

@@ -10,7 +10,10 @@ from cslm.text.ngrams import NGrams
 
 
 class LinkedBackoff:
-    """A word model that remembers its file, as it was when read: it may be rebuilt during a long training."""
+    """The word model in the ARPA file or KenLM binary `path`.
+
+    It remembers the file's checksum from when it was read, since the file may be rebuilt during training.
+    """
 
     def __init__(self, path: FilePath) -> None:
         check_linkable(path)
@@ -24,6 +27,6 @@ class LinkedBackoff:
 
 
 def table_of(model: WordModel) -> BackoffTable | None:
-    """The table behind a back-off model. A KenLM binary has none."""
+    """The table behind `model`, or None if that is a KenLM binary or no back-off model."""
     table = model.model if isinstance(model, LinkedBackoff) else model
     return table if isinstance(table, BackoffTable) else None

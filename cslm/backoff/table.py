@@ -31,7 +31,12 @@ class Level(NamedTuple):
 
 
 class BackoffTable:
-    """A `WordModel`. Kernels query it with `advance(table.trie, state, word)` from `cslm.backoff.trie`."""
+    """A `WordModel`. Kernels query it with `advance(table.trie, state, word)` from `cslm.backoff.trie`.
+
+    Args:
+        vocabulary: The words that the levels' ids stand for.
+        levels: The 1-grams, the 2-grams and so on. They are trusted; `from_arrays` checks its own.
+    """
 
     def __init__(self, vocabulary: Vocabulary, levels: Sequence[Level]) -> None:
         self.vocabulary = vocabulary
@@ -69,6 +74,7 @@ class BackoffTable:
         return lambda contexts: log_masses[self.states(contexts)]
 
     def levels(self) -> list[Level]:
+        """The n-grams of each order, as the table was made from, with any NaN filled in."""
         trie, levels = self.trie, []
         for (below, start), (_, end) in pairwise(pairwise(self._bounds)):
             nodes, child_counts = slice(start, end), np.diff(trie.children[below : start + 1])
@@ -83,7 +89,10 @@ class BackoffTable:
 
     @classmethod
     def from_arrays(cls, vocabulary: Vocabulary, arrays: Mapping[str, np.ndarray]) -> Self:
-        """The inverse of `to_arrays`. Everything is checked, because kernels trust their indices."""
+        """The table over `vocabulary` whose `to_arrays` gave `arrays`.
+
+        Everything is checked, because kernels trust their indices.
+        """
         if _has_stored_layout(arrays):
             columns = (np.split(arrays[name], np.cumsum(arrays["counts"])[:-1]) for name in Level._fields)
             levels = [Level(*level) for level in zip(*columns, strict=True)]
@@ -112,7 +121,7 @@ def _linked_trie(levels: Sequence[Level]) -> Trie:
         children=np.cumsum(np.concatenate([[1], *child_counts, leaves], dtype=np.int32), dtype=np.int32),
         shorter=np.full(len(words), ROOT, np.int32),
         states=np.full(len(words), ROOT, np.int32),
-        sieve=np.zeros(1 << len(words).bit_length(), np.uint8),
+        bloom=np.zeros(1 << len(words).bit_length(), np.uint8),
     )
     trie.log_probs[words == START] = -np.inf  # files give it 0, -99 or a real share; it is never predicted
     link(trie)

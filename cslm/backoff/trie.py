@@ -3,10 +3,11 @@
 A node is an n-gram. Node 0 is the empty one and node `1 + w` is the word w; then come the 2-grams,
 the 3-grams and so on, each order sorted by context and then by word.
 
-A state is the node of the longest end of a history that can still change a probability. Histories
+A state is the node of the longest suffix of a history that can still change a probability. Histories
 with the same state are alike to the model, so a search may recombine them.
 
-Most n-grams that a search asks for are not listed, and a sieve of bits tells most of those at once.
+Most n-grams that a search asks for are not listed, and a Bloom filter rules out most of those at once.
+The others cost a binary search for each order that they back off through.
 Indices are unsigned, which saves numba's test for a negative one.
 """
 
@@ -30,20 +31,21 @@ class Trie(NamedTuple):
     children: np.ndarray  # int32, one more: n's are the nodes from `children[n]` up to `children[n + 1]`
     shorter: np.ndarray  # int32: the state of the n-gram without its first word
     states: np.ndarray  # int32: the state of the n-gram
-    sieve: np.ndarray  # uint8, a power of two: a bit is set for each node's context and word, by their hash
+    bloom: np.ndarray  # uint8, a power of two: a bit is set for each node's context and word, by their hash
 
 
 @helper
-def _sieve_bit(trie: Trie, node: int, word: int) -> tuple[np.uint64, np.uint64]:
-    """A byte of the sieve, and a mask within it."""
+def _filter_bit(trie: Trie, node: int, word: int) -> tuple[np.uint64, np.uint64]:
+    """A byte of the Bloom filter, and a mask within it."""
     mixed = np.uint64(node * 0x2545F4914F6CDD1D + word * 0x1E3779B97F4A7C15) >> np.uint64(29)
-    return mixed >> np.uint64(3) & np.uint64(len(trie.sieve) - 1), np.uint64(1) << (mixed & np.uint64(7))
+    return mixed >> np.uint64(3) & np.uint64(len(trie.bloom) - 1), np.uint64(1) << (mixed & np.uint64(7))
 
 
 @helper
 def _child(trie: Trie, node: int, word: int) -> int:
-    byte, mask = _sieve_bit(trie, node, word)
-    if not trie.sieve[byte] & mask:
+    """The node of `word` after the n-gram `node`, or `_ABSENT`."""
+    byte, mask = _filter_bit(trie, node, word)
+    if not trie.bloom[byte] & mask:
         return _ABSENT
     low, end = np.uint32(trie.children[np.uint32(node)]), np.uint32(trie.children[np.uint32(node + 1)])
     size = end - low
@@ -69,11 +71,11 @@ def advance(trie: Trie, state: int, word: int) -> tuple[float, int]:
 
 @kernel
 def link(trie: Trie) -> None:
-    """Fill `shorter`, `states` and `sieve`, which start as 0. Each NaN gets its backed-off probability."""
+    """Fill `shorter`, `states` and `bloom`, which start as 0. Each NaN gets its backed-off probability."""
     for context in range(len(trie.words)):
         for node in range(trie.children[context], trie.children[context + 1]):
-            byte, mask = _sieve_bit(trie, context, trie.words[node])
-            trie.sieve[byte] |= mask
+            byte, mask = _filter_bit(trie, context, trie.words[node])
+            trie.bloom[byte] |= mask
             if context != ROOT:
                 log_prob, trie.shorter[node] = advance(trie, trie.shorter[context], trie.words[node])
                 if np.isnan(trie.log_probs[node]):
@@ -94,6 +96,7 @@ def context_states(trie: Trie, contexts: np.ndarray) -> np.ndarray:
 
 @kernel
 def word_log_probs(trie: Trie, states: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """The log probability of each `words[i]` in `states[i]`."""
     log_probs = np.empty(len(words))
     for row in range(len(words)):
         log_probs[row] = advance(trie, states[row], words[row])[0]

@@ -20,7 +20,7 @@ from cslm.text.ngrams import padded
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
-SEPARATOR = "..."
+_SEPARATOR = "..."
 
 _BLOCK = LONGEST_LINE  # bytes; each block's distinct words are looked up, so large ones pay
 _MARKERS = {"<S>": "<s>", "</S>": "</s>", "<UNK>": "<unk>"}
@@ -28,7 +28,9 @@ _POWERS_OF_TEN = 10 ** np.arange(1, 19)
 _LARGEST_COUNT = 1e16
 
 
-class Selection(NamedTuple):
+class WebNGrams(NamedTuple):
+    """The n-grams of the collection that suit a task, with their counts."""
+
     vocabulary: Vocabulary
     ngrams: np.ndarray  # int32 [n-grams, order], each once
     counts: np.ndarray  # int64
@@ -36,24 +38,30 @@ class Selection(NamedTuple):
 
 
 def count_files(paths: Sequence[FilePath], order: int) -> list[Path]:
-    """A folder stands for the collection's files of that order."""
+    """The files of counts that `paths` name. A folder stands for the collection's files of `order`."""
     files: list[Path] = []
     for path in map(Path, paths):
         found = sorted(path.rglob(f"{order}gm-*")) if path.is_dir() else [path]
         if not found:
             orders = sorted({name[0] for file in path.rglob("?gm-*") if (name := file.name)[0].isdigit()})
-            remedy = (
-                f"give order={' or '.join(orders)}"
-                if orders
-                else "name the collection's folder, or its files"
-            )
+            remedy = "name the collection's folder, or its files"
+            if orders:
+                remedy = f"give order={' or '.join(orders)}"
             raise InputError(f"{path}: has no file like {order}gm-0000.gz; {remedy}")
         files += found
     return files
 
 
-def select(files: Sequence[Path], text: Text, order: int, share: float, lowercase: bool) -> Selection:
-    """The n-grams whose words are all in the text, and at least that share of whose bigrams."""
+def select(files: Sequence[Path], text: Text, order: int, share: float, lowercase: bool) -> WebNGrams:
+    """The n-grams whose words are all in a text, and enough of whose bigrams are too.
+
+    Args:
+        files: Each line has an n-gram and its count.
+        text: A sample of the task's language.
+        order: That of the n-grams in the files.
+        share: The least share of an n-gram's bigrams that the text must have.
+        lowercase: Whether to compare and keep the words in lower case.
+    """
     text = (text.respelled(str.lower) if lowercase else text).compacted()
     vocabulary, (tokens, starts) = text.vocabulary, padded(text, 2)
     bigrams = np.unique(tokens[starts].astype(np.int64) * len(vocabulary) + tokens[starts + 1])
@@ -73,15 +81,18 @@ def select(files: Sequence[Path], text: Text, order: int, share: float, lowercas
     firsts, numbers = distinct_rows(ngrams)  # folding case makes equal ones
     sums = np.zeros(len(firsts), np.int64)
     np.add.at(sums, numbers, np.concatenate(kept_counts))
-    return Selection(vocabulary, ngrams[firsts], sums, lines)
+    return WebNGrams(vocabulary, ngrams[firsts], sums, lines)
 
 
-def expanded(selection: Selection) -> Text:
-    """Each n-gram floor(log10 count) times, with a separator after each. Only <S> and </S> cut sentences."""
-    is_taken = SEPARATOR in selection.vocabulary  # a real word must not get the separator's probability
-    vocabulary = Vocabulary([*selection.vocabulary.words, f"<{SEPARATOR}>" if is_taken else SEPARATOR])
-    repeats = np.searchsorted(_POWERS_OF_TEN, selection.counts, side="right")
-    rows = np.repeat(selection.ngrams, repeats, axis=0)
+def expanded(kept: WebNGrams) -> Text:
+    """A text with each `kept` n-gram floor(log10 count) times, and a separator word after each.
+
+    Only <S> and </S> cut it into sentences.
+    """
+    is_taken = _SEPARATOR in kept.vocabulary  # a real word must not get the separator's probability
+    vocabulary = Vocabulary([*kept.vocabulary.words, f"<{_SEPARATOR}>" if is_taken else _SEPARATOR])
+    repeats = np.searchsorted(_POWERS_OF_TEN, kept.counts, side="right")
+    rows = np.repeat(kept.ngrams, repeats, axis=0)
     tokens = np.insert(rows, rows.shape[1], len(vocabulary) - 1, axis=1).ravel()
     is_word = (tokens != START) & (tokens != END)
     offsets = offsets_of(is_word)
@@ -106,6 +117,6 @@ def _blocks(path: Path, order: int) -> Iterator[tuple[Strings, np.ndarray]]:
         lasts = offsets[1:][sizes > 0] - 1
         counts = Strings(lines.data, starts[lasts], ends[lasts]).numbers()
         is_count = (counts == counts.clip(0, _LARGEST_COUNT).round()) & (sizes[sizes > 0] == order + 1)
-        for line in np.flatnonzero(sizes)[~is_count][:1]:
-            raise stream.error(first_line + line, f"is not {order} words and a count; check order=")
+        if len(malformed := np.flatnonzero(sizes)[~is_count]):
+            raise stream.error(first_line + malformed[0], f"is not {order} words and a count; check order=")
         yield Strings(lines.data, np.delete(starts, lasts), np.delete(ends, lasts)), counts.astype(np.int64)

@@ -101,7 +101,10 @@ class Mixture:
 
 
 def em_weights(log_probs: np.ndarray) -> list[float]:
-    """The weights that maximise the likelihood, given each member's score of each word: [members, words]."""
+    """The mixture weights that maximise the likelihood of a text, one for each row of `log_probs`.
+
+    `log_probs` is [members, words]: each member's score of each running word.
+    """
     probs = np.exp(log_probs - log_probs.max(axis=0), dtype=float)
     weights = np.full(len(probs), 1 / len(probs))
     likelihood = -np.inf

@@ -26,7 +26,10 @@ _GAUSSIAN_SCALE = np.float32(-0.5 / math.log(2))
 
 
 def activated(sums: Tensor, activation: str, layer_norm: bool = False) -> Tensor:
-    """Of [rows, units]."""
+    """The activation of each of a layer's `sums`, [rows, units].
+
+    `activation` is a key of `ACTIVATIONS`. With `layer_norm`, each row is normalised first.
+    """
     # Torch's two passes take three times as long. Its GELU also keeps a oneDNN kernel of each shape, and
     # scoring's shapes seldom recur, so those would waste gigabytes.
     suits_kernel = IS_COMPILED and sums.is_cpu and sums.dtype == torch.float32 and not sums.requires_grad
@@ -55,6 +58,7 @@ def _gelu_of_rows(sums: np.ndarray, layer_norm: bool, result: np.ndarray) -> Non
 
 @summing_kernel
 def _mean_and_scale(values: np.ndarray) -> tuple[np.float32, np.float32]:
+    """The mean of `values`, and one over their standard deviation."""
     total = squares = _ZERO
     for unit in range(len(values)):
         total += values[unit]

@@ -1,7 +1,8 @@
 """The output layer's product and log-sum-exp as one Triton kernel, which never stores the logits.
 
 A program takes some contexts past every word, a tile at a time, keeping for each only the largest logit so
-far and the sum of exponentials relative to it (the online softmax). This is the only importer of Triton.
+far and the sum of exponentials relative to it (the online softmax). The time is that of the plain product,
+and the memory is one number a context. This is the only module that imports Triton.
 """
 
 import math
@@ -13,7 +14,7 @@ import triton.language as tl
 from torch import Tensor
 from torch.nn import functional
 
-from cslm.neural.softmax import LOG2_E, ScoringSoftmax, Softmax, padded
+from cslm.neural.softmax import LOG2_E, ScoringSoftmax, Softmax, zero_padded
 
 
 @triton.jit(do_not_specialize=["contexts"])
@@ -75,6 +76,7 @@ class Tile(NamedTuple):
 
     @classmethod
     def choose(cls, features: int, dtype: torch.dtype, capability: tuple[int, int]) -> "Tile":
+        """The tile for rows of `features` numbers of `dtype`, on a GPU of that compute `capability`."""
         if dtype == torch.float32:  # without tensor cores, a long product would not fit in registers
             return cls(64, 64, 16, warps=4, stages=2)
         if features <= 128:
@@ -87,6 +89,14 @@ class Tile(NamedTuple):
 
 
 class FusedSoftmax(ScoringSoftmax):
+    """A `ScoringSoftmax` whose normalisers come from the Triton kernel.
+
+    Args:
+        softmax: The layer's weights, on the device that will score.
+        dtype: What the product's inputs are rounded to.
+        capability: That of the GPU to compile for; by default, the one that holds the weights.
+    """
+
     def __init__(
         self, softmax: Softmax, dtype: torch.dtype, capability: tuple[int, int] | None = None
     ) -> None:
@@ -95,13 +105,13 @@ class FusedSoftmax(ScoringSoftmax):
         if capability is None:
             capability = torch.cuda.get_device_capability(device) if device.type == "cuda" else (9, 0)
         self._tile = tile = Tile.choose(softmax.weight.shape[1], dtype, capability)
-        self._weight = padded((softmax.weight * LOG2_E).to(dtype), tile.words, tile.features)
+        self._weight = zero_padded((softmax.weight * LOG2_E).to(dtype), tile.words, tile.features)
         extra_words = len(self._weight) - len(softmax.bias)
         self._bias = functional.pad(softmax.bias * LOG2_E, (0, extra_words), value=-math.inf)
 
     @property
     def settings(self) -> dict[str, Any]:
-        """What the kernel is compiled for, and how."""
+        """The kernel's compile-time arguments, and Triton's options for it."""
         return {
             "WORDS": self._weight.shape[0],
             "FEATURES": self._weight.shape[1],
@@ -116,7 +126,7 @@ class FusedSoftmax(ScoringSoftmax):
 
     def log_normalisers(self, hidden: Tensor) -> Tensor:
         result = hidden.new_empty(len(hidden))
-        hidden = padded(hidden.to(self._weight.dtype), 1, self._tile.features)
+        hidden = zero_padded(hidden.to(self._weight.dtype), 1, self._tile.features)
         launch = log_normalisers_kernel[(triton.cdiv(len(hidden), self._tile.contexts),)]
         with torch.cuda.device_of(hidden):  # Triton launches on the current GPU, wherever the tensors are
             launch(hidden, self._weight, self._bias, result, len(hidden), **self.settings)

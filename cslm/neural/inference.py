@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from cslm.neural.network import Network, ranks_of
-from cslm.neural.output import TiledOutputLayer
+from cslm.neural.output import ScoringOutputLayer
 from cslm.neural.register_softmax import SUITS_THIS_CPU, RegisterSoftmax
 from cslm.neural.softmax import CPU_TILING, GPU_TILING, TiledSoftmax
 from cslm.neural.source import SourceBatch
@@ -23,7 +23,14 @@ _LARGEST_FOLDED_TABLE = 1 << 25  # numbers
 
 
 class NetworkModel:
-    """Gives -inf to the words that the network does not predict: <s>, and any beyond its short-list."""
+    """A word model that gives -inf to what its network does not predict: <s>, and words off a short-list.
+
+    Args:
+        network: It is frozen, and moved to the device.
+        vocabulary: The words that it was trained with.
+        compute: The device, the threads and the precision of scoring.
+        source_words: For a source-aware network, the vocabulary of its sources.
+    """
 
     def __init__(
         self,
@@ -40,7 +47,7 @@ class NetworkModel:
         self.order = network.shape.order
         self.compute = compute
         self._ranks = ranks_of(np.arange(len(vocabulary), dtype=np.int32), len(vocabulary))
-        self.predicted = self._ranks < network.shape.outputs
+        self.predicted = self._ranks < network.shape.outputs  # bool [vocabulary]
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         if self.compute.scores_in_tensors and not self.source_words:
@@ -60,13 +67,14 @@ class NetworkModel:
         # Every word is folded, since finding those in use would wait for the device.
         if self._folding_pays(len(self.vocabulary), len(ngrams.contexts)):
             first_layer = self._folded(self.network.projection)
-        answers = []
-        for block in ngrams.blocks(max(1, self.compute.batch_bytes() // self._bytes_an_ngram)):
+        parts = []
+        for block in ngrams.blocks(max(1, self.compute.batch_bytes() // self._bytes_per_ngram)):
             features = self.network.upper_layers(first_layer(block.contexts))  # [contexts, features]
-            answers.append(self._output.log_probs(features, block.rows, block.words.clamp_max(outputs - 1)))
-        return torch.cat(answers).masked_fill_(ngrams.words >= outputs, -np.inf)
+            parts.append(self._output.log_probs(features, block.rows, block.words.clamp_max(outputs - 1)))
+        return torch.cat(parts).masked_fill_(ngrams.words >= outputs, -np.inf)
 
     def _predicted_log_probs(self, ngrams: NGrams) -> np.ndarray:
+        """The scores of n-grams whose words the network predicts. Threads share out blocks of contexts."""
         first_layer, output = self._first_layer_for(ngrams.contexts), self._output
         if self.source_words and not ngrams.sources:
             raise ValueError("this network needs the sources")
@@ -86,7 +94,7 @@ class NetworkModel:
         return torch.cat(self.compute.map(score_block, range(0, len(ngrams.contexts), size))).cpu().numpy()
 
     def _first_layer_for(self, contexts: np.ndarray) -> Callable[[np.ndarray], Tensor]:
-        """The hidden layer's sums, as a function of some of these contexts."""
+        """A function from some of these [contexts, order - 1] ids to their [contexts, hidden] sums."""
         used = np.zeros(len(self.vocabulary), bool)
         used[contexts] = True
         if not self._folding_pays(int(used.sum()), len(contexts)):
@@ -96,6 +104,7 @@ class NetworkModel:
         return lambda block: folded(self._tensor(places[block]))
 
     def _folding_pays(self, words: int, contexts: int) -> bool:
+        """Whether `_folded` saves time for so many distinct words and contexts, and its table is small."""
         numbers = words * (self.order - 1) * self.network.shape.hidden
         return 2 * words <= contexts and numbers <= _LARGEST_FOLDED_TABLE
 
@@ -109,33 +118,30 @@ class NetworkModel:
         weights = layer.weight.T.unflatten(0, (positions, -1))  # [positions, projection, hidden]
         table = projected @ weights  # [positions, words, hidden]
         table[0] += layer.bias
-        table = table.flatten(0, 1)
-        firsts = torch.arange(positions, device=table.device) * len(projected)
+        table = table.flatten(0, 1)  # [positions * words, hidden]
+        firsts = torch.arange(positions, device=table.device) * len(projected)  # [positions]
         return lambda contexts: functional.embedding_bag(contexts + firsts, table, mode="sum")
 
     @cached_property
-    def _output(self) -> TiledOutputLayer:
+    def _output(self) -> ScoringOutputLayer:
         layer, dtype = self.network.output_layer(), self.compute.scoring_type
         if self.compute.fused:
             from cslm.neural.fused import FusedSoftmax
 
-            return TiledOutputLayer(layer, partial(FusedSoftmax, dtype=dtype))
-        if (
-            SUITS_THIS_CPU
-            and dtype == layer.head.bias.dtype == torch.float32
-            and not self.compute.scores_in_tensors
-        ):
-            return TiledOutputLayer(layer, RegisterSoftmax)
+            return ScoringOutputLayer(layer, partial(FusedSoftmax, dtype=dtype))
+        is_float32 = dtype == layer.head.bias.dtype == torch.float32
+        if SUITS_THIS_CPU and is_float32 and not self.compute.scores_in_tensors:
+            return ScoringOutputLayer(layer, RegisterSoftmax)
         tiling = GPU_TILING if self.compute.scores_in_tensors else CPU_TILING
-        return TiledOutputLayer(layer, partial(TiledSoftmax, dtype=dtype, tiling=tiling))
+        return ScoringOutputLayer(layer, partial(TiledSoftmax, dtype=dtype, tiling=tiling))
 
     @cached_property
     def _device_ranks(self) -> Tensor:
         return self._tensor(self._ranks)
 
     @property
-    def _bytes_an_ngram(self) -> int:
-        """At the peak, if each has a context of its own."""
+    def _bytes_per_ngram(self) -> int:
+        """The device's memory for one n-gram at the peak, if each has a context of its own."""
         shape = self.network.shape
         layers = self.network.hidden.in_features + 5 * max(shape.hidden, shape.projection)
         logits = 0 if self.compute.fused else min(shape.outputs, GPU_TILING.words)

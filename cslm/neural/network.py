@@ -21,7 +21,10 @@ def no_dropout(values: Tensor) -> Tensor:
 
 
 def ranks_of(ids: np.ndarray, vocabulary_size: int) -> np.ndarray:
-    """The network's row for each id: </s>, the words by frequency, <unk> among the rarest, and last <s>."""
+    """The network's row, or rank, for each of the word `ids` of a vocabulary of that size.
+
+    The ranks are </s>, the words by frequency, <unk> among the rarest, and last <s>.
+    """
     return (ids - END) % vocabulary_size
 
 
@@ -46,6 +49,12 @@ class Shape:
 
 
 class Network(nn.Module):
+    """The weights of a network of `shape`, which are yet to be set. docs/models.md lists them.
+
+    There is no `forward`. Callers chain `first_layer`, `upper_layers` and `output_layer`, since scoring has
+    quicker forms of the first and the last.
+    """
+
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
@@ -64,23 +73,33 @@ class Network(nn.Module):
             self.join = nn.Linear(shape.hidden + self.reader.size, shape.hidden)
 
     def first_layer(self, contexts: Tensor, drop: Dropout = no_dropout) -> Tensor:
-        """[contexts, order - 1] ranks to [contexts, hidden] sums."""
-        projected = self.projection.index_select(0, contexts.flatten())
+        """The hidden layer's sums, [contexts, hidden], for `contexts` of ranks, [contexts, order - 1]."""
+        projected = self.projection.index_select(0, contexts.flatten())  # [contexts * positions, projection]
         return self.hidden(drop(projected.view(len(contexts), self.hidden.in_features)))
 
     def upper_layers(
         self, sums: Tensor, drop: Dropout = no_dropout, source: SourceBatch | None = None
     ) -> Tensor:
-        """[contexts, hidden] sums to the [contexts, features] that the output layer reads."""
-        state = self._activated(sums)
+        """All the layers between the hidden layer's sums and the output layer.
+
+        Args:
+            sums: [contexts, hidden], from `first_layer`.
+            drop: The dropout for each layer's input.
+            source: For a source-aware network, the sources of these contexts.
+
+        Returns:
+            [contexts, features], for the output layer.
+        """
+        state = self._activated(sums)  # [contexts, hidden], here and below
         if self.shape.source_words:
-            found = self.reader(state, source, drop)
-            state = state + self._activated(self.join(drop(torch.cat([state, found], 1))))
+            attended = self.reader(state, source, drop)  # [contexts, the reader's size]
+            state = state + self._activated(self.join(drop(torch.cat([state, attended], 1))))
         for block in self.blocks:
             state = state + self._activated(block(drop(state)))
         return self.narrow(drop(state))
 
     def output_layer(self) -> OutputLayer:
+        """The softmax over the predicted words. It shares this network's weights and their gradients."""
         words = Softmax(self.projection if self.word_weight is None else self.word_weight, self.word_bias)
         return OutputLayer(words, Softmax(self.class_weight, self.class_bias), self.shape.cuts)
 

@@ -1,7 +1,8 @@
-"""The two-level output layer (Grave et al. 2017). With no cuts it is the paper's full softmax.
+"""The two-level output layer (Grave et al. 2017). With no cuts it is a full softmax.
 
 Words are ranked by frequency and cut into classes. The head chooses among the commonest words and the
 other classes; a tail chooses a word within its class, and is computed only for contexts that ask for one.
+So a context costs the size of the head, plus that of each class that is asked for after it.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,21 +12,28 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from cslm.neural.softmax import ScoringSoftmax, Softmax, TiledSoftmax
+from cslm.neural.softmax import ScoringSoftmax, Softmax
 
 
-class Request(NamedTuple):
+class TailRequest(NamedTuple):
     """What is asked of one tail: `choices[i]` after the context `contexts[rows[i]]`."""
 
-    places: Tensor  # among all the words that were asked for
-    contexts: Tensor
-    rows: Tensor
-    choices: Tensor
+    places: Tensor  # [requests]: where each is among all the words that were asked for
+    contexts: Tensor  # [the tail's contexts]: rows of the features
+    rows: Tensor  # [requests]
+    choices: Tensor  # [requests]: each word's place in its class
 
 
 class OutputLayer:
+    """A network's output weights, cut into a head and its tails.
+
+    Args:
+        words: A logit for each predicted word. The weight may have more rows, as a tied projection does.
+        classes: A logit for each class.
+        cuts: The rank at which each class starts.
+    """
+
     def __init__(self, words: Softmax, classes: Softmax, cuts: Sequence[int]) -> None:
-        """`words.weight` may have rows beyond those of `words.bias`, as a tied projection does."""
         self.bounds = [0, *cuts, len(words.bias)]
         sizes = [end - start for start, end in pairwise(self.bounds)]
         weights = [words.weight]
@@ -36,15 +44,23 @@ class OutputLayer:
             self.head = Softmax(*map(torch.cat, zip(self.head, classes, strict=True)))
         self._cuts = torch.tensor(cuts, dtype=torch.int64, device=words.bias.device)
 
-    def route(self, rows: Tensor, words: Tensor) -> tuple[Tensor, list[Request]]:
-        """Each word's choice in the head, and what is asked of each tail. The rows ascend."""
-        classes = torch.bucketize(words, self._cuts, right=True)
+    def route(self, rows: Tensor, words: Tensor) -> tuple[Tensor, list[TailRequest]]:
+        """Split the question of `words[i]` after context `rows[i]` between the head and the tails.
+
+        Args:
+            rows: [n-grams], ascending.
+            words: [n-grams], as ranks.
+
+        Returns:
+            Each n-gram's choice in the head, which is its word or its word's class; and each tail's request.
+        """
+        classes = torch.bucketize(words, self._cuts, right=True)  # [n-grams], 0 for a word of the head
         sizes = torch.bincount(classes, minlength=len(self.tails) + 1).tolist()
         _, *members = classes.argsort(stable=True).split(sizes)
         requests = []
         for places, start in zip(members, self.bounds[1:], strict=False):
             contexts, tail_rows = rows[places].unique_consecutive(return_inverse=True)
-            requests.append(Request(places, contexts, tail_rows, words[places] - start))
+            requests.append(TailRequest(places, contexts, tail_rows, words[places] - start))
         return torch.where(classes == 0, words, self.bounds[1] + classes - 1), requests
 
     def loss(self, hidden: Tensor, rows: Tensor, words: Tensor) -> Tensor:
@@ -60,12 +76,10 @@ class OutputLayer:
         return loss
 
 
-class TiledOutputLayer:
-    """An output layer prepared for scoring."""
+class ScoringOutputLayer:
+    """The output layer `layer`, after `prepare` has made each of its softmaxes ready for scoring."""
 
-    def __init__(
-        self, layer: OutputLayer, prepare: Callable[[Softmax], ScoringSoftmax] = TiledSoftmax
-    ) -> None:
+    def __init__(self, layer: OutputLayer, prepare: Callable[[Softmax], ScoringSoftmax]) -> None:
         self._layer = layer
         self._head = prepare(layer.head)
         self._tails = [prepare(tail) for tail in layer.tails]

@@ -5,7 +5,7 @@ a running maximum and sum. So nothing is summed across lanes, and no context's r
 """
 
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from cslm.arrays.jit import lean_kernel, summing_kernel
 from cslm.arrays.simd import IS_COMPILED, Lanes, has_instructions
-from cslm.neural.softmax import LOG2_E, ScoringSoftmax, Softmax, padded
+from cslm.neural.softmax import LOG2_E, ScoringSoftmax, Softmax, zero_padded
 
 SUITS_THIS_CPU = IS_COMPILED and has_instructions("avx2") and has_instructions("fma")
 
@@ -27,31 +27,45 @@ _CONTEXTS = 64 if has_instructions("avx512f") else 16
 _LOWEST = float(np.finfo(np.float32).min)
 
 
+class _GroupedLayer(NamedTuple):
+    """A layer whose logits are to base 2, with its words in groups of `_WORDS`."""
+
+    weights: np.ndarray  # [groups, features, _WORDS]
+    biases: np.ndarray  # [groups * _WORDS]; -inf for the words that fill out the last group
+
+
 class RegisterSoftmax(ScoringSoftmax):
+    """A `ScoringSoftmax` of the float32 weights `softmax`. Use it only if `SUITS_THIS_CPU`."""
+
     def __init__(self, softmax: Softmax) -> None:
         super().__init__(Softmax(*(part.detach() for part in softmax)))
         weight, bias = (part * LOG2_E for part in self._softmax)
-        groups = padded(weight, _WORDS, 1).unflatten(0, (-1, _WORDS))
-        self._weights = groups.mT.contiguous().numpy()  # [groups, features, words]
-        self._biases = functional.pad(bias, (0, -len(bias) % _WORDS), value=-np.inf).numpy()
+        groups = zero_padded(weight, _WORDS, 1).unflatten(0, (-1, _WORDS))  # [groups, _WORDS, features]
+        biases = functional.pad(bias, (0, -len(bias) % _WORDS), value=-np.inf)
+        self._layer = _GroupedLayer(_array(groups.mT), biases.numpy())
 
     def logits(self, hidden: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
-        logits = self._softmax.bias.index_select(0, choices)
-        arrays = hidden, rows, self._softmax.weight, choices, logits
-        _add_products(*(array.contiguous().numpy() for array in arrays))
+        weight, bias = self._softmax
+        logits = bias.index_select(0, choices)  # [n-grams]
+        _add_products(_array(hidden), _array(rows), _array(weight), _array(choices), logits.numpy())
         return logits
 
     def log_normalisers(self, hidden: Tensor) -> Tensor:
         panel = hidden.new_zeros(hidden.shape[1], _CONTEXTS)  # torch aligns it to the cache's lines
-        largest, sums = results = hidden.new_empty(2, len(hidden) + _CONTEXTS)  # whole vectors are stored
-        _normalise(hidden.contiguous().numpy(), self._weights, self._biases, panel.numpy(), *results.numpy())
+        largest, sums = hidden.new_empty(2, len(hidden) + _CONTEXTS)  # whole vectors are stored
+        _normalise(self._layer, _array(hidden), panel.numpy(), largest.numpy(), sums.numpy())
         return (largest + sums.log2())[: len(hidden)] / LOG2_E
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.contiguous().numpy()
 
 
 @summing_kernel
 def _add_products(
     hidden: np.ndarray, rows: np.ndarray, weight: np.ndarray, choices: np.ndarray, logits: np.ndarray
 ) -> None:
+    """To each `logits[i]`, add the product of `hidden[rows[i]]` and `weight[choices[i]]`."""
     for place in range(len(logits)):
         features, weights, logit = hidden[rows[place]], weight[choices[place]], logits[place]
         for feature in range(len(features)):
@@ -61,19 +75,15 @@ def _add_products(
 
 @lean_kernel
 def _normalise(
-    hidden: np.ndarray,
-    weights: np.ndarray,
-    biases: np.ndarray,
-    panel: np.ndarray,
-    largest: np.ndarray,
-    sums: np.ndarray,
+    layer: _GroupedLayer, hidden: np.ndarray, panel: np.ndarray, largest: np.ndarray, sums: np.ndarray
 ) -> None:
+    """Fill `largest` and `sums` for each row of `hidden`. `panel` is room for a block of rows, transposed."""
     for first in range(0, len(hidden), _CONTEXTS):
         block = hidden[first : first + _CONTEXTS]
         for feature in range(len(panel)):
             for lane in range(len(block)):
                 panel[feature, lane] = block[lane, feature]
-        _sum_over_words(panel, weights, biases, largest[first:], sums[first:])
+        _sum_over_words(panel, layer.weights, layer.biases, largest[first:], sums[first:])
 
 
 @intrinsic

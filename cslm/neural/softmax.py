@@ -15,6 +15,8 @@ _REDONE_ROWS = 256  # at a time, since these hold all their logits
 
 
 class Softmax(NamedTuple):
+    """A linear layer that a softmax follows. Its inputs, `hidden`, are [contexts, features]."""
+
     weight: Tensor  # [choices, features]
     bias: Tensor  # [choices]
 
@@ -31,10 +33,10 @@ class _CrossEntropy(torch.autograd.Function):
         ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor, rows: Tensor, choices: Tensor
     ) -> Tensor:
         weight = weight.to(hidden.dtype)
-        counts = weight.new_zeros(len(hidden)).index_add_(0, rows, weight.new_ones(len(rows)))
-        places = rows * len(bias) + choices
+        counts = weight.new_zeros(len(hidden)).index_add_(0, rows, weight.new_ones(len(rows)))  # [contexts]
+        places = rows * len(bias) + choices  # [n-grams], in the flattened logits
         with torch.autocast(hidden.device.type, enabled=False):
-            errors = torch.addmm(bias.to(hidden.dtype), hidden, weight.T)
+            errors = torch.addmm(bias.to(hidden.dtype), hidden, weight.T)  # [contexts, choices]
             torch.softmax(errors, 1, out=errors)
             chosen = errors.take(places)
             errors.view(-1).index_add_(0, places, -1 / counts[rows])  # now each row's mean gradient
@@ -44,11 +46,13 @@ class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:
         hidden, weight, errors, counts = ctx.saved_tensors
-        scales = (counts * scale)[:, None]
+        scales = (counts * scale)[:, None]  # [contexts, 1]
         return errors @ weight * scales, errors.T @ (hidden * scales), (scales.T @ errors)[0], None, None
 
 
 class Tiling(NamedTuple):
+    """The size of the block of logits that is computed at one time."""
+
     contexts: int
     words: int
     multiple: int  # words and features are padded to one of this
@@ -58,8 +62,8 @@ CPU_TILING = Tiling(256, 512, 1)  # the tile and its inputs stay in a core's cac
 GPU_TILING = Tiling(32768, 8192, 8)  # few launches; tensor cores want rows of whole 16 bytes
 
 
-def padded(matrix: Tensor, rows: int, columns: int) -> Tensor:
-    """A contiguous matrix, filled out with zeros to multiples of these sizes."""
+def zero_padded(matrix: Tensor, rows: int, columns: int) -> Tensor:
+    """`matrix`, contiguous, and filled out with zeros to multiples of `rows` and of `columns`."""
     extra = (0, -matrix.shape[1] % columns, 0, -matrix.shape[0] % rows)
     return (functional.pad(matrix, extra) if any(extra) else matrix).contiguous()
 
@@ -76,7 +80,7 @@ class ScoringSoftmax(ABC):
         return self.logits(hidden, rows, choices) - normalisers
 
     def logits(self, hidden: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
-        """These few are cheap, so they are float32 whatever the precision of the normalisers."""
+        """The logits of just these choices. They are few, so they are float32 at any precision."""
         weight, bias = self._softmax
         return hidden.index_select(0, rows).mul_(weight.index_select(0, choices)).sum(1) + bias[choices]
 
@@ -86,6 +90,14 @@ class ScoringSoftmax(ABC):
 
 
 class TiledSoftmax(ScoringSoftmax):
+    """A `ScoringSoftmax` in plain torch, which sums the exponentials of one tile of logits at a time.
+
+    Args:
+        softmax: The layer's weights, on the device that will score.
+        dtype: The type of the tiles.
+        tiling: Their size.
+    """
+
     def __init__(
         self, softmax: Softmax, dtype: torch.dtype = torch.float32, tiling: Tiling = CPU_TILING
     ) -> None:
@@ -94,14 +106,16 @@ class TiledSoftmax(ScoringSoftmax):
         tiles, multiple = math.ceil(len(softmax.bias) / tiling.words), tiling.multiple
         # exp(x + b) is exp2(x log2 e) exp(b): exp2 is the faster, and the bias joins the summing product.
         weights = (softmax.weight * LOG2_E).to(dtype).chunk(tiles)
-        self._weights = [padded(part.T, multiple, multiple) for part in weights]  # each [features, words]
+        self._weights = [
+            zero_padded(part.T, multiple, multiple) for part in weights
+        ]  # each [features, words]
         factors = softmax.bias.exp()
         factors = factors.where(factors.clamp(*_SAFE_FACTORS) == factors, math.nan).to(dtype)
         self._factors = [functional.pad(part, (0, -len(part) % multiple)) for part in factors.chunk(tiles)]
 
     def log_normalisers(self, hidden: Tensor) -> Tensor:
-        sums = hidden.new_zeros(len(hidden))
-        blocks = padded(hidden.to(self._dtype), 1, self._tiling.multiple).split(self._tiling.contexts)
+        sums = hidden.new_zeros(len(hidden))  # [contexts]
+        blocks = zero_padded(hidden.to(self._dtype), 1, self._tiling.multiple).split(self._tiling.contexts)
         for block, block_sums in zip(blocks, sums.split(self._tiling.contexts), strict=True):
             for weight, factors in zip(self._weights, self._factors, strict=True):
                 if self._dtype == sums.dtype:

@@ -1,6 +1,7 @@
 """How a network reads the source sentence: convolutions over its words, and attention from each context.
 
-No word alignment is needed, so the network can score any system's translations.
+No word alignment is needed, so the network can score any system's translations. Each source is
+encoded once for a batch, and a context then costs the length of the batch's longest source.
 """
 
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from cslm.text.sentences import Sources
 from cslm.text.vocabulary import END
 
 _POSITIONS = 48  # from either end; words further in share the last
-_SEATS = 12  # contexts of one sentence that attend together
+_SLOTS = 12  # in a row of the attention, whose contexts all have the same source
 
 
 class SourceBatch(NamedTuple):
@@ -28,28 +29,37 @@ class SourceBatch(NamedTuple):
     words: Tensor  # [words]
     positions: Tensor  # [words, 2]: how many come before, and how many after
     rows: Tensor  # [rows, longest]: the words of each row's sentence, and -1 after them
-    seats: Tensor  # [contexts]: each one's place among [rows * _SEATS]
+    slots: Tensor  # [contexts]: each one's place among [rows * _SLOTS]
 
     @classmethod
     def of(cls, sources: Sources, device: torch.device) -> Self:
-        """`sources` has a number for each context."""
+        """The batch, on `device`, for `sources` that have a sentence's number for each context."""
         used, numbers, counts = np.unique(sources.numbers, return_inverse=True, return_counts=True)
         text = sentences_of(sources.text, used)
         lengths, offsets = text.lengths + 1, text.offsets + np.arange(len(text) + 1)
         before = places_in_rows(offsets)
         positions = np.column_stack([before, np.repeat(lengths, lengths) - before - 1])
 
-        row_offsets, columns = offsets_of(-(-counts // _SEATS)), np.arange(lengths.max())
-        rows = np.where(columns < lengths[:, None], offsets[:-1, None] + columns, -1)[
-            row_numbers(row_offsets)
-        ]
-        seats = np.empty(len(numbers), np.int64)
-        seats[np.argsort(numbers, kind="stable")] = ranges(row_offsets[:-1] * _SEATS, counts)
-        arrays = np.insert(text.tokens, text.offsets[1:], END), positions, rows, seats
+        row_offsets, columns = offsets_of(-(-counts // _SLOTS)), np.arange(lengths.max())
+        by_sentence = np.where(columns < lengths[:, None], offsets[:-1, None] + columns, -1)
+        rows = by_sentence[row_numbers(row_offsets)]
+        slots = np.empty(len(numbers), np.int64)
+        slots[np.argsort(numbers, kind="stable")] = ranges(row_offsets[:-1] * _SLOTS, counts)
+        arrays = np.insert(text.tokens, text.offsets[1:], END), positions, rows, slots
         return cls(*(torch.from_numpy(array).to(device, torch.int64) for array in arrays))
 
 
 class SourceReader(nn.Module):
+    """The source's encoder, and the attention to it.
+
+    Args:
+        words: The size of the source's vocabulary.
+        size: That of a word's vector. It is rounded up to a multiple of `heads`.
+        layers: How many convolutions there are.
+        heads: Of the attention.
+        hidden: The size of the states that attend.
+    """
+
     def __init__(self, words: int, size: int, layers: int, heads: int, hidden: int) -> None:
         super().__init__()
         self.heads, self.size = heads, heads * -(-size // heads)
@@ -60,19 +70,19 @@ class SourceReader(nn.Module):
         self.queries = nn.Linear(hidden, self.size)
 
     def forward(self, state: Tensor, source: SourceBatch, drop: Callable[[Tensor], Tensor]) -> Tensor:
-        """What each of [contexts, hidden] finds in its source: [contexts, size]."""
+        """What each row of `state`, [contexts, hidden], attends to in its source: [contexts, size]."""
         encoded, rows = self._encoded(source, drop), source.rows.clamp_min(0).flatten()
-        keys, values = (
-            self._by_head(side.index_select(0, rows), source) for side in (self.keys(encoded), encoded)
-        )
-        asked = self.queries(state)
-        seated = asked.new_zeros(len(source.rows) * _SEATS, self.size).index_copy(0, source.seats, asked)
-        is_word = source.rows[:, None, None] >= 0
-        found = functional.scaled_dot_product_attention(self._by_head(seated, source), keys, values, is_word)
-        return found.transpose(1, 2).reshape(-1, self.size).index_select(0, source.seats)
+        keys = self._by_head(self.keys(encoded).index_select(0, rows), source)  # [rows, heads, longest, part]
+        values = self._by_head(encoded.index_select(0, rows), source)  # the same
+        queries = self.queries(state)  # [contexts, size]
+        slotted = queries.new_zeros(len(source.rows) * _SLOTS, self.size).index_copy(0, source.slots, queries)
+        queries = self._by_head(slotted, source)  # [rows, heads, _SLOTS, part]
+        is_word = source.rows[:, None, None] >= 0  # [rows, 1, 1, longest]
+        attended = functional.scaled_dot_product_attention(queries, keys, values, is_word)  # as `queries`
+        return attended.transpose(1, 2).reshape(-1, self.size).index_select(0, source.slots)
 
     def _encoded(self, source: SourceBatch, drop: Callable[[Tensor], Tensor]) -> Tensor:
-        """[words, size], with nothing from the sentences on either side."""
+        """A vector for each source word, [words, size], with nothing from the sentences on either side."""
         before, after = source.positions.clamp_max(_POSITIONS - 1).T
         state = self.projection.index_select(0, source.words)
         state = state + self.positions[0].index_select(0, before) + self.positions[1].index_select(0, after)
@@ -85,5 +95,5 @@ class SourceReader(nn.Module):
         return state
 
     def _by_head(self, values: Tensor, source: SourceBatch) -> Tensor:
-        """[rows * items, size] as [rows, heads, items, size / heads]."""
+        """[rows * items, size] as [rows, heads, items, part], where a part is size / heads."""
         return values.view(len(source.rows), -1, self.heads, self.size // self.heads).transpose(1, 2)

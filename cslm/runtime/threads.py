@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def available_cores() -> int:
@@ -17,12 +17,15 @@ def available_cores() -> int:
 
 
 def in_order(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
-) -> Iterator[Result]:
-    """Like `map`. Unlike a pool's, it works only a little ahead of its reader, which bounds the memory."""
+    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int | None
+) -> Iterator[_Result]:
+    """`map(function, items)` on so many `threads`, or for None on every core.
+
+    Unlike a pool's `map`, it works only a little ahead of its reader, which bounds the memory.
+    """
     threads = threads or available_cores()
     pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Future[_Result]] = deque()
     try:
         for item in items:
             pending.append(pool.submit(function, item))
@@ -34,11 +37,11 @@ def in_order(
         pool.shutdown(cancel_futures=True)
 
 
-def ahead(items: Iterable[Item]) -> Iterator[Item]:
-    """The items, none of them None, with a thread making each while the one before is used."""
+def ahead(items: Iterable[_Item]) -> Iterator[_Item]:
+    """The `items`, none of which may be None. A thread makes each while the caller uses the one before."""
     source, context = iter(items), copy_context()  # the thread's decisions belong to the caller's job
 
-    def following() -> Item | None:
+    def following() -> _Item | None:
         return context.run(next, source, None)
 
     with ThreadPoolExecutor(1) as thread:

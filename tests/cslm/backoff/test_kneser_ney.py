@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import cslm
 from cslm.arrays.strings import Strings
 from cslm.backoff.arpa import write_arpa
 from cslm.backoff.kneser_ney import estimate
@@ -74,7 +75,8 @@ def test_a_context_that_nothing_follows_gives_the_unigram_distribution(sentences
     assert_array_equal(samples.distribution(table, np.full((1, 2), word))[0], table.levels()[0].log_probs)
 
 
-@pytest.mark.parametrize(("sentences", "order", "cause"), [([], 3, "no text"), (["a"], 0, "order 0")])
-def test_impossible_requests_are_refused(sentences, order, cause):
-    with pytest.raises(InputError, match=cause):
-        estimate(Text.of(sentences), order)
+def test_impossible_requests_are_refused(tmp_path):
+    with pytest.raises(InputError, match="no text"):
+        estimate(Text.of([]), 3)
+    with pytest.raises(InputError, match="order=0: must be from 1"):
+        cslm.estimate(twins.DATA / "phrases.txt", tmp_path / "model.arpa", order=0)
