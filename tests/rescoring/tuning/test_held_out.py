@@ -3,12 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cslm.arrays.strings import Strings
 from cslm.runtime.decisions import recorded_decisions
 from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.references import References
 from rescoring.nbest.sentences import Sentence, packed
 from rescoring.tuning.first_pass import first_pass_weights
-from rescoring.tuning.held_out import _is_clearly_better, _shortened
+from rescoring.tuning.held_out import _first_near_best, _is_clearly_better, _shortened
 from rescoring.tuning.options import METHODS
 from rescoring.tuning.parameters import Parameters
 from rescoring.tuning.search import Search
@@ -144,3 +145,15 @@ def test_a_lead_is_measured_in_standard_errors_of_the_mean():
     errors = gains.mean() / (gains.std(ddof=1) / 10)
     assert _is_clearly_better(WER, statistics[ours], statistics[theirs], 0.999 * errors)
     assert not _is_clearly_better(WER, statistics[ours], statistics[theirs], 1.001 * errors)
+
+
+def test_a_larger_search_space_must_lead_by_a_standard_error():
+    metric = metric_named("wer")
+
+    def outcome(wrong):
+        texts = Strings.of("x" if sentence in wrong else "a" for sentence in range(40))
+        return metric.statistics(texts, np.arange(41), References.of([["a"]] * 40))
+
+    cautious, lucky, better = outcome(range(10)), outcome(range(10, 19)), outcome([])
+    assert _first_near_best(metric, [cautious, lucky]) == 0
+    assert _first_near_best(metric, [cautious, lucky, better]) == 2

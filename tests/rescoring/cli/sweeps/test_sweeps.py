@@ -116,6 +116,12 @@ def test_interpolated_outputs_gain_only_what_still_tells_them_apart(cslm):
     assert gzip.decompress(Path("b1.memory=64.gz").read_bytes()) == Path("a0").read_bytes()
 
 
+def test_a_repeated_value_is_run_once(cslm):
+    _, out, err = cslm("evaluate -m hyp=dev.txt refs=dev.txt seed=0,1,0")
+    assert [row[0] for row in table(out)[1:]] == ["0", "1"]
+    assert err.count("seed=0") == 1 and "job 2 of 2" in err
+
+
 def test_every_failed_job_has_one_line_and_the_others_go_on(cslm):
     status, out, err = cslm.attempt("rerank -m nbest=absent,test.nbest seed=x,1 out=best")
     lines = failures(err)
