@@ -25,6 +25,7 @@ class Checkpoint(NamedTuple):
 
 
 def read_checkpoint(path: FilePath) -> Checkpoint:
+    """The network and the tokeniser of `hf:NAME` or of a folder. No code from the model is run."""
     with _loading(path):
         from transformers import AutoConfig, AutoTokenizer
 
@@ -47,16 +48,19 @@ def read_checkpoint(path: FilePath) -> Checkpoint:
 
 @contextmanager
 def _loading(path: FilePath) -> Iterator[None]:
-    """Whatever goes wrong is one line, without transformers' own tables and advice."""
+    """Turn any failure into one line, and keep transformers' own tables and advice quiet meanwhile."""
     try:
         from transformers import logging
     except ImportError:
         raise InputError(
             f"{path}: needs the transformers package; add it with `pip install 'transformers>=4.56,<6'`"
         ) from None
-    if not sys.stderr.isatty():
+    verbosity, hides_bars = (
+        logging.get_verbosity(),
+        logging.is_progress_bar_enabled() and not sys.stderr.isatty(),
+    )
+    if hides_bars:
         logging.disable_progress_bar()
-    verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     try:
         yield
@@ -67,6 +71,8 @@ def _loading(path: FilePath) -> Iterator[None]:
         raise InputError(f"{path}: cannot be loaded ({_reason(error)}); {remedy}") from None
     finally:
         logging.set_verbosity(verbosity)
+        if hides_bars:
+            logging.enable_progress_bar()
 
 
 def _reason(error: Exception) -> str:
@@ -87,7 +93,7 @@ def _resolved(path: FilePath) -> tuple[str, str | None]:
 
 
 def _other_kind(config: Any) -> str | None:
-    """What the model is, if not causal. transformers would load the decoder or the encoder of many such."""
+    """What the model is, if it is not causal. transformers would load a part of many such models."""
     from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, MODEL_FOR_MASKED_LM_MAPPING
 
     if hasattr(config, "num_mel_bins") or hasattr(config, "conv_stride"):
@@ -125,7 +131,7 @@ def _network(path: FilePath, name: str, options: dict[str, Any]) -> Any:
 
 
 def _fault_in_weights(network: Any, report: dict[str, Any]) -> str | None:
-    """transformers fills in what it lacks at random, and drops what it has no place for."""
+    """What is wrong with them, if anything: transformers fills in missing weights, and drops surplus ones."""
     if missing := report["missing_keys"]:
         return f"has missing weights, which would be random ({_some(missing)})"
     if misshapen := [key if isinstance(key, str) else key[0] for key in report["mismatched_keys"]]:

@@ -19,6 +19,7 @@ _REPEATED_TOKENS = 16
 
 
 def check_fit(tokeniser: Tokeniser, transformer: Transformer) -> None:
+    """Refuse a tokeniser that the transformer was not trained with."""
     spare = tokeniser.model_size - tokeniser.size
     if spare > max(_MOST_PADDING, _MOST_SHARE_OF_PADDING * tokeniser.size):
         # Training teaches a model not to predict the tokens that its tokeniser lacks.
@@ -35,7 +36,7 @@ def check_fit(tokeniser: Tokeniser, transformer: Transformer) -> None:
 
 
 def _is_well_trained(tokeniser: Tokeniser, transformer: Transformer) -> bool:
-    """Such a model predicts random tokens once they repeat, whatever its language and its tokeniser."""
+    """A well-trained model predicts random tokens once they repeat, whatever its tokeniser."""
     tokens = np.random.default_rng(0).integers(tokeniser.model_size // 4 + 1, size=_REPEATED_TOKENS).tolist()
     [log_probs] = transformer.log_probs([tokeniser.start + 2 * tokens])
     first, second = log_probs[-2 * _REPEATED_TOKENS :].reshape(2, -1)

@@ -1,4 +1,4 @@
-"""A pretrained model and its tokeniser, put to work on sentences."""
+"""Scores sentences with a pretrained causal model and its tokeniser."""
 
 from collections.abc import Iterable
 from copy import copy
@@ -77,7 +77,7 @@ class CausalModel:
         scored = []
         for line, log_probs in zip(lines, self._log_probs(self.sequences(lines)), strict=True):
             words = line.split(" ") if line else []
-            sums = np.bincount(self._tokeniser.owners(line), log_probs)
+            sums = np.bincount(self._tokeniser.word_numbers(line), log_probs)
             scored.append(list(map(WordScore, [*words, MARKERS[END]], sums.tolist())))
         return scored
 
@@ -89,7 +89,7 @@ class CausalModel:
         return dict(zip(self._tokeniser.spellings(order.tolist()), log_probs[order].tolist(), strict=True))
 
     def perplexity(self, sentences: Text | Iterable[str]) -> PerplexityReport:
-        """For each word, not each token, so that it compares with a word model's."""
+        """The perplexity per word, not per token, so that it compares with a word model's."""
         text = self.units.applied(as_text(sentences))
         lines = list(text)
         sequences = self.sequences(lines)
@@ -98,7 +98,7 @@ class CausalModel:
             total += log_probs.sum()
             if unknown := self._tokeniser.unknown_words(line, tokens):
                 unknown_words += len(unknown)
-                of_unknown += log_probs[np.isin(self._tokeniser.owners(line), unknown)].sum()
+                of_unknown += log_probs[np.isin(self._tokeniser.word_numbers(line), unknown)].sum()
         values = np.exp(-np.divide([total - of_unknown, total], [words - unknown_words, words]))
         return PerplexityReport(len(text), words, unknown_words, Perplexity(*values.tolist()), {})
 
@@ -107,7 +107,7 @@ class CausalModel:
         return self._tokeniser.sequences(lines)
 
     def _log_probs(self, sequences: list[Tokens]) -> list[np.ndarray]:
-        """For each sequence, of its tokens after the start."""
+        """For each sequence, the log probabilities of its tokens after the start."""
         if max(map(len, sequences), default=0) - 1 > self.transformer.context:
             announce(
                 f"{self._path}: reads {self.transformer.context} tokens at most, so longer sentences are "

@@ -1,7 +1,7 @@
 """Token sequences as trees, so that a transformer computes each shared prefix once.
 
 Sorted sequences visit their tree depth first. A tree goes through the model as one sequence, in which a node
-attends to its ancestors alone and has its depth as its position.
+attends to its ancestors alone and has its depth as its position. The cost is that of the distinct prefixes.
 """
 
 from collections.abc import Sequence
@@ -38,7 +38,10 @@ class Tree(NamedTuple):
 
 
 def cut_into_trees(sequences: Sequence[Tokens], most_nodes: int) -> list[slice]:
-    """Runs of sorted sequences. Each ends where little is shared, as the next must compute that again."""
+    """Cut sorted sequences into slices whose trees have at most `most_nodes` nodes.
+
+    Each ends where little is shared, since the next tree must compute that prefix again.
+    """
     shared = np.array(_shared_nodes(sequences))
     nodes = offsets_of(np.array([len(sequence) - 1 for sequence in sequences]) - shared)
     runs, start = [], 0
@@ -54,6 +57,6 @@ def cut_into_trees(sequences: Sequence[Tokens], most_nodes: int) -> list[slice]:
 
 
 def _shared_nodes(sequences: Sequence[Tokens]) -> list[int]:
-    """Of each sequence with the one before."""
+    """How many nodes each sequence shares with the one before it."""
     pairs = (map(eq, before[:-1], this[:-1]) for before, this in pairwise([[], *sequences]))
     return [sum(takewhile(bool, matches)) for matches in pairs]

@@ -15,6 +15,8 @@ _MOST_MADE_UP_TOKENS = 2  # for a folder without a tokeniser, transformers makes
 
 
 class Tokeniser:
+    """The tokeniser of the `checkpoint` that `path` names, with the tokens that frame a sentence."""
+
     def __init__(self, path: FilePath, checkpoint: Checkpoint) -> None:
         self._path, self._tokenizer = path, checkpoint.tokenizer
         added = self._tokenizer.added_tokens_decoder
@@ -36,6 +38,7 @@ class Tokeniser:
         self.sequences([""])
 
     def misfit(self, evidence: str) -> InputError:
+        """The refusal of a tokeniser that is not the model's own."""
         return InputError(
             f"{self._path}: its tokeniser does not fit the model ({evidence}); save the tokeniser that the "
             "model was trained with there"
@@ -52,21 +55,22 @@ class Tokeniser:
         return [self._checked([*self.start, *tokens, *self._end]) for tokens in tokenised]
 
     def beginning(self, line: str) -> Tokens:
+        """The tokens of an unfinished sentence, from the start token on."""
         return self._checked([*self.start, *self._tokens(line)])
 
     def spellings(self, tokens: Tokens) -> list[str]:
         return self._tokenizer.convert_ids_to_tokens(tokens)
 
-    def owners(self, line: str) -> list[int]:
+    def word_numbers(self, line: str) -> list[int]:
         """For each token after the start, the number of its word. The end follows the last word."""
         words, ended = line.split(" ") if line else [], line + self._line_break
         if self._tokenizer.is_fast:
             spans = self._tokenised(ended, return_offsets_mapping=True)["offset_mapping"]
-            owners = [line.count(" ", 0, end) for _, end in spans]
+            numbers = [line.count(" ", 0, end) for _, end in spans]
         else:  # one written in Python gives no offsets
             counts = [len(self._tokens(" ".join(words[:stop]))) for stop in range(1, len(words))]
-            owners = np.searchsorted(counts, range(len(self._tokens(ended))), "right").tolist()
-        return [*(owners if self._end else owners[:-1]), len(words)]
+            numbers = np.searchsorted(counts, range(len(self._tokens(ended))), "right").tolist()
+        return [*(numbers if self._end else numbers[:-1]), len(words)]
 
     def unknown_words(self, line: str, sequence: Tokens) -> list[int]:
         """The numbers of the words that cannot be spelled. Most tokenisers can spell any."""
@@ -74,7 +78,11 @@ class Tokeniser:
         if self._unknown not in tokens:
             return []
         return sorted(
-            {word for word, token in zip(self.owners(line), tokens, strict=False) if token == self._unknown}
+            {
+                word
+                for word, token in zip(self.word_numbers(line), tokens, strict=False)
+                if token == self._unknown
+            }
         )
 
     def _start_and_end(self) -> tuple[Tokens, Tokens]:

@@ -24,8 +24,15 @@ _log = logging.getLogger(__name__)
 
 
 class Transformer:
+    """Scores sequences of token ids.
+
+    Args:
+        network: A causal model of the transformers package.
+        compute: Where it runs.
+        start_tokens: How many tokens open every sequence, and so every sliding window too.
+    """
+
     def __init__(self, network: Any, compute: Compute, start_tokens: int = 1) -> None:
-        """`start_tokens` is how many tokens open every sequence, and so every sliding window too."""
         self._network, self._compute = network.requires_grad_(False).eval().to(compute.device), compute
         self._start_tokens = start_tokens
         self._tokens_at_once = _CPU_TOKENS if compute.on_cpu else _GPU_TOKENS
@@ -36,7 +43,7 @@ class Transformer:
         self.most_nodes = min(self._tokens_at_once, self.context, window)
 
     def log_probs(self, sequences: Sequence[Tokens]) -> list[np.ndarray]:
-        """For each sequence, of all its tokens but the first."""
+        """For each sequence, the log probabilities of all its tokens but the first."""
         windows = [sliding_windows(tokens, self.context, self._start_tokens) for tokens in sequences]
         found = self._each_once({tuple(window.tokens) for each in windows for window in each})
         return [
@@ -54,11 +61,11 @@ class Transformer:
         return dict(zip(map(tuple, short + long), self.in_trees(short) + self.in_batches(long), strict=True))
 
     def in_trees(self, sequences: Sequence[Tokens]) -> list[np.ndarray]:
-        """Best for sorted sequences."""
+        """`log_probs`, with each shared prefix computed once. Sorted sequences share the most."""
         return self._in_parts(self._tree, sequences, cut_into_trees(sequences, self.most_nodes))
 
     def in_batches(self, sequences: Sequence[Tokens]) -> list[np.ndarray]:
-        """For sequences sorted by length."""
+        """`log_probs` in padded batches, for sequences that are sorted by length."""
         cuts, start = [], 0
         for stop in range(1, len(sequences) + 1):
             if stop == len(sequences) or (stop + 1 - start) * len(sequences[stop]) > self._tokens_at_once:
@@ -75,16 +82,18 @@ class Transformer:
 
     @cached_property
     def is_finite(self) -> bool:
+        """Whether the weights give numbers on a small probe."""
         return not np.isnan(self.distribution([1, 2, 3])).any()
 
     @cached_property
     def is_causal(self) -> bool:
+        """Whether a token's score ignores the tokens after it."""
         first, second = self.in_batches([[1, 2, 3, 4], [1, 2, 5, 4]])
         return abs(first[0] - second[0]) < 1e-5
 
     @cached_property
     def shares_prefixes(self) -> bool:
-        """Whether a small tree scores as its sentences do. With recurrence or ALiBi, it does not."""
+        """Whether tree scoring equals batch scoring on a small probe. Recurrence and ALiBi break that."""
         sequences = [[1, 2, 3, 4, 5, 6], [1, 2, 7, 4, 5, 6], [1, 8, 9, 3, 2, 6]]
         try:
             error = np.abs(np.subtract(self.in_trees(sequences), self.in_batches(sequences))).max()
@@ -126,7 +135,7 @@ class Transformer:
 
     @cached_property
     def _has_plain_logits(self) -> bool:
-        """Whether the logits are exactly the output layer's. A cap barely shows in small ones, like these."""
+        """Whether the logits equal the output layer's exactly, since a cap barely moves small ones."""
         inputs = {"input_ids": self._tensor([[1, 2, 3, 4]]), "use_cache": False}
         try:
             states = self._network.base_model(**inputs).last_hidden_state

@@ -50,7 +50,7 @@ def announced_on_success() -> Iterator[None]:
 
 @contextmanager
 def recorded_decisions() -> Iterator[list[str]]:
-    """The decisions of the job that this block is, or is a part of."""
+    """Yield the list that collects this block's decisions. A job within another shares the outer list."""
     record = _record.get()
     record = [] if record is None else record
     token = _record.set(record)

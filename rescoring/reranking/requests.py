@@ -72,7 +72,9 @@ class FirstPass(NamedTuple):
             raise InputError("the run weighs the first pass's score; give one for each hypothesis as scores=")
         if lacking and (features is None or not self.omits_zeros):
             raise InputError(f"the run weighs the first pass's {', '.join(lacking)}; give that in features=")
-        zeros: dict[str, Any] = {name: np.zeros((count, width)) for name, width in self.widths.items()}
+        zeros: dict[str, Any] = {
+            name: np.zeros(count if width == 1 else (count, width)) for name, width in self.widths.items()
+        }
         totals = columns.pop(TOTAL, np.zeros(count))
         return sentence._replace(
             totals=totals, features=zeros | columns, has_own_features=True, sparse=sparse
