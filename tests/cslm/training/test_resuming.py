@@ -14,10 +14,10 @@ from tests.cslm import samples
 
 RECIPE = samples.recipe(epochs=3)
 SCRIPT = """
-import sys
+import os, sys
 from tests.cslm import samples
 def progress(name, done, status):
-    print(name, done, flush=True)
+    os.write(1, f"{name} {done}\\n".encode())  # in one piece, as two threads report
     if name == "network1" and done > 0.5:
         sys.stdin.readline()
 samples.train(sys.argv[1:3], "model", samples.recipe(epochs=3), progress=progress, device=sys.argv[3:])
@@ -82,7 +82,11 @@ def test_a_signalled_job_under_slurm_fails_and_then_resumes(
         text=True,
         start_new_session=True,
     ) as job:
-        next(line for line in job.stdout if line.startswith("network1") and float(line.split()[1]) > 0.5)
+        # A worker process may be slow to begin, and has nothing to save before its first step.
+        shares = {"network1": 0, "network2": 0}
+        while shares["network1"] <= 0.5 or not shares["network2"]:
+            name, done = next(job.stdout).split()
+            shares[name] = float(done)
         with pytest.raises(InputError, match="another job is making it now"):
             samples.train(corpus, tmp_path / "model", RECIPE)
         os.killpg(job.pid, stop)  # as schedulers do, so that workers hear it twice
