@@ -20,11 +20,11 @@ _BATCH_BYTES = 1 << 20  # of text: its n-grams take many times as much, and shou
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """The batch's list i has the sentences of `text` from `offsets[i]` to the next."""
+    """The distinct hypotheses of a batch of lists. List i has those from `offsets[i]` to the next."""
 
     sentences: slice  # the batch's place in the whole n-best list
     rows: slice
-    text: Text
+    text: Text  # a sentence for each candidate
     offsets: np.ndarray
     places: np.ndarray  # the candidate that each row spells
 
@@ -42,16 +42,18 @@ class Candidates:
 
     @cached_property
     def duplicates(self) -> np.ndarray:
+        """How many rows spell each candidate."""
         return np.bincount(self.places)
 
     def summed(self, values: np.ndarray) -> np.ndarray:
-        """For each candidate, given a value for each row of the whole n-best list."""
+        """For each candidate, the sum over its rows of `values`, which cover the whole n-best list."""
         return np.bincount(self.places, values[self.rows])
 
 
 def candidate_batches(
     nbest: NBest, units: Units = AS_WRITTEN, known: Vocabulary | None = None
 ) -> Iterator[Candidates]:
+    """The list's candidates, once `units` have respelled them for a model that has the words `known`."""
     sizes = offsets_of(nbest.texts.ends - nbest.texts.starts + 1)[nbest.offsets]
     for sentences in cut_by_budget(sizes, _BATCH_BYTES):
         offsets = nbest.offsets[sentences.start : sentences.stop + 1]

@@ -16,7 +16,10 @@ _ORDER = 4
 
 
 def with_cheating_model(nbest: NBest, references: References, scoring: Scoring) -> NBest:
-    """The list with that model's features. How it is matched to the list is of no concern to users."""
+    """The list with the features of a model of its `references`, in the units that `scoring` gives.
+
+    How that model is matched to the list is of no concern to users, so it is not announced.
+    """
     text, units = Text.of(references.texts), replace(scoring.units, allow_unknown=True)
     if units.characters is None and is_unsegmented(text):
         units = replace(units, characters=True)

@@ -7,13 +7,13 @@ their posteriors, and returns a value for each candidate.
 import numpy as np
 
 from rescoring.features.candidates import Candidates
-from rescoring.features.list_ngrams import ORDER, distinct_pairs
+from rescoring.features.list_ngrams import LONGEST_NGRAM, distinct_pairs
 
 # A hypothesis with one of Moses's hidden penalties more than the others has a posterior of exp(-100). Without
 # a floor, that penalty would come back as an outlier in these features, or as the log of zero.
 _LEAST_POSTERIOR = 1e-10
 
-_ORDER_WEIGHTS = np.arange(1, ORDER + 1) / sum(range(1, ORDER + 1))
+_ORDER_WEIGHTS = np.arange(1, LONGEST_NGRAM + 1) / sum(range(1, LONGEST_NGRAM + 1))
 
 
 def ngram_frequency(candidates: Candidates, posteriors: np.ndarray) -> np.ndarray:

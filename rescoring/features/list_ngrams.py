@@ -9,14 +9,14 @@ from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import distinct_spans
 from cslm.text.sentences import Text
 
-ORDER = 4
+LONGEST_NGRAM = 4
 
 
 class ListNGrams(NamedTuple):
     """Every occurrence of the n-grams of one order, from left to right."""
 
-    candidates: np.ndarray  # the one that it is in
-    numbers: np.ndarray
+    candidates: np.ndarray  # the candidate that each is in
+    numbers: np.ndarray  # which n-gram each is
     repeats: np.ndarray  # how often the candidate has had the same n-gram before
 
     def coverage(self, weights: np.ndarray) -> np.ndarray:
@@ -25,10 +25,10 @@ class ListNGrams(NamedTuple):
 
 
 def list_ngrams(text: Text, lists: np.ndarray) -> list[ListNGrams]:
-    """For each order up to ORDER. Sentence i of the text is a candidate in the list `lists[i]`."""
+    """The n-grams of each order up to LONGEST_NGRAM. Sentence i of `text` is in the list `lists[i]`."""
     candidates, last_words = row_numbers(text.offsets), np.arange(len(text.tokens))
     numbers, orders = lists[candidates], []
-    for _ in range(ORDER):  # an n-gram is a shorter one and a word; the shortest is the list itself
+    for _ in range(LONGEST_NGRAM):  # an n-gram is a shorter one and a word; the shortest is the list itself
         fits = last_words < text.offsets[candidates + 1]
         candidates, last_words = candidates[fits], last_words[fits]
         firsts, numbers = distinct_pairs(numbers[fits], text.tokens[last_words])

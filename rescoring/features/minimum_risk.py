@@ -1,4 +1,4 @@
-"""Minimum-Bayes-risk selection: each hypothesis's expected sentence BLEU, with its own list as references.
+"""Minimum Bayes risk (Kumar and Byrne, 2004): expected sentence BLEU, with each list as its own references.
 
 The expectation is exact, so the cost is quadratic in a list's distinct hypotheses. An index from n-grams to
 the candidates that have them keeps a pair's cost to the n-grams that it shares.
@@ -11,7 +11,7 @@ import numpy as np
 from cslm.arrays.jit import helper, kernel
 from cslm.arrays.spans import offsets_of
 from rescoring.features.candidates import Candidates, candidate_batches
-from rescoring.features.list_ngrams import ORDER, ListNGrams, distinct_pairs
+from rescoring.features.list_ngrams import LONGEST_NGRAM, ListNGrams, distinct_pairs
 from rescoring.features.posteriors import posteriors
 from rescoring.nbest.lists import NBest
 
@@ -28,7 +28,10 @@ class _Index(NamedTuple):
 
 
 def expected_bleu(nbest: NBest, scores: np.ndarray, scale: float) -> np.ndarray:
-    """From 0 to 1, under the posteriors of `scores`. Orders above 1 are smoothed by adding one."""
+    """Each hypothesis's expected BLEU, from 0 to 1. Orders above 1 are smoothed by adding one.
+
+    The references are weighted in proportion to exp(`scale` * `scores`).
+    """
     row_posteriors, gains = posteriors(scores, nbest.offsets, scale), np.empty(len(nbest))
     for candidates in candidate_batches(nbest):
         indexes = tuple(_index(ngrams, candidates) for ngrams in candidates.ngrams)
@@ -57,14 +60,14 @@ def _count_matches(index: _Index, candidate: int, matches: np.ndarray) -> None:
 
 @helper
 def _expectation(matches: np.ndarray, length: int, lengths: np.ndarray, masses: np.ndarray) -> float:
-    """Of one candidate's BLEU, given its matches [orders, references] and the references' lengths."""
+    """One candidate's expected BLEU, from its matches [orders, references] with weighted references."""
     brevity = np.exp(np.minimum(0, 1 - np.arange(lengths.max() + 1) / length))
     ngrams, total = float(length), 0.0
-    for shorter in range(1, ORDER):
+    for shorter in range(1, LONGEST_NGRAM):
         ngrams *= max(length - shorter, 0) + 1
     for reference in range(len(lengths)):
         product = float(matches[0, reference])
-        for shorter in range(1, ORDER):
+        for shorter in range(1, LONGEST_NGRAM):
             product *= matches[shorter, reference] + 1
         # Two square roots make the geometric mean of four, several times faster than a power.
         total += masses[reference] * brevity[lengths[reference]] * np.sqrt(np.sqrt(product))
@@ -80,8 +83,8 @@ def _gains(
         start, end = offsets[sentence], offsets[sentence + 1]
         for candidate in range(start, end):
             if lengths[candidate]:
-                matches = np.zeros((ORDER, end - start), np.int32)
-                for shorter in range(ORDER):
+                matches = np.zeros((LONGEST_NGRAM, end - start), np.int32)
+                for shorter in range(LONGEST_NGRAM):
                     _count_matches(indexes[shorter], candidate, matches[shorter])
                 gains[candidate] = _expectation(
                     matches, lengths[candidate], lengths[start:end], masses[start:end]

@@ -1,4 +1,4 @@
-"""IBM Model 1's log probability of each candidate given its source, and the other way round.
+"""The log probability of each candidate given its source, and the reverse, under IBM Model 1.
 
 A table is asked once for each word of a list and each word of its source, not for each candidate.
 """
@@ -27,7 +27,7 @@ class _Pairs(NamedTuple):
 
 
 def direct_scores(candidates: Candidates, sources: Text, lexicon: Lexicon) -> np.ndarray:
-    """log p(candidate | source), given a source for each list."""
+    """log p(candidate | source) for each candidate. `sources` has a sentence for each list."""
     text = candidates.text.encoded(lexicon.target_words)
     pairs = _pairs(text, candidates.lists, with_null(sources.encoded(lexicon.source_words)))
     sums = np.bincount(row_numbers(pairs.offsets), lexicon.direct.lookup(pairs.targets, pairs.sources))
@@ -36,7 +36,7 @@ def direct_scores(candidates: Candidates, sources: Text, lexicon: Lexicon) -> np
 
 
 def inverse_scores(candidates: Candidates, sources: Text, lexicon: Lexicon) -> np.ndarray:
-    """log p(source | candidate)."""
+    """log p(source | candidate) for each candidate. `sources` has a sentence for each list."""
     text = with_null(candidates.text.encoded(lexicon.target_words))
     pairs = _pairs(text, candidates.lists, sources.encoded(lexicon.source_words))
     return _log_column_means(pairs, lexicon.inverse.lookup(pairs.sources, pairs.targets), text.offsets)

@@ -36,10 +36,14 @@ class Scoring(ScoringOptions):
         return any(LIST_FEATURES[name].needs == "lexicon" for name in self.features)
 
     def matching(self, model: str, recorded: Units = AS_WRITTEN) -> Matching:
-        """As settled, or else by the keys and the units that the model has recorded."""
+        """How text is respelled for `model`, which is a model's number as a string, or MODEL1.
+
+        Until a list has settled that, it follows the keys and the units that the model has `recorded`.
+        """
         return self.matchings.get(model) or Matching.of_keys(self.units | recorded)
 
     def check(self, nbest: NBest, models: int) -> None:
+        """Refuse a `replace=` or `members=` that does not fit the list and this number of `models`."""
         if self.members and not models:
             raise InputError("members=true: there is no model to have members; give one, or leave it out")
         if self.replace is None:

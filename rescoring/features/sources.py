@@ -18,7 +18,14 @@ _log = logging.getLogger(__name__)
 def check_source_keys(
     scoring: Scoring, is_source_aware: bool, lists: Mapping[str, object], bitext: Mapping[str, object]
 ) -> None:
-    """The values of the keys for the lists' sources, and for a bitext."""
+    """Refuse a missing source or bitext that the features need, and warn of one that nothing needs.
+
+    Args:
+        scoring: The chosen features.
+        is_source_aware: Whether any model reads the source.
+        lists: The values of the keys that name the lists' sources, by key.
+        bitext: The same for the keys that name Model 1's bitext.
+    """
     keys = {**lists, **bitext}
     needed = keys if scoring.needs_lexicon else lists if is_source_aware else {}
     if missing := [f"{key}=" for key, value in needed.items() if not value]:
@@ -32,15 +39,15 @@ def check_source_keys(
 
 
 def sentence_ids(nbest: FilePath, reading: Reading, window_bytes: int) -> list[str]:
-    """In a pass of its own: which line belongs to a sentence depends on all the ids, not on one window's."""
+    """The ids of a whole list, read in a pass of its own: joining sources to them needs all at once."""
     if Path(nbest).exists() and not (Path(nbest).is_file() or Path(nbest).is_dir()):
-        raise InputError(
-            f"{nbest}: with source= this is read twice, so it cannot be a pipe; save it as a file"
-        )
+        fault = "with source= this is read twice, so it cannot be a pipe; save it as a file"
+        raise InputError(f"{nbest}: {fault}")
     return [sentence for window in read_windows(nbest, window_bytes, reading) for sentence in window.ids]
 
 
 def trained_lexicon(bitext: Bitext, scoring: Scoring) -> Lexicon:
+    """Model 1's tables for `bitext`, with its target side in the units of `scoring`."""
     bitext = replace(bitext, target=scoring.units.applied(bitext.target))  # as the hypotheses will be
     _log.info("training Model 1 on %d sentence pairs", len(bitext))
     return train_model1(bitext)

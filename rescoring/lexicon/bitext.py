@@ -20,17 +20,21 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Bitext:
+    """Sentence i of `target` translates sentence i of `source`."""
+
     source: Text
     target: Text
 
     @classmethod
-    def read(cls, source: Files, target: Files, longest: int = LONGEST, has_ids: bool | None = None) -> Self:
-        """Pairs with an empty or overlong side are skipped."""
+    def read(cls, source: Files, target: Files, has_ids: bool | None = None) -> Self:
+        """The pairs in each `source` file and its `target` file, unless a side is empty or too long.
+
+        `has_ids` says whether the lines start with ids. By default, that is told from each file.
+        """
         parts = []
         for paths in paired_files(source, target):
             sides = list(map(Text.of, read_pairs(*paths, has_ids)))
-            kept = usable_pairs(sides, paths, longest)
-            parts.append(cls(*sides).take(kept))
+            parts.append(cls(*sides).take(usable_pairs(sides, paths, LONGEST)))
         return cls.join(parts)
 
     @classmethod
@@ -48,7 +52,7 @@ class Bitext:
 
 
 def usable_pairs(sides: Sequence[Text], paths: tuple[FilePath, FilePath], longest: int) -> np.ndarray:
-    """The lines with 1 to `longest` words on both sides."""
+    """The numbers of the lines with 1 to `longest` words on both `sides`, which were read from `paths`."""
     (source, target), (source_path, target_path), pairs = sides, paths, paired_lines(sides, paths)
     lengths = np.stack([source.lengths[:pairs], target.lengths[:pairs]])
     kept = np.flatnonzero(((lengths > 0) & (lengths <= longest)).all(axis=0))

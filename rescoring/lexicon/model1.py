@@ -1,4 +1,4 @@
-"""IBM Model 1 by EM. An iteration costs the product of the two lengths for each sentence pair.
+"""IBM Model 1 (Brown et al., 1993) by EM. An iteration costs the product of each pair's two lengths.
 
 The bitext is visited word by word, not sentence by sentence. One word's entries can then be spread over a
 dense array, so that the inner loop needs neither a hash table nor a search.
@@ -15,7 +15,7 @@ from cslm.text.sentences import Text
 from rescoring.lexicon.bitext import Bitext
 from rescoring.lexicon.table import Lexicon, TranslationTable, with_null
 
-ITERATIONS = 5
+_ITERATIONS = 5
 
 
 class _Occurrences(NamedTuple):
@@ -28,13 +28,13 @@ class _Occurrences(NamedTuple):
     given_words: int
 
 
-def train_model1(bitext: Bitext, iterations: int = ITERATIONS) -> Lexicon:
+def train_model1(bitext: Bitext) -> Lexicon:
+    """The word translation tables of `bitext`, in both directions."""
     source, target = bitext.source, bitext.target
-    direct, inverse = train_table(target, source, iterations), train_table(source, target, iterations)
-    return Lexicon(source.vocabulary, target.vocabulary, direct, inverse)
+    return Lexicon(source.vocabulary, target.vocabulary, _trained(target, source), _trained(source, target))
 
 
-def train_table(predicted: Text, given: Text, iterations: int = ITERATIONS) -> TranslationTable:
+def _trained(predicted: Text, given: Text) -> TranslationTable:
     """t(word of `predicted` | word of `given`), from a uniform start."""
     given = with_null(given)
     sentences = row_numbers(predicted.offsets)[np.argsort(predicted.tokens, kind="stable")]
@@ -44,7 +44,7 @@ def train_table(predicted: Text, given: Text, iterations: int = ITERATIONS) -> T
     offsets, givens = _cooccurring(occurrences)
     givens = np.sort(row_numbers(offsets).astype(np.int64) << 32 | givens).astype(np.int32)
     table = TranslationTable(offsets, givens, np.ones(len(givens), np.float32))
-    for _ in range(iterations):
+    for _ in range(_ITERATIONS):
         table.estimate(_expected_counts(occurrences, table))
     return table
 

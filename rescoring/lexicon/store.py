@@ -21,6 +21,7 @@ def write_lexicon(lexicon: Lexicon, path: Path) -> None:
 
 
 def read_lexicon(path: Path) -> Lexicon:
+    """The lexicon that `write_lexicon` left at `path`. A damaged file is refused."""
     try:
         arrays = safetensors.numpy.load_file(path)
         source, target = _unpacked(arrays["source_words"]), _unpacked(arrays["target_words"])
@@ -41,7 +42,7 @@ def _unpacked(data: np.ndarray) -> Vocabulary:
 def _table(
     arrays: dict[str, np.ndarray], name: str, words: Vocabulary, given: Vocabulary
 ) -> TranslationTable:
-    """Kernels check no bounds, so all that they rely on is checked here."""
+    """The table `name`, of t(`words` | `given`). Kernels check no bounds, so they are checked here."""
     offsets, givens, probs = table = TranslationTable(
         *(arrays[f"{name}.{field}"] for field in TranslationTable._fields)
     )

@@ -9,7 +9,7 @@ from cslm.text.sentences import Text
 from cslm.text.vocabulary import START, Vocabulary
 
 NULL = START  # the empty word, which explains words that translate nothing; no sentence holds this id
-FLOOR = 1e-7  # also of pairs never seen together, so that no sentence is impossible
+FLOOR = 1e-7  # the least probability, even of words never seen together, so that no sentence is impossible
 
 
 class TranslationTable(NamedTuple):
@@ -34,6 +34,8 @@ class TranslationTable(NamedTuple):
 
 
 class Lexicon(NamedTuple):
+    """Model 1's tables in both directions, and the vocabularies that number their words."""
+
     source_words: Vocabulary
     target_words: Vocabulary
     direct: TranslationTable  # t(target word | source word)

@@ -51,7 +51,7 @@ class SparseFeatures:
     values: np.ndarray  # float64
 
     def take(self, rows: np.ndarray, count: int) -> Self:
-        """For these rows, of `count` in all."""
+        """The entries of these `rows`, renumbered in their order. The list has `count` rows in all."""
         places = np.full(count, -1)
         places[rows] = np.arange(len(rows))
         new_rows = places[self.rows]
@@ -59,10 +59,10 @@ class SparseFeatures:
         return type(self)(self.names, new_rows[entries], self.numbers[entries], self.values[entries])
 
     def by_row(self) -> dict[int, dict[str, float]]:
+        """The values by row and name. A row without any is left out."""
         found: dict[int, dict[str, float]] = {}
-        for row, number, value in zip(
-            self.rows.tolist(), self.numbers.tolist(), self.values.tolist(), strict=True
-        ):
+        entries = zip(self.rows.tolist(), self.numbers.tolist(), self.values.tolist(), strict=True)
+        for row, number, value in entries:
             found.setdefault(row, {})[self.names[number]] = value
         return found
 
@@ -78,7 +78,7 @@ class SourceLines:
 
 
 class Annotations(NamedTuple):
-    """What lines with bars hold that is not read, kept to be written again."""
+    """The parts of a line with bars that are not read. They are kept to be written again."""
 
     texts: Strings  # with their factors and segmentation markers
     tails: Strings  # all that follows the total
@@ -93,7 +93,10 @@ class OtherKeys(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NBest:
-    """Sentence `ids[i]` has the rows from `offsets[i]` to `offsets[i + 1]`, and always at least one."""
+    """The lists of many sentences, with a row for each hypothesis.
+
+    Sentence `ids[i]` has the rows from `offsets[i]` to `offsets[i + 1]`, and always at least one.
+    """
 
     ids: list[str]
     offsets: np.ndarray  # int64
@@ -106,9 +109,9 @@ class NBest:
     edited: frozenset[str] = frozenset()  # the features that `with_features` has set
     tuples: Strings | None = None  # a tuple system's derivations, with a word for each tuple
     references: Sequence[Sequence[str]] | None = None  # each sentence's, where the file holds them
-    omits_zeros: bool = False  # so another file from the same decoder may have other features
-    reading: Reading | None = None  # as it was settled; None for a list that was made in memory
-    toolkit: str | None = None  # the format that it first had, which a rescored file still tells
+    omits_zeros: bool = False  # its decoder omits zeros, so another of its files may have other features
+    reading: Reading | None = None  # how it was read; None for a list that was made in memory
+    toolkit: str | None = None  # the format that its decoder wrote, which a rescored file still names
     has_added_length: bool = False  # the file lacked WordPenalty0, so the total owes nothing to it
     annotations: Annotations | None = None
     other_keys: OtherKeys | None = None
@@ -138,10 +141,14 @@ class NBest:
 
     @property
     def has_replaced_feature(self) -> bool:
+        """Whether `replace=` has put a new model's score in the place of one that the totals still hold."""
         return any(name.startswith(REPLACED_PREFIX) for name in self.names)
 
     def own_references(self, key: str = "refs") -> Sequence[Sequence[str]] | None:
-        """Those that the file holds, if they can be trusted. `key` is the one that gives others."""
+        """Each sentence's references, if the file holds any.
+
+        References that have lost words are refused, with the advice to give others as `key`.
+        """
         for sentence, texts in zip(self.ids, self.references or (), strict=False):
             if any(_UNKNOWN_IN_REFERENCE in text for text in texts):
                 raise InputError(
@@ -170,7 +177,7 @@ class NBest:
         return replace(self, features=features, names=names, edited=self.edited.union(columns))
 
     def with_length_term(self) -> Self:
-        """With a word count, unless it has one, so that tuning can offset a model's taste for short texts."""
+        """The list with a word count, so that tuning can offset a model's preference for short texts."""
         return self if any(map(LENGTH_TERM.fullmatch, self.names)) else self._with_word_penalty()
 
     def without_features(self, labels: Collection[str]) -> Self:
@@ -180,7 +187,7 @@ class NBest:
         return replace(self, features=self.features[:, list(chain(*kept.values()))], names=names, source=None)
 
     def gathered(self, rows: np.ndarray, ids: list[str], offsets: np.ndarray) -> Self:
-        """These rows, as the lists of these sentences."""
+        """A list of these `rows` in their order, which `offsets` divide among the sentences `ids`."""
         source = self.source and replace(
             self.source,
             lines=self.source.lines.take(rows),
@@ -205,7 +212,10 @@ class NBest:
         )
 
     def with_omitted(self, names: Iterable[str]) -> Self:
-        """With those of these features that it lacks only because they are zero here, rare, or its length."""
+        """The list with those of the features `names` that it lacks but can supply.
+
+        These are its length, a feature that its format omits when zero, and one that was read as sparse.
+        """
         lacking = [name for name in names if name not in self.names]
         if WORD_PENALTY in lacking:  # reading gave it to another list, which had no other word count
             return self._with_word_penalty().with_omitted(lacking)
@@ -254,6 +264,7 @@ def rank_scores(offsets: np.ndarray) -> np.ndarray:
 
 
 def word_counts(texts: Strings) -> np.ndarray:
+    """How many words each text has, split on ASCII white space."""
     return np.diff(word_spans(texts.data, texts.starts, texts.ends)[2])
 
 
@@ -262,16 +273,19 @@ def _character_counts(texts: Strings) -> np.ndarray:
 
 
 def too_long(sentence: str) -> str:
+    """The message that refuses a sentence with more than LONGEST_LIST hypotheses."""
     return (
         f"sentence {sentence} has more than {LONGEST_LIST:,} hypotheses, the most for a list; check the ids"
     )
 
 
 def is_id(name: str) -> bool:
+    """Whether `name` can be a sentence's id in every format."""
     return 0 < len(name) <= _LONGEST_ID and " " not in name and "|||" not in name and name.isprintable()
 
 
 def check_dense_name(name: str, place: str | None = None) -> str:
+    """Return `name`, unless Moses's format cannot hold it as a dense label. `place` starts the refusal."""
     if not (_DENSE_NAME.fullmatch(name) and name.isprintable()):
         fault = f"{name!r} cannot name a dense feature; leave out spaces, '_' and '|'"
         raise InputError(f"{place}: {fault}" if place else fault)

@@ -18,8 +18,8 @@ from rescoring.nbest.lists import NBest, rank_scores, word_counts
 from rescoring.nbest.options import Reading
 
 _ROUNDING = 2e-5  # relative; toolkits print about six digits
-_THROUGHOUT = 0.25  # of the lists; in a decoder's own output there is none
-FEWEST_STEPS = 2  # one step up may be a slip
+_THROUGHOUT = 0.25  # the share of lists with a step up; a decoder's own output has none
+FEWEST_STEPS = 2  # a single step may be an accident
 _FEWEST_STEPS_IF_UNSORTED = 6  # for formats that may be in any order
 _FEWEST_NORMALISED_LISTS = 3
 _AS_COSTS = "the scores rise with the rank, so the lowest is taken as the best"
@@ -39,12 +39,13 @@ class ScoreSteps(NamedTuple):
     """How the scores move from each hypothesis to the next of its list."""
 
     up: np.ndarray  # the rows that score higher than the one before
-    down: int
+    down: int  # how many score lower
     contradicted: int  # lists with a step up
     lists: int  # those with a step of either kind
 
     @classmethod
     def of(cls, scores: np.ndarray, offsets: np.ndarray) -> "ScoreSteps":
+        """The steps of `scores` in the lists between the `offsets`. A change within rounding is none."""
         owners = row_numbers(offsets)
         changes = np.where(owners[1:] == owners[:-1], np.diff(scores), 0.0)
         moves = np.flatnonzero(np.abs(changes) > _ROUNDING * np.abs(scores[1:]))
@@ -56,6 +57,7 @@ class ScoreSteps(NamedTuple):
         return self.contradicted > 0 and self.contradicted >= _THROUGHOUT * self.lists
 
     def only_rise(self, fewest: int = FEWEST_STEPS) -> bool:
+        """Whether there are at least `fewest` steps up, and next to none down."""
         return len(self.up) >= fewest and self.down <= len(self.up) // 20
 
 
@@ -111,6 +113,7 @@ def _with_rank_by(rank_by: str, reading: Reading, path: FilePath, why: str) -> R
 
 
 def _fall_once_normalised(sample: NBest) -> bool:
+    """Whether the scores agree with the order once they are divided by some measure of the length."""
     words, characters = word_counts(sample.texts), np.array([len(text) for text in sample.texts])
     lengths = (np.maximum(counts + marks, 1) for counts in (words, characters) for marks in range(3))
     return any(not ScoreSteps.of(sample.totals / length, sample.offsets).contradicted for length in lengths)

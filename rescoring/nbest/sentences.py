@@ -22,7 +22,7 @@ _BYTES_A_HYPOTHESIS = 200  # as Python objects, beside its text
 
 @dataclass(frozen=True, eq=False)
 class FeatureMatrix(Mapping[str, Any]):
-    """A list's features, where each is one number. Windows of these are packed at one go."""
+    """A list's features, where each is one number. A window of these is packed in one step."""
 
     names: tuple[str, ...]
     numbers: np.ndarray  # [hypotheses, names]
@@ -38,22 +38,39 @@ class FeatureMatrix(Mapping[str, Any]):
 
 
 class Sentence(NamedTuple):
-    place: str  # for messages
+    """One sentence's list, as a reader finds it.
+
+    Attributes:
+        place: The file, and perhaps the line, for messages.
+        id: A name or a number, without spaces.
+        texts: The hypotheses as UTF-8, in the file's order.
+        totals: Their first-pass scores, as natural logs with higher better. For None, -ln(rank) stands in.
+        features: By name, a number or a row of numbers for each hypothesis.
+        references: The sentence's references, if the file holds them.
+        has_own_features: Whether to leave out Score0, the copy of the totals, even if there are no features.
+        sparse: For each hypothesis, its sparse features by name.
+        tuples: For each hypothesis, a tuple system's derivation.
+        other_keys: The sentence's JSON keys that are not read, to be written again.
+        other_hypothesis_keys: The same for each hypothesis.
+        toolkit: The format that the list first had, if the file names it.
+    """
+
+    place: str
     id: str
     texts: Sequence[bytes]
-    totals: Sequence[Any] | None  # without scores, rank stands in
-    features: Mapping[str, Sequence[Any]] | None = None  # a number, or a row of them, for each text
+    totals: Sequence[Any] | None
+    features: Mapping[str, Sequence[Any]] | None = None
     references: Sequence[str] = ()
-    has_own_features: bool = False  # so that Score0 is not added
+    has_own_features: bool = False
     sparse: Sequence[Mapping[str, Any]] = ()
     tuples: Sequence[bytes] = ()
-    other_keys: dict[str, Any] | None = None  # those that are not read
+    other_keys: dict[str, Any] | None = None
     other_hypothesis_keys: Sequence[dict[str, Any]] = ()
-    toolkit: str | None = None  # if the file names the one that made the list
+    toolkit: str | None = None
 
 
 def finite(scores: list[float]) -> list[float]:
-    """A score of -inf, which no tuner can weigh, goes well below the rest of its list."""
+    """One list's scores, with any -inf, which no tuner can weigh, put well below the rest."""
     if -math.inf not in scores:
         return scores
     lowest = min((score for score in scores if score > -math.inf), default=0.0)
@@ -79,6 +96,7 @@ def packed_windows(
 
 
 def packed(sentences: Iterable[Sentence]) -> NBest:
+    """Check the lists of one or more sentences, and pack them into arrays."""
     return _packed(list(_checked(sentences)))
 
 
@@ -152,7 +170,7 @@ def _feature_columns(window: list[Sentence]) -> dict[str, np.ndarray]:
 def _column(
     window: list[Sentence], name: str, values_of: Callable[..., Any], may_be_rows: bool = True
 ) -> np.ndarray:
-    """[hypotheses, values]"""
+    """The checked values of one feature, [hypotheses, values]. `values_of` gives those of a sentence."""
 
     def numbers(sentences: list[Sentence]) -> np.ndarray | None:
         try:
@@ -187,15 +205,10 @@ def _sparse(window: list[Sentence], offsets: np.ndarray) -> SparseFeatures | Non
     for sentence, first_row in zip(window, offsets.tolist(), strict=False):
         for row, features in enumerate(sentence.sparse, first_row):
             for name, value in features.items():
-                if not (
-                    is_id(name)
-                    and "_" in name
-                    and isinstance(value, int | float)
-                    and abs(value) < LARGEST_VALUE
-                ):
-                    raise InputError(
-                        f"{sentence.place}: the sparse feature {name!r} needs a number, and '_' in its name"
-                    )
+                is_number = isinstance(value, int | float) and abs(value) < LARGEST_VALUE
+                if not (is_id(name) and "_" in name and is_number):
+                    fault = f"the sparse feature {name!r} needs a number, and '_' in its name"
+                    raise InputError(f"{sentence.place}: {fault}")
                 entries.append((row, numbers.setdefault(name, len(numbers)), value))
     if not entries:
         return None

@@ -120,9 +120,7 @@ class SentenceFormat(ListFormat):
         if first[0].totals is None:
             _log.info("%s: has no scores, so the order of each list stands in for them", source.path)
         source.reading = self.settled(packed(first), source)
-        sentences = chain(
-            iter(first), sentences
-        )  # the iterator lets go of the first lists once they are read
+        sentences = chain(iter(first), sentences)  # iter() lets go of the first lists once they are read
         return first[0].toolkit or self.name, packed_windows(sentences, source.window_bytes, source.wanted)
 
 

@@ -80,6 +80,7 @@ class _Lines(NamedTuple):
         return np.flatnonzero(self.kinds == kind)
 
     def counts(self, kind: int) -> np.ndarray:
+        """How many lines of this kind each sentence has."""
         return np.bincount(self.sentences[self.of_kind(kind)], minlength=len(self.ids))
 
     def texts(self, lines: np.ndarray, skipped: int) -> Strings:
@@ -105,6 +106,7 @@ class _Lines(NamedTuple):
 
 
 def _check(lines: _Lines, seen: set[str]) -> None:
+    """Refuse a sentence that an earlier window has `seen`, or whose H, D and P lines differ in number."""
     sizes = lines.counts(_HYPOTHESIS).tolist()
     others = {
         chr(kind): counts for kind in (_DETOKENISED, _PARTS) if any(counts := lines.counts(kind).tolist())

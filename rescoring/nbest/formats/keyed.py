@@ -10,6 +10,7 @@ _LINES_TO_COMPARE = 6
 
 
 def read_keyed_lines(path: Path) -> dict[bytes, bytes]:
+    """The rest of each line by its key. A repeated key is refused."""
     stream, table = Stream(path), {}
     for number, line in stream.lines():
         key, *rest = line.split(None, 1)
@@ -20,7 +21,7 @@ def read_keyed_lines(path: Path) -> dict[bytes, bytes]:
 
 
 def read_keyed_numbers(path: Path, texts: dict[bytes, bytes]) -> dict[bytes, float]:
-    """One for each of the texts. Python's spelling of a tensor is a number too."""
+    """A number for each key of `texts`, and for no other. It may be spelled as torch prints a tensor."""
     content = b"".join(Stream(path).blocks())
     if _looks_cut(content):
         raise InputError(
@@ -38,19 +39,17 @@ def read_keyed_numbers(path: Path, texts: dict[bytes, bytes]) -> dict[bytes, flo
         raise InputError(f"{path}: {key.decode()} has a text or a score, but not both; copy the folder again")
     numbers = {}
     for key, value in table.items():
+        spelled = value[7:].partition(b",")[0].rstrip(b")") if value.startswith(b"tensor(") else value
         try:
-            numbers[key] = float(
-                value[7:].partition(b",")[0].rstrip(b")") if value[:7] == b"tensor(" else value
-            )
+            numbers[key] = float(spelled)
         except ValueError:
-            raise InputError(
-                f"{path}: {key.decode()} has {value.decode()[:40]!r}, which is not a number"
-            ) from None
+            fault = f"{key.decode()} has {value.decode()[:40]!r}, which is not a number"
+            raise InputError(f"{path}: {fault}") from None
     return numbers
 
 
 def _looks_cut(content: bytes) -> bool:
-    """A last line without a newline has an open bracket, or alone lacks a decimal point."""
+    """Whether a last line without a newline has an open bracket, or alone lacks a decimal point."""
     *others, last = (
         b"".join(line.split()[1:]) for line in content.rsplit(b"\n", _LINES_TO_COMPARE)[-_LINES_TO_COMPARE:]
     )

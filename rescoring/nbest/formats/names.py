@@ -14,6 +14,7 @@ class Renaming:
         self._spellings: dict[str, str] = {}
 
     def name(self, spelling: str) -> str:
+        """The dense label for a decoder's `spelling`. Two spellings that would get one label are refused."""
         name = re.sub(r"[_|\s]", "-", spelling)
         if (first := self._spellings.setdefault(name, spelling)) != spelling:
             raise InputError(

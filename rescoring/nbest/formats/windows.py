@@ -26,6 +26,7 @@ class LineWindow:
 
     @classmethod
     def of(cls, buffer: bytearray, path: FilePath, first_line: int) -> Self:
+        """The window that takes over `buffer`, whose lines are those of `path` from `first_line` on."""
         lacks_last_newline = not buffer.endswith(b"\n")
         if lacks_last_newline:
             buffer += b"\n"

@@ -268,6 +268,15 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
         ({"list/text": ["u-1 5"], "list/ac_cost": ["u-1 1"], "list/lm_cost": ["u-1 1"]}, {}, "words.txt"),
         ({"list/text": ["u-1 a"], "list/ac_cost": ["u-1 1"]}, {}, "lacks lm_cost"),
         ({"list/1best_recog/text": ["u a", "v b"], "list/1best_recog/score": ["u 1"]}, {}, "v has a text or"),
+        (
+            {
+                f"list/output.{job}/1best_recog/{name}": ["u 1"]
+                for job in (1, 2)
+                for name in ("text", "score")
+            },
+            {},
+            "u is in .*output.1 too",
+        ),
         ({"list/other": ["a"]}, {}, "holds neither"),
         ("0 ||| " + "a" * (2 << 20), {}, "list:1: is longer than 1 MB"),
         ("0 ||| a ||| ||| 1\n" * 1_100_000, {}, "more than 1,000,000 hypotheses"),

@@ -79,6 +79,7 @@ def test_scores_of_another_kind_leave_the_order_to_decide_but_one_odd_list_does_
     odd, even = (-8.0, -1.0, -9.0), (-1.0, -2.0, -3.0)
     assert read(saved("mlm-scoring", [odd, even] * 3, tmp_path))[0] == [0] * 6
     assert read(saved("mlm-scoring", [odd, *[even] * 5], tmp_path))[::2] == ([1, *[0] * 5], [])
+    assert read(saved("mlm-scoring", [odd, even], tmp_path))[::2] == ([1, 0], [])  # though it is half of them
 
 
 def test_every_window_is_read_as_the_files_start_settled(tmp_path):

@@ -19,7 +19,7 @@ _NEAR_TIE = 1e-2  # relative: rounding may make a tie of scores that are this cl
 
 
 def as_keys(nbest: NBest, rows: slice) -> list[dict[str, Any]]:
-    """These rows' annotations, as JSON Lines has them."""
+    """The annotations of each of these rows, as the keys of a hypothesis in JSON Lines."""
     assert nbest.annotations
     found = []
     columns = (nbest.texts, nbest.annotations.texts, nbest.annotations.tails)
@@ -77,7 +77,7 @@ def cannot_hold(nbest: NBest) -> str | None:
 
 
 def left_out(nbest: NBest) -> str:
-    """What Moses's format has no place for, in words."""
+    """What the list has and Moses's format has no place for, in words. It is empty if there is nothing."""
     lost = ["references"] if nbest.references else []
     if nbest.other_keys:
         names = set().union(*nbest.other_keys.of_sentences, *nbest.other_keys.of_hypotheses)

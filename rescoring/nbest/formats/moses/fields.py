@@ -61,6 +61,7 @@ def split_lines(data: np.ndarray, offsets: np.ndarray) -> list[Strings]:
 
 @kernel
 def holds_bar(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> bool:
+    """Whether any of these spans of `data` has a `|`."""
     for row in range(len(starts)):
         for position in range(starts[row], ends[row]):
             if data[position] == _BAR:

@@ -57,10 +57,12 @@ class FeatureLayout:
         return next(iter(self.counts), "=")[-1]
 
     def names(self) -> dict[str, slice]:
+        """Each feature's columns, as `NBest.names` has them."""
         widths = {_unlabelled_name(column): 1 for column in range(self.unlabelled)}
         return column_slices(widths | {label[:-1]: count for label, count in self.counts.items()})
 
     def labels(self) -> DenseLabels:
+        """The labels as the kernels take them."""
         encoded = [label.encode() for label in self.counts]
         return DenseLabels(
             data=np.frombuffer(bytearray().join(encoded), np.uint8),

@@ -14,6 +14,8 @@ _EQUALS, _COLON, _UNDERSCORE = b"=:_"
 
 
 class ByteSpans(NamedTuple):
+    """`Strings` as a tuple, which kernels can take."""
+
     data: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
@@ -32,6 +34,8 @@ class DenseLabels(NamedTuple):
 
 
 class LineNumbers(NamedTuple):
+    """What `read_numbers` fills in, with a row for each line."""
+
     features: np.ndarray  # (rows, columns)
     totals: np.ndarray
     sparse_counts: np.ndarray

@@ -16,7 +16,10 @@ _ROUNDING = 1e-3
 
 
 def looks_cut(fields: list[Strings], totals: np.ndarray, features: np.ndarray) -> bool:
-    """It has lost whole fields, or so much of its total that it breaks a rule that the others keep."""
+    """Whether the last line has lost fields, or so much of its total that it breaks the others' pattern.
+
+    The arguments hold the fields, totals and dense features of a window's lines.
+    """
     ids, lines, spelled = (list(fields[field].take(slice(-_ROWS, None))) for field in (ID, LINE, TOTAL))
     if len(ids) < 2:
         return False
@@ -29,6 +32,7 @@ def looks_cut(fields: list[Strings], totals: np.ndarray, features: np.ndarray) -
 
 
 def _breaks_order(ids: list[str], totals: np.ndarray, spelled: list[str]) -> bool:
+    """Whether the last total alone rises within its list, and is spelled like the start of a number."""
     rises = (np.diff(totals) > 0)[np.array(ids[1:]) == np.array(ids[:-1])]
     if ids[-1] != ids[-2] or len(rises) < 2 or not rises[-1] or rises[:-1].any():
         return False
@@ -39,7 +43,7 @@ def _breaks_order(ids: list[str], totals: np.ndarray, spelled: list[str]) -> boo
 
 
 def _breaks_sum(features: np.ndarray, totals: np.ndarray, spelled: str) -> bool:
-    """The other totals are a weighted sum of their features, and this one is the first digits of its own."""
+    """Whether the other totals are weighted sums of their features, and the last is the start of one."""
     if not features.size or max(np.abs(features).max(), np.abs(totals).max()) > 1e13:
         return False
     weights, _, rank, _ = np.linalg.lstsq(features[:-1], totals[:-1])
