@@ -11,6 +11,7 @@ from typing import Annotated, Any, get_args, get_origin
 
 from cslm.disk.guard import KeyedPath, guarding
 from cslm.disk.in_memory import AsRecords, names_files, written
+from cslm.disk.links import Origin
 from cslm.jobs.report import room_for_report, write_report
 from cslm.runtime.options import Options, declared_keys, listed
 from cslm.runtime.signatures import Keywords, OwnOptions, Returned, takes
@@ -84,5 +85,5 @@ def _keyed_paths(options: Options) -> Iterator[KeyedPath]:
             for value in listed(getattr(options, declared.name)):
                 if isinstance(value, str | os.PathLike):
                     yield key, Path(value)
-                elif origin := getattr(value, "origin", None):
+                elif isinstance(origin := getattr(value, "origin", None), Origin):
                     yield key, origin.path

@@ -8,7 +8,6 @@ from cslm.backoff.linked import LinkedBackoff
 from cslm.disk.files import FilePath, paths_of
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import output_folder
-from cslm.disk.pretrained_files import is_causal
 from cslm.errors import InputError
 from cslm.jobs.job import job
 from cslm.jobs.options import MixOptions
@@ -18,7 +17,7 @@ from cslm.mixture.model import LanguageModel
 from cslm.mixture.store import read_model, write_model
 from cslm.runtime.compute import Compute
 from cslm.runtime.options import listed
-from cslm.scorers.loading import placed
+from cslm.scorers.loading import check_predicts_words, placed
 from cslm.text.bitexts import read_texts
 from cslm.text.sentences import Text
 from cslm.text.units import Units
@@ -47,10 +46,8 @@ def mix(options: MixOptions) -> LanguageModel:
 
 def _checked_paths(options: MixOptions) -> list[FilePath]:
     """The models to mix, once it is known that each can be, and that the weights are given in one way."""
-    if any(map(callable, listed(options.model))):
-        raise InputError(
-            "a function scores whole sentences, so it cannot be mixed word by word; rescore with both"
-        )
+    for model in listed(options.model):
+        check_predicts_words(model)
     paths, weights = paths_of(options.model), options.weights
     if not paths:
         raise InputError("model=[]: name the models to mix")
@@ -62,8 +59,6 @@ def _checked_paths(options: MixOptions) -> list[FilePath]:
         raise InputError(
             f"weights={list(weights)}: give one weight above 0 for each of the {len(paths)} models"
         )
-    if path := next(filter(is_causal, paths), None):
-        raise InputError(f"{path}: predicts subwords, so it cannot be mixed word by word; rescore with both")
     return paths
 
 

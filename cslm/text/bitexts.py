@@ -61,8 +61,13 @@ def read_pairs(source_path: FilePath, path: FilePath, has_ids: bool | None = Non
 @announced_on_success()
 def read_translation(source_path: FilePath, path: FilePath, has_ids: bool | None = None) -> Text:
     """Every line of `path`, blank ones too, with its source from `source_path`."""
-    source, text = map(Text.of, read_pairs(source_path, path, has_ids))
-    paired_lines((source, text), (source_path, path))
+    return translation_of(*read_pairs(source_path, path, has_ids), (source_path, path))
+
+
+def translation_of(sources: Strings, lines: Strings, paths: tuple[FilePath, FilePath]) -> Text:
+    """The `lines` with their `sources`, which were read from these two `paths`, the sources' first."""
+    source, text = Text.of(sources), Text.of(lines)
+    paired_lines((source, text), paths)
     blanks = max(len(text) - len(source), 0)
     return text.translating(Text.join([source, Text.of([""] * blanks)]), np.arange(len(text)))
 

@@ -29,7 +29,7 @@ def with_paths(command: str, keywords: dict[str, Any]) -> dict[str, Any]:
                     f"{key}={keywords[keyword]}: give {'just' if paths else 'at least'} one file"
                 )
             keywords[keyword] = paths if takes_several_paths(declared) else paths[0]
-            found += ((key, path) for path in paths)
+            found += ((key, path) for path in paths if isinstance(path, Path))
     for stream in STDIN, STDOUT:
         if len(keys := [f"{key}=-" for key, path in found if path == stream]) > 1:
             raise InputError(f"{' and '.join(keys)} cannot share {stream}; name a file for one of them")
@@ -45,7 +45,9 @@ def _hint(key: str, path: Path) -> str:
     return ", and write a hub's model as hf:NAME" if key == "model" and not path.suffix else ""
 
 
-def _path_of(key: str, name: str) -> Path:
+def _path_of(key: str, name: str) -> Path | str:
+    if key == "model" and needs_no_file(name):
+        return name  # as a path, a plug-in's argument would lose a doubled or a last slash
     return (STDOUT if key in OUTPUT_KEYS else STDIN) if name == "-" else expanded(name)
 
 

@@ -114,7 +114,11 @@ def run(options: RunOptions) -> RunResult:
         shown = _shown_settings(options) | {"metric": target.name, "signature": target.signature(judged_by)}
         page = Report(shown, metrics, target, outcome.parts, infos, outcome.weights, decisions)
         settings = run_folder.RunSettings(
-            outcome.scoring, comparison.reading, options.unknown_mass, options.ids
+            outcome.scoring,
+            comparison.reading,
+            options.unknown_mass,
+            options.ids,
+            outcome.test_scoring.matchings,
         )
         figures = run_folder.finish(folder, origins, settings, page, trained_from)
         best = (folder / "test.best").read_bytes().decode().split("\n")[:-1]

@@ -52,6 +52,7 @@ class Outcome(NamedTuple):
     parts: dict[str, Judged]  # dev, and test if it has references
     weights: dict[str, Weights]  # of the control and the rescored system
     scoring: Scoring  # with the units that dev called for
+    test_scoring: Scoring  # and with any more that test called for
 
 
 @dataclass(frozen=True)
@@ -135,4 +136,5 @@ class Comparison:
                 parts[part] = judge(nbest, references, rankings, metrics, tuner.metric, seed, own_seen)
         weights[CONTROL].save(folder / CONTROL_WEIGHTS)
         weights[RESCORED].save(folder / WEIGHTS)
-        return Outcome(parts, {system: weights[system] for system in (CONTROL, RESCORED)}, on_dev)
+        kept = {system: weights[system] for system in (CONTROL, RESCORED)}
+        return Outcome(parts, kept, on_dev, scorings["test"])

@@ -85,6 +85,6 @@ def test_mistakes(parts, tmp_path, keys, cause):
 
 def test_a_function_cannot_be_mixed(parts, tmp_path):
     for models in len, [parts[0], len]:
-        with pytest.raises(cslm.InputError, match="a function scores whole sentences, so it cannot be mixed"):
+        with pytest.raises(cslm.InputError, match="needs a model of words"):
             cslm.mix(models, None, tmp_path / "mixed", weights=[1, 1])
     assert not (tmp_path / "mixed").exists()

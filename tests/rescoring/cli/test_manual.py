@@ -152,5 +152,5 @@ def test_no_command_hides_from_that_test():
 def test_the_python_page_runs(cslm):
     examples = "".join(re.findall(r"```python\n(.*?)```", PAGES["python.md"], re.DOTALL))
     assert examples.count("assert ") >= 5
-    assert [name for name, page in PAGES.items() if "```python" in page] == ["python.md"]
+    assert [name for name, page in PAGES.items() if "```python" in page] == ["python.md", "scorers.md"]
     exec(examples.replace('ensemble="fast"', "ensemble=tiny"), {"tiny": recipe(epochs=8)})

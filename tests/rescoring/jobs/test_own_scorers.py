@@ -152,6 +152,13 @@ def test_no_switch_is_guessed_for_a_function(sample):
     assert recorder.calls == [["SO VERY LOUD &amp;"]] * 2
 
 
+def test_score_shows_a_function_the_lines_as_they_are():
+    recorder = Recorder()
+    recorder.origin = "an attribute of the user's own"
+    cslm.score(recorder, ["a  b", "cafe\u0301", "a  b"])
+    assert recorder.calls == [["a  b", "cafe\u0301"]]
+
+
 def test_threads_call_a_scorer_one_at_a_time(sample):
     busy = threading.Lock()
 
@@ -174,6 +181,7 @@ def test_threads_call_a_scorer_one_at_a_time(sample):
 def test_work_that_goes_word_by_word_refuses_a_function(sample):
     system = Path(__file__).parents[2] / "release/stored/run-2/system"
     for call in (
+        lambda: cslm.mix(["words.arpa", shortness], "dev.txt", "out"),
         lambda: rescoring.punctuate("dev.txt", "out", model=shortness),
         lambda: rescoring.recase("dev.txt", "out", model=shortness),
         lambda: rescoring.translate(system, "dev.txt", "out", model=shortness),
@@ -206,7 +214,7 @@ useless = "builtins:object"
     "tiny_scorers.py": """
 def letters(letter="a"):
     if len(letter) != 1:
-        raise ValueError("give one\\nletter")
+        raise ValueError(f"give one\\nletter, not {letter}")
     return lambda texts: [text.count(letter) for text in texts]
 """,
 }
@@ -260,7 +268,7 @@ def test_a_run_stores_a_plug_ins_name_and_opens_it_again(sample, site, monkeypat
     ("name", "message"),
     [
         ("broken", "ModuleNotFoundError"),
-        ("letters:ab", "ValueError: give one letter"),
+        ("letters:a//b/", "ValueError: give one letter, not a//b/"),
         ("useless", "useless: is no model"),
         ("absent:x", "no installed package offers a scorer called absent"),
         ("absent", "no such file"),

@@ -201,6 +201,21 @@ def test_the_switches_are_the_runs_and_no_request_changes_them(sample):
     assert Reranker.load("run", lowercase=False).rerank_many(**given) != before
 
 
+def test_a_switch_that_only_test_called_for_is_served_too(sample):
+    Path("train.txt").write_text(
+        Path("train.txt").read_text().replace("\ni ", "\nI ").replace("\nwhere", "\nWhere")
+    )
+    cslm.estimate("train.txt", "words.arpa", order=3)
+    keywords = convert("espnet")
+    for path in Path("test").rglob("text"):
+        write_lines(path, [line[:5] + line[5:].upper() for line in lines(path)])
+    run(**keywords)
+    manifest = json.loads(Path("run/run.json").read_text())
+    assert manifest["test_matchings"]["0"][0]["lowercase"]
+    assert not manifest["scoring"]["matchings"]["0"][0]["lowercase"]
+    assert_serves_as_run(only(requests(keywords["test_nbest"]), "scores"))
+
+
 def test_ties_go_to_the_earlier_and_an_impossible_score_is_read_as_in_a_file(sample):
     run(**convert("espnet"))
     reranker = Reranker.load("run")
