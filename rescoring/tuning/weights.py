@@ -15,7 +15,6 @@ from cslm.errors import InputError
 from rescoring.nbest.lists import DECODER_LABEL, REPLACED_PREFIX, UNKNOWN_WORDS, WORD_PENALTY, NBest
 
 WEIGHTS_FORMAT = StoredFormat("weights file", version=1, command="tune")
-FORMAT, VERSION = WEIGHTS_FORMAT.header.values()
 MOSES_PENALTY = 100.0
 _ADDED = re.compile(r"(Tuple)?(CSLM|CSTM|(CSTM)?OOV)\w+")  # by rescoring, so no decoder has omitted it
 

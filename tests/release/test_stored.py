@@ -26,5 +26,5 @@ def test_every_version_of_every_format_is_stored():
     files = (json.loads(path.read_text()) for path in STORED.rglob("*.json"))
     stored = {(file["format"], file["version"]) for file in files if "format" in file}
     latest = {f"cslm-{each.noun}": each.version for each in (MODEL_MANIFEST, SYSTEM_MANIFEST, RUN_MANIFEST)}
-    latest[weights.FORMAT] = weights.VERSION
+    latest[weights.WEIGHTS_FORMAT.header["format"]] = weights.WEIGHTS_FORMAT.version
     assert stored == {(name, version) for name, last in latest.items() for version in range(1, last + 1)}
