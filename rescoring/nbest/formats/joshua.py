@@ -12,7 +12,7 @@ from cslm.arrays.spans import word_spans
 from cslm.arrays.strings import Strings
 from rescoring.nbest.formats.base import NUMBER_PATTERN, ListSource
 from rescoring.nbest.formats.moses.bars import BarredFormat, sample_fields
-from rescoring.nbest.formats.moses.fields import FEATURES, LINE, TOTAL
+from rescoring.nbest.formats.moses.fields import LineFields
 from rescoring.nbest.formats.moses.reader import BarredParser
 from rescoring.nbest.formats.names import Renaming
 from rescoring.nbest.formats.windows import LineWindow
@@ -56,16 +56,16 @@ class _PairParser(BarredParser):
         dense = sorted(name for name, count in counts.items() if name and count >= least)
         self._columns = {name: column for column, name in enumerate(dense)}
 
-    def scores(self, window: LineWindow, fields: list[Strings]) -> dict[str, Any]:
-        data, rows = window.data, len(fields[LINE])
-        starts, ends, pair_offsets = word_spans(data, fields[FEATURES].starts, fields[FEATURES].ends)
+    def scores(self, window: LineWindow, fields: LineFields) -> dict[str, Any]:
+        data, rows = window.data, len(fields.line)
+        starts, ends, pair_offsets = word_spans(data, fields.features.starts, fields.features.ends)
         marks = np.append(0, np.flatnonzero(data == ord("=")))
         marks = marks[np.searchsorted(marks, ends) - 1].clip(starts)  # each pair's last
         values = np.where(marks > starts, Strings(data, marks + 1, ends).numbers(), np.nan)
-        totals = fields[TOTAL].numbers()
+        totals = fields.total.numbers()
         for numbers, places, fault in (
             (values, starts, "has a feature that is not 'name=value' with a finite number"),
-            (totals, fields[LINE].starts, "has no finite total in its fourth field"),
+            (totals, fields.line.starts, "has no finite total in its fourth field"),
         ):
             if (bad := first_unusable(numbers)) is not None:
                 raise window.error(places[bad], f"{fault}; write 'id ||| text ||| name=value ... ||| total'")
@@ -79,7 +79,7 @@ class _PairParser(BarredParser):
         if len(repeated := keys[1:][np.diff(keys) == 0]):
             row, name = divmod(int(repeated[0]), len(names))
             fault = f"the feature {list(spellings)[name]} occurs twice; give each feature its own name"
-            raise window.error(fields[LINE].starts[row], fault)
+            raise window.error(fields.line.starts[row], fault)
         features = np.zeros((rows, len(self._columns)))
         features[pair_rows[is_dense], columns[is_dense]] = values[is_dense]
         used, numbers = np.unique(which[~is_dense], return_inverse=True)

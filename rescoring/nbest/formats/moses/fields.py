@@ -1,13 +1,25 @@
 """Kernels that find the fields of each line, and take segmentation markers and factors out of the text."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cslm.arrays.jit import helper, kernel
 from cslm.arrays.spans import is_space
 from cslm.arrays.strings import Strings
 
-ID, TEXT, FEATURES, TOTAL, LINE = range(5)
+_LINE = 4  # the place of the whole line among the LineFields
 _BAR, _RETURN, _HYPHEN, _COMMA, _ZERO, _NINE = b"|\r-,09"
+
+
+class LineFields(NamedTuple):
+    """Each has a string for each line. All but `line` are trimmed, and a field that is missing is empty."""
+
+    id: Strings
+    text: Strings
+    features: Strings
+    total: Strings
+    line: Strings
 
 
 @helper
@@ -40,8 +52,8 @@ def _split_lines(data: np.ndarray, offsets: np.ndarray, starts: np.ndarray, ends
             end -= 1
         if _trimmed(data, start, end)[1] == start:
             continue
-        starts[LINE, row], ends[LINE, row] = start, end
-        for field in range(LINE):
+        starts[_LINE, row], ends[_LINE, row] = start, end
+        for field in range(_LINE):
             separator = _next_separator(data, start, end)
             starts[field, row], ends[field, row] = _trimmed(data, start, separator)
             start = min(separator + 3, end)
@@ -49,14 +61,11 @@ def _split_lines(data: np.ndarray, offsets: np.ndarray, starts: np.ndarray, ends
     return row
 
 
-def split_lines(data: np.ndarray, offsets: np.ndarray) -> list[Strings]:
-    """The fields ID to LINE of the lines that start at `offsets` in `data`, except the blank ones.
-
-    All but LINE are trimmed, and a field that is missing is empty.
-    """
-    starts, ends = np.empty((2, LINE + 1, len(offsets) - 1), np.int64)
+def split_lines(data: np.ndarray, offsets: np.ndarray) -> LineFields:
+    """The fields of the lines that start at `offsets` in `data`, except the blank ones."""
+    starts, ends = np.empty((2, _LINE + 1, len(offsets) - 1), np.int64)
     rows = _split_lines(data, offsets, starts, ends)
-    return [Strings(data, starts[field, :rows], ends[field, :rows]) for field in range(LINE + 1)]
+    return LineFields(*(Strings(data, starts[at, :rows], ends[at, :rows]) for at in range(_LINE + 1)))
 
 
 @kernel

@@ -13,7 +13,7 @@ from cslm.errors import InputError
 from rescoring.nbest import lists
 from rescoring.nbest.formats.base import EMPTY_FILE, ListSource
 from rescoring.nbest.formats.moses.extras import TUPLES_LABEL
-from rescoring.nbest.formats.moses.fields import FEATURES, ID, LINE, TEXT, TOTAL, plain_words, split_lines
+from rescoring.nbest.formats.moses.fields import LineFields, plain_words, split_lines
 from rescoring.nbest.formats.moses.layout import FeatureLayout
 from rescoring.nbest.formats.moses.numbers import LineNumbers, byte_spans, read_numbers, read_sparse
 from rescoring.nbest.formats.moses.truncation import TRUNCATED, looks_cut
@@ -32,7 +32,7 @@ class BarredParser(ABC):
         self._has_lines = False
 
     @abstractmethod
-    def scores(self, window: LineWindow, fields: list[Strings]) -> dict[str, Any]:
+    def scores(self, window: LineWindow, fields: LineFields) -> dict[str, Any]:
         """The arguments of `NBest` that hold numbers, from the `fields` of the window's lines."""
 
     def windows(self) -> NumberedWindows:
@@ -55,15 +55,15 @@ class BarredParser(ABC):
 
     def _parse(self, window: LineWindow) -> NBest | None:
         fields = self._fields(window)
-        if not (lines := fields[LINE]):
+        if not (lines := fields.line):
             return None
         scores = self.scores(window, fields)
         if _is_unfinished(window, lines, -1) and looks_cut(fields, scores["totals"], scores["features"]):
             raise window.error(lines.starts[-1], TRUNCATED)
-        distinct_ids, sentences = fields[ID].distinct()
+        distinct_ids, sentences = fields.id.distinct()
         ids, offsets = self._new_ids(window, distinct_ids), offsets_of(np.bincount(sentences))
-        unread = Annotations(fields[TEXT], Strings(window.data, fields[TOTAL].ends, lines.ends))
-        texts, tuples = plain_words(fields[TEXT]), _tuples(unread.tails)
+        unread = Annotations(fields.text, Strings(window.data, fields.total.ends, lines.ends))
+        texts, tuples = plain_words(fields.text), _tuples(unread.tails)
         nbest = NBest(ids, offsets, texts, tuples=tuples, annotations=unread, **scores)
         if (sentences[1:] < sentences[:-1]).any():
             _log.info("%s: the lines of some sentences lie apart, and are brought together", window.path)
@@ -72,10 +72,10 @@ class BarredParser(ABC):
             raise InputError(f"{window.path}: {lists.too_long(nbest.ids[too_long[0]])}")
         return nbest
 
-    def _fields(self, window: LineWindow) -> list[Strings]:
+    def _fields(self, window: LineWindow) -> LineFields:
         fields = split_lines(window.data, window.offsets)
-        if fields[LINE] and not self._has_lines:
-            self.see_first_line(window, fields[LINE])
+        if fields.line and not self._has_lines:
+            self.see_first_line(window, fields.line)
         return fields
 
     def _new_ids(self, window: LineWindow, spans: Strings) -> list[str]:
@@ -103,12 +103,12 @@ class MosesParser(BarredParser):
         except InputError as error:
             raise window.error(lines.starts[0], str(error)) from None
 
-    def scores(self, window: LineWindow, fields: list[Strings]) -> dict[str, Any]:
-        lines, rows, layout = fields[LINE], len(fields[LINE]), self._layout
+    def scores(self, window: LineWindow, fields: LineFields) -> dict[str, Any]:
+        lines, rows, layout = fields.line, len(fields.line), self._layout
         numbers = LineNumbers(np.empty((rows, layout.width)), np.empty(rows), np.zeros(rows, np.int32))
-        good = read_numbers(byte_spans(fields[FEATURES]), byte_spans(fields[TOTAL]), layout.labels(), numbers)
+        good = read_numbers(byte_spans(fields.features), byte_spans(fields.total), layout.labels(), numbers)
         if good < rows:
-            lacks_total = not _bytes(fields[TOTAL], good)[-1:].strip(b"+-eE")
+            lacks_total = not _bytes(fields.total, good)[-1:].strip(b"+-eE")
             is_cut = lacks_total and _is_unfinished(window, lines, good)
             fault = TRUNCATED if is_cut else layout.complaint(_bytes(lines, good))
             raise window.error(lines.starts[good], fault)
@@ -116,8 +116,8 @@ class MosesParser(BarredParser):
             "totals": numbers.totals,
             "features": numbers.features,
             "names": layout.names(),
-            "sparse": _sparse_features(fields[FEATURES], numbers.sparse_counts),
-            "source": SourceLines(lines, fields[FEATURES], layout.width, layout.label_mark),
+            "sparse": _sparse_features(fields.features, numbers.sparse_counts),
+            "source": SourceLines(lines, fields.features, layout.width, layout.label_mark),
         }
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cslm.arrays.strings import Strings
-from rescoring.nbest.formats.moses.fields import ID, LINE, TOTAL
+from rescoring.nbest.formats.moses.fields import LineFields
 
 TRUNCATED = (
     "the file ends in the middle of this line; it is truncated, so copy or write it again "
@@ -15,12 +14,12 @@ _STEPS_THAT_SHOW_AN_ORDER = 4
 _ROUNDING = 1e-3
 
 
-def looks_cut(fields: list[Strings], totals: np.ndarray, features: np.ndarray) -> bool:
+def looks_cut(fields: LineFields, totals: np.ndarray, features: np.ndarray) -> bool:
     """Whether the last line has lost fields, or so much of its total that it breaks the others' pattern.
 
     The arguments hold the fields, totals and dense features of a window's lines.
     """
-    ids, lines, spelled = (list(fields[field].take(slice(-_ROWS, None))) for field in (ID, LINE, TOTAL))
+    ids, _, _, spelled, lines = (list(field.take(slice(-_ROWS, None))) for field in fields)
     if len(ids) < 2:
         return False
     if ids[-1] == ids[-2] and lines[-1].count("|||") < lines[-2].count("|||"):
