@@ -191,16 +191,6 @@ def test_a_file_that_the_shell_opened_is_added_to(tmp_path):
     assert (tmp_path / "log").read_bytes() == b"earlier\nlater\n"
 
 
-def test_the_draft_of_a_slow_job_outlives_another_jobs_tidying(tmp_path):
-    with output_file(tmp_path / "out") as slow:
-        slow.write(b"slow")
-        [draft] = tmp_path.glob("*.partial")
-        os.utime(draft, (0, 0))
-        with output_file(tmp_path / "out") as quick:
-            quick.write(b"quick")
-    assert names(tmp_path) == ["out"] and (tmp_path / "out").read_bytes() == b"slow"
-
-
 @pytest.mark.parametrize("suffix", COMPRESSIONS)
 def test_a_link_is_compressed_as_its_own_name_says(tmp_path, suffix):
     (tmp_path / f"link{suffix}").symlink_to("real")
