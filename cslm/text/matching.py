@@ -12,9 +12,10 @@ import numpy as np
 
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
+from cslm.text.scripts import UNSPACED
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Sources, Text
-from cslm.text.spelling import ESCAPE, UNSPACED
+from cslm.text.spelling import ESCAPE
 from cslm.text.strays import RARELY, fitting_switches, some_words, with_strays_cured
 from cslm.text.units import AS_WRITTEN, EXCLUSIVE_SWITCHES, Units, has_subwords
 from cslm.text.vocabulary import UNKNOWN, Vocabulary

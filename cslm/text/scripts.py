@@ -5,15 +5,20 @@ import unicodedata
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from cslm.text.spelling import HAN, UNSPACED, UNSPACED_RANGES
+from cslm.text.spelling import HAN
 
 if TYPE_CHECKING:
     from cslm.text.sentences import Text
 
+# Ranges of characters, for use in a pattern.
 SOUTHEAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese and Khmer
+_TIBETAN = "\u0f00-\u0fff"
+_KANA_AND_MARKS = "\u3001-\u30ff\u31f0-\u31ff\uff61-\uff9f"
+_UNSPACED = SOUTHEAST_ASIAN + _TIBETAN + _KANA_AND_MARKS + HAN
 
-UNSPACED_RUN = re.compile(f"{UNSPACED.pattern}+")
-_CHARACTER = re.compile(f"[{UNSPACED_RANGES}]|[^{UNSPACED_RANGES}\u3000]+")
+UNSPACED = re.compile(f"[{_UNSPACED}]")
+UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_CHARACTER = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED}\u3000]+")
 
 _LEAST_SHARE = 0.2  # of a text's letters
 _LEAST_BESIDE_HAN = 0.1  # of those letters; Chinese may quote a few kana

@@ -12,11 +12,6 @@ ESCAPE = re.compile(f"&({'|'.join(_ESCAPES)});")
 
 # The ranges of Chinese characters, for use in a pattern.
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-# Thai and Lao, Tibetan, Burmese, Khmer, CJK marks and kana, Han, and half-width kana.
-UNSPACED_RANGES = (
-    f"\u0e00-\u0eff\u0f00-\u0fff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u31f0-\u31ff{HAN}\uff61-\uff9f"
-)
-UNSPACED = re.compile(f"[{UNSPACED_RANGES}]")
 
 _CURLY_APOSTROPHE = "\N{RIGHT SINGLE QUOTATION MARK}"
 _READ_AS_WORDS = "@#%&"  # Unicode calls them punctuation, but they are read aloud

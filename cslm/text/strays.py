@@ -5,9 +5,9 @@ Each word is judged by itself, so its new spelling is the same in any batch, win
 
 from collections.abc import Callable, Collection, Sequence
 
-from cslm.text.scripts import characters_of
+from cslm.text.scripts import UNSPACED, characters_of
 from cslm.text.sentences import Text
-from cslm.text.spelling import ESCAPE, UNSPACED, is_mark, is_tag
+from cslm.text.spelling import ESCAPE, is_mark, is_tag
 from cslm.text.units import EXCLUSIVE_SWITCHES, SWITCHES, Units, has_subwords
 from cslm.text.vocabulary import END, Vocabulary
 

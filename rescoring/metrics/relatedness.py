@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cslm.text.files.likeness import letter_runs, likeness
-from cslm.text.spelling import UNSPACED
+from cslm.text.scripts import UNSPACED
 from cslm.text.units import joined_subwords
 from cslm.text.vocabulary import composed
 

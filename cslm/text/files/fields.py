@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.text.files.ids import is_number, may_be_id, seem_ids
-from cslm.text.spelling import UNSPACED
+from cslm.text.scripts import UNSPACED
 
 
 class Role(Enum):
