@@ -172,7 +172,7 @@ def test_too_many_features_are_refused_with_the_limit(listed):
 def test_deeply_nested_weights_are_refused(tmp_path, depth, opening, closing):
     nested = f"{opening * depth}1{closing * depth}"
     (tmp_path / "weights").write_text(f'{{"format": "cslm-weights", "version": 1, "dense": {nested}}}')
-    with pytest.raises(InputError, match=r"weights: .*; correct it"):
+    with pytest.raises(InputError, match=r"weights: the weights file is damaged"):
         read_weights(tmp_path / "weights")
 
 
