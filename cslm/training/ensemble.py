@@ -136,7 +136,7 @@ class Training:
             curves[name] = [Epoch(*point) for point in state["curve"]]
             if best_epoch(curves[name]).epoch == 0:
                 _log.warning(
-                    "%s: no epoch helped on dev, so it keeps its starting weights; check the texts", name
+                    "%s: no epoch helped on dev, so it keeps its initial weights; check the texts", name
                 )
             network.load_state_dict(state["weights"])
             trained = NetworkModel(network, initial.vocabulary, compute, initial.source_words)
