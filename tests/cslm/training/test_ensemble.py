@@ -167,7 +167,7 @@ def test_mistakes_are_refused_before_training(small_corpus, tmp_path, options, m
 
 @pytest.mark.parametrize("part", ["train", "dev"])
 def test_a_missing_text_is_refused(small_corpus, tmp_path, part):
-    for paths, message in ([], "at least one file"), (tmp_path / "absent", "no such file"):
+    for paths, message in ([], "give at least one"), (tmp_path / "absent", "no such file"):
         with pytest.raises(InputError, match=message):
             samples.train(small_corpus._replace(**{part: paths}), tmp_path / "model")
 
