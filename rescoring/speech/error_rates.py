@@ -40,7 +40,7 @@ def error_rates(
     lattices = lattices and [*lattices, *(each.as_lattice() for each in undecoded)]
     paths = {
         "best_path": Strings.of(" ".join(each.best_words()) for each in lattices),
-        "consensus": Strings.of(" ".join(each.consensus()) for each in networks),
+        "consensus": Strings.of(each.consensus_text() for each in networks),
     }
     conventions = settle(keys, (paths["consensus"], references))
     wer, one_each = metric_named("wer", conventions), np.arange(len(references) + 1)

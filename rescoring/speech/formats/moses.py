@@ -42,7 +42,7 @@ def _read(stream: Stream, _: LatticeOptions) -> Iterator[ConfusionNetwork]:
     held, ids = list(networks), [line.strip().decode() for _, line in Stream(path).lines()]
     if len(held) != len(ids):
         raise InputError(
-            f"{path}: has {len(ids)} ids, for {len(held)} networks in {stream.path}; "
+            f"{path}: has {len(ids)} ids, for {len(held)} utterances in {stream.path}; "
             "give one for each, or delete it"
         )
     return (network._replace(id=name) for network, name in zip(held, ids, strict=True))

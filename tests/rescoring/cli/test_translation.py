@@ -64,6 +64,11 @@ def test_raw_text_goes_in_and_readable_text_comes_out(cslm, kind):
     )
 
 
+def test_tuning_for_an_error_rate_keeps_the_round_with_the_fewest_errors(cslm):
+    dev = cslm.figures(f"{BUILD} metric=wer")["dev"]
+    assert dev["tuned"] == min(dev["rounds"]) < max(dev["rounds"])
+
+
 def test_the_same_seed_gives_the_same_system_on_any_number_of_threads(cslm):
     cslm(f"{BUILD} threads=2")
     assert all(
@@ -197,6 +202,14 @@ def test_a_mixture_joins_the_search_and_scores_as_it_does_in_rescoring(cslm):
     assert "CSLM0 has 1 weights here" in cslm.refusal(f"{TRANSLATE} weights=both.json")
 
 
+def test_several_models_share_the_weight_of_the_systems_own(cslm):
+    cslm(f"{TRANSLATE} hypotheses=3 model=[model,model]")
+    nbest, own = read_nbest("out"), read_weights("system/weights.json").dense
+    half = (own["LM0"][0] / 2,)
+    shared = Weights(own | {"LM0": (0,), "CSLM0": half, "CSLM1": half, "OOV0": (0,), "OOV1": (0,)})
+    assert_allclose(shared.scores(nbest), nbest.totals, atol=1e-3)
+
+
 def test_a_loaded_model_joins_the_search_as_its_path_does(cslm):
     rescoring.translate("system", "test.xx", "by_path", model="model", hypotheses=3)
     rescoring.translate("system", "test.xx", "loaded", model=load("model"), hypotheses=3)
@@ -260,6 +273,11 @@ def test_a_users_alignment_is_used_as_it_is(cslm):
         (f"{BUILD} train.alignment=train.en", "give tokenised text, and tokenize=none"),
         (f"{BUILD} kind=tuple tokenize=none train.tags=train.xx", "target words; give one for each word"),
         (f"{BUILD} added.source=dev.xx", "added.source= and added.refs= go together"),
+        (f"{BUILD} second_dev.refs=dev.en", "second_dev.source= and second_dev.refs= go together"),
+        (f"{BUILD} word_maps=dev.en", "dev.en: is a word map for no model"),
+        (f"{BUILD} kind=tuple extra_tables=dev.en", "which a tuple system cannot use"),
+        (f"{BUILD} train.tags=train.en", "train.tags= serves only to cut tuples"),
+        (f"{BUILD} train.alignment=[dev.en,test.en]", "train.alignment= has 2 files, for 1 targets"),
         (f"{BUILD} kind=tree", "kind=tree: there is no such choice"),
         (f"{BUILD} symmetrize=[union,grow]", "symmetrize=grow: there is no such choice"),
         (f"{BUILD} phrase_length=9", "phrase_length=9: must be from 1 to 8"),

@@ -5,7 +5,10 @@ from random import Random
 import pytest
 
 from cslm import InputError
+from cslm.disk.stream import Stream
 from cslm.text.files import SentenceFile
+from rescoring.speech.formats import LATTICE_FORMATS
+from rescoring.speech.formats.lookup import format_named, format_of_file
 from rescoring.speech.formats.moses import lines_of
 from rescoring.speech.reading import UtteranceReader
 
@@ -49,11 +52,9 @@ def read(tmp_path):
         (tmp_path / "0").write_bytes(content.encode() if isinstance(content, str) else content)
         reader = UtteranceReader(**keys)
         utterances = reader.read(tmp_path / "0")
-        return (
-            list(utterances.texts)
-            if isinstance(utterances, SentenceFile)
-            else list(map(reader.confusion_network, utterances))
-        )
+        if isinstance(utterances, SentenceFile):
+            return list(utterances.texts)
+        return list(map(reader.confusion_network, utterances))
 
     return networks
 
@@ -150,3 +151,26 @@ def test_real_lattices(shared_data):
     assert [len(each.words) for each in lattices[::3]] == [1560, 39] and lattices[3].id == "utterance_123"
     assert reader.confusion_network(lattices[2]).consensus() == ["SHORT", "AMOUNT", "OF", "TIME"]
     assert [len(network.columns) for network in reader.read(folder / "moses.cn")] == [8, 6]
+
+
+def test_the_word_penalty_is_not_charged_for_the_empty_word(read):
+    header = f"wdpenalty={math.log(0.25)}\nN=2 L=2\nI=0\nI=1\n"
+    (network,) = read(header + "J=0 S=0 E=1 W=um l=-1\nJ=1 S=0 E=1 W=!NULL l=-1\n")
+    assert network.columns == [pytest.approx({"um": 0.2, "": 0.8})]
+
+
+@pytest.mark.parametrize(
+    ("name", "sample"), [("plf", "logs"), ("slf", "slf"), ("mesh", "mesh"), ("cn", "cn")]
+)
+def test_each_format_recognises_only_its_own_files(tmp_path, name, sample):
+    (path := tmp_path / "file").write_text(FILES[sample], "utf-8")
+    assert [each for each in LATTICE_FORMATS if format_named(each).recognises(Stream(path))] == [name]
+
+
+@pytest.mark.parametrize(
+    ("file", "sample", "expected"),
+    [("a.plf", "slf", "slf"), ("a.MESH.txt", "cn", "mesh"), ("a.txt", "cn", "cn")],
+)
+def test_a_signature_counts_before_a_suffix_and_a_suffix_before_a_guess(tmp_path, file, sample, expected):
+    (path := tmp_path / file).write_text(FILES[sample], "utf-8")
+    assert format_of_file(Stream(path)) == expected

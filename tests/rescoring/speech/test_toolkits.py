@@ -14,7 +14,7 @@ from rescoring.speech.reading import UtteranceReader
 
 @pytest.fixture
 def read(tmp_path):
-    def networks(content, name="heard", **keys):
+    def networks(content, name="recognised", **keys):
         (tmp_path / name).write_text(content)
         reader = UtteranceReader(**keys)
         return list(map(reader.confusion_network, reader.read(tmp_path / name)))
@@ -127,7 +127,7 @@ def test_a_plf_arc_may_lack_its_score_or_its_jump(read, arcs, log_odds):
         ("name call1\nnodes 3 NULL yes NULL\ninitial 0\n", "SRILM"),
     ],
 )
-@pytest.mark.parametrize("file", ["heard.txt", "heard.lat"])
+@pytest.mark.parametrize("file", ["recognised.txt", "recognised.lat"])
 def test_formats_without_a_reader_are_named(read, content, name, file):
     with pytest.raises(InputError, match=name):
         read(content, file)
@@ -161,7 +161,7 @@ def test_a_named_file_is_still_moses_own_and_may_be_compressed_later(tmp_path):
     path.unlink()
     assert list(UtteranceReader().read(packed)) == NAMED
     path.write_text("stop 1.0\n")
-    with pytest.raises(InputError, match="has 2 ids, for 1 networks"):
+    with pytest.raises(InputError, match="has 2 ids, for 1 utterances"):
         UtteranceReader().read(path)
 
 
