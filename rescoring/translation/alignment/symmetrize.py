@@ -87,14 +87,11 @@ def _grid_of(direct: Links, inverse: Links, words: PairOffsets, pair: int) -> _G
 @helper
 def _choose_links(grid: _Grid, rules: _Rules) -> None:
     """Take the intersection, grow it, and finally add the links of each direction in turn."""
-    for offered, unaligned_ends, needs_neighbour in (
-        (_DIRECT | _INVERSE, 0, False),
-        (0, rules.beside_others, True),
-        (_DIRECT, rules.finally_anywhere, False),
-        (_INVERSE, rules.finally_anywhere, False),
-    ):
-        while _sweep(grid, offered, unaligned_ends, needs_neighbour):
-            pass
+    _sweep(grid, _DIRECT | _INVERSE, 0, False)
+    while _sweep(grid, 0, rules.beside_others, True):  # each new link is a neighbour for others
+        pass
+    _sweep(grid, _DIRECT, rules.finally_anywhere, False)
+    _sweep(grid, _INVERSE, rules.finally_anywhere, False)
 
 
 @kernel
