@@ -24,6 +24,7 @@ class Origin:
     def __init__(self, path: FilePath) -> None:
         self.name, self.path = str(path), Path(path).absolute()
         self.hub_name = str(path) if is_hub_name(path) else None  # loading adds the revision
+        self.unknown_mass: str | None = None  # of the open model, for a run to open it alike
         self._states = self._current_states()
 
     def pin(self) -> None:
@@ -36,7 +37,8 @@ class Origin:
         if self.hub_name:
             return {"hub": self.hub_name}
         paths = [str(self.path), os.path.relpath(self.path.resolve(), folder)]
-        return {"paths": paths, "sha256": self._checksum}
+        options = {"unknown_mass": self.unknown_mass} if self.unknown_mass else {}
+        return {"paths": paths, "sha256": self._checksum, **options}
 
     @cached_property
     def _checksum(self) -> Checksum:

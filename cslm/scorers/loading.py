@@ -97,8 +97,13 @@ def name_of(model: SentenceScorer) -> str:
 
 
 def origin_of(model: SentenceScorer) -> Origin | NamedScorer:
-    """What a stored folder records of the model."""
-    return model.origin or NamedScorer(name_of(model), isinstance(model, StringScorer) and model.is_installed)
+    """What a run records of the model."""
+    if not model.origin:
+        return NamedScorer(name_of(model), isinstance(model, StringScorer) and model.is_installed)
+    origin = copy(model.origin)
+    if isinstance(model, LanguageModel):  # which its caller may have loaded with other options than the job's
+        origin.unknown_mass = "share" if model.unknown_log_share else "whole"
+    return origin
 
 
 def open_folder(path: FilePath, options: LoadOptions) -> LanguageModel:

@@ -87,16 +87,10 @@ class Reranker:
         tuples: Sequence[Sequence[str]] | None = None,
     ) -> list[list[Ranked]]:
         """Rerank many lists in one batch. Each argument and the result hold `rerank`'s for each list."""
-        sentences = []
-        for sentence, own_features, derivations in zip(
-            as_sentences(lists, scores),
-            for_each_list(features, "features", lists),
-            for_each_list(tuples, "tuples", lists),
-            strict=True,
-        ):
+        sentences, all_features = [], for_each_list(features, "features", lists)
+        for sentence, own_features in zip(as_sentences(lists, scores, tuples), all_features, strict=True):
             if sentence.texts:
-                self._check_has_all(own_features, sources, derivations)
-                sentence = sentence._replace(tuples=[line.encode() for line in derivations or ()])
+                self._check_has_all(own_features, sources, sentence.tuples or None)
                 sentences.append(self._first_pass.completed(sentence, own_features, self._needed))
         if not sentences:
             return [[] for _ in lists]

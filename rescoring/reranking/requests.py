@@ -95,15 +95,21 @@ class FirstPass(NamedTuple):
         )
 
 
-def as_sentences(lists: Sequence[Sequence[str]], scores: Sequence[Sequence[float]] | None) -> list[Sentence]:
-    """The lists with their first-pass `scores`, checked and numbered from 0."""
-    sentences = []
-    for number, (texts, totals) in enumerate(zip(lists, for_each_list(scores, "scores", lists), strict=True)):
+def as_sentences(lists: Sequence[Sequence[str]], scores: Any, tuples: Any = None) -> list[Sentence]:
+    """The lists, checked and numbered from 0, with any first-pass `scores` and `tuples` for each."""
+    sentences: list[Sentence] = []
+    for texts, totals, derivations in zip(
+        lists, for_each_list(scores, "scores", lists), for_each_list(tuples, "tuples", lists), strict=True
+    ):
         if not (_is_sequence(texts) and all(isinstance(text, str) for text in texts)):
             raise InputError(f"{texts!r:.60}: is no list of hypotheses; give a sequence of strings")
         if totals is not None:
             totals = _one_each(_plain(totals), "scores", len(texts), "hypotheses")
-        sentences.append(Sentence("the lists", str(number), [text.encode() for text in texts], totals))
+        derivations = (
+            () if derivations is None else _one_each(derivations, "tuples", len(texts), "hypotheses")
+        )
+        encoded, encoded_tuples = ([line.encode() for line in lines] for lines in (texts, derivations))
+        sentences.append(Sentence("the lists", str(len(sentences)), encoded, totals, tuples=encoded_tuples))
     return sentences
 
 

@@ -58,10 +58,12 @@ class StoredRun(NamedTuple):
     weights: Weights
     lexicon: Lexicon | None  # if a feature needs it
     first_pass: FirstPass | None  # older runs did not record it
+    unknown_masses: dict[Path | NamedScorer, str | None]  # as each link records it
 
     def unknown_mass(self, model: Path) -> str:
         """Version 1 took a lone back-off model's <unk> whole, and used a folder's share."""
-        return "whole" if self.version == 1 and not model.is_dir() else self.settings.unknown_mass
+        usual = "whole" if self.version == 1 and not model.is_dir() else self.settings.unknown_mass
+        return self.unknown_masses.get(model) or usual
 
     def open_models(self, given: Models | None, options: LoadOptions) -> list[SentenceScorer]:
         """The run's models in order. `given` are those that it knows only by name, such as functions."""
@@ -157,6 +159,9 @@ def read_run(folder: Path) -> StoredRun:
             else follow(link, folder / RUN_MANIFEST.name)
             for link in manifest["models"]
         ]
+        masses = {
+            model: link.get("unknown_mass") for model, link in zip(models, manifest["models"], strict=True)
+        }
         models += [folder / name for name in manifest["own_models"]]
         for name, expected in manifest.get("own_sha256", {}).items():
             if checksum(folder / name / MODEL_MANIFEST.name) != expected:
@@ -177,7 +182,7 @@ def read_run(folder: Path) -> StoredRun:
         first_pass = FirstPass(**manifest["first_pass"]) if "first_pass" in manifest else None
     lexicon = read_lexicon(folder / LEXICON) if scoring.needs_lexicon else None
     weights = read_weights(folder / WEIGHTS)
-    return StoredRun(folder, manifest["version"], models, settings, weights, lexicon, first_pass)
+    return StoredRun(folder, manifest["version"], models, settings, weights, lexicon, first_pass, masses)
 
 
 def _read_matchings(stored: Mapping[str, Any]) -> dict[str, Matching]:

@@ -17,7 +17,7 @@ class OpenRunOptions(UnitOptions, LoadOptions):
     """How a run's models are opened. A switch that is given wins over the one that the run settled."""
 
     model: Models | None = option(
-        "from Python, the function that the run was made with, or a list of several", default=None
+        "the functions that the run was made with, if any: it stores only their names", default=None
     )
 
 

@@ -216,6 +216,15 @@ def test_a_switch_that_only_test_called_for_is_served_too(sample):
     assert_serves_as_run(only(requests(keywords["test_nbest"]), "scores"))
 
 
+@pytest.mark.parametrize(("loaded", "of_the_run"), [("whole", "share"), ("share", "whole")])
+def test_a_loaded_model_is_served_with_its_own_mass_of_unknown_words(sample, loaded, of_the_run):
+    write_lines("train.txt", [line.replace(" the ", " <unk> ") for line in lines("train.txt")])
+    cslm.estimate("train.txt", "words.arpa", order=3)
+    assert cslm.load("words.arpa").unknown_log_share < -1
+    run(model=cslm.load("words.arpa", unknown_mass=loaded), unknown_mass=of_the_run)
+    assert_serves_as_run(requests())
+
+
 def test_ties_go_to_the_earlier_and_an_impossible_score_is_read_as_in_a_file(sample):
     run(**convert("espnet"))
     reranker = Reranker.load("run")
@@ -270,6 +279,8 @@ def test_a_model_of_tuples(stored):
     run(model="tuples.arpa", dev_nbest="tuples.nbest", test_nbest="tuples.nbest", dev_refs="test.en")
     reranker = assert_serves_as_run(given)
     assert "TupleCSLM0" in reranker.rerank_many(**given)[0][0].features
+    with pytest.raises(InputError, match="tuples: has 1 for 2 hypotheses"):
+        reranker.rerank(["a", "b"], tuples=["x||a"])
     with pytest.raises(InputError, match="tuples="):
         reranker.rerank_many(**only(given, "scores", "features"))
 
@@ -308,7 +319,7 @@ def has_article(texts):
     return [" a " in text for text in texts]
 
 
-def test_a_run_with_functions_needs_them_again(sample, caplog):
+def test_a_run_with_functions_needs_them_again(sample):
     best = run(model=[is_short, "words.arpa", has_article])
     models = json.loads(Path("run/run.json").read_text())["models"]
     assert models[::2] == [{"scorer": name, "installed": False} for name in ("is_short", "has_article")]
