@@ -42,8 +42,19 @@ def _next_separator(data: np.ndarray, start: int, end: int) -> int:
     return end
 
 
+@helper
+def _repeats_id(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, row: int) -> bool:
+    start, previous = starts[0, row], starts[0, row - 1]
+    same = ends[0, row] - start == ends[0, row - 1] - previous
+    for offset in range(ends[0, row] - start):
+        same = same and data[start + offset] == data[previous + offset]
+    return same
+
+
 @kernel
-def _split_lines(data: np.ndarray, offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> int:
+def _split_lines(
+    data: np.ndarray, offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray, has_new_id: np.ndarray
+) -> int:
     """Fill in the spans, which are indexed by field and row, and return the number of rows."""
     row = 0
     for line in range(len(offsets) - 1):
@@ -57,15 +68,17 @@ def _split_lines(data: np.ndarray, offsets: np.ndarray, starts: np.ndarray, ends
             separator = _next_separator(data, start, end)
             starts[field, row], ends[field, row] = _trimmed(data, start, separator)
             start = min(separator + 3, end)
+        has_new_id[row] = row == 0 or not _repeats_id(data, starts, ends, row)  # while it is in the cache
         row += 1
     return row
 
 
-def split_lines(data: np.ndarray, offsets: np.ndarray) -> LineFields:
-    """The fields of the lines that start at `offsets` in `data`, except the blank ones."""
+def split_lines(data: np.ndarray, offsets: np.ndarray) -> tuple[LineFields, np.ndarray]:
+    """The fields of the lines at `offsets` that are not blank, and the rows at which the id changes."""
     starts, ends = np.empty((2, _LINE + 1, len(offsets) - 1), np.int64)
-    rows = _split_lines(data, offsets, starts, ends)
-    return LineFields(*(Strings(data, starts[at, :rows], ends[at, :rows]) for at in range(_LINE + 1)))
+    rows = _split_lines(data, offsets, starts, ends, has_new_id := np.zeros(len(offsets), bool))
+    fields = (Strings(data, starts[field, :rows], ends[field, :rows]) for field in range(_LINE + 1))
+    return LineFields(*fields), np.flatnonzero(has_new_id)
 
 
 @kernel

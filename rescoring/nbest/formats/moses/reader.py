@@ -54,29 +54,30 @@ class BarredParser(ABC):
         self._has_lines = True
 
     def _parse(self, window: LineWindow) -> NBest | None:
-        fields = self._fields(window)
+        fields, firsts = self._fields(window)
         if not (lines := fields.line):
             return None
         scores = self.scores(window, fields)
         if _is_unfinished(window, lines, -1) and looks_cut(fields, scores["totals"], scores["features"]):
             raise window.error(lines.starts[-1], TRUNCATED)
-        distinct_ids, sentences = fields.id.distinct()
+        distinct_ids, run_sentences = fields.id.take(firsts).distinct()
+        sentences = np.repeat(run_sentences, np.diff(firsts, append=len(lines)))
         ids, offsets = self._new_ids(window, distinct_ids), offsets_of(np.bincount(sentences))
         unread = Annotations(fields.text, Strings(window.data, fields.total.ends, lines.ends))
         texts, tuples = plain_words(fields.text), _tuples(unread.tails)
         nbest = NBest(ids, offsets, texts, tuples=tuples, annotations=unread, **scores)
-        if (sentences[1:] < sentences[:-1]).any():
+        if len(ids) < len(firsts):
             _log.info("%s: the lines of some sentences lie apart, and are brought together", window.path)
             nbest = nbest.gathered(np.argsort(sentences, kind="stable"), ids, offsets)
         if len(too_long := np.flatnonzero(np.diff(nbest.offsets) > lists.LONGEST_LIST)):
             raise InputError(f"{window.path}: {lists.too_long(nbest.ids[too_long[0]])}")
         return nbest
 
-    def _fields(self, window: LineWindow) -> LineFields:
-        fields = split_lines(window.data, window.offsets)
+    def _fields(self, window: LineWindow) -> tuple[LineFields, np.ndarray]:
+        fields, firsts = split_lines(window.data, window.offsets)
         if fields.line and not self._has_lines:
             self.see_first_line(window, fields.line)
-        return fields
+        return fields, firsts
 
     def _new_ids(self, window: LineWindow, spans: Strings) -> list[str]:
         ids = list(spans)
