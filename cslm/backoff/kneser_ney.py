@@ -12,7 +12,7 @@ import numpy as np
 
 from cslm.backoff.table import BackoffTable, Level
 from cslm.errors import InputError
-from cslm.text.ngrams import padded
+from cslm.text.ngrams import padded_tokens
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END
 
@@ -59,7 +59,7 @@ def estimate(text: Text, order: int, *, quiet: bool = False) -> BackoffTable:
 def _count(text: Text, order: int) -> list[_NGramCounts]:
     """The n-grams of `text`, for each order from 1 up to `order`."""
     size = len(text.vocabulary)
-    tokens, starts = padded(text, 2)
+    tokens, starts = padded_tokens(text, 2)
     roots = np.zeros(size, np.int32)
     orders = [_NGramCounts(roots, roots, np.arange(size), np.bincount(tokens[starts + 1], minlength=size))]
     ends = np.arange(starts[-1] + 2)  # where the n-grams of the latest order end in the text

@@ -16,7 +16,7 @@ from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.disk.stream import LONGEST_LINE, Stream
 from cslm.errors import InputError
-from cslm.text.ngrams import padded
+from cslm.text.ngrams import padded_tokens
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
@@ -63,7 +63,7 @@ def select(files: Sequence[Path], text: Text, order: int, share: float, lowercas
         lowercase: Whether to compare and keep the words in lower case.
     """
     text = (text.respelled(str.lower) if lowercase else text).compacted()
-    vocabulary, (tokens, starts) = text.vocabulary, padded(text, 2)
+    vocabulary, (tokens, starts) = text.vocabulary, padded_tokens(text, 2)
     bigrams = np.unique(tokens[starts].astype(np.int64) * len(vocabulary) + tokens[starts + 1])
     kept, kept_counts, lines = [np.empty((0, order), np.int32)], [np.empty(0, np.int64)], 0
     for words, counts in (block for file in files for block in _blocks(file, order)):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cslm.disk.files import FilePath
 from cslm.disk.manifest import MODEL_MANIFEST, checksum
-from cslm.disk.pretrained_files import is_causal, is_hub_name, scoring_files
+from cslm.disk.pretrained_files import is_hub_name, is_pretrained, scoring_files
 from cslm.disk.reads import FileState
 from cslm.errors import InputError
 
@@ -114,16 +114,16 @@ def _identifying_files(path: Path) -> list[Path]:
     """The files whose change shows that a model has changed."""
     if not path.is_dir():
         return [path]
-    return scoring_files(path) if is_causal(path) else [path / MODEL_MANIFEST.name]
+    return scoring_files(path) if is_pretrained(path) else [path / MODEL_MANIFEST.name]
 
 
 def _model_checksum(path: Path) -> Checksum:
     checksums = {file.name: checksum(file) for file in _identifying_files(path)}
-    return checksums if is_causal(path) else checksums.popitem()[1]
+    return checksums if is_pretrained(path) else checksums.popitem()[1]
 
 
 def _is_as_linked(path: Path, expected: Checksum) -> bool:
-    if is_causal(path) and isinstance(expected, str):  # a run of version 1 knows only the largest file
+    if is_pretrained(path) and isinstance(expected, str):  # a run of version 1 knows only the largest file
         files = filter(Path.is_file, sorted(path.iterdir()))
         return checksum(max(files, key=lambda file: file.stat().st_size)) == expected
     return _model_checksum(path) == expected

@@ -16,7 +16,7 @@ from cslm.disk.files import FilePath
 from cslm.disk.reads import FileState
 from cslm.errors import InputError
 
-CURVES = "curves.csv"
+CURVES_FILE = "curves.csv"
 _LARGE_FILE = 1 << 24  # bytes; a smaller one can be written twice within one tick of the clock
 
 
@@ -142,4 +142,4 @@ class Manifest(StoredFormat):
         return all(path.name in ours for path in folder.iterdir())
 
 
-MODEL_MANIFEST = Manifest("model", version=1, command="train", unchecked=(CURVES,))
+MODEL_MANIFEST = Manifest("model", version=1, command="train", unchecked=(CURVES_FILE,))

@@ -28,7 +28,7 @@ def is_hub_name(path: FilePath) -> bool:
     return str(path).startswith(HUB_PREFIX) and not Path(path).exists()
 
 
-def is_causal(path: FilePath) -> bool:
+def is_pretrained(path: FilePath) -> bool:
     """Whether it names a Hugging Face model, on the hub or in a folder."""
     return is_hub_name(path) or (
         Path(path, "config.json").is_file() and not Path(path, MODEL_MANIFEST.name).exists()

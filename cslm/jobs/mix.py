@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cslm.backoff.linked import LinkedBackoff
 from cslm.disk.files import FilePath, paths_of
+from cslm.disk.links import Origin
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import output_folder
 from cslm.errors import InputError
@@ -41,7 +42,9 @@ def mix(options: MixOptions) -> LanguageModel:
         write_model(model, folder, {"mixed": {name: Path(path).name for name, path in paths.items()}})
     model = placed(model, compute)
     measured = perplexity_figures(model, dev) if dev else {}
-    return replace(model, figures={"weights": component_weights(model), **measured})
+    return replace(
+        model, origin=Origin(options.out), figures={"weights": component_weights(model), **measured}
+    )
 
 
 def _checked_paths(options: MixOptions) -> list[FilePath]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cslm.disk.files import FilePath
+from cslm.disk.links import Origin
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import check_replaceable
 from cslm.disk.work_dir import WHOLE, Shard
@@ -50,7 +51,7 @@ def train(options: TrainOptions) -> LanguageModel | Unfinished:
             "%s: shard %d is done; the last of the %d will write it", options.out, shard.index, shard.count
         )
         return None
-    return replace(model, figures=model.figures | {"seconds": {"train": seconds}})
+    return replace(model, origin=Origin(options.out), figures=model.figures | {"seconds": {"train": seconds}})
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from cslm.mixture.model import LanguageModel
 from cslm.mixture.unknown_words import unknown_log_share
 from cslm.text.matching import KnownWords, Matching
 from cslm.text.sentences import Text
-from cslm.text.strays import RARELY, some_words
+from cslm.text.strays import RARELY, vocabulary_sample
 from cslm.text.units import Units
 from cslm.text.vocabulary import Vocabulary
 
@@ -112,7 +112,7 @@ def _check_cases(components: Sequence[Component]) -> None:
     upper: list[FilePath] = []
     others: list[FilePath] = []
     for path, model in components:
-        sample = "".join(some_words(model.mixture.vocabulary))
+        sample = "".join(vocabulary_sample(model.mixture.vocabulary))
         small, capitals = sum(map(str.islower, sample)), sum(map(str.isupper, sample))
         if 2 * (small + capitals) > len(sample):  # otherwise its script has no case
             (upper if small < RARELY * capitals else others).append(path)

@@ -22,6 +22,7 @@ from cslm.text.units import SWITCHES, Units
 
 # No switch is left open, so none is guessed: nothing tells which spelling such a scorer wants.
 _UNCHANGED = Units(**dict.fromkeys(SWITCHES, False))
+_SMALLEST_SCORE = 1e-5
 
 
 class StringScorer:
@@ -34,6 +35,7 @@ class StringScorer:
 
     on_cpu, known_words, units = True, KnownWords(None), _UNCHANGED
     origin: Origin | None = None
+    is_served = False  # a run has been tuned with it, so one request's tiny scores are no mistake
 
     def __init__(self, scorer: Any, installed_name: str | None = None) -> None:
         self._score = scorer.score if callable(getattr(scorer, "score", None)) else scorer
@@ -75,6 +77,11 @@ class StringScorer:
         keywords = {"sources": [source for _, source in places]} if self.reads_source else {}
         with self._lock:
             scores = self._numbers(self._score(distinct.copy(), **keywords), distinct, "score")
+            if not self.is_served and len(set(scores)) > 1 and np.abs(scores).max() < _SMALLEST_SCORE:
+                raise InputError(
+                    f"the scorer {self.name} returned only scores below {_SMALLEST_SCORE}, which features "
+                    "round to 0; return natural logs, not probabilities"
+                )
             unknown = np.zeros(len(distinct))
             if self._count_unknown:
                 unknown = self._numbers(self._count_unknown(distinct.copy()), distinct, "unknown-word count")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cslm.disk.files import FilePath
-from cslm.disk.pretrained_files import is_causal, is_hub_name
+from cslm.disk.pretrained_files import is_hub_name, is_pretrained
 
 ENTRY_POINT_GROUP = "cslm.scorers"
 
@@ -48,7 +48,7 @@ BACKOFF_FILE = ScorerKind(os.path.isfile, "cslm.scorers.loading:open_backoff", p
 # The first kind that recognises a name opens it.
 KINDS = (
     ScorerKind(is_hub_name, "cslm.pretrained.model:open_pretrained", needs_file=False),
-    ScorerKind(is_causal, "cslm.pretrained.model:open_pretrained"),
+    ScorerKind(is_pretrained, "cslm.pretrained.model:open_pretrained"),
     ScorerKind(os.path.isdir, "cslm.scorers.loading:open_folder", predicts_words=True),
     BACKOFF_FILE,
     PLUGIN,

@@ -16,7 +16,7 @@ from cslm.text.scripts import UNSPACED
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Sources, Text
 from cslm.text.spelling import ESCAPE
-from cslm.text.strays import RARELY, fitting_switches, some_words, with_strays_cured
+from cslm.text.strays import RARELY, fitting_switches, vocabulary_sample, with_strays_cured
 from cslm.text.units import AS_WRITTEN, EXCLUSIVE_SWITCHES, Units, has_subwords
 from cslm.text.vocabulary import UNKNOWN, Vocabulary
 
@@ -191,7 +191,7 @@ def _why_incurable(units: Units, text: Text, vocabulary: Vocabulary) -> str | No
     share = max(share, counts.sum() / len(text.tokens))
     if share < _MANY:
         return None
-    own, words = some_words(vocabulary), text.vocabulary.words
+    own, words = vocabulary_sample(vocabulary), text.vocabulary.words
     if sum(has_subwords([word]) for word in own) > RARELY * len(own) and not has_subwords(words):
         return "it was trained on subwords, so train it again with join_subwords=true"
     if share < _NEARLY_ALL:

@@ -11,7 +11,7 @@ from cslm.text.sentences import Sources, Text
 from cslm.text.vocabulary import END, START
 
 
-def padded(text: Text, order: int) -> tuple[np.ndarray, np.ndarray]:
+def padded_tokens(text: Text, order: int) -> tuple[np.ndarray, np.ndarray]:
     """The tokens with `order - 1` <s> before and </s> after each sentence, and where each n-gram starts."""
     sentences = np.arange(len(text))
     predicted = np.insert(text.tokens, text.offsets[1:], END)
@@ -33,7 +33,7 @@ class NGrams:
     @classmethod
     def of_text(cls, text: Text, order: int) -> tuple[Self, np.ndarray]:
         """The distinct n-grams of a text, and which one predicts each word and each sentence's </s>."""
-        tokens, starts = padded(text, order)
+        tokens, starts = padded_tokens(text, order)
         if not text.sources:
             return cls._of_spans(tokens, starts, order)
         sentences = np.repeat(np.arange(len(text)), text.lengths + 1)

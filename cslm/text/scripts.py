@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from cslm.text.spelling import HAN
-
 if TYPE_CHECKING:
     from cslm.text.sentences import Text
 
+# The ranges of Chinese characters, for use in a pattern.
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 # Ranges of characters, for use in a pattern.
 SOUTHEAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese and Khmer
 _TIBETAN = "\u0f00-\u0fff"

@@ -25,7 +25,7 @@ def distinct_sentences(text: Text) -> tuple[Text, np.ndarray]:
     return sentences_of(text, firsts), numbers
 
 
-def spelled(text: Text) -> Strings:
+def as_strings(text: Text) -> Strings:
     """Each sentence's words, with a space between each two."""
     words = Strings.of(f"{word} " for word in text.vocabulary.words)
     lines = joined(words.take(text.tokens), text.offsets)

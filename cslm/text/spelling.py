@@ -10,8 +10,6 @@ _ESCAPES = {"amp": "&", "#124": "|", "lt": "<", "gt": ">", "apos": "'", "quot": 
 _ESCAPING = {ord(character): f"&{name};" for name, character in _ESCAPES.items()}
 ESCAPE = re.compile(f"&({'|'.join(_ESCAPES)});")
 
-# The ranges of Chinese characters, for use in a pattern.
-HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 
 _CURLY_APOSTROPHE = "\N{RIGHT SINGLE QUOTATION MARK}"
 _READ_AS_WORDS = "@#%&"  # Unicode calls them punctuation, but they are read aloud

@@ -47,7 +47,7 @@ def fitting_switches(unknown: Sequence[str], vocabulary: Vocabulary) -> list[str
     """
     if not unknown:
         return []
-    own = some_words(vocabulary)
+    own = vocabulary_sample(vocabulary)
 
     def share(has_trait: Callable[[str], object]) -> float:
         return sum(bool(has_trait(word)) for word in own) / max(len(own), 1)
@@ -72,7 +72,7 @@ def fitting_switches(unknown: Sequence[str], vocabulary: Vocabulary) -> list[str
     return [name for name in SWITCHES if fits.get(name)]
 
 
-def some_words(vocabulary: Vocabulary) -> list[str]:
+def vocabulary_sample(vocabulary: Vocabulary) -> list[str]:
     """An even sample of the vocabulary, without tags such as [NOISE], which are not written as words are."""
     words = vocabulary.words[END + 1 :: len(vocabulary) // _MODEL_WORDS + 1]
     return [word for word in words if word[0] + word[-1] not in ("<>", "[]")]

@@ -11,7 +11,7 @@ from pathlib import Path
 from cslm.backoff.kneser_ney import estimate
 from cslm.backoff.linked import LinkedBackoff
 from cslm.disk.files import FilePath
-from cslm.disk.manifest import CURVES, MODEL_MANIFEST, checksum
+from cslm.disk.manifest import CURVES_FILE, MODEL_MANIFEST, checksum
 from cslm.disk.outputs import output_folder
 from cslm.disk.work_dir import Shard, WorkDir
 from cslm.errors import InputError
@@ -152,7 +152,7 @@ class Training:
         )
         notes = {"recipe": asdict(options.ensemble), "seed": options.seed, "adapted": bool(options.init)}
         with output_folder(out, MODEL_MANIFEST.lists_all_of) as folder:
-            write_curves(folder / CURVES, curves)
+            write_curves(folder / CURVES_FILE, curves)
             write_model(model, folder, notes)
         return placed(model, compute)
 

@@ -16,7 +16,7 @@ from torch import Tensor
 from cslm.arrays.spans import distinct_spans
 from cslm.neural.network import Shape, ranks_of
 from cslm.neural.source import SourceBatch
-from cslm.text.ngrams import padded
+from cslm.text.ngrams import padded_tokens
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, UNKNOWN
 
@@ -62,7 +62,7 @@ class Examples:
 
     def __init__(self, corpora: Sequence[WeightedText], shape: Shape, device: torch.device) -> None:
         text = Text.join([corpus.text for corpus in corpora])
-        tokens, starts = padded(text.right_to_left() if shape.right_to_left else text, shape.order)
+        tokens, starts = padded_tokens(text.right_to_left() if shape.right_to_left else text, shape.order)
         self._tokens, self._counts = tokens, text.counts()
         self._device, self._order = device, shape.order
         self._ranks = self._on_device(ranks_of(tokens, shape.words)).long()  # [tokens]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from cslm.neural.network import ranks_of
-from cslm.text.ngrams import padded
+from cslm.text.ngrams import padded_tokens
 from cslm.text.sentences import Text
 
 _POWER_ITERATIONS = 4
@@ -22,7 +22,7 @@ def neighbour_vectors(text: Text, size: int, seed: int) -> Tensor:
     The columns with the largest singular values come first. Any beyond the vocabulary's size are zero.
     """
     words = len(text.vocabulary)
-    ranks = ranks_of(padded(text, 2)[0], words).astype(np.int64)
+    ranks = ranks_of(padded_tokens(text, 2)[0], words).astype(np.int64)
     pairs, together = np.unique(ranks[:-1] * words + ranks[1:], return_counts=True)
     (left, right), alone = np.divmod(pairs, words), np.bincount(ranks)
     # Mutual information that stays positive, with more trust in pairs that recur.

@@ -101,11 +101,11 @@ def print_perplexity(figures: Figures) -> None:
 
 def print_comparison(page: "Report") -> None:
     """A run's scores on each part, the gains on the last, and the signature of its metric."""
-    for part, judged in page.parts.items():
-        (_, *header), rows = judged.table(page.metrics)
+    for part, results in page.parts.items():
+        (_, *header), rows = results.table(page.metrics)
         print_table([part, *header], rows)
         print()
-    for (title, *header), rows in judged.gain_tables():
+    for (title, *header), rows in results.gain_tables():
         print_table([f"{part}, {title}" if title else part, *header], rows)
         print()
     print(f"{page.target.label} signature: {page.settings['signature']}")

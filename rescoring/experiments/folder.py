@@ -9,7 +9,7 @@ from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
 from cslm.runtime.figures import Figures
 from rescoring.experiments.stages import read_record
-from rescoring.experiments.tables import as_html, as_text
+from rescoring.experiments.tables import as_html, tables_as_text
 
 PAGE, TEXT = "report.html", "tables.txt"
 EXPERIMENT_MANIFEST = Manifest("experiment", version=1, command="experiment")
@@ -35,5 +35,5 @@ def publish(out: Path, result: Figures) -> None:
                 path.unlink()  # it is of an earlier text or model
         write_lines(own / f"{name}.result.json", [json.dumps(result, indent=2)])
         results = list(filter(None, map(read_record, sorted(out.glob("*/*.result.json")))))
-        write_lines(out / TEXT, [as_text(results)])
+        write_lines(out / TEXT, [tables_as_text(results)])
         write_lines(out / PAGE, [as_html(results).rstrip()])

@@ -10,7 +10,7 @@ from rescoring.experiments.options import LATTICES, RESCORING, RESOURCES, Experi
 from rescoring.experiments.pipeline import Pipeline
 from rescoring.experiments.plan import Plan
 from rescoring.experiments.studies import run_study
-from rescoring.experiments.tables import as_text
+from rescoring.experiments.tables import tables_as_text
 
 
 class ExperimentResult(Result):
@@ -46,6 +46,6 @@ def experiment(options: ExperimentOptions) -> ExperimentResult:
         folder.publish(out, results[study])
     return ExperimentResult(
         results | {"seconds": pipeline.stages.seconds},
-        tables=as_text(list(results.values())),
+        tables=tables_as_text(list(results.values())),
         files=[out / folder.PAGE, out / folder.TEXT],
     )

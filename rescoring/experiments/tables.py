@@ -34,7 +34,7 @@ class TitledTable(NamedTuple):
     rows: list[list[str]]  # a cell's second line is its interval
 
 
-def as_text(results: Sequence[Figures]) -> str:
+def tables_as_text(results: Sequence[Figures]) -> str:
     """The tables of these results, which are those of `Pipeline.result` and `run_study`, as plain text."""
     parts = []
     for title, header, rows in _tables(results):

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 from cslm.backoff.kneser_ney import estimate
 from cslm.mixture.model import LanguageModel
+from cslm.text.scripts import is_unsegmented
 from cslm.text.sentences import Text
-from cslm.text.training_units import is_unsegmented
 from rescoring.features.language_models import with_language_models
 from rescoring.features.matching import matched
-from rescoring.features.scoring import Scoring
+from rescoring.features.scoring import FeatureSettings
 from rescoring.metrics.references import References
 from rescoring.nbest.lists import NBest
 
 _ORDER = 4
 
 
-def with_cheating_model(nbest: NBest, references: References, scoring: Scoring) -> NBest:
+def with_cheating_model(nbest: NBest, references: References, scoring: FeatureSettings) -> NBest:
     """The list with the features of a model of its `references`, in the units that `scoring` gives.
 
     How that model is matched to the list is of no concern to users, so it is not announced.
@@ -24,7 +24,7 @@ def with_cheating_model(nbest: NBest, references: References, scoring: Scoring) 
     if units.characters is None and is_unsegmented(text):
         units = replace(units, characters=True)
     models = [LanguageModel.of(estimate(units.applied(text), _ORDER, quiet=True))]
-    own = matched(Scoring(replace=scoring.replace, units=units), nbest, models, say=_say_nothing)
+    own = matched(FeatureSettings(replace=scoring.replace, units=units), nbest, models, say=_say_nothing)
     return with_language_models(nbest, models, own, say=_say_nothing)
 
 

@@ -1,19 +1,17 @@
 """Adding the features that `features=` chooses (Bertoldi et al. 2007, section 2.3)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from cslm.interfaces import SentenceScorer
 from cslm.text.matching import KnownWords
 from cslm.text.sentences import Text
 from rescoring.features.candidates import Candidates, candidate_batches
 from rescoring.features.catalogue import LIST_FEATURES
-from rescoring.features.language_models import with_language_models
 from rescoring.features.names import unused_labels
 from rescoring.features.posteriors import posteriors
-from rescoring.features.scoring import MODEL1, Scoring
+from rescoring.features.scoring import MODEL1, FeatureSettings
 from rescoring.lexicon import Lexicon
 from rescoring.nbest.lists import NBest
 
@@ -31,15 +29,7 @@ class SourceSide(NamedTuple):
         return KnownWords(self.lexicon.target_words, self.lexicon.source_words)
 
 
-def with_all_features(
-    nbest: NBest, models: Sequence[SentenceScorer], scoring: Scoring, source: SourceSide | None = None
-) -> NBest:
-    """The list with the columns of the `models`, and then those of `scoring.features`."""
-    scored = with_language_models(nbest, models, scoring, source.sentences if source else None)
-    return with_chosen_features(scored, scoring, source)
-
-
-def with_chosen_features(nbest: NBest, scoring: Scoring, source: SourceSide | None = None) -> NBest:
+def with_chosen_features(nbest: NBest, scoring: FeatureSettings, source: SourceSide | None = None) -> NBest:
     """The list with a column for each of `scoring.features`. Model 1's features need the `source`.
 
     A hypothesis's values depend on its own list alone, so they are the same in any window.

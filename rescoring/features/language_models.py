@@ -18,7 +18,7 @@ from cslm.text.matching import Say
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END
 from rescoring.features.names import unused_labels
-from rescoring.features.scoring import Scoring
+from rescoring.features.scoring import FeatureSettings
 from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
 
 # The stem of a model's score tells what it reads: the words, those and the source, or the tuples.
@@ -51,7 +51,7 @@ class _Distinct:
 def with_language_models(
     nbest: NBest,
     models: Sequence[SentenceScorer],
-    scoring: Scoring,
+    scoring: FeatureSettings,
     sources: Mapping[str, str] | None = None,
     say: Say = announce,
 ) -> NBest:

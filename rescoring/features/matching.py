@@ -12,17 +12,17 @@ from cslm.text.matching import SAMPLED_SENTENCES, Say
 from cslm.text.sentences import Text
 from rescoring.features.chosen import SourceSide, with_chosen_features
 from rescoring.features.language_models import TUPLE_STEM, stem_of, with_language_models
-from rescoring.features.scoring import MODEL1, Scoring
+from rescoring.features.scoring import MODEL1, FeatureSettings
 from rescoring.nbest.lists import NBest
 
 
 def matched(
-    scoring: Scoring,
+    scoring: FeatureSettings,
     nbest: NBest,
     models: Sequence[SentenceScorer],
     source: SourceSide | None = None,
     say: Say = announce,
-) -> Scoring:
+) -> FeatureSettings:
     """`scoring`, with the open switches turned on that `nbest` calls for. `say` is told of each."""
     sample, matchings = _sample(nbest, source), dict(scoring.matchings)
     for number, model in enumerate(models):
@@ -43,7 +43,7 @@ class WindowScorer:
     """
 
     models: Sequence[SentenceScorer]
-    scoring: Scoring
+    scoring: FeatureSettings
     source: SourceSide | None
     say: Say = announce
     is_settled: bool = False

@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 
-from rescoring.features.catalogue import LIST_FEATURES
 from rescoring.nbest.lists import NBest
-
-LABELS = {name: feature.label for name, feature in LIST_FEATURES.items()}
 
 
 def unused_labels(stem: str, nbest: NBest) -> Iterator[str]:

@@ -15,7 +15,7 @@ from rescoring.nbest.lists import NBest
 MODEL1 = "model1"
 
 
-class Scoring(ScoringOptions):
+class FeatureSettings(ScoringOptions):
     """How models become features, and which other features are added."""
 
     features: Sequence[str] = ()  # groups are spelled out on construction

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from rescoring.features.scoring import Scoring
+from rescoring.features.scoring import FeatureSettings
 from rescoring.lexicon import Bitext, Lexicon, train_model1
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_windows
 
 _log = logging.getLogger(__name__)
 
 
 def check_source_keys(
-    scoring: Scoring, is_source_aware: bool, lists: Mapping[str, object], bitext: Mapping[str, object]
+    scoring: FeatureSettings, is_source_aware: bool, lists: Mapping[str, object], bitext: Mapping[str, object]
 ) -> None:
     """Refuse a missing source or bitext that the features need, and warn of one that nothing needs.
 
@@ -38,7 +38,7 @@ def check_source_keys(
         _log.warning("ignoring %s: no model or feature here needs that", " ".join(idle))
 
 
-def sentence_ids(nbest: FilePath, reading: Reading, window_bytes: int) -> list[str]:
+def sentence_ids(nbest: FilePath, reading: ReadingSettings, window_bytes: int) -> list[str]:
     """The ids of a whole list, read in a pass of its own: joining sources to them needs all at once."""
     if Path(nbest).exists() and not (Path(nbest).is_file() or Path(nbest).is_dir()):
         fault = "with source= this is read twice, so it cannot be a pipe; save it as a file"
@@ -46,7 +46,7 @@ def sentence_ids(nbest: FilePath, reading: Reading, window_bytes: int) -> list[s
     return [sentence for window in read_windows(nbest, window_bytes, reading) for sentence in window.ids]
 
 
-def trained_lexicon(bitext: Bitext, scoring: Scoring) -> Lexicon:
+def trained_lexicon(bitext: Bitext, scoring: FeatureSettings) -> Lexicon:
     """Model 1's tables for `bitext`, with its target side in the units of `scoring`."""
     bitext = replace(bitext, target=scoring.units.applied(bitext.target))  # as the hypotheses will be
     _log.info("training Model 1 on %d sentence pairs", len(bitext))

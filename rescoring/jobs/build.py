@@ -15,7 +15,7 @@ from rescoring.translation.dev_sets import DevSet, read_dev_set, tuning_conventi
 from rescoring.translation.store import SYSTEM_MANIFEST, write_system, write_tuple_texts
 from rescoring.translation.training import SystemTrainer
 from rescoring.translation.tuning_loop import TuningLoop
-from rescoring.tuning.search import Search
+from rescoring.tuning.search import WeightSearch
 
 
 class BuildResult(Result):
@@ -43,7 +43,9 @@ def build(options: BuildOptions) -> BuildResult:
         keys = Conventions.from_options(IgnoringOptions.from_options(options))
         conventions = tuning_conventions(keys, dev_sets.values(), sample, options.tokenize != "none")
         metric = metric_named(options.metric, conventions)
-        loop = TuningLoop(metric, Search.from_options(options), options.iterations, options.tuning_hypotheses)
+        loop = TuningLoop(
+            metric, WeightSearch.from_options(options), options.iterations, options.tuning_hypotheses
+        )
         figures["metric"] = metric.name
         for name, dev in dev_sets.items():
             system, figures[name] = watch.timed("tune", loop.run)(system, dev)

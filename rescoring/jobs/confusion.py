@@ -11,10 +11,10 @@ from rescoring.jobs.options.speech import ConfusionOptions
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References
 from rescoring.metrics.relatedness import why_unrelated
+from rescoring.speech.confusion_networks import ConfusionNetwork
 from rescoring.speech.error_rates import error_rates
 from rescoring.speech.formats import moses
 from rescoring.speech.lattices import Lattice
-from rescoring.speech.networks import ConfusionNetwork
 from rescoring.speech.reading import UtteranceReader
 from rescoring.speech.transcripts import references_of, with_undecoded, write_transcripts
 

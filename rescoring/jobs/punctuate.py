@@ -8,8 +8,8 @@ from cslm.text.files import SentenceFile
 from cslm.text.units import Units
 from rescoring.jobs.options.speech import PunctuateOptions
 from rescoring.jobs.restoring_model import RestoringModel, tokenised
+from rescoring.speech.confusion_networks import ConfusionNetwork
 from rescoring.speech.formats import moses
-from rescoring.speech.networks import ConfusionNetwork
 from rescoring.speech.punctuation import marks_are_attached, punctuated, with_marks_attached
 from rescoring.speech.reading import UtteranceReader
 from rescoring.speech.respelling import as_written, respelling_for

@@ -15,7 +15,7 @@ from rescoring.jobs.options.lists import RerankOptions
 from rescoring.jobs.reranker import Reranker
 from rescoring.jobs.rescore import window_bytes
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_windows
 from rescoring.reranking.best import Ranking, best_texts, write_best
 from rescoring.reranking.run_folder import StoredRun, read_run
@@ -32,7 +32,7 @@ class RerankResult(Result):
 @job(RerankOptions)
 def rerank(options: RerankOptions) -> RerankResult:
     """Write the best hypothesis of each sentence: by a run, tuned weights, a moses.ini or the first pass."""
-    reading = Reading.from_options(options)
+    reading = ReadingSettings.from_options(options)
     if options.run:
         run = read_run(Path(options.run))
         reading = reading.after(run.settings.reading)
@@ -66,7 +66,7 @@ def _by_weights(weights: Weights) -> Ranking:
     return lambda window: next(rankings)(window)
 
 
-def _by_run(run: StoredRun, options: RerankOptions, reading: Reading) -> Ranking:
+def _by_run(run: StoredRun, options: RerankOptions, reading: ReadingSettings) -> Ranking:
     reranker, source = Reranker(run, options), None
     check_source_keys(run.settings.scoring, reranker.reads_source, {"source": options.source}, {})
     if options.source and reranker.reads_source:

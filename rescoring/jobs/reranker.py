@@ -40,6 +40,9 @@ class Reranker:
 
     def __init__(self, run: StoredRun, options: OpenRunOptions) -> None:
         self._run, self._models = run, run.open_models(options.model, options)
+        for model in self._models:
+            if isinstance(model, StringScorer):
+                model.is_served = True
         self._scoring, self._test_scoring = run.scorings(self._models, Units.from_options(options))
         self.reads_source = bool(run.lexicon) or any(model.reads_source for model in self._models)
 

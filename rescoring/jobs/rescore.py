@@ -22,13 +22,13 @@ from cslm.scorers.loading import open_scorers
 from cslm.text.files.joining import read_sources
 from rescoring.features.chosen import SourceSide
 from rescoring.features.matching import WindowScorer
-from rescoring.features.scoring import Scoring
+from rescoring.features.scoring import FeatureSettings
 from rescoring.features.sources import check_source_keys, sentence_ids, trained_lexicon
 from rescoring.jobs.options.lists import RescoreOptions
 from rescoring.jobs.shards import Piece, check_named, run_shard
 from rescoring.lexicon import Bitext
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.options import Reading, output_format
+from rescoring.nbest.options import ReadingSettings, output_format
 from rescoring.nbest.reading import read_numbered_windows, read_windows
 from rescoring.nbest.writing import write_nbest
 
@@ -50,7 +50,7 @@ def rescore(options: RescoreOptions) -> RescoreResult | Unfinished:
     Switches such as `lowercase` change only the words that the models see. A shard that is not the last
     returns None.
     """
-    scoring, shard = Scoring.from_options(options), options.own_shard
+    scoring, shard = FeatureSettings.from_options(options), options.own_shard
     if shard != WHOLE:
         figures = _rescore_shard(replace(options, device=shard.share_of(options.devices)))
     elif len(options.devices) > 1:
@@ -60,12 +60,12 @@ def rescore(options: RescoreOptions) -> RescoreResult | Unfinished:
     return figures and RescoreResult(figures)
 
 
-def _rescore_whole(options: RescoreOptions, scoring: Scoring) -> Figures:
+def _rescore_whole(options: RescoreOptions, scoring: FeatureSettings) -> Figures:
     watch = Stopwatch()
     models = watch.timed("load", open_scorers)(options.model, options)
     score = WindowScorer(models, scoring, watch.timed("source", _source_side)(options, scoring, models))
     size = window_bytes(options.memory) // (_OVERLAPPING_WINDOWS if _overlaps(models) else 1)
-    windows = read_numbered_windows(options.nbest, size, WHOLE.takes, Reading.from_options(options))
+    windows = read_numbered_windows(options.nbest, size, WHOLE.takes, ReadingSettings.from_options(options))
     notes = []
     with output_file(options.out) as file:
         for _, write in _pieces(options, windows, score, models, watch):
@@ -76,7 +76,11 @@ def _rescore_whole(options: RescoreOptions, scoring: Scoring) -> Figures:
 
 def _rescore_shard(options: RescoreOptions, _: object = None) -> Figures | None:
     """A shard that is done already opens no model."""
-    shard, scoring, reading = options.own_shard, Scoring.from_options(options), Reading.from_options(options)
+    shard, scoring, reading = (
+        options.own_shard,
+        FeatureSettings.from_options(options),
+        ReadingSettings.from_options(options),
+    )
 
     def pieces() -> Iterator[Piece]:
         size, models = unpacked_size(options.nbest), open_scorers(options.model, options)
@@ -111,7 +115,7 @@ def _rescore_on_each_device(options: RescoreOptions) -> Figures:
 
 
 def _source_side(
-    options: RescoreOptions, scoring: Scoring, models: Sequence[SentenceScorer]
+    options: RescoreOptions, scoring: FeatureSettings, models: Sequence[SentenceScorer]
 ) -> SourceSide | None:
     """The list's sources and Model 1, if a model or a feature needs them."""
     is_source_aware = any(model.reads_source for model in models)
@@ -119,7 +123,7 @@ def _source_side(
     check_source_keys(scoring, is_source_aware, {"source": options.source}, bitext)
     if not (options.source and (is_source_aware or scoring.needs_lexicon)):
         return None
-    ids = sentence_ids(options.nbest, Reading.from_options(options), window_bytes(options.memory))
+    ids = sentence_ids(options.nbest, ReadingSettings.from_options(options), window_bytes(options.memory))
     sentences, lexicon = read_sources(options.source, ids, options.ids), None
     if scoring.needs_lexicon and options.train_source and options.train_target:
         lexicon = trained_lexicon(

@@ -23,7 +23,7 @@ from cslm.text.units import UnitOptions
 from cslm.training.recipe import Recipe
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import count_target_models
-from rescoring.features.scoring import Scoring
+from rescoring.features.scoring import FeatureSettings
 from rescoring.features.sources import check_source_keys, trained_lexicon
 from rescoring.jobs import run_training
 from rescoring.jobs.options.lists import RunOptions
@@ -32,12 +32,12 @@ from rescoring.metrics.catalogue import all_metrics, metric_named
 from rescoring.metrics.conventions import ComparingOptions, Conventions, ReferenceOptions
 from rescoring.metrics.evaluation import signatures
 from rescoring.metrics.targets import tuning_metric
-from rescoring.nbest.options import FormatOptions, Reading
+from rescoring.nbest.options import FormatOptions, ReadingSettings
 from rescoring.report.page import ModelInfo, Report
 from rescoring.reranking import run_folder
 from rescoring.reranking.comparison import Comparison, ListFiles
 from rescoring.reranking.leaks import LeakCheck
-from rescoring.tuning.search import Search
+from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 
 # What a reader of the page needs in order to compare its figures with others.
@@ -73,7 +73,7 @@ def run(options: RunOptions) -> RunResult:
     The models are those of `model`, or are trained on `train_text`. The folder `out` keeps all that
     `Reranker.load` needs to choose in the same way among new hypotheses, and a report.
     """
-    scoring, conventions = Scoring.from_options(options), Conventions.from_options(options)
+    scoring, conventions = FeatureSettings.from_options(options), Conventions.from_options(options)
     run_training.check_source_of_models(options, scoring)
     metric_named(options.metric, conventions)  # so that a wrong name does not wait for the lists to be read
     trained_from = run_training.fingerprint(options)
@@ -108,10 +108,10 @@ def run(options: RunOptions) -> RunResult:
                 models.append(model)
                 infos.append(ModelInfo.of(str(Path(str(options.out), name)), folder / name, model, note))
 
-        tuner = Tuner(target, Search.from_options(options))
+        tuner = Tuner(target, WeightSearch.from_options(options))
         outcome = comparison.run(models, scoring, sources, tuner, metrics, folder, leaks.seen)
-        judged_by = list(comparison.references.values())[-1]
-        shown = _shown_settings(options) | {"metric": target.name, "signature": target.signature(judged_by)}
+        references = list(comparison.references.values())[-1]
+        shown = _shown_settings(options) | {"metric": target.name, "signature": target.signature(references)}
         page = Report(shown, metrics, target, outcome.parts, infos, outcome.weights, decisions)
         settings = run_folder.RunSettings(
             outcome.scoring,
@@ -122,7 +122,7 @@ def run(options: RunOptions) -> RunResult:
         )
         figures = run_folder.finish(folder, origins, settings, page, trained_from)
         best = (folder / "test.best").read_bytes().decode().split("\n")[:-1]
-    figures |= {"metric": target.name, "decisions": decisions, **signatures(judged_by, target.conventions)}
+    figures |= {"metric": target.name, "decisions": decisions, **signatures(references, target.conventions)}
     return RunResult(figures, best=best, page=page)
 
 
@@ -138,7 +138,7 @@ def _name_and_place(model: SentenceScorer) -> tuple[str, Path]:
 
 
 def _read_lists(options: RunOptions) -> Comparison:
-    reading = partial(Reading.from_options, options)
+    reading = partial(ReadingSettings.from_options, options)
     return Comparison.read(
         ListFiles(options.dev_nbest, options.dev_refs, reading(manifest=options.dev_manifest)),
         ListFiles(options.test_nbest, options.test_refs, reading(manifest=options.test_manifest)),
@@ -146,7 +146,7 @@ def _read_lists(options: RunOptions) -> Comparison:
     )
 
 
-def _check_source_keys(options: RunOptions, scoring: Scoring, is_source_aware: bool) -> None:
+def _check_source_keys(options: RunOptions, scoring: FeatureSettings, is_source_aware: bool) -> None:
     lists = {"dev.source": options.dev_source, "test.source": options.test_source}
     bitext = {"train.source": options.train_source, "train.target": options.train_target}
     if scoring.needs_lexicon and options.train_text:
@@ -155,7 +155,7 @@ def _check_source_keys(options: RunOptions, scoring: Scoring, is_source_aware: b
 
 
 def _source_sides(
-    options: RunOptions, scoring: Scoring, comparison: Comparison, leaks: LeakCheck, folder: Path
+    options: RunOptions, scoring: FeatureSettings, comparison: Comparison, leaks: LeakCheck, folder: Path
 ) -> dict[str, SourceSide]:
     """The sources of dev and test. If a feature needs Model 1, it is trained and left in `folder`."""
     sentences = {

@@ -15,7 +15,7 @@ from cslm.text.sentences import Text
 from cslm.text.units import Units
 from cslm.training.recipe import Recipe
 from rescoring.features.chosen import SourceSide
-from rescoring.features.scoring import Scoring
+from rescoring.features.scoring import FeatureSettings
 from rescoring.jobs.options.lists import RunOptions
 from rescoring.jobs.shards import stamp
 from rescoring.reranking.comparison import Comparison
@@ -38,7 +38,7 @@ class TrainingPlan(NamedTuple):
     beside: Path  # its checkpoints are kept next to this
 
 
-def check_source_of_models(options: RunOptions, scoring: Scoring) -> None:
+def check_source_of_models(options: RunOptions, scoring: FeatureSettings) -> None:
     """Refuse a run that would have no model, or that would ignore the keys of training."""
     training = {
         key: options.value_of(key) for key in ("train.text", "train.weights", "dev.text", "backoff", "init")

@@ -15,16 +15,16 @@ from cslm.text.units import Units
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import label_stems
 from rescoring.features.matching import WindowScorer
-from rescoring.features.scoring import Scoring
+from rescoring.features.scoring import FeatureSettings
 from rescoring.jobs.options.serving import RerankStringsOptions, TuneStringsOptions
 from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References, check_related
 from rescoring.metrics.targets import tuning_metric
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.sentences import SCORE, packed
+from rescoring.nbest.sentences import SCORE_LABEL, packed
 from rescoring.reranking.requests import Ranked, as_sentences, best_first, for_each_list, sources_by_id
-from rescoring.tuning.search import Search
+from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weights import Weights
 
@@ -38,7 +38,7 @@ def rerank_strings(options: RerankStringsOptions) -> list[Ranked]:
     nbest, score_labels = _scored(options, [options.hypotheses], scores, sources)
     weights = options.weights
     if weights is None:
-        weights = dict.fromkeys(score_labels, 1.0) | {SCORE: float(scores is not None)}
+        weights = dict.fromkeys(score_labels, 1.0) | {SCORE_LABEL: float(scores is not None)}
     weights = dict.fromkeys(nbest.names, 0.0) | dict(weights)
     totals = Weights({name: (weight,) for name, weight in weights.items()}).scores(nbest)
     return best_first(nbest, totals)[0]
@@ -54,9 +54,11 @@ def tune_strings(options: TuneStringsOptions) -> dict[str, float]:
     references = References.of([each] if isinstance(each, str) else each for each in refs)
     if options.check_references:
         check_related(nbest, references, "refs")
-    tuner = Tuner(tuning_metric(options.metric, conventions, nbest, references), Search.from_options(options))
+    tuner = Tuner(
+        tuning_metric(options.metric, conventions, nbest, references), WeightSearch.from_options(options)
+    )
     found = tuner.weights(nbest, references, None)
-    return {name: weight + found.total * (name == SCORE) for name, (weight,) in found.dense.items()}
+    return {name: weight + found.total * (name == SCORE_LABEL) for name, (weight,) in found.dense.items()}
 
 
 def _scored(
@@ -75,6 +77,8 @@ def _scored(
     # A loaded model outlives the call, and remembers what has been said.
     subject = next((model for model in models if not isinstance(model, StringScorer)), options)
     source = None if by_id is None else SourceSide(by_id, None)
-    scored = WindowScorer(models, Scoring(units=units), source, partial(announce_once, subject))(nbest)
+    scored = WindowScorer(models, FeatureSettings(units=units), source, partial(announce_once, subject))(
+        nbest
+    )
     stems = {label_stems(model)[0].rstrip(digits) for model in models}
     return scored, [name for name in scored.names if name not in nbest.names and name.rstrip(digits) in stems]

@@ -23,8 +23,8 @@ from rescoring.jobs.shards import Piece, run_shard
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.nbest.writing import write_nbest
 from rescoring.speech.casing import Recaser
+from rescoring.speech.confusion_networks import are_line_numbers, named_lines
 from rescoring.speech.formats.moses import stored_ids
-from rescoring.speech.networks import are_line_numbers, named_lines
 from rescoring.speech.reading import UtteranceReader
 from rescoring.translation.added_models import with_models
 from rescoring.translation.limits import Limits

@@ -10,10 +10,10 @@ from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import needed_references
 from rescoring.metrics.targets import tuning_metric
-from rescoring.metrics.undecoded import with_undecoded
-from rescoring.nbest.options import Reading
+from rescoring.metrics.undecoded import with_undecoded_statistics
+from rescoring.nbest.options import ReadingSettings
 from rescoring.tuning.pooling import read_pool
-from rescoring.tuning.search import Search
+from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weight_files import read_weights
 
@@ -37,16 +37,16 @@ def tune(options: TuneOptions) -> TuneResult:
     conventions = Conventions.from_options(options)
     metric_named(options.metric, conventions)  # so that a wrong name does not wait for the lists to be read
     start = None if options.init is None else read_weights(options.init)
-    lists = read_pool(paths_of(options.nbest), Reading.from_options(options))
+    lists = read_pool(paths_of(options.nbest), ReadingSettings.from_options(options))
     references = needed_references(lists, options.refs, "refs", options)
     target = tuning_metric(options.metric, conventions, lists, references)
-    weights = Tuner(target, Search.from_options(options)).weights(lists, references, start)
+    weights = Tuner(target, WeightSearch.from_options(options)).weights(lists, references, start)
     weights.save(options.out)
 
     def corpus_score(scores: np.ndarray) -> float:
         best = lists.texts.take(lists.best(scores))
         rows = target.statistics(best, np.arange(len(best) + 1), references)
-        return target.score(with_undecoded(rows, target, references).sum(axis=0))
+        return target.score(with_undecoded_statistics(rows, target, references).sum(axis=0))
 
     figures = {
         "metric": target.name,

@@ -13,7 +13,7 @@ from cslm.text.bitexts import paired_files, paired_lines, read_pairs
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Text
 
-LONGEST = 200  # words on one side; a pair costs the product of its lengths
+LONGEST_SIDE = 200  # words on one side; a pair costs the product of its lengths
 
 _log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Bitext:
         parts = []
         for paths in paired_files(source, target):
             sides = list(map(Text.of, read_pairs(*paths, has_ids)))
-            parts.append(cls(*sides).take(usable_pairs(sides, paths, LONGEST)))
+            parts.append(cls(*sides).take(usable_pairs(sides, paths, LONGEST_SIDE)))
         return cls.join(parts)
 
     @classmethod

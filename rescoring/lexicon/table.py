@@ -8,8 +8,10 @@ from cslm.arrays.jit import kernel
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import START, Vocabulary
 
-NULL = START  # the empty word, which explains words that translate nothing; no sentence holds this id
-FLOOR = 1e-7  # the least probability, even of words never seen together, so that no sentence is impossible
+NULL_WORD = START  # the empty word, which explains words that translate nothing; no sentence holds this id
+LEAST_PROBABILITY = (
+    1e-7  # the least probability, even of words never seen together, so that no sentence is impossible
+)
 
 
 class TranslationTable(NamedTuple):
@@ -22,7 +24,7 @@ class TranslationTable(NamedTuple):
     def lookup(self, words: np.ndarray, givens: np.ndarray) -> np.ndarray:
         """t(words[i] | givens[i]), and at least FLOOR."""
         entries = self.entries(words, givens)
-        return np.maximum(np.where(entries < 0, 0, self.probs[entries]), FLOOR, dtype=np.float64)
+        return np.maximum(np.where(entries < 0, 0, self.probs[entries]), LEAST_PROBABILITY, dtype=np.float64)
 
     def entries(self, words: np.ndarray, givens: np.ndarray) -> np.ndarray:
         """Where each pair is in `probs`, or -1."""
@@ -44,7 +46,7 @@ class Lexicon(NamedTuple):
 
 def with_null(text: Text) -> Text:
     """Each sentence with the empty word in front."""
-    tokens = np.insert(text.tokens, text.offsets[:-1], NULL)
+    tokens = np.insert(text.tokens, text.offsets[:-1], NULL_WORD)
     return Text(text.vocabulary, tokens, text.offsets + np.arange(len(text.offsets)))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from rescoring.metrics.matches import clipped_matches, ngram_totals
 from rescoring.metrics.metric import Metric, stand_in_references
 from rescoring.metrics.references import References
-from rescoring.metrics.words import Unit, Words
+from rescoring.metrics.words import CountedUnit, Words
 
 BLEU_ORDER = 4
 # The columns, as sacrebleu has them: two lengths, then the matches and the n-grams of each order.
@@ -15,7 +15,7 @@ _LENGTH, _REFERENCE_LENGTH, _MATCHES, _NGRAMS = 0, 1, 2, 2 + BLEU_ORDER
 class Bleu(Metric):
     name, label = "bleu", "BLEU"
     higher_is_better = True
-    unit = Unit.WORD
+    unit = CountedUnit.WORD
 
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:
         lengths, closest = hypotheses.lengths, _closest_lengths(hypotheses, references)

@@ -5,7 +5,7 @@ import numpy as np
 from rescoring.metrics.matches import clipped_matches, ngram_totals
 from rescoring.metrics.metric import Metric, stand_in_references
 from rescoring.metrics.references import References
-from rescoring.metrics.words import Unit, Words
+from rescoring.metrics.words import CountedUnit, Words
 
 _ORDER = 6
 _BETA = 2  # recall matters this many times as much as precision
@@ -16,7 +16,7 @@ class Chrf(Metric):
 
     name, label = "chrf", "chrF"
     higher_is_better = True
-    unit = Unit.CHARACTER
+    unit = CountedUnit.CHARACTER
 
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:
         first, *others = references.reference_sets()

@@ -9,7 +9,7 @@ from rescoring.metrics.edits import edit_distances
 from rescoring.metrics.matches import clipped_matches
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References
-from rescoring.metrics.words import Unit, Words
+from rescoring.metrics.words import CountedUnit, Words
 
 ERRORS, REFERENCE_LENGTH = range(2)
 
@@ -39,7 +39,7 @@ class ErrorRate(Metric):
         return conventions.of_error_rates or conventions
 
     def _with_omitted(self, statistics: np.ndarray, omitted: np.ndarray) -> np.ndarray:
-        if self.unit is Unit.ASCII_SPACED_WORD:
+        if self.unit is CountedUnit.ASCII_SPACED_WORD:
             statistics[:, REFERENCE_LENGTH] += omitted
         return statistics
 
@@ -50,7 +50,7 @@ class Wer(ErrorRate):
 
 class Cer(ErrorRate):
     name, label = "cer", "CER"
-    unit = Unit.CHARACTER_OR_SPACE
+    unit = CountedUnit.CHARACTER_OR_SPACE
 
     def _signature_fields(self, references: References) -> list[str]:
         count, case, _ = super()._signature_fields(references)  # no tokeniser is used

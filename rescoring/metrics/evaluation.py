@@ -14,7 +14,7 @@ from rescoring.metrics.significance import RESAMPLES, confidence_interval, paire
 SIGNATURES = {"bleu": "signature", "chrf": "chrf_signature", "wer": "wer_signature", "cer": "cer_signature"}
 
 
-def evaluate(
+def scores_by_metric(
     hypotheses: Strings,
     references: References,
     conventions: Conventions = EXACT,

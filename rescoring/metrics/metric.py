@@ -11,7 +11,7 @@ from cslm.errors import InputError
 from rescoring.metrics.alternations import resolved
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References
-from rescoring.metrics.words import Splitter, Unit, Words
+from rescoring.metrics.words import CountedUnit, Splitter, Words
 
 
 class Metric(ABC):
@@ -24,7 +24,7 @@ class Metric(ABC):
     label: ClassVar[str]  # as papers print it
     decimals: ClassVar[int] = 2
     higher_is_better: ClassVar[bool]
-    unit: ClassVar[Unit] = Unit.ASCII_SPACED_WORD
+    unit: ClassVar[CountedUnit] = CountedUnit.ASCII_SPACED_WORD
 
     def __init__(self, conventions: Conventions) -> None:
         self.conventions = conventions  # of every metric in the job
@@ -58,7 +58,7 @@ class Metric(ABC):
         groups = np.searchsorted(sentences[rows], np.arange(len(offsets)))
         texts, omitted = texts.take(rows), np.zeros(len(rows))
         if self._own.alternations:
-            aligning = Splitter(self._own, Unit.ASCII_SPACED_WORD)
+            aligning = Splitter(self._own, CountedUnit.ASCII_SPACED_WORD)
             groups, references, omitted = resolved(texts, groups, references, aligning)
         ids: dict[str, int] = {}
         reference_words = self._splitter.split(references.texts, references.offsets, ids)
@@ -73,7 +73,7 @@ class Metric(ABC):
         """The corpus score of one row of summed statistics."""
         return float(self.scores(np.atleast_2d(summed))[0])
 
-    def merits(self, sums: np.ndarray) -> np.ndarray:
+    def objectives(self, sums: np.ndarray) -> np.ndarray:
         """The scores, signed so that higher is better."""
         return self.scores(sums) if self.higher_is_better else -self.scores(sums)
 

@@ -8,7 +8,7 @@ import numpy as np
 from cslm.arrays.spans import distinct_spans
 from rescoring.metrics.matches import clipped_matches, ngram_totals
 from rescoring.metrics.metric import Metric
-from rescoring.metrics.words import Unit, Words
+from rescoring.metrics.words import CountedUnit, Words
 
 _ORDER = 5
 # The columns: the mean reference length, then the information matched and the n-grams of each order.
@@ -20,7 +20,7 @@ _HALVING_RATIO = 2 / 3  # output of this length, relative to the references', sc
 class Nist(Metric):
     name, label = "nist", "NIST"
     higher_is_better = True
-    unit = Unit.WORD
+    unit = CountedUnit.WORD
     decimals = 4
 
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:

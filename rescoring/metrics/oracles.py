@@ -29,8 +29,8 @@ def oracle(metric: Metric, statistics: np.ndarray, offsets: np.ndarray) -> np.nd
         improved, summed = False, statistics[rows].sum(axis=0)
         for sentence, (start, end) in enumerate(pairwise(offsets.tolist())):
             sums = summed - statistics[rows[sentence]] + statistics[start:end]
-            merits = metric.merits(sums)
-            best = merits.argmax()
-            if merits[best] > merits[rows[sentence] - start] + _LEAST_GAIN:
+            objectives = metric.objectives(sums)
+            best = objectives.argmax()
+            if objectives[best] > objectives[rows[sentence] - start] + _LEAST_GAIN:
                 rows[sentence], summed, improved = start + best, sums[best], True
     return rows

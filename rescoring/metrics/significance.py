@@ -8,12 +8,10 @@ from typing import TypedDict
 
 import numpy as np
 
-from cslm.errors import InputError
 from rescoring.metrics.conventions import RESAMPLES
 from rescoring.metrics.metric import Metric
 
 _TAIL = 0.025
-_LEAST_RESAMPLES = 100  # with fewer, a tail holds next to nothing
 _DRAWS_AT_ONCE = 1 << 18
 _DECIMALS = 10  # a smaller difference is rounding error, and must count as a tie
 
@@ -54,8 +52,6 @@ def paired_comparison(
 
 
 def _resampled_sums(statistics: np.ndarray, seed: int, resamples: int) -> np.ndarray:
-    if resamples < _LEAST_RESAMPLES:
-        raise InputError(f"resamples={resamples}: must be {_LEAST_RESAMPLES} or more")
     generator, sentences = np.random.default_rng(seed), len(statistics)
     at_once = max(1, _DRAWS_AT_ONCE // sentences)
     sums = []

@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import Self
 
 from cslm.arrays.strings import Strings
-from cslm.text.scripts import SOUTHEAST_ASIAN
-from cslm.text.spelling import HAN
+from cslm.text.scripts import HAN, SOUTHEAST_ASIAN
 from rescoring.metrics.spelling import BYTE_SPACE, SPLIT_WORD, decoded_byte_pieces
 
 _SAMPLE = 3000  # sentences

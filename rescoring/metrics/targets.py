@@ -8,7 +8,7 @@ from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References
 from rescoring.metrics.settling import settle
 from rescoring.metrics.styles import Style
-from rescoring.metrics.words import Splitter, Unit
+from rescoring.metrics.words import CountedUnit, Splitter
 from rescoring.nbest.lists import NBest
 
 
@@ -48,7 +48,7 @@ def _reason_for_error_rate(nbest: NBest, references: Style, conventions: Convent
     in_capitals = 2 * sum(text.isupper() for text in references.sentences) > len(references.sentences)
     if references.is_unpunctuated and (is_marked or in_capitals):
         return "the list's references are written like transcripts of speech"
-    splitter = Splitter(conventions, Unit.WORD)
+    splitter = Splitter(conventions, CountedUnit.WORD)
     firsts = nbest.texts.take(nbest.offsets[:-1])  # which nearly always settle it, at far less cost
     if all(
         splitter.split(each, nbest.offsets, {}).lengths.max() < BLEU_ORDER for each in (firsts, nbest.texts)

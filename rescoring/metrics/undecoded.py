@@ -7,7 +7,7 @@ from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References
 
 
-def with_undecoded(rows: np.ndarray, metric: Metric, references: References) -> np.ndarray:
+def with_undecoded_statistics(rows: np.ndarray, metric: Metric, references: References) -> np.ndarray:
     """The statistics in `rows`, one for each list, and those of an empty hypothesis for each missing list."""
     if not (count := len(references.undecoded)):
         return rows

@@ -31,7 +31,7 @@ _WORDWISE_TOKENIZERS = ("13a", "char")  # the others may split a word differentl
 _NO_SEPARATOR = -1
 
 
-class Unit(Enum):
+class CountedUnit(Enum):
     """What a metric counts."""
 
     WORD = auto()  # any Unicode space ends it, as in sacrebleu
@@ -72,13 +72,17 @@ class Words(NamedTuple):
 class Splitter:
     """Turns texts into units. Unlike a language model's words, these have no markers: <s> is just a word."""
 
-    def __init__(self, conventions: Conventions, unit: Unit) -> None:
+    def __init__(self, conventions: Conventions, unit: CountedUnit) -> None:
         # BLEU, NIST and chrF must be lower-cased as sacrebleu does it.
-        fold_case = case_folded if unit in (Unit.ASCII_SPACED_WORD, Unit.CHARACTER_OR_SPACE) else str.lower
-        if unit is Unit.CHARACTER_OR_SPACE and conventions.ignore_spaces:
-            unit = Unit.CHARACTER
+        fold_case = (
+            case_folded
+            if unit in (CountedUnit.ASCII_SPACED_WORD, CountedUnit.CHARACTER_OR_SPACE)
+            else str.lower
+        )
+        if unit is CountedUnit.CHARACTER_OR_SPACE and conventions.ignore_spaces:
+            unit = CountedUnit.CHARACTER
         self._conventions, self._unit = conventions, unit
-        self._into_characters = unit in (Unit.CHARACTER, Unit.CHARACTER_OR_SPACE)
+        self._into_characters = unit in (CountedUnit.CHARACTER, CountedUnit.CHARACTER_OR_SPACE)
         name = conventions.tokenize or "none"
         tokenizer = None if name == "none" else tokenizer_named(name)
         if self._into_characters:  # a tokeniser would add spaces and undo escapes
@@ -117,7 +121,9 @@ class Splitter:
         units = [self._units(word) for word in spellings]
         unit_ids = np.array([ids.setdefault(unit, len(ids)) for unit in chain(*units)], np.int32)
         unit_offsets = offsets_of(np.array([len(word) for word in units], np.int64))
-        separator = ids.setdefault(" ", len(ids)) if self._unit is Unit.CHARACTER_OR_SPACE else _NO_SEPARATOR
+        separator = (
+            ids.setdefault(" ", len(ids)) if self._unit is CountedUnit.CHARACTER_OR_SPACE else _NO_SEPARATOR
+        )
         return Words(*_spell_out(words, offsets, unit_ids, unit_offsets, separator), groups)
 
     def _respelled(self, text: str) -> str:
@@ -131,12 +137,12 @@ class Splitter:
         if self._word_tokenizer:
             pieces = self._word_tokenizer(word).split()
         else:
-            pieces = word.split() if self._unit in (Unit.WORD, Unit.CHARACTER) else [word]
+            pieces = word.split() if self._unit in (CountedUnit.WORD, CountedUnit.CHARACTER) else [word]
         if self._conventions.keeps_word_punctuation:
             pieces = [spoken for piece in pieces for spoken in spoken_words(piece)]
         elif self._conventions.ignore_punctuation:
             pieces = [piece for piece in map(without_punctuation, pieces) if piece]
-        if self._unit is Unit.CHARACTER_OR_SPACE:
+        if self._unit is CountedUnit.CHARACTER_OR_SPACE:
             return list(" ".join(pieces))
         return list("".join(pieces)) if self._into_characters else pieces
 

@@ -13,7 +13,7 @@ from cslm.arrays.spans import word_spans
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
 from rescoring.nbest.formats.catalogue import format_named
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 
 # A feature named so says that another one was replaced, so the total still holds the old model's score.
 REPLACED_PREFIX = "OOVReplaced"
@@ -110,7 +110,7 @@ class NBest:
     tuples: Strings | None = None  # a tuple system's derivations, with a word for each tuple
     references: Sequence[Sequence[str]] | None = None  # each sentence's, where the file holds them
     omits_zeros: bool = False  # its decoder omits zeros, so another of its files may have other features
-    reading: Reading | None = None  # how it was read; None for a list that was made in memory
+    reading: ReadingSettings | None = None  # how it was read; None for a list that was made in memory
     toolkit: str | None = None  # the format that its decoder wrote, which a rescored file still names
     has_added_length: bool = False  # the file lacked WordPenalty0, so the total owes nothing to it
     annotations: Annotations | None = None

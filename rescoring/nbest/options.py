@@ -8,15 +8,14 @@ from typing import Any, Self
 from cslm.disk.files import COMPRESSIONS, FilePath
 from cslm.errors import InputError
 from cslm.runtime.options import Options, above, one_of, option
-from rescoring.nbest.formats.catalogue import FORMATS, OUT_FORMATS, writer_named
+from rescoring.nbest.formats.catalogue import LIST_FORMATS, OUT_FORMATS, writer_named
 
-BARRED_FORMATS = ("moses", "marian", "joshua", "cdec")  # with ||| between their fields
 RANKINGS = ("score", "cost", "order")
 KALDI_ACOUSTIC_SCALE = 1 / 12  # that of steps/rnnlmrescore.sh
 
 
 def _check_format(key: str, name: str) -> None:
-    if name not in FORMATS:
+    if name not in LIST_FORMATS:
         raise InputError(
             f"{key}={name}: no such format; choose one of {', '.join(FORMATS)} "
             "(Whisper's lists are usually hyporadise)"
@@ -57,10 +56,10 @@ class ReadingOptions(FormatOptions, ManifestOptions):
     """The options for reading one list."""
 
 
-class Reading(ReadingOptions):
+class ReadingSettings(ReadingOptions):
     """The options for reading one list. A list that was read holds them with the open ones filled in."""
 
-    earlier: "Reading | None" = None  # how the list that the weights were tuned on was read
+    earlier: "ReadingSettings | None" = None  # how the list that the weights were tuned on was read
 
     def record(self) -> dict[str, Any]:
         """The keys that hold for other lists of the same decoder. `Reading(**record)` takes them back."""
@@ -68,13 +67,13 @@ class Reading(ReadingOptions):
             key: value for key, value in vars(FormatOptions.from_options(self)).items() if value is not None
         }
 
-    def after(self, earlier: "Reading | None") -> Self:
+    def after(self, earlier: "ReadingSettings | None") -> Self:
         """These options, with `earlier` to fill the open ones if the list turns out to have its format."""
         return replace(self, earlier=earlier)
 
     def for_format(self, name: str) -> Self:
         """These options for a list of the format `name`, with those of the earlier keys that apply to it."""
-        earlier = self.earlier if self.earlier and self.earlier.format in (None, name) else Reading()
+        earlier = self.earlier if self.earlier and self.earlier.format in (None, name) else ReadingSettings()
         return replace(
             self,
             format=name,
@@ -85,7 +84,7 @@ class Reading(ReadingOptions):
         )
 
 
-RECOGNISED = Reading()  # leaves everything to be told from the list
+DEFAULT_READING = ReadingSettings()  # leaves everything to be told from the list
 
 
 def output_format(out: FilePath, name: str | None, list_format: str | None = None) -> str:

@@ -15,7 +15,7 @@ from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from rescoring.nbest.formats.catalogue import format_named
 from rescoring.nbest.lists import NBest, rank_scores, word_counts
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 
 _ROUNDING = 2e-5  # relative; toolkits print about six digits
 _THROUGHOUT = 0.25  # the share of lists with a step up; a decoder's own output has none
@@ -62,8 +62,8 @@ class ScoreSteps(NamedTuple):
 
 
 def settled_by_totals(
-    totals: np.ndarray, steps: ScoreSteps, reading: Reading, path: FilePath, list_order: ListOrder
-) -> Reading:
+    totals: np.ndarray, steps: ScoreSteps, reading: ReadingSettings, path: FilePath, list_order: ListOrder
+) -> ReadingSettings:
     """Like `settled`, for files that may have been sorted. Only costs show there, as positive and rising."""
     if reading.rank_by or (totals < 0).any() or not steps.only_rise(_FEWEST_STEPS_IF_UNSORTED):
         return reading
@@ -72,7 +72,9 @@ def settled_by_totals(
     return _with_rank_by("cost", reading, path, _AS_COSTS)
 
 
-def settled(sample: NBest, reading: Reading, path: FilePath, list_order: ListOrder) -> Reading:
+def settled(
+    sample: NBest, reading: ReadingSettings, path: FilePath, list_order: ListOrder
+) -> ReadingSettings:
     """`reading`, with the `rank_by` under which the scores of a file's first lists agree with their order."""
     steps = ScoreSteps.of(sample.totals, sample.offsets)
     if reading.rank_by or list_order is ListOrder.ANY:
@@ -90,7 +92,7 @@ def settled(sample: NBest, reading: Reading, path: FilePath, list_order: ListOrd
     return reading
 
 
-def ranked(nbest: NBest, reading: Reading) -> NBest:
+def ranked(nbest: NBest, reading: ReadingSettings) -> NBest:
     """The list with the totals that a settled `reading` asks for. Its features stay as they are."""
     totals = format_named(reading.format).totals(nbest, reading) if reading.format else nbest.totals
     if reading.rank_by == "cost":
@@ -107,7 +109,7 @@ def _rising(path: FilePath) -> InputError:
     )
 
 
-def _with_rank_by(rank_by: str, reading: Reading, path: FilePath, why: str) -> Reading:
+def _with_rank_by(rank_by: str, reading: ReadingSettings, path: FilePath, why: str) -> ReadingSettings:
     announce(f"{path}: {why} (rank_by={rank_by}); rank_by=score takes the highest")
     return replace(reading, rank_by=rank_by)
 

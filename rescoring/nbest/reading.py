@@ -9,24 +9,29 @@ from cslm.disk.files import FilePath
 from rescoring.nbest.formats.base import ListSource
 from rescoring.nbest.formats.catalogue import format_named
 from rescoring.nbest.lists import NBest, NumberedWindows
-from rescoring.nbest.options import RECOGNISED, Reading
+from rescoring.nbest.options import DEFAULT_READING, ReadingSettings
 from rescoring.nbest.order import ranked
 from rescoring.nbest.recognising import chosen_format
 
 
-def read_nbest(path: FilePath, reading: Reading = RECOGNISED) -> NBest:
+def read_nbest(path: FilePath, reading: ReadingSettings = DEFAULT_READING) -> NBest:
     """The whole list in a file or folder. What `reading` leaves open is told from the list."""
     (nbest,) = read_windows(path, sys.maxsize, reading)
     return nbest
 
 
-def read_windows(path: FilePath, window_bytes: int, reading: Reading = RECOGNISED) -> Iterator[NBest]:
+def read_windows(
+    path: FilePath, window_bytes: int, reading: ReadingSettings = DEFAULT_READING
+) -> Iterator[NBest]:
     """The list in windows of whole sentences. Only a window of one sentence exceeds `window_bytes`."""
     return map(itemgetter(1), read_numbered_windows(path, window_bytes, lambda number: True, reading))
 
 
 def read_numbered_windows(
-    path: FilePath, window_bytes: int, wanted: Callable[[int], bool], reading: Reading = RECOGNISED
+    path: FilePath,
+    window_bytes: int,
+    wanted: Callable[[int], bool],
+    reading: ReadingSettings = DEFAULT_READING,
 ) -> NumberedWindows:
     """Those of `read_windows` whose numbers, counted from 0, are `wanted`. Each comes after its number."""
     source = ListSource(path, reading, window_bytes, wanted)

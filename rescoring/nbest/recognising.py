@@ -3,7 +3,7 @@
 from cslm.disk.files import check_utf8
 from cslm.errors import InputError
 from rescoring.nbest.formats.base import EMPTY_FILE, ListFormat, ListSource
-from rescoring.nbest.formats.catalogue import FORMATS, all_formats, format_named
+from rescoring.nbest.formats.catalogue import all_formats, format_named
 
 
 def chosen_format(source: ListSource) -> ListFormat:

@@ -14,7 +14,7 @@ from cslm.errors import InputError
 from rescoring.nbest import lists
 from rescoring.nbest.lists import LARGEST_VALUE, LONGEST_LIST, NBest, OtherKeys, SparseFeatures, is_id
 
-SCORE = "Score0"
+SCORE_LABEL = "Score0"
 
 _IMPOSSIBLE_GAP = 40.0
 _BYTES_A_HYPOTHESIS = 200  # as Python objects, beside its text
@@ -37,7 +37,7 @@ class FeatureMatrix(Mapping[str, Any]):
         return len(self.names)
 
 
-class Sentence(NamedTuple):
+class SentenceList(NamedTuple):
     """One sentence's list, as a reader finds it.
 
     Attributes:
@@ -78,10 +78,10 @@ def finite(scores: list[float]) -> list[float]:
 
 
 def packed_windows(
-    sentences: Iterable[Sentence], window_bytes: int, wanted: Callable[[int], bool]
+    sentences: Iterable[SentenceList], window_bytes: int, wanted: Callable[[int], bool]
 ) -> lists.NumberedWindows:
     """Check all the sentences' lists, and pack the wanted windows of them into arrays."""
-    window: list[Sentence] = []
+    window: list[SentenceList] = []
     number = size = 0
     for sentence in _checked(sentences):
         own = sum(map(len, sentence.texts)) + _BYTES_A_HYPOTHESIS * len(sentence.texts)
@@ -95,12 +95,12 @@ def packed_windows(
         yield number, _packed(window)
 
 
-def packed(sentences: Iterable[Sentence]) -> NBest:
+def packed(sentences: Iterable[SentenceList]) -> NBest:
     """Check the lists of one or more sentences, and pack them into arrays."""
     return _packed(list(_checked(sentences)))
 
 
-def _checked(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+def _checked(sentences: Iterable[SentenceList]) -> Iterator[SentenceList]:
     seen: set[str] = set()
     first = None
     for sentence in sentences:
@@ -122,7 +122,7 @@ def _checked(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
         yield sentence
 
 
-def _packed(window: list[Sentence]) -> NBest:
+def _packed(window: list[SentenceList]) -> NBest:
     first, offsets = window[0], offsets_of(np.array([len(sentence.texts) for sentence in window]))
     texts = Strings.of_bytes([text for sentence in window for text in sentence.texts])
     if first.totals is None:
@@ -131,7 +131,7 @@ def _packed(window: list[Sentence]) -> NBest:
         totals = _column(window, "the score", lambda sentence: sentence.totals, may_be_rows=False)[:, 0]
     columns = _feature_columns(window)
     if not first.has_own_features:
-        columns = columns or {SCORE: totals[:, None]}
+        columns = columns or {SCORE_LABEL: totals[:, None]}
     widths = {lists.check_dense_name(name, first.place): column.shape[1] for name, column in columns.items()}
     has_tuples = all(sentence.tuples for sentence in window)
     return NBest(
@@ -148,7 +148,7 @@ def _packed(window: list[Sentence]) -> NBest:
     ).with_length_term()
 
 
-def _other_keys(window: list[Sentence]) -> OtherKeys | None:
+def _other_keys(window: list[SentenceList]) -> OtherKeys | None:
     if not any(each.other_keys or each.other_hypothesis_keys for each in window):
         return None
     return OtherKeys(
@@ -157,7 +157,7 @@ def _other_keys(window: list[Sentence]) -> OtherKeys | None:
     )
 
 
-def _feature_columns(window: list[Sentence]) -> dict[str, np.ndarray]:
+def _feature_columns(window: list[SentenceList]) -> dict[str, np.ndarray]:
     names = tuple(window[0].features or ())
     matrices = [each.features for each in window if isinstance(each.features, FeatureMatrix)]
     if len(matrices) == len(window) and all(matrix.names == names for matrix in matrices):
@@ -168,11 +168,11 @@ def _feature_columns(window: list[Sentence]) -> dict[str, np.ndarray]:
 
 
 def _column(
-    window: list[Sentence], name: str, values_of: Callable[..., Any], may_be_rows: bool = True
+    window: list[SentenceList], name: str, values_of: Callable[..., Any], may_be_rows: bool = True
 ) -> np.ndarray:
     """The checked values of one feature, [hypotheses, values]. `values_of` gives those of a sentence."""
 
-    def numbers(sentences: list[Sentence]) -> np.ndarray | None:
+    def numbers(sentences: list[SentenceList]) -> np.ndarray | None:
         try:
             rows = list(map(values_of, sentences))
             has_all = list(map(len, rows)) == [len(sentence.texts) for sentence in sentences]
@@ -199,7 +199,7 @@ def _column(
     )
 
 
-def _sparse(window: list[Sentence], offsets: np.ndarray) -> SparseFeatures | None:
+def _sparse(window: list[SentenceList], offsets: np.ndarray) -> SparseFeatures | None:
     numbers: dict[str, int] = {}
     entries = []
     for sentence, first_row in zip(window, offsets.tolist(), strict=False):

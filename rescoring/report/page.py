@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from cslm.disk.manifest import CURVES
+from cslm.disk.manifest import CURVES_FILE
 from cslm.interfaces import SentenceScorer
 from cslm.training.curves import read_curves
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.tables import Table
 from rescoring.report.rendering import render_page
-from rescoring.report.results import Judged
+from rescoring.report.results import ListResults
 from rescoring.tuning.weights import Weights
 
 
@@ -31,7 +31,7 @@ class ModelInfo(NamedTuple):
 
     def curves_svg(self) -> str:
         """The plot of its training curves. A model without any gives "", and does not import matplotlib."""
-        if not (curves := read_curves(self.path / CURVES)):
+        if not (curves := read_curves(self.path / CURVES_FILE)):
             return ""
         from rescoring.report.curves import curves_svg
 
@@ -44,7 +44,7 @@ class Report(NamedTuple):
     settings: Mapping[str, str]  # by key
     metrics: Sequence[Metric]
     target: Metric  # the one that was tuned for
-    parts: Mapping[str, Judged]  # dev, and then test if it has references
+    parts: Mapping[str, ListResults]  # dev, and then test if it has references
     models: Sequence[ModelInfo]
     weights: Mapping[str, Weights]  # by system
     decisions: Sequence[str] = ()  # what the run worked out for itself

@@ -11,7 +11,7 @@ from rescoring.metrics.oracles import oracle
 from rescoring.metrics.references import References
 from rescoring.metrics.significance import Difference, confidence_interval, paired_comparison
 from rescoring.metrics.tables import Table, comparison_table, score_table
-from rescoring.metrics.undecoded import with_undecoded
+from rescoring.metrics.undecoded import with_undecoded_statistics
 from rescoring.nbest.lists import NBest
 
 FIRST_PASS, CONTROL, RESCORED, CHEATING, ORACLE = "first_pass", "control", "rescored", "cheating_lm", "oracle"
@@ -53,7 +53,7 @@ class Change(NamedTuple):
         ]
 
 
-class Judged(NamedTuple):
+class ListResults(NamedTuple):
     """The results of all systems on one list, such as dev's."""
 
     scores: dict[str, dict[str, float]]  # by system, then metric
@@ -101,7 +101,7 @@ class Judged(NamedTuple):
         return ["", *(metric.label for metric in metrics)], rows
 
 
-def judge(
+def compare_systems(
     nbest: NBest,
     references: References,
     rankings: Mapping[str, np.ndarray],
@@ -109,7 +109,7 @@ def judge(
     target: Metric,
     seed: int,
     seen: np.ndarray | None = None,
-) -> Judged:
+) -> ListResults:
     """Score each system's choices and each metric's oracle, and compare the systems with the control.
 
     Args:
@@ -124,27 +124,30 @@ def judge(
     choices = {system: nbest.best(scores) for system, scores in rankings.items()}
     lists, undecoded = len(nbest.ids), len(references.undecoded)
     unseen = np.append(np.ones(lists, bool) if seen is None else ~seen, np.ones(undecoded, bool))
-    judged = Judged({}, {}, {}, len(unseen), [], undecoded, int((~unseen).sum()), {})
+    results = ListResults({}, {}, {}, len(unseen), [], undecoded, int((~unseen).sum()), {})
     for metric in metrics:
         statistics = metric.statistics(nbest.texts, nbest.offsets, references)
         choices[ORACLE] = oracle(metric, statistics, nbest.offsets)
         chosen = {
-            system: with_undecoded(statistics[rows], metric, references) for system, rows in choices.items()
+            system: with_undecoded_statistics(statistics[rows], metric, references)
+            for system, rows in choices.items()
         }
         for system, rows in chosen.items():
-            judged.scores.setdefault(system, {})[metric.name] = metric.score(rows.sum(axis=0))
-            judged.intervals.setdefault(system, {})[metric.name] = confidence_interval(metric, rows, seed)
+            results.scores.setdefault(system, {})[metric.name] = metric.score(rows.sum(axis=0))
+            results.intervals.setdefault(system, {})[metric.name] = confidence_interval(metric, rows, seed)
             if system in SIGNIFICANCE:
                 gain = paired_comparison(metric, rows, chosen[CONTROL], seed)
-                judged.gains.setdefault(system, {})[metric.name] = gain
+                results.gains.setdefault(system, {})[metric.name] = gain
         if unseen.any() and not unseen.all():
             rescored, control = chosen[RESCORED][unseen], chosen[CONTROL][unseen]
-            judged.unseen_gains[metric.name] = paired_comparison(metric, rescored, control, seed)
+            results.unseen_gains[metric.name] = paired_comparison(metric, rescored, control, seed)
         if metric.name == target.name:
             before = chosen[CONTROL].sum(axis=0, keepdims=True)
-            gains = metric.merits(before + chosen[RESCORED] - chosen[CONTROL]) - metric.merits(before)
+            gains = metric.objectives(before + chosen[RESCORED] - chosen[CONTROL]) - metric.objectives(before)
 
     texts = (nbest.texts.take(choices[system]) for system in (CONTROL, RESCORED))
     sentences = map(Change, nbest.ids, *texts, references.by_sentence(), gains.tolist())
-    judged.changes.extend(change for change in sentences if change.control.split() != change.rescored.split())
-    return judged
+    results.changes.extend(
+        change for change in sentences if change.control.split() != change.rescored.split()
+    )
+    return results

@@ -6,9 +6,9 @@ from typing import IO
 import numpy as np
 
 from cslm.runtime.decisions import announce
+from rescoring.nbest.formats.catalogue import format_named
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.options import BARRED_FORMATS
-from rescoring.speech.networks import named_lines
+from rescoring.speech.confusion_networks import named_lines
 
 Ranking = Callable[[NBest], np.ndarray]  # a score for each hypothesis
 
@@ -30,12 +30,12 @@ def write_best(
     if with_ids is None and not is_numbered:
         with_ids = True
     elif is_numbered and not with_ids:
-        numbers = list(map(int, ids))
+        numbers, traits = list(map(int, ids)), format_named(toolkit) if toolkit else None
         # Lists may count from 1, or be a part of a set; but fairseq counts from 0, and skips long inputs.
-        first = 0 if toolkit in ("fairseq", "fairseq-tokens") else numbers[0]
+        first = 0 if traits and traits.counts_from_zero else numbers[0]
         missing = numbers[-1] - first + 1 - len(set(numbers))
         gap = f"there is no list for {missing} of the sentences from {first} to {ids[-1]}"
-        if first == 1 and not missing and with_ids is None and toolkit in BARRED_FORMATS:
+        if first == 1 and not missing and with_ids is None and traits and traits.has_bars:
             announce(
                 "the sentences are numbered from 1, so line 1 is sentence 1's; ids=true writes the numbers"
             )

@@ -12,15 +12,15 @@ from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from rescoring.features.cheating import with_cheating_model
-from rescoring.features.chosen import SourceSide, with_all_features
+from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import SOURCE_STEM
-from rescoring.features.matching import matched
-from rescoring.features.scoring import Scoring
+from rescoring.features.matching import WindowScorer, matched
+from rescoring.features.scoring import FeatureSettings
 from rescoring.metrics.conventions import ReferenceOptions
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References, needed_references, references_for
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.options import RECOGNISED, Reading
+from rescoring.nbest.options import DEFAULT_READING, ReadingSettings
 from rescoring.nbest.reading import read_nbest
 from rescoring.nbest.writing import fitting_format, write_nbest
 from rescoring.report.results import (
@@ -29,8 +29,8 @@ from rescoring.report.results import (
     FIRST_PASS,
     RESCORED,
     WITHOUT_CSTM,
-    Judged,
-    judge,
+    ListResults,
+    compare_systems,
     label_of,
 )
 from rescoring.reranking.best import best_texts, write_best
@@ -45,14 +45,14 @@ _log = logging.getLogger(__name__)
 class ListFiles(NamedTuple):
     nbest: FilePath
     refs: Files | None
-    reading: Reading = RECOGNISED
+    reading: ReadingSettings = DEFAULT_READING
 
 
 class Outcome(NamedTuple):
-    parts: dict[str, Judged]  # dev, and test if it has references
+    parts: dict[str, ListResults]  # dev, and test if it has references
     weights: dict[str, Weights]  # of the control and the rescored system
-    scoring: Scoring  # with the units that dev called for
-    test_scoring: Scoring  # and with any more that test called for
+    scoring: FeatureSettings  # with the units that dev called for
+    test_scoring: FeatureSettings  # and with any more that test called for
 
 
 @dataclass(frozen=True)
@@ -81,14 +81,14 @@ class Comparison:
         return cls(lists, references)
 
     @property
-    def reading(self) -> Reading:
+    def reading(self) -> ReadingSettings:
         """Dev's, as it was settled."""
-        return self.lists["dev"].reading or RECOGNISED
+        return self.lists["dev"].reading or DEFAULT_READING
 
     def run(
         self,
         models: Sequence[SentenceScorer],
-        scoring: Scoring,
+        scoring: FeatureSettings,
         sources: Mapping[str, SourceSide],
         tuner: Tuner,
         metrics: Sequence[Metric],
@@ -109,7 +109,7 @@ class Comparison:
         parts = {}
         for part, nbest in self.lists.items():
             _log.info("rescoring %d hypotheses of %s", len(nbest), part)
-            rescored = with_all_features(nbest, models, scorings[part], sources.get(part))
+            rescored = WindowScorer(models, scorings[part], sources.get(part), is_settled=True)(nbest)
             systems = {CONTROL: nbest}
             source_aware = [name for name in rescored.edited if name.startswith(SOURCE_STEM)]
             if source_aware and not all(model.reads_source for model in models):
@@ -133,7 +133,9 @@ class Comparison:
             del systems, features, rescored  # only the rankings are needed from here on
             if part in self.references:
                 references, seed, own_seen = self.references[part], tuner.search.seed, (seen or {}).get(part)
-                parts[part] = judge(nbest, references, rankings, metrics, tuner.metric, seed, own_seen)
+                parts[part] = compare_systems(
+                    nbest, references, rankings, metrics, tuner.metric, seed, own_seen
+                )
         weights[CONTROL].save(folder / CONTROL_WEIGHTS)
         weights[RESCORED].save(folder / WEIGHTS)
         kept = {system: weights[system] for system in (CONTROL, RESCORED)}

@@ -9,8 +9,8 @@ import numpy as np
 from cslm.arrays.ragged import places_in_rows
 from cslm.errors import InputError
 from rescoring.nbest.lists import CHARACTER_PENALTY, WORD_PENALTY, NBest, word_counts
-from rescoring.nbest.options import Reading
-from rescoring.nbest.sentences import SCORE, Sentence, finite
+from rescoring.nbest.options import ReadingSettings
+from rescoring.nbest.sentences import SCORE_LABEL, SentenceList, finite
 from rescoring.tuning.weights import Weights
 
 # One list's first-pass features: each name's values for all the hypotheses, or a mapping for each hypothesis.
@@ -38,7 +38,7 @@ class FirstPass(NamedTuple):
     omits_zeros: bool = False  # the decoder leaves out a feature that is 0
 
     @classmethod
-    def of(cls, control: Weights, sample: NBest | None, reading: Reading) -> Self:
+    def of(cls, control: Weights, sample: NBest | None, reading: ReadingSettings) -> Self:
         """From the control's weights, which cover just these features, and any lists as they were read."""
         widths = {name: len(row) for name, row in control.dense.items()}
         columns = {name: sample.features[:, at.start] for name, at in sample.names.items()} if sample else {}
@@ -51,15 +51,17 @@ class FirstPass(NamedTuple):
         if sample is None or WORD_PENALTY in equal_to(-word_counts(sample.texts)):
             widths.pop(WORD_PENALTY, None)
         if sample is None:
-            return cls(widths, [TOTAL, SCORE] if SCORE in widths else [TOTAL], [])
+            return cls(widths, [TOTAL, SCORE_LABEL] if SCORE_LABEL in widths else [TOTAL], [])
         columns[TOTAL] = -sample.totals if reading.rank_by == "cost" else sample.totals
         from_ranks = equal_to(_rank_scores(places_in_rows(sample.offsets)))
         if TOTAL not in from_ranks:
             return cls(widths, equal_to(columns[TOTAL]), [], sample.omits_zeros)
-        from_scores = [SCORE] if SCORE in widths and SCORE not in from_ranks else []
+        from_scores = [SCORE_LABEL] if SCORE_LABEL in widths and SCORE_LABEL not in from_ranks else []
         return cls(widths, from_scores, from_ranks, sample.omits_zeros)
 
-    def completed(self, sentence: Sentence, features: Features | None, needed: Collection[str]) -> Sentence:
+    def completed(
+        self, sentence: SentenceList, features: Features | None, needed: Collection[str]
+    ) -> SentenceList:
         """A request's list with all that the run's lists had. What is not `needed` may be left out, as 0."""
         count = len(sentence.texts)
         columns: dict[str, Any] = dict.fromkeys(self.from_ranks, _rank_scores(np.arange(count)))
@@ -95,9 +97,9 @@ class FirstPass(NamedTuple):
         )
 
 
-def as_sentences(lists: Sequence[Sequence[str]], scores: Any, tuples: Any = None) -> list[Sentence]:
+def as_sentences(lists: Sequence[Sequence[str]], scores: Any, tuples: Any = None) -> list[SentenceList]:
     """The lists, checked and numbered from 0, with any first-pass `scores` and `tuples` for each."""
-    sentences: list[Sentence] = []
+    sentences: list[SentenceList] = []
     for texts, totals, derivations in zip(
         lists, for_each_list(scores, "scores", lists), for_each_list(tuples, "tuples", lists), strict=True
     ):
@@ -109,7 +111,9 @@ def as_sentences(lists: Sequence[Sequence[str]], scores: Any, tuples: Any = None
             () if derivations is None else _one_each(derivations, "tuples", len(texts), "hypotheses")
         )
         encoded, encoded_tuples = ([line.encode() for line in lines] for lines in (texts, derivations))
-        sentences.append(Sentence("the lists", str(len(sentences)), encoded, totals, tuples=encoded_tuples))
+        sentences.append(
+            SentenceList("the lists", str(len(sentences)), encoded, totals, tuples=encoded_tuples)
+        )
     return sentences
 
 

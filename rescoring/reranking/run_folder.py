@@ -20,9 +20,9 @@ from cslm.text.matching import KnownWords, Matching, conceivable_switches
 from cslm.text.sentences import Text
 from cslm.text.units import SWITCHES, Units
 from rescoring.features.chosen import SourceSide
-from rescoring.features.scoring import MODEL1, Scoring
+from rescoring.features.scoring import MODEL1, FeatureSettings
 from rescoring.lexicon import Lexicon, read_lexicon
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_windows
 from rescoring.report.page import Report
 from rescoring.reranking.requests import FirstPass
@@ -41,8 +41,8 @@ RUN_MANIFEST = Manifest(
 class RunSettings(NamedTuple):
     """How dev was read and scored, so that later lists are treated alike."""
 
-    scoring: Scoring
-    reading: Reading
+    scoring: FeatureSettings
+    reading: ReadingSettings
     unknown_mass: str = "share"
     has_ids: bool | None = None  # of the lines of its sources
     test_matchings: Mapping[str, Matching] | None = None  # dev's switches, and any more that test called for
@@ -78,7 +78,7 @@ class StoredRun(NamedTuple):
                 models.append(next(from_caller))
         return models
 
-    def scorings(self, models: Sequence[SentenceScorer], keys: Units) -> list[Scoring]:
+    def scorings(self, models: Sequence[SentenceScorer], keys: Units) -> list[FeatureSettings]:
         """How dev and test were scored with these, the run's `models`. The switches in `keys` win."""
         dev = self.settings.scoring if self.version > 1 else _as_version_1_scored(self, models)
         return [
@@ -119,7 +119,7 @@ def finish(
         trained_from: The checksums and options that decided its own models.
     """
     (folder / PAGE).write_text(report.html(), "utf-8", errors="replace")
-    results = {part: judged.figures() for part, judged in report.parts.items()}
+    results = {part: own.figures() for part, own in report.parts.items()}
     own = [name for name in OWN_MODELS if (folder / name).exists()]
     test_scoring = replace(settings.scoring, matchings=settings.test_matchings or {})
     contents = {
@@ -142,11 +142,11 @@ def finish(
     return results
 
 
-def first_pass_of(folder: Path, reading: Reading) -> FirstPass:
+def first_pass_of(folder: Path, reading: ReadingSettings) -> FirstPass:
     """What the lists of the run in `folder` had from their decoder, as its files show."""
     dev, sample = folder / "dev.rescored", None
     if dev.is_file():
-        sample = next(read_windows(dev, _SAMPLE_BYTES, Reading(rank_by="score")))
+        sample = next(read_windows(dev, _SAMPLE_BYTES, ReadingSettings(rank_by="score")))
     return FirstPass.of(read_weights(folder / CONTROL_WEIGHTS), sample, reading)
 
 
@@ -168,17 +168,17 @@ def read_run(folder: Path) -> StoredRun:
                 raise RUN_MANIFEST.damaged(folder, f"{name} is not the model that it was tuned with")
         stored = manifest["scoring"]
         matchings = _read_matchings(stored.get("matchings", {}))
-        scoring = Scoring(**stored | {"units": Units(**stored["units"]), "matchings": matchings})
+        scoring = FeatureSettings(**stored | {"units": Units(**stored["units"]), "matchings": matchings})
         if manifest["version"] > 1:
             settings = RunSettings(
                 scoring,
-                Reading(**manifest["reading"]),
+                ReadingSettings(**manifest["reading"]),
                 manifest["unknown_mass"],
                 manifest["ids"],
                 _read_matchings(manifest.get("test_matchings", {})),
             )
         else:  # which took a list's scores as they were
-            settings = RunSettings(scoring, Reading(rank_by="score"))
+            settings = RunSettings(scoring, ReadingSettings(rank_by="score"))
         first_pass = FirstPass(**manifest["first_pass"]) if "first_pass" in manifest else None
     lexicon = read_lexicon(folder / LEXICON) if scoring.needs_lexicon else None
     weights = read_weights(folder / WEIGHTS)
@@ -223,7 +223,7 @@ def check_models_are_remade(folder: Path, trained_from: Mapping[str, Any] | None
     )
 
 
-def _as_version_1_scored(run: StoredRun, models: Sequence[SentenceScorer]) -> Scoring:
+def _as_version_1_scored(run: StoredRun, models: Sequence[SentenceScorer]) -> FeatureSettings:
     """Such a run guessed nothing. Only a spelling that its own lists lacked is cured in new ones."""
     scoring, lists = run.settings.scoring, [run.folder / "dev.best", run.folder / "test.best"]
     text = None

@@ -11,8 +11,8 @@ from cslm.arrays.spans import offsets_of
 from cslm.text.sentences import Text
 from cslm.text.spelling import MARKERS
 from cslm.text.vocabulary import END, Vocabulary
+from rescoring.speech.confusion_networks import ConfusionNetwork
 from rescoring.speech.lattices import EMPTY_WORD
-from rescoring.speech.networks import ConfusionNetwork
 
 NO_WORD = END  # the empty word's id: no text holds it, and every vocabulary gives it the same
 

@@ -10,7 +10,7 @@ from cslm.mixture.model import LanguageModel
 from cslm.text.spelling import unescaped
 from cslm.text.vocabulary import END
 from rescoring.speech import column_search
-from rescoring.speech.networks import Column, ConfusionNetwork
+from rescoring.speech.confusion_networks import Column, ConfusionNetwork
 from rescoring.speech.options import STRONG_MARKS
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rescoring.speech.confusion_networks import Column, ConfusionNetwork
 from rescoring.speech.lattices import EMPTY_WORD, Lattice
-from rescoring.speech.networks import Column, ConfusionNetwork
 
 _NEGLIGIBLE_POSTERIOR = 1e-7
 _SAME_WORD, _LEAST_AFFINITY = 2.0, -0.5  # beside an overlap of at most 1

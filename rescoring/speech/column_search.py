@@ -16,7 +16,7 @@ from cslm.mixture.model import LanguageModel
 from cslm.text.vocabulary import END, START
 from rescoring.speech.arrays import NO_WORD, ConfusionArrays
 from rescoring.speech.beams import best_of_each_group
-from rescoring.speech.networks import ConfusionNetwork
+from rescoring.speech.confusion_networks import ConfusionNetwork
 
 _BEAM = 64
 _COLUMNS_AT_ONCE = 20_000

@@ -12,9 +12,9 @@ from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.error_rates import REFERENCE_LENGTH
 from rescoring.metrics.references import References
 from rescoring.metrics.settling import settle
-from rescoring.metrics.words import Splitter, Unit
+from rescoring.metrics.words import CountedUnit, Splitter
+from rescoring.speech.confusion_networks import ConfusionNetwork
 from rescoring.speech.lattices import Lattice
-from rescoring.speech.networks import ConfusionNetwork
 
 
 def error_rates(
@@ -51,7 +51,7 @@ def error_rates(
     if conventions.join_subwords or conventions.detokenize or conventions.alternations:
         announce("the words cannot be compared one by one, so there are no graph error rates")
         return rates
-    splitter = Splitter(conventions, Unit.ASCII_SPACED_WORD)
+    splitter = Splitter(conventions, CountedUnit.ASCII_SPACED_WORD)
     reference_words = max(sums["consensus"][REFERENCE_LENGTH], 1)
     for name, graphs in ("lattice", lattices), ("network", [each.as_lattice() for each in networks]):
         if graphs:

@@ -14,7 +14,7 @@ from cslm.text.sentences import Text
 from rescoring.features.posteriors import posteriors
 from rescoring.nbest.lists import NBest
 from rescoring.speech.clustering import by_falling_posterior, with_empty_word
-from rescoring.speech.networks import ConfusionNetwork
+from rescoring.speech.confusion_networks import ConfusionNetwork
 
 
 def align_hypotheses(nbest: NBest, scale: float) -> Iterator[ConfusionNetwork]:

@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 from cslm.errors import InputError
 from cslm.mixture.model import LanguageModel
 from rescoring.speech import column_search
+from rescoring.speech.confusion_networks import Column, ConfusionNetwork, Pruning
 from rescoring.speech.lattices import EMPTY_WORD
-from rescoring.speech.networks import Column, ConfusionNetwork, Pruning
 from rescoring.speech.options import STRONG_MARKS, WEAK_MARKS
 from rescoring.speech.respelling import as_written
 

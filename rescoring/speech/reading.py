@@ -11,13 +11,13 @@ from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from cslm.text.files import Role, SentenceFile, sentences_in
 from rescoring.nbest.lists import is_id
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_windows
 from rescoring.speech.clustering import cluster_arcs
+from rescoring.speech.confusion_networks import ConfusionNetwork, Utterance
 from rescoring.speech.formats.lookup import format_named, format_of_file, read_folder
 from rescoring.speech.from_lists import align_hypotheses
 from rescoring.speech.lattices import Lattice
-from rescoring.speech.networks import ConfusionNetwork, Utterance
 from rescoring.speech.options import LatticeOptions
 
 _LONGEST_LINE, _WINDOW_BYTES = 1 << 26, 1 << 27
@@ -59,7 +59,7 @@ class UtteranceReader(LatticeOptions):
         return [self.confusion_network(each).respelled(split) for each in utterances]
 
     def _read_lists(self, path: FilePath) -> list[ConfusionNetwork]:
-        windows = read_windows(path, _WINDOW_BYTES, Reading.from_options(self))
+        windows = read_windows(path, _WINDOW_BYTES, ReadingSettings.from_options(self))
         found = [each for nbest in windows for each in align_hypotheses(nbest, self.lattice_scale or 1.0)]
         is_numbered = all(each.id.isdecimal() for each in found)  # fairseq's come in batch order
         return sorted(found, key=lambda each: int(each.id)) if is_numbered else found

@@ -7,7 +7,7 @@ from pathlib import Path
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.disk.outputs import write_lines
 from rescoring.metrics.references import References, announce_undecoded, read_reference_files, read_references
-from rescoring.speech.networks import are_line_numbers, named_lines
+from rescoring.speech.confusion_networks import are_line_numbers, named_lines
 
 
 def write_transcripts(out: FilePath, ids: Sequence[str], lines: Sequence[str]) -> None:

@@ -15,7 +15,7 @@ from cslm.text.bitexts import paired_files, paired_lines, read_pairs
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext, Lexicon, train_model1
-from rescoring.lexicon.bitext import LONGEST, usable_pairs
+from rescoring.lexicon.bitext import LONGEST_SIDE, usable_pairs
 from rescoring.translation.alignment.hmm import align
 from rescoring.translation.alignment.links import Links, read_links
 from rescoring.translation.alignment.symmetrize import symmetrized
@@ -72,7 +72,7 @@ class CorpusPairs(NamedTuple):
         sources, targets = read_pairs(files.source, files.target, has_ids)
         whole = Bitext(source.text(sources), target.text(targets))
         sides, paths = (whole.source, whole.target), (files.source, files.target)
-        kept, pairs = usable_pairs(sides, paths, LONGEST), paired_lines(sides, paths)
+        kept, pairs = usable_pairs(sides, paths, LONGEST_SIDE), paired_lines(sides, paths)
         links = None
         if files.alignment:
             links = read_links(files.alignment, whole.part(slice(0, pairs))).of_pairs(kept)

@@ -11,9 +11,9 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError, check_choice
 from cslm.runtime.decisions import announce
 from cslm.text.files import Role, read_sentences
-from cslm.text.scripts import UNSPACED, UNSPACED_RUN, characters_of, is_beyond_han, is_unspaced
+from cslm.text.scripts import HAN, UNSPACED, UNSPACED_RUN, characters_of, is_beyond_han, is_unspaced
 from cslm.text.sentences import Text
-from cslm.text.spelling import HAN, is_mark
+from cslm.text.spelling import is_mark
 
 _SCHEMES = ("moses", "none")
 

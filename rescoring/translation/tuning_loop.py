@@ -17,7 +17,7 @@ from rescoring.translation.dev_sets import DevSet
 from rescoring.translation.search.decoder import decode, windows
 from rescoring.translation.system import System
 from rescoring.tuning.problem import Problem, normalised
-from rescoring.tuning.search import Search
+from rescoring.tuning.search import WeightSearch
 
 _PATIENCE = 4  # rounds without a better score
 
@@ -49,7 +49,7 @@ class TuningLoop:
     """Tunes for `metric` in at most `iterations` rounds, each of which decodes lists of `hypotheses`."""
 
     metric: Metric
-    search: Search
+    search: WeightSearch
     iterations: int
     hypotheses: int
 

@@ -86,7 +86,7 @@ def _gains(problem: Problem, posteriors: np.ndarray) -> tuple[float, np.ndarray]
     """The objective of the expected statistics, and what each hypothesis adds to it, to first order."""
     sums = np.einsum("h,hs->s", posteriors, problem.statistics)
     steps = np.diag(_DIFFERENCE_STEP * sums)
-    objectives = problem.metric.merits(np.vstack([sums, sums + steps, sums - steps]))
+    objectives = problem.metric.objectives(np.vstack([sums, sums + steps, sums - steps]))
     above, below = objectives[1:].reshape(2, -1)
     slopes = np.divide(above - below, 2 * _DIFFERENCE_STEP * sums, out=np.zeros(len(sums)), where=sums != 0)
     return float(objectives[0]), np.einsum("hs,s->h", problem.statistics, slopes)

@@ -140,13 +140,13 @@ def _shortened(problem: Problem, weights: Sequence[np.ndarray]) -> Problem:
 
 def _first_near_best(metric: Metric, outcomes: list[np.ndarray]) -> int:
     """The one-standard-error rule (Breiman et al., 1984), over outcomes from the most cautious on."""
-    best = outcomes[int(metric.merits(np.array([each.sum(axis=0) for each in outcomes])).argmax())]
+    best = outcomes[int(metric.objectives(np.array([each.sum(axis=0) for each in outcomes])).argmax())]
     return next(at for at, outcome in enumerate(outcomes) if not _is_clearly_better(metric, best, outcome))
 
 
 def _is_clearly_better(metric: Metric, ours: np.ndarray, theirs: np.ndarray, errors: float = 1.0) -> bool:
     """Whether our sentences' statistics lead theirs by so many standard errors, from the jackknife."""
     our_sums, their_sums = ours.sum(axis=0), theirs.sum(axis=0)
-    our_objective, their_objective = metric.merits(np.array([our_sums, their_sums]))
-    leads = metric.merits(our_sums - ours) - metric.merits(their_sums - theirs)
+    our_objective, their_objective = metric.objectives(np.array([our_sums, their_sums]))
+    leads = metric.objectives(our_sums - ours) - metric.objectives(their_sums - theirs)
     return bool(our_objective - their_objective > errors * leads.std() * np.sqrt(len(leads) - 1))

@@ -64,9 +64,9 @@ def line_search(problem: Problem, scores: np.ndarray, slopes: np.ndarray) -> tup
     # Row i of the sums holds between bounds i and i + 1.
     bounds = np.concatenate([steps[:1] - 2 * _OVERSHOOT, steps, steps[-1:] + 2 * _OVERSHOOT])
     if not len(bounds):  # no sentence ever changes its best hypothesis
-        return float(problem.metric.merits(sums)[0]), 0.0
+        return float(problem.metric.objectives(sums)[0]), 0.0
     middles = (bounds[:-1] + bounds[1:]) / 2
     is_wide = np.diff(bounds) > _NARROWEST * (1 + np.abs(middles))
     is_wide[[0, -1]] = True
-    objectives, middles = problem.metric.merits(sums[is_wide]), middles[is_wide]
+    objectives, middles = problem.metric.objectives(sums[is_wide]), middles[is_wide]
     return float(objectives.max()), float(min(middles[objectives == objectives.max()], key=abs))

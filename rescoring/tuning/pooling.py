@@ -16,7 +16,7 @@ from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from rescoring.nbest.lists import NBest, SparseFeatures
-from rescoring.nbest.options import RECOGNISED, Reading
+from rescoring.nbest.options import DEFAULT_READING, ReadingSettings
 from rescoring.nbest.reading import read_nbest
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.weights import Weights, dense_scores, sparse_scores
@@ -24,7 +24,7 @@ from rescoring.tuning.weights import Weights, dense_scores, sparse_scores
 _log = logging.getLogger(__name__)
 
 
-def read_pool(paths: Sequence[FilePath], reading: Reading = RECOGNISED) -> NBest:
+def read_pool(paths: Sequence[FilePath], reading: ReadingSettings = DEFAULT_READING) -> NBest:
     """Read the lists in `paths`, oldest first, as one list that has each distinct hypothesis once.
 
     The later runs' hypotheses come first. Only one whole file is held at a time.

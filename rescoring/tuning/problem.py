@@ -31,7 +31,7 @@ class Problem(NamedTuple):
 
     def objective(self, scores: np.ndarray) -> float:
         """The metric of the ranking by these `scores` of the hypotheses, signed so that higher is better."""
-        return float(self.metric.merits(self.chosen(scores).sum(axis=0, keepdims=True))[0])
+        return float(self.metric.objectives(self.chosen(scores).sum(axis=0, keepdims=True))[0])
 
     def chosen(self, scores: np.ndarray) -> np.ndarray:
         """The statistics of each sentence's best hypothesis."""
@@ -57,7 +57,7 @@ class Problem(NamedTuple):
         for lists in cut_by_budget(self.offsets, _BLOCK):
             bounds = self.offsets[lists.start : lists.stop + 1]
             changes = self.statistics[bounds[0] : bounds[-1]] - np.repeat(firsts[lists], np.diff(bounds), 0)
-            if np.ptp(self.metric.merits(sums + changes)):
+            if np.ptp(self.metric.objectives(sums + changes)):
                 return False
         return True
 

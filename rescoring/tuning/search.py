@@ -33,7 +33,7 @@ class SearchResult(NamedTuple):
     keeps_start: bool = False  # because held-out sentences gain nothing from leaving it
 
 
-class Search(SearchOptions):
+class WeightSearch(SearchOptions):
     """The search for the weights with the best objective."""
 
     def run(

@@ -10,15 +10,15 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from cslm.text.matching import sample_of
+from cslm.text.scripts import is_unsegmented
 from cslm.text.sentences import Text
-from cslm.text.training_units import is_unsegmented
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References
 from rescoring.nbest.lists import CHARACTER_PENALTY, NBest
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.parameters import Parameters
 from rescoring.tuning.problem import Problem
-from rescoring.tuning.search import Search
+from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.weights import Weights, by_column, by_name
 
 _ROUNDING = 1e-6  # in points of the metric
@@ -31,7 +31,7 @@ class Tuner(NamedTuple):
     """Tunes lists for a `metric`, by a `search`."""
 
     metric: Metric
-    search: Search
+    search: WeightSearch
 
     def weights(self, nbest: NBest, references: References, init: Weights | None = None) -> Weights:
         """Tune the weights of the list's features.

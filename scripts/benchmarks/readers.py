@@ -13,7 +13,7 @@ from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_nbest
 from rescoring.nbest.writing import write_nbest
 from scripts.benchmarks.measuring import argument_parser, librispeech, show
@@ -31,17 +31,19 @@ def main() -> None:
         lists = [(str(number), own[0][0], own) for number, own in enumerate(hypotheses)]
         for name, write in toolkits.WRITERS.items():
             path = toolkits.save(write(lists), Path(scratch, name))
-            _measure(name, path, Reading(manifest=path.with_name("manifest") if name == "nemo" else None))
+            _measure(
+                name, path, ReadingSettings(manifest=path.with_name("manifest") if name == "nemo" else None)
+            )
         nbest, path = read_nbest(path), Path(scratch, "wide.jsonl")
         with path.open("wb") as file:
             wide = nbest.with_features(
                 {f"F{number}": nbest.totals / (number + 2) for number in range(_MORE_FEATURES)}
             )
             write_nbest(wide, file, "jsonl")
-        _measure(f"jsonl, {len(wide.names)} features", path, Reading())
+        _measure(f"jsonl, {len(wide.names)} features", path, ReadingSettings())
 
 
-def _measure(title: str, path: Path, reading: Reading) -> None:
+def _measure(title: str, path: Path, reading: ReadingSettings) -> None:
     count = len(read_nbest(path, reading))
     seconds = timeit.repeat(partial(read_nbest, path, reading), "import gc; gc.enable()", repeat=5, number=1)
     show(title, {"hypotheses": count, "a second": round(count / statistics.median(seconds))})

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 
 import cslm
-from cslm.disk.manifest import CURVES
+from cslm.disk.manifest import CURVES_FILE
 from cslm.runtime.compute import Compute
 from cslm.runtime.figures import Figures
 from cslm.text.ngrams import NGrams
@@ -98,7 +98,7 @@ def _training(train: Path, dev: Path, model: Path, preset: str, device: str) -> 
     start = time.perf_counter()
     cslm.train(train, dev, model, ensemble=preset, device=device)
     seconds = time.perf_counter() - start
-    with (model / CURVES).open() as file:
+    with (model / CURVES_FILE).open() as file:
         epochs = sum(row["epoch"] != "0" for row in csv.DictReader(file))
     return {"seconds": seconds, "network-epochs": epochs, "seconds each": seconds / epochs}
 

@@ -42,7 +42,7 @@ def main() -> None:
         def translate(name: str, *keys: str) -> list[str]:
             return [*CSLM, "translate", f"system={system}", f"source={part(name)}", *keys]
 
-        def judged(title: str, *commands: list[str]) -> None:
+        def measure(title: str, *commands: list[str]) -> None:
             times = list(map(measured, commands))
             sums = {key: sum(each[key] for each in times) for key in ("seconds", "CPU seconds")}
             show(title, sums | {"BLEU": rescoring.evaluate(best, part("test.en"))["bleu"]})
@@ -50,14 +50,14 @@ def main() -> None:
         in_search, weights = (f"model={model}", f"out={best}"), scratch / "run/weights.json"
         lists = "hypotheses=1000", "distinct=true", f"out={scratch}/list"
         measured(translate("dev.ja", *in_search, "stack=1"))
-        judged("back-off model", translate("test.ja", f"out={best}"))
-        judged("search, LM0's weight", translate("test.ja", *in_search))
+        measure("back-off model", translate("test.ja", f"out={best}"))
+        measure("search, LM0's weight", translate("test.ja", *in_search))
 
         measured(translate("dev.ja", *lists))
         rescoring.rescore(scratch / "list", cslm.load(model), scratch / "rescored")
         rescoring.tune(scratch / "rescored", part("dev.en"), weights)
-        judged("search, rescoring's weights", translate("test.ja", *in_search, f"weights={weights}"))
-        judged(
+        measure("search, rescoring's weights", translate("test.ja", *in_search, f"weights={weights}"))
+        measure(
             "rescoring",
             translate("test.ja", *lists),
             [*CSLM, "rescore", f"nbest={scratch}/list", f"model={model}", f"out={scratch}/rescored"],

@@ -24,7 +24,7 @@ from rescoring.metrics.significance import paired_comparison
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.reading import read_nbest
 from rescoring.tuning.options import METHODS
-from rescoring.tuning.search import Search
+from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
@@ -111,7 +111,7 @@ def _compare(plain: list[Part], rescored: list[Part], init: Weights, options: ar
     print(f"first pass: test BLEU {first_pass:.2f}", flush=True)
     for method in options.methods:
         tuners = [
-            Tuner(_BLEU, Search(method=method, restarts=_RESTARTS, seed=seed, threads=options.threads))
+            Tuner(_BLEU, WeightSearch(method=method, restarts=_RESTARTS, seed=seed, threads=options.threads))
             for seed in range(options.seeds)
         ]
         control = _tuned(f"{method} control", tuners, plain, init)

@@ -15,7 +15,7 @@ import cslm
 from cslm.disk.outputs import write_lines
 from cslm.text.files.joining import read_sources
 from rescoring.cli.main import dispatch
-from rescoring.features.chosen import SourceSide, with_all_features
+from rescoring.features.chosen import SourceSide, with_chosen_features
 from rescoring.nbest.reading import read_nbest
 from rescoring.reranking.run_folder import read_run
 from rescoring.sample import write_bitext
@@ -58,7 +58,7 @@ def behaviour(out):
         scores |= _added_columns(name, read_nbest(out / "output"), lists)
     run = read_run(Path("run"))
     side = SourceSide(read_sources("test.xx", lists.ids), run.lexicon)
-    scores |= _added_columns("run", with_all_features(lists, [], run.settings.scoring, side), lists)
+    scores |= _added_columns("run", with_chosen_features(lists, run.settings.scoring, side), lists)
     for name in ("system", "tuple_system"):
         written(f"translate system={name} source=test.xx hypotheses=1")
         scores[name] = read_nbest(out / "output").features.ravel().tolist()

@@ -15,21 +15,22 @@ from cslm.runtime.options import REQUIRED
 from cslm.runtime.presets import CONF
 from rescoring.cli import COMMANDS
 from rescoring.cli.schema import command_keys
-from rescoring.features.names import LABELS
+from rescoring.features.catalogue import LIST_FEATURES
 from rescoring.metrics.catalogue import METRICS
 from rescoring.nbest import options
+from rescoring.nbest.formats.catalogue import LIST_FORMATS, OUT_FORMATS
 from rescoring.speech.options import INPUT_FORMATS
 from rescoring.translation.recipe import KINDS, SYMMETRISATIONS
 from rescoring.tuning.options import METHODS as TUNING_METHODS
 
 CHOICES = {
-    "features": LABELS,
-    "format": options.FORMATS,
+    "features": LIST_FEATURES,
+    "format": LIST_FORMATS,
     "input_format": INPUT_FORMATS,
     "kind": KINDS,
     "method": TUNING_METHODS,
     "metric": METRICS,
-    "out_format": options.OUT_FORMATS,
+    "out_format": OUT_FORMATS,
     "rank_by": options.RANKINGS,
     "unknown_mass": UNKNOWN_MASSES,
     "symmetrize": SYMMETRISATIONS,

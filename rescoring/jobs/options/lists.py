@@ -20,8 +20,9 @@ from cslm.training.options import Progress, TrainingOptions
 from rescoring.features.options import ScoringOptions
 from rescoring.jobs.options.serving import OpenRunOptions
 from rescoring.metrics.conventions import RESAMPLES, ComparingOptions, ReferenceOptions, UndecodedOptions
+from rescoring.nbest.formats.catalogue import OUT_FORMATS
 from rescoring.nbest.in_memory import Lists, PooledLists
-from rescoring.nbest.options import OUT_FORMATS, FormatOptions, ReadingOptions
+from rescoring.nbest.options import FormatOptions, ReadingOptions
 from rescoring.tuning.options import TuningOptions
 
 # The keywords of the demo's run.
@@ -48,7 +49,7 @@ class RescoreOptions(
         "the list with its new features; - is standard output", default=REQUIRED, kw_only=False
     )
     out_format: str | None = option(
-        "moses or jsonl; by default as the name's suffix says, and else jsonl only for JSON Lines",
+        f"{' or '.join(OUT_FORMATS)}; by default as the suffix says, and else jsonl only for JSON Lines",
         default=None,
         check=one_of(OUT_FORMATS),
     )
@@ -115,7 +116,9 @@ class EvaluateOptions(ComparingOptions, UndecodedOptions, JobOptions):
     hyp: Sentences = option("one hypothesis a line", kw_only=False)
     refs: ReferenceSets = option("one reference a line; or several files, [A,B]", kw_only=False)
     baseline: Sentences | None = option("other hypotheses to compare with", default=None)
-    resamples: int = option("of the sentences, for intervals and p-values", default=RESAMPLES)
+    resamples: int = option(
+        "of the sentences, for intervals and p-values", default=RESAMPLES, check=at_least(100)
+    )
 
 
 class RunOptions(

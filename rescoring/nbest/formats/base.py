@@ -19,8 +19,8 @@ from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from rescoring.nbest import order
 from rescoring.nbest.lists import NBest, NumberedWindows
-from rescoring.nbest.options import Reading
-from rescoring.nbest.sentences import Sentence, packed, packed_windows
+from rescoring.nbest.options import ReadingSettings
+from rescoring.nbest.sentences import SentenceList, packed, packed_windows
 
 NUMBER_PATTERN = rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 EMPTY_FILE = "the file is empty; check the step that wrote it"
@@ -33,7 +33,7 @@ class ListSource:
     """A list that is being read: its file or folder, and how it is to be read."""
 
     def __init__(
-        self, path: FilePath, reading: Reading, window_bytes: int, wanted: Callable[[int], bool]
+        self, path: FilePath, reading: ReadingSettings, window_bytes: int, wanted: Callable[[int], bool]
     ) -> None:
         self.path, self.is_folder = path, Path(path).is_dir()
         self.reading = reading  # its open keys are filled in from the first lists
@@ -88,7 +88,7 @@ class ListFormat(ABC):
             The format that the list first had, and the wanted windows, which are read as they are asked for.
         """
 
-    def totals(self, nbest: NBest, reading: Reading) -> np.ndarray:
+    def totals(self, nbest: NBest, reading: ReadingSettings) -> np.ndarray:
         """The list's totals, where they depend on a key of the settled `reading`."""
         return nbest.totals
 
@@ -101,10 +101,10 @@ class SentenceFormat(ListFormat):
     """A format that is read in plain Python, one sentence's list at a time."""
 
     @abstractmethod
-    def sentences(self, source: ListSource) -> Iterator[Sentence]:
+    def sentences(self, source: ListSource) -> Iterator[SentenceList]:
         """Each sentence's list, in the order of the file. The caller checks the ids and the numbers."""
 
-    def settled(self, sample: NBest, source: ListSource) -> Reading:
+    def settled(self, sample: NBest, source: ListSource) -> ReadingSettings:
         """`source.reading`, with the keys that make the scores of the first lists agree with their order."""
         return order.settled(sample, source.reading, source.path, self.list_order)
 

@@ -23,7 +23,7 @@ _CLASSES = {
     "kaldi": "kaldi:Kaldi",
     "nemo": "nemo:Nemo",
 }
-FORMATS = tuple(sorted(_CLASSES))
+LIST_FORMATS = tuple(sorted(_CLASSES))
 OUT_FORMATS = ("moses", "jsonl")  # their classes are WritableFormats
 
 

@@ -10,7 +10,7 @@ from cslm.runtime.decisions import announce
 from rescoring.nbest.formats.base import ListSource, SentenceFormat
 from rescoring.nbest.formats.keyed import read_keyed_lines, read_keyed_numbers
 from rescoring.nbest.order import ListOrder
-from rescoring.nbest.sentences import Sentence, finite
+from rescoring.nbest.sentences import SentenceList, finite
 
 _WITHOUT_TAGS = "text_nospecial"  # speech-to-text models such as OWSM put language, task and times in `text`
 
@@ -26,7 +26,7 @@ class Espnet(SentenceFormat):
             raise source.error("is one rank of ESPnet's lists; name the whole decoding folder")
         return False
 
-    def sentences(self, source: ListSource) -> Iterator[Sentence]:
+    def sentences(self, source: ListSource) -> Iterator[SentenceList]:
         lists: dict[bytes, tuple[list[bytes], list[float]]] = defaultdict(lambda: ([], []))
         jobs: dict[bytes, Path] = {}
         folder, names = Path(source.path), ["text", "token"]
@@ -49,7 +49,7 @@ class Espnet(SentenceFormat):
                 own_scores.append(score)
         place = str(folder)
         for key, (own_texts, scores) in lists.items():
-            yield Sentence(place, key.decode(), own_texts, finite(scores))
+            yield SentenceList(place, key.decode(), own_texts, finite(scores))
 
 
 def _rank_folders(folder: Path) -> list[Path]:

@@ -14,7 +14,7 @@ from rescoring.nbest import lists
 from rescoring.nbest.formats.base import SAMPLE_LINES, ArrayFormat, ListSource
 from rescoring.nbest.formats.windows import LineWindow, cut_windows
 from rescoring.nbest.lists import LARGEST_VALUE, LONGEST_LIST, WORD_PENALTY, NBest, NumberedWindows
-from rescoring.nbest.sentences import SCORE, finite
+from rescoring.nbest.sentences import SCORE_LABEL, finite
 
 _KINDS = b"SHDPT"
 _HYPOTHESIS, _DETOKENISED, _PARTS, _REFERENCE = _KINDS[1:]
@@ -130,7 +130,7 @@ def _lists(lines: _Lines, text_kind: int) -> NBest:
     shown = lines.of_kind(text_kind if text_kind in lines.kinds else _HYPOTHESIS)
     parts, offsets = lines.of_kind(_PARTS), offsets_of(lines.counts(_HYPOTHESIS))
     after_label = lines.stops - lines.firsts - 1
-    columns = {SCORE: lines.sums(shown, after_label[shown].clip(max=1))}  # an average over subwords
+    columns = {SCORE_LABEL: lines.sums(shown, after_label[shown].clip(max=1))}  # an average over subwords
     # Once the lines are sorted, nothing tells which hypothesis a P line is of.
     if len(parts) and np.isin(lines.kinds[parts - 1], (_HYPOTHESIS, _DETOKENISED)).all():
         columns["Sum0"] = lines.sums(parts, after_label[parts])
@@ -146,4 +146,6 @@ def _lists(lines: _Lines, text_kind: int) -> NBest:
         references[sentence].append(text)
     names = lists.column_slices(dict.fromkeys(columns, 1))
     features, held = np.column_stack(list(columns.values())), references if len(listed) else None
-    return NBest(lines.ids, offsets, lines.texts(shown, 2), columns[SCORE], features, names, references=held)
+    return NBest(
+        lines.ids, offsets, lines.texts(shown, 2), columns[SCORE_LABEL], features, names, references=held
+    )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rescoring.nbest.formats import documents
 from rescoring.nbest.formats.base import ListSource
-from rescoring.nbest.sentences import Sentence
+from rescoring.nbest.sentences import SentenceList
 
 
 class HyPoradise(documents.JsonFormat):
@@ -12,7 +12,7 @@ class HyPoradise(documents.JsonFormat):
     is_array = True
     telling_key = rb'"input"\s*:'
 
-    def sentences(self, source: ListSource) -> Iterator[Sentence]:
+    def sentences(self, source: ListSource) -> Iterator[SentenceList]:
         stream = source.stream
         place, document = str(stream.path), documents.parsed(stream, stream.whole())
         with documents.shaped_like(
@@ -20,7 +20,7 @@ class HyPoradise(documents.JsonFormat):
         ):
             for number, entry in enumerate(document):
                 score = "score" if "score" in entry else "am_score"
-                yield Sentence(
+                yield SentenceList(
                     place,
                     str(number),
                     documents.encoded(list.copy(entry["input"])),  # list.copy refuses a bare string

@@ -13,12 +13,12 @@ from cslm.disk.stream import LONGEST_JSON
 from cslm.errors import InputError
 from rescoring.nbest.formats import documents
 from rescoring.nbest.formats.base import ListSource, WritableFormat
-from rescoring.nbest.formats.catalogue import FORMATS, format_named
+from rescoring.nbest.formats.catalogue import LIST_FORMATS, format_named
 from rescoring.nbest.formats.documents import HYPOTHESIS_KEYS, SENTENCE_KEYS, JsonFormat, encoded, other_keys
 from rescoring.nbest.formats.moses.extras import as_keys
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.order import ListOrder
-from rescoring.nbest.sentences import FeatureMatrix, Sentence
+from rescoring.nbest.sentences import FeatureMatrix, SentenceList
 
 _READ_KEYS = SENTENCE_KEYS - {"toolkit"}  # which may also be a key of the user's own
 _EXAMPLE = (
@@ -31,7 +31,7 @@ class JsonLines(JsonFormat, WritableFormat):
     telling_key = rb'"hypotheses"\s*:'
     suffix_pattern = r"\.(jsonl|json|ndjson)"
 
-    def sentences(self, source: ListSource) -> Iterator[Sentence]:
+    def sentences(self, source: ListSource) -> Iterator[SentenceList]:
         stream = source.stream
         stream.longest_line = LONGEST_JSON
         for index, (number, line) in enumerate(stream.lines()):
@@ -50,7 +50,7 @@ class JsonLines(JsonFormat, WritableFormat):
                 ) from None
 
 
-def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
+def _sentence(entry: dict[str, Any], place: str, index: int) -> SentenceList:
     given = list.copy(entry["hypotheses"])  # list.copy refuses a bare string
     hypotheses: list[Any] = [{"text": each} if isinstance(each, str) else each for each in given]
     keys = set().union(*hypotheses)
@@ -61,10 +61,10 @@ def _sentence(entry: dict[str, Any], place: str, index: int) -> Sentence:
     rows = every("features")
     if len(set(map(len, rows))) > 1:
         raise KeyError
-    toolkit = entry.get("toolkit") if entry.get("toolkit") in FORMATS else None
+    toolkit = entry.get("toolkit") if entry.get("toolkit") in LIST_FORMATS else None
     read_keys = SENTENCE_KEYS if toolkit and format_named(toolkit).is_remembered else _READ_KEYS
     with_more = [] if keys <= HYPOTHESIS_KEYS else hypotheses
-    return Sentence(
+    return SentenceList(
         place,
         str(entry.get("id", index)),
         encoded(map(itemgetter("text"), hypotheses)),

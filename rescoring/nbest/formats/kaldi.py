@@ -14,9 +14,9 @@ from rescoring.nbest.formats.base import ListSource, SentenceFormat
 from rescoring.nbest.formats.keyed import read_keyed_lines, read_keyed_numbers
 from rescoring.nbest.formats.nemo import starts_like_beams
 from rescoring.nbest.lists import NBest
-from rescoring.nbest.options import KALDI_ACOUSTIC_SCALE, Reading
+from rescoring.nbest.options import KALDI_ACOUSTIC_SCALE, ReadingSettings
 from rescoring.nbest.order import FEWEST_STEPS, ScoreSteps
-from rescoring.nbest.sentences import Sentence
+from rescoring.nbest.sentences import SentenceList
 
 ACOUSTIC, GRAPH = "Acoustic0", "Graph0"
 _COST_FILES = {
@@ -42,7 +42,7 @@ class Kaldi(SentenceFormat):
         is_likely = source.earlier_format == self.name or bool(_cost_files(Path(source.path)))
         return is_likely and not starts_like_beams(source)
 
-    def sentences(self, source: ListSource) -> Iterator[Sentence]:
+    def sentences(self, source: ListSource) -> Iterator[SentenceList]:
         """The totals have the usual acoustic scale, until `totals` applies the settled one."""
         path = Path(source.path)
         if not (source.is_folder or source.stream.is_file):
@@ -50,7 +50,7 @@ class Kaldi(SentenceFormat):
         for text in _text_files(path) if source.is_folder else [path]:
             yield from _read_job(text)
 
-    def settled(self, sample: NBest, source: ListSource) -> Reading:
+    def settled(self, sample: NBest, source: ListSource) -> ReadingSettings:
         """Kaldi ranks by scaled costs, but writes them unscaled, and does not say what the scale was."""
         reading, path = source.reading, source.path
         if ACOUSTIC not in sample.names:
@@ -77,7 +77,7 @@ class Kaldi(SentenceFormat):
             )
         return replace(reading, acoustic_scale=scale)
 
-    def totals(self, nbest: NBest, reading: Reading) -> np.ndarray:
+    def totals(self, nbest: NBest, reading: ReadingSettings) -> np.ndarray:
         scale = reading.acoustic_scale
         return _totals(nbest, scale) if scale and ACOUSTIC in nbest.names else nbest.totals
 
@@ -95,7 +95,7 @@ def _cost_files(text: Path) -> dict[str, Path]:
     return {name: path for name, files in _COST_FILES.items() if (path := file_in(text.parent, *files))}
 
 
-def _read_job(path: Path) -> Iterator[Sentence]:
+def _read_job(path: Path) -> Iterator[SentenceList]:
     texts, files = _spelled(read_keyed_lines(path), path), _cost_files(path)
     for name in (ACOUSTIC, GRAPH) if files else ():
         if name not in files:
@@ -115,7 +115,7 @@ def _read_job(path: Path) -> Iterator[Sentence]:
         features = {name: [-table[key] for key in keys] for name, table in costs.items()}
         both = zip(features.get(ACOUSTIC, ()), features.get(GRAPH, ()), strict=True)
         totals = [graph + KALDI_ACOUSTIC_SCALE * acoustic for acoustic, graph in both] or None
-        yield Sentence(place, utterance.decode(), [texts[key] for key in keys], totals, features)
+        yield SentenceList(place, utterance.decode(), [texts[key] for key in keys], totals, features)
 
 
 def _spelled(texts: dict[bytes, bytes], path: Path) -> dict[bytes, bytes]:

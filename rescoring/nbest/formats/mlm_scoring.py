@@ -8,7 +8,7 @@ from rescoring.nbest.formats import documents
 from rescoring.nbest.formats.base import ListSource
 from rescoring.nbest.formats.documents import HYPOTHESIS_KEYS, JsonFormat, other_keys
 from rescoring.nbest.order import ListOrder
-from rescoring.nbest.sentences import Sentence
+from rescoring.nbest.sentences import SentenceList
 
 
 class MlmScoring(JsonFormat):
@@ -16,7 +16,7 @@ class MlmScoring(JsonFormat):
     list_order = ListOrder.NUMBERED
     telling_key = rb'"hyp_\d+"\s*:'
 
-    def sentences(self, source: ListSource) -> Iterator[Sentence]:
+    def sentences(self, source: ListSource) -> Iterator[SentenceList]:
         stream = source.stream
         place, document = str(stream.path), documents.parsed(stream, stream.whole(), loads=_loads)
         with documents.shaped_like('"ID": {"hyp_1": {"score": -3.2, "text": "..."}}', stream):
@@ -28,12 +28,12 @@ def _loads(data: bytearray) -> Any:
     return json.loads(data.decode(), object_pairs_hook=documents.without_repeats)
 
 
-def _sentence(place: str, utterance: str, entry: dict[str, Any]) -> Sentence:
+def _sentence(place: str, utterance: str, entry: dict[str, Any]) -> SentenceList:
     keys = sorted(sorted(key for key in entry if key.startswith("hyp_")), key=len)  # hyp_10 is last
     hypotheses = [entry[key] for key in keys]
     scores = [hypothesis.get("score") for hypothesis in hypotheses]
     with_more = hypotheses if set().union(*hypotheses) - {"text", "score"} else []
-    return Sentence(
+    return SentenceList(
         place,
         utterance,
         documents.encoded([hypothesis["text"] for hypothesis in hypotheses]),

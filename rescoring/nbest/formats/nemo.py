@@ -13,9 +13,9 @@ from cslm.text.files.ids import are_like_other_words, seem_ids
 from rescoring.nbest.formats.base import EMPTY_FILE, NUMBER_PATTERN, ListSource, SentenceFormat
 from rescoring.nbest.formats.documents import other_keys, parsed
 from rescoring.nbest.lists import LONGEST_LIST, NBest
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.order import ListOrder, ScoreSteps
-from rescoring.nbest.sentences import Sentence, finite
+from rescoring.nbest.sentences import SentenceList, finite
 
 _ROWS = "NeMo's rows are 'text<TAB>score'"
 _SAMPLE = 2000  # rows
@@ -34,12 +34,12 @@ class Nemo(SentenceFormat):
             _check_table(source.stream)
         return False
 
-    def sentences(self, source: ListSource) -> Iterator[Sentence]:
+    def sentences(self, source: ListSource) -> Iterator[SentenceList]:
         _check_table(source.stream)
         _check_has_no_ids(source.stream)
         return _read_beams(source.stream, source.reading.manifest, source.reading.beam_size)
 
-    def settled(self, sample: NBest, source: ListSource) -> Reading:
+    def settled(self, sample: NBest, source: ListSource) -> ReadingSettings:
         return replace(super().settled(sample, source), beam_size=int(sample.offsets[1]))
 
     def checked(self, window: NBest, source: ListSource) -> NBest:
@@ -88,7 +88,7 @@ def _check_table(stream: Stream) -> None:
     raise stream.error(None, fault)
 
 
-def _read_beams(stream: Stream, manifest: FilePath | None, beam_size: int | None) -> Iterator[Sentence]:
+def _read_beams(stream: Stream, manifest: FilePath | None, beam_size: int | None) -> Iterator[SentenceList]:
     entries, is_quoted = _manifest_entries(manifest) if manifest else [], _quotes_every_text(stream)
     lines: Iterable[tuple[int, bytes]] = stream.lines()
     if not beam_size:
@@ -180,7 +180,7 @@ def _quotes_every_text(stream: Stream) -> bool:
 
 def _sentence(
     stream: Stream, utterance: int, beam: list[tuple[int, bytes]], entry: dict[str, Any], is_quoted: bool
-) -> Sentence:
+) -> SentenceList:
     texts, scores = [], []
     for number, line in beam:
         text = line.rpartition(b"\t")[0]
@@ -192,7 +192,9 @@ def _sentence(
             text = text[1:-1].replace(b'""', b'"')
         texts.append(text.strip())
     place, others = f"{stream.path}:{beam[0][0]}", other_keys(entry, ("text",))
-    return Sentence(place, str(utterance), texts, finite(scores), None, _references(entry), other_keys=others)
+    return SentenceList(
+        place, str(utterance), texts, finite(scores), None, _references(entry), other_keys=others
+    )
 
 
 def _score(stream: Stream, number: int, line: bytes) -> float:

@@ -6,8 +6,8 @@ from pathlib import Path
 from cslm.disk.files import COMPRESSIONS
 from cslm.disk.stream import PIECE, Stream
 from cslm.errors import InputError
+from rescoring.speech.confusion_networks import Column
 from rescoring.speech.lattices import EMPTY_WORD
-from rescoring.speech.networks import Column
 
 LEAST_LOG = -100.0  # for a probability of 0, as in Moses
 NUMBER_PATTERN = rb"-?[\d.]+([eE][+-]?\d+)?"

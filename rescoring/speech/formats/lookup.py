@@ -8,9 +8,9 @@ from typing import NamedTuple
 from cslm.disk.files import in_natural_order
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
+from rescoring.speech.confusion_networks import Utterance
 from rescoring.speech.formats import LATTICE_FORMATS
 from rescoring.speech.formats.unsupported import refuse_unsupported
-from rescoring.speech.networks import Utterance
 from rescoring.speech.options import LatticeOptions
 
 ReadUtterances = Callable[[Stream, LatticeOptions], Iterator[Utterance]]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
+from rescoring.speech.confusion_networks import ConfusionNetwork
 from rescoring.speech.formats.fields import column_of, name_of_file, number
 from rescoring.speech.formats.lookup import LatticeFormat
-from rescoring.speech.networks import ConfusionNetwork
 
 _SIGNATURE = re.compile(rb"(\s*+#.*+)*+\s*(name\s.*\s+)?numaligns\s+\d")
 _IGNORED = (b"reference", b"hyps", b"time", b"info", b"transposterior")

@@ -14,10 +14,10 @@ from cslm.disk.outputs import write_lines
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
+from rescoring.speech.confusion_networks import ConfusionNetwork, are_line_numbers
 from rescoring.speech.formats.fields import NUMBER_PATTERN, column_of, first_lines
 from rescoring.speech.formats.lookup import LatticeFormat
 from rescoring.speech.lattices import EMPTY_WORD
-from rescoring.speech.networks import ConfusionNetwork, are_line_numbers
 from rescoring.speech.options import LatticeOptions
 
 _ID_SUFFIX, _ID_WORD = ".ids", "*ID*="

@@ -16,7 +16,7 @@ from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.runtime.threads import in_order
 from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext, Lexicon, TranslationTable
-from rescoring.lexicon.table import FLOOR, with_null
+from rescoring.lexicon.table import LEAST_PROBABILITY, with_null
 from rescoring.nbest.lists import best_rows
 from rescoring.translation.alignment.links import Links
 
@@ -82,7 +82,7 @@ def _cells_of(direction: _Direction, predicted: Text, given: Text) -> _Cells:
     widths = given.lengths[pairs]
     givens = given.tokens[ranges(given.offsets[pairs], widths)]
     entries = direction.table.entries(np.repeat(predicted.tokens, widths), givens)
-    posteriors = np.maximum(direction.table.probs[entries], FLOOR, dtype=np.float64)
+    posteriors = np.maximum(direction.table.probs[entries], LEAST_PROBABILITY, dtype=np.float64)
     counts = _to_posteriors(_Matrices(posteriors, predicted.lengths, given.lengths), direction.jumps)
     return _Cells(offsets_of(widths), entries, posteriors, counts)
 

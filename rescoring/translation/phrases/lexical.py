@@ -8,7 +8,7 @@ from cslm.arrays.ragged import places_in_rows, ranges, row_numbers
 from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext, Lexicon, TranslationTable
-from rescoring.lexicon.table import NULL, with_null
+from rescoring.lexicon.table import NULL_WORD, with_null
 from rescoring.translation.alignment.links import Links
 
 _DECIMALS = 7  # of Moses's lex files, from which it scores phrases
@@ -22,8 +22,16 @@ def linked_lexicon(bitext: Bitext, alignments: Sequence[Links]) -> Lexicon:
         source_places, target_places = links.places(bitext)
         unaligned_sources = np.delete(source.tokens, source_places)
         unaligned_targets = np.delete(target.tokens, target_places)
-        sources += [source.tokens[source_places], unaligned_sources, np.full_like(unaligned_targets, NULL)]
-        targets += [target.tokens[target_places], np.full_like(unaligned_sources, NULL), unaligned_targets]
+        sources += [
+            source.tokens[source_places],
+            unaligned_sources,
+            np.full_like(unaligned_targets, NULL_WORD),
+        ]
+        targets += [
+            target.tokens[target_places],
+            np.full_like(unaligned_sources, NULL_WORD),
+            unaligned_targets,
+        ]
     source_words, target_words = np.concatenate(sources), np.concatenate(targets)
     direct = _frequencies(target_words, source_words, len(target.vocabulary))
     inverse = _frequencies(source_words, target_words, len(source.vocabulary))

@@ -4,7 +4,7 @@ import numpy as np
 
 from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import cut_by_budget
-from cslm.text.selections import spelled
+from cslm.text.selections import as_strings
 from rescoring.nbest.lists import NBest
 from rescoring.speech.arrays import ConfusionArrays
 from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP
@@ -39,8 +39,8 @@ def decode(source: ConfusionArrays, window: slice, system: System, hypotheses: i
     options = collect_options(spans_in(source.part(window), system.tables.values()), system)
     derivations = best_derivations(search(options, system), options.targets, hypotheses, distinct)
     features = _features(derivations, options, system)
-    ids, texts = source.ids[window], spelled(derivations.text(options.targets))
-    tuples = spelled(derivations.text(options.texts[TUPLE_MODEL])) if system.has_tuples else None
+    ids, texts = source.ids[window], as_strings(derivations.text(options.targets))
+    tuples = as_strings(derivations.text(options.texts[TUPLE_MODEL])) if system.has_tuples else None
     return NBest(ids, derivations.lists, texts, derivations.scores, features, system.names, tuples=tuples)
 
 

@@ -44,9 +44,9 @@ def test_the_sample_gives_tables_whose_figures_the_other_commands_confirm(cslm):
         ] == pytest.approx(scores)
         cells = [line for line in text.splitlines() if line.startswith(f"BLEU, Sample {kind}")][-1].split()
         assert [cells[5], cells[8]] == [f"{score:.2f}" for score in scores]
-        judged = figures[kind]["test"]
-        assert judged["significance_without_cstm"]["bleu"]["score"] == judged["without_cstm"]["bleu"]
-        assert cells[7] == f"{judged['without_cstm']['bleu']:.2f}"
+        results = figures[kind]["test"]
+        assert results["significance_without_cstm"]["bleu"]["score"] == results["without_cstm"]["bleu"]
+        assert cells[7] == f"{results['without_cstm']['bleu']:.2f}"
     assert re.search("baseline +control +CSLM +source-aware", text)
 
     perplexity = cslm.figures(f"perplexity model={own}/model text={own}/corpus/test.en")["mixture"]

@@ -9,7 +9,7 @@ from rescoring.features import candidates
 from rescoring.features.catalogue import feature_names
 from rescoring.features.chosen import with_chosen_features
 from rescoring.features.minimum_risk import expected_bleu
-from rescoring.features.scoring import Scoring
+from rescoring.features.scoring import FeatureSettings
 from tests.rescoring.features import twins
 
 
@@ -21,7 +21,7 @@ def batch_bytes(request, monkeypatch):
 @pytest.mark.parametrize(("seed", "scale"), [(0, 1), (1, 0), (2, 0.1), (3, 50)])
 def test_features_equal_their_definitions(tmp_path, seed, scale):
     lists = twins.random_lists(seed)
-    scoring = Scoring(features="monolingual", posterior_scale=scale)
+    scoring = FeatureSettings(features="monolingual", posterior_scale=scale)
     nbest = with_chosen_features(twins.as_nbest(lists, tmp_path), scoring)
     expected = [twins.list_features(rows, row, scale) for rows in lists for row in range(len(rows))]
     assert list(nbest.names) == ["F0", *expected[0]]
@@ -42,14 +42,14 @@ def test_expected_bleu_equals_the_sum_over_all_pairs(tmp_path, seed, scale):
 
 def test_lists_of_nothing_but_empty_hypotheses(tmp_path):
     nbest = twins.as_nbest([[([], -1)], [([], -1), ([], -2)]], tmp_path)
-    scored = with_chosen_features(nbest, Scoring(features=["ngram_frequency", "ngram_posterior"]))
+    scored = with_chosen_features(nbest, FeatureSettings(features=["ngram_frequency", "ngram_posterior"]))
     assert not scored.features[:, 1:].any()
     assert expected_bleu(nbest, nbest.totals, 1).tolist() == [1, 1, 1]
 
 
 def test_a_list_of_5000(tmp_path):
     rows = [(words, -row / 1000) for row, words in enumerate(twins.sentences(Random(0), "abcdef", 5000))]
-    nbest = with_chosen_features(twins.as_nbest([rows], tmp_path), Scoring(features="monolingual"))
+    nbest = with_chosen_features(twins.as_nbest([rows], tmp_path), FeatureSettings(features="monolingual"))
     expected = twins.list_features(rows, 4999, 1)
     np.testing.assert_allclose(nbest.features[-1, 1:], list(expected.values()), atol=1e-5)
     gain = sum(
@@ -62,7 +62,9 @@ def test_a_list_of_5000(tmp_path):
 def test_lowercase_merges_hypotheses_and_numbering_goes_on(tmp_path):
     nbest = twins.as_nbest([[(["A"], -1), (["a"], -2)]], tmp_path)
     for lowercase in (False, True):
-        nbest = with_chosen_features(nbest, Scoring(features="duplicates", units=Units(lowercase=lowercase)))
+        nbest = with_chosen_features(
+            nbest, FeatureSettings(features="duplicates", units=Units(lowercase=lowercase))
+        )
     assert list(nbest.names) == ["F0", "Duplicates0", "Duplicates1"]
     np.testing.assert_allclose(nbest.features[0, 1:], [0, np.log(2)], atol=1e-5)
 

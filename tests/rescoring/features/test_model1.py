@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rescoring.features.chosen import SourceSide, with_chosen_features
-from rescoring.features.scoring import Scoring
+from rescoring.features.scoring import FeatureSettings
 from rescoring.lexicon import read_lexicon, write_lexicon
 from tests.rescoring.features import twins
 from tests.rescoring.lexicon.samples import SOURCES, TARGETS, trained_lexicon
@@ -17,7 +17,7 @@ def test_scores_equal_their_definition_after_storing(tmp_path, seed):
     sentences = {str(number): " ".join(words) for number, words in enumerate(sources)}
     nbest = with_chosen_features(
         twins.as_nbest(lists, tmp_path),
-        Scoring(features=["model1", "inverse_model1"]),
+        FeatureSettings(features=["model1", "inverse_model1"]),
         SourceSide(sentences, read_lexicon(tmp_path / "tables")),
     )
     direct, inverse = twins.model1_table(TARGETS, SOURCES), twins.model1_table(SOURCES, TARGETS)

@@ -149,3 +149,26 @@ def test_no_public_name_imports_hydra():
         "print({'hydra', 'omegaconf', 'rich.progress', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+def test_a_run_links_to_a_model_that_was_just_made(sample):
+    model = cslm.mix(["words.arpa"], out="mixed", weights=[1])
+    lists = {part: scored_lists(f"{part}.nbest") for part in ("dev", "test")}
+    result = rescoring.run(
+        model=model,
+        dev_nbest=lists["dev"],
+        dev_refs="dev.txt",
+        test_nbest=lists["test"],
+        restarts=0,
+        out="run",
+    )
+    reranker = rescoring.Reranker.load("run")
+    assert [reranker.rerank(*zip(*own, strict=True))[0].text for own in lists["test"]] == result.best
+
+
+def test_probabilities_that_would_all_tie_are_refused():
+    def probabilities(texts):
+        return [10.0 ** -len(text) for text in texts]
+
+    with pytest.raises(InputError, match=r"probabilities returned only scores below .* natural logs"):
+        rescoring.rerank_strings(["a long sentence", "a short one"], probabilities)

@@ -19,7 +19,7 @@ from cslm import InputError
 from cslm.disk.files import read_utf8
 from cslm.disk.outputs import write_lines
 from rescoring import Reranker
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_nbest
 from rescoring.tuning.weight_files import read_weights
 from tests.rescoring.nbest import toolkits
@@ -39,7 +39,7 @@ def run(**keywords):
 
 def requests(path="test.nbest", **reading):
     """The file's lists as keywords of `rerank_many`, with each score as the file has it."""
-    nbest = read_nbest(path, Reading(rank_by="score", **reading))
+    nbest = read_nbest(path, ReadingSettings(rank_by="score", **reading))
     sparse = nbest.sparse.by_row() if nbest.sparse else {}
     rows = [
         {name: row[at] if at.stop - at.start > 1 else row[at.start] for name, at in nbest.names.items()}
@@ -64,7 +64,7 @@ def assert_serves_as_run(given, model=None):
     """Not only the choices: every hypothesis has the score that the run's weights give it in its file."""
     reranker = Reranker.load("run", model=model)
     expected = read_weights("run/weights.json").scores(
-        read_nbest("run/test.rescored", Reading(rank_by="score"))
+        read_nbest("run/test.rescored", ReadingSettings(rank_by="score"))
     )
     best = [line.split(" ", 1)[1] if line.startswith("utt") else line for line in lines("run/test.best")]
     for ranked in reranker.rerank_many(**given), one_by_one(reranker, **given):

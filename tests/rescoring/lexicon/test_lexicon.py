@@ -4,8 +4,8 @@ import safetensors.numpy
 
 from cslm.errors import InputError
 from rescoring.lexicon import Bitext, read_lexicon, write_lexicon
-from rescoring.lexicon.bitext import LONGEST
-from rescoring.lexicon.table import NULL
+from rescoring.lexicon.bitext import LONGEST_SIDE
+from rescoring.lexicon.table import NULL_WORD
 from tests.rescoring.features import twins
 from tests.rescoring.lexicon.samples import SOURCES, TARGETS, trained_lexicon
 
@@ -22,7 +22,7 @@ def test_em_equals_the_textbook_loop(lexicon):
     ):
         assert len(table.probs) == len(expected)
         word_ids = words.ids([word for word, _ in expected])
-        given_ids = givens.ids([given or givens.words[NULL] for _, given in expected])
+        given_ids = givens.ids([given or givens.words[NULL_WORD] for _, given in expected])
         np.testing.assert_allclose(table.lookup(word_ids, given_ids), list(expected.values()), 1e-5, 1e-7)
 
 
@@ -52,7 +52,10 @@ def test_empty_and_overlong_pairs_are_skipped_without_shifting_the_rest(tmp_path
     source.write_text(f"A\n\n{'B ' * (LONGEST + 1)}\nC C\nD\n\n\n")
     target.write_text(f"a a\nx\nb\n{'c ' * LONGEST}\n\n")
     bitext = Bitext.read([source, source], [target, target])
-    assert (bitext.source.lengths.tolist(), bitext.target.lengths.tolist()) == ([1, 2] * 2, [2, LONGEST] * 2)
+    assert (bitext.source.lengths.tolist(), bitext.target.lengths.tolist()) == (
+        [1, 2] * 2,
+        [2, LONGEST_SIDE] * 2,
+    )
     assert "skipped 3 of 5 pairs" in caplog.text
     target.write_text("\nx\nb\n\n\n")
     with pytest.raises(InputError, match="no line has 1 to 200 words"):

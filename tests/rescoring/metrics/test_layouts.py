@@ -8,7 +8,7 @@ import pytest
 from cslm.errors import InputError
 from cslm.text.files import read_sentences
 from rescoring.metrics.references import read_references
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_nbest
 from tests.rescoring.metrics.corpora import outputs_of
 
@@ -122,7 +122,7 @@ def test_bare_names_need_the_key(saved):
 def test_ids_in_nemos_texts_are_refused(saved):
     def beams(pattern):
         lines = (f"{line}\t{score}" for line in rows(pattern) for score in (-1.5, -2.5))
-        return read_nbest(saved(lines, "beams.tsv"), Reading(beam_size=2))
+        return read_nbest(saved(lines, "beams.tsv"), ReadingSettings(beam_size=2))
 
     with pytest.raises(InputError, match="first column starts with an id, such as 'utt00'"):
         beams("{id} {text}")

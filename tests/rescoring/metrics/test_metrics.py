@@ -14,7 +14,7 @@ from cslm.arrays.strings import Strings
 from cslm.errors import InputError
 from rescoring.metrics.catalogue import all_metrics, metric_named
 from rescoring.metrics.conventions import Conventions
-from rescoring.metrics.evaluation import evaluate
+from rescoring.metrics.evaluation import scores_by_metric
 from rescoring.metrics.oracles import oracle
 from rescoring.metrics.references import References
 from rescoring.nbest.reading import read_nbest
@@ -47,7 +47,7 @@ def test_bleu_equals_sacrebleu(tokenize, lowercase):
         rows = (offsets[:-1] + offsets[1:]) // 2
         expected = theirs.corpus_score(chosen, list(itertools.zip_longest(*references))).score
         assert metric.score(statistics[rows].sum(axis=0)) == pytest.approx(expected, abs=1e-9)
-    figures = evaluate(
+    figures = scores_by_metric(
         Strings.of(chosen), References.of(references), Conventions(tokenize=tokenize, ignore_case=lowercase)
     )
     assert (figures["bleu"], figures["signature"]) == (pytest.approx(expected), str(theirs.get_signature()))
@@ -146,12 +146,12 @@ def test_every_oracle_finds_the_references(metric):
 
 
 def test_wer_of_silence_is_its_insertions_as_in_jiwer():
-    result = evaluate(Strings.of(["a b"]), References.of([[""]]))
+    result = scores_by_metric(Strings.of(["a b"]), References.of([[""]]))
     assert result["wer"] == 100 * jiwer.wer("", "a b")
 
 
 def test_evaluate_records_its_settings():
-    result = evaluate(
+    result = scores_by_metric(
         Strings.of(["The red door opens."]),
         References.of([["the red door opens ."]]),
         Conventions(tokenize="13a", ignore_case=True),
@@ -162,7 +162,7 @@ def test_evaluate_records_its_settings():
 
 def test_evaluate_stops_where_sacrebleu_would_truncate():
     with pytest.raises(InputError, match="references for 1 sentences, but hypotheses for 2"):
-        evaluate(Strings.of(["a", "b"]), References.of([["a"]]))
+        scores_by_metric(Strings.of(["a", "b"]), References.of([["a"]]))
 
 
 def test_unknown_names_list_the_known_ones():

@@ -9,7 +9,7 @@ import sacrebleu
 from cslm.arrays.strings import Strings
 from cslm.runtime.decisions import recorded_decisions
 from rescoring.metrics.conventions import Conventions
-from rescoring.metrics.evaluation import evaluate
+from rescoring.metrics.evaluation import scores_by_metric
 from rescoring.metrics.references import References
 from rescoring.metrics.settling import settle
 
@@ -42,7 +42,7 @@ def scored(hypotheses, references, **keys):
     """The figures, with what was announced."""
     texts, wanted = Strings.of(hypotheses), References.of(zip(references))
     with recorded_decisions() as said:
-        figures = evaluate(texts, wanted, settle(Conventions(**keys), (texts, wanted)), resamples=100)
+        figures = scores_by_metric(texts, wanted, settle(Conventions(**keys), (texts, wanted)), resamples=100)
     return figures | {"said": " ".join(said)}
 
 

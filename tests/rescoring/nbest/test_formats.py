@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cslm import InputError
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_nbest, read_windows
 from rescoring.nbest.writing import write_nbest
 from rescoring.tuning.weights import Weights
@@ -32,7 +32,7 @@ def lists_for(name, seed):
 
 
 def reading_for(name, folder, **keys):
-    return Reading(manifest=folder / "manifest" if name == "nemo" else None, **keys)
+    return ReadingSettings(manifest=folder / "manifest" if name == "nemo" else None, **keys)
 
 
 def contents(*windows):
@@ -49,7 +49,7 @@ def values(nbest):
 
 def read(tmp_path, content, **keys):
     files = content if isinstance(content, dict) else {"list": [content]}
-    return read_nbest(save(files, tmp_path), Reading(**keys))
+    return read_nbest(save(files, tmp_path), ReadingSettings(**keys))
 
 
 @EACH_FORMAT

@@ -10,7 +10,7 @@ import pytest
 from cslm import InputError
 from cslm.runtime.decisions import recorded_decisions
 from rescoring.jobs.rerank import write_best
-from rescoring.nbest.options import Reading, output_format
+from rescoring.nbest.options import ReadingSettings, output_format
 from rescoring.nbest.reading import read_nbest
 from rescoring.nbest.writing import fitting_format, write_nbest
 from rescoring.tuning.weights import Weights
@@ -21,7 +21,7 @@ from tests.rescoring.nbest.toolkits import WRITERS, random_lists, save
 def read(tmp_path):
     def read(content, **keys):
         (tmp_path / "list").write_text(content if isinstance(content, str) else json.dumps(content))
-        return read_nbest(tmp_path / "list", Reading(**keys))
+        return read_nbest(tmp_path / "list", ReadingSettings(**keys))
 
     return read
 
@@ -190,7 +190,8 @@ def test_byte_order_marks_where_files_were_joined_change_nothing(name, tmp_path)
     def read(encode):
         path = save(WRITERS[name](random_lists(0, size=3)), tmp_path, encode)
         return written(
-            read_nbest(path, Reading(manifest=tmp_path / "manifest" if name == "nemo" else None)), "jsonl"
+            read_nbest(path, ReadingSettings(manifest=tmp_path / "manifest" if name == "nemo" else None)),
+            "jsonl",
         )
 
     assert read(lambda rows: b"".join(codecs.BOM_UTF8 + f"{row}\n".encode() for row in rows)) == read(

@@ -4,7 +4,7 @@ import pytest
 
 from cslm import InputError
 from cslm.runtime.decisions import recorded_decisions
-from rescoring.nbest.options import Reading
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_nbest, read_numbered_windows
 from tests.rescoring.nbest.toolkits import WRITERS, save
 
@@ -22,7 +22,7 @@ def read(path, **keys):
     if (path.parent / "manifest").exists():
         keys["manifest"] = path.parent / "manifest"
     with recorded_decisions() as said:
-        nbest = read_nbest(path, Reading(**keys))
+        nbest = read_nbest(path, ReadingSettings(**keys))
     return (nbest.best(nbest.totals) - nbest.offsets[:-1]).tolist(), nbest.reading, said
 
 
@@ -121,7 +121,7 @@ def test_kaldi_costs_that_no_scale_explains(tmp_path):
 
 def test_a_later_list_is_read_as_the_earlier_one_where_it_has_that_format(tmp_path):
     def after(path, record, **keys):
-        return read_nbest(path, Reading(**keys).after(Reading(**record)))
+        return read_nbest(path, ReadingSettings(**keys).after(ReadingSettings(**record)))
 
     record = read(kaldi([[(30, 12), (36, 8)]], tmp_path / "dev"))[1].record()
     later = kaldi([[(10, 1), (20, 2)]], tmp_path / "test")

@@ -4,8 +4,8 @@ import pytest
 
 from cslm import InputError
 from rescoring.nbest.formats.base import WritableFormat
-from rescoring.nbest.formats.catalogue import FORMATS, OUT_FORMATS, all_formats
-from rescoring.nbest.options import Reading
+from rescoring.nbest.formats.catalogue import LIST_FORMATS, OUT_FORMATS, all_formats
+from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_nbest
 from tests.rescoring.nbest.toolkits import save
 
@@ -14,13 +14,15 @@ MANUAL = (Path(__file__).parents[3] / "docs/nbest.md").read_text()
 
 def read(tmp_path, files, earlier=None, **keys):
     save(files, tmp_path)
-    return read_nbest(tmp_path / next(iter(files)), Reading(**keys).after(Reading(format=earlier)))
+    return read_nbest(
+        tmp_path / next(iter(files)), ReadingSettings(**keys).after(ReadingSettings(format=earlier))
+    )
 
 
 def test_the_table_agrees_with_its_classes_and_the_manual():
     assert {each.name for each in all_formats() if isinstance(each, WritableFormat)} == set(OUT_FORMATS)
-    assert {key for each in all_formats() for key in each.own_keys} <= vars(Reading()).keys()
-    assert [name for name in FORMATS if f"{name}`" not in MANUAL] == []
+    assert {key for each in all_formats() for key in each.own_keys} <= vars(ReadingSettings()).keys()
+    assert [name for name in LIST_FORMATS if f"{name}`" not in MANUAL] == []
 
 
 @pytest.mark.parametrize(
@@ -67,9 +69,9 @@ def test_other_files_are_told_for_what_they_are(tmp_path, files, earlier, cause)
         read(tmp_path, files, earlier)
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", LIST_FORMATS)
 def test_a_missing_file_or_an_empty_folder_is_refused_in_any_format(tmp_path, name):
     with pytest.raises(InputError, match="no such file"):
-        read_nbest(tmp_path / "missing", Reading(format=name))
+        read_nbest(tmp_path / "missing", ReadingSettings(format=name))
     with pytest.raises(InputError, match=f"holds no {name} list|Is a directory"):
-        read_nbest(tmp_path, Reading(format=name))
+        read_nbest(tmp_path, ReadingSettings(format=name))

@@ -15,7 +15,7 @@ from rescoring.metrics.catalogue import all_metrics
 from rescoring.metrics.references import References
 from rescoring.nbest.reading import read_nbest
 from rescoring.report.page import ModelInfo, Report
-from rescoring.report.results import CONTROL, RESCORED, Change, judge
+from rescoring.report.results import CONTROL, RESCORED, Change, compare_systems
 from rescoring.tuning.weights import Weights
 
 HOSTILE = "</dd><script>document.title='run'</script><img/src=x/onerror=document.title='run'>&amp;"
@@ -59,10 +59,12 @@ def report(tmp_path):
     )
     rankings = {CONTROL: np.tile([1.0, 0], 4), RESCORED: np.tile([0, 1.0], 4)}
     metrics, references = all_metrics(), References.of([text] for text in REFERENCES)
-    judged = judge(read_nbest(tmp_path / "list"), references, rankings, metrics, metrics[0], seed=0)
+    results = compare_systems(
+        read_nbest(tmp_path / "list"), references, rankings, metrics, metrics[0], seed=0
+    )
     weights = {CONTROL: Weights({"TM0": (0.25, -0.5)}), RESCORED: Weights({HOSTILE: (0.125,)})}
     models = [ModelInfo(HOSTILE, tmp_path, {"backoff": 0.3, "network1": 0.7})]
-    return Report({"test.nbest": HOSTILE}, metrics, metrics[0], {"test": judged}, models, weights)
+    return Report({"test.nbest": HOSTILE}, metrics, metrics[0], {"test": results}, models, weights)
 
 
 def bleu(texts):

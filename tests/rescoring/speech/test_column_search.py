@@ -11,7 +11,7 @@ from cslm.mixture.model import LanguageModel
 from cslm.text.sentences import Text
 from rescoring.speech import column_search
 from rescoring.speech.casing import Recaser
-from rescoring.speech.networks import ConfusionNetwork, Pruning
+from rescoring.speech.confusion_networks import ConfusionNetwork, Pruning
 from rescoring.speech.punctuation import punctuated
 from tests.cslm import samples
 

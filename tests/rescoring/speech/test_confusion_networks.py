@@ -5,11 +5,11 @@ from random import Random
 import jiwer
 import pytest
 
-from rescoring.nbest.sentences import Sentence, packed
+from rescoring.nbest.sentences import SentenceList, packed
 from rescoring.speech.clustering import cluster_arcs
+from rescoring.speech.confusion_networks import ConfusionNetwork, Pruning
 from rescoring.speech.from_lists import align_hypotheses
 from rescoring.speech.lattices import Arc, Lattice
-from rescoring.speech.networks import ConfusionNetwork, Pruning
 
 WORDS = ["", "a", "b", "cat", "door"]
 
@@ -79,7 +79,7 @@ def test_the_consensus_can_beat_the_best_path():
         for at, word in enumerate(sentence.split())
     ]
     texts, totals = [text.encode() for text in sentences], list(map(math.log, sentences.values()))
-    (from_list,) = align_hypotheses(packed([Sentence("", "0", texts, totals)]), 1.0)
+    (from_list,) = align_hypotheses(packed([SentenceList("", "0", texts, totals)]), 1.0)
     for network in cluster_arcs(Lattice.of("", "0", arcs, 0, 99)), from_list:
         assert network.consensus() == ["i", "doing", "fine"]
         assert network.columns[2] == pytest.approx({"fine": 0.45, "inside": 0.4, "well": 0.15})
@@ -93,7 +93,7 @@ def test_a_lists_network_holds_every_hypothesis(seed):
         [" ".join(words).encode() for words in sentences],
         [random.uniform(-3, 0) for _ in sentences],
     )
-    (network,) = align_hypotheses(packed([Sentence("", "0", texts, totals)]), 1.0)
+    (network,) = align_hypotheses(packed([SentenceList("", "0", texts, totals)]), 1.0)
     assert all(network.as_lattice().least_errors(words) == 0 for words in sentences)
     assert all(sum(column.values()) == pytest.approx(1) for column in network.columns)
 

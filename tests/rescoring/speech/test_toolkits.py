@@ -7,8 +7,8 @@ import pytest
 
 from cslm import InputError
 from cslm.runtime.decisions import recorded_decisions
+from rescoring.speech.confusion_networks import ConfusionNetwork
 from rescoring.speech.formats import moses
-from rescoring.speech.networks import ConfusionNetwork
 from rescoring.speech.reading import UtteranceReader
 
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from cslm.text.sentences import Text
 from rescoring.speech.arrays import ConfusionArrays
-from rescoring.speech.networks import ConfusionNetwork
+from rescoring.speech.confusion_networks import ConfusionNetwork
 from rescoring.translation.limits import Limits
 from rescoring.translation.search.decoder import decode
 from rescoring.translation.search.stacks import breadth

@@ -14,7 +14,7 @@ def expected_objective_slowly(problem, weights):
     for start, end in pairwise(problem.offsets):
         odds = np.exp(weights @ problem.columns[:, start:end])
         sums += odds / odds.sum() @ problem.statistics[start:end]
-    return problem.metric.merits(sums[None])[0]
+    return problem.metric.objectives(sums[None])[0]
 
 
 @pytest.mark.parametrize("metric", [metric.name for metric in all_metrics()])

@@ -7,12 +7,12 @@ from cslm.arrays.strings import Strings
 from cslm.runtime.decisions import recorded_decisions
 from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.references import References
-from rescoring.nbest.sentences import Sentence, packed
+from rescoring.nbest.sentences import SentenceList, packed
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.held_out import _first_near_best, _is_clearly_better, _shortened
 from rescoring.tuning.options import METHODS
 from rescoring.tuning.parameters import Parameters
-from rescoring.tuning.search import Search
+from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weights import Weights
 from tests.rescoring.tuning.problems import random_problem
@@ -32,7 +32,7 @@ class Lists:
         features = (rng.normal(0, 6, (OLD, len(self.errors))) - self.errors).round(3)
         texts = [b" ".join([b"x"] * errors + [b"a"] * (WORDS - errors)) for errors in self.errors]
         bare = packed(
-            Sentence("", str(at), texts[at * SIZE : (at + 1) * SIZE], None) for at in range(sentences)
+            SentenceList("", str(at), texts[at * SIZE : (at + 1) * SIZE], None) for at in range(sentences)
         )
         columns = {f"F{number}": column for number, column in enumerate(features)}
         if new_noise is not None:
@@ -44,7 +44,7 @@ class Lists:
 
     def tuned(self, method="mert", init=None, **keys):
         with recorded_decisions() as self.decisions:
-            return Tuner(WER, Search(method=method, restarts=2, **keys)).weights(
+            return Tuner(WER, WeightSearch(method=method, restarts=2, **keys)).weights(
                 self.nbest, self.references, init
             )
 

@@ -13,7 +13,7 @@ from rescoring.metrics.references import References
 from rescoring.nbest.reading import read_nbest
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.options import METHODS
-from rescoring.tuning.search import Search
+from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.variation import varies
 from rescoring.tuning.weight_files import read_weights
@@ -47,7 +47,7 @@ def listed(tmp_path):
 
 def tuned(nbest, metric=WER, init=None, method="mert", reference=RIGHT):
     references = References.of([[reference]] * len(nbest.ids))
-    return Tuner(metric, Search(method=method, restarts=2)).weights(nbest, references, init)
+    return Tuner(metric, WeightSearch(method=method, restarts=2)).weights(nbest, references, init)
 
 
 def chosen(weights, nbest):

@@ -12,7 +12,7 @@ from rescoring.nbest.reading import read_nbest, read_windows
 from rescoring.nbest.writing import write_nbest
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.options import METHODS
-from rescoring.tuning.search import Search
+from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
@@ -103,7 +103,7 @@ def test_weights_as_saved_never_lose_to_the_first_pass(decode, tmp_path, metric,
     sign = 1 if metric.higher_is_better else -1
     for seed, init in enumerate([None, None, Weights({"LM0": (-1.0,)})]):
         decoded = decode(seed=seed, **settings)
-        Tuner(metric, Search(restarts=0)).weights(decoded.nbest, decoded.references, init).save(
+        Tuner(metric, WeightSearch(restarts=0)).weights(decoded.nbest, decoded.references, init).save(
             tmp_path / "weights"
         )
         scores = read_weights(tmp_path / "weights").scores(decoded.nbest)
@@ -114,7 +114,7 @@ def test_a_total_that_ranks_best_by_its_last_digit_is_kept(decode):
     decoded = decode()
     nbest = replace(decoded.nbest, features=decoded.nbest.features.round(-1) // 10)
     nbest = replace(nbest, totals=nbest.features @ DECODER - 1e-5 * decoded.errors)
-    weights = Tuner(WER, Search(restarts=2)).weights(nbest, decoded.references)
+    weights = Tuner(WER, WeightSearch(restarts=2)).weights(nbest, decoded.references)
     assert decoded.score(WER, weights.scores(nbest)) <= decoded.score(WER, nbest.totals)
 
 
@@ -122,7 +122,9 @@ def test_a_total_that_ranks_best_by_its_last_digit_is_kept(decode):
 def test_a_telling_feature_is_used_and_the_penalty_stays_in_force(decode, unprinted):
     dev, test = decode(unprinted=unprinted), decode(seed=1, unprinted=unprinted)
     rescored = dev.nbest.with_features({"CSLM0": -dev.errors})
-    weights = Tuner(WER, Search(restarts=2)).weights(rescored, dev.references, first_pass_weights(dev.nbest))
+    weights = Tuner(WER, WeightSearch(restarts=2)).weights(
+        rescored, dev.references, first_pass_weights(dev.nbest)
+    )
     assert dev.score(WER, weights.scores(rescored)) == dev.score(WER, -dev.errors - 100 * dev.unknown)
 
     rows = test.nbest.best(weights.scores(test.nbest.with_features({"CSLM0": -test.errors})))
@@ -137,7 +139,7 @@ def test_a_replaced_score_does_not_return_through_the_total(decode, gives_init, 
     useless = np.random.default_rng(0).normal(-10, 2, len(original))
     nbest = original.with_features({"LM0": useless, f"{REPLACED_PREFIX}LM0": 0 * useless})
     init = first_pass_weights(original) if gives_init else None
-    weights = Tuner(BLEU, Search(restarts=2)).weights(nbest, decoded.references, init)
+    weights = Tuner(BLEU, WeightSearch(restarts=2)).weights(nbest, decoded.references, init)
 
     without_old_score = replace(nbest, totals=nbest.totals - DECODER[0] * original.features[:, 0])
     assert weights.scores(nbest).tolist() == weights.scores(without_old_score).tolist()
@@ -154,7 +156,7 @@ def test_a_list_stays_marked_as_replaced_in_its_file(decode, tmp_path):
 
     # Only the total still knows the errors, so a weight on it would pay.
     assert old_weights.total == 1
-    assert Tuner(WER, Search(restarts=2)).weights(nbest, decoded.references, old_weights).total == 0
+    assert Tuner(WER, WeightSearch(restarts=2)).weights(nbest, decoded.references, old_weights).total == 0
     with pytest.raises(InputError, match=f"the list has {REPLACED_PREFIX}LM0, for which there are no"):
         old_weights.scores(nbest)
 
@@ -163,7 +165,7 @@ def test_tuning_from_a_moses_ini_takes_in_new_features_and_stays_within_the_orac
     decoded = decode()
     (tmp_path / "moses.ini").write_text("[weight]\nw= -0.3\nTM0= 0.1 -0.05\nLM0= 0.2\n")
     nbest = decoded.nbest.with_features({"CSLM0": -decoded.errors})
-    weights = Tuner(WER, Search(restarts=0)).weights(
+    weights = Tuner(WER, WeightSearch(restarts=0)).weights(
         nbest, decoded.references, read_weights(tmp_path / "moses.ini")
     )
     statistics = WER.statistics(nbest.texts, nbest.offsets, decoded.references)
@@ -174,7 +176,7 @@ def test_tuning_from_a_moses_ini_takes_in_new_features_and_stays_within_the_orac
 
 def test_common_sparse_features_are_tuned_and_rare_ones_are_not(decode):
     decoded = decode(sparse=True)
-    weights = Tuner(WER, Search(restarts=2)).weights(decoded.nbest, decoded.references)
+    weights = Tuner(WER, WeightSearch(restarts=2)).weights(decoded.nbest, decoded.references)
     assert list(weights.sparse) == ["my_errors"]
     best = decoded.score(WER, -decoded.errors - 100 * decoded.unknown)
     assert decoded.score(WER, weights.scores(decoded.nbest)) == best
@@ -182,7 +184,7 @@ def test_common_sparse_features_are_tuned_and_rare_ones_are_not(decode):
 
 def test_scores_are_the_same_in_any_window(decode):
     decoded = decode(unprinted=1, sparse=True)
-    weights = Tuner(BLEU, Search(restarts=1)).weights(decoded.nbest, decoded.references)
+    weights = Tuner(BLEU, WeightSearch(restarts=1)).weights(decoded.nbest, decoded.references)
     windows = [weights.scores(window) for window in read_windows(decoded.path, 5000)]
     assert len(windows) > 5
     assert np.concatenate(windows).tolist() == weights.scores(decoded.nbest).tolist()
@@ -191,15 +193,15 @@ def test_scores_are_the_same_in_any_window(decode):
 def test_a_list_without_features_keeps_its_first_pass(tmp_path):
     (tmp_path / "list").write_text("0 ||| a ||| ||| -2\n0 ||| b ||| ||| -1\n")
     nbest = read_nbest(tmp_path / "list")
-    assert nbest.best(Tuner(WER, Search()).weights(nbest, References.of([["b"]])).scores(nbest)).tolist() == [
-        1
-    ]
+    assert nbest.best(
+        Tuner(WER, WeightSearch()).weights(nbest, References.of([["b"]])).scores(nbest)
+    ).tolist() == [1]
 
 
 def test_a_start_for_other_features_is_refused(decode):
     decoded = decode()
     with pytest.raises(InputError, match="weights for LM9, which the list lacks"):
-        Tuner(BLEU, Search()).weights(decoded.nbest, decoded.references, Weights({"LM9": (1.0,)}))
+        Tuner(BLEU, WeightSearch()).weights(decoded.nbest, decoded.references, Weights({"LM9": (1.0,)}))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -209,7 +211,7 @@ def test_constant_features_are_named_and_keep_their_share_of_the_start(decode, m
     decoded.nbest.features[:, 2] = 1.5
     nbest = decoded.nbest.with_features({"Source0": sentences, "CSLM0": -decoded.errors})
     init = Weights({"LM0": (1.0,), "Source0": (-2.0,)})
-    weights = Tuner(WER, Search(method=method, restarts=1)).weights(nbest, decoded.references, init)
+    weights = Tuner(WER, WeightSearch(method=method, restarts=1)).weights(nbest, decoded.references, init)
     assert weights.frozen == ("TM0[1]", "Source0")
     assert weights.dense["CSLM0"][0] > weights.dense["TM0"][1] == 0 > weights.dense["Source0"][0]
 
@@ -218,14 +220,14 @@ def test_weights_that_rerank_worse_than_the_search_promised_are_not_kept(decode,
     decoded = decode()
     warnings = []
     monkeypatch.setattr("rescoring.tuning.tuner._log.warning", lambda *words: warnings.append(words))
-    honest = Search.run
+    honest = WeightSearch.run
 
     def reversed_ranking(search, *arguments):
         found = honest(search, *arguments)
         return found._replace(weights=-found.weights)
 
-    monkeypatch.setattr(Search, "run", reversed_ranking)
-    weights = Tuner(WER, Search(restarts=0)).weights(decoded.nbest, decoded.references)
+    monkeypatch.setattr(WeightSearch, "run", reversed_ranking)
+    weights = Tuner(WER, WeightSearch(restarts=0)).weights(decoded.nbest, decoded.references)
     assert decoded.score(WER, weights.scores(decoded.nbest)) == decoded.score(WER, decoded.nbest.totals)
     assert len(warnings) == 1
 
@@ -248,7 +250,7 @@ def test_tuning_gains_on_a_real_old_list(shared_data):
     nbest = read_nbest(folder / "moses-old-labels.nbest.gz")
     references = read_references(folder / "moses-old-labels.ref", nbest.ids)
     statistics = BLEU.statistics(nbest.texts, nbest.offsets, references)
-    tuned = Tuner(BLEU, Search(restarts=2)).weights(nbest, references).scores(nbest)
+    tuned = Tuner(BLEU, WeightSearch(restarts=2)).weights(nbest, references).scores(nbest)
     before, after = (
         BLEU.score(statistics[nbest.best(scores)].sum(axis=0)) for scores in (nbest.totals, tuned)
     )

@@ -4,7 +4,7 @@ from typing import IO
 
 from cslm.runtime.decisions import announce
 from rescoring.nbest.formats.base import ListSource, WritableFormat
-from rescoring.nbest.formats.catalogue import FORMATS
+from rescoring.nbest.formats.catalogue import LIST_FORMATS
 from rescoring.nbest.formats.moses import extras, writer
 from rescoring.nbest.formats.moses.bars import BarredFormat, head_fields, sample_fields
 from rescoring.nbest.lists import NBest
@@ -22,7 +22,7 @@ class Moses(BarredFormat, WritableFormat):
         """A list that we wrote names its toolkit in a last field. Marian's first label is `F0=`."""
         fields = head_fields(source)[0]
         label, _, name = fields[-1].decode(errors="replace").partition(" ")
-        if label == extras.TOOLKIT_LABEL and name in FORMATS:
+        if label == extras.TOOLKIT_LABEL and name in LIST_FORMATS:
             return name
         return "marian" if b"".join(fields[2:3]).startswith(b"F0=") else self.name
 
