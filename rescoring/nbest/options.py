@@ -17,7 +17,7 @@ KALDI_ACOUSTIC_SCALE = 1 / 12  # that of steps/rnnlmrescore.sh
 def _check_format(key: str, name: str) -> None:
     if name not in LIST_FORMATS:
         raise InputError(
-            f"{key}={name}: no such format; choose one of {', '.join(FORMATS)} "
+            f"{key}={name}: no such format; choose one of {', '.join(LIST_FORMATS)} "
             "(Whisper's lists are usually hyporadise)"
         )
 
@@ -34,7 +34,7 @@ class FormatOptions(NemoOptions):
     """The options that hold for all the lists of one decoder."""
 
     format: str | None = option(
-        f"by default recognised: {', '.join(FORMATS)}", default=None, check=_check_format
+        f"by default recognised: {', '.join(LIST_FORMATS)}", default=None, check=_check_format
     )
     acoustic_scale: float | None = option(
         "the weight of Kaldi's acoustic cost in the first pass; by default, one that fits its ranks",
@@ -62,7 +62,7 @@ class ReadingSettings(ReadingOptions):
     earlier: "ReadingSettings | None" = None  # how the list that the weights were tuned on was read
 
     def record(self) -> dict[str, Any]:
-        """The keys that hold for other lists of the same decoder. `Reading(**record)` takes them back."""
+        """The keys that hold for other lists of the same decoder. The constructor takes them back."""
         return {
             key: value for key, value in vars(FormatOptions.from_options(self)).items() if value is not None
         }

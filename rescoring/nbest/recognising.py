@@ -3,7 +3,7 @@
 from cslm.disk.files import check_utf8
 from cslm.errors import InputError
 from rescoring.nbest.formats.base import EMPTY_FILE, ListFormat, ListSource
-from rescoring.nbest.formats.catalogue import all_formats, format_named
+from rescoring.nbest.formats.catalogue import LIST_FORMATS, all_formats, format_named
 
 
 def chosen_format(source: ListSource) -> ListFormat:
@@ -34,5 +34,5 @@ def _recognised(source: ListSource) -> ListFormat:
         )
     raise source.error(
         "is no n-best list that can be recognised, such as 'id ||| text ||| features ||| total'; "
-        f"if it is one, give format= as one of {', '.join(FORMATS)}"
+        f"if it is one, give format= as one of {', '.join(LIST_FORMATS)}"
     )

@@ -49,8 +49,8 @@ def test_damaged_tables_are_refused(lexicon, tmp_path, name, damage):
 
 def test_empty_and_overlong_pairs_are_skipped_without_shifting_the_rest(tmp_path, caplog):
     source, target = tmp_path / "source", tmp_path / "target"
-    source.write_text(f"A\n\n{'B ' * (LONGEST + 1)}\nC C\nD\n\n\n")
-    target.write_text(f"a a\nx\nb\n{'c ' * LONGEST}\n\n")
+    source.write_text(f"A\n\n{'B ' * (LONGEST_SIDE + 1)}\nC C\nD\n\n\n")
+    target.write_text(f"a a\nx\nb\n{'c ' * LONGEST_SIDE}\n\n")
     bitext = Bitext.read([source, source], [target, target])
     assert (bitext.source.lengths.tolist(), bitext.target.lengths.tolist()) == (
         [1, 2] * 2,
