@@ -198,7 +198,7 @@ def test_a_file_that_changes_its_spelling_scores_alike_in_any_window(cslm):
 
 
 def test_a_run_of_version_1_keeps_its_own_models_share_of_unk():
-    run = read_run(Path(__file__).parents[2] / "release/stored/0.1.0/run")
+    run = read_run(Path(__file__).parents[3] / "release/stored/0.1.0/run")
     assert [run.unknown_mass(path) for path in (run.models[0], Path("words.arpa"))] == ["share", "whole"]
 
 

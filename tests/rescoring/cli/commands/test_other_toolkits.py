@@ -17,7 +17,7 @@ from rescoring.nbest.reading import read_nbest
 from tests.rescoring.cli.conftest import lines
 from tests.rescoring.nbest import toolkits
 
-PHRASES = Path(__file__).parents[2] / "cslm/backoff/data"
+PHRASES = Path(__file__).parents[3] / "cslm/backoff/data"
 RUN = "run model=model metric=wer restarts=1 out=run"
 
 

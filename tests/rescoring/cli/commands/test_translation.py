@@ -220,7 +220,7 @@ def test_a_loaded_model_joins_the_search_as_its_path_does(cslm):
 
 def test_a_kenlm_binary_works_in_the_search(cslm):
     pytest.importorskip("kenlm")
-    data, totals = Path(__file__).parents[2] / "cslm/backoff/data", []
+    data, totals = Path(__file__).parents[3] / "cslm/backoff/data", []
     for name in ("phrases.arpa", "phrases.trie"):
         cslm(UNTUNED, f"extra_models={data / name}", "stack=500")
         cslm("translate system=new source=test.xx out=list hypotheses=1")
