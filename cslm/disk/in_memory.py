@@ -16,7 +16,9 @@ from cslm.errors import InputError
 # Takes a keyword and the objects given for it, and gives a JSON record for each sentence.
 AsRecords = Callable[[str, Any], Iterator[dict[str, Any]]]
 
-_FILE_NAME = re.compile(r"\S*(/\S+|\w\.[A-Za-z0-9]+)")
+# One ASCII word, or anything that ends in a suffix or in a folder's file.
+_FILE_NAME = re.compile(r"[!-~]+|.*\w\.[A-Za-z0-9]+|.*/\S+")
+_MOST_FILES = 1000  # that are looked for
 
 
 @dataclass(frozen=True)
@@ -33,33 +35,45 @@ class NamedPath(os.PathLike[str]):
         return self.name
 
 
-def names_files(value: Any) -> bool:
-    """Whether an option's value is a path or several. A list of strings may also be sentences.
+def as_files(keyword: str, value: Any, as_records: AsRecords, takes_several: bool, folder: Path) -> Any:
+    """The paths that `value` names, or else a file in `folder` that holds its objects.
 
-    A mistyped file name must not become a sentence, so strings that look like file names count as such.
+    Args:
+        keyword: The option that was given `value`.
+        value: Anything but one path.
+        as_records: Turns the objects into JSON.
+        takes_several: Whether the option takes several files, so that a list of strings may name those.
+        folder: Where to write.
     """
-    if not isinstance(value, list | tuple):
-        return isinstance(value, str | os.PathLike)
-    if not all(isinstance(each, str | os.PathLike) for each in value):
-        return False
-    looks_like_file = (not isinstance(each, str) or _FILE_NAME.fullmatch(each) for each in value)
-    return bool(value) and (all(looks_like_file) or _are_mostly_files(value))
-
-
-def _are_mostly_files(names: list[Any] | tuple[Any, ...]) -> bool:
-    return 2 * sum(map(os.path.isfile, names)) >= len(names)
-
-
-def written(keyword: str, value: Any, as_records: AsRecords, folder: Path) -> NamedPath:
-    """Save the objects that were given as `keyword` in `folder`, and return their file."""
     if isinstance(value, bytes | set | frozenset) or not isinstance(value, Iterable):
         raise InputError(f"{keyword}: cannot be of type {type(value).__name__}; give a path, or a list")
+    items = value if isinstance(value, Mapping) else list(value)
+    if not items:
+        raise InputError(f"{keyword}: is empty; give at least one file or sentence")
+    if isinstance(items, list) and _names_files(keyword, items, takes_several):
+        return items
     path = folder / f"{keyword}.jsonl"
     with path.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(each, default=_as_json) + "\n" for each in as_records(keyword, value))
-    if not path.stat().st_size:
-        raise InputError(f"{keyword}: is empty; give at least one sentence")
+        file.writelines(json.dumps(each, default=_as_json) + "\n" for each in as_records(keyword, items))
     return NamedPath(path, f"<{keyword}>")
+
+
+def _names_files(keyword: str, items: list[Any], takes_several: bool) -> bool:
+    """Strings may be files or sentences. A mistyped file name must never become a sentence."""
+    if not all(isinstance(each, str | os.PathLike) for each in items):
+        return False
+    exist = [not isinstance(each, str) or os.path.exists(each) for each in items[:_MOST_FILES]]  # noqa: PTH110
+    if 2 * sum(exist) >= len(exist):
+        if not takes_several:
+            raise InputError(f"{keyword}: takes one file, or sentences; give {items[0]} without a list")
+        return True
+    are_distinct = len(set(items)) == len(items)
+    if takes_several and are_distinct and all(_FILE_NAME.fullmatch(str(each)) for each in items):
+        raise InputError(
+            f"{items[exist.index(False)]}: no such file; check {keyword}, "
+            "or give sentences like these as a dictionary from their ids"
+        )
+    return False
 
 
 def _as_json(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """What makes a function a job: declared keywords, objects in the place of files, a guard and a report."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields, replace
 from functools import wraps
@@ -9,8 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, get_args, get_origin
 
+from cslm.disk.files import FilePath
 from cslm.disk.guard import KeyedPath, guarding
-from cslm.disk.in_memory import AsRecords, names_files, written
+from cslm.disk.in_memory import AsRecords, as_files
 from cslm.disk.links import Origin
 from cslm.jobs.report import room_for_report, write_report
 from cslm.runtime.options import Options, declared_keys, listed
@@ -52,6 +53,11 @@ def may_be_path(annotation: Any) -> bool:
     return annotation == os.PathLike[str] or any(map(may_be_path, get_args(annotation)))
 
 
+def takes_several_paths(annotation: Any) -> bool:
+    """Whether an option of this type may name more than one file."""
+    return annotation == Sequence[FilePath] or any(map(takes_several_paths, get_args(annotation)))
+
+
 def _check_devices(options: Options) -> None:
     """A missing GPU is refused before any work, even by a job that turns out not to need it."""
     for device in sorted(set(getattr(options, "devices", ())) - {"auto", "cpu"}):
@@ -66,9 +72,11 @@ def _with_files(options: OwnOptions) -> Iterator[OwnOptions]:
         files: dict[str, Any] = {}
         for declared in fields(options):
             value, as_records = getattr(options, declared.name), _as_records_of(declared.type)
-            if as_records and value is not None and not names_files(value):
+            if as_records and not isinstance(value, str | os.PathLike | None):
                 folder = Path(stack.enter_context(TemporaryDirectory()))
-                files[declared.name] = written(declared.name, value, as_records, folder)
+                files[declared.name] = as_files(
+                    declared.name, value, as_records, takes_several_paths(declared.type), folder
+                )
         yield replace(options, **files) if files else options
 
 

@@ -7,11 +7,11 @@ A module that declares options imports nothing heavy, so that help and mistakes 
 """
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import Field, dataclass, field, fields, replace
 from numbers import Integral, Real
-from types import NoneType
+from types import GenericAlias, NoneType
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform, get_args
 
 from cslm.errors import InputError, check_choice
@@ -41,6 +41,7 @@ class _Checks(NamedTuple):
     name: str
     key: str
     plain_type: type | None
+    item_type: type | None  # if it is a list
     may_be_none: bool
     check: Check | None
 
@@ -85,6 +86,7 @@ class Options:
                 each.name,
                 cls.key_prefix + _dotted(each.name),
                 plain_type_of(each.type),
+                item_type_of(each.type),
                 NoneType in get_args(each.type),
                 each.metadata["check"],
             )
@@ -92,14 +94,18 @@ class Options:
         ]
 
     def __post_init__(self) -> None:
-        for name, key, plain_type, may_be_none, check in self._checks:
+        for name, key, plain_type, item_type, may_be_none, check in self._checks:
             value = getattr(self, name)
             if value is REQUIRED:
                 raise TypeError(f"the keyword {key.replace('.', '_')} is required")
             if value is None and may_be_none:
                 continue
-            if plain_type and type(value) is not plain_type and not _is_like(value, plain_type):
-                raise InputError(f"{key}={value!r}: must be {_TYPE_NAMES[plain_type]}")
+            if plain_type and type(value) is not plain_type:
+                value = vars(self)[name] = _converted(key, value, plain_type)
+            if item_type:
+                if isinstance(value, str) or not isinstance(value, Iterable):
+                    raise InputError(f"{key}={value!r}: must be a list, such as [{value}]")
+                value = vars(self)[name] = [_converted(key, each, item_type) for each in value]
             if value is None:
                 raise InputError(f"{key}=None: needs a value")
             if check:
@@ -107,6 +113,9 @@ class Options:
 
     def value_of(self, key: str) -> Any:
         """The value of a key as it is typed on the command line, such as `dev.refs`."""
+        group, _, inner = key.partition(".")
+        if inner and group in self._nested_groups:
+            return getattr(getattr(self, group), inner)
         return getattr(self, key.replace(".", "_"))
 
     @classmethod
@@ -156,14 +165,24 @@ def nested_group(annotation: Any) -> type[Options] | None:
 
 def plain_type_of(annotation: Any) -> type | None:
     """bool, int, float or str, if the annotation is one of those with or without None."""
-    types = [each for each in get_args(annotation) or [annotation] if each is not NoneType]
-    is_container = hasattr(annotation, "__origin__") and NoneType not in get_args(annotation)
-    return types[0] if len(types) == 1 and types[0] in _TYPE_NAMES and not is_container else None
+    return next((plain for plain in _TYPE_NAMES if annotation in (plain, plain | None)), None)
 
 
-def _is_like(value: Any, plain_type: type) -> bool:
-    """numpy's scalars count as Python's own."""
-    return isinstance(value.item() if hasattr(value, "item") else value, _ACCEPTED_TYPES[plain_type])
+def item_type_of(annotation: Any) -> type | None:
+    """The type of the items, if the annotation is a list of plain values with or without None."""
+    for plain in _TYPE_NAMES:
+        if annotation in (GenericAlias(list, plain), GenericAlias(Sequence, plain) | None):
+            return plain
+    return None
+
+
+def _converted(key: str, value: Any, plain_type: type) -> Any:
+    """The value as Python's own type. It may be one of numpy's scalars, which JSON could not store."""
+    plain = value.tolist() if hasattr(value, "tolist") else value
+    is_bool_for_number = isinstance(plain, bool) and plain_type is not bool
+    if is_bool_for_number or not isinstance(plain, _ACCEPTED_TYPES[plain_type]):
+        raise InputError(f"{key}={value!r}: must be {_TYPE_NAMES[plain_type]}")
+    return plain_type(plain)
 
 
 def listed(values: Any) -> list[Any]:
@@ -188,10 +207,12 @@ def at_least(least: float) -> Check:
 
 
 def above(bound: float) -> Check:
+    """A check for a finite number that is greater than `bound`."""
     return must_be(f"a number above {bound}", lambda value: bound < value < math.inf)
 
 
 def between(least: float, most: float) -> Check:
+    """A check for a number in this range, with both its ends."""
     return must_be(f"from {least} to {most}", lambda value: least <= value <= most)
 
 

@@ -1,9 +1,10 @@
 """Gives a function the keywords that a class of options declares."""
 
+import difflib
 import inspect
-import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
+from inspect import Parameter, Signature
 from typing import Any, ParamSpec, TypeVar
 
 from cslm.runtime.options import Options, declared_keys
@@ -23,17 +24,33 @@ def takes(
     group: Any = options_type
 
     def decorate(function: Callable[[OwnOptions], Returned]) -> Callable[Keywords, Returned]:
+        helps = {key.replace(".", "_"): each.metadata["help"] for key, each in declared_keys(group).items()}
+        parameters = dict(inspect.signature(group).parameters)
+        for name in (*helps, *group.preset_groups):  # a preset's keys are keywords, but no fields
+            parameters.setdefault(name, Parameter(name, Parameter.KEYWORD_ONLY, default=...))
+
         @wraps(function)
         def with_keywords(*arguments: Keywords.args, **keywords: Keywords.kwargs) -> Returned:
+            if unknown := sorted(keywords.keys() - parameters.keys()):
+                hint = suggestion(unknown[0], parameters)
+                raise TypeError(f"{function.__name__}() has no keyword {unknown[0]!r}{hint}")
             return function(group.from_keywords(*arguments, **keywords))
 
         returned = inspect.signature(function).return_annotation
-        vars(with_keywords)["__signature__"] = inspect.signature(group).replace(return_annotation=returned)
-        lines = (
-            f"{key.replace('.', '_')}: {each.metadata['help']}" for key, each in declared_keys(group).items()
+        vars(with_keywords)["__signature__"] = Signature(
+            list(parameters.values()), return_annotation=returned
         )
-        arguments = textwrap.indent("\n".join(lines), "    ")
-        with_keywords.__doc__ = f"{inspect.getdoc(function)}\n\nArgs:\n{arguments}"
+        lines = "".join(f"\n    {keyword}: {help}" for keyword, help in helps.items())
+        with_keywords.__doc__ = f"{inspect.getdoc(function)}\n\nArgs:{lines}"
         return with_keywords
 
     return decorate
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The words " (did you mean ...?)" for the choices that are nearest to `word`, or else nothing."""
+    names = list(choices)
+    matches = [name for name in names if name.endswith(f".{word}")] or difflib.get_close_matches(
+        word, names, 1
+    )
+    return f" (did you mean {' or '.join(map(repr, matches))}?)" if matches else ""

@@ -9,9 +9,10 @@ from importlib import import_module
 
 from cslm.errors import InputError
 from cslm.runtime.processes import exit_once
+from cslm.runtime.signatures import suggestion
 from rescoring.cli import COMMANDS
 from rescoring.cli.display import log_to_stderr, print_failure
-from rescoring.cli.usage import command_help, program_help, suggestion
+from rescoring.cli.usage import command_help, program_help
 
 _HELP = {"--help", "-h", "help"}
 

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cslm.errors import InputError
-from cslm.jobs.job import may_be_path
+from cslm.jobs.job import may_be_path, takes_several_paths
+from cslm.runtime.signatures import suggestion
 from rescoring.cli.paths import expanded
-from rescoring.cli.schema import takes_several_paths
-from rescoring.cli.usage import suggestion
 
 _SWEEP_FLAGS = ("-m", "--multirun")
 _FOLDER_FLAGS = ("--config-dir", "-cd")
@@ -61,7 +60,7 @@ def for_hydra(command: str, arguments: Sequence[str], keys: Mapping[str, Field[A
             overrides.append(f"{key}={quoted(value)}")
         elif may_be_path(keys[key].type):
             values = _items(value) if is_sweep else [value]
-            paths = (_paths(item, takes_several_paths(keys[key])) for item in values)
+            paths = (_paths(item, takes_several_paths(keys[key].type)) for item in values)
             overrides.append(f"{key}={','.join(paths)}")
         else:
             overrides.append(f"{key}={value}")

@@ -6,10 +6,10 @@ from typing import Any
 
 from cslm.disk.guard import OUTPUT_KEYS
 from cslm.errors import InputError
-from cslm.jobs.job import may_be_path
+from cslm.jobs.job import may_be_path, takes_several_paths
 from cslm.runtime.options import declared_keys, listed
 from cslm.scorers.table import needs_no_file
-from rescoring.cli.schema import options_type, takes_several_paths
+from rescoring.cli.schema import options_type
 
 STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")  # what "-" means
 
@@ -24,11 +24,11 @@ def with_paths(command: str, keywords: dict[str, Any]) -> dict[str, Any]:
         keyword = key.replace(".", "_")
         if may_be_path(declared.type) and keywords.get(keyword) is not None:
             paths = [_path_of(key, str(name)) for name in listed(keywords[keyword])]
-            if not paths or (paths[1:] and not takes_several_paths(declared)):
+            if not paths or (paths[1:] and not takes_several_paths(declared.type)):
                 raise InputError(
                     f"{key}={keywords[keyword]}: give {'just' if paths else 'at least'} one file"
                 )
-            keywords[keyword] = paths if takes_several_paths(declared) else paths[0]
+            keywords[keyword] = paths if takes_several_paths(declared.type) else paths[0]
             found += ((key, path) for path in paths if isinstance(path, Path))
     for stream in STDIN, STDOUT:
         if len(keys := [f"{key}=-" for key, path in found if path == stream]) > 1:

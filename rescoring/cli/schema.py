@@ -6,7 +6,7 @@ from dataclasses import Field, field, make_dataclass
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
-from typing import Any, get_args, get_origin
+from typing import Any, get_origin
 
 from cslm.disk.files import FilePath
 from cslm.runtime.options import REQUIRED, Options, declared_keys, nested_group, option, plain_type_of
@@ -33,13 +33,6 @@ def options_type(name: str) -> type[Options]:
 def command_keys(name: str) -> dict[str, Field[Any]]:
     """Every key of the command as it is typed, and its declaration."""
     return declared_keys(options_type(name)) | declared_keys(SweepOptions)
-
-
-def takes_several_paths(declared: Field[Any]) -> bool:
-    def mentions(annotation: Any) -> bool:
-        return annotation == Sequence[FilePath] or any(map(mentions, get_args(annotation)))
-
-    return mentions(declared.type)
 
 
 def default_of(declared: Field[Any]) -> Any:
@@ -80,6 +73,6 @@ def __getattr__(name: str) -> type:
 
 def _hydra_type(annotation: Any) -> Any:
     """OmegaConf has no type for one value or several, so the options' own checks see to those."""
-    if plain_type_of(annotation) or get_origin(annotation) in (list, dict):
-        return annotation
-    return list[float] | None if annotation == Sequence[float] | None else Any
+    if annotation == Sequence[float] | None:
+        return list[float] | None
+    return annotation if plain_type_of(annotation) or get_origin(annotation) in (list, dict) else Any

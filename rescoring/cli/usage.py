@@ -1,9 +1,7 @@
 """Help, made from the declarations of each command's options."""
 
-import difflib
 import json
 import textwrap
-from collections.abc import Iterable
 from typing import Any
 
 from rescoring.cli import COMMANDS
@@ -43,11 +41,3 @@ def as_typed(value: Any) -> str:
     if isinstance(value, list):
         return f"[{','.join(map(as_typed, value))}]"
     return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
-
-
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    names = list(choices)
-    matches = [name for name in names if name.endswith(f".{word}")] or difflib.get_close_matches(
-        word, names, 1
-    )
-    return f" (did you mean {' or '.join(map(repr, matches))}?)" if matches else ""

@@ -47,6 +47,8 @@ class ExperimentOptions(
     )
     lowercase: bool = redeclared(SystemRecipe, "lowercase", default=True)
     tokenize: str | None = option("moses or none; by default, data.tokenize", default=None)  # type: ignore[assignment]
-    metric: str = option("bleu, as in the papers; or nist, chrf, wer, mwer, mper or cer", default="bleu")
-    ignore_case: bool = option("compare with the references in lower case", default=False)
-    ignore_punctuation: bool = option("compare with the references without punctuation", default=False)
+    metric: str = redeclared(TuningOptions, "metric", default="bleu", note="; here, bleu as in the papers")
+    ignore_case: bool = redeclared(IgnoringOptions, "ignore_case", default=False, note="; here, never")
+    ignore_punctuation: bool = redeclared(
+        IgnoringOptions, "ignore_punctuation", default=False, note="; here, never"
+    )

@@ -3,7 +3,6 @@
 import logging
 import os
 from contextlib import ExitStack
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,6 @@ from cslm.runtime.figures import Figures, Result
 from cslm.runtime.options import declared_keys, listed
 from cslm.scorers.loading import name_of, open_for_linking, open_scorers, origin_of
 from cslm.text.files.joining import read_sources
-from cslm.text.units import UnitOptions
-from cslm.training.recipe import Recipe
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import count_target_models
 from rescoring.features.scoring import FeatureSettings
@@ -29,10 +26,10 @@ from rescoring.jobs import run_training
 from rescoring.jobs.options.lists import RunOptions
 from rescoring.lexicon import Bitext, write_lexicon
 from rescoring.metrics.catalogue import all_metrics, metric_named
-from rescoring.metrics.conventions import ComparingOptions, Conventions, ReferenceOptions
+from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.evaluation import signatures
 from rescoring.metrics.targets import tuning_metric
-from rescoring.nbest.options import FormatOptions, ReadingSettings
+from rescoring.nbest.options import ReadingSettings
 from rescoring.report.page import ModelInfo, Report
 from rescoring.reranking import run_folder
 from rescoring.reranking.comparison import Comparison, ListFiles
@@ -40,17 +37,9 @@ from rescoring.reranking.leaks import LeakCheck
 from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 
-# What a reader of the page needs in order to compare its figures with others.
-_SHOWN_KEYS = (
-    *("test.nbest", "test.refs", "dev.nbest", "dev.refs", "train.text", "replace", "members", "features"),
-    *("posterior_scale", "train.source", "train.target", "dev.source", "test.source"),
-    *("metric", "method", "restarts", "stabilize", "seed"),
-    *(
-        key
-        for group in (UnitOptions, FormatOptions, ComparingOptions, ReferenceOptions)
-        for key in declared_keys(group)
-    ),
-)
+# The page shows these keys, and any other that is given and may change the figures.
+_ALWAYS_SHOWN = ("method", "restarts", "seed")
+_NEVER_SHOWN = ("model", "ensemble", "out", "report", "overwrite", "device", "threads", "memory")
 
 _log = logging.getLogger(__name__)
 
@@ -62,7 +51,7 @@ class RunResult(Result):
     test: Figures  # the same, if test has references
     metric: str  # the one that was tuned for
     decisions: list[str]  # what the run worked out for itself
-    best: list[str]  # the lines of test.best
+    best: dict[str, str]  # the chosen text of each test sentence, by its id
     page: Report  # all that report.html shows
 
 
@@ -121,9 +110,8 @@ def run(options: RunOptions) -> RunResult:
             outcome.test_scoring.matchings,
         )
         figures = run_folder.finish(folder, origins, settings, page, trained_from)
-        best = (folder / "test.best").read_bytes().decode().split("\n")[:-1]
     figures |= {"metric": target.name, "decisions": decisions, **signatures(references, target.conventions)}
-    return RunResult(figures, best=best, page=page)
+    return RunResult(figures, best=outcome.best, page=page)
 
 
 def _may_replace(options: RunOptions, trained_from: dict[str, Any] | None, earlier: Path) -> bool:
@@ -172,17 +160,9 @@ def _source_sides(
 
 
 def _shown_settings(options: RunOptions) -> dict[str, str]:
-    values = {key: options.value_of(key) for key in _SHOWN_KEYS}
-    if not options.features:
-        del values["posterior_scale"]
-    shown = {
-        key: ", ".join(map(str, listed(value)))
-        for key, value in values.items()
-        if listed(value) and value is not False
-    }
-    usual = asdict(Recipe())
-    return shown | {
-        f"ensemble.{key}": str(value)
-        for key, value in asdict(options.ensemble).items()
-        if value != usual[key]
+    return {
+        key: ", ".join(map(str, listed(options.value_of(key))))
+        for key, declared in declared_keys(RunOptions).items()
+        if key in _ALWAYS_SHOWN
+        or (key not in _NEVER_SHOWN and options.value_of(key) != declared.metadata["default"])
     }

@@ -1,18 +1,21 @@
 """Which models a run trains for itself, and on what."""
 
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cslm.arrays.ragged import row_numbers
 from cslm.disk.files import Files, paths_of
 from cslm.errors import InputError
+from cslm.jobs.job import may_be_path
 from cslm.jobs.train import TrainingTexts
+from cslm.options import LoadOptions
 from cslm.runtime.figures import Figures
+from cslm.runtime.options import declared_keys, listed
 from cslm.text.bitexts import read_texts
 from cslm.text.sentences import Text
-from cslm.text.units import Units
+from cslm.training.options import TrainingOptions
 from cslm.training.recipe import Recipe
 from rescoring.features.chosen import SourceSide
 from rescoring.features.scoring import FeatureSettings
@@ -22,13 +25,8 @@ from rescoring.reranking.comparison import Comparison
 from rescoring.reranking.leaks import LeakCheck
 from rescoring.reranking.run_folder import MODEL, SOURCE_MODEL
 
-# All that a trained model depends on. The test references are among it, as they may be left out of its text.
-_FILE_KEYS = (
-    *("train.text", "train.source", "train.target", "backoff", "init"),
-    *("dev.text", "dev.refs", "dev.nbest", "dev.manifest", "dev.source"),
-    *("test.refs", "test.nbest", "test.manifest"),
-)
-_OTHER_KEYS = ("train.weights", "seed", "source_aware", "keep_references", "ids")
+# A trained model may depend on any other file of a run, since the references are kept out of its text.
+_IDLE_KEYS = ("model", "out", "report", "ensemble", *declared_keys(LoadOptions))
 
 
 class TrainingPlan(NamedTuple):
@@ -47,24 +45,27 @@ def check_source_of_models(options: RunOptions, scoring: FeatureSettings) -> Non
     if scoring.needs_lexicon and not options.train_target:
         del training["train.text"]  # it is the bitext's target side
     given = [key for key, value in training.items() if value is not None]
-    if options.model and given:
+    if listed(options.model) and given:
         raise InputError(f"model= needs no training, so {given[0]}= would be ignored; give one or the other")
-    if not options.model and not options.train_text and (given or not scoring.features):
+    if not listed(options.model) and not options.train_text and (given or not scoring.features):
         alternative = "" if scoring.features else ", or features="
         raise InputError(f"run needs train.text= or model={alternative}; see `cslm run --help`")
 
 
 def fingerprint(options: RunOptions) -> dict[str, Any] | None:
     """By key, the checksums and settings that decide the run's own models. A pipe's are unknown: None."""
-    if options.model or not options.train_text:
+    if listed(options.model) or not options.train_text:
         return None
-    found: dict[str, Any] = dict.fromkeys(_FILE_KEYS)
-    for key in _FILE_KEYS:
-        with suppress(InputError):
-            found[key] = list(map(stamp, paths_of(options.value_of(key) or ())))
-    settings = {key: options.value_of(key) for key in _OTHER_KEYS} | asdict(Units.from_options(options))
-    settings |= {f"ensemble.{key}": value for key, value in asdict(options.ensemble).items()}
-    return found | {key: str(value) for key, value in settings.items()}
+    found: dict[str, Any] = {}
+    training_keys = {*declared_keys(TrainingOptions), "source_aware"}
+    for key, declared in declared_keys(RunOptions).items():
+        if key not in _IDLE_KEYS and may_be_path(declared.type):
+            found[key] = None
+            with suppress(InputError):
+                found[key] = list(map(stamp, paths_of(options.value_of(key) or ())))
+        elif key not in _IDLE_KEYS and key in training_keys:
+            found[key] = str(options.value_of(key))
+    return found
 
 
 def target_side(options: RunOptions) -> tuple[str, Files]:
@@ -77,7 +78,7 @@ def plans(
     options: RunOptions, comparison: Comparison, sources: dict[str, SourceSide], leaks: LeakCheck
 ) -> list[TrainingPlan]:
     """Read the texts of each model, without the lines that would leak the references."""
-    if options.model or not options.train_text:
+    if listed(options.model) or not options.train_text:
         return []
     references, out = comparison.references["dev"], Path(options.out)
     refs = Text.of(references.texts)

@@ -53,6 +53,7 @@ class Outcome(NamedTuple):
     weights: dict[str, Weights]  # of the control and the rescored system
     scoring: FeatureSettings  # with the units that dev called for
     test_scoring: FeatureSettings  # and with any more that test called for
+    best: dict[str, str]  # the chosen text of each test sentence, by its id
 
 
 @dataclass(frozen=True)
@@ -128,8 +129,9 @@ class Comparison:
 
             with (folder / f"{part}.rescored").open("wb") as file:
                 write_nbest(rescored, file, fitting_format(nbest), tell_losses=False)
+            best = best_texts(nbest, rankings[RESCORED])
             with (folder / f"{part}.best").open("wb") as file:
-                write_best(best_texts(nbest, rankings[RESCORED]), file, toolkit=nbest.toolkit)
+                write_best(best, file, toolkit=nbest.toolkit)
             del systems, features, rescored  # only the rankings are needed from here on
             if part in self.references:
                 references, seed, own_seen = self.references[part], tuner.search.seed, (seen or {}).get(part)
@@ -139,4 +141,4 @@ class Comparison:
         weights[CONTROL].save(folder / CONTROL_WEIGHTS)
         weights[RESCORED].save(folder / WEIGHTS)
         kept = {system: weights[system] for system in (CONTROL, RESCORED)}
-        return Outcome(parts, kept, on_dev, scorings["test"])
+        return Outcome(parts, kept, on_dev, scorings["test"], best)

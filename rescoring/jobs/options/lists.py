@@ -14,7 +14,7 @@ from cslm.options import (
     Sentences,
     ShardOptions,
 )
-from cslm.runtime.options import REQUIRED, at_least, one_of, option, redeclared
+from cslm.runtime.options import REQUIRED, at_least, listed, one_of, option, redeclared
 from cslm.text.units import UnitOptions
 from cslm.training.options import Progress, TrainingOptions
 from rescoring.features.options import ScoringOptions
@@ -61,7 +61,7 @@ class RescoreOptions(
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.model and not self.features:
+        if not listed(self.model) and not self.features:
             raise InputError("rescore needs model= or features=, or there is nothing to add to the list")
 
 
@@ -152,7 +152,7 @@ class RunOptions(
 
     @property
     def trains_on_source(self) -> bool:
-        return bool(self.source_aware and self.train_text and self.train_source and not self.model)
+        return bool(self.source_aware and self.train_text and self.train_source and not listed(self.model))
 
 
 class DemoOptions(LoadOptions, JobOptions):

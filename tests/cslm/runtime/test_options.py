@@ -56,6 +56,9 @@ def test_a_function_shows_and_takes_the_declared_keywords():
         ({"kinds": []}, r"kinds=\[\]: there is no such choice"),
         ({"ensemble": "slow"}, "ensemble=slow: there is no such choice"),
         ({"ensemble": 3}, "ensemble=3: must be a preset's name, or a Recipe"),
+        ({"width": True}, "width=True: must be a whole number"),
+        ({"ensemble_projections": 16}, r"ensemble.projections=16: must be a list, such as \[16\]"),
+        ({"ensemble_projections": [1.5]}, "ensemble.projections=1.5: must be a whole number"),
         ({"ensemble_epochs": 0}, "ensemble.epochs=0: must be 1 or more"),
     ],
 )
@@ -67,8 +70,10 @@ def test_a_bad_value_is_refused_by_its_key(keywords, message):
 def test_a_missing_or_unknown_keyword_is_a_type_error():
     with pytest.raises(TypeError, match="dev_text is required"):
         decode()
-    for unknown in "widht", "ensemble_epocs":
-        with pytest.raises(TypeError, match=unknown.removeprefix("ensemble_")):
+    for unknown, meant in ("widht", "width"), ("ensemble_epocs", "ensemble_epochs"):
+        with pytest.raises(
+            TypeError, match=rf"decode\(\) has no keyword '{unknown}' \(did you mean '{meant}'"
+        ):
             decode("x", **{unknown: 3})
 
 
@@ -77,6 +82,7 @@ def test_keywords_change_a_preset_or_a_recipe():
     for fast in "fast", Recipe.preset("fast"):
         recipe = decode("x", ensemble=fast, ensemble_hidden=8).ensemble
         assert (recipe.hidden, recipe.order) == (8, 4)
+    assert Recipe(cuts=(1, 2), projections=np.array([8])) == Recipe(cuts=[1, 2], projections=[8])
 
 
 def test_a_group_takes_its_own_part_of_a_job_and_shares_no_default():

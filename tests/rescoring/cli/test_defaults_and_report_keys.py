@@ -40,9 +40,9 @@ def test_each_command_has_a_function_with_the_same_keys_and_defaults(cslm, comma
     keys = as_keywords(yaml.safe_load(cslm(f"{cslm.composable(command)} --cfg job").out))
     function = getattr(rescoring if command in rescoring.__all__ else models, command)
     keywords = inspect.signature(function).parameters
-    plain = {key for key in keys if not key.startswith(("ensemble_", "data_"))} - {"summary"}
-    assert plain == keywords.keys() - {"ensemble", "data", "progress"}
-    for key in plain - {"kind", "monotone_phrases"}:
+    assert keys.keys() - {"summary"} == keywords.keys() - {"ensemble", "data", "setup", "progress"}
+    plain = {key for key in keys if not key.startswith(("ensemble_", "data_"))}
+    for key in plain - {"kind", "monotone_phrases", "summary"}:
         assert keywords[key].default == (REQUIRED if keys[key] == "???" else keys[key])
         assert f"    {key}: " in function.__doc__
 

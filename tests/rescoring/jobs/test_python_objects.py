@@ -46,7 +46,7 @@ def test_a_run_on_objects_equals_one_on_their_files(sample, capsys, monkeypatch)
     assert on_objects == on_files and json.loads(Path("b.json").read_text()) == json.loads(
         json.dumps(on_files)
     )
-    assert on_objects.best == lines("a/test.best") == lines("b/test.best")
+    assert list(on_objects.best.values()) == lines("a/test.best") == lines("b/test.best")
     assert on_objects.test["rescored"]["wer"] < on_objects.test["first_pass"]["wer"]
     assert str(temporary) not in Path("b/report.html").read_text() + Path("b/run.json").read_text()
     assert capsys.readouterr().out == "" and not list(temporary.iterdir())
@@ -101,11 +101,49 @@ def test_a_line_break_inside_a_string_is_a_space(sample):
 
 
 @pytest.mark.parametrize(
-    "names", [["train.txt", "trian.txt"], ["absent.en", "data/absent"], ["train.txt", "x"]]
+    "names",
+    [
+        ["train.txt", "trian.txt"],
+        ["absent.en", "data/absent"],
+        ["train.txt", "x"],
+        ["corpus_en", "more_en"],
+        ["my data/train.txt"],
+        ["my text.txt"],
+    ],
 )
 def test_a_mistyped_file_name_does_not_become_a_sentence(sample, names):
     with pytest.raises(InputError, match="no such file"):
         cslm.estimate(names, "new.arpa")
+    with pytest.raises(InputError, match="no such file"):
+        cslm.estimate(iter(names), "new.arpa")
+
+
+def test_files_may_come_from_any_iterable_but_not_for_a_key_of_one_file(sample):
+    assert cslm.perplexity("words.arpa", sample.glob("[dt]e*.txt")).sentences == 60
+    assert (
+        rescoring.evaluate(
+            ["3.5", "and/or"], {0: "3.5", 1: "or"}, tokenize="none", ignore_punctuation=False
+        ).wer
+        == 50
+    )
+    with pytest.raises(InputError, match="hyp: takes one file"):
+        rescoring.evaluate(["test.txt"], "test.txt")
+
+
+def test_a_run_takes_numpys_values_and_an_empty_looking_scorer_and_shows_what_was_turned_off(sample):
+    class Cache(dict):
+        def score(self, texts):
+            return [self.setdefault(text, -len(text)) for text in texts]
+
+    files = {"dev_nbest": "dev.nbest", "dev_refs": "dev.txt", "test_nbest": "test.nbest"}
+    keys = {
+        "lowercase": np.True_,
+        "posterior_scale": np.float32(2),
+        "restarts": np.int64(0),
+        "stabilize": False,
+    }
+    shown = rescoring.run(model=Cache(), **files, **keys, out="run").page.settings
+    assert (shown["stabilize"], shown["posterior_scale"]) == ("False", "2.0") and "members" not in shown
 
 
 @pytest.mark.parametrize(
@@ -163,7 +201,9 @@ def test_a_run_links_to_a_model_that_was_just_made(sample):
         out="run",
     )
     reranker = rescoring.Reranker.load("run")
-    assert [reranker.rerank(*zip(*own, strict=True))[0].text for own in lists["test"]] == result.best
+    assert [reranker.rerank(*zip(*own, strict=True))[0].text for own in lists["test"]] == [
+        *result.best.values()
+    ]
 
 
 def test_probabilities_that_would_all_tie_are_refused():
