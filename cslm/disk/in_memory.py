@@ -18,6 +18,7 @@ AsRecords = Callable[[str, Any], Iterator[dict[str, Any]]]
 
 # One ASCII word, or anything that ends in a suffix or in a folder's file.
 _FILE_NAME = re.compile(r"[!-~]+|.*\w\.[A-Za-z0-9]+|.*/\S+")
+_MOST_USUAL_REFERENCES = 4
 _MOST_FILES = 1000  # that are looked for
 
 
@@ -97,9 +98,21 @@ def sentence_records(keyword: str, sentences: Any) -> Iterator[dict[str, Any]]:
 
 def reference_records(keyword: str, references: Any) -> Iterator[dict[str, Any]]:
     """Like `sentence_records`, but a sentence may have a list of several references."""
+    check_references_are_whole(
+        keyword, references.values() if isinstance(references, Mapping) else references
+    )
     for record, own in with_ids(references):
         texts = own if isinstance(own, list | tuple) and own else [own]
         yield record | {"text": [_checked(keyword, text) for text in texts]}
+
+
+def check_references_are_whole(keyword: str, references: Iterable[Any]) -> None:
+    """Refuse references that are split into words, each of which would pass for a reference of its own."""
+    several = [own for own in references if isinstance(own, list | tuple)]
+    counts = set(map(len, several))
+    are_words = not any(" " in str(text) for own in several for text in own)
+    if are_words and max(counts, default=0) > _MOST_USUAL_REFERENCES and len(counts) > (len(several) > 1):
+        raise InputError(f"{keyword}: seems to be split into words; give each reference as one string")
 
 
 def _checked(keyword: str, sentence: Any) -> str:

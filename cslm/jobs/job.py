@@ -1,5 +1,6 @@
 """What makes a function a job: declared keywords, objects in the place of files, a guard and a report."""
 
+import inspect
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,13 +14,19 @@ from cslm.disk.files import FilePath
 from cslm.disk.guard import KeyedPath, guarding
 from cslm.disk.in_memory import AsRecords, as_files
 from cslm.disk.links import Origin
+from cslm.errors import InputError
 from cslm.jobs.report import room_for_report, write_report
-from cslm.runtime.options import Options, declared_keys, listed
+from cslm.runtime.options import Options, declared_keys, listed, may_be_path
 from cslm.runtime.signatures import Keywords, OwnOptions, Returned, takes
 
 # The result of a shard that leaves the output to another. It is None, but callers without shards never
 # see it, so type checkers should not make them test for it.
 Unfinished = Any
+
+_ON_ARGUMENTS = (
+    "The arguments are described as on the command line, where a dot stands for `_` and [A,B] for a list.\n"
+    "Texts, references and n-best lists may also be Python objects, and a scorer may be a function."
+)
 
 
 def job(
@@ -43,14 +50,10 @@ def job(
                     write_report(report, getattr(result, "figures", result))
             return result
 
+        guarded.__doc__ = f"{inspect.getdoc(work)}\n\n{_ON_ARGUMENTS}"
         return takes(options_type)(guarded)
 
     return decorate
-
-
-def may_be_path(annotation: Any) -> bool:
-    """Whether an option of this type names files."""
-    return annotation == os.PathLike[str] or any(map(may_be_path, get_args(annotation)))
 
 
 def takes_several_paths(annotation: Any) -> bool:
@@ -76,6 +79,12 @@ def _with_files(options: OwnOptions) -> Iterator[OwnOptions]:
                 folder = Path(stack.enter_context(TemporaryDirectory()))
                 files[declared.name] = as_files(
                     declared.name, value, as_records, takes_several_paths(declared.type), folder
+                )
+            elif declared.type in (FilePath, FilePath | None) and not isinstance(
+                value, str | os.PathLike | None
+            ):
+                raise InputError(
+                    f"{declared.name}: takes the path of a file or folder, not a {type(value).__name__}"
                 )
         yield replace(options, **files) if files else options
 

@@ -7,10 +7,12 @@ A module that declares options imports nothing heavy, so that help and mistakes 
 """
 
 import math
+import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import Field, dataclass, field, fields, replace
 from numbers import Integral, Real
+from pathlib import Path
 from types import GenericAlias, NoneType
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform, get_args
 
@@ -75,12 +77,14 @@ class Options:
     key_prefix: ClassVar[str] = ""  # for a group that is nested in another, as in `ensemble.epochs`
     preset_groups: ClassVar[tuple[str, ...]] = ()  # folders of conf/; an earlier one's preset wins
     _nested_groups: ClassVar[dict[str, "type[Options]"]]
+    _path_names: ClassVar[list[str]]
     _checks: ClassVar[list[_Checks]]
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True)(cls)
         declared = [each for each in fields(cls) if each.metadata]
         cls._nested_groups = {each.name: group for each in declared if (group := nested_group(each.type))}
+        cls._path_names = [each.name for each in declared if may_be_path(each.type)]
         cls._checks = [
             _Checks(
                 each.name,
@@ -137,7 +141,10 @@ class Options:
             if not isinstance(given, nested | None):
                 raise InputError(f"{name}={given!r}: must be a preset's name, or a {nested.__name__}")
             keywords[name] = replace(given, **changes) if given else nested(**changes)
-        return cls(*arguments, **keywords)
+        options = cls(*arguments, **keywords)
+        for name in cls._path_names:
+            vars(options)[name] = _from_home(getattr(options, name))
+        return options
 
 
 def declared_keys(group: type[Options]) -> dict[str, Field[Any]]:
@@ -163,6 +170,11 @@ def nested_group(annotation: Any) -> type[Options] | None:
     return next((group for group in groups if group.key_prefix), None)
 
 
+def may_be_path(annotation: Any) -> bool:
+    """Whether an option of this type names files."""
+    return annotation == os.PathLike[str] or any(map(may_be_path, get_args(annotation)))
+
+
 def plain_type_of(annotation: Any) -> type | None:
     """bool, int, float or str, if the annotation is one of those with or without None."""
     return next((plain for plain in _TYPE_NAMES if annotation in (plain, plain | None)), None)
@@ -183,6 +195,14 @@ def _converted(key: str, value: Any, plain_type: type) -> Any:
     if is_bool_for_number or not isinstance(plain, _ACCEPTED_TYPES[plain_type]):
         raise InputError(f"{key}={value!r}: must be {_TYPE_NAMES[plain_type]}")
     return plain_type(plain)
+
+
+def _from_home(value: Any) -> Any:
+    """The path or paths with `~/` as the home folder, as a shell would have them. Other values stay."""
+    if isinstance(value, list | tuple) and all(isinstance(each, str | os.PathLike) for each in value):
+        return list(map(_from_home, value))
+    is_from_home = isinstance(value, str | os.PathLike) and os.fspath(value).startswith("~/")
+    return Path(value).expanduser() if is_from_home else value
 
 
 def listed(values: Any) -> list[Any]:

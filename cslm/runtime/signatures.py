@@ -25,15 +25,22 @@ def takes(
 
     def decorate(function: Callable[[OwnOptions], Returned]) -> Callable[Keywords, Returned]:
         helps = {key.replace(".", "_"): each.metadata["help"] for key, each in declared_keys(group).items()}
-        parameters = dict(inspect.signature(group).parameters)
-        for name in (*helps, *group.preset_groups):  # a preset's keys are keywords, but no fields
-            parameters.setdefault(name, Parameter(name, Parameter.KEYWORD_ONLY, default=...))
+        declared = inspect.signature(group).parameters
+        positional = [name for name, each in declared.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
+        # A preset's keys are keywords, but no fields.
+        parameters = {
+            name: declared.get(name) or Parameter(name, Parameter.KEYWORD_ONLY, default=...)
+            for name in (*positional, *helps, *group.preset_groups, *declared)
+        }
 
         @wraps(function)
         def with_keywords(*arguments: Keywords.args, **keywords: Keywords.kwargs) -> Returned:
             if unknown := sorted(keywords.keys() - parameters.keys()):
                 hint = suggestion(unknown[0], parameters)
                 raise TypeError(f"{function.__name__}() has no keyword {unknown[0]!r}{hint}")
+            if len(arguments) > len(positional):
+                by_position = ", ".join(positional) or "nothing"
+                raise TypeError(f"{function.__name__}() takes {by_position} by position; name the others")
             return function(group.from_keywords(*arguments, **keywords))
 
         returned = inspect.signature(function).return_annotation

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cslm.errors import InputError
-from cslm.jobs.job import may_be_path, takes_several_paths
+from cslm.jobs.job import takes_several_paths
+from cslm.runtime.options import may_be_path
 from cslm.runtime.signatures import suggestion
 from rescoring.cli.paths import expanded
 

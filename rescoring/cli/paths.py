@@ -6,8 +6,8 @@ from typing import Any
 
 from cslm.disk.guard import OUTPUT_KEYS
 from cslm.errors import InputError
-from cslm.jobs.job import may_be_path, takes_several_paths
-from cslm.runtime.options import declared_keys, listed
+from cslm.jobs.job import takes_several_paths
+from cslm.runtime.options import declared_keys, listed, may_be_path
 from cslm.scorers.table import needs_no_file
 from rescoring.cli.schema import options_type
 

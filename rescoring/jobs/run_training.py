@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 from cslm.arrays.ragged import row_numbers
 from cslm.disk.files import Files, paths_of
 from cslm.errors import InputError
-from cslm.jobs.job import may_be_path
 from cslm.jobs.train import TrainingTexts
 from cslm.options import LoadOptions
 from cslm.runtime.figures import Figures
-from cslm.runtime.options import declared_keys, listed
+from cslm.runtime.options import declared_keys, listed, may_be_path
 from cslm.text.bitexts import read_texts
 from cslm.text.sentences import Text
 from cslm.training.options import TrainingOptions

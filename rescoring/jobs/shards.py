@@ -15,9 +15,8 @@ from cslm.disk.outputs import output_file
 from cslm.disk.reads import FileState, tracked_reads
 from cslm.disk.work_dir import Shard, WorkDir
 from cslm.errors import InputError
-from cslm.jobs.job import may_be_path
 from cslm.runtime.figures import Figures
-from cslm.runtime.options import Options, declared_keys, listed
+from cslm.runtime.options import Options, declared_keys, listed, may_be_path
 from cslm.scorers.table import needs_no_file
 
 _log = logging.getLogger(__name__)

@@ -1,5 +1,7 @@
 """N-best lists that a program holds as Python objects, in the place of a file."""
 
+import math
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
@@ -27,15 +29,18 @@ def list_records(keyword: str, lists: Any) -> Iterator[dict[str, Any]]:
 
 
 def _hypothesis(keyword: str, given: Any) -> dict[str, Any]:
-    match given:
+    match given.tolist() if hasattr(given, "tolist") else given:
         case str():
             return {"text": given}
         case Mapping():
             return dict(given)
-        case (str(text), score) if not isinstance(score, str):
+        case (str(text), score) if hasattr(score, "__float__"):
+            if not math.isfinite(score):
+                raise InputError(f"{keyword}: {text[:60]!r} has the score {score}; give a finite number")
             return {"text": text, "score": score}
     raise InputError(
-        f"{keyword}: holds {given!r:.60}, which is no hypothesis; give a string, (text, score) or a dict"
+        f"{keyword}: holds {reprlib.repr(given)}, which is no hypothesis; "
+        "give a string, a pair of a string and a number, or a dictionary"
     )
 
 

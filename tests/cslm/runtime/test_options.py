@@ -48,7 +48,7 @@ def test_a_function_shows_and_takes_the_declared_keywords():
         ({"width": "5"}, "width='5': must be a whole number"),
         ({"width": 2.5}, "width=2.5: must be a whole number"),
         ({"width": None}, "width=None: must be a whole number"),
-        ({"scale": 0}, "scale=0: must be a number above 0"),
+        ({"scale": 0}, "scale=0.0: must be a number above 0"),
         ({"scale": float("nan")}, "scale=nan: must be"),
         ({"scale": float("inf")}, "scale=inf: must be"),
         ({"exact": "false"}, "exact='false': must be true or false"),

@@ -212,3 +212,21 @@ def test_probabilities_that_would_all_tie_are_refused():
 
     with pytest.raises(InputError, match=r"probabilities returned only scores below .* natural logs"):
         rescoring.rerank_strings(["a long sentence", "a short one"], probabilities)
+
+
+def test_paths_start_from_home_and_other_values_are_refused(sample, monkeypatch):
+    monkeypatch.setenv("HOME", str(sample))
+    rescoring.rescore("~/test.nbest", ["~/words.arpa"], Path("~/rescored"))
+    assert Path("rescored").is_file() and not Path("~").exists() and cslm.load("~/words.arpa")
+    with pytest.raises(InputError, match="weights: takes the path of a file or folder, not a dict"):
+        rescoring.rerank("rescored", "best", weights={"LM0": 1})
+    with pytest.raises(TypeError, match=r"rerank\(\) takes nbest, out by position"):
+        rescoring.rerank("rescored", "best", "weights.json")
+    with pytest.raises(InputError, match="'a b' has the score nan"):
+        rescoring.rerank([[("a b", float("nan"))]], "best")
+
+
+def test_references_that_are_split_into_words_are_refused(sample):
+    with pytest.raises(InputError, match="refs: seems to be split into words"):
+        rescoring.evaluate("dev.txt", [line.split() for line in lines("dev.txt")])
+    assert rescoring.evaluate(["ok", "no"], [["okay", "ok"], ["no"]]).mwer == 0
