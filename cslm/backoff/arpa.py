@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from cslm.backoff.arpa_text import LOG10_ZERO, ArpaText, Entries, Section, quoted
+from cslm.backoff.arpa_text import LOG10_ZERO, ArpaText, Entries, Section, excerpt
 from cslm.backoff.table import BackoffTable, Level
 from cslm.disk.files import FilePath, read_blocks
 from cslm.disk.outputs import output_file
@@ -76,7 +76,7 @@ def _read_section(file: ArpaText, section: Section, known: Strings, known_ids: n
         if len(unknown := np.flatnonzero(ids < 0)):
             [word] = entries.words.take(unknown[:1])
             line = entries.lines[unknown[0] // section.order]
-            raise file.error(line, f"the word {quoted(word)} is not among the 1-grams")
+            raise file.error(line, f"the word {excerpt(word)} is not among the 1-grams")
         batches.append(_ListedNGrams.of(entries, ids.reshape(-1, section.order)))
     return _ListedNGrams(*map(np.concatenate, zip(*batches, strict=True)))
 

@@ -103,7 +103,7 @@ class ArpaText:
             match = _COUNT.fullmatch(self._line(line))
             if not match or int(match[1]) != len(counts) + 1:
                 raise self.error(
-                    line, f"expected 'ngram {len(counts) + 1}=COUNT', not {quoted(self._line(line))}"
+                    line, f"expected 'ngram {len(counts) + 1}=COUNT', not {excerpt(self._line(line))}"
                 )
             counts.append(int(match[2]))
         if not counts:
@@ -128,7 +128,7 @@ class ArpaText:
         lines, firsts, widths = batch.start + filled, offsets[filled], widths[filled]
         if len(malformed := lines[(widths <= order) | (widths > order + 2)]):
             shape = f"a log probability, {order} word{'s' * (order > 1)} and perhaps a back-off weight"
-            raise self.error(malformed[0], f"expected {shape}, not {quoted(self._line(malformed[0]))}")
+            raise self.error(malformed[0], f"expected {shape}, not {excerpt(self._line(malformed[0]))}")
 
         log10_probs = self._numbers(fields.take(firsts), lines, "log probability")
         if len(positive := lines[log10_probs > _ROUNDING]):
@@ -145,7 +145,7 @@ class ArpaText:
         for row in np.flatnonzero(~(np.abs(values) < _LARGEST)).tolist():
             field = _string(fields, row)
             if field.lower() not in ("-inf", "-infinity") and not values[row] < 0:
-                raise self.error(lines[row], f"{quoted(field)} is not a {meaning}")
+                raise self.error(lines[row], f"{excerpt(field)} is not a {meaning}")
             values[row] = LOG10_ZERO
         return values
 
@@ -155,6 +155,6 @@ def _string(strings: Strings, row: int) -> str:
     return string
 
 
-def quoted(text: str) -> str:
+def excerpt(text: str) -> str:
     """A piece of the file, fit for a one-line message."""
     return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -27,7 +27,7 @@ class Checkpoints(NamedTuple):
         return cls(folder / f"{name}.checkpoint", folder / f"{name}.trained")
 
 
-def save(state: TrainingState, path: Path) -> None:
+def save_state(state: TrainingState, path: Path) -> None:
     """Write `state` to `path`. If that fails, any earlier file there stays whole."""
     with output_file(path) as file:
         try:
@@ -36,8 +36,8 @@ def save(state: TrainingState, path: Path) -> None:
             raise (error.__context__ or error) from None
 
 
-def load(path: Path) -> TrainingState:
-    """The state that `save` wrote to `path`, with its tensors on the CPU."""
+def load_state(path: Path) -> TrainingState:
+    """The state that `save_state` wrote to `path`, with its tensors on the CPU."""
     try:
         return torch.load(path, "cpu", weights_only=True)
     except Exception as error:  # torch has no one type for a bad file

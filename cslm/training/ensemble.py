@@ -30,7 +30,7 @@ from cslm.text.sentences import Text
 from cslm.text.training_units import training_units
 from cslm.text.units import Units
 from cslm.text.vocabulary import UNKNOWN, Vocabulary
-from cslm.training.checkpoints import CHECKPOINT_VERSION, Checkpoints, load
+from cslm.training.checkpoints import CHECKPOINT_VERSION, Checkpoints, load_state
 from cslm.training.curves import Epoch, best_epoch, write_curves
 from cslm.training.examples import WeightedText
 from cslm.training.fitting import Diverged
@@ -132,7 +132,7 @@ class Training:
         forward = dict(initial.backoffs)
         backward: dict[str, WordModel] = {}
         for name, network in initial.networks.items():
-            state = load(Checkpoints.of(work.folder, name).finished)
+            state = load_state(Checkpoints.of(work.folder, name).finished)
             curves[name] = [Epoch(*point) for point in state["curve"]]
             if best_epoch(curves[name]).epoch == 0:
                 _log.warning(

@@ -14,7 +14,7 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from cslm.errors import InputError
 from cslm.runtime.compute import Compute
-from cslm.training.checkpoints import Checkpoints, load, save
+from cslm.training.checkpoints import Checkpoints, load_state, save_state
 from cslm.training.module import NetworkModule
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
@@ -40,7 +40,7 @@ class _ReportAndSave(Callback):
         must_stop = self.stop.is_set()
         is_due = number == 0 or time.monotonic() > self.last_saved + _SECONDS_BETWEEN_CHECKPOINTS
         if trainer.global_step and (must_stop or is_due):
-            save(module.snapshot(), self.checkpoint)
+            save_state(module.snapshot(), self.checkpoint)
             self.last_saved = time.monotonic()
         if must_stop:
             raise InterruptedError
@@ -65,7 +65,7 @@ def fit_network(
     for library in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(library).setLevel(logging.ERROR)
     if checkpoints.unfinished.exists():
-        module.resume(load(checkpoints.unfinished))
+        module.resume(load_state(checkpoints.unfinished))
     recipe = module.recipe
     in_bf16 = _gains_from_bf16(module, compute) if recipe.precision == "auto" else recipe.precision == "bf16"
     # Under Slurm, Lightning would resume from any checkpoint in its folder, and take the job for its own.
@@ -88,7 +88,7 @@ def fit_network(
         ).fit(module)
     if module.has_diverged():
         raise Diverged(f"ensemble.learning_rate={recipe.learning_rate}: training diverged; lower the rate")
-    save(module.finish(), checkpoints.finished)
+    save_state(module.finish(), checkpoints.finished)
     checkpoints.unfinished.unlink(missing_ok=True)
     progress(1, module.status)
 

@@ -11,7 +11,7 @@ from cslm.runtime.figures import Figures
 from rescoring.experiments.stages import read_record
 from rescoring.experiments.tables import as_html, tables_as_text
 
-PAGE, TEXT = "report.html", "tables.txt"
+TABLES_PAGE, TABLES_TEXT = "report.html", "tables.txt"
 EXPERIMENT_MANIFEST = Manifest("experiment", version=1, command="experiment")
 
 
@@ -35,5 +35,5 @@ def publish(out: Path, result: Figures) -> None:
                 path.unlink()  # it is of an earlier text or model
         write_lines(own / f"{name}.result.json", [json.dumps(result, indent=2)])
         results = list(filter(None, map(read_record, sorted(out.glob("*/*.result.json")))))
-        write_lines(out / TEXT, [tables_as_text(results)])
-        write_lines(out / PAGE, [as_html(results).rstrip()])
+        write_lines(out / TABLES_TEXT, [tables_as_text(results)])
+        write_lines(out / TABLES_PAGE, [as_html(results).rstrip()])

@@ -47,5 +47,5 @@ def experiment(options: ExperimentOptions) -> ExperimentResult:
     return ExperimentResult(
         results | {"seconds": pipeline.stages.seconds},
         tables=tables_as_text(list(results.values())),
-        files=[out / folder.PAGE, out / folder.TEXT],
+        files=[out / folder.TABLES_PAGE, out / folder.TABLES_TEXT],
     )

@@ -41,7 +41,7 @@ class _Step(NamedTuple):
     scores: np.ndarray
 
 
-def posteriors(networks: Sequence[ConfusionNetwork], model: LanguageModel) -> list[ConfusionNetwork]:
+def with_posteriors(networks: Sequence[ConfusionNetwork], model: LanguageModel) -> list[ConfusionNetwork]:
     """The confusion networks with each word's posterior under the model, by forward-backward."""
     return list(_reweighted(networks, model, np.logaddexp))
 

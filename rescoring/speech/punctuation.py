@@ -75,7 +75,7 @@ def punctuated(
     gaps = [[{EMPTY_WORD: 1.0}] * (len(words) + 1 if words else 0) for words in sentences]
     for marks in filter(None, (strong, weak)):
         choices = [_with_gaps(*own, marks) for own in zip(sentences, gaps, is_marked, strict=True)]
-        found = column_search.posteriors(choices, model)
+        found = column_search.with_posteriors(choices, model)
         gaps = [
             [_merged(gap, new.columns[at]) for gap, at in zip(own, _places_of_gaps(words), strict=False)]
             for own, words, new in zip(gaps, sentences, found, strict=True)

@@ -15,7 +15,7 @@ from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_windows
 from rescoring.speech.clustering import cluster_arcs
 from rescoring.speech.confusion_networks import ConfusionNetwork, Utterance
-from rescoring.speech.formats.lookup import format_named, format_of_file, read_folder
+from rescoring.speech.formats.lookup import format_of_file, lattice_format, read_folder
 from rescoring.speech.from_lists import align_hypotheses
 from rescoring.speech.lattices import Lattice
 from rescoring.speech.options import LatticeOptions
@@ -40,10 +40,10 @@ class UtteranceReader(LatticeOptions):
         if not stream.head:
             raise stream.error(None, "the file is empty; check the step that wrote it")
         name = self.input_format or format_of_file(stream)
-        if self.acoustic_scale and (name == "text" or not format_named(name).has_acoustic_scores):
+        if self.acoustic_scale and (name == "text" or not lattice_format(name).has_acoustic_scores):
             announce(f"{path}: is read as {name}, which has no acoustic scores for acoustic_scale= to weigh")
         if name != "text":
-            return _with_distinct_ids(format_named(name).read(stream, self), path)
+            return _with_distinct_ids(lattice_format(name).read(stream, self), path)
         check_is_text(stream.head, path, "give input_format=nbest to make confusion networks of it")
         return sentences_in(stream, role, self.ids)
 

@@ -35,7 +35,7 @@ class FeatureRoles(NamedTuple):
     is_in_total: np.ndarray  # old, though the start weighs it only through the first pass's total
 
 
-class SearchSpace(NamedTuple):
+class WeightSpace(NamedTuple):
     """The weights that a search may try: the weighted sums of some directions."""
 
     directions: np.ndarray | None  # (directions, features), with the start first; None is anywhere
@@ -51,7 +51,7 @@ class HeldOut(NamedTuple):
 
 def choose_search_space(
     problem: Problem, start: np.ndarray, roles: FeatureRoles, threads: int | None
-) -> SearchSpace | None:
+) -> WeightSpace | None:
     """Choose, by cross-validation, how strongly the old features are held to their starting weights.
 
     Args:
@@ -86,10 +86,10 @@ def choose_search_space(
         if not _is_clearly_better(problem.metric, trials[choice].chosen, kept, _ERRORS_TO_LEAVE):
             return None
     centre = moderate if choice == middle else _smooth_optimum(problem, start, strengths[choice])
-    return SearchSpace(None, centre) if choice == len(strengths) - 1 else _around(centre, start, is_free)
+    return WeightSpace(None, centre) if choice == len(strengths) - 1 else _around(centre, start, is_free)
 
 
-def _around(centre: np.ndarray, start: np.ndarray, is_free: np.ndarray) -> SearchSpace:
+def _around(centre: np.ndarray, start: np.ndarray, is_free: np.ndarray) -> WeightSpace:
     """The search may weigh the free features, and go further or less far along the old ones' shift."""
     old = np.where(is_free, 0.0, start)
     scale = centre @ old / (old @ old or 1.0)
@@ -98,7 +98,7 @@ def _around(centre: np.ndarray, start: np.ndarray, is_free: np.ndarray) -> Searc
     shift = np.where(is_free, 0.0, rest)
     if np.abs(shift).sum() > 1e-9 * np.abs(centre).sum():
         directions, weights = [*directions, shift], [*weights, 1.0]
-    return SearchSpace(np.array(directions), np.array(weights))
+    return WeightSpace(np.array(directions), np.array(weights))
 
 
 def _smooth_optimum(problem: Problem, start: np.ndarray, strengths: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.runtime.threads import available_cores
 from rescoring.tuning import gradient, mert, simplex
-from rescoring.tuning.held_out import FeatureRoles, SearchSpace, choose_search_space
+from rescoring.tuning.held_out import FeatureRoles, WeightSpace, choose_search_space
 from rescoring.tuning.options import SearchOptions
 from rescoring.tuning.problem import Point, Problem, normalised, standardised
 
@@ -69,7 +69,7 @@ class WeightSearch(SearchOptions):
         weights[varies] = best.weights / spreads[varies]
         return SearchResult(best.objective, weights, ~varies, keeps_start)
 
-    def _optimum_within(self, space: SearchSpace, problem: Problem, starts: list[Point]) -> Point:
+    def _optimum_within(self, space: WeightSpace, problem: Problem, starts: list[Point]) -> Point:
         """Each direction of the space becomes one feature of a smaller problem."""
         directions, centre = space
         if directions is None:

@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from hydra.plugins.launcher import Launcher
 
 from rescoring.cli.sweeps.launchers import Slots, in_background
-from rescoring.cli.sweeps.plan import Job
+from rescoring.cli.sweeps.plan import SweepJob
 from rescoring.cli.sweeps.scratch import JobFiles, JobOutcome, Scratch
 
 _log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.25
 class _Logs:
     """Prints the whole lines that the jobs have logged, each under its job's name."""
 
-    def __init__(self, jobs: Sequence[Job], scratch: Scratch) -> None:
+    def __init__(self, jobs: Sequence[SweepJob], scratch: Scratch) -> None:
         self._files = [(job.label, scratch.job(number).log) for number, job in enumerate(jobs)]
         self._shown = [0] * len(jobs)
 
@@ -35,7 +35,7 @@ class _Logs:
                     print(f"[{name}] {line}" if name else line, file=sys.stderr)
 
 
-def one_by_one(launcher: Launcher, jobs: Sequence[Job], scratch: Scratch) -> Iterator[JobOutcome]:
+def one_by_one(launcher: Launcher, jobs: Sequence[SweepJob], scratch: Scratch) -> Iterator[JobOutcome]:
     """Run the jobs in this process, and yield each one's outcome."""
     for number, job in enumerate(jobs):
         if job.label:
@@ -44,8 +44,8 @@ def one_by_one(launcher: Launcher, jobs: Sequence[Job], scratch: Scratch) -> Ite
         yield scratch.job(number).outcome() or launched.return_value  # which raises what prevented one
 
 
-def side_by_side(
-    launcher: Launcher, slots: Slots, jobs: Sequence[Job], scratch: Scratch
+def in_parallel(
+    launcher: Launcher, slots: Slots, jobs: Sequence[SweepJob], scratch: Scratch
 ) -> Iterator[JobOutcome]:
     """Run the jobs in other processes, and yield their outcomes in the jobs' order."""
     logs = _Logs(jobs, scratch)

@@ -19,7 +19,7 @@ from rescoring.cli.usage import as_typed
 
 
 @dataclass
-class Job:
+class SweepJob:
     """One call of the command."""
 
     overrides: list[str]  # for the launcher
@@ -32,7 +32,7 @@ class Trial:
     """What gives one output: a single job, or one for each shard."""
 
     values: SweptValues
-    jobs: list[Job] = field(default_factory=list)
+    jobs: list[SweepJob] = field(default_factory=list)
     mistake: str | None = None  # in its settings, so that it has no jobs
 
     def output(self, key: str) -> Path | None:
@@ -113,10 +113,12 @@ def _keywords(name: str, config: DictConfig, number: int) -> Keywords:
         HydraConfig.instance().cfg = before
 
 
-def _jobs(values: SweptValues, overrides: list[str], keywords: Keywords) -> list[Job]:
+def _jobs(values: SweptValues, overrides: list[str], keywords: Keywords) -> list[SweepJob]:
     if not asks_for_shards(keywords):
         shard = keywords.get("shard")
-        return [Job(overrides, keywords, label(values if shard is None else values | {"shard": str(shard)}))]
+        return [
+            SweepJob(overrides, keywords, label(values if shard is None else values | {"shard": str(shard)}))
+        ]
     return [
         job
         for shard in range(keywords["shards"])

@@ -21,7 +21,7 @@ from rescoring.cli.paths import expanded
 from rescoring.cli.sweeps import follow, summary
 from rescoring.cli.sweeps.launchers import Slots
 from rescoring.cli.sweeps.names import label
-from rescoring.cli.sweeps.plan import Job, Trial, plan
+from rescoring.cli.sweeps.plan import SweepJob, Trial, plan
 from rescoring.cli.sweeps.scratch import JobFiles, JobOutcome, Scratch
 from rescoring.cli.sweeps.task import Task
 
@@ -74,7 +74,12 @@ def _scratch(trials: Sequence[Trial], slots: Slots, named: Path | None) -> Scrat
 
 
 def _outcomes(
-    name: str, master: DictConfig, loader: ConfigLoader, jobs: Sequence[Job], slots: Slots, scratch: Scratch
+    name: str,
+    master: DictConfig,
+    loader: ConfigLoader,
+    jobs: Sequence[SweepJob],
+    slots: Slots,
+    scratch: Scratch,
 ) -> Generator[JobOutcome, None, None]:
     if not jobs:
         return
@@ -87,7 +92,7 @@ def _outcomes(
     if slots.in_this_process:
         yield from follow.one_by_one(launcher, jobs, scratch)
     else:
-        yield from follow.side_by_side(launcher, slots, jobs, scratch)
+        yield from follow.in_parallel(launcher, slots, jobs, scratch)
     callbacks.on_multirun_end(config=master, config_name=name)
 
 

@@ -29,7 +29,7 @@ OUT_FORMATS = ("moses", "jsonl")  # their classes are WritableFormats
 
 @cache
 def format_named(name: str) -> "ListFormat":
-    """The format that one of FORMATS names."""
+    """The format that one of LIST_FORMATS names."""
     return resolve_name(f"{__package__}.{_CLASSES[name]}")(name)
 
 

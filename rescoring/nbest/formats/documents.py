@@ -71,7 +71,7 @@ def encoded(texts: Iterable[str]) -> list[bytes]:
     return [text.encode().strip().replace(b"\n", b" ") for text in texts]
 
 
-def references_of(value: str | list[str] | None) -> list[str]:
+def listed_references(value: str | list[str] | None) -> list[str]:
     """The references under a key that holds one, several or none."""
     texts = [] if value is None else [value] if isinstance(value, str) else value
     return [text.decode() for text in encoded(texts)]

@@ -25,6 +25,6 @@ class HyPoradise(documents.JsonFormat):
                     str(number),
                     documents.encoded(list.copy(entry["input"])),  # list.copy refuses a bare string
                     entry.get(score),
-                    references=documents.references_of(entry.get("output")),
+                    references=documents.listed_references(entry.get("output")),
                     other_keys=documents.other_keys(entry, ("input", score, "output")),
                 )

@@ -70,7 +70,7 @@ def _sentence(entry: dict[str, Any], place: str, index: int) -> SentenceList:
         encoded(map(itemgetter("text"), hypotheses)),
         every("score") or None,
         _by_name(rows) if rows else None,
-        documents.references_of(entry.get("refs")),
+        documents.listed_references(entry.get("refs")),
         has_own_features=bool(rows),
         sparse=[{**each.get("sparse", {})} for each in hypotheses] if "sparse" in keys else (),
         tuples=encoded(every("tuples")),

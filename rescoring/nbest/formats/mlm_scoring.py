@@ -38,7 +38,7 @@ def _sentence(place: str, utterance: str, entry: dict[str, Any]) -> SentenceList
         utterance,
         documents.encoded([hypothesis["text"] for hypothesis in hypotheses]),
         None if scores.count(None) == len(scores) else scores,
-        references=documents.references_of(entry.get("ref")),
+        references=documents.listed_references(entry.get("ref")),
         other_keys=other_keys(entry, {"ref", *keys}),
         other_hypothesis_keys=[other_keys(each, ("text", "score"), HYPOTHESIS_KEYS) for each in with_more],
     )

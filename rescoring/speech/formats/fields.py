@@ -10,7 +10,7 @@ from rescoring.speech.confusion_networks import Column
 from rescoring.speech.lattices import EMPTY_WORD
 
 LEAST_LOG = -100.0  # for a probability of 0, as in Moses
-NUMBER_PATTERN = rb"-?[\d.]+([eE][+-]?\d+)?"
+NUMBER_LIKE = rb"-?[\d.]+([eE][+-]?\d+)?"
 
 _SILENCES = {
     "*EPS*",
@@ -37,7 +37,7 @@ def word_of(word: str) -> str:
     return EMPTY_WORD if word in _SILENCES else b"_".join(word.encode(errors="replace").split()).decode()
 
 
-def first_lines(stream: Stream) -> tuple[list[bytes], bool]:
+def head_lines(stream: Stream) -> tuple[list[bytes], bool]:
     """The whole lines of the stream's head that are not blank, and whether the file goes on after them."""
     lines = [line for line in stream.head.split(b"\n") if line.strip()]
     is_cut = len(stream.head) >= PIECE - 3  # which a byte-order mark may have taken

@@ -27,14 +27,14 @@ class LatticeFormat(NamedTuple):
     has_acoustic_scores: bool = False
 
 
-def format_named(name: str) -> LatticeFormat:
+def lattice_format(name: str) -> LatticeFormat:
     return import_module(f"{__package__}.{LATTICE_FORMATS[name]}").FORMAT
 
 
 def format_of_file(stream: Stream) -> str:
     """The name of the format, or "text". A signature counts first, then a suffix, and then a guess."""
     name = _format_of_content(stream)
-    if name and not format_named(name).is_guessed:
+    if name and not lattice_format(name).is_guessed:
         return name
     refuse_unsupported(stream)
     return _format_of_suffix(Path(stream.path)) or name or "text"
@@ -47,15 +47,15 @@ def read_folder(folder: Path, options: LatticeOptions) -> Iterator[Utterance]:
     if not any(formats.values()):  # SRILM gives its files no suffix but .gz
         formats = {path: _format_of_content(Stream(path)) for path in paths}
     for name in LATTICE_FORMATS:
-        if name in formats.values() and (read := format_named(name).read_in_folder):
+        if name in formats.values() and (read := lattice_format(name).read_in_folder):
             return (each for path in paths if formats[path] == name for each in read(Stream(path), options))
     raise InputError(f"{folder}: has no .lat, .slf or .mesh file; for n-best lists, give input_format=nbest")
 
 
 def _format_of_content(stream: Stream) -> str | None:
-    return next((name for name in LATTICE_FORMATS if format_named(name).recognises(stream)), None)
+    return next((name for name in LATTICE_FORMATS if lattice_format(name).recognises(stream)), None)
 
 
 def _format_of_suffix(path: Path) -> str | None:
-    names = {suffix: name for name in LATTICE_FORMATS for suffix in format_named(name).suffixes}
+    names = {suffix: name for name in LATTICE_FORMATS for suffix in lattice_format(name).suffixes}
     return next((names[suffix] for suffix in map(str.lower, path.suffixes) if suffix in names), None)

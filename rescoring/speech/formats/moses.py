@@ -15,7 +15,7 @@ from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from rescoring.speech.confusion_networks import ConfusionNetwork, are_line_numbers
-from rescoring.speech.formats.fields import NUMBER_PATTERN, column_of, first_lines
+from rescoring.speech.formats.fields import NUMBER_LIKE, column_of, head_lines
 from rescoring.speech.formats.lookup import LatticeFormat
 from rescoring.speech.lattices import EMPTY_WORD
 from rescoring.speech.options import LatticeOptions
@@ -25,10 +25,10 @@ _ID_SUFFIX, _ID_WORD = ".ids", "*ID*="
 
 def _recognises(stream: Stream) -> bool:
     """Whether every second field is a probability. Sentences may hold numbers too, so this is a guess."""
-    columns = [line.split() for line in first_lines(stream)[0][:100]]
+    columns = [line.split() for line in head_lines(stream)[0][:100]]
     numbers = [field for fields in columns for field in fields[1::2]]
     is_paired = all(len(fields) % 2 == 0 for fields in columns)
-    if not (is_paired and all(re.fullmatch(NUMBER_PATTERN, each) for each in numbers)):
+    if not (is_paired and all(re.fullmatch(NUMBER_LIKE, each) for each in numbers)):
         return b"*EPS* " in stream.head
     if set(numbers) == {b"1"}:
         return len(numbers) > 1 or ".cn" in Path(stream.path).suffixes

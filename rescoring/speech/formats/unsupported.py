@@ -3,7 +3,7 @@
 import re
 
 from cslm.disk.stream import Stream
-from rescoring.speech.formats.fields import NUMBER_PATTERN, first_lines
+from rescoring.speech.formats.fields import NUMBER_LIKE, head_lines
 
 _SIGNATURES = {
     rb"\A\s*\S+\s+\d+[ \t]+\d+([ \t]+\S+){1,2}[ \t]+[-\d.e+]+,[-\d.e+]+(,[\d_]*)?\s": (
@@ -22,13 +22,13 @@ _FST = (
     "arcs in the text form of k2 or OpenFst; convert them to HTK's format or to PLF, or give an n-best list"
 )
 _ARC = re.compile(rb"(?:k2\.Fsa:)?\s*(\d+)\s+(\d+)(?:\s+\S+){1,4}\s*")
-_FINAL_STATE = re.compile(rb"\s*(\d+)(?:\s+%s)?\s*" % NUMBER_PATTERN)
+_FINAL_STATE = re.compile(rb"\s*(\d+)(?:\s+%s)?\s*" % NUMBER_LIKE)
 
 
 def refuse_unsupported(stream: Stream) -> None:
     """Raise an InputError that says how to convert the file, if it is in one of these formats."""
     found = next((what for signature, what in _SIGNATURES.items() if re.match(signature, stream.head)), None)
-    if found or _is_fst(*first_lines(stream)):
+    if found or _is_fst(*head_lines(stream)):
         raise stream.error(None, f"holds {found or _FST} (input_format=text reads it as sentences)")
 
 

@@ -46,7 +46,7 @@ def test_the_search_agrees_with_scoring_every_path(order, tiny_model, monkeypatc
     ]
     found = zip(
         networks,
-        column_search.posteriors(networks, model),
+        column_search.with_posteriors(networks, model),
         column_search.best_paths(networks, model),
         strict=True,
     )

@@ -8,7 +8,7 @@ from cslm import InputError
 from cslm.disk.stream import Stream
 from cslm.text.files import SentenceFile
 from rescoring.speech.formats import LATTICE_FORMATS
-from rescoring.speech.formats.lookup import format_named, format_of_file
+from rescoring.speech.formats.lookup import format_of_file, lattice_format
 from rescoring.speech.formats.moses import lines_of
 from rescoring.speech.reading import UtteranceReader
 
@@ -164,7 +164,7 @@ def test_the_word_penalty_is_not_charged_for_the_empty_word(read):
 )
 def test_each_format_recognises_only_its_own_files(tmp_path, name, sample):
     (path := tmp_path / "file").write_text(FILES[sample], "utf-8")
-    assert [each for each in LATTICE_FORMATS if format_named(each).recognises(Stream(path))] == [name]
+    assert [each for each in LATTICE_FORMATS if lattice_format(each).recognises(Stream(path))] == [name]
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ class Moses(BarredFormat, WritableFormat):
         return "marian" if b"".join(fields[2:3]).startswith(b"F0=") else self.name
 
     def write(self, nbest: NBest, file: IO[bytes], tell_losses: bool) -> None:
-        writer.write(nbest, file)
+        writer.write_moses(nbest, file)
         if tell_losses and (lost := extras.left_out(nbest)):
             fault = f"Moses's format has no place for the list's {lost}, left out here"
             announce(f"{fault}; out_format=jsonl keeps all")

@@ -30,7 +30,7 @@ class _Edits(NamedTuple):
     labels: ByteSpans
 
 
-def write(nbest: NBest, file: IO[bytes]) -> None:
+def write_moses(nbest: NBest, file: IO[bytes]) -> None:
     """A list that was read keeps its lines, byte for byte but for the features that `with_features` set."""
     source = nbest.source
     if source is None:

@@ -136,7 +136,7 @@ def test_jobs_share_the_cores(cslm, monkeypatch, arguments, threads):
         return [JobOutcome({}) for _ in jobs]
 
     monkeypatch.setattr(launchers, "available_cores", lambda: 8)
-    monkeypatch.setattr(follow, "side_by_side", record)
+    monkeypatch.setattr(follow, "in_parallel", record)
     cslm(f"evaluate -m hyp=dev.txt refs=dev.txt {arguments}")
     assert given == threads
 
