@@ -25,11 +25,6 @@ def one_line_if_out_of_memory() -> Iterator[None]:
         raise InputError(f"the GPU is out of memory; {remedy}") from error
 
 
-def check_range(key: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most:
-        raise InputError(f"{key}={value}: must be from {least} to {most}")
-
-
 def check_choice(key: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"{key}={value}: there is no such choice; give one of {', '.join(choices)}")

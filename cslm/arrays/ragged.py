@@ -47,3 +47,13 @@ def side_by_side(*columns: Strings) -> Strings:
     ends = np.column_stack([column.ends for column in columns]) + shifts
     pieces = Strings(np.concatenate([column.data for column in columns]), starts.ravel(), ends.ravel())
     return joined(pieces, np.arange(len(starts) + 1) * len(columns))
+
+
+def ranks_in_groups(groups: np.ndarray) -> np.ndarray:
+    """How many items of its own group come before each item, once the items are sorted by group."""
+    return places_in_rows(offsets_of(np.bincount(groups)))
+
+
+def best_of_each_group(groups: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """The indices of each group's `count` highest scores, by group and best first. The earlier wins a tie."""
+    return np.lexsort([-scores, groups])[ranks_in_groups(groups) < count]

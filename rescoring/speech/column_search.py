@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows, ranges
+from cslm.arrays.ragged import best_of_each_group, distinct_rows, ranges
 from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.mixture.cache import NGramCache
 from cslm.mixture.model import LanguageModel
 from cslm.text.vocabulary import END, START
 from rescoring.speech.arrays import NO_WORD, ConfusionArrays
-from rescoring.speech.beams import best_of_each_group
 from rescoring.speech.confusion_networks import ConfusionNetwork
 
 _BEAM = 64

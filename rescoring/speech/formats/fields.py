@@ -4,13 +4,12 @@ import math
 from pathlib import Path
 
 from cslm.disk.files import COMPRESSIONS
-from cslm.disk.stream import PIECE, Stream
+from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from rescoring.speech.confusion_networks import Column
 from rescoring.speech.lattices import EMPTY_WORD
 
 LEAST_LOG = -100.0  # for a probability of 0, as in Moses
-NUMBER_LIKE = rb"-?[\d.]+([eE][+-]?\d+)?"
 
 _SILENCES = {
     "*EPS*",
@@ -35,13 +34,6 @@ _ROUNDING = 1.01
 def word_of(word: str) -> str:
     """The word that a field stands for. A silence is the empty word, and white space becomes _."""
     return EMPTY_WORD if word in _SILENCES else b"_".join(word.encode(errors="replace").split()).decode()
-
-
-def head_lines(stream: Stream) -> tuple[list[bytes], bool]:
-    """The whole lines of the stream's head that are not blank, and whether the file goes on after them."""
-    lines = [line for line in stream.head.split(b"\n") if line.strip()]
-    is_cut = len(stream.head) >= PIECE - 3  # which a byte-order mark may have taken
-    return lines[:-1] if is_cut else lines, is_cut
 
 
 def name_of_file(stream: Stream) -> str:

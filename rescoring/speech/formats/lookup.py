@@ -1,19 +1,40 @@
 """What a format of lattices provides, and how the format of a file or a folder is found."""
 
+import re
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
 from cslm.disk.files import in_natural_order
-from cslm.disk.stream import Stream
+from cslm.disk.stream import PIECE, Stream
 from cslm.errors import InputError
 from rescoring.speech.confusion_networks import Utterance
 from rescoring.speech.formats import LATTICE_FORMATS
-from rescoring.speech.formats.unsupported import refuse_unsupported
 from rescoring.speech.options import LatticeOptions
 
 ReadUtterances = Callable[[Stream, LatticeOptions], Iterator[Utterance]]
+NUMBER_LIKE = rb"-?[\d.]+([eE][+-]?\d+)?"  # loose, so that a file with a damaged number is still recognised
+
+# These formats have no reader. They are refused by name, or they would pass for text.
+_UNSUPPORTED = {
+    rb"\A\s*\S+\s+\d+[ \t]+\d+([ \t]+\S+){1,2}[ \t]+[-\d.e+]+,[-\d.e+]+(,[\d_]*)?\s": (
+        "Kaldi's lattices as text; convert them to HTK's format with utils/convert_slf.pl"
+    ),
+    rb"\A\s*\S+( +\[( +\S+ +[\d.e-]+)+ +\])+ *\r?(\n|\Z)": (
+        "Kaldi's sausages; convert their lattices to HTK's format with utils/convert_slf.pl"
+    ),
+    rb"\A(#.*\n)*+Frames \d+\s": "a lattice in Sphinx's own format; write it with -outlatfmt htk",
+    rb"\A\s*(name .*\s+nodes \d+ |version 2\s+(name .*\s+)?initial \d)": (
+        "a lattice in SRILM's own format; convert it with lattice-tool -write-htk"
+    ),
+    rb'\A\s*\[\s*\[\s*\[\s*"': "lattices in JSON; convert them to PLF or to HTK's format",
+}
+_FST = (
+    "arcs in the text form of k2 or OpenFst; convert them to HTK's format or to PLF, or give an n-best list"
+)
+_ARC = re.compile(rb"(?:k2\.Fsa:)?\s*(\d+)\s+(\d+)(?:\s+\S+){1,4}\s*")
+_FINAL_STATE = re.compile(rb"\s*(\d+)(?:\s+%s)?\s*" % NUMBER_LIKE)
 
 
 class LatticeFormat(NamedTuple):
@@ -36,7 +57,7 @@ def format_of_file(stream: Stream) -> str:
     name = _format_of_content(stream)
     if name and not lattice_format(name).is_guessed:
         return name
-    refuse_unsupported(stream)
+    _refuse_unsupported(stream)
     return _format_of_suffix(Path(stream.path)) or name or "text"
 
 
@@ -59,3 +80,28 @@ def _format_of_content(stream: Stream) -> str | None:
 def _format_of_suffix(path: Path) -> str | None:
     names = {suffix: name for name in LATTICE_FORMATS for suffix in lattice_format(name).suffixes}
     return next((names[suffix] for suffix in map(str.lower, path.suffixes) if suffix in names), None)
+
+
+def head_lines(stream: Stream) -> tuple[list[bytes], bool]:
+    """The whole lines of the stream's head that are not blank, and whether the file goes on after them."""
+    lines = [line for line in stream.head.split(b"\n") if line.strip()]
+    is_cut = len(stream.head) >= PIECE - 3  # which a byte-order mark may have taken
+    return lines[:-1] if is_cut else lines, is_cut
+
+
+def _refuse_unsupported(stream: Stream) -> None:
+    """Raise an InputError that says how to convert the file, if it is in a format that has no reader."""
+    found = next((what for signature, what in _UNSUPPORTED.items() if re.match(signature, stream.head)), None)
+    if found or _is_fst(*head_lines(stream)):
+        raise stream.error(None, f"holds {found or _FST} (input_format=text reads it as sentences)")
+
+
+def _is_fst(lines: list[bytes], is_cut: bool) -> bool:
+    """Whether the lines are arcs that connect, and final states. Sentences of digits do not connect."""
+    others = [line for line in lines if not _ARC.fullmatch(line)]
+    arcs = [match.groups() for match in map(_ARC.fullmatch, lines) if match]
+    finals = {match[1] for match in map(_FINAL_STATE.fullmatch, others) if match}
+    if not arcs or any(len(line.split()) > 1 and not _FINAL_STATE.fullmatch(line) for line in others):
+        return False  # a word alone may be an utterance's name
+    starts, ends = ({arc[side] for arc in arcs} for side in range(2))
+    return b"0" in starts and (is_cut or (starts - {b"0"} <= ends and bool(finals & ends)))

@@ -15,8 +15,8 @@ from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from rescoring.speech.confusion_networks import ConfusionNetwork, are_line_numbers
-from rescoring.speech.formats.fields import NUMBER_LIKE, column_of, head_lines
-from rescoring.speech.formats.lookup import LatticeFormat
+from rescoring.speech.formats.fields import column_of
+from rescoring.speech.formats.lookup import NUMBER_LIKE, LatticeFormat, head_lines
 from rescoring.speech.lattices import EMPTY_WORD
 from rescoring.speech.options import LatticeOptions
 

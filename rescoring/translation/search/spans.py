@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows, ranges, row_numbers
+from cslm.arrays.ragged import distinct_rows, ranges, ranks_in_groups, row_numbers
 from cslm.arrays.spans import offsets_of
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import Vocabulary
 from rescoring.speech.arrays import NO_WORD, ConfusionArrays
-from rescoring.speech.beams import ranks_in_groups
 from rescoring.translation.limits import LONGEST_JUMP
 from rescoring.translation.tables import PairTable
 

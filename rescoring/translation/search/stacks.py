@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows
+from cslm.arrays.ragged import distinct_rows, ranks_in_groups
 from cslm.arrays.spans import offsets_of
-from rescoring.speech.beams import ranks_in_groups
 from rescoring.translation.search.models import Phrases
 from rescoring.translation.search.moves import (
     GAP,

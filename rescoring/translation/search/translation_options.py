@@ -4,16 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows, ranges
+from cslm.arrays.ragged import best_of_each_group, distinct_rows, ranges
 from cslm.arrays.spans import offsets_of
 from cslm.text.selections import distinct_sentences, sentences_of
 from cslm.text.sentences import Text
 from rescoring.nbest.lists import UNKNOWN_WORDS, WORD_PENALTY
-from rescoring.speech.beams import best_of_each_group
 from rescoring.translation.search.spans import Spans
 from rescoring.translation.system import PHRASE_PENALTY, POSTERIOR, TUPLE_PREFIX, System
 from rescoring.translation.tables import Pairs
-from rescoring.translation.tuples.spelling import tuple_words
+from rescoring.translation.tuples.segmentation import tuple_words
 
 
 class TranslationOptions(NamedTuple):

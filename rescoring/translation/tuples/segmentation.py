@@ -1,21 +1,26 @@
-"""The one way to cut an aligned pair into the smallest units that keep both sides in order.
+"""The one way to cut an aligned pair into tuples: the smallest units that keep both sides in order.
 
 A source word without links is a tuple with an empty target. A target word without links joins a neighbour,
 by the entropy criterion of de Gispert and Mariño (2006).
+
+A tuple is spelled as one word, which any language model can take: `il|treno||the|train`. No word holds a bar.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows, ranges, row_numbers
+from cslm.arrays.ragged import distinct_rows, ranges, row_numbers, side_by_side
 from cslm.arrays.spans import offsets_of
-from cslm.text.selections import spans_of
+from cslm.arrays.strings import Strings
+from cslm.text.selections import as_strings, spans_of
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, START
 from rescoring.lexicon import Bitext
-from rescoring.nbest.lists import best_rows
+from rescoring.nbest.lists import TUPLE_MIDDLE, best_rows
 from rescoring.translation.alignment.links import Links
+
+_SPACE, _BAR = b" |"
 
 
 class Segmentation(NamedTuple):
@@ -95,3 +100,11 @@ def _entropies(firsts: np.ndarray, seconds: np.ndarray, tags: np.ndarray) -> np.
     totals = np.bincount(bigrams)
     surprises = np.log(totals[bigrams] / np.bincount(events)[events])
     return (np.bincount(bigrams, surprises) / totals)[bigrams]
+
+
+def tuple_words(sources: Text, targets: Text) -> Text:
+    """For each source and target phrase, a sentence of one tuple, or of none where the source is empty."""
+    middles = Strings.of(["", TUPLE_MIDDLE]).take((sources.lengths > 0).astype(int))
+    words = side_by_side(as_strings(sources), middles, as_strings(targets))
+    words.data[words.data == _SPACE] = _BAR
+    return Text.of(words)

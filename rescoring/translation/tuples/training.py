@@ -14,8 +14,7 @@ from rescoring.translation.corpus import AlignedText
 from rescoring.translation.phrases.lexical import lexical_probs
 from rescoring.translation.recipe import SystemRecipe
 from rescoring.translation.tables import PairTable
-from rescoring.translation.tuples.segmentation import segmented
-from rescoring.translation.tuples.spelling import tuple_words
+from rescoring.translation.tuples.segmentation import segmented, tuple_words
 
 
 class Tuples(NamedTuple):
