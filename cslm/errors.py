@@ -12,6 +12,7 @@ class InputError(ValueError):
 
 @contextmanager
 def one_line_if_out_of_memory() -> Iterator[None]:
+    """Turn a lack of memory inside the block, on the CPU or a GPU, into an InputError with a remedy."""
     try:
         yield
     except MemoryError as error:
@@ -26,5 +27,6 @@ def one_line_if_out_of_memory() -> Iterator[None]:
 
 
 def check_choice(key: str, value: object, choices: Collection[str]) -> None:
+    """Raise an InputError that names `key` and lists the `choices`, unless `value` is one of them."""
     if value not in choices:
         raise InputError(f"{key}={value}: there is no such choice; give one of {', '.join(choices)}")

@@ -58,11 +58,13 @@ def distinct_spans(items: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> t
 
 @helper
 def byte_at(data: np.ndarray, position: int) -> int:
+    """The byte of `data` at `position`, which must not be negative."""
     return data[np.uint64(position)]  # unsigned, which saves numba's test for a negative index
 
 
 @helper
 def is_space(byte: int) -> bool:
+    """Whether the byte is ASCII white space, as for `bytes.split`."""
     return byte == 32 or 9 <= byte <= 13
 
 

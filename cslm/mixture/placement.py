@@ -22,6 +22,7 @@ def library_of(array: Array) -> ModuleType:
 
 
 def as_float64(array: Array) -> Array:
+    """A numpy array or a tensor in double precision. It is not copied if it already has that."""
     return array.astype(float, copy=False) if isinstance(array, np.ndarray) else array.double()
 
 

@@ -17,6 +17,7 @@ Dropout = Callable[[Tensor], Tensor]
 
 
 def no_dropout(values: Tensor) -> Tensor:
+    """Return `values` unchanged. It takes the place of dropout outside training."""
     return values
 
 

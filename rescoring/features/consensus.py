@@ -47,6 +47,7 @@ def log_duplicates(candidates: Candidates, posteriors: np.ndarray) -> np.ndarray
 
 
 def word_count(candidates: Candidates, posteriors: np.ndarray) -> np.ndarray:
+    """The number of words in each candidate."""
     return candidates.text.lengths
 
 

@@ -11,6 +11,8 @@ def _described(group: str) -> str:
 
 
 class ScoringOptions(Options):
+    """The keys that say how a model's scores enter a list, and which other features are added."""
+
     replace: str | None = option("the feature whose place the score takes, such as LM0", default=None)
     members: bool = option("a feature for each member of the mixture instead of one", default=False)
     features: Names | None = option(

@@ -14,6 +14,7 @@ _TYPES = (np.int64, np.int32, np.float32)
 
 
 def write_lexicon(lexicon: Lexicon, path: Path) -> None:
+    """Save the lexicon's two vocabularies and two tables at `path`, as one safetensors file."""
     arrays = {"source_words": _packed(lexicon.source_words), "target_words": _packed(lexicon.target_words)}
     for name, table in (("direct", lexicon.direct), ("inverse", lexicon.inverse)):
         arrays |= {f"{name}.{field}": array for field, array in table._asdict().items()}

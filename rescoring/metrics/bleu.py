@@ -13,6 +13,8 @@ _LENGTH, _REFERENCE_LENGTH, _MATCHES, _NGRAMS = 0, 1, 2, 2 + BLEU_ORDER
 
 
 class Bleu(Metric):
+    """The geometric mean of the n-gram precisions, times a penalty for brevity."""
+
     name, label = "bleu", "BLEU"
     higher_is_better = True
     unit = CountedUnit.WORD

@@ -50,6 +50,8 @@ class ComparingOptions(IgnoringOptions):
 
 
 class UndecodedOptions(IdOptions):
+    """The keys that say how references are joined to hypotheses, and what becomes of those left over."""
+
     ignore_undecoded: bool = option(
         "leave out a reference that has no hypothesis, instead of counting its words as deleted",
         default=False,

@@ -15,6 +15,8 @@ ERRORS, REFERENCE_LENGTH = range(2)
 
 
 class ErrorRate(Metric):
+    """Errors in percent of the reference length. They are edits, unless a subclass overrides `errors`."""
+
     higher_is_better = False
     # The mean is the same for every system, so none can gain by being close to a long reference.
     divides_by_mean_length: ClassVar[bool] = False
@@ -45,10 +47,14 @@ class ErrorRate(Metric):
 
 
 class Wer(ErrorRate):
+    """The word error rate, over the length of the reference that gives the fewest errors."""
+
     name, label = "wer", "WER"
 
 
 class Cer(ErrorRate):
+    """The character error rate. A space counts as a character, unless `ignore_spaces` is set."""
+
     name, label = "cer", "CER"
     unit = CountedUnit.CHARACTER_OR_SPACE
 
@@ -58,6 +64,8 @@ class Cer(ErrorRate):
 
 
 class MultiReferenceWer(ErrorRate):
+    """The word error rate, over the mean length of each sentence's references."""
+
     name, label = "mwer", "mWER"
     divides_by_mean_length = True
 

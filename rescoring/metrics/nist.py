@@ -18,6 +18,8 @@ _HALVING_RATIO = 2 / 3  # output of this length, relative to the references', sc
 
 
 class Nist(Metric):
+    """N-gram matches, each weighted by its information in the references, times a penalty for brevity."""
+
     name, label = "nist", "NIST"
     higher_is_better = True
     unit = CountedUnit.WORD

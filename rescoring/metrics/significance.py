@@ -17,6 +17,8 @@ _DECIMALS = 10  # a smaller difference is rounding error, and must count as a ti
 
 
 class Difference(TypedDict):
+    """How a system's score differs from a baseline's by one metric, and how certain that is."""
+
     score: float
     baseline: float
     difference: float  # score minus baseline, whichever way is better

@@ -68,6 +68,7 @@ def case_folded(text: str) -> str:
 
 
 def without_noise(text: str) -> str:
+    """The text with a space in the place of each noise tag."""
     return NOISE_TAG.sub(" ", text)
 
 

@@ -30,6 +30,8 @@ _MANY, _MORE_THAN_A_FEW, _MORE_THAN_A_FEW_SHARE = 0.2, 5, 0.005
 
 @dataclass(frozen=True)
 class Style:
+    """How one side of a comparison writes its text, judged by how often patterns occur in a sample."""
+
     sentences: list[str]  # a sample, without blank ones
 
     @classmethod

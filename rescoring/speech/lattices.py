@@ -18,6 +18,8 @@ _EMPTY_ID, _OTHER_ID = -1, -2  # of the empty word, and of any word that a refer
 
 
 class Arc(NamedTuple):
+    """A word of a lattice, on the way from node `start` to node `end`."""
+
     start: int
     end: int
     word: str
@@ -128,6 +130,7 @@ class Lattice(NamedTuple):
 
 
 def too_large(place: str) -> InputError:
+    """The error to raise for a lattice with more than MOST_ARCS arcs. `place` starts its message."""
     return InputError(f"{place}: has more than {MOST_ARCS:,} arcs, the most for a lattice; prune it")
 
 

@@ -111,6 +111,7 @@ class Respeller:
 
 
 def as_written(word: str) -> list[str]:
+    """The respelling that changes nothing: it returns `word` as the only word."""
     return [word]
 
 

@@ -19,6 +19,8 @@ from rescoring.translation.tokens import Tokenizer
 
 
 class DevSet(NamedTuple):
+    """The source sentences and the references that a system is tuned on."""
+
     path: FilePath  # of the source
     source: ConfusionArrays
     references: list[list[str]]  # each sentence's, tokenised

@@ -73,6 +73,7 @@ def write_tuple_texts(text: Text, folder: Path) -> None:
 
 
 def read_system(folder: Path, loading: LoadOptions) -> System:
+    """The system that is saved in `folder`, with its weights. `loading` says how its models are opened."""
     with SYSTEM_MANIFEST.opened(folder) as manifest:
         system = System(
             {name: read_table(folder, f"table{number}") for number, name in enumerate(manifest["tables"])},

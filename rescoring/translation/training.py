@@ -39,6 +39,8 @@ _log = logging.getLogger(__name__)
 
 
 class TrainedSystem(NamedTuple):
+    """A system that is not yet tuned, and what else its training produced."""
+
     system: System
     tuples: Text | None  # the training pairs as sentences of tuples
     sample: Strings  # of the target side

@@ -15,6 +15,8 @@ from rescoring.translation.tokens import Tokenizer
 
 @dataclass(frozen=True)
 class WordMap:
+    """How one language model spells the system's words. It is false if it changes none."""
+
     lowercase: bool = False
     spellings: dict[str, str] = field(default_factory=dict)  # other words stay as they are
 

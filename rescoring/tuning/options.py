@@ -18,6 +18,8 @@ class SearchOptions(ThreadOptions, SeedOptions):
 
 
 class TuningOptions(SearchOptions):
+    """The keys of the search for weights, and the metric that it makes best."""
+
     metric: str | None = option(
         "bleu, nist, chrf, wer, mwer, mper or cer; by default, wer or cer for speech, else bleu", default=None
     )

@@ -20,6 +20,7 @@ _DECIMALS = 2
 
 
 def formatted(number: float | None) -> str:
+    """The number as text: an integer in full, a float with fixed decimals, and None as a dash."""
     return "-" if number is None else str(number) if isinstance(number, int) else f"{number:.{_DECIMALS}f}"
 
 

@@ -19,6 +19,8 @@ HYPOTHESIS_KEYS = frozenset(("text", "score", "features", "sparse", "tuples"))
 
 
 class JsonFormat(SentenceFormat):
+    """A list format in JSON. The keys in a file tell which of these formats it has."""
+
     telling_key: bytes  # matches a key that only this format needs
     is_array = False  # the whole file is one JSON array
 

@@ -104,6 +104,9 @@ class _Lines(NamedTuple):
     def error(self, line: int, message: str) -> InputError:
         return self.window.error(self.words.starts[self.firsts[line]], message)
 
+    def sentence_error(self, sentence: int, message: str) -> InputError:
+        return self.error(int(np.searchsorted(self.sentences, sentence)), message)
+
 
 def _check(lines: _Lines, seen: set[str]) -> None:
     """Refuse a sentence that an earlier window has `seen`, or whose H, D and P lines differ in number."""
@@ -115,15 +118,12 @@ def _check(lines: _Lines, seen: set[str]) -> None:
         unlike = [f" but {counts[at]} {kind} lines" for kind, counts in others.items() if counts[at] != size]
         if name in seen:
             fault = f"sentence {name} has lines far up as well; raise memory=, or leave the file unsorted"
-        elif unlike or not size:
-            fault = (
-                f"sentence {name} has {size} H lines{''.join(unlike[:1])}; the file is truncated or filtered"
-            )
-        elif size > LONGEST_LIST:
-            fault = lists.too_long(name)
-        else:
-            continue
-        raise lines.error(int(np.searchsorted(lines.sentences, at)), fault)
+            raise lines.sentence_error(at, fault)
+        if unlike or not size:
+            fault = f"sentence {name} has {size} H lines{''.join(unlike[:1])}"
+            raise lines.sentence_error(at, f"{fault}; the file is truncated or filtered")
+        if size > LONGEST_LIST:
+            raise lines.sentence_error(at, lists.too_long(name))
 
 
 def _lists(lines: _Lines, text_kind: int) -> NBest:

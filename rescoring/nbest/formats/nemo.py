@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import count, groupby, islice
+from itertools import count, filterfalse, groupby, islice
 from typing import Any
 
 from cslm.disk.files import FilePath
@@ -119,11 +119,14 @@ def _read_beams(stream: Stream, manifest: FilePath | None, beam_size: int | None
 def _check_beams(nbest: NBest, path: FilePath) -> None:
     """NeMo's rows have no ids, so one short beam moves the rows after it to the wrong utterances."""
     size = int(nbest.offsets[1])
-    for row in ScoreSteps.of(nbest.totals, nbest.offsets).up.tolist():
+
+    def is_padding(row: int) -> bool:
         rows = slice(row - row % size, row + 1)
         *before, own = zip(nbest.texts.take(rows), nbest.totals[rows].tolist(), strict=True)
-        if own in before:  # padding
-            continue
+        return own in before
+
+    rises = ScoreSteps.of(nbest.totals, nbest.offsets).up.tolist()
+    if (row := next(filterfalse(is_padding, rises), None)) is not None:
         beam = int(nbest.ids[row // size])
         raise InputError(
             f"{path}: row {beam * size + row % size + 1} is ranked below the row before it, in beam "

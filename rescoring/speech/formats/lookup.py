@@ -49,6 +49,7 @@ class LatticeFormat(NamedTuple):
 
 
 def lattice_format(name: str) -> LatticeFormat:
+    """The format that `name`, a key of LATTICE_FORMATS, stands for. Its module is imported on first use."""
     return import_module(f"{__package__}.{LATTICE_FORMATS[name]}").FORMAT
 
 

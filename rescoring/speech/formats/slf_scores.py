@@ -16,6 +16,8 @@ _UNSCALED_RATIO = 3  # of the acoustic scores to the language model's; scaled on
 
 @dataclass(frozen=True)
 class LinkScores:
+    """The scores on the links of one lattice in HTK's format, and the header that says how they combine."""
+
     place: str
     header: Fields
     links: list[tuple[str, Fields]]  # each with its place

@@ -20,6 +20,8 @@ class ReorderingRules(NamedTuple):
 
 
 class SearchSpace(NamedTuple):
+    """The translation options of some sentences, as the arrays that the search's kernels read."""
+
     columns: np.ndarray  # each sentence's first among all columns, and one more
     spans: np.ndarray  # [all columns, widest + 1]: width w has the options from [column, w - 1] to the next
     futures: np.ndarray  # [all columns, longest + 1]: the best estimate from a column to each end

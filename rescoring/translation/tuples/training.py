@@ -18,6 +18,8 @@ from rescoring.translation.tuples.segmentation import segmented, tuple_words
 
 
 class Tuples(NamedTuple):
+    """What training a tuple system produces."""
+
     table: PairTable  # with Model 1's scores: of the source given the target, and the reverse
     model: BackoffTable
     text: Text  # the training pairs as sentences of tuples

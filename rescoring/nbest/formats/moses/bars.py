@@ -8,6 +8,8 @@ _HEAD_LINES = 50
 
 
 class BarredFormat(ArrayFormat):
+    """A list format with `|||` between the fields of a line. The parser of Moses's lists reads it."""
+
     has_bars = True
     total_field = 3
 

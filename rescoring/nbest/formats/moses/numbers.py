@@ -22,6 +22,7 @@ class ByteSpans(NamedTuple):
 
 
 def byte_spans(strings: Strings) -> ByteSpans:
+    """The arrays of `strings` as a named tuple, which a kernel can take. Nothing is copied."""
     return ByteSpans(strings.data, strings.starts, strings.ends)
 
 
