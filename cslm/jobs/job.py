@@ -17,7 +17,7 @@ from cslm.disk.links import Origin
 from cslm.errors import InputError
 from cslm.jobs.report import room_for_report, write_report
 from cslm.runtime.options import Options, declared_keys, listed, may_be_path
-from cslm.runtime.signatures import Keywords, OwnOptions, Returned, takes
+from cslm.runtime.signatures import OwnOptions, Parameters, Returned, takes
 
 # The result of a shard that leaves the output to another. It is None, but callers without shards never
 # see it, so type checkers should not make them test for it.
@@ -30,15 +30,15 @@ _ON_ARGUMENTS = (
 
 
 def job(
-    options_type: Callable[Keywords, OwnOptions],
-) -> Callable[[Callable[[OwnOptions], Returned]], Callable[Keywords, Returned]]:
+    options_type: Callable[Parameters, OwnOptions],
+) -> Callable[[Callable[[OwnOptions], Returned]], Callable[Parameters, Returned]]:
     """Make a public function from one that takes an object of `options_type`.
 
     The decorated function finds a file wherever its caller gave sentences or lists as Python objects. It runs
     under the guard that keeps outputs off inputs, and its figures go to the file that `report=` names.
     """
 
-    def decorate(work: Callable[[OwnOptions], Returned]) -> Callable[Keywords, Returned]:
+    def decorate(work: Callable[[OwnOptions], Returned]) -> Callable[Parameters, Returned]:
         @wraps(work)
         def guarded(given: OwnOptions) -> Returned:
             _check_devices(given)

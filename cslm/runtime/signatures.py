@@ -9,21 +9,21 @@ from typing import Any, ParamSpec, TypeVar
 
 from cslm.runtime.options import Options, declared_keys
 
-Keywords = ParamSpec("Keywords")
+Parameters = ParamSpec("Parameters")
 OwnOptions = TypeVar("OwnOptions", bound=Options)
 Returned = TypeVar("Returned")
 
 
 def takes(
-    options_type: Callable[Keywords, OwnOptions],
-) -> Callable[[Callable[[OwnOptions], Returned]], Callable[Keywords, Returned]]:
+    options_type: Callable[Parameters, OwnOptions],
+) -> Callable[[Callable[[OwnOptions], Returned]], Callable[Parameters, Returned]]:
     """Turn a function of one options object into one that takes each option as a keyword.
 
     Type checkers, `inspect.signature` and `help` all see the keywords.
     """
     group: Any = options_type
 
-    def decorate(function: Callable[[OwnOptions], Returned]) -> Callable[Keywords, Returned]:
+    def decorate(function: Callable[[OwnOptions], Returned]) -> Callable[Parameters, Returned]:
         helps = {key.replace(".", "_"): each.metadata["help"] for key, each in declared_keys(group).items()}
         declared = inspect.signature(group).parameters
         positional = [name for name, each in declared.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
@@ -34,7 +34,7 @@ def takes(
         }
 
         @wraps(function)
-        def with_keywords(*arguments: Keywords.args, **keywords: Keywords.kwargs) -> Returned:
+        def with_keywords(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Returned:
             if unknown := sorted(keywords.keys() - parameters.keys()):
                 hint = suggestion(unknown[0], parameters)
                 raise TypeError(f"{function.__name__}() has no keyword {unknown[0]!r}{hint}")

@@ -5,13 +5,18 @@ from typing import Any
 
 from cslm.arrays.strings import Strings
 from cslm.runtime.figures import Figures
+from cslm.runtime.options import declared_keys
 from rescoring.experiments.corpora import PartFiles
 from rescoring.experiments.options import ExperimentOptions
 from rescoring.metrics.catalogue import metric_named
+from rescoring.metrics.conventions import IgnoringOptions
 from rescoring.translation.recipe import SystemRecipe
 from rescoring.translation.tokens import Tokenizer
+from rescoring.tuning.options import TuningOptions
 
-_TUNING_KEYS = ("ignore_case", "ignore_punctuation", "metric", "method", "restarts", "stabilize", "seed")
+_TUNING_KEYS = [
+    key for key in declared_keys(IgnoringOptions) | declared_keys(TuningOptions) if key != "threads"
+]
 
 
 class Plan:
