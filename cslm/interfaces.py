@@ -1,14 +1,18 @@
 """What the rest of the program may ask of a language model. Every score is a natural log."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from copy import copy
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from cslm.disk.links import Origin
-from cslm.text.matching import KnownWords
+from cslm.runtime.decisions import announce
+from cslm.text.matching import KnownWords, Matching, Say
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
-from cslm.text.units import Units
+from cslm.text.units import AS_WRITTEN, Units
 from cslm.text.vocabulary import Vocabulary
 
 
@@ -25,65 +29,115 @@ class WordModel(Protocol):
         """The log probability of each n-gram, of the model's order. <s> is never predicted: it has -inf."""
 
 
+class Lines(NamedTuple):
+    """Sentences to score, in both forms, so that each scorer takes the one that it reads."""
+
+    text: Text  # as arrays of words, with any sources
+    written: Iterable[str]  # exactly as they were given
+    written_sources: Iterable[str] | None = None  # those of `text.sources`; blank last ones may be left out
+
+
 class SentenceScores(NamedTuple):
+    """What a scorer finds for each sentence of a text, in the text's order."""
+
     log_probs: np.ndarray  # float64 [scores, sentences]: for each direction, or for each member
     unknown_words: np.ndarray  # int64 [sentences]
 
 
 class Perplexity(NamedTuple):
+    """The perplexity per word: over the known words alone, and over all words."""
+
     without_unknown: float
     with_unknown: float
 
 
 class PerplexityReport(NamedTuple):
+    """A text's counts, and its perplexity under a model and under each member, if that is a mixture."""
+
     sentences: int
     words: int  # with one </s> a sentence
     unknown_words: int
-    mixture: Perplexity
+    mixture: Perplexity  # of the whole model, whatever its kind
     members: dict[str, Perplexity]
 
 
 class WordScore(NamedTuple):
+    """A word of a sentence, or its </s>, and its log probability after the words before it."""
+
     word: str  # as the model's units spell it
     log_prob: float
     is_known: bool = True
 
 
-@runtime_checkable
-class SentenceScorer(Protocol):
-    """A scorer as the jobs use it, with text as arrays.
+class SentenceScorer(ABC):
+    """A scorer as the jobs use it. A subclass sets the traits in which it differs.
 
-    A scorer need not be written to this protocol: `cslm.scorers.strings.StringScorer` makes one from any
-    function of strings. A model implements it directly only to be spared the strings.
+    A user's scorer need not be one: `cslm.scorers.strings.StringScorer` makes one from any function of
+    strings. A model subclasses this only to be given its text as arrays.
     """
+
+    units: Units = AS_WRITTEN  # the switches that it applies to a text before it scores it
+    origin: Origin | None = None  # the file, folder or hub's model that it was loaded from
+    own_name = "the model"  # stands in for an origin
+    is_installed = False  # whether `own_name` opens it again, as a plug-in's does
+    feature_name: str | None = None  # labels its features, in place of the usual stems
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        return self.origin.name if self.origin else self.own_name
 
     @property
     def on_cpu(self) -> bool:
         """False if it computes on a GPU, so that the cores can read and write meanwhile."""
+        return True
 
     @property
-    def reads_source(self) -> bool: ...
+    def reads_source(self) -> bool:
+        """Whether it needs the sentence that each one translates."""
+        return False
 
     @property
-    def units(self) -> Units:
-        """The switches that it applies to a text before it scores it."""
-
-    @property
-    def without_units(self) -> "SentenceScorer":
-        """The same scorer, for text to which the switches have been applied."""
-
-    @property
-    def known_words(self) -> KnownWords: ...
-
-    @property
-    def origin(self) -> Origin | None:
-        """The file, folder or hub's model that it was loaded from, if any."""
+    def known_words(self) -> KnownWords:
+        """Its vocabularies, by which switches are guessed."""
+        return KnownWords(None)
 
     @property
     def member_weights(self) -> dict[str, float]:
         """The weight of each member by its name, if the model is a mixture."""
+        return {}
 
+    @property
+    def without_units(self) -> Self:
+        """The same scorer, for text to which the switches have been applied."""
+        plain = copy(self)
+        plain.units = AS_WRITTEN
+        return plain
+
+    @abstractmethod
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
         """The scores of each sentence of `text`: the mixture's or, with `by_member`, each member's."""
 
-    def perplexity(self, sentences: Text) -> PerplexityReport: ...
+    @abstractmethod
+    def perplexity(self, sentences: Text) -> PerplexityReport:
+        """The perplexity of the `sentences` under its own switches: per word, so that all kinds compare."""
+
+    def score_lines(
+        self, lines: Lines, matching: Matching, by_member: bool = False, say: Say = announce
+    ) -> SentenceScores:
+        """Score a job's sentences.
+
+        Args:
+            lines: The sentences, before any switch is applied.
+            matching: The switches that the job has settled for this scorer, in place of its own.
+            by_member: As in `score_text`.
+            say: Is told of any words that are respelled.
+        """
+        text = matching.applied(lines.text, self.known_words, self.name, say)
+        return self.without_units.score_text(text, by_member)
+
+    def for_requests(self, by_member: bool = False) -> Self:
+        """The scorer, ready to serve a run. No request should wait for it to load its kernels."""
+        word = Text.of(["a"])
+        self.without_units.score_text(word.translating(word), by_member)
+        return self

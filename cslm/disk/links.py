@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from cslm.disk.files import FilePath
 from cslm.disk.manifest import MODEL_MANIFEST, checksum
@@ -13,16 +14,21 @@ from cslm.disk.pretrained_files import is_hub_name, is_pretrained, scoring_files
 from cslm.disk.reads import FileState
 from cslm.errors import InputError
 
-Checksum = str | dict[str, str]  # a Hugging Face folder has one for each file
+Checksum = str | dict[str, str]  # a folder without our manifest has one for each file
 
 _MANIFESTS_WITH_LINKS = (MODEL_MANIFEST.name, "system.json", "run.json")
+_INCIDENTAL = re.compile(r"(^|/)(\.|__pycache__/)")
 
 
 class Origin:
-    """Where a model comes from. Make it before the model is read, and `pin` it right after."""
+    """Where a model comes from. Make it before the model is read, and `pin` it right after.
 
-    def __init__(self, path: FilePath) -> None:
+    With `all_files`, a folder is identified by all that it holds, as suits a layout that is unknown here.
+    """
+
+    def __init__(self, path: FilePath, all_files: bool = False) -> None:
         self.name, self.path = str(path), Path(path).absolute()
+        self._all_files = all_files and self.path.is_dir()
         self.hub_name = str(path) if is_hub_name(path) else None  # loading adds the revision
         self.unknown_mass: str | None = None  # of the open model, for a run to open it alike
         self._states = self._current_states()
@@ -37,29 +43,20 @@ class Origin:
         if self.hub_name:
             return {"hub": self.hub_name}
         paths = [str(self.path), os.path.relpath(self.path.resolve(), folder)]
-        options = {"unknown_mass": self.unknown_mass} if self.unknown_mass else {}
-        return {"paths": paths, "sha256": self._checksum, **options}
+        options = {"unknown_mass": self.unknown_mass, "all_files": self._all_files}
+        given = {key: value for key, value in options.items() if value}
+        return {"paths": paths, "sha256": self._checksum, **given}
 
     @cached_property
     def _checksum(self) -> Checksum:
         check_linkable(self.name)
-        found = _model_checksum(self.path)
+        found = _model_checksum(self.path, self._all_files)
         if self._current_states() != self._states:
             raise InputError(f"{self.name}: changed while it was read; run again once it is written")
         return found
 
     def _current_states(self) -> list[FileState | None]:
-        return list(map(FileState.of, _identifying_files(self.path)))
-
-
-class NamedScorer(NamedTuple):
-    """A scorer without a file. A stored folder holds its name, and never its code or its module."""
-
-    name: str
-    is_installed: bool  # so the name opens it; otherwise the caller must give the scorer again
-
-    def link_from(self, folder: Path) -> dict[str, Any]:
-        return {"scorer": self.name, "installed": self.is_installed}
+        return list(map(FileState.of, _identifying_files(self.path, self._all_files)))
 
 
 def check_linkable(path: FilePath) -> None:
@@ -73,9 +70,10 @@ def follow(link: dict[str, Any], manifest: Path) -> Path:
     if "hub" in link:
         return Path(link["hub"])
     places = [manifest.parent / place for place in link["paths"]]
-    found = [path for path in places if all(map(Path.is_file, _identifying_files(path)))]
+    all_files = link.get("all_files", False)
+    found = [path for path in places if all(map(Path.is_file, _identifying_files(path, all_files)))]
     for path in found:
-        if _is_as_linked(path, link["sha256"]):
+        if _is_as_linked(path, link["sha256"], all_files):
             return path.resolve() if ".." in path.parts else path
     raise InputError(
         f"{manifest.parent}: its model {link['paths'][0]} {'has changed' if found else 'is missing'}; "
@@ -110,20 +108,25 @@ def _links_of(folder: Path) -> list[Path]:
     return [place for place in places if place.exists()]
 
 
-def _identifying_files(path: Path) -> list[Path]:
+def _identifying_files(path: Path, all_files: bool) -> list[Path]:
     """The files whose change shows that a model has changed."""
     if not path.is_dir():
         return [path]
+    if all_files:  # but for those that git, Python and file managers write of their own accord
+        names = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
+        return sorted(path / name for name in names if not _INCIDENTAL.search(name.as_posix()))
     return scoring_files(path) if is_pretrained(path) else [path / MODEL_MANIFEST.name]
 
 
-def _model_checksum(path: Path) -> Checksum:
-    checksums = {file.name: checksum(file) for file in _identifying_files(path)}
-    return checksums if is_pretrained(path) else checksums.popitem()[1]
+def _model_checksum(path: Path, all_files: bool) -> Checksum:
+    files = _identifying_files(path, all_files)
+    if all_files:
+        return {file.relative_to(path).as_posix(): checksum(file) for file in files}
+    return {file.name: checksum(file) for file in files} if is_pretrained(path) else checksum(files[0])
 
 
-def _is_as_linked(path: Path, expected: Checksum) -> bool:
+def _is_as_linked(path: Path, expected: Checksum, all_files: bool) -> bool:
     if is_pretrained(path) and isinstance(expected, str):  # a run of version 1 knows only the largest file
         files = filter(Path.is_file, sorted(path.iterdir()))
         return checksum(max(files, key=lambda file: file.stat().st_size)) == expected
-    return _model_checksum(path) == expected
+    return _model_checksum(path, all_files) == expected

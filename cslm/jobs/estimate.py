@@ -1,7 +1,11 @@
 """A back-off model alone, from files to an ARPA file."""
 
+from dataclasses import replace
+from pathlib import Path
+
 from cslm.backoff import kneser_ney
 from cslm.backoff.arpa import write_arpa
+from cslm.disk.links import Origin
 from cslm.jobs.job import job
 from cslm.jobs.options import EstimateOptions
 from cslm.mixture.model import LanguageModel
@@ -21,4 +25,6 @@ def estimate(options: EstimateOptions) -> LanguageModel:
     keys = training_units(Units.from_options(options), texts)
     table = kneser_ney.estimate(keys.applied(Text.join(texts)), options.order)
     write_arpa(table, options.out)
-    return LanguageModel.of(table, Units.of(keys.switches_on))
+    # The file lacks the switches, which whatever links to it records. A pipe cannot be read again.
+    origin = Origin(options.out) if Path(options.out).is_file() else None
+    return replace(LanguageModel.of(table, Units.of(keys.switches_on)), origin=origin)

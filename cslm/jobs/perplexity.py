@@ -9,7 +9,7 @@ from cslm.jobs.job import job
 from cslm.jobs.options import MeasuringOptions, PerplexityOptions
 from cslm.runtime.figures import Figures, Result
 from cslm.runtime.options import listed
-from cslm.scorers.loading import name_of, open_scorers
+from cslm.scorers.loading import open_scorers
 from cslm.text.bitexts import read_texts
 from cslm.text.matching import Matching
 from cslm.text.sentences import Text
@@ -33,21 +33,21 @@ def perplexity(options: PerplexityOptions) -> PerplexityResult:
     """Measure each model and its members on tokenised text, with and without unknown words."""
     text = Text.join(read_texts(options.text, options.source, options.ids))
     reports = [
-        {"model": name, **perplexity_figures(model, own)}
-        for name, model, own in models_with_text(options, text)
+        {"model": name, **perplexity_figures(model, matching.applied(text, model.known_words, name))}
+        for name, model, matching in matched_models(options, text)
     ]
     return PerplexityResult(reports[0] if len(reports) == 1 else {"models": reports})
 
 
-def models_with_text(options: MeasuringOptions, text: Text) -> Iterator[tuple[str, SentenceScorer, Text]]:
-    """Each model's name, the model, and the text in its own words. One model is open at a time."""
+def matched_models(options: MeasuringOptions, text: Text) -> Iterator[tuple[str, SentenceScorer, Matching]]:
+    """Each model's name, the model, and its switches for the text. One model is open at a time."""
     if not listed(options.model):
         raise InputError("model=[]: give at least one model")
     for given in listed(options.model):
         (model,) = open_scorers([given], options)
-        name = str(given) if isinstance(given, str | PathLike) else name_of(model)
+        name = str(given) if isinstance(given, str | PathLike) else model.name
         matching = Matching.of_keys(Units.from_options(options) | model.units)
-        yield name, model, matching.read(text, model.known_words, name)
+        yield name, model, matching.settled(text, model.known_words, name)
 
 
 def perplexity_figures(model: SentenceScorer, text: Text) -> Figures:

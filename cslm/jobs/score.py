@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from cslm.interfaces import SentenceScorer
+from cslm.interfaces import Lines
 from cslm.jobs.job import job
 from cslm.jobs.options import ScoreOptions
-from cslm.jobs.perplexity import models_with_text
+from cslm.jobs.perplexity import matched_models
 from cslm.runtime.decisions import announced_on_success
 from cslm.runtime.figures import Result
-from cslm.scorers.strings import StringScorer
 from cslm.text.bitexts import read_pairs, translation_of
 from cslm.text.files import read_sentences
 from cslm.text.sentences import Text
-from cslm.text.units import Units
 
 
 class ScoreResult(Result):
@@ -31,16 +29,8 @@ def score(options: ScoreOptions) -> ScoreResult:
             text = translation_of(sources, lines, (options.source, options.text))
     else:
         text = Text.of(lines := read_sentences(options.text, has_ids=options.ids).texts)
-
-    def log_probs(model: SentenceScorer, in_own_words: Text) -> np.ndarray:
-        if not isinstance(model, StringScorer):
-            return model.without_units.score_text(in_own_words).log_probs
-        own_sources = None if sources is None else [*sources, *[""] * len(lines)][: len(lines)]
-        return model.score_strings(
-            list(lines), own_sources, Units.from_options(options) | model.units
-        ).log_probs
-
-    scores = np.concatenate([log_probs(model, own) for _, model, own in models_with_text(options, text)])
+    given, models = Lines(text, lines, sources), matched_models(options, text)
+    scores = np.concatenate([model.score_lines(given, matching).log_probs for _, model, matching in models])
     return ScoreResult(
         {"sentences": len(text), "log_probability": scores.sum(axis=1).tolist()}, scores=scores.T
     )

@@ -11,7 +11,7 @@ import numpy as np
 from cslm.arrays.spans import cut_by_budget
 from cslm.disk.links import Origin
 from cslm.errors import InputError
-from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordModel, WordScore
+from cslm.interfaces import Perplexity, PerplexityReport, SentenceScorer, SentenceScores, WordModel, WordScore
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.placement import HOST, Array, NGramValues, Placement, as_float64, library_of
 from cslm.options import DEFAULT_MEMORY
@@ -25,7 +25,7 @@ from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
-class LanguageModel:
+class LanguageModel(SentenceScorer):
     """Scores tokenised sentences with a mixture of word models. A lone back-off model is a mixture of one."""
 
     mixture: Mixture
@@ -178,8 +178,7 @@ class LanguageModel:
         """`text` in the model's own words. A few sentences may be all unknown, so none is refused."""
         text = self._with_needed_sources(text)
         matching = Matching.of_keys(replace(self.units, allow_unknown=True))
-        name = self.origin.name if self.origin else "the model"
-        return matching.read(text, self.known_words, name, partial(announce_once, self))
+        return matching.read(text, self.known_words, self.name, partial(announce_once, self))
 
     def _with_needed_sources(self, text: Text) -> Text:
         if self.reads_source and not text.sources:

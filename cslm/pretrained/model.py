@@ -1,16 +1,13 @@
 """Scores sentences with a pretrained causal model and its tokeniser."""
 
 from collections.abc import Iterable
-from copy import copy
-from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin
 from cslm.errors import InputError
-from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordScore
+from cslm.interfaces import Perplexity, PerplexityReport, SentenceScorer, SentenceScores, WordScore
 from cslm.options import LoadOptions
 from cslm.pretrained.checkpoint import read_checkpoint
 from cslm.pretrained.fit import check_fit
@@ -19,10 +16,8 @@ from cslm.pretrained.tokeniser import Tokeniser
 from cslm.pretrained.transformer import Transformer
 from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
-from cslm.text.matching import KnownWords
 from cslm.text.sentences import Text, as_text
 from cslm.text.spelling import MARKERS
-from cslm.text.units import AS_WRITTEN
 from cslm.text.vocabulary import END
 
 
@@ -31,17 +26,14 @@ def open_pretrained(path: FilePath, options: LoadOptions) -> "CausalModel":
     return CausalModel(path, Compute.from_options(options))
 
 
-class CausalModel:
+class CausalModel(SentenceScorer):
     """A sentence scorer. A sentence is its words with single spaces, between the start and the end token."""
-
-    reads_source, known_words, units = False, KnownWords(None), AS_WRITTEN
 
     def __init__(self, path: FilePath, compute: Compute) -> None:
         self.origin = Origin(path)
         checkpoint = read_checkpoint(path)
         self.origin.hub_name = checkpoint.pinned_name or self.origin.hub_name
-        self._path, self.on_cpu = path, compute.on_cpu
-        self.member_weights: dict[str, float] = {}
+        self._compute = compute
         self._tokeniser = Tokeniser(path, checkpoint)
         self.transformer = Transformer(checkpoint.network, compute, len(self._tokeniser.start))
         if not self.transformer.is_finite:
@@ -54,11 +46,9 @@ class CausalModel:
         if self._tokeniser.decision:
             announce(self._tokeniser.decision)
 
-    @cached_property
-    def without_units(self) -> Self:
-        plain = copy(self)
-        plain.units = AS_WRITTEN
-        return plain
+    @property
+    def on_cpu(self) -> bool:
+        return self._compute.on_cpu
 
     def score(self, sentences: Iterable[str]) -> np.ndarray:
         """The natural-log probability of each sentence, its end included."""
@@ -110,7 +100,7 @@ class CausalModel:
         """For each sequence, the log probabilities of its tokens after the start."""
         if max(map(len, sequences), default=0) - 1 > self.transformer.context:
             announce(
-                f"{self._path}: reads {self.transformer.context} tokens at most, so longer sentences are "
+                f"{self.name}: reads {self.transformer.context} tokens at most, so longer sentences are "
                 "scored in sliding windows"
             )
         given = len(self._tokeniser.start) - 1

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from cslm.backoff import read_backoff
 from cslm.disk.files import FilePath, paths_of
-from cslm.disk.links import NamedScorer, Origin, check_linkable
+from cslm.disk.links import Origin, check_linkable
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.mixture.model import LanguageModel
@@ -42,11 +42,11 @@ def load_scorer(
     """
     (name,) = paths_of([name])
     kind = kind or kind_of(name)
-    origin = Origin(name) if kind.needs_file else None
+    origin = Origin(name, kind.links_all_files) if kind.needs_file else None
     model = resolve_name(kind.opener)(name, options)
     if isinstance(model, LanguageModel):
         return replace(model, units=model.units | keys, origin=origin or model.origin)
-    scorer: Any = copy(model) if isinstance(model, SentenceScorer) else StringScorer(model, str(name))
+    scorer = copy(model) if isinstance(model, SentenceScorer) else StringScorer(model, str(name))
     scorer.units, scorer.origin = scorer.units | keys, origin or scorer.origin
     return scorer
 
@@ -74,7 +74,7 @@ def check_predicts_words(given: Model) -> None:
     """Refuse any other kind of scorer, without opening it."""
     is_named = isinstance(given, str | PathLike)
     if not (kind_of(given).predicts_words if is_named else isinstance(given, LanguageModel)):
-        name = given if is_named else name_of(_adapted(given))
+        name = given if is_named else _adapted(given).name
         raise InputError(
             f"{name}: predicts subwords or scores whole sentences, and this needs a model of words; "
             "rescore with it instead"
@@ -93,13 +93,13 @@ def open_for_linking(given: Model, open_model: Callable[[Any], Scorer]) -> Score
 
 def name_of(model: SentenceScorer) -> str:
     """What messages call the model."""
-    return model.origin.name if model.origin else getattr(model, "name", "the model")
+    return model.name
 
 
-def origin_of(model: SentenceScorer) -> Origin | NamedScorer:
-    """What a run records of the model."""
+def origin_of(model: SentenceScorer) -> Origin | SentenceScorer:
+    """What a run records: the origin to link to, or else the model itself, whose scores identify it."""
     if not model.origin:
-        return NamedScorer(name_of(model), isinstance(model, StringScorer) and model.is_installed)
+        return model
     origin = copy(model.origin)
     if isinstance(model, LanguageModel):  # which its caller may have loaded with other options than the job's
         origin.unknown_mass = "share" if model.unknown_log_share else "whole"

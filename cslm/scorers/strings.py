@@ -13,19 +13,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from cslm.disk.links import Origin
 from cslm.errors import InputError
-from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores
-from cslm.text.matching import KnownWords
-from cslm.text.sentences import Text
+from cslm.interfaces import Lines, Perplexity, PerplexityReport, SentenceScorer, SentenceScores
+from cslm.runtime.decisions import announce
+from cslm.text.matching import Matching, Say
+from cslm.text.sentences import Text, as_text
 from cslm.text.units import SWITCHES, Units
 
-# No switch is left open, so none is guessed: nothing tells which spelling such a scorer wants.
-_UNCHANGED = Units(**dict.fromkeys(SWITCHES, False))
 _SMALLEST_SCORE = 1e-5
 
 
-class StringScorer:
+class StringScorer(SentenceScorer):
     """A `SentenceScorer` made from a function, or from an object's `score` method. See docs/scorers.md.
 
     Args:
@@ -33,9 +31,9 @@ class StringScorer:
         installed_name: The name that opened it, if it was not given as an object.
     """
 
-    on_cpu, known_words, units = True, KnownWords(None), _UNCHANGED
-    origin: Origin | None = None
-    is_served = False  # a run has been tuned with it, so one request's tiny scores are no mistake
+    # No switch is left open, so none is guessed: nothing tells which spelling such a scorer wants.
+    units = Units(**dict.fromkeys(SWITCHES, False))
+    _refuses_tiny_scores = True
 
     def __init__(self, scorer: Any, installed_name: str | None = None) -> None:
         self._score = scorer.score if callable(getattr(scorer, "score", None)) else scorer
@@ -44,40 +42,43 @@ class StringScorer:
                 f"{installed_name or reprlib.repr(scorer)}: is no model; give a path, the result of "
                 "cslm.load, a function from strings to scores, or an object whose score method is one"
             )
-        self.name, self.is_installed = installed_name or _own_name(scorer), bool(installed_name)
-        self.reads_source = bool(getattr(scorer, "reads_source", _requires_sources(self._score)))
-        self.feature_name: str | None = getattr(scorer, "feature_name", None)
-        self.member_weights: dict[str, float] = {}
+        self.own_name, self.is_installed = installed_name or _own_name(scorer), bool(installed_name)
+        self._reads_source = bool(getattr(scorer, "reads_source", _requires_sources(self._score)))
+        self.feature_name = getattr(scorer, "feature_name", None)
         self._count_unknown = getattr(scorer, "count_unknown_words", None)
         self._lock = Lock()  # few models are safe to call from two threads at once
 
     @property
-    def without_units(self) -> Self:
-        plain = copy(self)
-        plain.units = _UNCHANGED
-        return plain
+    def reads_source(self) -> bool:
+        return self._reads_source
+
+    def for_requests(self, by_member: bool = False) -> Self:
+        """A run has been tuned with it, so one request's tiny scores are no mistake."""
+        lenient = copy(self)
+        lenient._refuses_tiny_scores = False
+        return lenient
 
     def score(self, sentences: Iterable[str], sources: Iterable[str] | None = None) -> np.ndarray:
         """The score of each sentence."""
-        own_sources = None if sources is None else list(sources)
-        return self.score_strings(list(sentences), own_sources, self.units).log_probs[0]
+        written, own_sources = list(sentences), None if sources is None else list(sources)
+        lines = Lines(as_text(written, own_sources), written, own_sources)
+        return self.score_lines(lines, Matching(self.units)).log_probs[0]
 
-    def score_strings(self, lines: list[str], sources: list[str] | None, units: Units) -> SentenceScores:
+    def score_lines(
+        self, lines: Lines, matching: Matching, by_member: bool = False, say: Say = announce
+    ) -> SentenceScores:
         """Score each distinct line once, or each distinct pair of a line and its source.
 
-        The scorer sees the lines exactly as they are, unless a switch of `units` is on.
+        The scorer sees the lines exactly as they were written, unless a switch is on.
         """
-        if self.reads_source and sources is None:
-            raise InputError(f"the scorer {self.name} reads each sentence's source; give those with source=")
-        if units.switches_on:
-            lines = list(units.applied(Text.of(lines)))
-        pairs = list(zip(lines, sources if sources and self.reads_source else lines, strict=True))
+        shown = list(matching.target.applied(lines.text) if matching.target.switches_on else lines.written)
+        pairs = list(zip(shown, self._sources_of(lines) if self.reads_source else shown, strict=True))
         places = {pair: place for place, pair in enumerate(dict.fromkeys(pairs))}
         distinct = [line for line, _ in places]
         keywords = {"sources": [source for _, source in places]} if self.reads_source else {}
         with self._lock:
             scores = self._numbers(self._score(distinct.copy(), **keywords), distinct, "score")
-            if not self.is_served and len(set(scores)) > 1 and np.abs(scores).max() < _SMALLEST_SCORE:
+            if self._refuses_tiny_scores and len(set(scores)) > 1 and np.abs(scores).max() < _SMALLEST_SCORE:
                 raise InputError(
                     f"the scorer {self.name} returned only scores below {_SMALLEST_SCORE}, which features "
                     "round to 0; return natural logs, not probabilities"
@@ -89,10 +90,7 @@ class StringScorer:
         return SentenceScores(scores[None, rows], unknown[rows].astype(np.int64))
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
-        sources = None
-        if text.sources:
-            sources = list(map(list(text.sources.text).__getitem__, text.sources.numbers))
-        return self.score_strings(list(text), sources, self.units)
+        return self.score_lines(Lines(text, text, text.sources and text.sources.text), Matching(self.units))
 
     def perplexity(self, sentences: Text) -> PerplexityReport:
         """Per word. Only whole sentences have scores, so unknown words cannot be left out."""
@@ -100,6 +98,12 @@ class StringScorer:
         value = float(np.exp(-scores.log_probs.sum() / words))
         unknown_words = int(scores.unknown_words.sum())
         return PerplexityReport(len(sentences), words, unknown_words, Perplexity(value, value), {})
+
+    def _sources_of(self, lines: Lines) -> list[str]:
+        if not lines.text.sources:
+            raise InputError(f"the scorer {self.name} reads each sentence's source; give those with source=")
+        by_number = dict(enumerate(lines.written_sources or ()))
+        return [by_number.get(number, "") for number in lines.text.sources.numbers.tolist()]
 
     def _numbers(self, returned: Any, lines: Sequence[str], noun: str) -> np.ndarray:
         def refusal(fault: str, remedy: str = f"return one {noun} for each, in order") -> InputError:

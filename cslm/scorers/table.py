@@ -25,12 +25,15 @@ class ScorerKind(NamedTuple):
             returns a function of strings, an object whose `score` method is one, or a `SentenceScorer`.
         needs_file: Whether the name is a path. A name that exists as a path is never of another kind.
         predicts_words: Whether it is a `LanguageModel`, as decoders and mixtures need.
+        links_all_files: Whether a run that links to such a folder checks every file in it. If not,
+            `cslm.disk.links` must know which of its files decide the scores.
     """
 
     recognises: Callable[[str], bool]
     opener: str
     needs_file: bool = True
     predicts_words: bool = False
+    links_all_files: bool = True
 
 
 def _is_plugin_name(name: str) -> bool:
@@ -48,8 +51,8 @@ BACKOFF_FILE = ScorerKind(os.path.isfile, "cslm.scorers.loading:open_backoff", p
 # The first kind that recognises a name opens it.
 KINDS = (
     ScorerKind(is_hub_name, "cslm.pretrained.model:open_pretrained", needs_file=False),
-    ScorerKind(is_pretrained, "cslm.pretrained.model:open_pretrained"),
-    ScorerKind(os.path.isdir, "cslm.scorers.loading:open_folder", predicts_words=True),
+    ScorerKind(is_pretrained, "cslm.pretrained.model:open_pretrained", links_all_files=False),
+    ScorerKind(os.path.isdir, "cslm.scorers.loading:open_folder", predicts_words=True, links_all_files=False),
     BACKOFF_FILE,
     PLUGIN,
 )

@@ -1,19 +1,15 @@
 """Language-model scores and unknown-word counts as features (Schwenk 2006, sections 3 and 4)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
 
 from cslm.arrays.ragged import row_numbers
-from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from cslm.interfaces import SentenceScorer
+from cslm.interfaces import Lines, SentenceScorer
 from cslm.runtime.decisions import announce
-from cslm.scorers.loading import name_of
-from cslm.scorers.strings import StringScorer
 from cslm.text.matching import Say
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END
@@ -26,26 +22,6 @@ WORD_STEM, SOURCE_STEM, TUPLE_STEM = "CSLM", "CSTM", "TupleCSLM"
 UNKNOWN_STEMS = {WORD_STEM: "OOV", SOURCE_STEM: "CSTMOOV", TUPLE_STEM: "TupleOOV"}
 
 _SAMPLED_WORDS = 100  # of a vocabulary, to tell whether it holds tuples
-
-
-@dataclass(frozen=True, eq=False)
-class _Distinct:
-    """Each thing to score once. Hypothesis i is `lines[places[i]]`."""
-
-    lines: Strings
-    places: np.ndarray
-    sources: list[str] | None = None  # of each list
-    lists: np.ndarray | None = None  # the list that each line is from
-
-    @cached_property
-    def text(self) -> Text:
-        text = Text.of(self.lines)
-        return text if self.sources is None else text.translating(Text.of(self.sources), self.lists)
-
-    def line_sources(self) -> list[str] | None:
-        if self.sources is None or self.lists is None:
-            return None
-        return [self.sources[number] for number in self.lists]
 
 
 def with_language_models(
@@ -69,20 +45,16 @@ def with_language_models(
     distinct_for = cache(partial(_distinct, nbest, sources))
     columns: dict[str, np.ndarray] = {}
     for number, model in enumerate(models):
-        distinct, matching = distinct_for(stem_of(model)), scoring.matching(str(number), model.units)
+        (lines, places), matching = distinct_for(stem_of(model)), scoring.matching(str(number), model.units)
         if stem_of(model) == TUPLE_STEM:  # tuples are the decoder's own, and never misspelt
             matching = matching._replace(cures_strays=False)
-        if isinstance(model, StringScorer):
-            scores = model.score_strings(list(distinct.lines), distinct.line_sources(), matching.target)
-        else:
-            text = matching.applied(distinct.text, model.known_words, name_of(model), say)
-            scores = model.without_units.score_text(text, scoring.members)
+        scores = model.score_lines(lines, matching, scoring.members, say)
         score_labels, unknown_labels = map(labels, label_stems(model))
         if number == 0 and scoring.replace is not None:
             score_labels = chain([scoring.replace], score_labels)
             unknown_labels = iter([REPLACED_PREFIX + scoring.replace])
-        columns |= {next(score_labels): row[distinct.places] for row in scores.log_probs}
-        columns[next(unknown_labels)] = scores.unknown_words[distinct.places]
+        columns |= {next(score_labels): row[places] for row in scores.log_probs}
+        columns[next(unknown_labels)] = scores.unknown_words[places]
     return nbest.with_features(columns) if columns else nbest
 
 
@@ -101,18 +73,21 @@ def stem_of(model: SentenceScorer) -> str:
 
 def label_stems(model: SentenceScorer) -> tuple[str, str]:
     """The labels of the model's score and of its count of unknown words, without their numbers."""
-    if isinstance(model, StringScorer) and model.feature_name:
+    if model.feature_name:
         return model.feature_name, f"{model.feature_name}OOV"
     return stem_of(model), UNKNOWN_STEMS[stem_of(model)]
 
 
-def _distinct(nbest: NBest, sources: Mapping[str, str] | None, stem: str) -> _Distinct:
+def _distinct(nbest: NBest, sources: Mapping[str, str] | None, stem: str) -> tuple[Lines, np.ndarray]:
+    """Each thing that a model with this stem must score, and the place of each hypothesis among those."""
     lines = nbest.tuples if stem == TUPLE_STEM else nbest.texts
     if lines is None:
         raise InputError("the model reads tuples, and the list has none; give a tuple system's list")
     strings, places = lines.distinct()
     if stem != SOURCE_STEM or sources is None:
-        return _Distinct(strings, places)
+        return Lines(Text.of(strings), strings), places
     lists = row_numbers(nbest.offsets).astype(np.int64)
     _, rows, places = np.unique(lists * len(strings) + places, return_index=True, return_inverse=True)
-    return _Distinct(lines.take(rows), places, [sources[each] for each in nbest.ids], lists[rows])
+    strings, own_sources = lines.take(rows), [sources[each] for each in nbest.ids]
+    text = Text.of(strings).translating(Text.of(own_sources), lists[rows])
+    return Lines(text, strings, own_sources), places

@@ -7,7 +7,6 @@ import numpy as np
 
 from cslm.interfaces import SentenceScorer
 from cslm.runtime.decisions import announce
-from cslm.scorers.loading import name_of
 from cslm.text.matching import SAMPLED_SENTENCES, Say
 from cslm.text.sentences import Text
 from rescoring.features.chosen import SourceSide, with_chosen_features
@@ -26,9 +25,10 @@ def matched(
     """`scoring`, with the open switches turned on that `nbest` calls for. `say` is told of each."""
     sample, matchings = _sample(nbest, source), dict(scoring.matchings)
     for number, model in enumerate(models):
+        matching = scoring.matching(str(number), model.units)
         if stem_of(model) != TUPLE_STEM:  # tuples are the decoder's own, and most are rare
-            matching = scoring.matching(str(number), model.units)
-            matchings[str(number)] = matching.settled(sample, model.known_words, name_of(model), say)
+            matching = matching.settled(sample, model.known_words, model.name, say)
+        matchings[str(number)] = matching
     if source and source.lexicon:
         matching = scoring.matching(MODEL1)
         matchings[MODEL1] = matching.settled(sample, source.known_words, "Model 1", say)

@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce_once
 from cslm.runtime.signatures import takes
-from cslm.scorers.strings import StringScorer
-from cslm.text.sentences import Text
 from cslm.text.units import Units
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import TUPLE_STEM, stem_of
 from rescoring.features.matching import WindowScorer
 from rescoring.jobs.options.serving import OpenRunOptions, RerankerOptions
 from rescoring.nbest import order
-from rescoring.nbest.formats.kaldi import ACOUSTIC, GRAPH
+from rescoring.nbest.formats.catalogue import format_named
+from rescoring.nbest.formats.documents import encoded
 from rescoring.nbest.sentences import packed
 from rescoring.reranking.best import Ranking
 from rescoring.reranking.requests import (
@@ -39,10 +39,8 @@ class Reranker:
     """
 
     def __init__(self, run: StoredRun, options: OpenRunOptions) -> None:
-        self._run, self._models = run, run.open_models(options.model, options)
-        for model in self._models:
-            if isinstance(model, StringScorer):
-                model.is_served = True
+        self._run = run
+        self._models = run.open_models(options.model, options)
         self._scoring, self._test_scoring = run.scorings(self._models, Units.from_options(options))
         self.reads_source = bool(run.lexicon) or any(model.reads_source for model in self._models)
 
@@ -51,7 +49,7 @@ class Reranker:
     def load(options: RerankerOptions) -> "Reranker":
         """Open the models and weights of a run, and return a `Reranker` that is ready for requests."""
         reranker = Reranker(read_run(Path(options.run)), options)
-        reranker._prepare()
+        _ = reranker._needed  # an older run's files are read for this, which no request should await
         return reranker
 
     def rerank(
@@ -66,7 +64,8 @@ class Reranker:
         """Rerank one list. A call that lacks something that the run's weights need is refused.
 
         Args:
-            hypotheses: The texts, in the decoder's order.
+            hypotheses: The texts, in the decoder's order. They are scored as a list's reader would give
+                them, trimmed and on one line, and are returned as they were given.
             scores: The first pass's score of each, with the sign that it had in the run's lists.
             features: The first pass's features, under their labels in the run's dev.rescored: a mapping from
                 each label to its values for all the hypotheses, or a mapping for each hypothesis.
@@ -91,17 +90,19 @@ class Reranker:
     ) -> list[list[Ranked]]:
         """Rerank many lists in one batch. Each argument and the result hold `rerank`'s for each list."""
         sentences, all_features = [], for_each_list(features, "features", lists)
-        for sentence, own_features in zip(as_sentences(lists, scores, tuples), all_features, strict=True):
+        checked = as_sentences(lists, scores, tuples)
+        for texts, sentence, own_features in zip(lists, checked, all_features, strict=True):
             if sentence.texts:
                 self._check_has_all(own_features, sources, sentence.tuples or None)
-                sentences.append(self._first_pass.completed(sentence, own_features, self._needed))
+                as_read = sentence._replace(texts=encoded(texts))
+                sentences.append(self._first_pass.completed(as_read, own_features, self._needed))
         if not sentences:
             return [[] for _ in lists]
         source, say = self._source_side(sources_by_id(sources, lists)), partial(announce_once, self)
         # A few sentences cannot show how a decoder spells, so the switches are the run's own.
         with_features = WindowScorer(self._models, self._test_scoring, source, say, is_settled=True)
         scored = with_features(order.ranked(packed(sentences), self._run.settings.reading))
-        ranked = iter(best_first(scored, self._run.weights.scores_even_if_tied(scored)))
+        ranked = iter(best_first(scored, self._run.weights.scores_even_if_tied(scored), chain(*lists)))
         return [next(ranked) if len(texts) else [] for texts in lists]
 
     def ranking_of_windows(self, sources: Mapping[str, str] | None) -> Ranking:
@@ -111,14 +112,6 @@ class Reranker:
 
     def _source_side(self, sources: Mapping[str, str] | None) -> SourceSide | None:
         return None if sources is None else SourceSide(sources, self._run.lexicon)
-
-    def _prepare(self) -> None:
-        """Models lay out their weights and load their kernels on first use, which no request should await."""
-        _ = self._needed
-        probe = Text.of(["a"])
-        for model in self._models:
-            if not isinstance(model, StringScorer):
-                model.without_units.score_text(probe.translating(probe), self._scoring.members)
 
     def _check_has_all(self, features: object, sources: object, tuples: object) -> None:
         if features is None and any(self._run.weights.sparse.values()):
@@ -139,6 +132,6 @@ class Reranker:
         tables = weights.dense, weights.hidden_penalty.first_pass if weights.hidden_penalty else {}
         needed = {name for table in tables for name, row in table.items() if any(row)}
         if weights.total or weights.hidden_penalty or self._scoring.features:
-            is_from_costs = reading.acoustic_scale and ACOUSTIC in self._first_pass.widths
-            needed |= {ACOUSTIC, GRAPH} if is_from_costs else {TOTAL}
+            parts = format_named(reading.format).total_parts if reading.format else frozenset()
+            needed |= parts.intersection(self._first_pass.widths) or {TOTAL}
         return needed - {self._scoring.replace}

@@ -8,9 +8,9 @@ from typing import Any
 
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce_once
+from cslm.runtime.options import listed
 from cslm.runtime.signatures import takes
 from cslm.scorers.loading import open_scorers
-from cslm.scorers.strings import StringScorer
 from cslm.text.units import Units
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import label_stems
@@ -41,7 +41,7 @@ def rerank_strings(options: RerankStringsOptions) -> list[Ranked]:
         weights = dict.fromkeys(score_labels, 1.0) | {SCORE_LABEL: float(scores is not None)}
     weights = dict.fromkeys(nbest.names, 0.0) | dict(weights)
     totals = Weights({name: (weight,) for name, weight in weights.items()}).scores(nbest)
-    return best_first(nbest, totals)[0]
+    return best_first(nbest, totals, options.hypotheses)[0]
 
 
 @takes(TuneStringsOptions)
@@ -75,7 +75,7 @@ def _scored(
     if len(lists) == 1 and max(len(text.split()) for text in lists[0]) < _WORDS_THAT_SHOW_A_LANGUAGE:
         units = replace(units, allow_unknown=True)
     # A loaded model outlives the call, and remembers what has been said.
-    subject = next((model for model in models if not isinstance(model, StringScorer)), options)
+    subject = next((model for model in models if model in listed(options.model)), options)
     source = None if by_id is None else SourceSide(by_id, None)
     scored = WindowScorer(models, FeatureSettings(units=units), source, partial(announce_once, subject))(
         nbest

@@ -128,12 +128,12 @@ def sources_by_id(sources: Sequence[str] | None, lists: Sized) -> dict[str, str]
     return None if sources is None else {str(number): source for number, source in numbered}
 
 
-def best_first(nbest: NBest, scores: np.ndarray) -> list[list[Ranked]]:
-    """Each list in the order of these scores. Ties go to the earlier hypothesis."""
+def best_first(nbest: NBest, scores: np.ndarray, texts: Iterable[str]) -> list[list[Ranked]]:
+    """Each list in the order of these scores, with the caller's own `texts`. Ties go to the earlier one."""
     columns = {name: at.start if at.stop - at.start == 1 else at for name, at in nbest.names.items()}
     features = [{name: row[at] for name, at in columns.items()} for row in nbest.features.tolist()]
     places = places_in_rows(nbest.offsets).tolist()
-    items = list(map(Ranked, nbest.texts, scores.tolist(), places, features))
+    items = list(map(Ranked, map(str, texts), scores.tolist(), places, features))
     lists = (items[start:stop] for start, stop in pairwise(nbest.offsets.tolist()))
     return [sorted(own, key=lambda item: -item.score) for own in lists]
 

@@ -1,19 +1,18 @@
 """The folder that `cslm run` leaves, with all that is needed to rerank new lists in the same way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cslm.disk.links import NamedScorer, Origin, follow
+from cslm.disk.links import Origin, follow
 from cslm.disk.manifest import MODEL_MANIFEST, Manifest, checksum
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.options import LoadOptions, Models
-from cslm.runtime.decisions import announce
 from cslm.runtime.figures import Figures
 from cslm.runtime.options import listed
-from cslm.scorers.loading import load_scorer, name_of, open_scorers
+from cslm.scorers.loading import load_scorer, open_scorers
 from cslm.scorers.table import installed_kind_of
 from cslm.text.files import Role, read_sentences
 from cslm.text.matching import KnownWords, Matching, conceivable_switches
@@ -23,8 +22,9 @@ from rescoring.features.chosen import SourceSide
 from rescoring.features.scoring import MODEL1, FeatureSettings
 from rescoring.lexicon import Lexicon, read_lexicon
 from rescoring.nbest.options import ReadingSettings
-from rescoring.nbest.reading import read_windows
+from rescoring.nbest.reading import read_nbest, read_windows
 from rescoring.report.page import Report
+from rescoring.reranking.probes import NamedScorer, probes_of
 from rescoring.reranking.requests import FirstPass
 from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
@@ -33,6 +33,7 @@ MODEL, SOURCE_MODEL = OWN_MODELS = ("model", "source_model")
 WEIGHTS, CONTROL_WEIGHTS, LEXICON, PAGE = "weights.json", "control.json", "model1.safetensors", "report.html"
 _LISTS = ("dev.rescored", "dev.best", "test.rescored", "test.best")
 _SAMPLE_BYTES = 1 << 18
+_AS_STORED = ReadingSettings(rank_by="score")
 RUN_MANIFEST = Manifest(
     "run", version=2, command="run", unchecked=(*OWN_MODELS, WEIGHTS, CONTROL_WEIGHTS, PAGE, *_LISTS)
 )
@@ -58,7 +59,7 @@ class StoredRun(NamedTuple):
     weights: Weights
     lexicon: Lexicon | None  # if a feature needs it
     first_pass: FirstPass | None  # older runs did not record it
-    unknown_masses: dict[Path | NamedScorer, str | None]  # as each link records it
+    unknown_masses: dict[Path, str | None]  # as each link records it
 
     def unknown_mass(self, model: Path) -> str:
         """Version 1 took a lone back-off model's <unk> whole, and used a folder's share."""
@@ -66,16 +67,20 @@ class StoredRun(NamedTuple):
         return self.unknown_masses.get(model) or usual
 
     def open_models(self, given: Models | None, options: LoadOptions) -> list[SentenceScorer]:
-        """The run's models in order. `given` are those that it knows only by name, such as functions."""
-        from_caller, models = iter(self._checked_scorers(given, options)), []
-        for model in self.models:
-            if isinstance(model, Path):
-                mass = "whole" if options.unknown_mass == "whole" else self.unknown_mass(model)
-                models.append(load_scorer(model, replace(options, unknown_mass=mass)))
-            elif model.is_installed:
-                models.append(load_scorer(model.name, options, kind=installed_kind_of(model.name)))
+        """The run's models in order, ready for requests. `given` are those that it knows only by name."""
+        from_caller, scoring = iter(self._scorers_of_caller(given, options)), self.settings.scoring
+        models = []
+        for number, stored in enumerate(self.models):
+            if isinstance(stored, Path):
+                mass = "whole" if options.unknown_mass == "whole" else self.unknown_mass(stored)
+                model = load_scorer(stored, replace(options, unknown_mass=mass))
             else:
-                models.append(next(from_caller))
+                if stored.installed:
+                    model = load_scorer(stored.scorer, options, kind=installed_kind_of(stored.scorer))
+                else:
+                    model = next(from_caller)
+                stored.check(model, scoring.matching(str(number)), self.folder)
+            models.append(model.for_requests(scoring.members))
         return models
 
     def scorings(self, models: Sequence[SentenceScorer], keys: Units) -> list[FeatureSettings]:
@@ -86,44 +91,42 @@ class StoredRun(NamedTuple):
             for matchings in (dev.matchings, self.settings.test_matchings or dev.matchings)
         ]
 
-    def _checked_scorers(self, given: Models | None, options: LoadOptions) -> list[SentenceScorer]:
-        wanted = [each.name for each in self.models if not (isinstance(each, Path) or each.is_installed)]
+    def _scorers_of_caller(self, given: Models | None, options: LoadOptions) -> list[SentenceScorer]:
+        wanted = [each.scorer for each in self.models if not (isinstance(each, Path) or each.installed)]
         if listed(given) and not wanted:
             raise InputError(f"{self.folder}: opens all of its models by itself; leave model= out")
-        scorers = open_scorers(given, options)
-        names = list(map(name_of, scorers))
-        if len(names) != len(wanted) or (names != wanted and sorted(names) == sorted(wanted)):
+        if len(listed(given)) != len(wanted):
             raise InputError(
                 f"{self.folder}: was made with the scorer {' and then '.join(wanted)}, and a run holds no "
                 "code; from Python, give just that again as model="
             )
-        if names != wanted:
-            announce(f"{self.folder}: model= gives {', '.join(names)} in the place of {', '.join(wanted)}")
-        return scorers
+        return open_scorers(given, options)
 
 
 def finish(
     folder: Path,
-    linked: Sequence[Origin | NamedScorer],
+    linked: Sequence[Origin | SentenceScorer],
     settings: RunSettings,
     report: Report,
     trained_from: Mapping[str, Any] | None = None,
+    dev_source: SourceSide | None = None,
 ) -> Figures:
     """Add the page and the manifest to a run's folder, and return the results of dev and test.
 
     Args:
         folder: Holds the run's lists and weights already, and any models that it trained.
-        linked: The models that it was given.
+        linked: The models that it was given, as `origin_of` has them.
         settings: How it read and scored dev.
         report: For the page.
         trained_from: The checksums and options that decided its own models.
+        dev_source: For probing a scorer that reads sources.
     """
     (folder / PAGE).write_text(report.html(), "utf-8", errors="replace")
     results = {part: own.figures() for part, own in report.parts.items()}
     own = [name for name in OWN_MODELS if (folder / name).exists()]
     test_scoring = replace(settings.scoring, matchings=settings.test_matchings or {})
     contents = {
-        "models": [origin.link_from(folder) for origin in linked],
+        "models": list(_entries(folder, linked, settings.scoring, dev_source)),
         "own_models": own,
         "own_sha256": {name: checksum(folder / name / MODEL_MANIFEST.name) for name in own},
         "trained_from": trained_from,
@@ -142,11 +145,26 @@ def finish(
     return results
 
 
+def _entries(
+    folder: Path,
+    linked: Sequence[Origin | SentenceScorer],
+    scoring: FeatureSettings,
+    source: SourceSide | None,
+) -> Iterator[dict[str, Any]]:
+    probes = None
+    for number, model in enumerate(linked):
+        if isinstance(model, Origin):
+            yield model.link_from(folder)
+        else:
+            probes = probes or probes_of(read_nbest(folder / "dev.rescored", _AS_STORED), source)
+            yield NamedScorer.of(model, scoring.matching(str(number)), *probes)._asdict()
+
+
 def first_pass_of(folder: Path, reading: ReadingSettings) -> FirstPass:
     """What the lists of the run in `folder` had from their decoder, as its files show."""
     dev, sample = folder / "dev.rescored", None
     if dev.is_file():
-        sample = next(read_windows(dev, _SAMPLE_BYTES, ReadingSettings(rank_by="score")))
+        sample = next(read_windows(dev, _SAMPLE_BYTES, _AS_STORED))
     return FirstPass.of(read_weights(folder / CONTROL_WEIGHTS), sample, reading)
 
 
@@ -154,14 +172,11 @@ def read_run(folder: Path) -> StoredRun:
     """The run in `folder`, once its files and those of its models are known to be unchanged."""
     with RUN_MANIFEST.opened(folder) as manifest:
         models = [
-            NamedScorer(link["scorer"], link["installed"])
-            if "scorer" in link
-            else follow(link, folder / RUN_MANIFEST.name)
+            NamedScorer(**link) if "scorer" in link else follow(link, folder / RUN_MANIFEST.name)
             for link in manifest["models"]
         ]
-        masses = {
-            model: link.get("unknown_mass") for model, link in zip(models, manifest["models"], strict=True)
-        }
+        links = zip(models, manifest["models"], strict=True)
+        masses = {model: link.get("unknown_mass") for model, link in links if isinstance(model, Path)}
         models += [folder / name for name in manifest["own_models"]]
         for name, expected in manifest.get("own_sha256", {}).items():
             if checksum(folder / name / MODEL_MANIFEST.name) != expected:
@@ -178,7 +193,7 @@ def read_run(folder: Path) -> StoredRun:
                 _read_matchings(manifest.get("test_matchings", {})),
             )
         else:  # which took a list's scores as they were
-            settings = RunSettings(scoring, ReadingSettings(rank_by="score"))
+            settings = RunSettings(scoring, _AS_STORED)
         first_pass = FirstPass(**manifest["first_pass"]) if "first_pass" in manifest else None
     lexicon = read_lexicon(folder / LEXICON) if scoring.needs_lexicon else None
     weights = read_weights(folder / WEIGHTS)

@@ -62,6 +62,7 @@ class ListFormat(ABC):
     counts_from_zero = False  # its ids number the input's lines from 0, even where the first has no list
     keeps_added_length = False  # a copy of its lines gains the WordPenalty0 that reading adds
     list_order = order.ListOrder.BEST_FIRST
+    total_parts: frozenset[str] = frozenset()  # the features from which `totals` makes the total
     own_keys: tuple[str, ...] = ()  # the reading options that are refused for other formats
 
     def __init__(self, name: str) -> None:

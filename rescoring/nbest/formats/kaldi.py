@@ -33,6 +33,7 @@ _ACOUSTIC_SCALES = (  # the usual ones first, as they win ties
 
 class Kaldi(SentenceFormat):
     is_speech = True
+    total_parts = frozenset((ACOUSTIC, GRAPH))
     own_keys = ("acoustic_scale",)
 
     def recognises(self, source: ListSource) -> bool:

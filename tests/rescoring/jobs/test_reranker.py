@@ -6,6 +6,7 @@ import shutil
 import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -143,6 +144,14 @@ def test_other_toolkits_features(sample, writer):
     assert_serves_as_run(only(given, "features") if writer == "kaldi" else given)
 
 
+def test_a_total_that_is_made_of_features_needs_those_even_if_they_weigh_nothing(sample):
+    run(**convert("kaldi"), features="rank", restarts=0)
+    weights = read_weights("run/weights.json")
+    replace(weights, dense=weights.dense | {"Graph0": (0.0,)}).save("run/weights.json")
+    with pytest.raises(InputError, match="first pass's Graph0; give that in features="):
+        Reranker.load("run").rerank(["a"], [0], features={"Acoustic0": [0]})
+
+
 def test_order_stands_in_where_the_run_had_no_scores(sample):
     keywords = convert("hyporadise")
     run(**keywords)
@@ -275,8 +284,8 @@ def test_a_model_of_tuples(stored):
     rescoring.translate("tuple_system", "test.xx", "tuples.nbest", hypotheses=5)
     given = requests("tuples.nbest")
     shutil.rmtree("run")
-    cslm.estimate("tuple_system/train.tuples", "tuples.arpa", order=2)
-    run(model="tuples.arpa", dev_nbest="tuples.nbest", test_nbest="tuples.nbest", dev_refs="test.en")
+    model = cslm.estimate("tuple_system/train.tuples", "tuples.arpa", order=2, uppercase=True)
+    run(model=model, dev_nbest="tuples.nbest", test_nbest="tuples.nbest", dev_refs="test.en")
     reranker = assert_serves_as_run(given)
     assert "TupleCSLM0" in reranker.rerank_many(**given)[0][0].features
     with pytest.raises(InputError, match="tuples: has 1 for 2 hypotheses"):
@@ -322,11 +331,14 @@ def has_article(texts):
 def test_a_run_with_functions_needs_them_again(sample):
     best = run(model=[is_short, "words.arpa", has_article])
     models = json.loads(Path("run/run.json").read_text())["models"]
-    assert models[::2] == [{"scorer": name, "installed": False} for name in ("is_short", "has_article")]
+    assert [(each["scorer"], each["installed"]) for each in models[::2]] == [
+        ("is_short", 0),
+        ("has_article", 0),
+    ]
     assert_serves_as_run(requests(), [is_short, has_article])
     again = rescoring.rerank("test.nbest", "again", run="run", model=[is_short, has_article])
     assert list(again.best.values()) == best
-    for wrong in None, is_short, [has_article, is_short]:
+    for wrong in None, is_short:
         with pytest.raises(InputError, match="the scorer is_short and then has_article"):
             Reranker.load("run", model=wrong)
     with pytest.raises(InputError, match="give just that again as model="):
@@ -336,6 +348,59 @@ def test_a_run_with_functions_needs_them_again(sample):
     run()
     with pytest.raises(InputError, match="leave model= out"):
         Reranker.load("run", model=is_short)
+
+
+def counting(word):
+    return lambda texts: [text.split().count(word) for text in texts]
+
+
+def test_a_run_knows_its_scorers_by_their_scores(sample):
+    Path("dev.nbest").write_text(Path("dev.nbest").read_text().replace("\n3 ||| ", "\n3 ||| rare ", 1))
+    run(model=[lambda texts: is_short(texts), counting("rare")])
+    assert_serves_as_run(requests(), [is_short, counting("rare")])
+    Reranker.load("run", model=[lambda texts: torch.tensor(is_short(texts)) * 1.004, counting("rare")])
+    for wrong in (
+        [counting("rare"), lambda texts: is_short(texts)],
+        ["words.arpa", counting("rare")],
+        [is_short, counting("absent")],
+        [lambda texts: np.array(is_short(texts)) * 1.05, counting("rare")],
+    ):
+        with pytest.raises(InputError, match="was tuned with the scorer <lambda>, which gave other scores"):
+            Reranker.load("run", model=wrong)
+
+
+def test_a_scorer_is_probed_only_with_what_it_has_taken_before(sample):
+    known = {
+        text.upper(): -len(text) for part in ("dev", "test") for text in read_nbest(f"{part}.nbest").texts
+    }
+
+    def looked_up(texts):
+        return [known[text] for text in texts]
+
+    run(model=looked_up, uppercase=True)
+    assert_serves_as_run(requests(), looked_up)
+
+
+@pytest.mark.parametrize("odd", ["    abc ", "\nabc\t\r\n\n"])
+def test_a_request_is_scored_as_a_reader_would_give_it(sample, odd):
+    def scorer(texts):
+        return [-len(text) - 10 * text.count("\n") for text in texts]
+
+    lists = [[("abcdefg", 0), (odd, 0)], [("abcd efg", 0), ("a\nb", 0)]]
+    dev = [[("xx yyyy", 0), ("xx y", 0)], [("zz w", 0), ("zz wwwww", 0)], [("v uuuuuu", 0), ("v u", 0)]]
+    best = run(model=scorer, dev_nbest=dev, dev_refs=["xx y", "zz w", "v u"], test_nbest=lists)
+    assert best == ["abc", "a b"]
+    texts = [[text for text, _ in pairs] for pairs in lists]
+    ranked = Reranker.load("run", model=scorer).rerank_many([[], *texts], [[], [0, 0], [0, 0]])[1:]
+    assert [(first.text, first.features["CSLM0"]) for first, _ in ranked] == [(odd, -3), ("a\nb", -3)]
+
+
+@pytest.mark.parametrize("keywords", [{"order": 1}, {"order": 3, "uppercase": True}])
+def test_a_run_links_to_the_file_of_an_estimated_model(sample, keywords):
+    write_lines("train.txt", [line.replace(" the ", " <unk> ") for line in lines("train.txt")])
+    run(model=cslm.estimate("train.txt", "new.arpa", **keywords))
+    assert_serves_as_run(requests())
+    assert cslm.estimate("train.txt", os.devnull).origin is None
 
 
 def head(path, name, sentences, each):

@@ -18,6 +18,9 @@ import torch
 import cslm
 import rescoring
 from cslm import InputError
+from cslm.interfaces import SentenceScorer, SentenceScores
+from cslm.scorers import table
+from cslm.scorers.strings import StringScorer
 from cslm.scorers.table import needs_no_file
 from rescoring.cli.main import dispatch
 from rescoring.nbest.reading import read_nbest
@@ -178,6 +181,61 @@ def test_threads_call_a_scorer_one_at_a_time(sample):
     assert found == found[:1] * 40
 
 
+def test_serving_takes_tiny_scores_and_leaves_the_callers_scorer_as_it_was(sample):
+    scorer = StringScorer(lambda texts: [1e-7 * len(text) if "q" in text else -len(text) for text in texts])
+    rescoring.run(model=scorer, out="run", **RUN)
+    features = [{"Acoustic0": 0, "LM0": 0, "Words0": 1}] * 2
+    assert (
+        len(rescoring.Reranker.load("run", model=scorer).rerank(["q", "qq"], [0, 0], features=features)) == 2
+    )
+    with pytest.raises(InputError, match="not probabilities"):
+        scorer.score(["q", "qq"])
+
+
+def test_a_subclass_gets_arrays_and_needs_only_two_methods(sample):
+    class WordCount(SentenceScorer):
+        feature_name = "Count"
+
+        def score_text(self, text, by_member=False):
+            return SentenceScores(-1.0 * text.lengths[None], np.zeros(len(text), np.int64))
+
+        def perplexity(self, sentences):
+            raise NotImplementedError
+
+    assert cslm.score(WordCount(), ["a b", "c"]).scores.ravel().tolist() == [-2, -1]
+    rescoring.run(model=WordCount(), out="run", **RUN)
+    features = [{"Acoustic0": 0, "LM0": 0, "Words0": 1}]
+    (item,) = rescoring.Reranker.load("run", model=WordCount()).rerank(["a b c"], [0], features=features)
+    assert item.features["Count0"] == -3
+
+
+def open_letter_folder(path, options):
+    letter = Path(path, "data/letter").read_text()
+    return lambda texts: [text.count(letter) for text in texts]
+
+
+@pytest.mark.parametrize("beside", ["notes.txt", "model.json", "config.json"])
+def test_a_run_links_to_all_the_files_of_a_new_kind_of_folder(sample, monkeypatch, beside):
+    kind = table.ScorerKind(
+        lambda name: Path(name, "data/letter").is_file(), f"{__name__}:open_letter_folder"
+    )
+    monkeypatch.setattr(table, "KINDS", (kind, *table.KINDS))
+    Path("letters/data/__pycache__").mkdir(parents=True)
+    Path("letters/data/letter").write_text("e")
+    Path("letters", beside).write_text("{}")
+    rescoring.run(model="letters", out="run", **RUN)
+    for incidental in ".DS_Store", "data/__pycache__/code.pyc":
+        Path("letters", incidental).touch()
+    features = [{"Acoustic0": 0, "LM0": 0, "Words0": 1}]
+    assert rescoring.Reranker.load("run").rerank(["ee"], [0], features=features)[0].features["CSLM0"] == 2
+    Path("letters/data/letter").write_text("a")
+    with pytest.raises(InputError, match="letters has changed"):
+        rescoring.Reranker.load("run")
+    Path("letters").rename("elsewhere")
+    with pytest.raises(InputError, match="letters is missing"):
+        rescoring.Reranker.load("run")
+
+
 def test_work_that_goes_word_by_word_refuses_a_function(sample):
     system = Path(__file__).parents[2] / "release/stored/run-2/system"
     for call in (
@@ -250,7 +308,7 @@ def test_a_run_stores_a_plug_ins_name_and_opens_it_again(sample, site, monkeypat
         check=True,
     )
     manifest = Path("run/run.json").read_text()
-    assert json.loads(manifest)["models"][1] == {"scorer": "letters:e", "installed": True}
+    assert json.loads(manifest)["models"][1].items() >= {"scorer": "letters:e", "installed": True}.items()
     assert "tiny_scorers" not in manifest
     with pytest.raises(InputError, match="no installed package offers a scorer called letters"):
         rescoring.Reranker.load("run")
@@ -262,6 +320,9 @@ def test_a_run_stores_a_plug_ins_name_and_opens_it_again(sample, site, monkeypat
     features = [{"Acoustic0": 0, "LM0": 0, "Words0": 1}]
     (item,) = rescoring.Reranker.load("run").rerank(["a ee"], [0], features=features)
     assert (item.features["CSLM0"], item.features["CSLM1"]) == (1, 2)
+    monkeypatch.setattr("tiny_scorers.letters", lambda letter="a": shortness)
+    with pytest.raises(InputError, match="install the version that it had"):
+        rescoring.Reranker.load("run")
 
 
 @pytest.mark.parametrize(

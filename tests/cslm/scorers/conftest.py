@@ -1,0 +1,3 @@
+from tests.rescoring.jobs.conftest import sample
+
+__all__ = ["sample"]
