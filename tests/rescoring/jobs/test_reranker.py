@@ -389,7 +389,7 @@ def test_a_request_is_scored_as_a_reader_would_give_it(sample, odd):
     lists = [[("abcdefg", 0), (odd, 0)], [("abcd efg", 0), ("a\nb", 0)]]
     dev = [[("xx yyyy", 0), ("xx y", 0)], [("zz w", 0), ("zz wwwww", 0)], [("v uuuuuu", 0), ("v u", 0)]]
     best = run(model=scorer, dev_nbest=dev, dev_refs=["xx y", "zz w", "v u"], test_nbest=lists)
-    assert best == ["abc", "a b"]
+    assert list(best.values()) == ["abc", "a b"]
     texts = [[text for text, _ in pairs] for pairs in lists]
     ranked = Reranker.load("run", model=scorer).rerank_many([[], *texts], [[], [0, 0], [0, 0]])[1:]
     assert [(first.text, first.features["CSLM0"]) for first, _ in ranked] == [(odd, -3), ("a\nb", -3)]
