@@ -337,7 +337,7 @@ def test_a_run_with_functions_needs_them_again(sample):
     ]
     assert_serves_as_run(requests(), [is_short, has_article])
     again = rescoring.rerank("test.nbest", "again", run="run", model=[is_short, has_article])
-    assert list(again.best.values()) == best
+    assert again.best == best
     for wrong in None, is_short:
         with pytest.raises(InputError, match="the scorer is_short and then has_article"):
             Reranker.load("run", model=wrong)
@@ -436,7 +436,7 @@ def test_real_lists_of_espnet(shared_data, tmp_path, monkeypatch):
     best = run(model=model, dev_nbest=dev, dev_refs=dev / "ref.text", test_nbest=test, restarts=0)
     given = only(requests(test), "scores")
     chosen = [items[0].text for items in Reranker.load("run").rerank_many(**given)]
-    assert chosen == [line.partition(" ")[2] for line in best] != [texts[0] for texts in given["lists"]]
+    assert chosen == list(best.values()) != [texts[0] for texts in given["lists"]]
 
 
 @pytest.mark.parametrize(
