@@ -91,11 +91,6 @@ def open_for_linking(given: Model, open_model: Callable[[Any], Scorer]) -> Score
     return model
 
 
-def name_of(model: SentenceScorer) -> str:
-    """What messages call the model."""
-    return model.name
-
-
 def origin_of(model: SentenceScorer) -> Origin | SentenceScorer:
     """What a run records: the origin to link to, or else the model itself, whose scores identify it."""
     if not model.origin:

@@ -16,7 +16,7 @@ from cslm.jobs.train import trained
 from cslm.runtime.decisions import recorded_decisions
 from cslm.runtime.figures import Figures, Result
 from cslm.runtime.options import declared_keys, listed
-from cslm.scorers.loading import name_of, open_for_linking, open_scorers, origin_of
+from cslm.scorers.loading import open_for_linking, open_scorers, origin_of
 from cslm.text.files.joining import read_sources
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import count_target_models
@@ -109,7 +109,7 @@ def run(options: RunOptions) -> RunResult:
             options.ids,
             outcome.test_scoring.matchings,
         )
-        figures = run_folder.finish(folder, origins, settings, page, trained_from)
+        figures = run_folder.finish(folder, origins, settings, page, trained_from, sources.get("dev"))
     figures |= {"metric": target.name, "decisions": decisions, **signatures(references, target.conventions)}
     return RunResult(figures, best=outcome.best, page=page)
 
@@ -122,7 +122,7 @@ def _may_replace(options: RunOptions, trained_from: dict[str, Any] | None, earli
 
 
 def _name_and_place(model: SentenceScorer) -> tuple[str, Path]:
-    return name_of(model), model.origin.path if model.origin else Path(os.devnull)
+    return model.name, model.origin.path if model.origin else Path(os.devnull)
 
 
 def _read_lists(options: RunOptions) -> Comparison:

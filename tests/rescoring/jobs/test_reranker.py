@@ -403,6 +403,17 @@ def test_a_run_links_to_the_file_of_an_estimated_model(sample, keywords):
     assert cslm.estimate("train.txt", os.devnull).origin is None
 
 
+def test_a_scorer_of_sources_is_probed_with_real_ones(sample):
+    said = {*lines("dev.txt"), *lines("test.txt")}
+
+    def likeness(texts, sources):
+        assert said.issuperset(sources)
+        return [-abs(len(text) - len(source)) for text, source in zip(texts, sources, strict=True)]
+
+    run(model=likeness, dev_source="dev.txt", test_source="test.txt")
+    assert_serves_as_run(requests() | {"sources": lines("test.txt")}, likeness)
+
+
 def head(path, name, sentences, each):
     """The first hypotheses of the first lists of a Moses file."""
     kept = {}
