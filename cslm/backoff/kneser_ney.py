@@ -29,7 +29,7 @@ class _NGramCounts(NamedTuple):
     occurrences: np.ndarray
 
 
-def estimate(text: Text, order: int, *, quiet: bool = False) -> BackoffTable:
+def estimate_backoff(text: Text, order: int, *, quiet: bool = False) -> BackoffTable:
     """The unpruned model of a text, over that text's vocabulary.
 
     Args:

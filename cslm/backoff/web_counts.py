@@ -84,7 +84,7 @@ def select(files: Sequence[Path], text: Text, order: int, share: float, lowercas
     return WebNGrams(vocabulary, ngrams[firsts], sums, lines)
 
 
-def expanded(kept: WebNGrams) -> Text:
+def repeated_by_count(kept: WebNGrams) -> Text:
     """A text with each `kept` n-gram floor(log10 count) times, and a separator word after each.
 
     Only <S> and </S> cut it into sentences.

@@ -23,7 +23,7 @@ def estimate(options: EstimateOptions) -> LanguageModel:
     """
     texts = read_texts(options.text, has_ids=options.ids)
     keys = training_units(Units.from_options(options), texts)
-    table = kneser_ney.estimate(keys.applied(Text.join(texts)), options.order)
+    table = kneser_ney.estimate_backoff(keys.applied(Text.join(texts)), options.order)
     write_arpa(table, options.out)
     # The file lacks the switches, which whatever links to it records. A pipe cannot be read again.
     origin = Origin(options.out) if Path(options.out).is_file() else None

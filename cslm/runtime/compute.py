@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from threading import Lock
+from threading import Barrier, Lock
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -16,12 +16,13 @@ from cslm.errors import InputError
 from cslm.runtime.threads import available_cores
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
+_Result = TypeVar("_Result")
 
 _SCORING_TYPES = {"float32": torch.float32, "bf16": torch.bfloat16}
 # Grouping and a network's block each take this much, and the rest is left to fragments and other jobs.
 _SHARE_OF_FREE_MEMORY = 0.25
 _CPU_BATCH_BYTES = 256 << 20
+_START_SECONDS = 60  # so that an interrupt cannot leave some workers waiting for the others
 _THREAD_COUNT_LOCK = Lock()
 
 
@@ -38,7 +39,10 @@ def torch_workers(workers: int, threads_each: int = 1) -> Iterator[ThreadPoolExe
 def _new_pool(workers: int, threads_each: int) -> ThreadPoolExecutor:
     # Once it has seen a large block freed, glibc keeps smaller ones instead of faulting them in at each step.
     np.empty(31 << 20, np.uint8)
-    return ThreadPoolExecutor(workers, initializer=_limit_own_threads, initargs=(threads_each,))
+    pool = ThreadPoolExecutor(workers, initializer=_limit_own_threads, initargs=(threads_each,))
+    # All workers start now: each changes torch's default for a moment, which must not happen amid other work.
+    list(pool.map(Barrier.wait, [Barrier(workers, timeout=_START_SECONDS)] * workers))
+    return pool
 
 
 @cache
@@ -123,7 +127,7 @@ class Compute:
         cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
         return int((free + cached) * _SHARE_OF_FREE_MEMORY)
 
-    def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    def map(self, work: Callable[[Job], _Result], jobs: Iterable[Job]) -> list[_Result]:
         """The results of `work` for the `jobs`, in order. A job has one core, so its data stays in cache."""
         return list(_scoring_pool(self, os.getpid()).map(work, jobs))
 

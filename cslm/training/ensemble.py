@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.backoff.linked import LinkedBackoff
 from cslm.disk.files import FilePath
 from cslm.disk.manifest import CURVES_FILE, MODEL_MANIFEST, checksum
@@ -79,7 +79,7 @@ class Training:
         whole = Text.join([corpus.text for corpus in corpora])
         self._text = whole.encoded(whole.vocabulary_by_frequency())
 
-        self._backoff = linked or estimate(self._text, recipe.backoff_order)
+        self._backoff = linked or estimate_backoff(self._text, recipe.backoff_order)
         if earlier:
             self._initial = adapted_ensemble(self._text, self._backoff, earlier.mixture)
         else:
@@ -159,7 +159,9 @@ class Training:
     def _backward_mixture(self, members: dict[str, WordModel]) -> Mixture:
         """The right-to-left networks, with a back-off model of their own if the others have one."""
         if self._initial.backoffs:
-            backoff = estimate(self._text.right_to_left(), self._options.ensemble.backoff_order, quiet=True)
+            backoff = estimate_backoff(
+                self._text.right_to_left(), self._options.ensemble.backoff_order, quiet=True
+            )
             members = {"reversed_backoff": backoff, **members}
         return Mixture.fitted(members, self.dev.right_to_left())
 

@@ -10,7 +10,7 @@ from cslm.training.options import EnsembleOptions
 from rescoring.experiments.corpora import CorpusOptions
 from rescoring.metrics.conventions import IgnoringOptions
 from rescoring.translation.limits import MOST_HYPOTHESES
-from rescoring.translation.recipe import KINDS, SystemRecipe
+from rescoring.translation.recipe import SYSTEM_KINDS, SystemRecipe
 from rescoring.tuning.options import TuningOptions
 
 RESCORING, LATTICES, RESOURCES = "rescoring", "lattices", "resources"
@@ -31,7 +31,9 @@ class ExperimentOptions(
         default=None,
         check=one_of((RESCORING, LATTICES, "punctuation", RESOURCES)),
     )
-    kind: Names = option("the systems to build; or one", default=list(KINDS), check=one_of(KINDS))
+    kind: Names = option(
+        "the systems to build; or one", default=list(SYSTEM_KINDS), check=one_of(SYSTEM_KINDS)
+    )
     source_aware: bool = option(
         "also train networks that read the source, for a column of their own", default=True
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.mixture.model import LanguageModel
 from cslm.text.scripts import is_unsegmented
 from cslm.text.sentences import Text
@@ -23,7 +23,7 @@ def with_cheating_model(nbest: NBest, references: References, scoring: FeatureSe
     text, units = Text.of(references.texts), replace(scoring.units, allow_unknown=True)
     if units.characters is None and is_unsegmented(text):
         units = replace(units, characters=True)
-    models = [LanguageModel.of(estimate(units.applied(text), _ORDER, quiet=True))]
+    models = [LanguageModel.of(estimate_backoff(units.applied(text), _ORDER, quiet=True))]
     own = matched(FeatureSettings(replace=scoring.replace, units=units), nbest, models, say=_say_nothing)
     return with_language_models(nbest, models, own, say=_say_nothing)
 

@@ -9,9 +9,8 @@ from cslm.text.matching import KnownWords
 from cslm.text.sentences import Text
 from rescoring.features.candidates import Candidates, candidate_batches
 from rescoring.features.catalogue import LIST_FEATURES
-from rescoring.features.names import unused_labels
 from rescoring.features.posteriors import posteriors
-from rescoring.features.scoring import MODEL1, FeatureSettings
+from rescoring.features.scoring import MODEL1, FeatureSettings, unused_labels
 from rescoring.lexicon import Lexicon
 from rescoring.nbest.lists import NBest
 

@@ -13,8 +13,7 @@ from cslm.runtime.decisions import announce
 from cslm.text.matching import Say
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END
-from rescoring.features.names import unused_labels
-from rescoring.features.scoring import FeatureSettings
+from rescoring.features.scoring import FeatureSettings, unused_labels
 from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
 
 # The stem of a model's score tells what it reads: the words, those and the source, or the tuples.

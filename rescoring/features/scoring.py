@@ -1,7 +1,8 @@
-"""The settings that decide which columns a list gains."""
+"""The settings that decide which columns a list gains, and what those columns are called."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field
+from itertools import count
 from typing import Any, Self
 
 from cslm.errors import InputError
@@ -56,3 +57,8 @@ class FeatureSettings(ScoringOptions):
                 f"replace={self.replace}: the list has no one-valued feature of that name; "
                 f"it has {', '.join(single) or 'none'}"
             )
+
+
+def unused_labels(stem: str, nbest: NBest) -> Iterator[str]:
+    """`stem` with each number from 0 on, except where the list has a feature of that name."""
+    return (label for number in count() if (label := f"{stem}{number}") not in nbest.names)

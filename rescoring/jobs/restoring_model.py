@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple, Self
 
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.disk.files import paths_of
 from cslm.errors import InputError
 from cslm.mixture.model import LanguageModel
@@ -42,7 +42,7 @@ class RestoringModel(NamedTuple):
             )
         splitter = (Tokenizer("moses", options.language) if raw else tokenizer).for_script_of(lines)
         text = Text.join([tokenised(file, splitter).checked(file.path) for file in files])
-        model = LanguageModel.of(estimate(units.applied(text).compacted(), options.order), units)
+        model = LanguageModel.of(estimate_backoff(units.applied(text).compacted(), options.order), units)
         return cls(model, tokenizer if raw else splitter, bool(raw))
 
 

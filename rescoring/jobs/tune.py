@@ -8,9 +8,9 @@ from cslm.runtime.figures import Result
 from rescoring.jobs.options.lists import TuneOptions
 from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.conventions import Conventions
+from rescoring.metrics.metric import with_undecoded_statistics
 from rescoring.metrics.references import needed_references
 from rescoring.metrics.targets import tuning_metric
-from rescoring.metrics.undecoded import with_undecoded_statistics
 from rescoring.nbest.options import ReadingSettings
 from rescoring.tuning.pooling import read_pool
 from rescoring.tuning.search import WeightSearch

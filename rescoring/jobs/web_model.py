@@ -3,8 +3,8 @@
 import time
 
 from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate
-from cslm.backoff.web_counts import count_files, expanded, select
+from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.web_counts import count_files, repeated_by_count, select
 from cslm.disk.files import paths_of
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
@@ -27,13 +27,13 @@ def web_model(options: WebModelOptions) -> WebModelResult:
     task = Text.read(*paths_of(options.text), has_ids=options.ids)
     start = time.perf_counter()
     selection = select(files, task, options.order, options.bigram_share, options.lowercase)
-    seconds, spelled = time.perf_counter() - start, expanded(selection)
+    seconds, spelled = time.perf_counter() - start, repeated_by_count(selection)
     if not len(spelled):
         raise InputError(
             f"none of the {selection.lines:,} n-grams has a count of 10 and suits the text; "
             "check its tokenisation and case, or lower bigram_share="
         )
-    write_arpa(estimate(spelled, options.order), options.out)
+    write_arpa(estimate_backoff(spelled, options.order), options.out)
     if options.corpus:
         write_lines(options.corpus, spelled)
     sizes = {"lines": selection.lines, "kept": len(selection.counts), "words": len(spelled.tokens)}

@@ -96,3 +96,14 @@ class Metric(ABC):
 def stand_in_references(references: References) -> list[tuple[Any, ...]]:
     """Dummy references for sacrebleu, which learns their number only by reading some. None is absent."""
     return list(zip_longest(*(["a"] * count for count in np.unique(np.diff(references.offsets)))))
+
+
+def with_undecoded_statistics(rows: np.ndarray, metric: Metric, references: References) -> np.ndarray:
+    """The statistics in `rows`, one for each list, and those of an empty hypothesis for each missing list.
+
+    A system that drops hard utterances must not gain by it.
+    """
+    if not (count := len(references.undecoded)):
+        return rows
+    lost = References.of(references.undecoded.values())
+    return np.vstack([rows, metric.statistics(Strings.of([""] * count), np.arange(count + 1), lost)])

@@ -60,12 +60,23 @@ class ReadingSettings(ReadingOptions):
     """The options for reading one list. A list that was read holds them with the open ones filled in."""
 
     earlier: "ReadingSettings | None" = None  # how the list that the weights were tuned on was read
+    has_scores: bool = True  # or else the ranks stand in for them
 
     def record(self) -> dict[str, Any]:
         """The keys that hold for other lists of the same decoder. The constructor takes them back."""
-        return {
+        settled = {
             key: value for key, value in vars(FormatOptions.from_options(self)).items() if value is not None
         }
+        return settled if self.has_scores else settled | {"has_scores": False}
+
+    def check_scores_agree(self, earlier: "ReadingSettings | None", path: FilePath) -> None:
+        """Refuse the list at `path` if only one of it and the list that was tuned on has scores."""
+        if earlier and earlier.format and earlier.has_scores != self.has_scores:
+            own, other = ("", "none") if self.has_scores else ("no ", "them")
+            raise InputError(
+                f"{path}: has {own}scores, but the list that the weights are tuned on has {other}; "
+                "give scores in both, or in neither"
+            )
 
     def after(self, earlier: "ReadingSettings | None") -> Self:
         """These options, with `earlier` to fill the open ones if the list turns out to have its format."""
@@ -81,6 +92,7 @@ class ReadingSettings(ReadingOptions):
             acoustic_scale=self.acoustic_scale or earlier.acoustic_scale,
             rank_by=self.rank_by or earlier.rank_by,
             earlier=None,
+            has_scores=True,
         )
 
 

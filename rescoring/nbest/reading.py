@@ -41,6 +41,7 @@ def read_numbered_windows(
     list_format = _chosen_format(source)
     source.reading = reading.for_format(list_format.name)
     toolkit, windows = list_format.open(source)
+    source.reading.check_scores_agree(reading.earlier, path)
     omits_zeros = format_named(toolkit).omits_zeros
     for number, nbest in windows:
         nbest = list_format.checked(ranked(nbest.with_length_term(), source.reading), source)

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rescoring.metrics.metric import Metric
+from rescoring.metrics.metric import Metric, with_undecoded_statistics
 from rescoring.metrics.oracles import oracle
 from rescoring.metrics.references import References
 from rescoring.metrics.significance import Difference, confidence_interval, paired_comparison
 from rescoring.metrics.tables import Table, comparison_table, score_table
-from rescoring.metrics.undecoded import with_undecoded_statistics
 from rescoring.nbest.lists import NBest
 
 FIRST_PASS, CONTROL, RESCORED, CHEATING, ORACLE = "first_pass", "control", "rescored", "cheating_lm", "oracle"

@@ -14,7 +14,7 @@ from rescoring.translation.limits import LONGEST_PHRASE, MOST_HYPOTHESES, Limits
 if TYPE_CHECKING:
     from rescoring.translation.tokens import Tokenizer
 
-KINDS = ("phrase", "tuple")
+SYSTEM_KINDS = ("phrase", "tuple")
 SYMMETRISATIONS = ("intersection", "union", "grow-diag", "grow-diag-final", "grow-diag-final-and")
 
 _MOST_ITERATIONS = 1000
@@ -87,7 +87,7 @@ class SystemRecipe(Limits):
 class SystemOptions(SystemRecipe, IdOptions):
     """A recipe, with the kind of system and all that it is made of beside its training bitext."""
 
-    kind: str = option("phrase or tuple", default="phrase", check=one_of(KINDS))
+    kind: str = option("phrase or tuple", default="phrase", check=one_of(SYSTEM_KINDS))
     train_alignment: Files | None = option(
         "your own i-j links, a line for each pair; needs tokenize=none", default=None
     )

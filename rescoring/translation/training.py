@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cslm.arrays.strings import Strings
 from cslm.backoff import BackoffTable
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.disk.files import FilePath, paths_of
 from cslm.errors import InputError
 from cslm.options import LoadOptions
@@ -68,7 +68,9 @@ class SystemTrainer:
 
         _log.info("aligning %d pairs", sum(len(part.bitext) for part in parts))
         text = watch.timed("align", AlignedText.of)(parts, options.align_lowercase, loading.threads)
-        own_model = SearchModel.of(estimate(Text.join(lm_text).without_blanks().compacted(), options.order))
+        own_model = SearchModel.of(
+            estimate_backoff(Text.join(lm_text).without_blanks().compacted(), options.order)
+        )
         models = {f"LM{number}": model for number, model in enumerate([own_model, *extra_models])}
 
         _log.info("extracting %ss", options.kind)
@@ -119,7 +121,11 @@ class SystemTrainer:
         cased = replace(self.target, lowercase=False)
         texts = [cased.read(path, Role.TARGET, self._options.ids) for path in paths]
         has_capitals = any(word != word.lower() for text in texts for word in text.vocabulary.words)
-        return estimate(Text.join(texts).without_blanks(), _CASE_ORDER, quiet=True) if has_capitals else None
+        return (
+            estimate_backoff(Text.join(texts).without_blanks(), _CASE_ORDER, quiet=True)
+            if has_capitals
+            else None
+        )
 
 
 def _can_be_read_again(path: FilePath) -> bool:

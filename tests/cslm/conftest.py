@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.text.sentences import Text
 from tests.cslm import samples
 from tests.cslm.twin import Twin
@@ -29,7 +29,7 @@ def other_arpa(tmp_path_factory):
     """It lacks some words of the corpora, common ones too, and has words of its own."""
     path = tmp_path_factory.mktemp("arpa") / "other.arpa"
     lines = [line.replace("w3", "other") for line in samples.sentences(6, 300)]
-    write_arpa(estimate(Text.of(lines), 3), path)
+    write_arpa(estimate_backoff(Text.of(lines), 3), path)
     return path
 
 

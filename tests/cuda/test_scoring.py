@@ -12,7 +12,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.mixture.device_placement import Device
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.model import LanguageModel
@@ -67,7 +67,7 @@ def test_each_precision_equals_the_twin(tiny_model, preset, shortlist, precision
 
 def test_members_of_other_vocabularies_and_orders(sample_corpus, tmp_path):
     lines = [line.replace("w3", "other") for line in samples.sentences(6, 300)]
-    write_arpa(estimate(Text.of(lines), 3), tmp_path / "arpa")
+    write_arpa(estimate_backoff(Text.of(lines), 3), tmp_path / "arpa")
     samples.train(sample_corpus, tmp_path / "model", backoff=tmp_path / "arpa")
     model, lines = device_checks.load(tmp_path / "model", DEVICE), [*LINES[-30:], "w2 other w3"]
     device_checks.assert_equals_twin(model, Twin(tmp_path / "model"), lines)
@@ -82,7 +82,7 @@ def test_a_member_that_answers_on_the_host():
         def __init__(self, model):
             self.vocabulary, self.order, self.log_probs = model.vocabulary, model.order, model.log_probs
 
-    tables = [estimate(Text.of(samples.sentences(order, 200)), order) for order in (2, 3)]
+    tables = [estimate_backoff(Text.of(samples.sentences(order, 200)), order) for order in (2, 3)]
     model = LanguageModel(Mixture({"host": Opaque(tables[0]), "table": tables[1]}, [0.5, 0.5]))
     on_device = placed(model, Compute(torch.device(DEVICE), 1, like_gpu=True))
     assert_allclose(on_device.score(LINES), model.score(LINES), rtol=0, atol=1e-4)

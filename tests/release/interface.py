@@ -20,14 +20,14 @@ from rescoring.metrics.catalogue import METRICS
 from rescoring.nbest import options
 from rescoring.nbest.formats.catalogue import LIST_FORMATS, OUT_FORMATS
 from rescoring.speech.options import INPUT_FORMATS
-from rescoring.translation.recipe import KINDS, SYMMETRISATIONS
+from rescoring.translation.recipe import SYMMETRISATIONS, SYSTEM_KINDS
 from rescoring.tuning.options import METHODS as TUNING_METHODS
 
 CHOICES = {
     "features": LIST_FEATURES,
     "format": LIST_FORMATS,
     "input_format": INPUT_FORMATS,
-    "kind": KINDS,
+    "kind": SYSTEM_KINDS,
     "method": TUNING_METHODS,
     "metric": METRICS,
     "out_format": OUT_FORMATS,

@@ -3,10 +3,10 @@
 A new format is usually a `SentenceFormat`, with the methods `recognises` and `sentences`.
 """
 
-import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
 from typing import IO
@@ -17,6 +17,7 @@ from cslm.arrays.spans import offsets_of
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
+from cslm.runtime.decisions import announce
 from rescoring.nbest import order
 from rescoring.nbest.lists import NBest, NumberedWindows
 from rescoring.nbest.options import ReadingSettings
@@ -25,8 +26,6 @@ from rescoring.nbest.sentences import SentenceList, packed, packed_windows
 NUMBER_PATTERN = rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 EMPTY_FILE = "the file is empty; check the step that wrote it"
 SAMPLE_LINES, _SAMPLE_LISTS, _SAMPLE_HYPOTHESES = 500, 500, 20_000  # enough to tell what the scores are
-
-_log = logging.getLogger(__name__)
 
 
 class ListSource:
@@ -119,7 +118,8 @@ class SentenceFormat(ListFormat):
         if not first:
             raise source.error(f"holds no {self.name} list; check the step that wrote it, and format=")
         if first[0].totals is None:
-            _log.info("%s: has no scores, so the order of each list stands in for them", source.path)
+            announce(f"{source.path}: has no scores, so the order of each list stands in for them")
+            source.reading = replace(source.reading, has_scores=False)
         source.reading = self.settled(packed(first), source)
         sentences = chain(iter(first), sentences)  # iter() lets go of the first lists once they are read
         return first[0].toolkit or self.name, packed_windows(sentences, source.window_bytes, source.wanted)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.backoff import BackoffTable
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.errors import InputError
 from cslm.text.selections import sentences_of, spans_of
 from cslm.text.sentences import Text
@@ -36,7 +36,7 @@ def train_tuples(text: AlignedText, recipe: SystemRecipe) -> Tuples:
     words = tuple_words(sources, targets)
     offsets = offsets_of(np.concatenate([np.diff(cut.offsets) for cut in cuts]))
     sentences = Text(words.vocabulary, words.tokens[:count], offsets).without_blanks()
-    model = _with_unigrams(estimate(sentences, recipe.tuple_order), words.tokens[count:])
+    model = _with_unigrams(estimate_backoff(sentences, recipe.tuple_order), words.tokens[count:])
 
     _, firsts = np.unique(words.tokens, return_index=True)
     lexicon = text.model1

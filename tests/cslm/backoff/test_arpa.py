@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from cslm.backoff import arpa
 from cslm.backoff.arpa import read_arpa, write_arpa
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.errors import InputError
 from cslm.runtime.decisions import recorded_decisions
 from cslm.text.sentences import Text
@@ -170,7 +170,7 @@ def test_damaged_files_are_refused_or_give_finite_scores(read):
 def test_what_is_written_reads_back_exactly(order, tmp_path, monkeypatch):
     monkeypatch.setattr(arpa, "_BATCH_LINES", 50)
     odd_words = "\\end\\ \\2-grams: -1.5 <UNK> 駅\u3000前 100%s"
-    table = estimate(Text.of([*twins.random_sentences(order, 100, 30), odd_words]), order)
+    table = estimate_backoff(Text.of([*twins.random_sentences(order, 100, 30), odd_words]), order)
     write_arpa(table, tmp_path / "model.gz")
     assert gzip.decompress((tmp_path / "model.gz").read_bytes()).startswith(b"\\data\\\n")
     assert_same(read_arpa(tmp_path / "model.gz"), table)
@@ -179,7 +179,7 @@ def test_what_is_written_reads_back_exactly(order, tmp_path, monkeypatch):
 @pytest.mark.parametrize("order", range(1, 7))
 def test_kenlm_scores_what_we_write_as_we_do(order, tmp_path):
     kenlm = pytest.importorskip("kenlm")
-    table = estimate(Text.of(twins.random_sentences(0, 300, 50)), order)
+    table = estimate_backoff(Text.of(twins.random_sentences(0, 300, 50)), order)
     write_arpa(table, tmp_path / "model")
     sentences = twins.random_sentences(1, 200, 60)
     expected = twins.kenlm_log_probs(kenlm.Model(str(tmp_path / "model")), sentences)

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import cslm
 from cslm.arrays.strings import Strings
 from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.errors import InputError
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
@@ -23,18 +23,20 @@ def assert_equals_lmplz(table, reference, folder):
 
 
 def test_equals_lmplz_on_a_few_phrases(tmp_path):
-    table = estimate(Text.read(twins.DATA / "phrases.txt"), 3)
+    table = estimate_backoff(Text.read(twins.DATA / "phrases.txt"), 3)
     assert_equals_lmplz(table, twins.DATA / "phrases.arpa", tmp_path)
 
 
 def test_equals_lmplz_on_real_text(shared_data, tmp_path, caplog):
     lines = Strings.read(shared_data / "tanaka-ja-en/train.en.gz").take(slice(2000))
-    assert_equals_lmplz(estimate(Text.of(lines), 3), shared_data / "moses-small/lm3.arpa.gz", tmp_path)
+    assert_equals_lmplz(
+        estimate_backoff(Text.of(lines), 3), shared_data / "moses-small/lm3.arpa.gz", tmp_path
+    )
     assert not caplog.records
 
 
 def test_has_the_size_and_perplexities_of_lmplz_on_tanaka(shared_data):
-    table = estimate(Text.read(shared_data / "tanaka-ja-en/train.en.gz"), 4)
+    table = estimate_backoff(Text.read(shared_data / "tanaka-ja-en/train.en.gz"), 4)
     assert table.counts == [6637, 62982, 152595, 209860]
     for part, perplexity in ("dev", 19.20), ("test", 20.55):
         text = Text.read(shared_data / f"tanaka-ja-en/{part}.en.gz").encoded(table.vocabulary)
@@ -47,7 +49,7 @@ def test_has_the_size_and_perplexities_of_lmplz_on_tanaka(shared_data):
 @pytest.mark.parametrize("order", [1, 2, 3, 5, 9])
 def test_small_texts_get_fixed_discounts_and_one_notice(order, caplog):
     sentences = ["a b <unk> b", "", "b a", "a b <unk> b", "<unk>"]
-    table = estimate(Text.of(sentences).encoded(Vocabulary(["unseen", "b", "a"])), order)
+    table = estimate_backoff(Text.of(sentences).encoded(Vocabulary(["unseen", "b", "a"])), order)
     probability = twins.kneser_ney(sentences, order, len(table.vocabulary))
     seen = [
         ("<s>", *sentence.split(), "</s>")[:end][-order:] for sentence in sentences for end in range(2, 7)
@@ -63,7 +65,7 @@ def test_small_texts_get_fixed_discounts_and_one_notice(order, caplog):
 @pytest.mark.parametrize("sentences", [[""], ["one"], twins.random_sentences(0, 1000, 500)], ids=len)
 def test_every_distribution_sums_to_one(sentences, order):
     text = Text.of(sentences)
-    table = estimate(text, order)
+    table = estimate_backoff(text, order)
     contexts = NGrams.of_text(text, order)[0].contexts
     assert table.vocabulary is text.vocabulary
     assert_allclose(np.exp(samples.distribution(table, contexts)).sum(axis=1), 1, rtol=1e-5)
@@ -71,12 +73,12 @@ def test_every_distribution_sums_to_one(sentences, order):
 
 @pytest.mark.parametrize(("sentences", "word"), [(["a b", "b"], UNKNOWN), (["a <unk> b", "b"], END)])
 def test_a_context_that_nothing_follows_gives_the_unigram_distribution(sentences, word):
-    table = estimate(Text.of(sentences), 3)
+    table = estimate_backoff(Text.of(sentences), 3)
     assert_array_equal(samples.distribution(table, np.full((1, 2), word))[0], table.levels()[0].log_probs)
 
 
 def test_impossible_requests_are_refused(tmp_path):
     with pytest.raises(InputError, match="no text"):
-        estimate(Text.of([]), 3)
+        estimate_backoff(Text.of([]), 3)
     with pytest.raises(InputError, match="order=0: must be from 1"):
         cslm.estimate(twins.DATA / "phrases.txt", tmp_path / "model.arpa", order=0)

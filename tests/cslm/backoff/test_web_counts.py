@@ -8,7 +8,7 @@ import pytest
 
 from cslm import InputError
 from cslm.backoff import web_counts
-from cslm.backoff.web_counts import count_files, expanded, select
+from cslm.backoff.web_counts import count_files, repeated_by_count, select
 from cslm.text.sentences import Text
 
 
@@ -27,13 +27,13 @@ def spelled(selection):
 
 
 def test_table_1_of_the_paper(selected):
-    text = expanded(selected("a b c d e\t42\na b c d a\t122\na b c d b\t3892\n", ["a b c d e"]))
+    text = repeated_by_count(selected("a b c d e\t42\na b c d a\t122\na b c d b\t3892\n", ["a b c d e"]))
     assert list(text) == [("a b c d e ... " + 2 * "a b c d a ... " + 3 * "a b c d b ... ").strip()]
 
 
 def test_markers_cut_sentences_and_a_real_ellipsis_is_no_separator(selected):
     counts = "<S> a b\t1000000000000\r\n\r\na b </S>\t99\r\na <UNK> b\t50\r\nb a b\t9"
-    sentences = list(expanded(selected(counts, ["a b ... b a"], order=3, share=0.5)))
+    sentences = list(repeated_by_count(selected(counts, ["a b ... b a"], order=3, share=0.5)))
     assert sentences == [*["a b <...>"] * 11, "a b <...> a b", "<...>"]
 
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import cslm
 from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.text.sentences import Text
 from tests.cslm import samples
 
@@ -17,7 +17,8 @@ def parts(tiny_model, tmp_path):
     """Of three orders and three vocabularies."""
     for name, order in (("w", 2), ("v", 5)):
         write_arpa(
-            estimate(Text.of(samples.sentences(order, 300, prefix=name)), order), tmp_path / f"{name}.arpa"
+            estimate_backoff(Text.of(samples.sentences(order, 300, prefix=name)), order),
+            tmp_path / f"{name}.arpa",
         )
     return [
         tmp_path / "w.arpa",

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import cslm
 from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.errors import InputError
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
@@ -97,7 +97,7 @@ def with_literal_unknowns(lines):
 def test_an_unknown_word_gets_a_rare_words_probability(tmp_path, new_corpus, source):
     lines = samples.sentences(1, 400)
     marked = with_literal_unknowns(lines)
-    write_arpa(estimate(Text.of(marked), 3), tmp_path / "marked.arpa")
+    write_arpa(estimate_backoff(Text.of(marked), 3), tmp_path / "marked.arpa")
     text = samples.write(tmp_path / "train", lines if source in ("plain", "arpa") else marked)
     corpus = samples.Corpus(text, samples.write(tmp_path / "dev", samples.sentences(2, 60)))
     recipe = samples.recipe(projections=[8], shortlist=samples.SHORTLIST if source == "shortlist" else None)

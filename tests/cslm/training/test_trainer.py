@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.runtime.compute import Compute
 from cslm.text.sentences import Text
 from cslm.training import trainer
@@ -13,7 +13,7 @@ from tests.cslm import samples
 @pytest.fixture
 def ensemble(tmp_path):
     text, recipe = Text.of(samples.sentences(1, 20)), samples.recipe(projections=[4, 6, 8, 10, 12])
-    networks = new_ensemble(text, estimate(text, 2, quiet=True), recipe, seed=0).networks
+    networks = new_ensemble(text, estimate_backoff(text, 2, quiet=True), recipe, seed=0).networks
     seeds = dict.fromkeys(networks, (0,))
     return trainer.EnsembleTrainer(networks, seeds, recipe, [WeightedText(text)], text, tmp_path)
 

@@ -32,7 +32,7 @@ COPIES = {
     "dev.en": "ref0 ref1 medical-dev.en",
     "test.en": "test.en.0 test.en.1 test.best first-pass.best",
     "test.ja": "test.transcripts",
-    "heard.txt": "lower.txt",
+    "heard.txt": "lower.txt transcript.txt",
     "dev.1000best": "dev.nbest run1.nbest run2.nbest run3.nbest",
     "test.1000best": "test.nbest new.1000best",
 }

@@ -110,13 +110,13 @@ def test_a_replaced_output_keeps_its_mode(cslm):
 
 
 def test_a_run_links_to_the_model_that_it_read(linked, monkeypatch):
-    tuned_for, judge = checksum(Path("a.arpa")), comparison.judge
+    tuned_for, judge = checksum(Path("a.arpa")), comparison.compare_systems
 
     def rebuild_and_judge(*arguments):
         shutil.copy("b.arpa", "a.arpa")
         return judge(*arguments)
 
-    monkeypatch.setattr(comparison, "judge", rebuild_and_judge)
+    monkeypatch.setattr(comparison, "compare_systems", rebuild_and_judge)
     linked(f"run model=a.arpa {LISTS} out=second")
     assert json.loads(Path("second/run.json").read_text())["models"][0]["sha256"] == tuned_for
     assert "has changed" in linked.refusal("rerank nbest=test.nbest run=second out=new")

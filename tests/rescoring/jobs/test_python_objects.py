@@ -230,3 +230,23 @@ def test_references_that_are_split_into_words_are_refused(sample):
     with pytest.raises(InputError, match="refs: seems to be split into words"):
         rescoring.evaluate("dev.txt", [line.split() for line in lines("dev.txt")])
     assert rescoring.evaluate(["ok", "no"], [["okay", "ok"], ["no"]]).mwer == 0
+
+
+@pytest.mark.parametrize("tuned_with_scores", [True, False])
+def test_weights_are_not_applied_across_lists_with_and_without_scores(sample, tuned_with_scores):
+    scored = scored_lists("dev.nbest")
+    plain = [[text for text, _ in own] for own in scored]
+    tuned_on, other = (scored, plain) if tuned_with_scores else (plain, scored)
+    keywords = {
+        "model": "words.arpa",
+        "dev_nbest": tuned_on,
+        "dev_refs": "dev.txt",
+        "restarts": 0,
+        "out": "run",
+    }
+    with pytest.raises(InputError, match="give scores in both, or in neither"):
+        rescoring.run(test_nbest=other, **keywords)
+    result = rescoring.run(test_nbest=tuned_on, **keywords)
+    assert rescoring.rerank(tuned_on, "best", run="run").best == result.best
+    with pytest.raises(InputError, match="give scores in both, or in neither"):
+        rescoring.rerank(other, "best", run="run")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cslm import InputError
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.mixture.model import LanguageModel
 from cslm.text.sentences import Text
 from rescoring.speech import column_search
@@ -22,7 +22,7 @@ TEXT = [
 
 
 def model_of(lines, order=3):
-    return LanguageModel.of(estimate(Text.of(lines), order, quiet=True))
+    return LanguageModel.of(estimate_backoff(Text.of(lines), order, quiet=True))
 
 
 @pytest.mark.parametrize("order", [1, 2, 4, "mixture"])

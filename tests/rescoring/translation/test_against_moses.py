@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from cslm.arrays.strings import Strings
 from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.disk.files import read_utf8
 from cslm.options import LoadOptions
 from cslm.text.sentences import Text
@@ -66,7 +66,9 @@ def test_tables_equal_those_of_moses(shared_data, small, tmp_path):
 def test_the_decoder_finds_the_derivations_of_moses_with_the_same_features(shared_data, tmp_path):
     for path in (shared_data / "moses-tanaka").iterdir():
         (tmp_path / path.name).symlink_to(path)
-    write_arpa(estimate(Text.read(shared_data / "tanaka-ja-en/train.en.gz"), 4), tmp_path / "lm4.arpa")
+    write_arpa(
+        estimate_backoff(Text.read(shared_data / "tanaka-ja-en/train.en.gz"), 4), tmp_path / "lm4.arpa"
+    )
     system = read_moses_system(tmp_path / "moses.ini", LoadOptions())
     theirs = next(read_windows(tmp_path / "test.1000best.xz", 8 << 20))
     source = read_source(shared_data / "tanaka-ja-en/test.ja.gz", system.source, UtteranceReader())

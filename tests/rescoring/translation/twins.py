@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 from cslm.arrays.spans import offsets_of
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.model import LanguageModel
 from cslm.text.sentences import Text
@@ -80,7 +80,9 @@ def random_system(
         return table_of({pair: [random.uniform(0.05, 1) for _ in range(width)] for pair in kept})
 
     def model(alphabet, order):
-        backoff = estimate(Text.of(words(random, alphabet, 1, 5) for _ in range(30)), order, quiet=True)
+        backoff = estimate_backoff(
+            Text.of(words(random, alphabet, 1, 5) for _ in range(30)), order, quiet=True
+        )
         return SearchModel(LanguageModel.of(AskedInBatches(backoff) if batched and order == 3 else backoff))
 
     named = {f"TranslationModel{number}": table(2, 0.8) for number in range(tables)}

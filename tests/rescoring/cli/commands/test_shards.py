@@ -96,7 +96,7 @@ def test_members_trained_as_separate_jobs_mix_to_the_same_model(cslm):
 
 
 def test_a_run_stopped_after_training_does_not_train_again(cslm, monkeypatch):
-    def stop(*_):
+    def stop(*_, **keywords):
         raise KeyboardInterrupt
 
     lists = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest"

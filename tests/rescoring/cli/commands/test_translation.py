@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import rescoring
 from cslm import load
 from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate
+from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
 from cslm.text.sentences import Text
@@ -148,7 +148,7 @@ def test_a_system_goes_to_moses_and_back_and_can_be_moved(cslm):
 
 def test_more_models_score_in_the_search_as_they_do_alone(cslm):
     lower = Text.of(line.lower().replace(".", " .") for line in lines("train.en"))
-    write_arpa(estimate(lower, 3, quiet=True), "lower.arpa")
+    write_arpa(estimate_backoff(lower, 3, quiet=True), "lower.arpa")
     Path("map").write_text("I i\n")
     cslm(f"{UNTUNED} extra_models=[lower.arpa,model] word_maps=map lowercase_models=lower.arpa respell=false")
     cslm("translate system=new source=test.xx out=list hypotheses=3")
@@ -175,7 +175,7 @@ def test_a_model_in_another_case_is_matched_to_the_system(cslm):
     cslm(f"{TRANSLATE} hypotheses=3 out=plain")
     words = read_nbest("plain").texts
     for name, change in ("lower", str.lower), ("upper", str.upper):
-        write_arpa(estimate(Text.of(map(change, words)), 2, quiet=True), f"{name}.arpa")
+        write_arpa(estimate_backoff(Text.of(map(change, words)), 2, quiet=True), f"{name}.arpa")
         assert f"{name}case=true" in cslm(f"{TRANSLATE} hypotheses=3 model={name}.arpa out={name}").err
     assert lines("lower") == lines("upper")
 
