@@ -19,6 +19,8 @@ from rescoring.tuning.problem import Problem
 
 _FOLDS = 5
 _ERRORS_TO_LEAVE = 2.0  # the standard errors by which old features alone must gain
+_MOST_SURPLUS = 3.0  # the standard errors by which one fold's gain may differ from the average fold's
+_MOST_SHARE = 2 / 3  # of the sentences' squared gains, that one fold may hold
 _NO_WEIGHT = 1e-4  # as a share of all weights; recovering them from rounded totals leaves a trace
 _SHORT_LIST = 100  # hypotheses kept for the folds: the best under the start, and as many under tuned weights
 
@@ -72,17 +74,18 @@ def choose_search_space(
     middle = len(strengths) // 2
     moderate = _smooth_optimum(problem, start, strengths[middle])
     short = _shortened(problem, [start, moderate])
-    trials = [_cross_validated(short, start, each, threads) for each in strengths]
+    kept = short.chosen(short.scores(start))
+    folds = _folds(_sentence_leads(problem.metric, short.chosen(short.scores(moderate)), kept))
+    trials = [_cross_validated(short, folds, start, each, threads) for each in strengths]
 
     def new_features_help() -> bool:
-        without = _cross_validated(short, start, np.where(is_new, np.inf, strengths[middle]), threads)
+        without = _cross_validated(short, folds, start, np.where(is_new, np.inf, strengths[middle]), threads)
         return _is_clearly_better(problem.metric, trials[middle].expected, without.expected)
 
     if is_new.any() and new_features_help():
         choice = _first_near_best(problem.metric, [trial.expected for trial in trials])
     else:
         choice = _first_near_best(problem.metric, [trial.chosen for trial in trials])
-        kept = short.chosen(short.scores(start))
         if not _is_clearly_better(problem.metric, trials[choice].chosen, kept, _ERRORS_TO_LEAVE):
             return None
     centre = moderate if choice == middle else _smooth_optimum(problem, start, strengths[choice])
@@ -112,12 +115,27 @@ def _smooth_optimum(problem: Problem, start: np.ndarray, strengths: np.ndarray) 
     return weights
 
 
+def _folds(gains: np.ndarray) -> np.ndarray:
+    """Each sentence's fold, given what each gains from tuning on the whole list.
+
+    Dealing the sentences in turn spreads every document and speaker evenly. But what recurs in every fifth or
+    tenth sentence lands in one fold, and the other folds cannot teach it. So if the folds are lopsided, the
+    sentences are dealt in order of how much they change.
+    """
+    folds = np.arange(len(gains)) % _FOLDS
+    # The surplus shows many small gains in one fold, and the squares show a few large ones.
+    surpluses, squares = np.bincount(folds, gains - gains.mean()), np.bincount(folds, np.square(gains))
+    error = gains.std() * np.sqrt(len(gains) * (_FOLDS - 1)) / _FOLDS  # of a random fold's sum
+    if np.abs(surpluses).max() > _MOST_SURPLUS * error or squares.max() > _MOST_SHARE * squares.sum():
+        ranks = np.abs(gains).argsort(kind="stable").argsort()
+        return ranks % _FOLDS
+    return folds
+
+
 def _cross_validated(
-    problem: Problem, start: np.ndarray, strengths: np.ndarray, threads: int | None
+    problem: Problem, folds: np.ndarray, start: np.ndarray, strengths: np.ndarray, threads: int | None
 ) -> HeldOut:
-    sizes = np.diff(problem.offsets)
-    folds = np.arange(len(sizes)) % _FOLDS
-    fold_of_row = np.repeat(folds, sizes)
+    fold_of_row = np.repeat(folds, np.diff(problem.offsets))
 
     def held_out_scores(fold: int) -> np.ndarray:
         others = problem.part(fold_of_row != fold)
@@ -146,7 +164,14 @@ def _first_near_best(metric: Metric, outcomes: list[np.ndarray]) -> int:
 
 def _is_clearly_better(metric: Metric, ours: np.ndarray, theirs: np.ndarray, errors: float = 1.0) -> bool:
     """Whether our sentences' statistics lead theirs by so many standard errors, from the jackknife."""
+    our_objective, their_objective = metric.objectives(np.array([ours.sum(axis=0), theirs.sum(axis=0)]))
+    leads = _sentence_leads(metric, ours, theirs)
+    return bool(our_objective - their_objective > errors * leads.std() * np.sqrt(len(leads) - 1))
+
+
+def _sentence_leads(metric: Metric, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """For each sentence, how much of our lead in the objective would be lost without it."""
     our_sums, their_sums = ours.sum(axis=0), theirs.sum(axis=0)
     our_objective, their_objective = metric.objectives(np.array([our_sums, their_sums]))
-    leads = metric.objectives(our_sums - ours) - metric.objectives(their_sums - theirs)
-    return bool(our_objective - their_objective > errors * leads.std() * np.sqrt(len(leads) - 1))
+    without_each = metric.objectives(our_sums - ours) - metric.objectives(their_sums - theirs)
+    return our_objective - their_objective - without_each

@@ -65,8 +65,9 @@ class Tuner(NamedTuple):
         if found.keeps_start:
             kept = "start" if given or nbest.has_replaced_feature else "first pass"
             announce(
-                f"other weights for {_summary(nbest)} gain nothing reliable on held-out parts of the tuning "
-                f"list, so the {kept} is kept; stabilize=false tunes regardless"
+                f"with only the features {_summary(nbest)}, no other weights do reliably better on held-out "
+                f"sentences, so for these features the {kept} is kept, which is a normal result; "
+                "stabilize=false tunes regardless"
             )
 
         # Rounded totals can rank better by luck, so the weights as they will be applied have the last word.

@@ -9,7 +9,7 @@ from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.references import References
 from rescoring.nbest.sentences import SentenceList, packed
 from rescoring.tuning.first_pass import first_pass_weights
-from rescoring.tuning.held_out import _first_near_best, _is_clearly_better, _shortened
+from rescoring.tuning.held_out import _first_near_best, _folds, _is_clearly_better, _shortened
 from rescoring.tuning.options import METHODS
 from rescoring.tuning.parameters import Parameters
 from rescoring.tuning.search import WeightSearch
@@ -61,7 +61,9 @@ def test_a_tuned_system_is_kept_and_that_is_said(method, new_noise):
     dev, test = Lists(new_noise=new_noise), Lists(500, 1, new_noise=new_noise)
     assert test.gain(dev.tuned(method)) == 0
     (decision,) = dev.decisions
-    assert "the first pass is kept; stabilize=false" in decision
+    assert decision.startswith("with only the features F0, ..., ")
+    assert ("CSLM0" in decision) is (new_noise is not None)
+    assert "the first pass is kept, which is a normal result; stabilize=false" in decision
 
 
 def test_without_the_stabilisers_dev_gains_and_other_sentences_lose():
@@ -95,6 +97,37 @@ def test_too_few_sentences_to_hold_any_out_still_use_an_obvious_feature(method):
     weights = dev.tuned(method)
     assert not dev.decisions
     assert weights.dense["CSLM0"][0] > 0 and dev.gain(weights) > 0
+
+
+@pytest.mark.parametrize("period", [5, 7, 10, 30])
+def test_an_empty_hypothesis_on_top_of_every_nth_list_is_tuned_away(period):
+    rng = np.random.default_rng(0)
+    rows, totals = [], []
+    for sentence in range(150):
+        # Elsewhere the errors are insertions, so the other lists teach a preference for short hypotheses.
+        errors = rng.integers(0, 3, SIZE)
+        texts = [b" ".join([b"a"] * 40 + [b"x"] * count) for count in errors]
+        scores = rng.normal(-errors, 0.3)
+        if sentence % period == 0:
+            texts[0], scores[0] = b"", scores.max() + 0.1
+        rows.append(SentenceList("", str(sentence), texts, None))
+        totals.extend(scores)
+    nbest = replace(packed(rows), totals=np.array(totals)).with_features({"Score0": np.array(totals)})
+    tuner = Tuner(WER, WeightSearch(restarts=2))
+    weights = tuner.weights(nbest, References.of([[" ".join("a" * 40)]] * 150))
+    assert not all(nbest.texts.take(nbest.best(nbest.totals)))
+    assert all(nbest.texts.take(nbest.best(weights.scores(nbest))))
+
+
+def test_sentences_are_dealt_in_turn_unless_one_fold_would_hold_the_gain():
+    noise = np.random.default_rng(0).normal(size=200)
+    assert _folds(noise).tolist() == _folds(0 * noise).tolist() == [0, 1, 2, 3, 4] * 40
+    few_large, many_small = noise.copy(), noise.copy()
+    few_large[[10, 50]] += 30
+    many_small[::5] += 1.2
+    assert len(set(_folds(few_large)[[10, 50]])) == 2
+    assert np.bincount(_folds(many_small)[::5]).max() < 16
+    assert np.bincount(_folds(many_small)).tolist() == [40] * 5
 
 
 def test_weights_that_were_tuned_with_the_new_feature_are_a_start_like_any_other():
