@@ -39,7 +39,7 @@ from rescoring.tuning.tuner import Tuner
 
 # The page shows these keys, and any other that is given and may change the figures.
 _ALWAYS_SHOWN = ("method", "restarts", "seed")
-_NEVER_SHOWN = ("model", "ensemble", "out", "report", "overwrite", "device", "threads", "memory")
+_NEVER_SHOWN = ("model", "ensemble", "out", "report", "overwrite", "device", "threads", "memory", "logger")
 
 _log = logging.getLogger(__name__)
 

@@ -25,7 +25,7 @@ from rescoring.reranking.leaks import LeakCheck
 from rescoring.reranking.run_folder import MODEL, SOURCE_MODEL
 
 # A trained model may depend on any other file of a run, since the references are kept out of its text.
-_IDLE_KEYS = ("model", "out", "report", "ensemble", *declared_keys(LoadOptions))
+_IDLE_KEYS = ("model", "out", "report", "ensemble", "logger", *declared_keys(LoadOptions))
 
 
 class TrainingPlan(NamedTuple):

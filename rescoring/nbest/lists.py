@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cslm.arrays.ragged import places_in_rows
-from cslm.arrays.spans import word_spans
+from cslm.arrays.ragged import places_in_rows, ranges
+from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
 from rescoring.nbest.formats.catalogue import format_named
@@ -115,6 +115,8 @@ class NBest:
     has_added_length: bool = False  # the file lacked WordPenalty0, so the total owes nothing to it
     annotations: Annotations | None = None
     other_keys: OtherKeys | None = None
+    # For each row, the tuple of `Edit`s that made it. It is empty for a hypothesis that the decoder listed.
+    edits: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.totals)
@@ -128,6 +130,11 @@ class NBest:
     def is_speech(self) -> bool:
         """Whether a recogniser made it."""
         return self.toolkit is not None and format_named(self.toolkit).is_speech
+
+    @property
+    def is_proposed(self) -> np.ndarray:
+        """For each row, whether it was added to the decoder's list, as in `rescoring.nbest.proposals`."""
+        return np.zeros(len(self), bool) if self.edits is None else self.edits.astype(bool)
 
     @property
     def remembered_toolkit(self) -> str | None:
@@ -209,7 +216,16 @@ class NBest:
             tuples=self.tuples and self.tuples.take(rows),
             annotations=self.annotations and Annotations(*(part.take(rows) for part in self.annotations)),
             other_keys=others,
+            edits=None if self.edits is None else self.edits[rows],
         )
+
+    def of_sentences(self, numbers: np.ndarray) -> Self:
+        """The lists of the sentences with these `numbers`, in that order."""
+        sizes = np.diff(self.offsets)[numbers]
+        ids = [self.ids[number] for number in numbers]
+        references = self.references and [self.references[number] for number in numbers]
+        chosen = self.gathered(ranges(self.offsets[numbers], sizes), ids, offsets_of(sizes))
+        return replace(chosen, references=references)
 
     def with_omitted(self, names: Iterable[str]) -> Self:
         """The list with those of the features `names` that it lacks but can supply.
@@ -220,7 +236,7 @@ class NBest:
         if WORD_PENALTY in lacking:  # reading gave it to another list, which had no other word count
             return self._with_word_penalty().with_omitted(lacking)
         if CHARACTER_PENALTY in lacking:
-            counted = self.with_features({CHARACTER_PENALTY: 0.0 - _character_counts(self.texts)})
+            counted = self.with_features({CHARACTER_PENALTY: 0.0 - character_counts(self.texts)})
             return replace(counted, edited=self.edited).with_omitted(lacking)
         missing = {name: np.zeros(len(self)) for name in lacking if self.omits_zeros}
         for number, label in enumerate(self.sparse.names if self.sparse else ()):
@@ -268,7 +284,8 @@ def word_counts(texts: Strings) -> np.ndarray:
     return np.diff(word_spans(texts.data, texts.starts, texts.ends)[2])
 
 
-def _character_counts(texts: Strings) -> np.ndarray:
+def character_counts(texts: Strings) -> np.ndarray:
+    """How many characters each text has, without its white space."""
     return np.array([len("".join(text.split())) for text in texts])
 
 

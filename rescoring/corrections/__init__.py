@@ -1,0 +1,1 @@
+"""Corrections of a recogniser's habitual mistakes, learnt from its lists and their references."""
