@@ -106,7 +106,7 @@ class Units(UnitOptions):
         """The text under these switches. A word that is `known` with its punctuation, as "a.m.", keeps it."""
         if self.join_subwords and has_subwords(text.vocabulary.words):
             text = replace(text.of(map(joined_subwords, text)), sources=text.sources)
-        if self.lowercase or self.uppercase or self.unescape:
+        if any(getattr(self, name) for name in WORD_BY_WORD):
             text = text.respelled(self.spelling)
         if self.characters:
             text = text.with_words_split(characters_of)
