@@ -26,7 +26,7 @@ _GAUSSIAN_SCALE = np.float32(-0.5 / math.log(2))
 
 
 def activated(sums: Tensor, activation: str, layer_norm: bool = False) -> Tensor:
-    """The activation of each of a layer's `sums`, [rows, units].
+    """The activation of each of a layer's `sums`, [rows, units] or [members, rows, units].
 
     `activation` is a key of `ACTIVATIONS`. With `layer_norm`, each row is normalised first.
     """
@@ -35,10 +35,10 @@ def activated(sums: Tensor, activation: str, layer_norm: bool = False) -> Tensor
     suits_kernel = IS_COMPILED and sums.is_cpu and sums.dtype == torch.float32 and not sums.requires_grad
     if activation == "gelu" and suits_kernel:
         result = sums.new_empty(sums.shape)
-        _gelu_of_rows(sums.contiguous().numpy(), layer_norm, result.numpy())
+        _gelu_of_rows(sums.contiguous().flatten(0, -2).numpy(), layer_norm, result.flatten(0, -2).numpy())
         return result
     if layer_norm:
-        sums = functional.layer_norm(sums, sums.shape[1:], eps=_EPSILON)
+        sums = functional.layer_norm(sums, sums.shape[-1:], eps=_EPSILON)
     return ACTIVATIONS[activation](sums)
 
 
