@@ -22,7 +22,7 @@ def one_line_if_out_of_memory() -> Iterator[None]:
             raise InputError(_NO_MEMORY) from error
         if type(error).__name__ != "OutOfMemoryError":  # torch's, which need not be imported
             raise
-        remedy = "run fewer jobs on it, or in training give threads=1 or a smaller ensemble.batch_size"
+        remedy = "run fewer jobs on it, or in training give a smaller ensemble.batch_size"
         raise InputError(f"the GPU is out of memory; {remedy}") from error
 
 

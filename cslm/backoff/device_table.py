@@ -1,7 +1,7 @@
 """A back-off table's look-up in tensors.
 
-The host's kernel backs off one step at a time. Here every suffix of every context is looked up at once, by
-binary search among the trie's nodes, so that the number of launches depends on the order alone.
+The host's kernel backs off one step at a time. Here every part of every n-gram is looked up, one length at a
+time, by binary search among the trie's nodes. So the number of launches depends on the order alone.
 """
 
 from collections.abc import Callable
@@ -9,71 +9,74 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from cslm.backoff import BackoffTable
 from cslm.backoff.trie import ROOT
+from cslm.runtime.device_memory import upload
 from cslm.text.device_ngrams import DeviceNGrams
 from cslm.text.vocabulary import START
 
 
 class DeviceTable:
-    """A copy of `table` on `device`, which scores `DeviceNGrams`.
+    """A copy of `table` on `device`, which scores `DeviceNGrams` of its own order or a higher one.
 
-    Nodes are numbered as in the trie. One more, after them, stands for any n-gram that is not listed.
+    Nodes are numbered as in the trie, so a longer n-gram has a higher number. The root also stands for any
+    n-gram that is not listed.
     """
 
     def __init__(self, table: BackoffTable, device: torch.device) -> None:
         self.vocabulary, self.order = table.vocabulary, table.order
         self._table, self._device = table, device
         trie = table.trie
-        self._absent = len(trie.words)
-        parents = np.repeat(np.arange(self._absent), np.diff(trie.children))  # of every node but the root
-        keys = parents * len(self.vocabulary) + trie.words[1:]  # ascending, by the trie's own order
-        self._keys = torch.tensor(np.concatenate([[-1], keys, [np.iinfo(np.int64).max]]), device=device)
-        self._log_probs, self._backoffs = self._by_node(trie.log_probs), self._by_node(trie.backoffs)
-        self._lengths = torch.arange(self.order, device=device)
+        parents = np.append(ROOT, np.repeat(np.arange(len(trie.words)), np.diff(trie.children)))
+        keys = parents * len(self.vocabulary) + trie.words  # ascending, by the trie's own order
+        # No search may find a child of the root, or an <s> after other words, as nothing before one counts.
+        # Each repeats the key before it, and a search finds the first of equal keys.
+        keys = np.maximum.accumulate(np.where((parents == ROOT) | (trie.words == START), -1, keys))
+        self._keys = upload(np.append(keys, np.iinfo(np.int64).max), device)
+        self._log_probs = upload(trie.log_probs, device)
+        self._backoffs = upload(np.append(np.float32(0), trie.backoffs[1:]), device)
+        last_columns = np.arange(self.order, 0, -1).cumsum() - 1  # of each length, among those of `_nodes`
+        self._ngram_columns, self._context_columns = (
+            upload(columns, device) for columns in (last_columns, last_columns[:-1] - 1)
+        )
+        self._context_places = torch.arange(self.order - 1, device=device)
 
     def log_probs(self, ngrams: DeviceNGrams) -> Tensor:
-        contexts = self._suffix_nodes(ngrams.contexts)[ngrams.rows]  # [n-grams, order]
-        nodes = self._children(contexts, ngrams.words)  # [n-grams, order]
-        longest = self._longest(nodes)  # [n-grams, 1]
-        backoffs = self._backoffs[contexts].where(self._lengths > longest, 0).sum(1, dtype=torch.float64)
-        return backoffs + self._log_probs[nodes.gather(1, longest)[:, 0]]
+        """float64 [n-grams]."""
+        nodes = self._nodes(ngrams)
+        longest, context_length = nodes.index_select(1, self._ngram_columns).max(1)  # each [n-grams]
+        # Column i is the context of i + 1 words. Those longer than the listed n-gram's are backed off from.
+        backoffs = self._backoffs[nodes.index_select(1, self._context_columns)]  # [n-grams, order - 1]
+        backoffs.masked_fill_(self._context_places < context_length.unsqueeze(1), 0)
+        return backoffs.sum(1, dtype=torch.float64) + self._log_probs[longest]
 
-    def log_mass(self, words: np.ndarray) -> Callable[[Tensor], Tensor]:
-        """A function from contexts to the log of the summed probability of `words`, a vocabulary mask."""
+    def log_mass(self, words: np.ndarray) -> Callable[[DeviceNGrams], Tensor]:
+        """A function that gives the log of the summed probability of `words` after each n-gram's context.
+
+        `words` is a mask over the vocabulary.
+        """
         on_host = self._table.log_mass(words)
-        ngrams = np.empty((1, 0), np.int32)  # [nodes of one order, that order]
-        by_order = [on_host(ngrams)]
+        contexts = np.empty((1, 0), np.int32)  # [nodes of one order, that order]
+        by_order = [on_host(contexts)]
         for level in self._table.levels()[:-1]:
-            ngrams = np.column_stack([ngrams[level.contexts], level.words])
-            by_order.append(on_host(ngrams))
-        log_masses = self._by_node(np.concatenate(by_order))
+            contexts = np.column_stack([contexts[level.contexts], level.words])
+            by_order.append(on_host(contexts))
+        log_masses = upload(np.concatenate(by_order), self._device)
 
-        def look_up(contexts: Tensor) -> Tensor:
-            nodes = self._suffix_nodes(contexts)
-            return log_masses[nodes.gather(1, self._longest(nodes))[:, 0]]
+        def look_up(ngrams: DeviceNGrams) -> Tensor:
+            if self.order == 1:
+                return log_masses.expand(len(ngrams))
+            return log_masses[self._nodes(ngrams).index_select(1, self._context_columns).amax(1)]
 
         return look_up
 
-    def _suffix_nodes(self, contexts: Tensor) -> Tensor:
-        """[contexts, order]: the nodes of each context's last 0, 1, 2 and more words."""
-        nodes = contexts.new_full((len(contexts), 1), ROOT)
-        for words in contexts[:, contexts.shape[1] - self.order + 1 :].unbind(1):
-            nodes[:, 1:].masked_fill_((words == START)[:, None], self._absent)  # nothing before <s> counts
-            nodes = functional.pad(self._children(nodes, words), (1, 0), value=ROOT)
-        return nodes
-
-    def _children(self, nodes: Tensor, words: Tensor) -> Tensor:
-        """[rows, nodes]: each node of a row, extended by that row's word."""
-        keys = words[:, None].add(nodes, alpha=len(self.vocabulary))
-        children = torch.searchsorted(self._keys, keys)
-        return children.where(self._keys[children] == keys, self._absent)
-
-    def _longest(self, nodes: Tensor) -> Tensor:
-        """[rows, 1]: the last column with a listed n-gram. The first always has one."""
-        return ((nodes != self._absent) * self._lengths).amax(1, keepdim=True)
-
-    def _by_node(self, values: np.ndarray) -> Tensor:
-        return functional.pad(torch.tensor(values, device=self._device), (0, 1))
+    def _nodes(self, ngrams: DeviceNGrams) -> Tensor:
+        """[n-grams, parts]: the node of each run in the last `order` words, by length and then start."""
+        first = ngrams.order - self.order
+        by_length = [ngrams.tokens[:, first:] + 1]
+        for length in range(1, self.order):
+            keys = ngrams.tokens[:, first + length :].add(by_length[-1][:, :-1], alpha=len(self.vocabulary))
+            nodes = torch.searchsorted(self._keys, keys)
+            by_length.append(nodes.masked_fill_(self._keys[nodes] != keys, ROOT))
+        return torch.cat(by_length, 1)

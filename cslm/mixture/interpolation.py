@@ -4,13 +4,11 @@ Scoring costs the sum of the members' costs. Each iteration of EM is linear in m
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import copy
 from typing import Self
 
 import numpy as np
 
 from cslm.interfaces import WordModel
-from cslm.mixture.placement import Array, Placement, as_float64, library_of
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import UNKNOWN, Vocabulary
@@ -27,20 +25,13 @@ class Widened:
     """
 
     def __init__(self, model: WordModel, vocabulary: Vocabulary) -> None:
-        self.vocabulary, self.order, self._model = vocabulary, model.order, model
-        self._ids = model.vocabulary.ids(vocabulary.words)
-        lacked = self._ids == UNKNOWN
-        self._log_shares = np.where(lacked, -np.log(lacked.sum()), 0)
-
-    def placed(self, placement: Placement) -> Self:
-        """A copy whose `log_probs` works in the arrays of `placement`."""
-        placed = copy(self)
-        placed._model = placement.model(self._model)
-        placed._ids, placed._log_shares = placement.array(self._ids), placement.array(self._log_shares)
-        return placed
+        self.vocabulary, self.order, self.model = vocabulary, model.order, model
+        self.ids = model.vocabulary.ids(vocabulary.words)
+        lacked = self.ids == UNKNOWN
+        self.log_shares = np.where(lacked, -np.log(lacked.sum()), 0)
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
-        return self._model.log_probs(ngrams.renumbered(self._ids)) + self._log_shares[ngrams.words]
+        return self.model.log_probs(ngrams.renumbered(self.ids)) + self.log_shares[ngrams.words]
 
 
 class Mixture:
@@ -56,7 +47,7 @@ class Mixture:
         self.order = max(member.order for member in members.values())
         distinct = {id(member.vocabulary): member.vocabulary for member in members.values()}
         self.vocabulary = Vocabulary.union(distinct.values())
-        self._aligned = [
+        self.aligned: list[WordModel] = [  # the members, each in the whole vocabulary
             member if member.vocabulary == self.vocabulary else Widened(member, self.vocabulary)
             for member in members.values()
         ]
@@ -73,16 +64,10 @@ class Mixture:
         known = places[ngrams.words[places] != UNKNOWN]
         return np.array([row[known] for row in self.member_log_probs(ngrams)])
 
-    def placed(self, placement: Placement) -> Self:
-        """A copy whose `log_probs` and `member_log_probs` work in the arrays of `placement`."""
-        placed = copy(self)
-        placed._aligned = [placement.model(member) for member in self._aligned]
-        return placed
-
     def member_log_probs(self, ngrams: NGrams) -> Iterator[np.ndarray]:
         """Each member's scores of `ngrams` in turn. Members of one order share one grouping of contexts."""
         groupings: dict[int, tuple[NGrams, np.ndarray]] = {}
-        for member in self._aligned:
+        for member in self.aligned:
             if member.order not in groupings:
                 groupings[member.order] = ngrams.shortened(member.order)
             asked, places = groupings[member.order]
@@ -91,13 +76,13 @@ class Mixture:
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         return self.mixed(self.member_log_probs(ngrams))
 
-    def mixed(self, member_log_probs: Iterable[Array]) -> Array:
+    def mixed(self, member_log_probs: Iterable[np.ndarray]) -> np.ndarray:
         """The mixture's scores, from each member's scores of the same n-grams."""
         # float64 holds a probability as small as e^-700, so no shift is needed.
-        probs = (library_of(row).exp(as_float64(row)) for row in member_log_probs)
+        probs = (np.exp(row, dtype=float) for row in member_log_probs)
         total = sum(weight * member for weight, member in zip(self.weights, probs, strict=True))
         with np.errstate(divide="ignore"):
-            return library_of(total).log(total)
+            return np.log(total)
 
 
 def em_weights(log_probs: np.ndarray) -> list[float]:

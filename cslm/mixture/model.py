@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from cslm.arrays.spans import cut_by_budget
 from cslm.disk.links import Origin
 from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScorer, SentenceScores, WordModel, WordScore
@@ -104,7 +103,7 @@ class LanguageModel(SentenceScorer):
         text = self._matched(as_text(sentences, sources))
         ngrams, places = NGrams.of_text(text.encoded(self.mixture.vocabulary), self.mixture.order)
         is_known = ngrams.words[places] != UNKNOWN
-        log_probs = self.mixture.log_probs(ngrams)[places] + self.unknown_log_share * ~is_known
+        log_probs = self.word_model.log_probs(ngrams)[places] + self.unknown_log_share * ~is_known
         words = (text.vocabulary.words[word] for word in np.insert(text.tokens, text.offsets[1:], END))
         scores = map(WordScore, words, log_probs.tolist(), is_known.tolist())
         return [list(islice(scores, length + 1)) for length in text.lengths]
@@ -120,7 +119,7 @@ class LanguageModel(SentenceScorer):
         text = self._matched(as_text([beginning], source)).encoded(vocabulary)
         context = np.append(np.full(width, START, np.int32), text.tokens)[None, len(text.tokens) :]
         words = np.delete(np.arange(len(vocabulary), dtype=np.int32), START)
-        log_probs = self.mixture.log_probs(NGrams(context, np.zeros_like(words), words, text.sources))
+        log_probs = self.word_model.log_probs(NGrams(context, np.zeros_like(words), words, text.sources))
         return {
             vocabulary.words[words[at]]: float(log_probs[at]) for at in np.argsort(-log_probs, kind="stable")
         }
@@ -162,9 +161,14 @@ class LanguageModel(SentenceScorer):
         named = dict(zip(self.mixture.members, members, strict=True))
         return PerplexityReport(len(text), words, unknown, mixture, named)
 
-    @cached_property
+    @property
+    def word_model(self) -> WordModel:
+        """The mixture, for a search that asks word by word. On a GPU, its networks answer together."""
+        return self.placement.word_model(self.mixture)
+
+    @property
     def _placed(self) -> Mixture:
-        return self.mixture.placed(self.placement)
+        return self.placement.placed(self.mixture)
 
     @cached_property
     def _reversed(self) -> "LanguageModel":
@@ -187,10 +191,8 @@ class LanguageModel(SentenceScorer):
 
     def _sentence_sums(self, text: Text, values: NGramValues, count: int) -> SentenceScores:
         """Each of the `count` values of the text's n-grams, summed over each sentence."""
-        vocabulary, order = self._placed.vocabulary, self._placed.order  # tables take their memory first
-        budget = self.placement.words_at_once(order, count, self.memory)
+        text, order = text.encoded(self.mixture.vocabulary), self._placed.order  # weights take memory first
         sums, unknown = np.empty((count, len(text))), np.empty(len(text), np.int64)
-        for part in cut_by_budget(text.offsets + np.arange(len(text) + 1), budget):
-            scores = self.placement.sentence_sums(text.part(part), vocabulary, order, values)
-            sums[:, part], unknown[part] = scores
+        for window, scores in self.placement.window_sums(text, order, values, count, self.memory):
+            sums[:, window], unknown[window] = scores
         return SentenceScores(sums, unknown)

@@ -1,16 +1,18 @@
-"""Where scoring's arrays live. Mixing is written once, for numpy arrays and for tensors on a device."""
+"""Where scoring's arrays live: in numpy on the host, or in tensors on a device."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
 
+from cslm.arrays.spans import cut_by_budget
 from cslm.interfaces import SentenceScores, WordModel
+from cslm.mixture.interpolation import Mixture
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
-from cslm.text.vocabulary import UNKNOWN, Vocabulary
+from cslm.text.vocabulary import UNKNOWN
 
 Array = Any  # a numpy array or a tensor; naming the second would import torch
 NGramValues = Callable[[NGrams], Iterable[Array]]  # gives some arrays, each with a value for every n-gram
@@ -29,58 +31,57 @@ def as_float64(array: Array) -> Array:
 class Placement(Protocol):
     """The host or a device, as the place where n-grams are grouped, scored and summed."""
 
-    def array(self, values: np.ndarray) -> Array:
-        """`values` as an array of this placement."""
+    def placed(self, mixture: Mixture) -> Any:
+        """A stand-in for `mixture`, whose methods take and return this placement's n-grams and arrays."""
 
-    def model(self, model: WordModel) -> Any:
-        """A stand-in for `model` whose `log_probs` takes and returns this placement's arrays."""
+    def word_model(self, mixture: Mixture) -> WordModel:
+        """`mixture` as it is quickest to ask from the host."""
 
-    def words_at_once(self, order: int, values: int, memory: int) -> int:
-        """How many running words `sentence_sums` may be given in one call.
+    def window_sums(
+        self, text: Text, order: int, values: NGramValues, count: int, memory: int
+    ) -> Iterator[tuple[slice, SentenceScores]]:
+        """Sum some values of a text's n-grams over each sentence, in windows that fit the memory.
 
         Args:
+            text: The sentences, in the model's vocabulary.
             order: That of the n-grams.
-            values: How many values each n-gram gets.
+            values: Is called for each window, with its distinct n-grams.
+            count: How many values each n-gram gets.
             memory: The host's budget, in megabytes.
-        """
 
-    def sentence_sums(
-        self, text: Text, vocabulary: Vocabulary, order: int, values: NGramValues
-    ) -> SentenceScores:
-        """Sum some values of a text's n-grams over each sentence.
-
-        Args:
-            text: The sentences, in any vocabulary.
-            vocabulary: Gives the n-grams their ids.
-            order: That of the n-grams.
-            values: Is called once, with the distinct n-grams.
-
-        Returns:
-            The sums, as [values, sentences], and each sentence's count of unknown words.
+        Yields:
+            A window's sentences; and their sums, as [values, sentences], and counts of unknown words.
         """
 
 
 class Host:
     """The `Placement` in numpy arrays, which numba kernels group. Networks still run on their own devices."""
 
-    def array(self, values: np.ndarray) -> np.ndarray:
-        return values
+    def placed(self, mixture: Mixture) -> Mixture:
+        return mixture
 
-    def model(self, model: WordModel) -> WordModel:
-        return model
+    def word_model(self, mixture: Mixture) -> WordModel:
+        return mixture
 
-    def words_at_once(self, order: int, values: int, memory: int) -> int:
-        return (memory << 20) // (240 + 16 * order)  # at the peak, if no n-gram recurs
-
-    def sentence_sums(
-        self, text: Text, vocabulary: Vocabulary, order: int, values: NGramValues
-    ) -> SentenceScores:
-        text = text.encoded(vocabulary)
-        unknown = np.diff(np.searchsorted(np.flatnonzero(text.tokens == UNKNOWN), text.offsets))
-        ngrams, places = NGrams.of_text(text, order)  # places: [words and ends]
-        firsts = text.offsets[:-1] + np.arange(len(text))  # [sentences]: where each starts among those
-        sums = [np.add.reduceat(row[places], firsts, dtype=float) for row in values(ngrams)]
-        return SentenceScores(np.array(sums), unknown)
+    def window_sums(
+        self, text: Text, order: int, values: NGramValues, count: int, memory: int
+    ) -> Iterator[tuple[slice, SentenceScores]]:
+        budget = (memory << 20) // (240 + 16 * order)  # at the peak, if no n-gram recurs
+        for window in cut_by_budget(ngram_offsets(text), budget):
+            yield window, _sentence_sums(text.part(window), order, values)
 
 
 HOST = Host()
+
+
+def ngram_offsets(text: Text) -> np.ndarray:
+    """[sentences + 1]: where each sentence starts among the text's words and ends of sentences."""
+    return text.offsets + np.arange(len(text) + 1)
+
+
+def _sentence_sums(text: Text, order: int, values: NGramValues) -> SentenceScores:
+    unknown = np.diff(np.searchsorted(np.flatnonzero(text.tokens == UNKNOWN), text.offsets))
+    ngrams, places = NGrams.of_text(text, order)  # places: [words and ends]
+    firsts = ngram_offsets(text)[:-1]
+    sums = [np.add.reduceat(row[places], firsts, dtype=float) for row in values(ngrams)]
+    return SentenceScores(np.array(sums), unknown)

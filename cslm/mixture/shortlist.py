@@ -1,9 +1,7 @@
 """A network that predicts only the commonest words, with a back-off table for the rest (Schwenk 2006, 3)."""
 
 from collections.abc import Callable
-from copy import copy
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -11,7 +9,6 @@ from cslm.backoff import BackoffTable
 from cslm.backoff.linked import table_of
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
-from cslm.mixture.placement import Placement, as_float64
 from cslm.neural.inference import NetworkModel
 from cslm.text.ngrams import NGrams
 
@@ -39,32 +36,21 @@ class ShortListed:
         self.table = table = table_for_shortlist(backoff)
         self.vocabulary = table.vocabulary
         self.order = max(network_model.order, table.order)
-        self._ids = network_model.vocabulary.ids(table.vocabulary.words)  # the network's, by the table's
-        self._listed = network_model.predicted[self._ids]
-
-    def placed(self, placement: Placement) -> Self:
-        """A copy whose `log_probs` works in the arrays of `placement`."""
-        placed = copy(self)
-        placed.network_model, placed.table = placement.model(self.network_model), placement.model(self.table)
-        placed._ids, placed._listed = (
-            placement.array(self._ids),
-            placement.array(self._listed),
-        )
-        placed._log_mass = placed.table.log_mass(self._listed)
-        return placed
+        self.ids = network_model.vocabulary.ids(table.vocabulary.words)  # the network's, by the table's
+        self.listed = network_model.predicted[self.ids]
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
-        listed = self._listed[ngrams.words]
-        result = as_float64(listed)  # every value is replaced
+        listed = self.listed[ngrams.words]
+        result = np.empty(len(ngrams))
         others, places = ngrams.only(~listed).shortened(self.table.order)
         result[~listed] = self.table.log_probs(others)[places]
 
         ngrams = ngrams.only(listed)
         asked, places = ngrams.shortened(self.network_model.order)
-        shares = self.network_model.log_probs(asked.renumbered(self._ids))[places]
+        shares = self.network_model.log_probs(asked.renumbered(self.ids))[places]
         result[listed] = shares + self._log_mass(ngrams.contexts)[ngrams.rows]
         return result
 
     @cached_property
     def _log_mass(self) -> Callable[[np.ndarray], np.ndarray]:
-        return self.table.log_mass(self._listed)
+        return self.table.log_mass(self.listed)

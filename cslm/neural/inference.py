@@ -1,4 +1,4 @@
-"""A trained network as a word model."""
+"""A trained network as a word model. On a GPU, `cslm.neural.stacked_inference` scores several at once."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from cslm.neural.device_softmax import DeviceSoftmax
 from cslm.neural.network import Network, ranks_of
 from cslm.neural.output import ScoringOutputLayer
 from cslm.neural.register_softmax import SUITS_THIS_CPU, RegisterSoftmax
-from cslm.neural.softmax import CPU_TILING, GPU_TILING, TiledSoftmax
+from cslm.neural.softmax import TiledSoftmax
 from cslm.neural.source import SourceBatch
 from cslm.runtime.compute import Compute
-from cslm.text.device_ngrams import DeviceNGrams
+from cslm.runtime.device_memory import upload
 from cslm.text.ngrams import NGrams
 from cslm.text.vocabulary import Vocabulary
 
@@ -50,28 +51,11 @@ class NetworkModel:
         self.predicted = self._ranks < network.shape.outputs  # bool [vocabulary]
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
-        if self.compute.scores_in_tensors and not self.source_words:
-            return self.device_log_probs(DeviceNGrams.of_host(ngrams, self.compute.device)).cpu().numpy()
         result = np.full(len(ngrams), -np.inf, np.float32)
         asked = self.predicted[ngrams.words]
         if asked.any():
             result[asked] = self._predicted_log_probs(ngrams.only(asked))
         return result
-
-    def device_log_probs(self, ngrams: DeviceNGrams) -> Tensor:
-        """`log_probs` for n-grams that are on the network's device, in blocks that fit its free memory."""
-        if not len(ngrams):
-            return self.network.word_bias.new_empty(0)
-        ngrams, outputs = ngrams.renumbered(self._device_ranks), self.network.shape.outputs
-        first_layer: Callable[[Tensor], Tensor] = self.network.first_layer
-        # Every word is folded, since finding those in use would wait for the device.
-        if self._folding_pays(len(self.vocabulary), len(ngrams.contexts)):
-            first_layer = self._folded(self.network.projection)
-        parts = []
-        for block in ngrams.blocks(max(1, self.compute.batch_bytes() // self._bytes_per_ngram)):
-            features = self.network.upper_layers(first_layer(block.contexts))  # [contexts, features]
-            parts.append(self._output.log_probs(features, block.rows, block.words.clamp_max(outputs - 1)))
-        return torch.cat(parts).masked_fill_(ngrams.words >= outputs, -np.inf)
 
     def _predicted_log_probs(self, ngrams: NGrams) -> np.ndarray:
         """The scores of n-grams whose words the network predicts. Threads share out blocks of contexts."""
@@ -125,27 +109,11 @@ class NetworkModel:
     @cached_property
     def _output(self) -> ScoringOutputLayer:
         layer, dtype = self.network.output_layer(), self.compute.scoring_type
-        if self.compute.fused:
-            from cslm.neural.fused import FusedSoftmax
-
-            return ScoringOutputLayer(layer, partial(FusedSoftmax, dtype=dtype))
-        is_float32 = dtype == layer.head.bias.dtype == torch.float32
-        if SUITS_THIS_CPU and is_float32 and not self.compute.scores_in_tensors:
+        if self.compute.scores_in_tensors:
+            return ScoringOutputLayer(layer, partial(DeviceSoftmax, compute=self.compute))
+        if SUITS_THIS_CPU and dtype == layer.head.bias.dtype == torch.float32:
             return ScoringOutputLayer(layer, RegisterSoftmax)
-        tiling = GPU_TILING if self.compute.scores_in_tensors else CPU_TILING
-        return ScoringOutputLayer(layer, partial(TiledSoftmax, dtype=dtype, tiling=tiling))
-
-    @cached_property
-    def _device_ranks(self) -> Tensor:
-        return self._tensor(self._ranks)
-
-    @property
-    def _bytes_per_ngram(self) -> int:
-        """The device's memory for one n-gram at the peak, if each has a context of its own."""
-        shape = self.network.shape
-        layers = self.network.hidden.in_features + 5 * max(shape.hidden, shape.projection)
-        logits = 0 if self.compute.fused else min(shape.outputs, GPU_TILING.words)
-        return 128 + 4 * layers + self.compute.scoring_type.itemsize * logits
+        return ScoringOutputLayer(layer, partial(TiledSoftmax, dtype=dtype))
 
     def _tensor(self, indices: np.ndarray) -> Tensor:
-        return torch.from_numpy(indices).to(self.compute.device, torch.int64)
+        return upload(indices.astype(np.int64, copy=False), self.compute.device)

@@ -63,8 +63,8 @@ GPU_TILING = Tiling(32768, 8192, 8)  # few launches; tensor cores want rows of w
 
 
 def zero_padded(matrix: Tensor, rows: int, columns: int) -> Tensor:
-    """`matrix`, contiguous, and filled out with zeros to multiples of `rows` and of `columns`."""
-    extra = (0, -matrix.shape[1] % columns, 0, -matrix.shape[0] % rows)
+    """`matrix`, or a batch of them, contiguous and filled out with zeros to multiples of these sizes."""
+    extra = (0, -matrix.shape[-1] % columns, 0, -matrix.shape[-2] % rows)
     return (functional.pad(matrix, extra) if any(extra) else matrix).contiguous()
 
 

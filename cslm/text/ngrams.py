@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from cslm.arrays.jit import kernel
 from cslm.arrays.spans import distinct_spans
 from cslm.text.sentences import Sources, Text
 from cslm.text.vocabulary import END, START
@@ -13,12 +14,21 @@ from cslm.text.vocabulary import END, START
 
 def padded_tokens(text: Text, order: int) -> tuple[np.ndarray, np.ndarray]:
     """The tokens with `order - 1` <s> before and </s> after each sentence, and where each n-gram starts."""
-    sentences = np.arange(len(text))
-    predicted = np.insert(text.tokens, text.offsets[1:], END)
-    starts = np.arange(len(predicted)) + np.repeat(sentences * (order - 1), text.lengths + 1)
-    tokens = np.full(len(predicted) + max(len(text), 2) * (order - 1) + 1, START, np.int32)
-    tokens[starts + order - 1] = predicted
+    starts = np.empty(len(text.tokens) + len(text), np.int64)
+    tokens = np.full(len(starts) + max(len(text), 2) * (order - 1) + 1, START, np.int32)
+    _lay_out(text.tokens, text.offsets, order - 1, tokens, starts)
     return tokens, starts
+
+
+@kernel
+def _lay_out(
+    words: np.ndarray, offsets: np.ndarray, width: int, tokens: np.ndarray, starts: np.ndarray
+) -> None:
+    for sentence in range(len(offsets) - 1):
+        end = offsets[sentence + 1]
+        for place in range(offsets[sentence], end + 1):
+            start = starts[place + sentence] = place + sentence * (width + 1)
+            tokens[start + width] = words[place] if place < end else END
 
 
 @dataclass(frozen=True, eq=False)

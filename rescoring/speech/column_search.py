@@ -54,7 +54,7 @@ def _reweighted(
     networks: Sequence[ConfusionNetwork], model: LanguageModel, add: np.ufunc
 ) -> Iterator[ConfusionNetwork]:
     """`add` joins the scores of two paths: `np.logaddexp` sums them, and `np.maximum` picks one."""
-    cache, vocabulary = NGramCache(model.mixture), model.mixture.vocabulary
+    cache, vocabulary = NGramCache(model.word_model), model.mixture.vocabulary
     offsets = offsets_of(np.array([len(each.columns) + 1 for each in networks]))
     for window in cut_by_budget(offsets, _COLUMNS_AT_ONCE):
         arrays = ConfusionArrays.of(networks[window])

@@ -72,7 +72,9 @@ def main() -> None:
     for precision in "float32", "bf16":
         dtype = replace(compute, precision=precision).scoring_type
         cast = [deepcopy(network).to(dtype) for network in networks]
-        plain = timed(partial(_plain_log_probs, cast, ngrams.blocks(_PLAIN_BLOCK))) if cast else np.nan
+        starts = range(0, len(ngrams), _PLAIN_BLOCK)
+        blocks = [ngrams.part(slice(start, start + _PLAIN_BLOCK)) for start in starts]
+        plain = timed(partial(_plain_log_probs, cast, blocks)) if cast else np.nan
         for fused in False, True:
             try:
                 chosen = Compute.choose(options.device, options.threads, precision=precision, fused=fused)

@@ -123,7 +123,7 @@ class SearchModel:
         encoded = self.encoded(phrases)
         if self.table:
             return partial(_continued, self.table.trie, Phrases(encoded.tokens, encoded.offsets))
-        return partial(self._continued_in_one_batch, NGramCache(self.model.mixture), encoded)
+        return partial(self._continued_in_one_batch, NGramCache(self.model.word_model), encoded)
 
     @cached_property
     def _scorer(self) -> LanguageModel:

@@ -44,19 +44,18 @@ def check_grouping(device, order, ids):
     marked = [[START] * (order - 1) + sentence + [END] for sentence in sentences]
     expected = [tuple(line[i : i + order]) for line in marked for i in range(len(line) - order + 1)]
 
-    tokens = torch.tensor([word for sentence in sentences for word in sentence], device=device)
-    offsets = torch.tensor([0, *map(len, sentences)], device=device).cumsum(0)
-    ngrams, places = DeviceNGrams.of_text(tokens, offsets, order, ids)
+    tokens = np.array([word for sentence in sentences for word in sentence], np.int32)
+    text = Text(range(ids), tokens, np.cumsum([0, *map(len, sentences)]))
+    ngrams, places = DeviceNGrams.of_text(text, order, torch.device(device))
     assert_array_equal(rows_of(ngrams)[places.cpu().numpy()], expected)
     assert len(ngrams) == len(set(expected))
     assert len(ngrams.contexts) == len({ngram[:-1] for ngram in expected})
     assert (ngrams.rows.diff() >= 0).all()
 
-    assert_array_equal(np.vstack([rows_of(block) for block in ngrams.blocks(7)]), rows_of(ngrams))
-    chosen = ngrams.words == 3
-    assert_array_equal(rows_of(ngrams.only(chosen)), rows_of(ngrams)[chosen.cpu().numpy()])
+    parts = [ngrams.part(slice(start, start + 7)) for start in range(0, len(ngrams), 7)]
+    assert_array_equal(np.vstack([rows_of(part) for part in parts]), rows_of(ngrams))
     for lower in range(1, order + 1):
-        shorter, places = ngrams.shortened(lower)
+        shorter, places = ngrams.shortened(lower, ids)
         assert_array_equal(rows_of(shorter)[places.cpu().numpy()], rows_of(ngrams)[:, -lower:])
         assert len(shorter) == len({ngram[-lower:] for ngram in expected})
 
@@ -73,21 +72,23 @@ def check_table(device, order, seed, folder):
     ngrams, places = DeviceNGrams.of_rows(torch.tensor(rows, device=device).long(), size)
     assert_allclose(placed.log_probs(ngrams)[places].cpu().numpy(), expected, atol=1e-5)
     words = np.arange(size) % 2 == 0
-    masses = placed.log_mass(words)(ngrams.contexts).exp().cpu().numpy()
+    masses = placed.log_mass(words)(ngrams)[places].exp().cpu().numpy()[::size]
     assert_allclose(masses, np.exp(expected).reshape(-1, size)[:, words].sum(1), rtol=1e-5)
 
 
 def check_kernel(device, capability=None):
-    from cslm.neural.fused import FusedSoftmax
+    from cslm.neural.fused import FusedNormalisers
 
     random = torch.Generator().manual_seed(0)
     for sizes, dtype, shift in product(SOFTMAX_SIZES, [torch.float32, torch.bfloat16], [0, -120, 120]):
         contexts, words, features = sizes
-        hidden = torch.randn(contexts, features, generator=random)
-        weight = torch.randn(words, features, generator=random) * 3 / features**0.5
-        bias = torch.randn(words, generator=random) + shift
-        fused = FusedSoftmax(Softmax(weight.to(device), bias.to(device)), dtype, capability)
-        found = fused.log_normalisers(hidden.to(device)).cpu()
+        hidden = torch.randn(2, contexts, features, generator=random)
+        weight = torch.randn(2, words, features, generator=random) * 3 / features**0.5
+        bias = torch.randn(2, words, generator=random) + shift
+        fused = FusedNormalisers(Softmax(weight.to(device), bias.to(device)), dtype, capability)
+        found = fused(hidden.to(device)).cpu()
         # Only the inputs may be rounded. The tolerance is too tight for TF32, or for sums in bf16.
-        products = hidden.to(dtype).double() @ (weight * LOG2_E).to(dtype).double().T / LOG2_E
-        assert_allclose(found, (products + bias).logsumexp(1), rtol=0, atol=1e-4, err_msg=f"{sizes} {dtype}")
+        products = hidden.to(dtype).double() @ (weight * LOG2_E).to(dtype).double().mT / LOG2_E
+        assert_allclose(
+            found, (products + bias[:, None]).logsumexp(2), rtol=0, atol=1e-4, err_msg=f"{sizes} {dtype}"
+        )

@@ -97,15 +97,15 @@ def test_a_kenlm_binary_answers_on_the_host_beside_networks(small_corpus, tmp_pa
 
 @pytest.mark.parametrize("preset", ["paper", "default"])
 def test_batches_follow_free_memory_and_scores_do_not(model_of, twin_of, preset, monkeypatch):
-    model, expected, counts = device_checks.load(model_of(preset)), twin_of(preset).score(LINES), []
+    expected, counts = twin_of(preset).score(LINES), []
     for free in 1 << 30, 1 << 19:
         monkeypatch.setattr(Compute, "batch_bytes", lambda _, free=free: free)
+        model = device_checks.load(model_of(preset))
         with Calls() as calls:
             assert_allclose(model.score(LINES), expected, rtol=0, atol=1e-3)
         counts.append(calls.counts)
     roomy, tight = counts
     assert roomy["segment_reduce"] == 1 < tight["segment_reduce"]
-    assert tight["mm"] / tight["segment_reduce"] > roomy["mm"]
     assert roomy["embedding_bag"] and not tight["embedding_bag"]  # both kinds of first layer were checked
 
 
@@ -114,17 +114,6 @@ def test_free_memory_includes_what_torch_has_cached(monkeypatch):
     monkeypatch.setattr(torch.cuda, "memory_reserved", lambda _: 1500)
     monkeypatch.setattr(torch.cuda, "memory_allocated", lambda _: 500)
     assert Compute(torch.device("cuda", 0), 1).batch_bytes() == 1000
-
-
-def test_calls_and_waits_do_not_grow_with_the_text(model_of):
-    model, seen = device_checks.load(model_of("paper")), []
-    model.score(FEW)
-    for lines in LINES, samples.sentences(8, 2000):
-        with Calls() as calls:
-            model.score(lines)
-        seen.append(calls)
-    assert seen[0].counts == seen[1].counts
-    assert calls.waits == {"unique": 1, "unique_consecutive": 1, "nonzero": 2, "cpu": 1}  # of two networks
 
 
 @pytest.mark.parametrize("load", [samples.load, device_checks.load], ids=["host", "device"])

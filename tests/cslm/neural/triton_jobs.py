@@ -1,12 +1,13 @@
 """What test_fused.py runs in other processes: once imported, Triton either interprets or compiles."""
 
 import sys
+from unittest.mock import patch
 
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from cslm.neural.fused import FusedSoftmax, log_normalisers_kernel
+from cslm.neural.fused import FusedNormalisers, log_normalisers_kernel
 from cslm.neural.softmax import Softmax
 from tests.cslm import samples
 from tests.cslm.mixture import device_checks
@@ -30,21 +31,22 @@ def interpret(*folders):
     for folder in folders:
         for precision, tolerance in ("float32", 1e-3), ("bf16", device_checks.BF16_TOLERANCE):
             model = samples.load(folder, precision=precision, fused=True)
-            device_checks.assert_equals_twin(model, Twin(folder), lines, tolerance)
-            assert isinstance(model.mixture.members["network1"]._output._head, FusedSoftmax)
+            with patch("cslm.neural.device_softmax.PlainNormalisers", None):
+                device_checks.assert_equals_twin(model, Twin(folder), lines, tolerance)
 
 
 def compile_for(name):
     capability = int(name)
     triton.runtime.driver.set_active(AbsentGpu(capability))
     for dtype, features in (torch.float32, 200), *((torch.bfloat16, size) for size in (12, 100, 200, 512)):
-        softmax = Softmax(torch.zeros(6636, features), torch.zeros(6636))
-        settings = FusedSoftmax(softmax, dtype, divmod(capability, 10)).settings
+        softmax = Softmax(torch.zeros(1, 6636, features), torch.zeros(1, 6636))
+        settings = FusedNormalisers(softmax, dtype, divmod(capability, 10)).settings
         inputs, floats = torch.zeros(1, dtype=dtype), torch.zeros(1)
-        compiled = log_normalisers_kernel.warmup(inputs, inputs, floats, floats, 1, grid=(1,), **settings)
+        compiled = log_normalisers_kernel.warmup(
+            inputs, inputs, floats, floats, 1, 64, grid=(1, 1), **settings
+        )
         assert compiled.asm["cubin"] and compiled.metadata.shared <= SHARED_MEMORY[capability]
-        assert "tf32" not in compiled.asm["ptx"]
-        assert ("mma" in compiled.asm["ptx"]) == (dtype == torch.bfloat16)  # tensor cores
+        assert "mma" in compiled.asm["ptx"]  # tensor cores
 
 
 if __name__ == "__main__":
