@@ -5,6 +5,7 @@ costs the product of their lengths, however many paths there are.
 """
 
 import re
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -131,13 +132,19 @@ class _GraphBuilder:
 
 
 def _tokens(reference: str) -> list[str]:
-    """A slash is a token of its own only within braces."""
+    """A slash is a token of its own only within braces.
+
+    A run of words without markup is one token, since "twenty one" may be normalised to one word.
+    """
     tokens, depth = [], 0
     for word in reference.split():
         for token in _TOKEN.findall(word) if depth or "{" in word or "}" in word else [word]:
             depth += (token == "{") - (token == "}")
             tokens.append(token)
-    return tokens
+    runs = groupby(
+        tokens, lambda token: token in ("{", "/", "}", _NO_WORD) or bool(OPTIONAL_WORD.match(token))
+    )
+    return [token for is_markup, run in runs for token in (run if is_markup else [" ".join(run)])]
 
 
 @kernel

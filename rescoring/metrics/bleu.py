@@ -37,7 +37,7 @@ class Bleu(Metric):
     def _signature_fields(self, references: References) -> list[str]:
         from sacrebleu.metrics.bleu import BLEU
 
-        tokenize, lowercase = self._own.tokenize or "none", bool(self._own.ignore_case)
+        tokenize, lowercase = self._own.tokenize or "none", self._own.is_caseless
         theirs = BLEU(tokenize=tokenize, lowercase=lowercase, references=stand_in_references(references))
         return [str(theirs.get_signature())]
 

@@ -38,7 +38,7 @@ class Chrf(Metric):
     def _signature_fields(self, references: References) -> list[str]:
         from sacrebleu.metrics.chrf import CHRF
 
-        theirs = CHRF(lowercase=bool(self._own.ignore_case), references=stand_in_references(references))
+        theirs = CHRF(lowercase=self._own.is_caseless, references=stand_in_references(references))
         return [str(theirs.get_signature())]
 
 

@@ -7,9 +7,13 @@ from dataclasses import fields
 
 from cslm.errors import InputError, check_choice
 from cslm.options import IdOptions
-from cslm.runtime.options import Options, option
+from cslm.runtime.options import Options, one_of, option
 
 RESAMPLES = 1000  # of the sentences, for intervals and p-values
+
+WHISPER = "whisper"  # stands for whichever of the next three suits the references' language
+WHISPER_ENGLISH, WHISPER_BASIC, WHISPER_MARKS = "whisper_english", "whisper_basic", "whisper_marks"
+NORMALIZERS = (WHISPER, WHISPER_ENGLISH, WHISPER_BASIC, WHISPER_MARKS, "none")
 
 _ESCAPED_PUNCTUATION = re.compile("&(?:apos|quot|amp|#91|#93);")  # as Moses's tokeniser writes it
 
@@ -28,6 +32,14 @@ class IgnoringOptions(Options):
 class ComparingOptions(IgnoringOptions):
     """The options for comparing users' own files, which another tool may have tokenised or marked."""
 
+    normalize: str = option(
+        "whisper compares texts after Whisper's normaliser, so that forty equals 40; outputs do not change",
+        default="none",
+        check=one_of(NORMALIZERS),
+    )
+    characters: bool | None = option(
+        "in WER, count each character of Chinese and other scripts without spaces as a word", default=None
+    )
     tokenize: str | None = option(
         "a sacrebleu tokeniser for hypotheses and references, or none; by default, 13a for raw text",
         default=None,
@@ -72,9 +84,19 @@ class Conventions(ComparingOptions):
     keeps_word_punctuation: bool = False  # so ignoring punctuation leaves "it's" different from "its"
     of_error_rates: "Conventions | None" = None  # where the field counts errors in other words than BLEU's
 
+    @property
+    def normalizes(self) -> bool:
+        return self.normalize != "none"
+
+    @property
+    def is_caseless(self) -> bool:
+        """Whether case makes no difference. Whisper's normalisers all write lower case."""
+        return bool(self.ignore_case) or self.normalizes
+
     def signature_fields(self) -> list[str]:
         """The fields that a signature needs beyond sacrebleu's own."""
         applying = {
+            f"norm:{self.normalize}": self.normalizes,
             "punct:ignored-around-words" if self.keeps_word_punctuation else "punct:ignored": (
                 self.ignore_punctuation
             ),

@@ -40,6 +40,10 @@ class ErrorRate(Metric):
     def _own_conventions(self, conventions: Conventions) -> Conventions:
         return conventions.of_error_rates or conventions
 
+    def _signature_fields(self, references: References) -> list[str]:
+        split = ["chars:split"] if self._own.characters else []
+        return [*super()._signature_fields(references), *split]
+
     def _with_omitted(self, statistics: np.ndarray, omitted: np.ndarray) -> np.ndarray:
         if self.unit is CountedUnit.ASCII_SPACED_WORD:
             statistics[:, REFERENCE_LENGTH] += omitted
@@ -59,7 +63,7 @@ class Cer(ErrorRate):
     unit = CountedUnit.CHARACTER_OR_SPACE
 
     def _signature_fields(self, references: References) -> list[str]:
-        count, case, _ = super()._signature_fields(references)  # no tokeniser is used
+        count, case, *_ = super()._signature_fields(references)  # no tokeniser is used
         return [count, case, f"space:{'no' if self._own.ignore_spaces else 'yes'}"]
 
 

@@ -1,6 +1,7 @@
 """What tuning, oracles and evaluation need of a metric."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from itertools import zip_longest
 from typing import Any, ClassVar
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
-from rescoring.metrics.alternations import resolved
+from rescoring.metrics.alternations import Resolved, resolved
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References
 from rescoring.metrics.words import CountedUnit, Splitter, Words
@@ -56,14 +57,16 @@ class Metric(ABC):
         _, numbers = texts.distinct()
         _, rows, places = np.unique(sentences * len(texts) + numbers, return_index=True, return_inverse=True)
         groups = np.searchsorted(sentences[rows], np.arange(len(offsets)))
-        texts, omitted = texts.take(rows), np.zeros(len(rows))
-        if self._own.alternations:
-            aligning = Splitter(self._own, CountedUnit.ASCII_SPACED_WORD)
-            groups, references, omitted = resolved(texts, groups, references, aligning)
+        texts = texts.take(rows)
+        groups, references, omitted = self._resolved(texts, groups, references)
         ids: dict[str, int] = {}
         reference_words = self._splitter.split(references.texts, references.offsets, ids)
         statistics = self.count(self._splitter.split(texts, groups, ids), reference_words)
         return self._with_omitted(statistics, omitted)[places]
+
+    def units(self, texts: Iterable[str]) -> list[list[str]]:
+        """Each text as the words, or the characters, that this metric compares."""
+        return self._splitter.units(texts)
 
     def signature(self, references: References) -> str:
         """All that is needed to get the same score again, in the manner of sacrebleu."""
@@ -80,6 +83,12 @@ class Metric(ABC):
     def _own_conventions(self, conventions: Conventions) -> Conventions:
         return conventions
 
+    def _resolved(self, texts: Strings, groups: np.ndarray, references: References) -> Resolved:
+        """The references without sclite's markup, as each hypothesis is scored against them."""
+        if not self._own.alternations:
+            return Resolved(groups, references, np.zeros(len(texts)))
+        return resolved(texts, groups, references, Splitter(self._own, CountedUnit.ASCII_SPACED_WORD))
+
     def _with_omitted(self, statistics: np.ndarray, omitted: np.ndarray) -> np.ndarray:
         """The statistics, corrected for how many optional words of its reference each hypothesis omits."""
         return statistics
@@ -88,7 +97,7 @@ class Metric(ABC):
         counts = np.unique(np.diff(references.offsets))
         return [
             f"nrefs:{counts[0] if len(counts) == 1 else 'var'}",
-            f"case:{'lc' if self._own.ignore_case else 'mixed'}",
+            f"case:{'lc' if self._own.is_caseless else 'mixed'}",
             f"tok:{self._own.tokenize or 'none'}",
         ]
 

@@ -11,13 +11,15 @@ from dataclasses import replace
 from typing import Any
 
 from cslm.arrays.strings import Strings
+from cslm.errors import InputError
 from cslm.runtime.decisions import announce
-from cslm.text.scripts import is_beyond_han
+from cslm.text.scripts import UNSPACED, is_beyond_han
 from cslm.text.spelling import ESCAPE, unescaped
 from cslm.text.units import WORD_PIECE
 from cslm.text.vocabulary import composed
 from rescoring.metrics.alternations import ALTERNATION, OPTIONAL_WORD, without_markup
-from rescoring.metrics.conventions import Conventions
+from rescoring.metrics.conventions import WHISPER, WHISPER_BASIC, WHISPER_ENGLISH, WHISPER_MARKS, Conventions
+from rescoring.metrics.normalizing import fitting_normalizer, normalizer_named
 from rescoring.metrics.references import References
 from rescoring.metrics.spelling import (
     NOISE_TAG,
@@ -27,7 +29,7 @@ from rescoring.metrics.spelling import (
     without_noise,
 )
 from rescoring.metrics.styles import FINAL_PUNCTUATION, PUNCTUATION, Style
-from rescoring.metrics.words import distinct_words
+from rescoring.metrics.words import CountedUnit, Splitter, distinct_words
 
 _SUBWORD = re.compile(rf"[^\s@]@@(?!\S)|(?<!\S)\u2581|{WORD_PIECE.pattern}")
 _LEAST_WITH_SUBWORDS = 0.02  # of the sentences
@@ -66,16 +68,23 @@ def settle(keys: Conventions, *pairs: tuple[Strings, References]) -> Conventions
         sides.respell(whole_from_bytes, lambda style: style.is_in_byte_pieces)
         sides.respell(whole_at_end_marks)
         sides.respell(whole_words)
-    decide("unescape", _escapes(sides))
+    decide("unescape", _escapes(sides, keys.normalizes))
     sides.respell(unescaped)  # in any case, or the semicolon of &quot; would look like attached punctuation
-    if decide("alternations", _alternations(sides)):
+    if decide("alternations", _alternations(sides, keys.normalizes)):
         sides.respell(without_markup)
-    if decide("ignore_noise", _noise(sides)):
+    decided["normalize"] = _normalizer(sides) if keys.normalize == WHISPER else keys.normalize
+    normalized = normalizer_named(decided["normalize"])
+    if decide("ignore_noise", _noise(sides, normalized)):
         sides.respell(without_noise)
+    sides.respell(normalized)
     decide("ignore_punctuation", _punctuation(sides))
     decide("ignore_case", _case(sides))
     decide("ignore_spaces", _spaces(sides))
-    settled = replace(keys, **decided)
+    settled = replace(keys, **decided, characters=bool(keys.characters))
+    if settled.characters and not any(UNSPACED.search(style.text) for _, style, _ in sides):
+        announce(
+            "characters=true splits only scripts without spaces, such as Chinese; CER counts any letters"
+        )
     if keys.ignore_punctuation is None and settled.ignore_punctuation:
         settled = replace(settled, keeps_word_punctuation=not _has_lost_apostrophes(sides))
     if keys.tokenize is None:
@@ -83,6 +92,8 @@ def settle(keys: Conventions, *pairs: tuple[Strings, References]) -> Conventions
     if keys.ignore_noise is None and settled.ignore_noise and not any(s.is_unpunctuated for _, s, _ in sides):
         # In prose, a published BLEU counts a "[Music]" like any other words.
         settled = replace(settled, ignore_noise=False, of_error_rates=settled.of_error_rates or settled)
+    if settled.normalizes:
+        _check_words_are_left(settled, [references for _, references in pairs])
     return settled
 
 
@@ -113,29 +124,64 @@ def _subwords(sides: _Sides) -> Iterator[str]:
             yield f"the {name} are in subword pieces, so the metrics join them into words"
 
 
-def _escapes(sides: _Sides) -> Iterator[str]:
+def _escapes(sides: _Sides, normalizes: bool) -> Iterator[str]:
     for name, style, other in sides:
         ours, theirs = (Counter(match[0] for match in ESCAPE.finditer(each.text)) for each in (style, other))
         our_rest, their_rest = (ESCAPE.sub("", each.text) for each in (style, other))
         is_one_sided = not theirs and other.lacks(ESCAPE, style)
         for escape, count in ours.most_common():
             is_habit = count > our_rest.count(unescaped(escape))
+            if is_habit and normalizes:  # which would make the word "apos" of one
+                yield f"the {name} have Moses's escapes, such as {escape}, so the metrics undo them"
             if is_habit and (is_one_sided or their_rest.count(unescaped(escape)) > theirs[escape]):
                 yield f"only the {name} have Moses's escapes, such as {escape}, so the metrics undo them"
 
 
-def _alternations(sides: _Sides) -> Iterator[str]:
+def _alternations(sides: _Sides, normalizes: bool) -> Iterator[str]:
     for (_, references), (hypotheses, style) in zip(sides.texts, sides.styles, strict=True):
         # In prose, and where the hypotheses have them too, brackets are only brackets.
+        # A normaliser drops round ones with their words.
         text = "\n".join(references)
         found = None if ALTERNATION.search(hypotheses.text) else ALTERNATION.search(text)
-        if not found and style.is_unpunctuated and not OPTIONAL_WORD.search(hypotheses.text):
+        if not (found or normalizes or OPTIONAL_WORD.search(hypotheses.text)) and style.is_unpunctuated:
             found = OPTIONAL_WORD.search(text)
         if found:
             yield f"the references have sclite's markup, such as {found[0]}, so any of its choices is right"
 
 
-def _noise(sides: _Sides) -> Iterator[str]:
+def _normalizer(sides: _Sides) -> str:
+    name = fitting_normalizer([text for _, references in sides.styles for text in references.sentences])
+    if name == WHISPER_BASIC:
+        announce(
+            "the references are not in English, so they get Whisper's basic normaliser; "
+            f"normalize={WHISPER_ENGLISH} applies the English one"
+        )
+    elif name == WHISPER_MARKS:
+        announce(
+            "the references spell words with combining marks, so Whisper's basic normaliser keeps those; "
+            f"normalize={WHISPER_BASIC} makes them spaces, as in Whisper's paper"
+        )
+    return name
+
+
+def _check_words_are_left(settled: Conventions, parts: list[References]) -> None:
+    splitter, emptied = Splitter(settled, CountedUnit.ASCII_SPACED_WORD), []
+    for texts in dict.fromkeys(references.texts for references in parts):
+        lengths = splitter.split(texts, texts.starts[:1], {}).lengths
+        if not lengths.any():
+            raise InputError(
+                f"normalize={settled.normalize} leaves no word of the references, as it drops brackets with "
+                "their contents, and hesitations; check the references, or leave normalize= out"
+            )
+        emptied += filter(str.strip, texts.take(lengths == 0))
+    if emptied:
+        announce(
+            f"normalising leaves no word of {len(emptied)} of the references, such as {emptied[0][:40]!r}, "
+            "so any word that a hypothesis has there counts as inserted"
+        )
+
+
+def _noise(sides: _Sides, normalized: Callable[[str], str]) -> Iterator[str]:
     for texts, styles in zip(sides.texts, sides.styles, strict=True):
         # A rare tag may be missing from the sample, and a tag of several words from the vocabulary.
         hypothesis_tags, reference_tags = (
@@ -146,7 +192,7 @@ def _noise(sides: _Sides) -> Iterator[str]:
         # Others may be markup or placeholders, such as <num>; but those would be on both sides.
         if not tags and any(style.is_unpunctuated for style in styles):
             tags = set() if hypothesis_tags and reference_tags else hypothesis_tags | reference_tags
-        if tags:
+        if tags := set(filter(normalized, tags)):  # a normaliser drops most by itself
             yield f"there are noise tags, such as {min(tags)}, so the error rates leave them out"
 
 
@@ -191,7 +237,9 @@ def _with_tokenizer(settled: Conventions, sides: _Sides) -> Conventions:
         if all(_are_segmented_alike(*styles) for styles in unspaced):
             return as_they_are
         name = "char" if is_beyond_han(unspaced[0][1].sentences) else "zh"
-        return chosen(name, f"spaces do not show the words of both sides, so the metrics use tokenize={name}")
+        users = "BLEU and NIST" if settled.characters else "the metrics"
+        split = chosen(name, f"spaces do not show the words of both sides, so {users} use tokenize={name}")
+        return replace(split, of_error_rates=as_they_are) if settled.characters else split
     is_punctuated = not settled.ignore_punctuation
     for name, style, other in sides:
         if style.splits_words(other) or (is_punctuated and style.is_tokenized and other.is_raw):

@@ -36,7 +36,9 @@ def tuning_metric(
     reason = _reason_for_error_rate(nbest, style, conventions)
     if reason is None:
         return metric_named("bleu", conventions)
-    metric = metric_named("cer" if style.has_unspaced_script else "wer", conventions)
+    metric = metric_named(
+        "cer" if style.has_unspaced_script and not conventions.characters else "wer", conventions
+    )
     announce(f"{reason}, so it is tuned for {metric.label}; metric= names another")
     return metric
 
@@ -44,6 +46,8 @@ def tuning_metric(
 def _reason_for_error_rate(nbest: NBest, references: Style, conventions: Conventions) -> str | None:
     if nbest.is_speech:
         return "the list is a recogniser's"
+    if conventions.normalizes:
+        return "the list is compared after a normaliser of speech"
     is_marked = conventions.ignore_noise or conventions.alternations
     in_capitals = 2 * sum(text.isupper() for text in references.sentences) > len(references.sentences)
     if references.is_unpunctuated and (is_marked or in_capitals):

@@ -3,9 +3,9 @@
 Python sees each distinct word once and says which units it stands for. A kernel does the running text.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,11 @@ import numpy as np
 from cslm.arrays.jit import kernel
 from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
+from cslm.text.scripts import characters_of
 from cslm.text.spelling import unescaped
 from cslm.text.vocabulary import composed
 from rescoring.metrics.conventions import Conventions, tokenizer_named, without_punctuation
+from rescoring.metrics.normalizing import normalizer_named
 from rescoring.metrics.spelling import (
     case_folded,
     detokenized,
@@ -97,12 +99,13 @@ class Splitter:
             (conventions.unescape, unescaped),
             (conventions.ignore_noise, without_noise),
             (conventions.detokenize, detokenized),
+            (conventions.normalizes, normalizer_named(conventions.normalize)),
             (conventions.ignore_case, fold_case),
         ]
         self._steps = [step for applies, step in steps if applies]
         # Unless a step looks beyond one word, they all run once for each distinct word.
         spans_words = conventions.join_subwords or conventions.ignore_noise or conventions.detokenize
-        self._respells_texts = bool(spans_words or self._text_tokenizer)
+        self._respells_texts = bool(spans_words or conventions.normalizes or self._text_tokenizer)
 
     def split(self, texts: Strings, groups: np.ndarray, ids: dict[str, int]) -> Words:
         """Split texts into the ids of their units.
@@ -126,6 +129,13 @@ class Splitter:
         )
         return Words(*_spell_out(words, offsets, unit_ids, unit_offsets, separator), groups)
 
+    def units(self, texts: Iterable[str]) -> list[list[str]]:
+        """Each text's units, as strings."""
+        ids: dict[str, int] = {}
+        split = self.split(Strings.of(texts), np.zeros(1, np.int64), ids)
+        units = np.array(list(ids), object)[split.ids].tolist()
+        return [units[start:end] for start, end in pairwise(split.offsets.tolist())]
+
     def _respelled(self, text: str) -> str:
         for step in self._steps:
             text = step(text)
@@ -142,6 +152,8 @@ class Splitter:
             pieces = [spoken for piece in pieces for spoken in spoken_words(piece)]
         elif self._conventions.ignore_punctuation:
             pieces = [piece for piece in map(without_punctuation, pieces) if piece]
+        if self._conventions.characters and self._unit is CountedUnit.ASCII_SPACED_WORD:
+            return [character for piece in pieces for character in characters_of(piece)]
         if self._unit is CountedUnit.CHARACTER_OR_SPACE:
             return list(" ".join(pieces))
         return list("".join(pieces)) if self._into_characters else pieces

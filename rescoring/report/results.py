@@ -15,13 +15,19 @@ from rescoring.nbest.lists import NBest
 
 FIRST_PASS, CONTROL, RESCORED, CHEATING, ORACLE = "first_pass", "control", "rescored", "cheating_lm", "oracle"
 WITHOUT_CSTM = "without_cstm"  # all the new features but those of source-aware models
-SIGNIFICANCE = {WITHOUT_CSTM: f"significance_{WITHOUT_CSTM}", RESCORED: "significance"}
-_LABELS = {FIRST_PASS: "first pass", CHEATING: "cheating LM", WITHOUT_CSTM: "without CSTM"}
+WITHOUT_CORRECTIONS = "without_corrections"
+# The systems that are compared with the control, and the figure that holds each comparison.
+SIGNIFICANCE = {
+    WITHOUT_CSTM: f"significance_{WITHOUT_CSTM}",
+    WITHOUT_CORRECTIONS: f"significance_{WITHOUT_CORRECTIONS}",
+    RESCORED: "significance",
+}
+_LABELS = {CHEATING: "cheating LM", WITHOUT_CSTM: "without CSTM"}
 
 
 def label_of(system: str) -> str:
     """What tables and logs call the system."""
-    return _LABELS.get(system, system)
+    return _LABELS.get(system, system.replace("_", " "))
 
 
 def score_cell(metric: str, score: float, interval: Sequence[float]) -> str:

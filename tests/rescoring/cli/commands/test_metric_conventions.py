@@ -95,3 +95,24 @@ def test_a_list_in_prose_tunes_as_the_bare_one_does(cslm):
 def test_a_list_that_does_not_say_what_made_it_is_told_by_its_texts(cslm, wrong, right, references, metric):
     write_plain_list(wrong, right, references)
     assert rescoring.tune("list", "refs", "weights")["metric"] == metric
+
+
+def test_a_normalised_run_records_that_and_writes_the_systems_own_text(cslm):
+    right = ["We need 40 keys.", "Twenty-one red doors."]
+    write_plain_list(
+        ["we need fourteen keys", "twenty red doors"], right, ["we need forty keys", "21 red doors"]
+    )
+    tuned = cslm.figures("tune nbest=list refs=refs out=weights normalize=whisper stabilize=false")
+    assert (tuned["metric"], tuned["tuned"]) == ("wer", 0) and "norm:whisper_english" in tuned["signature"]
+    lists = "dev.nbest=list dev.refs=refs test.nbest=list test.refs=refs"
+    figures = cslm.figures(f"run {lists} features=[rank] out=run normalize=whisper stabilize=false")
+    assert figures["test"]["rescored"]["wer"] == 0 and figures["wer_signature"] == tuned["signature"]
+    assert Path("run/test.best").read_text().splitlines() == right
+    assert json.loads(Path("run/run.json").read_text())["conventions"]["normalize"] == "whisper_english"
+    assert "one of whisper" in cslm.refusal("evaluate hyp=refs refs=refs normalize=wisper")
+
+
+def test_with_characters_a_list_is_tuned_for_the_wer_of_characters(cslm):
+    write_recognised_list(["他在用iPad"], ["他在用iPhone"], ["他 在 用 iPhone"])
+    figures = rescoring.tune("list.json", None, "weights", characters=True)
+    assert (figures["metric"], figures["first_pass"]) == ("wer", 25)
