@@ -6,7 +6,7 @@ from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.mixture.model import LanguageModel
 from cslm.text.scripts import is_unsegmented
 from cslm.text.sentences import Text
-from rescoring.features.language_models import with_language_models
+from rescoring.features.language_models import distinct_lines, with_language_models
 from rescoring.features.matching import matched
 from rescoring.features.scoring import FeatureSettings
 from rescoring.metrics.references import References
@@ -25,7 +25,7 @@ def with_cheating_model(nbest: NBest, references: References, scoring: FeatureSe
         units = replace(units, characters=True)
     models = [LanguageModel.of(estimate_backoff(units.applied(text), _ORDER, quiet=True))]
     own = matched(FeatureSettings(replace=scoring.replace, units=units), nbest, models, say=_say_nothing)
-    return with_language_models(nbest, models, own, say=_say_nothing)
+    return with_language_models(nbest, models, own, distinct_lines(nbest, models), _say_nothing)
 
 
 def _say_nothing(decision: str) -> None:

@@ -1,7 +1,7 @@
 """Language-model scores and unknown-word counts as features (Schwenk 2006, sections 3 and 4)."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 
 import numpy as np
@@ -22,12 +22,22 @@ UNKNOWN_STEMS = {WORD_STEM: "OOV", SOURCE_STEM: "CSTMOOV", TUPLE_STEM: "TupleOOV
 
 _SAMPLED_WORDS = 100  # of a vocabulary, to tell whether it holds tuples
 
+# By a model's stem: each thing that it must score, and the place of each hypothesis among those.
+DistinctLines = Mapping[str, tuple[Lines, np.ndarray]]
+
+
+def distinct_lines(
+    nbest: NBest, models: Sequence[SentenceScorer], sources: Mapping[str, str] | None = None
+) -> DistinctLines:
+    """The list's distinct hypotheses as words, in each form that one of the `models` reads."""
+    return {stem: _distinct(nbest, sources, stem) for stem in dict.fromkeys(map(stem_of, models))}
+
 
 def with_language_models(
     nbest: NBest,
     models: Sequence[SentenceScorer],
     scoring: FeatureSettings,
-    sources: Mapping[str, str] | None = None,
+    distinct: DistinctLines,
     say: Say = announce,
 ) -> NBest:
     """The list with `CSLM0`, `OOV0` and so on, numbered after any that it has.
@@ -36,15 +46,14 @@ def with_language_models(
         nbest: The lists to score.
         models: Each adds its scores and its count of unknown words.
         scoring: The feature to replace, if any, and the switches for each model.
-        sources: The source sentences by id, for models that read them.
+        distinct: What `distinct_lines` gives for this list and these models.
         say: Is told of any words that are respelled for a model.
     """
     scoring.check(nbest, count_target_models(models))
     labels = cache(lambda stem: unused_labels(stem, nbest))
-    distinct_for = cache(partial(_distinct, nbest, sources))
     columns: dict[str, np.ndarray] = {}
     for number, model in enumerate(models):
-        (lines, places), matching = distinct_for(stem_of(model)), scoring.matching(str(number), model.units)
+        (lines, places), matching = distinct[stem_of(model)], scoring.matching(str(number), model.units)
         if stem_of(model) == TUPLE_STEM:  # tuples are the decoder's own, and never misspelt
             matching = matching._replace(cures_strays=False)
         scores = model.score_lines(lines, matching, scoring.members, say)
@@ -78,7 +87,6 @@ def label_stems(model: SentenceScorer) -> tuple[str, str]:
 
 
 def _distinct(nbest: NBest, sources: Mapping[str, str] | None, stem: str) -> tuple[Lines, np.ndarray]:
-    """Each thing that a model with this stem must score, and the place of each hypothesis among those."""
     lines = nbest.tuples if stem == TUPLE_STEM else nbest.texts
     if lines is None:
         raise InputError("the model reads tuples, and the list has none; give a tuple system's list")

@@ -10,7 +10,13 @@ from cslm.runtime.decisions import announce
 from cslm.text.matching import SAMPLED_SENTENCES, Say
 from cslm.text.sentences import Text
 from rescoring.features.chosen import SourceSide, with_chosen_features
-from rescoring.features.language_models import TUPLE_STEM, stem_of, with_language_models
+from rescoring.features.language_models import (
+    TUPLE_STEM,
+    DistinctLines,
+    distinct_lines,
+    stem_of,
+    with_language_models,
+)
 from rescoring.features.scoring import MODEL1, FeatureSettings
 from rescoring.nbest.lists import NBest
 
@@ -52,11 +58,15 @@ class WindowScorer:
         self.scoring = matched(self.scoring, first_window, self.models, self.source, self.say)
         self.is_settled = True
 
-    def __call__(self, window: NBest) -> NBest:
+    def distinct(self, window: NBest) -> DistinctLines:
+        """The host's share of the work on a window, which another thread may do while a GPU scores."""
+        return distinct_lines(window, self.models, self.source.sentences if self.source else None)
+
+    def __call__(self, window: NBest, distinct: DistinctLines | None = None) -> NBest:
         if not self.is_settled:
             self.settle(window)
-        sources = self.source.sentences if self.source else None
-        scored = with_language_models(window, self.models, self.scoring, sources, self.say)
+        distinct = distinct or self.distinct(window)
+        scored = with_language_models(window, self.models, self.scoring, distinct, self.say)
         return with_chosen_features(scored, self.scoring, self.source)
 
 

@@ -1,7 +1,7 @@
 """Rescoring a file, one window of whole sentences at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import starmap
@@ -21,6 +21,7 @@ from cslm.runtime.threads import ahead, available_cores
 from cslm.scorers.loading import open_scorers
 from cslm.text.files.joining import read_sources
 from rescoring.features.chosen import SourceSide
+from rescoring.features.language_models import DistinctLines
 from rescoring.features.matching import WindowScorer
 from rescoring.features.scoring import FeatureSettings
 from rescoring.features.sources import check_source_keys, sentence_ids, trained_lexicon
@@ -33,7 +34,7 @@ from rescoring.nbest.reading import read_numbered_windows, read_windows
 from rescoring.nbest.writing import write_nbest
 
 _SETTLING_BYTES = 1 << 24
-_OVERLAPPING_WINDOWS = 5  # one in each stage, and one waiting between each two
+_OVERLAPPING_WINDOWS = 5  # one each in reading, grouping, scoring and writing, and one being handed on
 
 
 class RescoreResult(Result):
@@ -68,7 +69,7 @@ def _rescore_whole(options: RescoreOptions, scoring: FeatureSettings) -> Figures
     windows = read_numbered_windows(options.nbest, size, WHOLE.takes, ReadingSettings.from_options(options))
     notes = []
     with output_file(options.out) as file:
-        for _, write in _pieces(options, windows, score, models, watch):
+        for _, write in _pieces(options, windows, score, watch):
             notes.append(write(file))
             del write  # or its window would stay in memory beside the next
     return _summary(notes, options.nbest) | {"seconds": watch.seconds}
@@ -91,7 +92,7 @@ def _rescore_shard(options: RescoreOptions, _: object = None) -> Figures | None:
             options.nbest, size // (rounds * shard.count) + 1, shard.takes, reading
         )
         score.settle(next(read_windows(options.nbest, _SETTLING_BYTES, reading)))  # alike in every shard
-        return _pieces(options, windows, score, models, Stopwatch())
+        return _pieces(options, windows, score, Stopwatch())
 
     return run_shard(shard, options, (), pieces, partial(_summary, path=options.nbest))
 
@@ -138,24 +139,27 @@ def window_bytes(memory: int) -> int:
 
 
 def _overlaps(models: Sequence[SentenceScorer]) -> bool:
-    """A GPU leaves the cores free to read and write meanwhile. A CPU gains more from one large window."""
+    """A GPU leaves the cores free to read, group and write. A CPU gains more from one large window."""
     return not all(model.on_cpu for model in models)
 
 
 def _pieces(
     options: RescoreOptions,
     windows: Iterator[tuple[int, NBest]],
-    score: Callable[[NBest], NBest],
-    models: Sequence[SentenceScorer],
+    score: WindowScorer,
     watch: Stopwatch,
 ) -> Iterator[Piece]:
-    def piece(number: int, window: NBest) -> Piece:
-        scored = watch.timed("score", score)(window)
+    def grouped(number: int, window: NBest) -> tuple[int, NBest, DistinctLines]:
+        return number, window, watch.timed("group", score.distinct)(window)
+
+    def piece(number: int, window: NBest, distinct: DistinctLines) -> Piece:
+        scored = watch.timed("score", score)(window, distinct)
         out_format = output_format(options.out, options.out_format, window.format)
         return Piece(number, partial(watch.timed("write", _write), scored, out_format))
 
-    stage = ahead if _overlaps(models) else iter
-    return stage(starmap(piece, stage(watch.timed_items("read", windows))))
+    stage = ahead if _overlaps(score.models) else iter
+    read = stage(watch.timed_items("read", windows))
+    return stage(starmap(piece, stage(starmap(grouped, read))))
 
 
 def _write(window: NBest, out_format: str, file: IO[bytes]) -> Figures:
