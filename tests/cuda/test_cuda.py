@@ -1,9 +1,5 @@
-"""Training and scoring on a GPU. `CSLM_TEST_DEVICE=cpu` runs the same bodies without one.
+"""Training and scoring on a GPU."""
 
-GPU hosts often lack Hydra, rich and kenlm, so nothing here may import them.
-"""
-
-import os
 import shutil
 from functools import cache
 
@@ -16,14 +12,10 @@ from cslm.text.sentences import Text
 from tests.cslm import samples
 from tests.cslm.twin import Twin
 
-DEVICE = os.environ.get("CSLM_TEST_DEVICE", "cuda")
+DEVICE = "cuda"
 LINES = samples.hypotheses(300)
 MODELS = pytest.mark.parametrize(
     ("preset", "shortlist"), [*((preset, None) for preset in samples.PRESETS), ("fast", samples.SHORTLIST)]
-)
-
-pytestmark = pytest.mark.skipif(
-    DEVICE != "cpu" and not torch.cuda.is_available(), reason="needs a CUDA GPU, and torch finds none"
 )
 
 

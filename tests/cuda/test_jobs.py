@@ -1,9 +1,6 @@
-"""Whole jobs on a GPU. `CSLM_TEST_DEVICE=cpu` runs the same bodies without one."""
-
-import os
+"""Whole jobs on a GPU."""
 
 import pytest
-import torch
 from numpy.testing import assert_allclose
 
 import rescoring
@@ -11,11 +8,7 @@ from rescoring.nbest.reading import read_nbest
 from tests.cslm import samples
 from tests.cslm.twin import Twin
 
-DEVICE = os.environ.get("CSLM_TEST_DEVICE", "cuda")
-
-pytestmark = pytest.mark.skipif(
-    DEVICE != "cpu" and not torch.cuda.is_available(), reason="needs a CUDA GPU, and torch finds none"
-)
+DEVICE = "cuda"
 
 
 def test_resumed_and_side_by_side_training_reach_the_same_perplexity(sample_corpus, tmp_path, ctrl_c_at):

@@ -1,7 +1,4 @@
-"""Scoring on a GPU. `CSLM_TEST_DEVICE=cpu` runs the same bodies on CPU tensors.
-
-GPU hosts often lack Hydra, rich and kenlm, so nothing here may import them. Triton is optional.
-"""
+"""Scoring on a GPU."""
 
 import os
 from importlib.util import find_spec
@@ -23,16 +20,12 @@ from tests.cslm import samples
 from tests.cslm.mixture import device_checks
 from tests.cslm.twin import Twin
 
-DEVICE = os.environ.get("CSLM_TEST_DEVICE", "cuda")
+DEVICE = "cuda"
 LINES = samples.hypotheses(700)
 TOLERANCES = {"float32": 1e-3, "bf16": device_checks.BF16_TOLERANCE}
 
-pytestmark = pytest.mark.skipif(
-    DEVICE != "cpu" and not torch.cuda.is_available(), reason="needs a CUDA GPU, and torch finds none"
-)
-needs_gpu = pytest.mark.skipif(DEVICE == "cpu", reason="needs a real GPU")
 needs_kernel = pytest.mark.skipif(
-    not find_spec("triton") or (DEVICE == "cpu" and os.environ.get("TRITON_INTERPRET") != "1"),
+    not find_spec("triton") or (not torch.cuda.is_available() and os.environ.get("TRITON_INTERPRET") != "1"),
     reason="needs Triton, with a GPU or TRITON_INTERPRET=1",
 )
 FUSED = pytest.mark.parametrize("fused", [False, pytest.param(True, marks=needs_kernel)])
@@ -84,7 +77,7 @@ def test_a_member_that_answers_on_the_host():
 
     tables = [estimate_backoff(Text.of(samples.sentences(order, 200)), order) for order in (2, 3)]
     model = LanguageModel(Mixture({"host": Opaque(tables[0]), "table": tables[1]}, [0.5, 0.5]))
-    on_device = placed(model, Compute(torch.device(DEVICE), 1, like_gpu=True))
+    on_device = placed(model, Compute(torch.device(DEVICE), 1))
     assert_allclose(on_device.score(LINES), model.score(LINES), rtol=0, atol=1e-4)
 
 
@@ -102,7 +95,7 @@ def test_sentences_that_differ_only_in_unknown_words_stay_tied(tiny_model):
     assert_array_equal(scores, scores[0])
 
 
-@needs_gpu
+@pytest.mark.usefixtures("real_gpu")
 @FUSED
 @pytest.mark.parametrize("precision", TOLERANCES)
 def test_a_long_text_keeps_to_its_share_of_memory(tiny_model, monkeypatch, precision, fused):

@@ -1,0 +1,36 @@
+"""`device="cuda"` is the GPU in these tests, or the stand-in if torch finds none.
+
+GPU hosts often lack Hydra, orjson, kenlm, sacremoses and xopen, so nothing here may import them.
+"""
+
+import pytest
+import torch
+
+HAS_GPU = torch.cuda.is_available()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _cuda():
+    """It is undone after each module, so tests elsewhere never see it."""
+    if HAS_GPU:
+        yield None
+        return
+    from tests.cuda.stand_in import installed
+
+    with installed() as gpu:
+        yield gpu
+
+
+@pytest.fixture
+def stand_in(_cuda):
+    """The stand-in, for a test that counts its work or changes its settings. They are reset afterwards."""
+    if HAS_GPU:
+        pytest.skip("needs the stand-in, and there is a real GPU")
+    yield _cuda
+    _cuda.reset()
+
+
+@pytest.fixture
+def real_gpu():
+    if not HAS_GPU:
+        pytest.skip("needs a real GPU")
