@@ -66,7 +66,9 @@ class LoadOptions(DeviceOptions):
         default="float32",
         check=one_of(("float32", "bf16")),
     )
-    fused: bool = option("score with the Triton kernel, on a GPU", default=False)
+    fused: bool | None = option(
+        "score with the Triton kernel; by default, on any GPU where it works", default=None
+    )
     unknown_mass: str = option(
         "an unknown word gets a rare word's share of <unk>; or the whole, as in KenLM",
         default="share",

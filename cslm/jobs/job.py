@@ -18,6 +18,7 @@ from cslm.errors import InputError
 from cslm.jobs.report import room_for_report, write_report
 from cslm.runtime.options import Options, declared_keys, listed, may_be_path
 from cslm.runtime.signatures import OwnOptions, Parameters, Returned, takes
+from cslm.runtime.threads import announce_missing_cores
 
 # The result of a shard that leaves the output to another. It is None, but callers without shards never
 # see it, so type checkers should not make them test for it.
@@ -44,6 +45,8 @@ def job(
             _check_devices(given)
             report, out = getattr(given, "report", None), getattr(given, "out", None)
             with _with_files(given) as options, guarding(_keyed_paths(options)):
+                if not getattr(options, "threads", True):
+                    announce_missing_cores()
                 with room_for_report(report, out):
                     result: Any = work(options)
                 if report and result is not None:
@@ -62,11 +65,15 @@ def takes_several_paths(annotation: Any) -> bool:
 
 
 def _check_devices(options: Options) -> None:
-    """A missing GPU is refused before any work, even by a job that turns out not to need it."""
-    for device in sorted(set(getattr(options, "devices", ())) - {"auto", "cpu"}):
-        from cslm.runtime.compute import Compute
+    """A GPU that is missing or cannot work is refused before any work, even if the job would not need it."""
+    names = getattr(options, "devices", ())
+    for name in sorted(set(names) - {"auto", "cpu"}):
+        from cslm.runtime.gpu_probe import check_works, named_device
 
-        Compute.choose(device)
+        device = named_device(name)
+        # Several go to other processes, and in exclusive mode a probe from here would lock those out.
+        if len(names) == 1:
+            check_works(device)
 
 
 @contextmanager

@@ -15,6 +15,8 @@ from torch.nn import functional
 from cslm.arrays.ragged import places_in_rows, ranges, row_numbers
 from cslm.arrays.spans import offsets_of
 from cslm.neural.activations import activated
+from cslm.runtime.attention import precompiled_attention
+from cslm.runtime.device_memory import upload
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Sources
 from cslm.text.vocabulary import END
@@ -46,7 +48,7 @@ class SourceBatch(NamedTuple):
         slots = np.empty(len(numbers), np.int64)
         slots[np.argsort(numbers, kind="stable")] = ranges(row_offsets[:-1] * _SLOTS, counts)
         arrays = np.insert(text.tokens, text.offsets[1:], END), positions, rows, slots
-        return cls(*(torch.from_numpy(array).to(device, torch.int64) for array in arrays))
+        return cls(*(upload(array.astype(np.int64, copy=False), device) for array in arrays))
 
 
 class SourceReader(nn.Module):
@@ -78,7 +80,8 @@ class SourceReader(nn.Module):
         slotted = queries.new_zeros(len(source.rows) * _SLOTS, self.size).index_copy(0, source.slots, queries)
         queries = self._by_head(slotted, source)  # [rows, heads, _SLOTS, part]
         is_word = source.rows[:, None, None] >= 0  # [rows, 1, 1, longest]
-        attended = functional.scaled_dot_product_attention(queries, keys, values, is_word)  # as `queries`
+        with precompiled_attention():
+            attended = functional.scaled_dot_product_attention(queries, keys, values, is_word)  # as `queries`
         return attended.transpose(1, 2).reshape(-1, self.size).index_select(0, source.slots)
 
     def _encoded(self, source: SourceBatch, drop: Callable[[Tensor], Tensor]) -> Tensor:

@@ -13,6 +13,8 @@ import numpy as np
 import torch
 
 from cslm.errors import InputError
+from cslm.runtime.device_memory import free_bytes
+from cslm.runtime.gpu_probe import check_works, first_working_device, named_device
 from cslm.runtime.threads import available_cores
 
 Job = TypeVar("Job")
@@ -68,7 +70,7 @@ class Compute:
     device: torch.device
     threads: int
     precision: str = "float32"  # of scoring's softmax normalisers; training has its own
-    fused: bool = False  # whether the Triton kernel computes them
+    fused: bool | None = None  # whether the Triton kernel computes them; None: if it passes its probe
     like_gpu: bool = False  # take the GPU's path with CPU tensors, to test it
 
     @classmethod
@@ -78,17 +80,17 @@ class Compute:
         threads: int | None = None,
         *,
         precision: str = "float32",
-        fused: bool = False,
+        fused: bool | None = None,
+        probe: bool = True,
     ) -> Self:
-        """From the values of the options of these names. A device that this machine lacks is refused."""
-        if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-        kind, _, index = device.partition(":")
-        if device != "cpu" and (kind != "cuda" or not (index or "0").isdecimal()):
-            raise InputError(f"device={device}: no such device; choose auto, cpu, cuda or cuda:N")
-        if kind == "cuda" and not (torch.cuda.is_available() and int(index or 0) < torch.cuda.device_count()):
-            raise InputError(f"device={device}: torch finds no such GPU here; use device=cpu or device=auto")
-        chosen = torch.device("cuda", int(index or 0)) if kind == "cuda" else torch.device("cpu")
+        """From the values of the options of these names. A named GPU that cannot work is refused.
+
+        A GPU that another process will use needs `probe=False`, since in exclusive mode the probe would
+        lock that process out. It calls `check_works` itself.
+        """
+        chosen = first_working_device() if device == "auto" else named_device(device)
+        if probe and device != "auto":
+            check_works(chosen)
         if fused:
             _check_fused(chosen)
         return cls(chosen, threads or available_cores(), precision, fused)
@@ -113,7 +115,7 @@ class Compute:
     @property
     def scores_in_tensors(self) -> bool:
         """Whether grouping, look-up and mixing are torch's work too, and not numba's."""
-        return not self.on_cpu or self.fused or self.like_gpu
+        return not self.on_cpu or bool(self.fused) or self.like_gpu
 
     @property
     def scoring_type(self) -> torch.dtype:
@@ -123,9 +125,7 @@ class Compute:
         """How much of the device's memory one step may take, as things stand."""
         if self.on_cpu:
             return _CPU_BATCH_BYTES
-        free, _ = torch.cuda.mem_get_info(self.device)
-        cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
-        return int((free + cached) * _SHARE_OF_FREE_MEMORY)
+        return int(free_bytes(self.device) * _SHARE_OF_FREE_MEMORY)
 
     def map(self, work: Callable[[Job], _Result], jobs: Iterable[Job]) -> list[_Result]:
         """The results of `work` for the `jobs`, in order. A job has one core, so its data stays in cache."""

@@ -22,6 +22,12 @@ def upload(values: np.ndarray, device: torch.device) -> Tensor:
     return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
 
+def free_bytes(device: torch.device) -> int:
+    """How much of a GPU's memory this process could still take, with what torch has cached."""
+    free, _ = torch.cuda.mem_get_info(device)
+    return free + torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+
+
 def in_batches(
     work: Callable[[slice], _Result], items: int | np.ndarray, budget: int
 ) -> Iterator[tuple[slice, _Result]]:

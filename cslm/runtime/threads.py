@@ -7,13 +7,39 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
+from cslm.runtime.decisions import announce
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
 def available_cores() -> int:
-    """The cores that this process may use, which under a batch scheduler is not all of them."""
+    """The cores that this process may use, which under a batch scheduler is not all of them.
+
+    Not every cluster binds a job to its cores, so what Slurm has granted is a limit too.
+    """
+    granted = _slurm_count("SLURM_CPUS_PER_TASK") or _slurm_count("SLURM_CPUS_ON_NODE")
+    return min(_bound_cores(), granted) if granted else _bound_cores()
+
+
+def announce_missing_cores() -> None:
+    """Say so if srun has bound this process to fewer cores than its job asked for."""
+    asked, bound = _slurm_count("SLURM_CPUS_PER_TASK"), _bound_cores()
+    if bound < asked and "SLURM_STEP_ID" in os.environ:
+        announce(
+            f"this Slurm job asked for {asked} cores, but its step has {bound}, so it uses {bound}; "
+            f"give srun --cpus-per-task={asked} too"
+        )
+
+
+def _bound_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _slurm_count(variable: str) -> int:
+    """0 outside Slurm."""
+    value = os.environ.get(variable, "")
+    return int(value) if value.isdecimal() else 0
 
 
 def in_order(

@@ -34,3 +34,16 @@ def stand_in(_cuda):
 def real_gpu():
     if not HAS_GPU:
         pytest.skip("needs a real GPU")
+
+
+@pytest.fixture
+def cudnn_in_attention(monkeypatch):
+    """A list that tells, for each call of torch's attention, whether it was free to choose cuDNN."""
+    attend, allowed = torch.nn.functional.scaled_dot_product_attention, []
+
+    def watched(*args, **kwargs):
+        allowed.append(torch.backends.cuda.cudnn_sdp_enabled())
+        return attend(*args, **kwargs)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", watched)
+    return allowed

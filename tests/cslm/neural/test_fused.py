@@ -44,10 +44,10 @@ def test_fused_without_triton_is_refused(tiny_model, monkeypatch):
 @needs_triton
 def test_fused_without_a_recent_gpu_is_refused(tiny_model, monkeypatch):
     monkeypatch.delenv("TRITON_INTERPRET", raising=False)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     with pytest.raises(InputError, match="fused=true: needs a CUDA GPU"):
         samples.load(tiny_model("paper"), fused=True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
     with pytest.raises(InputError, match=r"compute capability 8\.0"):
-        Compute.choose("cuda", fused=True)
+        Compute.choose("cuda", fused=True, probe=False)

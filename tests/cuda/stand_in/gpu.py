@@ -73,6 +73,7 @@ class Gpu:
         self.total_memory = 80 << 30
         self.taken_by_others = 0  # bytes that still seem free, as when another job has just taken them
         self.failure = None  # an exception that every operation raises
+        self.sound_devices = ()  # the indices of those that it spares
         self._refusals, self.out_of_memory_errors = [], 0
         self._in_flight.clear()
 
@@ -83,6 +84,10 @@ class Gpu:
     @free_memory.setter
     def free_memory(self, size):
         self.total_memory = self.allocated + size
+
+    def check(self, index):
+        if self.failure and index not in self.sound_devices:
+            raise self.failure
 
     def refuse_allocations(self, times=1, larger_than=0):
         """Make the next allocations of more than so many bytes raise torch.OutOfMemoryError."""

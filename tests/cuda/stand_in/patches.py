@@ -152,9 +152,8 @@ def _cuda_functions():
     def of_device(answer):
         return lambda device=None: answer()
 
-    def memory_info():
-        if GPU.failure:
-            raise GPU.failure
+    def memory_info(device=None):
+        GPU.check(_index_of(device))
         return GPU.free_memory, GPU.total_memory
 
     def properties():
@@ -182,7 +181,7 @@ def _cuda_functions():
         "get_arch_list": lambda: ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120"],
         "is_bf16_supported": lambda including_emulation=True: including_emulation or GPU.capability >= (8, 0),
         "get_rng_state_all": list,  # the stand-in draws from the CPU's generator
-        "mem_get_info": of_device(memory_info),
+        "mem_get_info": memory_info,
         "memory_allocated": of_device(lambda: GPU.allocated),
         "memory_reserved": of_device(lambda: GPU.allocated),
         "max_memory_allocated": of_device(lambda: GPU.peak),

@@ -180,8 +180,6 @@ def _traits(func):
 
 def dispatch(func, *args, **kwargs):
     """Run one of aten's operations, of which an argument or the result is on the stand-in."""
-    if GPU.failure:
-        raise GPU.failure
     name, is_composite, places = _traits(func)
     with torch._C.DisableTorchFunctionSubclass():
         if is_composite:  # in inference mode, autograd has not taken it apart
@@ -257,6 +255,7 @@ def launch(name, kernel, args, kwargs, written, index=0):
         written: The tensors that it writes to.
         index: The device for its results.
     """
+    GPU.check(index)
     inputs = [tensor for tensor in _tensors_in((args, kwargs)) if tensor.is_cuda]
     given, made, graph = {id(tensor.host): tensor for tensor in inputs}, [], GPU.capturing
 
@@ -309,6 +308,7 @@ def _moved(source, device, dtype=None, non_blocking=False, memory_format=None, *
 def _copied(target, source, non_blocking=False):
     """A copy between the host and the device. Only one from or to pinned memory can be left to run."""
     name, on_host, on_device = ("upload", source, target) if target.is_cuda else ("download", target, source)
+    GPU.check(on_device.device_index)
     ends = _on_host(target).detach(), _on_host(source).detach()
     step = partial(_start_upload if target.is_cuda else _start_download, *ends)
     if not (non_blocking and is_pinned(on_host)):
