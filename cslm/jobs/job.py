@@ -16,6 +16,7 @@ from cslm.disk.in_memory import AsRecords, as_files
 from cslm.disk.links import Origin
 from cslm.errors import InputError
 from cslm.jobs.report import room_for_report, write_report
+from cslm.runtime.compute import Compute
 from cslm.runtime.options import Options, declared_keys, listed, may_be_path
 from cslm.runtime.signatures import OwnOptions, Parameters, Returned, takes
 from cslm.runtime.threads import announce_missing_cores
@@ -68,12 +69,7 @@ def _check_devices(options: Options) -> None:
     """A GPU that is missing or cannot work is refused before any work, even if the job would not need it."""
     names = getattr(options, "devices", ())
     for name in sorted(set(names) - {"auto", "cpu"}):
-        from cslm.runtime.gpu_probe import check_works, named_device
-
-        device = named_device(name)
-        # Several go to other processes, and in exclusive mode a probe from here would lock those out.
-        if len(names) == 1:
-            check_works(device)
+        Compute.choose(name, probe=len(names) == 1)  # several go to other processes
 
 
 @contextmanager

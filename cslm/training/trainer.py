@@ -12,9 +12,10 @@ from pathlib import Path
 import torch
 
 from cslm.neural.network import Network
-from cslm.runtime.compute import Compute, torch_workers
+from cslm.runtime.compute import Compute
 from cslm.runtime.processes import exit_on_sigterm, in_processes
 from cslm.runtime.threads import available_cores
+from cslm.runtime.torch_workers import torch_workers
 from cslm.text.sentences import Text
 from cslm.training.checkpoints import Checkpoints
 from cslm.training.examples import Examples, WeightedText

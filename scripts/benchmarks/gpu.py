@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--hypotheses", type=int, help="score only a seeded sample of this many")
     parser.add_argument("--repeats", type=int, default=5, help="after one to warm up; the median is shown")
     options = parser.parse_args()
-    compute = replace(Compute.choose(options.device, options.threads), like_gpu=True)
+    compute = Compute.choose(options.device, options.threads)
     torch.set_num_threads(compute.threads)
     name = "CPU tensors" if compute.on_cpu else torch.cuda.get_device_name(compute.device)
     print(f"{name}, torch {torch.__version__}")
@@ -81,7 +81,7 @@ def main() -> None:
             except InputError as error:
                 print(f"{precision:<9}  not run: {error}")
                 continue
-            model = load_on(options.model, replace(chosen, like_gpu=True))
+            model = load_on(options.model, chosen)
             errors, single = np.split(np.abs(_scores(model, text) - expected), [1])
             seconds = timed(partial(model.score_text, text))
             print(

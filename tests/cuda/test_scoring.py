@@ -77,7 +77,7 @@ def test_a_member_that_answers_on_the_host():
 
     tables = [estimate_backoff(Text.of(samples.sentences(order, 200)), order) for order in (2, 3)]
     model = LanguageModel(Mixture({"host": Opaque(tables[0]), "table": tables[1]}, [0.5, 0.5]))
-    on_device = placed(model, Compute(torch.device(DEVICE), 1))
+    on_device = placed(model, Compute.choose(DEVICE, 1))
     assert_allclose(on_device.score(LINES), model.score(LINES), rtol=0, atol=1e-4)
 
 

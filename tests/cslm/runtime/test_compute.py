@@ -1,10 +1,13 @@
 import multiprocessing
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 
-from cslm.runtime.compute import Compute, torch_workers
+from cslm.runtime.compute import Compute
+from cslm.runtime.torch_workers import torch_workers
 
 
 def threads_of_a_new_thread():
@@ -31,3 +34,15 @@ def test_a_forked_server_process_gets_workers_of_its_own():
     child.start()
     child.join(120)
     assert child.exitcode == 0
+
+
+def test_choosing_the_cpu_does_not_import_torch():
+    program = """
+import sys
+from cslm.runtime import compute
+for device in "cpu", "cpu" if compute._has_gpu_driver() else "auto":
+    chosen = compute.Compute.choose(device)
+    assert chosen.on_cpu and chosen.threads and chosen.batch_bytes() and not chosen.scores_in_tensors
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -41,7 +41,7 @@ def test_gpus_get_as_many_processes_as_their_memory_and_the_threads_allow(
     free, calls = [5 << 30, 2 << 30], []
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda gpu: (free[gpu.index], 8 << 30))
     monkeypatch.setattr(trainer, "in_processes", lambda own, progress: calls.extend(own))
-    ensemble.fit(list(ensemble.networks), [Compute(torch.device("cuda", index), threads) for index in (0, 1)])
+    ensemble.fit(list(ensemble.networks), [Compute(f"cuda:{index}", threads) for index in (0, 1)])
     found = []
     for call in calls:
         (compute,), networks = call.args, call.func.__self__.networks
