@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from cslm.disk.files import FilePath
@@ -64,7 +65,7 @@ def trained(
         options: How to train, and how the model should then score.
         texts: What to train on.
         out: The model folder to write.
-        beside: The hidden folder of checkpoints is made next to this path.
+        beside: The hidden folder of checkpoints, and any folder of logs, is made next to this path.
         shard: Which of the networks this call trains.
 
     Yields:
@@ -73,19 +74,24 @@ def trained(
     check_replaceable(out, MODEL_MANIFEST.lists_all_of)
     from cslm.runtime.compute import Compute  # torch and Lightning take seconds to import
     from cslm.training.ensemble import Training
+    from cslm.training.loggers import training_log
 
+    # Each GPU is tried by the process that trains on it, since one in exclusive mode admits no other.
     devices = [
-        Compute.choose(device, options.threads, precision=options.precision, fused=options.fused)
+        Compute.choose(device, options.threads, precision=options.precision, fused=options.fused, probe=False)
         for device in shard.share_of(options.devices)
     ]
     training = Training(texts.train, texts.dev, options)
-    with training.work_dir(beside) as work:
-        training.fit(work, shard, devices)
+    logs, part = Path(f"{Path(beside).resolve()}.logs"), "" if shard == WHOLE else f"shard_{shard.index}"
+    with training.work_dir(beside) as work, training_log(options.logger, logs, part, Path(out).name) as log:
+        training.fit(work, shard, devices, log)
         if shard != WHOLE and not training.claim_merge(work):
             yield None
             return
         model = training.merge(work, out, devices[0])
         share = model.unknown_log_share if options.unknown_mass == "share" else 0.0
         model = replace(model, memory=options.memory, unknown_log_share=share)
-        yield replace(model, figures=perplexity_figures(model, training.dev))
+        figures = perplexity_figures(model, training.dev)
+        log.mixture(figures["mixture"]["without_unknown"])
+        yield replace(model, figures=figures)
         work.discard()

@@ -16,7 +16,7 @@ from cslm.neural.network import Dropout, Network, Shape, no_dropout
 
 def stacking_key(shape: Shape) -> Shape:
     """A value that networks share if they can be stacked."""
-    return replace(shape, projection=0)
+    return replace(shape, projection=0, right_to_left=False)
 
 
 class NetworkStack(nn.Module):

@@ -91,7 +91,7 @@ class Options:
                 cls.key_prefix + _dotted(each.name),
                 plain_type_of(each.type),
                 item_type_of(each.type),
-                NoneType in get_args(each.type),
+                each.type is Any or NoneType in get_args(each.type),
                 each.metadata["check"],
             )
             for each in declared

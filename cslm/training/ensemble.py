@@ -33,8 +33,10 @@ from cslm.text.vocabulary import UNKNOWN, Vocabulary
 from cslm.training.checkpoints import CHECKPOINT_VERSION, Checkpoints, load_state
 from cslm.training.curves import Epoch, best_epoch, write_curves
 from cslm.training.examples import WeightedText
-from cslm.training.fitting import Diverged
+from cslm.training.fitting import Listeners
 from cslm.training.initial_ensemble import adapted_ensemble, new_ensemble
+from cslm.training.loggers import TrainingLog
+from cslm.training.member import Diverged
 from cslm.training.options import TrainingOptions
 from cslm.training.trainer import EnsembleTrainer
 
@@ -105,8 +107,8 @@ class Training:
                     _log.info("training is saved in %s; the same command resumes it", work.folder)
                 raise
 
-    def fit(self, work: WorkDir, shard: Shard, devices: Sequence[Compute]) -> None:
-        """Train the networks of `shard` on `devices`, from any checkpoints that `work` holds."""
+    def fit(self, work: WorkDir, shard: Shard, devices: Sequence[Compute], log: TrainingLog) -> None:
+        """Train the networks of `shard` on `devices`, from any checkpoints in `work`, and `log` them."""
         networks, options = self._initial.networks, self._options
         if shard.count > len(networks):
             raise InputError(
@@ -116,10 +118,14 @@ class Training:
         work.claim(names)
         if _has_checkpoints(work, names):
             _log.info("resuming from %s", work.folder)
+        log.settings({"ensemble": asdict(options.ensemble), "seed": options.seed})
+        for name in names if log else ():  # the log of a resumed training has the earlier epochs too
+            if (finished := Checkpoints.of(work.folder, name).finished).exists():
+                log.curve(name, [Epoch(*point) for point in load_state(finished)["curve"]])
         seeds = {name: (options.seed, 1, number) for number, name in enumerate(networks)}
         dev = self._initial.encoded(self.dev)
         trainer = EnsembleTrainer(networks, seeds, options.ensemble, self._corpora, dev, work.folder)
-        trainer.fit(names, devices, options.progress)
+        trainer.fit(names, devices, Listeners(options.progress or (lambda *_: None), log.curve))
 
     def claim_merge(self, work: WorkDir) -> bool:
         """Whether `work` holds every trained network, and this shard is the one that will merge them."""

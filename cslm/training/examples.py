@@ -34,6 +34,17 @@ class Batch(NamedTuple):
     source: SourceBatch | None = None
 
 
+class Sample(NamedTuple):
+    """N-grams in batches. N-gram i is `words[i]` after the context at `context_starts[rows[i]]`."""
+
+    context_ranks: Tensor  # [tokens]: the text, as contexts read it
+    context_starts: Tensor  # [rows]
+    rows: Tensor  # [n-grams], ascending
+    words: Tensor  # [n-grams], as ranks
+    bounds: list[int]  # the n-gram at which each batch starts, and where the last one ends
+    row_bounds: list[int]  # the same for rows
+
+
 class WeightedText(NamedTuple):
     """A training corpus."""
 
@@ -85,28 +96,43 @@ class Examples:
         return sum(self._draws)
 
     def in_order(self, batch_size: int) -> list[Batch]:
-        """For validation, every n-gram that predicts a known word, in batches of up to `batch_size`."""
-        parts = self._known_starts().split(batch_size)
-        return [self._unshared_batch(part, self._ranks, self._ranks) for part in parts]
+        """The batches of `sample_in_order`."""
+        return list(self._batches(self.sample_in_order(batch_size)))
 
     def epoch(self, batches: int, random: np.random.Generator, bunch_size: int = 1) -> Iterator[Batch]:
+        """The batches of a `sample` with these arguments, which is drawn when the first is asked for."""
+        yield from self._batches(self.sample(batches, random, bunch_size))
+
+    def sample_in_order(self, batch_size: int) -> Sample:
+        """For validation, every n-gram that predicts a known word, in batches of up to `batch_size`."""
+        starts = self._known_starts()
+        rows = torch.arange(len(starts), device=self._device)
+        bounds = [*range(0, len(starts), batch_size), len(starts)]
+        return Sample(self._ranks, starts, rows, self._targets(self._ranks, starts), bounds, bounds)
+
+    def sample(self, batches: int, random: np.random.Generator, bunch_size: int = 1) -> Sample:
         """A shuffled sample of the n-grams, drawn from each corpus by its weight.
 
         Args:
-            batches: How many batches to cut it into. They are about equally large.
+            batches: How many batches to cut it into. None exceeds its even share by a whole bunch.
             random: Decides the sample, its order, and which rare words <unk> replaces.
             bunch_size: The most n-grams in a bunch.
         """
         context_ranks, target_ranks = self._with_rare_words_hidden(random)
         starts, rows, ends = self._batched_sample(batches, random, bunch_size)
-        contexts = context_ranks.unfold(0, self._order - 1, 1)  # [starts, order - 1], a view
-        context_starts = starts[torch.bincount(rows).cumsum(0) - 1]  # [rows]
-        words = self._targets(target_ranks, starts)  # [n-grams]
-        del starts, target_ranks  # a generator would hold them for the whole epoch
-        bounds = zip([0, *(rows[ends - 1] + 1).tolist()], [0, *ends.tolist()], strict=True)
-        for (first_row, first), (end_row, end) in pairwise(bounds):
-            own_contexts = contexts[context_starts[first_row:end_row]]
-            yield Batch(own_contexts, rows[first:end] - first_row, words[first:end])
+        context_starts = starts[torch.bincount(rows).cumsum(0) - 1]
+        bounds, row_bounds = [0, *ends.tolist()], [0, *(rows[ends - 1] + 1).tolist()]
+        return Sample(
+            context_ranks, context_starts, rows, self._targets(target_ranks, starts), bounds, row_bounds
+        )
+
+    def _batches(self, sample: Sample) -> Iterator[Batch]:
+        contexts = sample.context_ranks.unfold(0, self._order - 1, 1)  # [starts, order - 1], a view
+        for (first_row, first), (end_row, end) in pairwise(
+            zip(sample.row_bounds, sample.bounds, strict=True)
+        ):
+            own_contexts = contexts[sample.context_starts[first_row:end_row]]
+            yield Batch(own_contexts, sample.rows[first:end] - first_row, sample.words[first:end])
 
     def _batched_sample(
         self, batches: int, random: np.random.Generator, bunch_size: int
@@ -129,12 +155,6 @@ class Examples:
     def _known_starts(self) -> Tensor:
         starts = torch.cat(self._starts)
         return starts[self._targets(self._ranks, starts) != self._unknown]
-
-    def _unshared_batch(self, starts: Tensor, context_ranks: Tensor, target_ranks: Tensor) -> Batch:
-        """A batch in which each n-gram has a row of context to itself."""
-        contexts = context_ranks.unfold(0, self._order - 1, 1)[starts]  # [n-grams, order - 1]
-        rows = torch.arange(len(starts), device=self._device)
-        return Batch(contexts, rows, self._targets(target_ranks, starts))
 
     def _with_rare_words_hidden(self, random: np.random.Generator) -> tuple[Tensor, Tensor]:
         """The text's ranks as contexts and as targets, with <unk> for some of the rarest words.

@@ -1,30 +1,42 @@
 """The optimiser, the learning-rate schedule and the dropout that a recipe asks for."""
 
 from random import Random
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from cslm.neural.network import Network
+from cslm.neural.stack import NetworkStack
 from cslm.training.recipe import Recipe
 
 _WARM_UP = 0.1  # of all steps, or with exponential decay of the first epoch's
 
 
-def optimizer_for(network: Network, recipe: Recipe, batch_size: int) -> torch.optim.Optimizer:
-    """The recipe's optimiser over the network's weights. SGD's rate is multiplied by `batch_size`."""
-    named = dict(network.named_parameters())
+def weight_groups(network: Network | NetworkStack) -> tuple[list[str], list[str]]:
+    """The names of the weights that decay, and of the others. An optimiser numbers them in this order."""
     # Schwenk et al. 2006, equation 8, decays only hidden and output weights. A tied projection is the latter.
     exempt = () if network.shape.tied else ("projection",)
-    decayed = [name for name, values in named.items() if values.ndim > 1 and name not in exempt]
+    names = [name for name, _ in network.named_parameters()]
+    decayed = [name for name in names if not name.endswith("bias") and name not in exempt]
+    return decayed, [name for name in names if name not in decayed]
+
+
+def optimizer_for(network: Network | NetworkStack, recipe: Recipe, rate: Any) -> torch.optim.Optimizer:
+    """The recipe's optimiser over the network's weights. With a tensor as its `rate`, a graph can hold it."""
     groups = [
-        {"params": [named.pop(name) for name in decayed], "weight_decay": recipe.weight_decay},
-        {"params": list(named.values()), "weight_decay": 0.0},
+        {"params": list(map(network.get_parameter, names)), "weight_decay": decay}
+        for names, decay in zip(weight_groups(network), (recipe.weight_decay, 0.0), strict=True)
     ]
     if recipe.optimizer == "sgd":
-        return torch.optim.SGD(groups, recipe.learning_rate * batch_size, fused=True)
-    return torch.optim.AdamW(groups, recipe.learning_rate, betas=(0.9, 0.99), fused=True)
+        return torch.optim.SGD(groups, rate, fused=True)
+    return torch.optim.AdamW(groups, rate, betas=(0.9, 0.99), fused=True, capturable=torch.is_tensor(rate))
+
+
+def peak_rate(recipe: Recipe, batch_size: int) -> float:
+    """The highest learning rate for a batch's mean loss. The recipe gives SGD's for one example."""
+    return recipe.learning_rate * batch_size if recipe.optimizer == "sgd" else recipe.learning_rate
 
 
 def rate_factor(recipe: Recipe, steps_done: int, epoch_steps: int) -> float:
@@ -48,16 +60,23 @@ class PooledDropout:
 
     def __init__(self, rate: float, largest: int, seed: tuple[int, ...], like: Tensor) -> None:
         kept = np.random.default_rng(seed).random(2 * largest, np.float32) >= rate
-        self._mask = torch.from_numpy(kept).to(like) / (1 - rate)
+        self.mask = torch.from_numpy(kept).to(like) / (1 - rate)
         self._seed, self._random = seed, Random()
 
     def start_step(self, step: int) -> None:
         """A step's masks depend on its number alone, so that a resumed training draws the same."""
         self._random.seed(f"{self._seed} {step}")
 
+    def next_window(self, size: int) -> int:
+        """Where in `mask` the step's next `size` values find theirs. The mask repeats for very many."""
+        return self._random.randrange(len(self.mask) * self._repeats(size) - size)
+
     def __call__(self, values: Tensor) -> Tensor:
-        mask = self._mask
-        if values.numel() >= len(mask):  # a source may be far longer than its translation
-            mask = mask.repeat(values.numel() // len(mask) + 2)
-        start = self._random.randrange(len(mask) - values.numel())
-        return values.to(mask.dtype) * mask[start : start + values.numel()].view_as(values)
+        size = values.numel()
+        start, repeats = self.next_window(size), self._repeats(size)
+        mask = self.mask if repeats == 1 else self.mask.repeat(repeats)
+        return values.to(mask.dtype) * mask[start : start + size].view_as(values)
+
+    def _repeats(self, size: int) -> int:
+        """Only a source, which may be far longer than its translation, needs more than the one mask."""
+        return 1 if size < len(self.mask) else size // len(self.mask) + 2

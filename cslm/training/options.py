@@ -1,15 +1,45 @@
 """The options of training, apart from the recipe's."""
 
-from collections.abc import Callable, Sequence
-from typing import ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
 
 from cslm.disk.files import FilePath
+from cslm.errors import InputError
 from cslm.options import IdOptions, JobOptions, LoadOptions
-from cslm.runtime.options import Options, PresetName, option
+from cslm.runtime.options import Options, PresetName, listed, option
 from cslm.text.units import UnitOptions
 from cslm.training.recipe import Recipe
 
 Progress = Callable[[str, float, str], None]  # takes a member's name, the share that is done, and a status
+
+CLASS_KEY = "_target_"  # as in Hydra
+_LOGGER_NAMES = ("csv", "tensorboard")
+_LOGGER_METHODS = ("log_hyperparams", "log_metrics", "save", "finalize")
+
+
+def logger_choices(given: Any) -> list[Any]:
+    """Each logger in a value of `logger`: a name, a mapping with `_target_` or an object. No others pass."""
+    if isinstance(given, Mapping) and CLASS_KEY not in given:  # several, each under a name of the user's
+        given = [each for each in given.values() if each is not None]
+    choices = [] if given is False else listed(given)
+    for choice in choices:
+        has_class = isinstance(choice, Mapping) and isinstance(choice.get(CLASS_KEY), str)
+        if not (has_class or is_logger(choice) or (isinstance(choice, str) and choice in _LOGGER_NAMES)):
+            shown = "{...}" if isinstance(choice, Mapping) else choice  # which may hold a password
+            raise InputError(
+                f"logger={shown}: give {', '.join(_LOGGER_NAMES)}, or a Lightning logger's class and its "
+                f"keywords, as in logger.{CLASS_KEY}=pytorch_lightning.loggers.CSVLogger logger.save_dir=logs"
+            )
+    return choices
+
+
+def is_logger(value: Any) -> bool:
+    """Told by its methods, since lightning and pytorch_lightning each have their own base class."""
+    return not isinstance(value, type) and all(hasattr(value, method) for method in _LOGGER_METHODS)
+
+
+def _check_logger(key: str, given: Any) -> None:
+    logger_choices(given)
 
 
 class EnsembleOptions(Options):
@@ -33,4 +63,9 @@ class TrainingOptions(EnsembleOptions, UnitOptions, LoadOptions, IdOptions, JobO
     init: FilePath | None = option("a model folder to adapt to the text", default=None)
     keep_references: bool = option(
         "learn from dev's or test's sentences even if the text holds most of them", default=False
+    )
+    logger: Any = option(
+        "for the curves: csv or tensorboard, in OUT.logs; any Lightning logger; or several, [A,B]",
+        default=None,
+        check=_check_logger,
     )

@@ -51,5 +51,9 @@ class PairExamples(Examples):
 
     def _batch(self, starts: np.ndarray, context_ranks: Tensor, target_ranks: Tensor, source: Text) -> Batch:
         sources = Sources(source, self._sources.numbers[self._sentences(starts)])
-        batch = self._unshared_batch(self._on_device(starts), context_ranks, target_ranks)
-        return batch._replace(source=SourceBatch.of(sources, self._device))
+        places = self._on_device(starts)
+        contexts = context_ranks.unfold(0, self._order - 1, 1)[places]  # [n-grams, order - 1]
+        rows = torch.arange(len(starts), device=self._device)
+        return Batch(
+            contexts, rows, self._targets(target_ranks, places), SourceBatch.of(sources, self._device)
+        )

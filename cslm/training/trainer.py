@@ -1,10 +1,11 @@
 """Spreads the networks of an ensemble over cores, processes and GPUs. Each trains independently."""
 
+import gc
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import as_completed
-from copy import deepcopy
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,21 +13,26 @@ from pathlib import Path
 import torch
 
 from cslm.neural.network import Network
+from cslm.neural.stack import stacking_key
 from cslm.runtime.compute import Compute
-from cslm.runtime.processes import exit_on_sigterm, in_processes
+from cslm.runtime.decisions import announce
+from cslm.runtime.gpu_probe import check_works
+from cslm.runtime.processes import Relay, exit_on_sigterm, in_processes
 from cslm.runtime.threads import available_cores
 from cslm.runtime.torch_workers import torch_workers
 from cslm.text.sentences import Text
 from cslm.training.checkpoints import Checkpoints
 from cslm.training.examples import Examples, WeightedText
-from cslm.training.fitting import fit_network
-from cslm.training.module import NetworkModule
-from cslm.training.options import Progress
+from cslm.training.fitting import Listeners, fit_network
+from cslm.training.member import Member
+from cslm.training.module import MembersModule, NetworkModule
 from cslm.training.pair_examples import PairExamples
 from cslm.training.recipe import Recipe
+from cslm.training.stacked.module import StackModule
 
-# What one training process needs of a GPU, generously: its context, and copies of the weights and the text.
+# What one network's process needs of a GPU, generously: its context, and copies of the weights and the text.
 _GPU_BYTES, _GPU_BYTES_PER_WEIGHT, _GPU_BYTES_PER_WORD = 3 << 29, 32, 160
+_NOBODY = Listeners()
 
 
 @dataclass(frozen=True)
@@ -40,17 +46,16 @@ class EnsembleTrainer:
     dev: Text
     folder: Path  # for checkpoints
 
-    def fit(self, names: Sequence[str], devices: Sequence[Compute], progress: Progress | None = None) -> None:
+    def fit(self, names: Sequence[str], devices: Sequence[Compute], listeners: Listeners = _NOBODY) -> None:
         """Train the named networks, each from its checkpoint if it has one. Finished ones are skipped.
 
         Args:
             names: Keys of `networks`.
             devices: Where to train. They share the CPU threads of the first.
-            progress: Is told how far each network is, from worker threads.
+            listeners: They are told how far each network is.
         """
         names = sorted(names, key=lambda name: -self.networks[name].shape.projection)  # largest first
-        workers, progress = self._workers(names, devices), progress or (lambda *_: None)
-        calls = []
+        workers, calls = self._workers(names, devices), []
         for number, compute in enumerate(workers):
             networks = {name: self.networks[name] for name in names[number :: len(workers)]}
             trainer = replace(self, networks=networks)  # so that a process is sent only its own networks
@@ -58,17 +63,19 @@ class EnsembleTrainer:
                 calls.append(partial(trainer._fit_in_this_process, compute))
         with exit_on_sigterm():
             if len(workers) > 1:
-                in_processes(calls, progress)
+                in_processes(calls, listeners.receive)
             elif calls:
-                calls[0](progress)
+                calls[0](listeners.receive)
 
     def _workers(self, names: Sequence[str], devices: Sequence[Compute]) -> list[Compute]:
-        """The device and threads of each process. A GPU gets several, as one small network cannot fill it."""
+        """The device and threads of each process. A GPU gets several if its networks cannot be stacked."""
         threads = devices[0].threads
         # Without threads to spare, no GPU is asked for its memory: one that allows a single process would
         # then be taken by this one.
         capacities = [
-            1 if device.on_cpu or threads <= len(devices) else self._processes_that_fit(names[0], device)
+            1
+            if device.on_cpu or self._trains_in_stacks(device) or threads <= len(devices)
+            else self._processes_that_fit(names[0], device)
             for device in devices
         ]
         workers = [
@@ -80,6 +87,10 @@ class EnsembleTrainer:
         workers = workers[: min(len(names), max(threads, len(devices)))]
         return [replace(worker, threads=max(1, threads // len(workers))) for worker in workers]
 
+    def _trains_in_stacks(self, compute: Compute) -> bool:
+        """One small network cannot fill a GPU. On a CPU, a stack's padding would only cost time."""
+        return not compute.on_cpu and not self.dev.sources
+
     def _processes_that_fit(self, name: str, gpu: Compute) -> int:
         """How many networks as large as the named one can train at once in the GPU's free memory."""
         weights = sum(values.numel() for values in self.networks[name].parameters())
@@ -90,35 +101,73 @@ class EnsembleTrainer:
     def _unfinished(self) -> list[str]:
         return [name for name in self.networks if not Checkpoints.of(self.folder, name).finished.exists()]
 
-    def _fit_in_this_process(self, compute: Compute, progress: Progress) -> None:
-        """Small matrix products scale badly across cores, so each core takes a network of its own."""
+    def _fit_in_this_process(self, compute: Compute, relay: Relay) -> None:
+        """The work is done on other threads, so that a signal to this one lets it stop between two steps."""
+        check_works(compute.device)
         unfinished, stop = self._unfinished(), threading.Event()
-        # Networks that read in the same direction share their examples.
-        shapes = {self.networks[name].shape.right_to_left: self.networks[name].shape for name in unfinished}
         make_examples = partial(PairExamples if self.dev.sources else Examples, device=compute.device)
+        # Networks that differ only in their widths share their examples.
         examples = {
-            direction: (make_examples(self.corpora, shape), make_examples([WeightedText(self.dev)], shape))
-            for direction, shape in shapes.items()
+            shape: (make_examples(self.corpora, shape), make_examples([WeightedText(self.dev)], shape))
+            for shape in {replace(self.networks[name].shape, projection=0) for name in unfinished}
         }
 
-        def fit_one(name: str) -> None:
-            train, dev = examples[self.networks[name].shape.right_to_left]
-            module = NetworkModule(deepcopy(self.networks[name]), self.recipe, train, dev, self.seeds[name])
-            fit_network(module, Checkpoints.of(self.folder, name), compute, partial(progress, name), stop)
+        def member(name: str) -> Member:
+            network, checkpoints = self.networks[name], Checkpoints.of(self.folder, name)
+            train, dev = examples[replace(network.shape, projection=0)]
+            return Member(name, network, self.seeds[name], self.recipe, train, dev, checkpoints)
 
-        # Lightning's warnings are advice to programmers, on which a user cannot act.
+        def fit(module: MembersModule) -> None:
+            fit_network(module, Listeners.through(relay), stop)
+
+        def fit_alone(name: str) -> None:
+            fit(NetworkModule(member(name), compute))
+
+        rounds: list[tuple[list[Callable[[], None]], int]]
+        if self._trains_in_stacks(compute):
+            rounds = [([partial(self._fit_in_stacks, member, fit, compute)], 1)]
+        else:
+            # Small matrix products scale badly across cores, so each core takes a network of its own.
+            # Finished networks count in the rounds too: another number of threads would round differently.
+            rounds = [
+                ([partial(fit_alone, name) for name in names if name in unfinished], at_once)
+                for names, at_once in _rounds(list(self.networks), compute.threads if compute.on_cpu else 1)
+            ]
+        # These warnings are advice to programmers, on which a user cannot act.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-            # Finished networks count in the rounds too: another number of threads would round differently.
-            for names, at_once in _rounds(list(self.networks), compute.threads if compute.on_cpu else 1):
+            warnings.filterwarnings("ignore", "GPU available but not used|This instance .* capturable=True")
+            for calls, at_once in rounds:
                 with torch_workers(at_once, max(1, compute.threads // at_once)) as pool:
                     try:
-                        jobs = [pool.submit(fit_one, name) for name in names if name in unfinished]
-                        for job in as_completed(jobs):
+                        for job in as_completed([pool.submit(copy_context().run, call) for call in calls]):
                             job.result()
                     except BaseException:
                         stop.set()
                         raise
+
+    def _fit_in_stacks(
+        self, member: Callable[[str], Member], fit: Callable[[MembersModule], None], compute: Compute
+    ) -> None:
+        """Each stack starts from checkpoints, so it is made anew when a member leaves or memory fails."""
+        most = len(self.networks)
+        while unfinished := self._unfinished():
+            stack = _next_stack(list(map(member, unfinished)))[:most]
+            try:
+                fit(StackModule(stack, compute))
+                continue
+            except torch.OutOfMemoryError:
+                if len(stack) == 1:
+                    raise
+            most = (len(stack) + 1) // 2
+            announce(f"{compute.device} lacks the memory for {len(stack)} networks at once; trying {most}")
+            gc.collect()  # the error's frames hold tensors, and Lightning's cycles may hold the error
+
+
+def _next_stack(members: Sequence[Member]) -> list[Member]:
+    """The first of the `members`, and all that have its shape but for the width, and stand at its step."""
+    keys = [(member.step, stacking_key(member.network.shape)) for member in members]
+    return [member for member, key in zip(members, keys, strict=True) if key == keys[0]]
 
 
 def _rounds(names: list[str], cores: int) -> list[tuple[list[str], int]]:

@@ -35,6 +35,6 @@ def test_weight_decay_spares_biases_and_an_untied_projection(tied, own):
     sizes = {"words": 9, "outputs": 8, "order": 2, "projection": 2, "hidden": 3, "blocks": 0}
     network = Network(Shape(**sizes, activation="tanh", layer_norm=False, tied=tied, cuts=(4,)))
     names = {values: name for name, values in network.named_parameters()}
-    groups = optimizer_for(network, Recipe(), 16).param_groups
+    groups = optimizer_for(network, Recipe(), 0.1).param_groups
     decayed = {names[values] for group in groups if group["weight_decay"] for values in group["params"]}
     assert decayed == {"hidden.weight", "class_weight", *own}

@@ -1,0 +1,151 @@
+"""One network's way through training: its schedule, its curve, early stopping and its checkpoints.
+
+None of it depends on the device, or on whether the network trains alone or in a stack. So a checkpoint
+resumes anywhere.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from cslm.errors import InputError
+from cslm.neural.network import Network
+from cslm.training.checkpoints import Checkpoints, load_state, save_state
+from cslm.training.curves import Epoch, best_epoch
+from cslm.training.examples import Examples
+from cslm.training.optimizers import PooledDropout
+from cslm.training.recipe import Recipe
+
+Weights = dict[str, Tensor]  # a network's `state_dict`
+OptimizerState = dict[int, dict[str, Tensor]]  # by the weights' places in `weight_groups`, as torch keeps it
+
+_FEWEST_STEPS = 100  # in an epoch; a small text gets smaller batches
+_SMALLEST_BATCH = 16
+
+
+class Diverged(InputError):
+    """Training diverged. Its checkpoints are worthless, since resuming would only diverge again."""
+
+
+class NetworkState(NamedTuple):
+    """The part of a checkpoint that lives on the device while a network trains."""
+
+    weights: Weights
+    optimizer: OptimizerState
+    losses: list[tuple[float, int]]  # of this epoch so far: summed losses, each with its number of n-grams
+
+
+class Member:
+    """A network in training, as of its checkpoint if it has one.
+
+    Args:
+        name: Its name in the ensemble.
+        network: With its initial weights, which are never changed.
+        seed: With an epoch's or a step's number, this decides the sample and the dropout masks.
+        recipe: The optimiser, the schedule, and the sizes of batches.
+        train: The examples that each epoch is drawn from, on the device that will train.
+        dev: The examples for validation, on that device too.
+        checkpoints: Its files.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        network: Network,
+        seed: tuple[int, ...],
+        recipe: Recipe,
+        train: Examples,
+        dev: Examples,
+        checkpoints: Checkpoints,
+    ) -> None:
+        self.name, self.network, self.recipe, self.train, self.dev = name, network, recipe, train, dev
+        self._seed, self._checkpoints = seed, checkpoints
+        self.batch_size = min(recipe.batch_size, max(_SMALLEST_BATCH, len(train) // _FEWEST_STEPS))
+        self.epoch_steps = math.ceil(len(train) / self.batch_size)
+
+        self.step = 0
+        self.curve: list[Epoch] = []
+        self._best_weights: Weights = {}
+        self._state = NetworkState(network.state_dict(), {}, [])
+        self._started = time.perf_counter()
+        if checkpoints.unfinished.exists():
+            saved = load_state(checkpoints.unfinished)
+            self.step, self.curve = saved["step"], [Epoch(*point) for point in saved["curve"]]
+            self._best_weights = saved["best_weights"]
+            self._state = NetworkState(*(saved[key] for key in NetworkState._fields))
+            self._started -= saved["seconds"]
+
+    def take_state(self) -> NetworkState:
+        """The state to go on from. It is handed over once, so that no second copy stays in memory."""
+        state = self._state
+        del self._state
+        return state
+
+    @property
+    def share_done(self) -> float:
+        """Of the most steps that it may take."""
+        return self.step / (self.epoch_steps * self.recipe.epochs)
+
+    @property
+    def status(self) -> str:
+        """A line for a progress display."""
+        best = best_epoch(self.curve).dev_perplexity
+        return f"epoch {self.curve[-1].epoch} of {self.recipe.epochs}, best dev perplexity {best:.2f}"
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it has had all its epochs, has stopped improving, or has overflowed."""
+        latest = self.curve[-1]
+        is_stale = latest.epoch - best_epoch(self.curve).epoch >= self.recipe.patience
+        has_overflowed = latest.epoch > 0 and not math.isfinite(latest.dev_perplexity)
+        return latest.epoch >= self.recipe.epochs or is_stale or has_overflowed
+
+    def epoch_random(self) -> np.random.Generator:
+        """The generator that draws the sample of the epoch in which the next step lies."""
+        return np.random.default_rng((*self._seed, 1 + self.step // self.epoch_steps))
+
+    def dropout(self, like: Tensor) -> PooledDropout:
+        """Its dropout, with masks of the type and on the device of `like`."""
+        largest = 2 * self.batch_size * max(self.network.hidden.weight.shape)
+        return PooledDropout(self.recipe.dropout, largest, self._seed, like)
+
+    def end_epoch(self, train: float | None, dev: float, copy_weights: Callable[[], Weights]) -> None:
+        """Add the perplexities to the curve. If that of dev is the best so far, keep the weights."""
+        latest = Epoch(len(self.curve), train, dev, time.perf_counter() - self._started)
+        self.curve.append(latest)
+        if best_epoch(self.curve) is latest:
+            self._best_weights = copy_weights()
+
+    def save(self, state: NetworkState) -> None:
+        """Write a checkpoint with all that is needed to go on from this step."""
+        own = {
+            "step": self.step,
+            "curve": list(map(tuple, self.curve)),
+            "best_weights": self._best_weights,
+            "seconds": time.perf_counter() - self._started,
+        }
+        save_state(own | state._asdict(), self._checkpoints.unfinished)
+
+    def finish(self) -> None:
+        """Replace the checkpoint with the best weights and the curve; or raise `Diverged`."""
+        if self._has_diverged():
+            rate = self.recipe.learning_rate
+            raise Diverged(f"ensemble.learning_rate={rate}: training diverged; lower the rate")
+        result = {"weights": self._best_weights, "curve": list(map(tuple, self.curve))}
+        self._best_weights = {}
+        save_state(result, self._checkpoints.finished)
+        self._checkpoints.unfinished.unlink(missing_ok=True)
+
+    def _has_diverged(self) -> bool:
+        """Whether the loss overflowed, or grew far beyond that of the initial weights.
+
+        In the second case, early stopping would keep an untrained network. Overfitting also spoils dev,
+        but it does not do worse than guessing on the training text.
+        """
+        first, *later = (epoch.dev_perplexity for epoch in self.curve)
+        is_guessing = (self.curve[-1].train_perplexity or 0) > self.network.shape.outputs
+        return not math.isfinite(later[-1]) or (min(later) > 10 * first and is_guessing)
