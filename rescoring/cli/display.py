@@ -100,7 +100,7 @@ def print_perplexity(figures: Figures) -> None:
 
 
 def print_comparison(page: "Report") -> None:
-    """A run's scores on each part, the gains on the last, and the signature of its metric."""
+    """A run's scores on each part, the gains and errors on the last, and the signature of its metric."""
     for part, results in page.parts.items():
         (_, *header), rows = results.table(page.metrics)
         print_table([part, *header], rows)
@@ -108,4 +108,12 @@ def print_comparison(page: "Report") -> None:
     for (title, *header), rows in results.gain_tables():
         print_table([f"{part}, {title}" if title else part, *header], rows)
         print()
+    if results.speech:
+        (_, *header), rows = results.error_table(page.target)
+        print_table([part, *header], rows)
+        print()
+        if results.speech.errors.hotwords:
+            (_, *header), rows = results.speech.errors.hot_word_table()
+            print_table([part, *header], rows)
+            print()
     print(f"{page.target.label} signature: {page.settings['signature']}")

@@ -4,6 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from cslm.arrays.strings import Strings
+from rescoring.metrics.alignments import Alignment
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.edits import edit_distances
 from rescoring.metrics.matches import clipped_matches
@@ -36,6 +38,16 @@ class ErrorRate(Metric):
 
     def scores(self, sums: np.ndarray) -> np.ndarray:
         return 100 * sums[:, ERRORS] / np.maximum(sums[:, REFERENCE_LENGTH], 1)
+
+    def align(self, texts: Strings, references: References) -> Alignment:
+        """Align one text a sentence with the reference that needs the fewest edits."""
+        groups, references, omitted = self._resolved(texts, np.arange(len(texts) + 1), references)
+        ids: dict[str, int] = {}
+        said = self._splitter.split(references.texts, references.offsets, ids)
+        written = self._splitter.split(texts, groups, ids)
+        closest = np.argmin([edit_distances(written, each) for each in said.reference_sets()], axis=0)
+        left_out = int(omitted.sum()) if self.unit is CountedUnit.ASCII_SPACED_WORD else 0
+        return Alignment.of(list(ids), said.of_rank(closest), written, left_out)
 
     def _own_conventions(self, conventions: Conventions) -> Conventions:
         return conventions.of_error_rates or conventions

@@ -80,6 +80,11 @@ class Metric(ABC):
         """The scores, signed so that higher is better."""
         return self.scores(sums) if self.higher_is_better else -self.scores(sums)
 
+    def gains(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """What each sentence's change of statistics alone does to the corpus score; higher is better."""
+        summed = before.sum(axis=0, keepdims=True)
+        return self.objectives(summed + (after - before)) - self.objectives(summed)
+
     def _own_conventions(self, conventions: Conventions) -> Conventions:
         return conventions
 

@@ -4,7 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from rescoring.metrics.error_rates import ERRORS, REFERENCE_LENGTH, ErrorRate
 from rescoring.metrics.metric import Metric
+from rescoring.nbest.lists import best_rows
 
 _LEAST_GAIN = 1e-9  # above rounding error, so that the search ends
 
@@ -24,6 +26,10 @@ def oracle(metric: Metric, statistics: np.ndarray, offsets: np.ndarray) -> np.nd
         The chosen row of each list.
     """
     rows = offsets[:-1].copy()
+    if isinstance(metric, ErrorRate):
+        lengths = statistics[:, REFERENCE_LENGTH]
+        if (lengths == np.repeat(lengths[rows], np.diff(offsets))).all():
+            return best_rows(-statistics[:, ERRORS], offsets)
     improved = True
     while improved:
         improved, summed = False, statistics[rows].sum(axis=0)

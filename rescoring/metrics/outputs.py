@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, Files
@@ -27,10 +28,16 @@ _LEAST_MOVED = 3  # lines whose first words are those of other lines, before tha
 _LEAST_DISTINCT = 50  # lines; in so many sentences, some first word recurs
 
 
+class Outputs(NamedTuple):
+    """Sentences in one order."""
+
+    hypotheses: list[Strings]  # of each file
+    references: References
+    ids: list[str]  # the first file's, or else the numbers of its lines, from 0
+
+
 @announced_on_success()
-def read_outputs(
-    paths: Sequence[FilePath], refs: Files, options: UndecodedOptions
-) -> tuple[list[Strings], References]:
+def read_outputs(paths: Sequence[FilePath], refs: Files, options: UndecodedOptions) -> Outputs:
     """Read files of one hypothesis a sentence, and line them up with their references.
 
     Where both have ids, a reference without a hypothesis gets an empty one, unless it is to be ignored.
@@ -39,9 +46,6 @@ def read_outputs(
         paths: The files of hypotheses. The first gives the order of the sentences.
         refs: The files of references.
         options: Whether the lines have ids, and whether references without hypotheses are left out.
-
-    Returns:
-        Each file's hypotheses, and the references.
     """
     ids = options.ids
     has_ids = False if ids is False else None  # even with ids=true, some files may be plain
@@ -58,7 +62,8 @@ def read_outputs(
     if named := next((file for file in files if file.ids is not None), None):
         announce(f"{named.path}: its sentences are taken in order, as {paths[0]} has no ids")
     texts = [file.take(file.rows_numbered(range(count))) for file in (*outputs, *references)]
-    return texts[: len(paths)], References.of(zip(*texts[len(paths) :], strict=True))
+    by_sentence = References.of(zip(*texts[len(paths) :], strict=True))
+    return Outputs(texts[: len(paths)], by_sentence, list(map(str, range(count))))
 
 
 def _with_shared_ids(files: list[SentenceFile], ids: bool | None) -> list[SentenceFile]:
@@ -136,7 +141,7 @@ def _check_all_named_or_none(files: list[SentenceFile]) -> None:
 
 def _joined_by_id(
     outputs: list[SentenceFile], references: list[SentenceFile], ignore_undecoded: bool
-) -> tuple[list[Strings], References]:
+) -> Outputs:
     """The first output's sentences, and then those that it lacks."""
     names = outputs[0].names()
     matched = matched_references(references, names)
@@ -144,7 +149,8 @@ def _joined_by_id(
     announce_undecoded(references[0].path, list(undecoded), f"hypothesis in {outputs[0].path}")
     texts: list[Iterable[str]] = [chain(outputs[0].texts, [""] * len(undecoded))]
     texts += [_other_output(file, names, list(undecoded), ignore_undecoded) for file in outputs[1:]]
-    return list(map(Strings.of, texts)), References.of([*matched.by_sentence(), *undecoded.values()])
+    by_sentence = References.of([*matched.by_sentence(), *undecoded.values()])
+    return Outputs(list(map(Strings.of, texts)), by_sentence, [*names, *undecoded])
 
 
 def _other_output(

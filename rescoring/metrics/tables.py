@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from rescoring.metrics.alignments import ErrorCounts
 from rescoring.metrics.catalogue import METRICS
 from rescoring.metrics.significance import Difference
 
@@ -33,6 +34,22 @@ def comparison_table(
         for name, found in differences.items()
     ]
     return ["", system, baseline, "difference", "95% interval", "p"], rows
+
+
+def error_table(systems: Mapping[str, ErrorCounts], metric: str) -> Table:
+    """A row for each system, by its label: its rate by the `metric` of this name, and its errors by kind."""
+    rows = []
+    for label, own in systems.items():
+        kinds = own["substitutions"], own["deletions"], own["insertions"]
+        rate = _number(metric, 100 * sum(kinds) / max(own["length"], 1))
+        rows.append([label, rate, *(f"{count:,}" for count in (*kinds, own["wrong_sentences"]))])
+    return ["", METRICS[metric].label, "substitutions", "deletions", "insertions", "wrong sentences"], rows
+
+
+def rate_cell(errors: int, words: int) -> str:
+    """An error rate in percent, with its counts as the second line. Without words, there is no rate."""
+    rate = f"{100 * errors / words:.2f}" if words else "-"
+    return f"{rate}\n{errors:,} in {words:,}"
 
 
 def _number(metric: str, value: float, sign: str = "") -> str:

@@ -63,12 +63,13 @@ class Words(NamedTuple):
 
     def reference_sets(self) -> list["Words"]:
         """Every sentence's first text, then its second, and so on. One that runs out repeats its last."""
-        sets, sentences = [], np.arange(len(self.groups))
-        for rank in range(np.diff(self.groups).max()):
-            texts = np.minimum(self.groups[:-1] + rank, self.groups[1:] - 1).astype(np.int32)
-            ids, offsets = _spell_out(texts, sentences, self.ids, self.offsets, _NO_SEPARATOR)
-            sets.append(Words(ids, offsets, sentences))
-        return sets
+        return [self.of_rank(rank) for rank in range(np.diff(self.groups).max())]
+
+    def of_rank(self, ranks: int | np.ndarray) -> "Words":
+        """One text of each sentence: that of the given rank, or its last."""
+        texts = np.minimum(self.groups[:-1] + ranks, self.groups[1:] - 1).astype(np.int32)
+        sentences = np.arange(len(self.groups))
+        return Words(*_spell_out(texts, sentences, self.ids, self.offsets, _NO_SEPARATOR), sentences)
 
 
 class Splitter:

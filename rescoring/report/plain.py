@@ -13,4 +13,7 @@ def aligned(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> lis
 
 
 def _spelled(cell: str | float) -> str:
-    return cell if isinstance(cell, str) else f"{cell:.2f}" if abs(cell) < 1e9 else f"{cell:.2e}"
+    if isinstance(cell, str):
+        first, _, second = cell.partition("\n")  # a page sets the second line smaller
+        return f"{first} ({second})" if second else first
+    return f"{cell:.2f}" if abs(cell) < 1e9 else f"{cell:.2e}"

@@ -14,7 +14,8 @@ OPTIONS = EvaluateOptions
 def execute(options: EvaluateOptions) -> Figures:
     from rescoring.metrics.catalogue import METRICS
     from rescoring.metrics.evaluation import SIGNATURES
-    from rescoring.metrics.tables import comparison_table, score_table
+    from rescoring.metrics.tables import comparison_table, error_table, score_table
+    from rescoring.report.hot_words import hot_word_table
 
     result = rescoring.evaluate(**vars(options))
     print_table(
@@ -24,6 +25,13 @@ def execute(options: EvaluateOptions) -> Figures:
             else score_table(result, result.intervals)
         )
     )
+    systems = {"hypotheses": result, **({"baseline": result["baseline"]} if options.baseline else {})}
+    print()
+    print_table(*error_table({name: own["errors"] for name, own in systems.items()}, "wer"))
+    print()
+    if "hotwords" in result:
+        print_table(*hot_word_table({name: own["hotwords"] for name, own in systems.items()}))
+        print()
     for name, key in SIGNATURES.items():
         print(METRICS[name].label, "signature:", result[key])
     return result

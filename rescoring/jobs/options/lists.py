@@ -7,6 +7,7 @@ from cslm.options import (
     MODELS_HELP,
     Corpora,
     IdOptions,
+    InMemory,
     JobOptions,
     LoadOptions,
     Models,
@@ -116,6 +117,10 @@ class EvaluateOptions(ComparingOptions, UndecodedOptions, JobOptions):
     hyp: Sentences = option("one hypothesis a line", kw_only=False)
     refs: ReferenceSets = option("one reference a line; or several files, [A,B]", kw_only=False)
     baseline: Sentences | None = option("other hypotheses to compare with", default=None)
+    hotwords: FilePath | InMemory | None = option(
+        "words or phrases whose errors are counted apart, one a line; or a list for each utterance, by id",
+        default=None,
+    )
     resamples: int = option(
         "of the sentences, for intervals and p-values", default=RESAMPLES, check=at_least(100)
     )

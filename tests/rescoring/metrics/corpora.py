@@ -60,7 +60,7 @@ def pairs_of(lists, references):
 
 
 def outputs_of(paths, refs, ids=None, **keys):
-    return read_outputs(paths, refs, ReferenceOptions(ids=ids, **keys))
+    return read_outputs(paths, refs, ReferenceOptions(ids=ids, **keys))[:2]
 
 
 def references_of(nbest, paths, **keys):

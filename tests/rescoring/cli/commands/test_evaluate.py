@@ -37,7 +37,12 @@ def test_the_scores_equal_the_standard_tools(cslm):
 def test_a_baseline_gets_a_difference_an_interval_and_a_p_value_for_every_metric(cslm):
     figures = cslm.figures(COMPARE)
     assert figures["baseline"] == cslm.figures("evaluate hyp=worse refs=[first,second]")
-    header, *rows = (line for line in cslm(COMPARE).out.splitlines() if "signature:" not in line)
+    (header, *rows), errors, _ = map(str.splitlines, cslm(COMPARE).out.split("\n\n"))
+    assert errors[2].split()[:3] == [
+        "baseline",
+        f"{figures['baseline']['wer']:.2f}",
+        str(figures["baseline"]["errors"]["substitutions"]),
+    ]
     assert header.split() == ["hypotheses", "baseline", "difference", "95%", "interval", "p"]
     for name, row in zip(METRICS, rows, strict=True):
         assert figures["difference"][name] == figures[name] - figures["baseline"][name]
