@@ -33,8 +33,9 @@ _LEAST_MARKED_SHARE = 0.05
 
 def normalizer_named(name: str) -> Callable[[str], str]:
     """The normaliser of that name, as a function of a text. Its words come back with single spaces."""
-    others = {WHISPER_BASIC: _basic, WHISPER_MARKS: _basic_with_marks, "none": str}
-    return others.get(name, _english)
+    if name == "none":
+        return str
+    return {WHISPER_BASIC: _basic, WHISPER_MARKS: _basic_with_marks}.get(name, _english)
 
 
 def fitting_normalizer(sentences: Sequence[str]) -> str:

@@ -165,7 +165,7 @@ def _normalizer(sides: _Sides) -> str:
 
 
 def _check_words_are_left(settled: Conventions, parts: list[References]) -> None:
-    splitter, emptied = Splitter(settled, CountedUnit.ASCII_SPACED_WORD), []
+    splitter, emptied = Splitter(settled, CountedUnit.ASCII_SPACED_WORD), list[str]()
     for texts in dict.fromkeys(references.texts for references in parts):
         lengths = splitter.split(texts, texts.starts[:1], {}).lengths
         if not lengths.any():
