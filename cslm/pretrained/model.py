@@ -1,6 +1,6 @@
 """Scores sentences with a pretrained causal model and its tokeniser."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from cslm.runtime.decisions import announce
 from cslm.text.sentences import Text, as_text
 from cslm.text.spelling import MARKERS
 from cslm.text.vocabulary import END
+
+_LINES_IN_PART = 2048  # tokenised at once, while a GPU scores those before
 
 
 def open_pretrained(path: FilePath, options: LoadOptions) -> "CausalModel":
@@ -56,8 +58,8 @@ class CausalModel(SentenceScorer):
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
         lines = list(self.units.applied(text))
-        sequences = self.sequences(lines)
-        sums = [log_probs.sum() for log_probs in self._log_probs(sequences)]
+        sequences, by_token = self._tokens_and_log_probs(lines)
+        sums = [log_probs.sum() for log_probs in by_token]
         unknown = map(self._tokeniser.unknown_words, lines, sequences)
         return SentenceScores(np.array([sums]), np.array(list(map(len, unknown)), np.int64))
 
@@ -65,7 +67,7 @@ class CausalModel(SentenceScorer):
         """For each sentence: its words, each with the sum over its tokens, and then </s>."""
         lines = list(self.units.applied(as_text(sentences)))
         scored = []
-        for line, log_probs in zip(lines, self._log_probs(self.sequences(lines)), strict=True):
+        for line, log_probs in zip(lines, self._tokens_and_log_probs(lines)[1], strict=True):
             words = line.split(" ") if line else []
             sums = np.bincount(self._tokeniser.word_numbers(line), log_probs)
             scored.append(list(map(WordScore, [*words, MARKERS[END]], sums.tolist())))
@@ -82,9 +84,8 @@ class CausalModel(SentenceScorer):
         """The perplexity per word, not per token, so that it compares with a word model's."""
         text = self.units.applied(as_text(sentences))
         lines = list(text)
-        sequences = self.sequences(lines)
         words, unknown_words, total, of_unknown = len(text.tokens) + len(text), 0, 0.0, 0.0
-        for line, tokens, log_probs in zip(lines, sequences, self._log_probs(sequences), strict=True):
+        for line, tokens, log_probs in zip(lines, *self._tokens_and_log_probs(lines), strict=True):
             total += log_probs.sum()
             if unknown := self._tokeniser.unknown_words(line, tokens):
                 unknown_words += len(unknown)
@@ -96,12 +97,22 @@ class CausalModel(SentenceScorer):
         """Each line's tokens, from its start token to its end token."""
         return self._tokeniser.sequences(lines)
 
-    def _log_probs(self, sequences: list[Tokens]) -> list[np.ndarray]:
-        """For each sequence, the log probabilities of its tokens after the start."""
+    def _tokens_and_log_probs(self, lines: list[str]) -> tuple[list[Tokens], list[np.ndarray]]:
+        """Each line's sequence, and the log probabilities of its tokens after the start."""
+        distinct = sorted(set(lines))  # lines that begin alike fall into the same part
+        sequences: list[Tokens] = []
+
+        def parts() -> Iterator[list[Tokens]]:
+            for first in range(0, len(distinct), _LINES_IN_PART):
+                sequences.extend(self.sequences(distinct[first : first + _LINES_IN_PART]))
+                yield sequences[first:]
+
+        log_probs = self.transformer.log_probs_of_parts(parts())
         if max(map(len, sequences), default=0) - 1 > self.transformer.context:
             announce(
                 f"{self.name}: reads {self.transformer.context} tokens at most, so longer sentences are "
                 "scored in sliding windows"
             )
         given = len(self._tokeniser.start) - 1
-        return [log_probs[given:] for log_probs in self.transformer.log_probs(sequences)]
+        numbers = list(map({line: number for number, line in enumerate(distinct)}.__getitem__, lines))
+        return [sequences[number] for number in numbers], [log_probs[number][given:] for number in numbers]

@@ -124,7 +124,7 @@ class Tokeniser:
         return tokens
 
     def _tokens(self, text: str | list[str]) -> Any:
-        return self._tokenised(text)["input_ids"]
+        return self._tokenised(text, return_attention_mask=False)["input_ids"]
 
     def _tokenised(self, text: str | list[str], **options: bool) -> Any:
         """Text that spells a special token stays text."""

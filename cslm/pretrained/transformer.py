@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +10,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cslm.neural.softmax import CPU_TILING, GPU_TILING, Softmax, TiledSoftmax
-from cslm.pretrained.prefixes import Tokens, Tree, cut_into_trees
-from cslm.pretrained.windows import sliding_windows
+from cslm.neural.device_softmax import DeviceSoftmax
+from cslm.neural.softmax import ScoringSoftmax, Softmax, TiledSoftmax
+from cslm.pretrained.batches import Batch, Scoring, padded_batches, scored, tree_batches
+from cslm.pretrained.prefixes import Forest, Sequences, Tokens
+from cslm.pretrained.windows import Window, sliding_windows
+from cslm.runtime.attention import precompiled_attention
 from cslm.runtime.compute import Compute
+from cslm.runtime.device_memory import upload
 
-_CPU_TOKENS, _GPU_TOKENS = 512, 2048  # at once: attention within a tree grows with the square
+_TREE_NODES = 512  # attention within a tree grows with the square
+_CPU_TOKENS, _GPU_TOKENS = 512, 65536  # the most at once; a GPU's free memory may allow fewer
+# The float32 numbers that a layer holds for one token at its peak, generously: for each of its features,
+# for each pair of a head and a token attended to, and for each logit.
+_PER_FEATURE, _PER_ATTENDED, _PER_LOGIT = 32, 3, 3
+_USUAL_HEADS = 32
 _CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len")
 _WINDOW_KEY_ENDS = ("window", "window_size", "attention_chunk_size")
 _TOLERANCE = 1e-3
@@ -40,40 +49,47 @@ class Transformer:
         self.context = _smallest(config, _CONTEXT_KEYS) - _reserved_positions(network)
         # Beyond its window a model masks by its own rule, which knows nothing of trees.
         window = _smallest(config, [key for key in config.to_dict() if key.endswith(_WINDOW_KEY_ENDS)])
-        self.most_nodes = min(self._tokens_at_once, self.context, window)
+        self.most_nodes = min(_TREE_NODES, self.context, window)
+        self._heads = getattr(config, "num_attention_heads", None) or _USUAL_HEADS
 
     def log_probs(self, sequences: Sequence[Tokens]) -> list[np.ndarray]:
         """For each sequence, the log probabilities of all its tokens but the first."""
-        windows = [sliding_windows(tokens, self.context, self._start_tokens) for tokens in sequences]
-        found = self._each_once({tuple(window.tokens) for each in windows for window in each})
+        return self.log_probs_of_parts([sequences])
+
+    def log_probs_of_parts(self, parts: Iterable[Sequence[Tokens]]) -> list[np.ndarray]:
+        """`log_probs` of all the `parts`, end to end. While a GPU scores one, a thread draws the next.
+
+        Prefixes are shared within a part. A sequence that recurs in another is still scored only once.
+        """
+        longest_in_tree = self.most_nodes + 1 if self.shares_prefixes else 0
+        windows: list[list[Window]] = []  # of each sequence
+        distinct: dict[tuple[int, ...], None] = {}  # in the order of their scoring
+
+        def batches() -> Iterator[Batch]:
+            for part in parts:
+                own = [sliding_windows(tokens, self.context, self._start_tokens) for tokens in part]
+                new = {tuple(window.tokens) for each in own for window in each}.difference(distinct)
+                ordered = sorted(new, key=lambda tokens: (tokens[:-1], tokens[-1]))
+                short = [tokens for tokens in ordered if len(tokens) <= longest_in_tree]
+                long = sorted((tokens for tokens in ordered if len(tokens) > longest_in_tree), key=len)
+                windows.extend(own)
+                distinct.update(dict.fromkeys(short + long))
+                yield from tree_batches(short, self.most_nodes, self._tokens_at_once)
+                yield from padded_batches(long, self._tokens_at_once)
+
+        log_probs = self._scored(batches())
+        found = dict(zip(distinct, log_probs, strict=True))
         return [
             np.concatenate([found[tuple(window.tokens)][-window.predicted :] for window in each])
             for each in windows
         ]
 
-    def _each_once(self, sequences: set[tuple[int, ...]]) -> dict[tuple[int, ...], np.ndarray]:
-        distinct = sorted(map(list, sequences), key=lambda tokens: (tokens[:-1], tokens[-1]))
-        most = self.most_nodes + 1 if self.shares_prefixes else 0
-        short, long = [
-            [tokens for tokens in distinct if (len(tokens) > most) == is_long] for is_long in (0, 1)
-        ]
-        long.sort(key=len)
-        return dict(zip(map(tuple, short + long), self.in_trees(short) + self.in_batches(long), strict=True))
-
-    def in_trees(self, sequences: Sequence[Tokens]) -> list[np.ndarray]:
-        """`log_probs`, with each shared prefix computed once. Sorted sequences share the most."""
-        return self._in_parts(self._tree, sequences, cut_into_trees(sequences, self.most_nodes))
-
-    def in_batches(self, sequences: Sequence[Tokens]) -> list[np.ndarray]:
+    def in_batches(self, sequences: Sequences) -> list[np.ndarray]:
         """`log_probs` in padded batches, for sequences that are sorted by length."""
-        cuts, start = [], 0
-        for stop in range(1, len(sequences) + 1):
-            if stop == len(sequences) or (stop + 1 - start) * len(sequences[stop]) > self._tokens_at_once:
-                cuts.append(slice(start, stop))
-                start = stop
-        return self._in_parts(self._batch, sequences, cuts)
+        return self._scored(padded_batches(sequences, self._tokens_at_once))
 
     @torch.inference_mode()
+    @precompiled_attention()
     def distribution(self, tokens: Tokens) -> np.ndarray:
         """The log probability of each token that could follow these."""
         window = sliding_windows([*tokens, 0], self.context, self._start_tokens)[-1].tokens[:-1]
@@ -95,65 +111,80 @@ class Transformer:
     def shares_prefixes(self) -> bool:
         """Whether tree scoring equals batch scoring on a small probe. Recurrence and ALiBi break that."""
         sequences = [[1, 2, 3, 4, 5, 6], [1, 2, 7, 4, 5, 6], [1, 8, 9, 3, 2, 6]]
+        _ = self._softmax  # a refusal of fused=true must not pass for the model's fault
         try:
-            error = np.abs(np.subtract(self.in_trees(sequences), self.in_batches(sequences))).max()
+            in_trees = self._scored([Batch(sequences, tree_starts=[0, 2])])
+            error = np.abs(np.subtract(in_trees, self.in_batches(sequences))).max()
+        except torch.OutOfMemoryError:
+            raise
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
             error = np.inf
         if not (is_same := error < (_TOLERANCE if self._compute.precision == "float32" else 0.1)):
+            self._softmax = None  # whole sequences do not use its copy of the weights
             _log.info(
                 "a %s model cannot share prefixes, so it scores whole sentences",
                 self._network.config.model_type,
             )
         return bool(is_same)
 
-    def _in_parts(
-        self, score: Callable[[Sequence[Tokens]], Tensor], sequences: Sequence[Tokens], cuts: list[slice]
-    ) -> list[np.ndarray]:
-        if not sequences:
-            return []
-        log_probs = torch.cat(self._compute.map(score, (sequences[cut] for cut in cuts))).cpu().numpy()
-        return np.split(log_probs.astype(float), np.cumsum([len(tokens) - 1 for tokens in sequences[:-1]]))
+    def _scored(self, batches: Iterable[Batch]) -> list[np.ndarray]:
+        return scored(batches, Scoring(self._edge_log_probs, self._bytes_per_node), self._compute)
 
     @torch.inference_mode()
-    def _tree(self, sequences: Sequence[Tokens]) -> Tensor:
-        tokens, depths, sees, rows = map(self._tensor, Tree.of(sequences))
-        mask = torch.where(sees, 0.0, torch.finfo(torch.float32).min)[None, None]  # [1, 1, nodes, nodes]
-        inputs = {"input_ids": tokens[None], "position_ids": depths[None], "attention_mask": mask}
-        predicted = self._tensor([token for sequence in sequences for token in sequence[1:]])
-        if not self._has_plain_logits:
-            return self._network(**inputs, use_cache=False).logits[0].log_softmax(1)[rows, predicted]
-        states = self._network.base_model(**inputs, use_cache=False).last_hidden_state[0]  # [nodes, features]
-        return self._softmax.log_probs(states, rows, predicted)
+    @precompiled_attention()
+    def _edge_log_probs(self, forest: Forest, shares_prefixes: bool) -> Tensor:
+        tokens, depths, ends = self._tensor(forest.nodes)  # each [trees, width]
+        nodes, predicted = self._tensor(forest.edges)
+        inputs = {"input_ids": tokens, "use_cache": False}
+        if shares_prefixes:
+            inputs |= {"position_ids": depths, "attention_mask": _ancestors_mask(ends)}
+        else:  # padding has depth 0
+            inputs["attention_mask"] = (depths == torch.arange(forest.width, device=depths.device)).long()
+        if shares_prefixes and self._softmax:
+            states = self._network.base_model(**inputs).last_hidden_state  # [trees, width, features]
+            return self._softmax.log_probs(states.flatten(0, 1), nodes, predicted)
+        return self._network(**inputs).logits.flatten(0, 1).log_softmax(1)[nodes, predicted]
 
-    @torch.inference_mode()
-    def _batch(self, sequences: Sequence[Tokens]) -> Tensor:
-        lengths = self._tensor(list(map(len, sequences)))
-        tokens = torch.nn.utils.rnn.pad_sequence(list(map(self._tensor, sequences)), batch_first=True)
-        is_real = torch.arange(1, tokens.shape[1], device=tokens.device) < lengths[:, None]
-        logits = self._network(tokens[:, :-1], attention_mask=is_real.long(), use_cache=False).logits
-        return logits.log_softmax(2).gather(2, tokens[:, 1:, None])[..., 0][is_real]
+    def _bytes_per_node(self, width: int, shares_prefixes: bool) -> int:
+        vocabulary, features = self._network.get_input_embeddings().weight.shape
+        logits = 0 if shares_prefixes and self._softmax else vocabulary
+        return 4 * (_PER_FEATURE * features + _PER_ATTENDED * self._heads * width + _PER_LOGIT * logits)
 
     @cached_property
+    def _softmax(self) -> ScoringSoftmax | None:
+        """The output layer in a form that never holds all its logits, if they are plain."""
+        if not self._has_plain_logits():
+            return None
+        layer = self._network.get_output_embeddings()
+        # GPT-2's logits lie far below zero. Centring changes no probability, and keeps their powers in range.
+        weight = layer.weight - layer.weight.mean(0)
+        softmax = Softmax(weight, weight.new_zeros(len(weight)) if layer.bias is None else layer.bias)
+        if self._compute.on_cpu:
+            return TiledSoftmax(softmax, self._compute.scoring_type)
+        return DeviceSoftmax(softmax, self._compute)
+
+    @torch.inference_mode()
+    @precompiled_attention()
     def _has_plain_logits(self) -> bool:
         """Whether the logits equal the output layer's exactly, since a cap barely moves small ones."""
         inputs = {"input_ids": self._tensor([[1, 2, 3, 4]]), "use_cache": False}
         try:
             states = self._network.base_model(**inputs).last_hidden_state
             return torch.equal(self._network.get_output_embeddings()(states), self._network(**inputs).logits)
+        except torch.OutOfMemoryError:
+            raise
         except (AttributeError, RuntimeError, TypeError):
             return False
 
-    @cached_property
-    def _softmax(self) -> TiledSoftmax:
-        layer = self._network.get_output_embeddings()
-        # GPT-2's logits lie far below zero. Centring changes no probability, and keeps their powers in range.
-        weight = layer.weight - layer.weight.mean(0)
-        bias = weight.new_zeros(len(weight)) if layer.bias is None else layer.bias
-        tiling = CPU_TILING if self._compute.on_cpu else GPU_TILING
-        return TiledSoftmax(Softmax(weight, bias), self._compute.scoring_type, tiling)
-
     def _tensor(self, values: Any) -> Tensor:
-        return torch.as_tensor(values, device=self._compute.device)
+        return upload(np.asarray(values), self._compute.device)
+
+
+def _ancestors_mask(ends: Tensor) -> Tensor:
+    """[trees, 1, width, width]: what is added to attention, so that a node sees itself and its ancestors."""
+    columns = torch.arange(ends.shape[1], device=ends.device)
+    sees = (columns <= columns[:, None]) & (columns[:, None] < ends[:, None, None])
+    return torch.zeros_like(sees, dtype=torch.float32).masked_fill_(~sees, torch.finfo(torch.float32).min)
 
 
 def _smallest(config: Any, keys: Iterable[str]) -> int:

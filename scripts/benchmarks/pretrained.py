@@ -16,7 +16,7 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForCausalLM
 
 from cslm.pretrained.model import CausalModel
-from cslm.pretrained.prefixes import Tree, cut_into_trees
+from cslm.pretrained.prefixes import Forest, cut_into_trees
 from cslm.runtime.compute import Compute
 from rescoring.nbest.reading import read_nbest
 from scripts.benchmarks.measuring import CSLM, argument_parser, librispeech, measured, show
@@ -49,9 +49,8 @@ def _sharing(folder: Path, name: str) -> None:
         scores.append([log_probs.sum() for log_probs in score(sequences)])
         seconds.append(time.perf_counter() - start)
     ordered = sorted(sequences, key=lambda tokens: tokens[:-1])
-    nodes = sum(
-        len(Tree.of(ordered[cut]).tokens) for cut in cut_into_trees(ordered, model.transformer.most_nodes)
-    )
+    cuts = cut_into_trees(ordered, model.transformer.most_nodes)
+    nodes = sum(Forest.of(ordered[cut], [0])[0].width for cut in cuts)
     show("padded batches", {"tokens": sum(map(len, sequences)) - len(sequences), "seconds": seconds[0]})
     show(
         "shared prefixes", {"tokens": nodes, "seconds": seconds[1], "times as fast": seconds[0] / seconds[1]}

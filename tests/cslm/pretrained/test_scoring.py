@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import cslm
 from cslm import InputError
-from cslm.pretrained.prefixes import Tree, cut_into_trees
+from cslm.pretrained.prefixes import Forest, cut_into_trees
 from cslm.pretrained.windows import sliding_windows
 from cslm.runtime.decisions import recorded_decisions
 from cslm.text.sentences import Text
@@ -64,18 +64,35 @@ def test_distilgpt2_by_name():
     assert samples.load(model.origin.hub_name).origin.hub_name == model.origin.hub_name
 
 
+def spelled_edges(forest):
+    """For each edge, the tokens that its node sees and then its own."""
+    spelled = []
+    for node, token in forest.edges.T:
+        row, column = divmod(node, forest.width)
+        tokens, depths, ends = forest.nodes[:, row]
+        seen = [other for other in range(column + 1) if column < ends[other]]
+        assert depths[seen].tolist() == list(range(len(seen)))
+        spelled.append([*tokens[seen], token])
+    return spelled
+
+
+@pytest.mark.parametrize("is_padded", [False, True])
 @pytest.mark.parametrize("seed", range(10))
-def test_a_tree_has_a_node_for_each_prefix_and_keeps_to_its_size(seed):
+def test_a_tree_has_a_node_for_each_prefix_and_keeps_to_its_size(seed, is_padded):
     random = Random(seed)
     inner = {tuple(random.choices((1, 2, 3), k=random.randint(0, 6))) for _ in range(40)}
     sequences = [[0, *tokens, 0] for tokens in sorted(inner)]
-    cuts = cut_into_trees(sequences, 15)
+    cuts = cut_into_trees(sequences, 15, is_padded)
     assert [tokens for cut in cuts for tokens in sequences[cut]] == sequences
-    for part in (sequences[cut] for cut in cuts):
-        tree = Tree.of(part)
-        prefixes = [tokens[:end] for tokens in part for end in range(1, len(tokens))]
-        assert [tree.tokens[tree.sees[row]].tolist() for row in tree.rows] == prefixes
-        assert len(tree.tokens) == len(set(map(tuple, prefixes))) <= 15
+    forest, paths = Forest.of(sequences, [cut.start for cut in cuts])
+    edges = spelled_edges(forest)
+    prefixes = [tokens[: end + 1] for tokens in sequences for end in range(1, len(tokens))]
+    assert [edges[edge] for edge in paths] == prefixes
+    for number, cut in enumerate(cuts):
+        tree = Forest.of(sequences[cut], [0])[0]
+        distinct = {tuple(tokens[:end]) for tokens in sequences[cut] for end in range(1, len(tokens))}
+        assert tree.width == len(distinct) <= 15
+        assert spelled_edges(forest.part(slice(number, number + 1))) == spelled_edges(tree)
 
 
 def test_words_and_next_tokens(folder):
