@@ -1,73 +1,91 @@
-"""Runs a command as a Hydra app, so that sweeps and launchers work on all of them."""
+"""Runs a command as a Hydra app, so that configs, sweepers and launchers work on all of them."""
 
-import os
-import sys
+from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import hydra
+from hydra._internal.hydra import Hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from cslm.errors import InputError
 from cslm.runtime.presets import CONF
-from rescoring.cli.overrides import Arguments, for_hydra
-from rescoring.cli.schema import command_keys
-from rescoring.cli.settings import CONFIG_ERRORS, explained, keywords_of, perform, register
-from rescoring.cli.sweeps.launchers import launcher_name
-from rescoring.cli.sweeps.plan import asks_for_shards
-from rescoring.cli.sweeps.sweep import run_jobs
+from rescoring.cli.configs import Configs
+from rescoring.cli.flags import split_flags
+from rescoring.cli.objectives import dev_objective
+from rescoring.cli.overrides import for_hydra
+from rescoring.cli.settings import CONFIG_ERRORS, explained, keywords_of, perform
+from rescoring.cli.sweeps.launchers import plugin_name
+from rescoring.cli.sweeps.plan import Planner, asks_for_shards
+from rescoring.cli.sweeps.search import run_search
+from rescoring.cli.sweeps.sweep import run_grid
 
 _HYDRA_VERSION = "1.3"
 
 
 def launch(name: str, words: Sequence[str]) -> bool:
-    """Whether every job succeeded. A single job's mistake is raised instead."""
-    register(name)
-    arguments = for_hydra(name, words, command_keys(name))
+    """Whether the command succeeded. A single job's mistake is raised instead."""
+    flags, settings = split_flags(name, words)
     try:
-        if arguments.flags:
-            _show(name, arguments)
-            return True
         with hydra.initialize_config_dir(str(CONF.absolute()), name, _HYDRA_VERSION):
-            return _run(name, arguments)
+            app = GlobalHydra.instance().hydra
+            assert app is not None
+            configs = Configs(name, flags, app.config_loader.get_search_path())
+            vars(app.config_loader)["repository"] = configs
+            return _run(app, configs, flags, settings)
     except CONFIG_ERRORS as error:
         raise InputError(explained(name, error)) from None
 
 
-def _run(name: str, arguments: Arguments) -> bool:
-    app = GlobalHydra.instance().hydra
-    assert app is not None
-    mode = RunMode.MULTIRUN if arguments.is_sweep else RunMode.RUN
-    config = app.compose_config(name, arguments.overrides, mode)
-    is_sweep = RunMode.MULTIRUN in (mode, config.hydra.mode)
-    if not is_sweep and config.summary is not None:
+def _run(app: Hydra, configs: Configs, flags: Namespace, settings: list[str]) -> bool:
+    name, primary, loader = configs.command, configs.primary, app.config_loader
+    listed = loader.compute_defaults_list(primary, [], RunMode.MULTIRUN).overrides.known_choices
+    as_overrides = partial(for_hydra, configs=configs, listed=listed)
+    # Whether a comma in a path separates values depends on the mode, which a config may set.
+    overrides = as_overrides(settings, is_sweep=flags.multirun)
+    if flags.cfg:
+        app.show_cfg(primary, overrides, flags.cfg, flags.package, flags.resolve)
+        return True
+    if flags.info:
+        app.show_info(flags.info, primary, overrides)
+        return True
+    config = app.compose_config(primary, overrides, RunMode.MULTIRUN)
+    if flags.multirun or config.hydra.mode == RunMode.MULTIRUN or config.hydra.runtime.choices.get("sweep"):
+        if not flags.multirun:
+            config = app.compose_config(primary, as_overrides(settings, is_sweep=True), RunMode.MULTIRUN)
+        stated: Any = OmegaConf.to_container(config.hydra.sweeper, resolve=False)
+        params = [f"{key}={values}" for key, values in (stated.get("params") or {}).items()]
+        typed: Any = OmegaConf.to_container(config.hydra.overrides.task, resolve=False)
+        planner = Planner(name, config, loader, as_overrides(params, is_sweep=True) + typed)
+        return (
+            run_grid(planner) if plugin_name(config.hydra.sweeper) == "BasicSweeper" else run_search(planner)
+        )
+
+    if config.summary is not None:
         raise InputError("summary= plots a sweep; add -m and the values to try, as in -m seed=0,1,2")
-    if is_sweep or asks_for_shards(config) or launcher_name(config.hydra) != "BasicLauncher":
-        return run_jobs(name, config, app.config_loader)
-
-    errors: list[Exception] = []
-
-    def task(config: DictConfig) -> None:
-        try:
-            perform(name, keywords_of(name, config))
-        except Exception as error:  # Hydra would add a line of its own
-            errors.append(error)
-
-    app.run(name, task, arguments.overrides)
-    if errors:
-        raise errors[0]
+    if any(setting.startswith("hydra/sweeper=") for setting in settings):
+        raise InputError("hydra/sweeper= chooses how a sweep goes; add -m")
+    if asks_for_shards(config) or plugin_name(config.hydra.launcher) != "BasicLauncher":
+        config = app.compose_config(primary, overrides, RunMode.RUN)  # which refuses several values
+        typed = OmegaConf.to_container(config.hydra.overrides.task, resolve=False)
+        return run_grid(Planner(name, config, loader, typed))
+    _run_one_job(app, configs, overrides)
     return True
 
 
-def _show(name: str, arguments: Arguments) -> None:
-    """Hydra's own --cfg and --info."""
-    if not any(flag.partition("=")[0] in ("--cfg", "-c", "--info", "-i") for flag in arguments.flags):
-        raise InputError(f"{arguments.flags[0]} only changes what --cfg shows; add --cfg job")
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, and leaves the wording to us
-    before = sys.argv
-    sys.argv = ["cslm", *arguments.overrides, *arguments.flags]  # it refuses a flag between two overrides
-    try:
-        hydra.main(str(CONF), name, version_base=_HYDRA_VERSION)(lambda _: None)()
-    finally:
-        sys.argv = before
+def _run_one_job(app: Hydra, configs: Configs, overrides: list[str]) -> None:
+    name, errors = configs.command, list[Exception]()
+
+    def task(config: DictConfig) -> float | None:
+        try:
+            return dev_objective(name, perform(name, keywords_of(name, config)))
+        except Exception as error:  # Hydra would add a line of its own
+            errors.append(error)
+            return None
+
+    app.run(configs.primary, task, overrides)
+    if errors:
+        raise errors[0]

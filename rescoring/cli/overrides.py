@@ -1,86 +1,81 @@
-"""Makes typed arguments safe for Hydra, whose grammar refuses or splits many ordinary paths."""
+"""Makes typed settings safe for Hydra, whose grammar refuses or splits many ordinary paths."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import Field
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from cslm.errors import InputError
 from cslm.jobs.job import takes_several_paths
 from cslm.runtime.options import may_be_path
 from cslm.runtime.signatures import suggestion
-from rescoring.cli.paths import expanded
+from rescoring.cli.configs import Configs
+from rescoring.cli.schema import command_keys, mapping_keys
 
-_SWEEP_FLAGS = ("-m", "--multirun")
-_FOLDER_FLAGS = ("--config-dir", "-cd")
-_FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--info", "-i")
-_OPTIONAL_GROUPS = ("launcher", "setup", "sweep")  # folders of conf/ that no command includes by default
+OPTIONAL_GROUPS = ("launcher", "setup", "sweep")  # folders of conf/ that no command includes by default
+
 _MARK_KEYS = ("strong", "weak")  # punctuation, which means something else to Hydra
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 # Up to the next comma that is not inside leading quotes, a leading list or an interpolation.
 _ITEM = re.compile(rf"\s*((?:{_QUOTED}|\[(?:{_QUOTED}|[^\]])*\])?(?:\$\{{[^}}]*\}}|[^,])*)(?:,|\Z)")
 
 
-class Arguments(NamedTuple):
-    overrides: list[str]  # checked and quoted
-    flags: list[str]  # those that make Hydra show something instead of running
-    is_sweep: bool
+def for_hydra(
+    settings: Sequence[str], configs: Configs, listed: Collection[str], is_sweep: bool
+) -> list[str]:
+    """The settings as Hydra's overrides. An unknown key is refused.
 
-
-def for_hydra(command: str, arguments: Sequence[str], keys: Mapping[str, Field[Any]]) -> Arguments:
-    is_sweep = any(word in _SWEEP_FLAGS or word.lstrip("+").startswith("sweep=") for word in arguments)
-    folders, arguments = _config_folders([word for word in arguments if word not in _SWEEP_FLAGS])
-    groups = {
-        *_OPTIONAL_GROUPS,
-        *(path.name for folder in folders for path in folder.iterdir() if path.is_dir()),
-    }
-    overrides, flags = [], []
-    if folders:
-        overrides.append(f"hydra.searchpath=[{','.join(quoted(f'file://{folder}') for folder in folders)}]")
-    for before, argument in zip(["", *arguments], arguments, strict=False):
-        key, equals, value = argument.partition("=")
-        is_flag_value = before in _FLAGS_WITH_VALUES and not (equals and before in ("--info", "-i"))
-        if is_flag_value or key in (*_FLAGS_WITH_VALUES, "--resolve"):
-            flags.append(argument)
-        elif not equals or argument.startswith("-"):
-            raise InputError(f"'{argument}' is not key=value; `cslm {command} --help` lists the keys")
-        elif key.lstrip("+~").startswith(("hydra.", "hydra/")):
-            overrides.append(f"{key}={quoted(value)}" if key == "hydra.sweep.dir" else argument)
-        elif (key := key.lstrip("+")) not in keys and key not in groups:
-            raise InputError(
-                f"no key '{key}'{suggestion(key, [*keys, *groups])}; `cslm {command} --help` lists the keys"
-            )
+    Args:
+        settings: Each is `key=value`.
+        configs: Those of the command.
+        listed: The config groups that are in the defaults list already.
+        is_sweep: Whether commas separate the values to try.
+    """
+    keys, overrides = command_keys(configs.command), []
+    for setting in settings:
+        typed, equals, value = setting.partition("=")
+        key = typed.lstrip("+")
+        if key.lstrip("~").startswith(("hydra.", "hydra/")) or (key[:1] == "~" and key[1:] in listed):
+            overrides.append(f"{key}={quoted(value)}" if key == "hydra.sweep.dir" else setting)
+        elif not equals or setting.startswith("-"):
+            raise InputError(f"'{setting}' is not key=value; `cslm {configs.command} --help` lists the keys")
+        elif "." in key and key.partition(".")[0] in mapping_keys(configs.command):
+            overrides.append(f"++{key}={value}")
+        elif key not in keys and not _is_group(key.partition("@")[0], configs):
+            hint = suggestion(key, [*keys, *OPTIONAL_GROUPS, *listed])
+            raise InputError(f"no key '{key}'{hint}; `cslm {configs.command} --help` lists the keys")
         elif not value:
             raise InputError(f"{key}= has no value; give one, or leave the key out")
-        elif key in _OPTIONAL_GROUPS and "," in value:
+        elif key in OPTIONAL_GROUPS and "," in value:
             raise InputError(f"{key}={value}: cannot be swept; choose one")
-        elif key not in keys:
-            overrides.append(f"+{key}={value}")
-        elif key in _MARK_KEYS:
-            overrides.append(f"{key}={quoted(value)}")
-        elif may_be_path(keys[key].type):
-            values = _items(value) if is_sweep else [value]
-            paths = (_paths(item, takes_several_paths(keys[key].type)) for item in values)
-            overrides.append(f"{key}={','.join(paths)}")
+        elif key not in configs.plain_keys or _names_configs(key, value, configs):
+            configs.plain_keys.discard(key)
+            overrides.append(f"{'' if key in listed else '+'}{key}={value}")
         else:
-            overrides.append(f"{key}={value}")
-    return Arguments(overrides, flags, is_sweep)
+            overrides.append(f"{key}={_value(key, keys[key].type, value, is_sweep)}")
+    return overrides
 
 
-def _config_folders(arguments: Sequence[str]) -> tuple[list[Path], list[str]]:
-    """The folders of the user's own config files, and the other arguments."""
-    folders, others = [], []
-    words = iter(arguments)
-    for word in words:
-        flag, _, value = word.partition("=")
-        if flag not in _FOLDER_FLAGS:
-            others.append(word)
-        elif (value := value or next(words, "")) and expanded(value).is_dir():
-            folders.append(expanded(value).absolute())
-        else:
-            raise InputError(f"{flag} {value}: no such folder; name the one that holds your config files")
-    return folders, others
+def _is_group(key: str, configs: Configs) -> bool:
+    """Of the folders in conf/, a command has only its own presets and the optional groups."""
+    own = (source for source in configs.sources if source.provider not in ("hydra", "main", "schema"))
+    return key in OPTIONAL_GROUPS or (bool(key) and any(source.is_group(key) for source in own))
+
+
+def _names_configs(key: str, value: str, configs: Configs) -> bool:
+    """Whether the user has a config group with the key's name, and the value chooses from that."""
+    return set(_items(value.strip("[]"))) <= set(configs.get_group_options(key)) != set()
+
+
+def _value(key: str, annotation: Any, value: str, is_sweep: bool) -> str:
+    if key in _MARK_KEYS:
+        return quoted(value)
+    if not may_be_path(annotation):
+        return value
+    if is_sweep and (choice := re.fullmatch(r"choice\((.+)\)", value)):
+        value = choice[1]
+    paths = _items(value) if is_sweep else [value]
+    return ",".join(_paths(path, takes_several_paths(annotation)) for path in paths)
 
 
 def _paths(value: str, may_be_list: bool) -> str:

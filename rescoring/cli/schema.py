@@ -35,6 +35,11 @@ def command_keys(name: str) -> dict[str, Field[Any]]:
     return declared_keys(options_type(name)) | declared_keys(SweepOptions)
 
 
+def mapping_keys(name: str) -> list[str]:
+    """The command's keys that take any value, even a mapping with keys of its own, as `logger` does."""
+    return [key for key, declared in command_keys(name).items() if declared.type is Any]
+
+
 def default_of(declared: Field[Any]) -> Any:
     default = declared.metadata["default"]
     return MISSING if default is REQUIRED else default

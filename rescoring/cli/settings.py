@@ -4,40 +4,28 @@ import re
 from typing import Any
 
 import yaml
-from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from cslm.errors import InputError
 from cslm.runtime.figures import Figures
-from cslm.runtime.options import Options, nested_group
-from cslm.runtime.presets import as_keywords
+from cslm.runtime.options import Options
+from cslm.runtime.presets import CONF, as_keywords
+from cslm.runtime.signatures import suggestion
 from rescoring.cli.paths import with_paths
-from rescoring.cli.schema import command_keys, command_module, default_of, options_type, schema
+from rescoring.cli.schema import command_keys, command_module, mapping_keys, options_type
 
 Keywords = dict[str, Any]
 
 CONFIG_ERRORS = (HydraException, OmegaConfBaseException, yaml.YAMLError)
 
-_EXTRA_OF_LAUNCHER = {
-    "hydra/launcher/joblib": "joblib",
-    "hydra/launcher/submitit_local": "submitit",
-    "hydra/launcher/submitit_slurm": "submitit",
+_PLUGINS = {
+    "hydra/launcher/joblib": "hydra-joblib-launcher<1.3",
+    "hydra/launcher/submitit_local": "hydra-submitit-launcher<1.3",
+    "hydra/launcher/submitit_slurm": "hydra-submitit-launcher<1.3",
+    "hydra/sweeper/optuna": "hydra-optuna-sweeper>=1.3,<1.4",
 }
-
-
-def register(name: str) -> None:
-    """Give Hydra the command's schema, and a primary config that adds its presets to that."""
-    keys = command_keys(name)
-    presets = [{key: default_of(declared)} for key, declared in keys.items() if nested_group(declared.type)]
-    # By default Hydra leaves an outputs/ folder behind, and logs to stdout. Unless another folder is named
-    # for a sweep, its jobs' logs go to a hidden one that is then removed.
-    silent = [{"override hydra/job_logging": "none"}, {"override hydra/hydra_logging": "none"}]
-    folders = {"run": {"dir": "."}, "sweep": {"dir": "."}, "output_subdir": None}
-    store = ConfigStore.instance()
-    store.store(f"{name}_schema", schema(name), package="_global_")
-    store.store(name, {"defaults": ["_self_", f"{name}_schema", *presets, *silent], "hydra": folders})
 
 
 def keywords_of(name: str, config: DictConfig) -> Keywords:
@@ -46,14 +34,20 @@ def keywords_of(name: str, config: DictConfig) -> Keywords:
         needs = " and ".join(f"{key}=" for key in missing)
         raise InputError(f"{name} needs {needs}; see `cslm {name} --help`")
     values: Any = OmegaConf.to_container(config, resolve=True)
-    keywords = as_keywords(values)
+    mappings = {key: values.pop(key) for key in mapping_keys(name)}
+    keywords = as_keywords(values) | mappings
     _options_of(name, keywords)  # so that a sweep starts no job that must fail
     return keywords
 
 
 def perform(name: str, keywords: Keywords) -> Figures | None:
     """Do one job. A shard that leaves the merging to another has no figures."""
-    return command_module(name).execute(_options_of(name, with_paths(name, keywords)))
+    return command_module(name).execute(checked_options(name, keywords))
+
+
+def checked_options(name: str, keywords: Keywords) -> Options:
+    """The command's options. An input that does not exist is refused."""
+    return _options_of(name, with_paths(name, keywords))
 
 
 def _options_of(name: str, keywords: Keywords) -> Options:
@@ -62,15 +56,15 @@ def _options_of(name: str, keywords: Keywords) -> Options:
 
 def explained(name: str, error: Exception) -> str:
     """One line for any of CONFIG_ERRORS."""
-    if isinstance(error, MissingConfigException) and error.missing_cfg_file in _EXTRA_OF_LAUNCHER:
-        extra = _EXTRA_OF_LAUNCHER[error.missing_cfg_file]
-        return f"this launcher is not installed; add it with `pip install 'hydra-{extra}-launcher<1.3'`"
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file in _PLUGINS:
+        kind, plugin = error.missing_cfg_file.split("/")[1], _PLUGINS[error.missing_cfg_file]
+        return f"this {kind} is not installed; add it with `pip install '{plugin}'`"
     if isinstance(error, yaml.YAMLError):
         return f"a config file is not YAML: {' '.join(str(error).split())}"
-    return f"{_cause(error)}; see `cslm {name} --help`"
+    return f"{_cause(name, error)}; see `cslm {name} --help`"
 
 
-def _cause(error: Exception) -> str:
+def _cause(name: str, error: Exception) -> str:
     if isinstance(error, OverrideParseException):
         return f"{error.override}: cannot be parsed"
     if isinstance(error, MissingConfigException) and error.options:
@@ -79,8 +73,29 @@ def _cause(error: Exception) -> str:
         return f"{unchosen[1]}= is needed (choose {', '.join(unchosen[2].split())})"
     if ambiguous := re.match("Ambiguous value for argument '(.*)'", str(error)):
         return f"{ambiguous[1]}: add -m to sweep over the values or, if the key takes a list, write [A,B]"
+    if twice := re.match(r"(\S+) appears more than once", str(error)):
+        return f"{twice[1]} is chosen twice; in a defaults list, write `override /{twice[1]}: NAME`"
     cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
-    key = getattr(cause, "full_key", None)
     # A fault in a file comes as "In 'FILE': ... while composing config:", with the fault on the next line.
-    message = re.sub(r"\w+ raised while composing config:\n", "", str(cause))
-    return (f"{key}: " if key else "") + message.partition("\n")[0].rstrip(".")
+    file, message = re.match(r"(In '.*': (?=\w+ raised))?(?:\w+ raised while.*\n)?(.*)", str(cause)).groups(
+        ""
+    )  # type: ignore[union-attr]
+    key = found[1] if (found := re.search(r"full_key: (.+)", str(cause))) else ""
+    if file and (CONF / key).is_dir() and key and not re.match("Key .* not in", message):
+        return f"{file}{key} is a config group, so choose it with `defaults: [{key}: NAME, _self_]`"
+    if re.match("Key .* (is )?not in", message):
+        return f"{file}Key '{key}' is unknown{_hint(name, key, file)}"
+    return file + (f"{key}: " if key else "") + message.rstrip(".")
+
+
+def _hint(name: str, key: str, file: str) -> str:
+    keys = command_keys(name)
+    if key.startswith("hydra.sweeper."):
+        return " to this sweeper (Optuna's needs hydra/sweeper=optuna, and --cfg hydra lists its keys)"
+    if file.startswith(f"In '{key}/"):
+        return ", as the file does not start with the line `# @package _global_`"
+    if key in keys:
+        return " (in a file, nest a key at its dot, as in `dev: {text: FILE}`)"
+    if (CONF / key).is_dir():
+        return f" (choose from a config group with `defaults: [{key}: NAME, _self_]`)"
+    return suggestion(key, keys)

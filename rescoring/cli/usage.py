@@ -7,11 +7,14 @@ from typing import Any
 from rescoring.cli import COMMANDS
 
 _HELP_COLUMN, _WIDTH = 30, 110
-_MANY_JOBS = """Many jobs:
-  -m key=A,B         one job for each combination of values, and a table of their figures
-  sweep=NAME         a sweep kept in a file
-  launcher=NAME      where jobs run: joblib, local or slurm; by default, one after another
-  --config-dir DIR   your own config files"""
+_MANY_JOBS = """Many jobs, and config files:
+  -m key=A,B             one job for each combination of values, and a table of their figures
+  hydra/sweeper=optuna   under -m, search for the best values on dev, as in 'key=interval(0,1)'
+  sweep=NAME             a sweep kept in a file
+  launcher=NAME          where jobs run: joblib, local or slurm; by default, one after another
+  --config-name NAME     take the keys from your own NAME.yaml
+  --config-dir DIR       a folder of your own config files
+  --cfg job              show the settings, and run nothing"""
 
 
 def program_help() -> str:

@@ -1,5 +1,5 @@
 """Many jobs from one command line: the trials of a sweep, and the shards of a trial.
 
-Hydra expands the sweep and its launchers start the jobs. Its sweeper is not used, because that stops
-reporting at the first failure and drops the jobs' results.
+Hydra expands a grid, its Optuna sweeper leads a search, and its launchers start the jobs. This package adds
+what they lack: an output for each trial, going on after a job dies, stopping the jobs, and a summary.
 """

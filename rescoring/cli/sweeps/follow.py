@@ -3,7 +3,7 @@
 import logging
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import Future, wait
 
 from hydra.plugins.launcher import Launcher
@@ -12,49 +12,36 @@ from rescoring.cli.sweeps.launchers import Slots, in_background
 from rescoring.cli.sweeps.plan import SweepJob
 from rescoring.cli.sweeps.scratch import JobFiles, JobOutcome, Scratch
 
+Outcomes = Generator[JobOutcome, None, None]
+
 _log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
 
 
-class _Logs:
-    """Prints the whole lines that the jobs have logged, each under its job's name."""
-
-    def __init__(self, jobs: Sequence[SweepJob], scratch: Scratch) -> None:
-        self._files = [(job.label, scratch.job(number).log) for number, job in enumerate(jobs)]
-        self._shown = [0] * len(jobs)
-
-    def show_new_lines(self, first: int) -> None:
-        for number, (name, path) in enumerate(self._files[first:], first):
-            if path.exists():
-                with path.open("rb") as log:
-                    log.seek(self._shown[number])
-                    lines, newline, _ = log.read().rpartition(b"\n")
-                self._shown[number] += len(lines + newline)
-                for line in lines.decode(errors="replace").splitlines():
-                    print(f"[{name}] {line}" if name else line, file=sys.stderr)
-
-
-def one_by_one(launcher: Launcher, jobs: Sequence[SweepJob], scratch: Scratch) -> Iterator[JobOutcome]:
+def one_by_one(launcher: Launcher, jobs: Sequence[SweepJob], scratch: Scratch) -> Outcomes:
     """Run the jobs in this process, and yield each one's outcome."""
-    for number, job in enumerate(jobs):
+    for place, job in enumerate(jobs, 1):
         if job.label:
-            _log.info("job %d of %d: %s", number + 1, len(jobs), job.label)
-        (launched,) = launcher.launch([job.overrides], number)
-        yield scratch.job(number).outcome() or launched.return_value  # which raises what prevented one
+            _log.info("job %d of %d: %s", place, len(jobs), job.label)
+        (launched,) = launcher.launch([job.overrides], job.number)
+        yield scratch.job(job.number).outcome() or launched.return_value  # which raises what prevented one
 
 
-def in_parallel(
-    launcher: Launcher, slots: Slots, jobs: Sequence[SweepJob], scratch: Scratch
-) -> Iterator[JobOutcome]:
+def in_parallel(launcher: Launcher, slots: Slots, jobs: Sequence[SweepJob], scratch: Scratch) -> Outcomes:
     """Run the jobs in other processes, and yield their outcomes in the jobs' order."""
-    logs = _Logs(jobs, scratch)
-    with in_background(launcher, slots, [job.overrides for job in jobs], scratch) as calls:
-        for number, call in enumerate(calls):
-            while (outcome := _final_outcome(scratch.job(number), call)) is None:
-                logs.show_new_lines(number)
+    pending = [(job.label, scratch.job(job.number)) for job in jobs]
+    with in_background(launcher, slots, [job.overrides for job in jobs], jobs[0].number, scratch) as calls:
+        for call in calls:
+            while True:
+                outcome = _final_outcome(pending[0][1], call)
+                for name, files in pending:
+                    for line in files.new_log_lines():
+                        print(f"[{name}] {line}" if name else line, file=sys.stderr)
+                if outcome is not None:
+                    break
                 wait([call], _POLL_SECONDS)
-            logs.show_new_lines(number)
+            del pending[0]
             yield outcome
 
 

@@ -28,7 +28,7 @@ class Slots:
     @classmethod
     def of(cls, hydra: DictConfig, jobs: int) -> Self:
         """The slots that Hydra's own settings give to so many `jobs`."""
-        launcher, cores = launcher_name(hydra), available_cores()
+        launcher, cores = plugin_name(hydra.launcher), available_cores()
         each = hydra.launcher.get("cpus_per_task")
         if launcher == "BasicLauncher":
             return cls(launcher, 1, None)
@@ -41,7 +41,7 @@ class Slots:
             if limit == 1:  # joblib then starts no process
                 return cls("BasicLauncher", 1, None)
         elif launcher == "LocalLauncher":
-            limit = hydra.sweeper.max_batch_size or cores // (each or 1)
+            limit = hydra.sweeper.get("max_batch_size") or cores // (each or 1)
         else:
             return cls(launcher, None, each)
         at_once = max(1, min(limit, jobs))
@@ -52,27 +52,27 @@ class Slots:
         return self.launcher == "BasicLauncher"
 
 
-def launcher_name(hydra: DictConfig) -> str:
-    """The name of the launcher's class in Hydra's own settings, such as JoblibLauncher."""
-    return str(hydra.launcher._target_).rpartition(".")[2]
+def plugin_name(settings: DictConfig) -> str:
+    """The name of the class in a launcher's or a sweeper's settings, such as JoblibLauncher."""
+    return str(settings._target_).rpartition(".")[2]
 
 
 @contextmanager
 def in_background(
-    launcher: Launcher, slots: Slots, jobs: Sequence[list[str]], scratch: Scratch
+    launcher: Launcher, slots: Slots, jobs: Sequence[list[str]], first: int, scratch: Scratch
 ) -> Iterator[list[Future[object]]]:
-    """For each job, the call that launched it. Leaving early stops the jobs, and waits for them."""
+    """The call that launched each job, numbered from `first`. Leaving early stops them, and waits."""
     calls: list[Future[object]] = []
     # Processes inherit the mask, so Ctrl-C reaches only this one, and the jobs get time to save.
     block_sigint = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGINT])
     pool = ThreadPoolExecutor(slots.at_once or 1, initializer=block_sigint)
     try:
         if slots.launcher == "LocalLauncher":  # given them all, it would start them all at once
-            calls += (pool.submit(launcher.launch, [job], number) for number, job in enumerate(jobs))
+            calls += (pool.submit(launcher.launch, [job], number) for number, job in enumerate(jobs, first))
         else:
-            launch: Callable[[], object] = partial(launcher.launch, jobs, 0)
+            launch: Callable[[], object] = partial(launcher.launch, jobs, first)
             if slots.launcher == "SlurmLauncher":
-                launch = partial(slurm.wait_for, slurm.submit(launch), scratch)
+                launch = partial(slurm.wait_for, slurm.submit(launcher, launch), scratch)
             calls += [pool.submit(launch)] * len(jobs)
         yield calls
     except BaseException:

@@ -1,5 +1,6 @@
 """Names for trials and their outputs. They depend only on the swept values, so a repeat finds them again."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -28,18 +29,33 @@ def distinct_paths(paths: Sequence[Path | None], values: Sequence[SweptValues]) 
     for group in sharers.values():
         kinds = list({label(values[number]): values[number] for number, _ in group}.values())
         if len(kinds) > 1:
-            tags = _tags(kinds)
+            tags = _tags(kinds, [key for key in kinds[0] if len({kind[key] for kind in kinds}) > 1])
             for number, path in group:
                 distinct[number] = _tagged(path, tags[kinds.index(values[number])])
     return distinct
+
+
+def sampled_path(path: Path, values: SweptValues) -> Path:
+    """The path with all these values, shortened. If that loses anything, a checksum of them follows."""
+    tag, exact = (
+        _tags([{key: rounded(value) for key, value in values.items()}], list(values))[0],
+        label(values),
+    )
+    if not all(f"={value}." in f"{tag}." for value in values.values()):
+        tag += "." + hashlib.sha256(exact.encode(errors="replace")).hexdigest()[:6]
+    return path if _is_stream(path) else _tagged(path, tag)
+
+
+def rounded(value: str) -> str:
+    """A sampled real number with four significant digits; any other value as it is."""
+    return f"{float(value):.4g}" if re.fullmatch(r"-?\d+\.\d{8,}(e-?\d+)?", value) else value
 
 
 def _is_stream(path: Path) -> bool:
     return path == Path("/dev/stdout") or path.is_char_device() or path.is_fifo()
 
 
-def _tags(trials: list[SweptValues]) -> list[str]:
-    keys = [key for key in trials[0] if len({trial[key] for trial in trials}) > 1]
+def _tags(trials: list[SweptValues], keys: list[str]) -> list[str]:
     ends = [key.rpartition(".")[2] for key in keys]
     names = [end if ends.count(end) == 1 else key for key, end in zip(keys, ends, strict=True)]
     rows = zip(*(_words([trial[key] for trial in trials]) for key in keys), strict=True)

@@ -1,20 +1,20 @@
-"""Expands a command line into trials, one for each combination of swept values, and those into jobs."""
+"""Turns a sweeper's overrides into trials, one for each combination of swept values, and those into jobs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf
 
 from cslm.errors import InputError
 from rescoring.cli.schema import command_module
 from rescoring.cli.settings import CONFIG_ERRORS, Keywords, explained, keywords_of
-from rescoring.cli.sweeps.names import SweptValues, distinct_paths, label
+from rescoring.cli.sweeps.names import SweptValues, distinct_paths, label, sampled_path
+from rescoring.cli.sweeps.scratch import JobOutcome
 from rescoring.cli.usage import as_typed
 
 
@@ -25,6 +25,7 @@ class SweepJob:
     overrides: list[str]  # for the launcher
     keywords: Keywords  # for the command
     label: str
+    number: int = 0  # among the sweep's jobs, once it is launched
 
 
 @dataclass
@@ -32,8 +33,8 @@ class Trial:
     """What gives one output: a single job, or one for each shard."""
 
     values: SweptValues
-    jobs: list[SweepJob] = field(default_factory=list)
-    mistake: str | None = None  # in its settings, so that it has no jobs
+    jobs: list[SweepJob] = field(default_factory=list)  # none, if its settings have a mistake
+    outcome: JobOutcome = field(default_factory=JobOutcome)
 
     def output(self, key: str) -> Path | None:
         """The path that this key, such as `out`, has in the trial."""
@@ -46,105 +47,109 @@ def asks_for_shards(config: DictConfig | Keywords) -> bool:
     return config.get("shards", 1) > 1 and config["shard"] is None
 
 
-def plan(name: str, master: DictConfig, loader: ConfigLoader) -> list[Trial]:
-    """The trials of a command line. A trial with a mistake in its settings holds that in place of jobs.
+class Planner:
+    """Makes the trials of one command line.
 
     Args:
-        name: The command.
+        command: The command's name.
         master: The config that Hydra has composed for the whole sweep.
         loader: Composes each trial's own config.
+        overrides: The swept and the fixed keys. The last for each key holds.
     """
-    trials: dict[tuple[str, ...], Trial] = {}
-    for values, overrides in _combinations(master, loader):
-        values.pop("shard", None)  # shards that are swept by hand still make one output
-        trial = trials.setdefault(tuple(values.values()), Trial(values))
+
+    def __init__(self, command: str, master: DictConfig, loader: ConfigLoader, overrides: list[str]) -> None:
+        self.command, self.master, self.loader = command, master, loader
+        self._parser = OverridesParser.create(loader)
+        self.overrides = {each.key_or_group: each for each in self._parser.parse_overrides(overrides)}
+        self.swept = [key for key, override in self.overrides.items() if override.is_sweep_override()]
+
+    def grid(self) -> list[Trial]:
+        """A trial for each combination of values. A repeated one would only do the same work again."""
+        trials: dict[str, Trial] = {}
+        (combinations,) = BasicSweeper.split_arguments(list(self.overrides.values()), None)
+        for overrides in dict.fromkeys(map(tuple, combinations)):
+            values = self.values(overrides)
+            values.pop("shard", None)  # shards that are swept by hand still make one output
+            self._add_jobs(trials.setdefault(label(values), Trial(values)), overrides, len(trials) - 1)
+        if not trials:
+            raise InputError(f"the sweep over {' and '.join(self.swept)} has no values; check their ranges")
+        self._separate_outputs(list(trials.values()))
+        return list(trials.values())
+
+    def sampled(self, overrides: Sequence[str], number: int) -> Trial:
+        """A trial that a search has chosen. Later ones are unknown, so its outputs bear all its values."""
+        trial = Trial(self.values(overrides))
+        self._add_jobs(trial, overrides, number)
+        if trial.jobs:
+            own, following = trial.jobs[0].keywords, self.keywords(overrides, number + 1)
+            out, report = (
+                sampled_path(path, trial.values) if path and own[key] == following[key] else path
+                for key, path in (("out", trial.output("out")), ("report", trial.output("report")))
+            )
+            _set_outputs(trial, out, _report_inside(trial, out) or report)
+        return trial
+
+    def values(self, overrides: Sequence[str]) -> SweptValues:
+        """The values among a trial's overrides that are not fixed for the whole sweep."""
+        chosen = {each.key_or_group: each.value() for each in self._parser.parse_overrides(list(overrides))}
+        fixed = self.overrides.keys() - self.swept
+        return {key: as_typed(value) for key, value in chosen.items() if key not in fixed}
+
+    def keywords(self, overrides: Sequence[str], number: int) -> Keywords:
+        """Interpolations are resolved here, once, so that the shards of a trial cannot disagree on them."""
         try:
-            keywords = _keywords(name, loader.load_sweep_config(master, overrides), len(trials) - 1)
-            trial.jobs += _jobs(values, overrides, keywords)
-        except InputError as mistake:
-            trial.mistake = str(mistake)
+            config = self.loader.load_sweep_config(self.master, list(overrides))
+            config.hydra.job.id = config.hydra.job.num = number
+            HydraConfig.instance().set_config(config)
+            folder = Path(config.hydra.sweep.dir, str(config.hydra.sweep.subdir)).absolute()
+            OmegaConf.set_readonly(config.hydra, False)
+            config.hydra.runtime.output_dir = str(folder)
+            HydraConfig.instance().set_config(config)
+            return keywords_of(self.command, OmegaConf.masked_copy(config, list(config.keys() - {"hydra"})))
         except CONFIG_ERRORS as error:
-            trial.mistake = explained(name, error)
-    for trial in trials.values():
-        if trial.mistake:
+            raise InputError(explained(self.command, error)) from None
+        finally:
+            HydraConfig.instance().cfg = None
+
+    def _add_jobs(self, trial: Trial, overrides: Sequence[str], number: int) -> None:
+        try:
+            keywords = self.keywords(overrides, number)
+        except InputError as mistake:
+            trial.outcome.failure = str(mistake)
+        if trial.outcome.failure:
             trial.jobs.clear()
-    _separate_outputs(list(trials.values()), master, getattr(command_module(name), "KEYS_SHARING_OUT", ()))
-    return list(trials.values())
+            return
+        for shard in range(keywords["shards"]) if asks_for_shards(keywords) else [keywords.get("shard")]:
+            own = {} if shard is None else {"shard": shard}
+            lines = [*overrides, *(f"{key}={value}" for key, value in own.items())]
+            trial.jobs.append(SweepJob(lines, keywords | own, label(trial.values | own)))
 
-
-def _combinations(master: DictConfig, loader: ConfigLoader) -> Iterator[tuple[SweptValues, list[str]]]:
-    if not master.hydra.sweeper._target_.endswith(".BasicSweeper"):
-        raise InputError("only Hydra's basic sweeper is supported; list the values to try, as in seed=0,1,2")
-    lines = [f"{key}={values}" for key, values in (_raw(master.hydra.sweeper)["params"] or {}).items()]
-    parser = OverridesParser.create(loader)
-    parsed = parser.parse_overrides(lines + _raw(master.hydra.overrides.task))
-    last = {override.key_or_group: override for override in parsed}
-    swept = [key for key, override in last.items() if override.is_sweep_override()]
-    seen = set()
-    for overrides in BasicSweeper.split_arguments(list(last.values()), None)[0]:
-        if tuple(overrides) not in seen:  # a repeated value would only do the same work again
-            seen.add(tuple(overrides))
-            chosen = {
-                override.key_or_group: override.value() for override in parser.parse_overrides(overrides)
-            }
-            yield {key: as_typed(chosen[key]) for key in swept}, overrides
-    if not seen:
-        raise InputError(f"the sweep over {' and '.join(swept)} has no values; check its range or pattern")
-
-
-def _raw(node: Any) -> Any:
-    return OmegaConf.to_container(node, resolve=False)
-
-
-def _keywords(name: str, config: DictConfig, number: int) -> Keywords:
-    """Interpolations are resolved here, once, so that the shards of a trial cannot disagree on them."""
-    before = HydraConfig.instance().cfg
-    config.hydra.job.id = config.hydra.job.num = number
-    try:
-        HydraConfig.instance().set_config(config)
-        folder = Path(config.hydra.sweep.dir, str(config.hydra.sweep.subdir)).absolute()
-        OmegaConf.set_readonly(config.hydra, False)
-        config.hydra.runtime.output_dir = str(folder)
-        HydraConfig.instance().set_config(config)
-        with open_dict(config):
-            del config["hydra"]
-        return keywords_of(name, config)
-    finally:
-        HydraConfig.instance().cfg = before
-
-
-def _jobs(values: SweptValues, overrides: list[str], keywords: Keywords) -> list[SweepJob]:
-    if not asks_for_shards(keywords):
-        shard = keywords.get("shard")
-        return [
-            SweepJob(overrides, keywords, label(values if shard is None else values | {"shard": str(shard)}))
+    def _separate_outputs(self, trials: list[Trial]) -> None:
+        """Trials that differ only in the command's KEYS_SHARING_OUT keep one `out`."""
+        sharing = getattr(command_module(self.command), "KEYS_SHARING_OUT", ())
+        telling = [{key: trial.values[key] for key in trial.values if key not in sharing} for trial in trials]
+        outs = distinct_paths([self._asked("out", trial) for trial in trials], telling)
+        reports = [
+            _report_inside(trial, out) or self._asked("report", trial)
+            for trial, out in zip(trials, outs, strict=True)
         ]
-    return [
-        job
-        for shard in range(keywords["shards"])
-        for job in _jobs(values, [*overrides, f"shard={shard}"], keywords | {"shard": shard})
-    ]
+        reports = distinct_paths(reports, [trial.values for trial in trials])
+        for trial, out, report in zip(trials, outs, reports, strict=True):
+            _set_outputs(trial, out, report)
+
+    def _asked(self, key: str, trial: Trial) -> Path | None:
+        """A trial with a mistake counts as sharing a fixed path, so that mending it renames no other's."""
+        if trial.jobs or key not in self.master or OmegaConf.is_interpolation(self.master, key):
+            return trial.output(key)
+        return None if self.master[key] is None else Path(str(self.master[key]))
 
 
-def _asked(key: str, trials: list[Trial], master: DictConfig) -> list[Path | None]:
-    """A trial with a mistake still counts as sharing a fixed path, so that mending it renames no other's."""
-    is_fixed = key in master and not OmegaConf.is_interpolation(master, key) and master[key] is not None
-    fixed = Path(str(master[key])) if is_fixed else None
-    return [trial.output(key) if trial.jobs else fixed for trial in trials]
+def _report_inside(trial: Trial, new_out: Path | None) -> Path | None:
+    """A report that was asked for inside `out` belongs in the trial's own folder."""
+    report, out = trial.output("report"), trial.output("out")
+    return new_out / report.relative_to(out) if report and out and new_out and out in report.parents else None
 
 
-def _separate_outputs(trials: list[Trial], master: DictConfig, sharing: Sequence[str]) -> None:
-    """Trials that differ only in the `sharing` keys keep one `out`."""
-    asked, reports = _asked("out", trials, master), _asked("report", trials, master)
-    values = [trial.values for trial in trials]
-    outs = distinct_paths(
-        asked, [{key: trial[key] for key in trial if key not in sharing} for trial in values]
-    )
-    for number, (report, old, new) in enumerate(zip(reports, asked, outs, strict=True)):
-        if report and old and new and old in report.parents:  # it belongs in the trial's own folder
-            reports[number] = new / report.relative_to(old)
-    for trial, out, report in zip(trials, outs, distinct_paths(reports, values), strict=True):
-        for job in trial.jobs:
-            job.keywords["report"] = report
-            if out is not None:
-                job.keywords["out"] = out
+def _set_outputs(trial: Trial, out: Path | None, report: Path | None) -> None:
+    for job in trial.jobs:
+        job.keywords |= {"report": report} | ({} if out is None else {"out": out})

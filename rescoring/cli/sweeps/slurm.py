@@ -17,6 +17,8 @@ from cslm.errors import InputError
 from rescoring.cli.sweeps.scratch import Scratch
 
 _LONGEST_PAUSE = 30  # seconds between questions to the controller
+# In Slurm 22.05 to 23.02 srun does not inherit --cpus-per-task, and submitit does not repeat it.
+_PASS_ON_CORES = '[ -z "$SLURM_CPUS_PER_TASK" ] || export SRUN_CPUS_PER_TASK="$SLURM_CPUS_PER_TASK"'
 
 
 class _Submitted(Exception):
@@ -39,12 +41,13 @@ def wait_for(array: str, scratch: Scratch) -> None:
         time.sleep(0.2)
 
 
-def submit(launch: Callable[[], object]) -> str:
-    """The id of the array that `launch` makes."""
+def submit(launcher: Any, launch: Callable[[], object]) -> str:
+    """The id of the array that `launch` makes through this submitit `launcher`."""
     import submitit
 
     if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
         raise InputError("Slurm's commands are not on PATH; run this on a cluster, or use launcher=local")
+    launcher.params["setup"] = [_PASS_ON_CORES, *(launcher.params["setup"] or ())]
     original = submitit.AutoExecutor
 
     class SubmitOnly(submitit.AutoExecutor):

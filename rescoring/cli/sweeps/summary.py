@@ -1,4 +1,4 @@
-"""The swept values against each trial's main figures."""
+"""The best trial, and the swept values against each trial's main figures."""
 
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -9,7 +9,9 @@ from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
 from cslm.jobs.report import check_writable
 from rescoring.cli.display import print_table
+from rescoring.cli.objectives import PERPLEXITY, conditions, described, objective_figure
 from rescoring.cli.paths import expanded
+from rescoring.cli.sweeps.names import label, rounded
 from rescoring.cli.sweeps.plan import Trial
 from rescoring.cli.sweeps.plot import dot_plot, formatted
 from rescoring.cli.sweeps.scratch import JobOutcome
@@ -41,28 +43,56 @@ def plot_path(asked: set[Path | None]) -> Path | None:
     return expanded(path)
 
 
-def show(command: str, trials: Sequence[Trial], results: Sequence[JobOutcome], plot: Path | None) -> None:
-    """Print a row for each trial and its result, and draw the same in the file `plot`, if one is given."""
-    columns = main_figures(results)
-    keys = list(trials[0].values)
-    outs = [trial.output("out") or trial.output("report") for trial in trials]
+def show(command: str, trials: Sequence[Trial], plot: Path | None) -> None:
+    """Print the best trial and a row for each, and draw the rows in the file `plot`, if one is given."""
+    results = [trial.outcome for trial in trials]
+    scored = [trial for trial in trials if trial.outcome.objective is not None]
+    if scored:
+        print(_best_line(command, scored), end="\n\n")
+    columns = main_figures(
+        results, objective_figure(command, scored[0].outcome.figures or {}) if scored else ""
+    )
+    keys = list(dict.fromkeys(key for trial in trials for key in trial.values))
+    swept = {key: [rounded(trial.values.get(key, "-")) for trial in trials] for key in keys}
+    outs = [_output(trial) for trial in trials]
     names_outputs = any(outs) and "out" not in keys
     rows = []
-    for number, (trial, result, out) in enumerate(zip(trials, results, outs, strict=True)):
+    for number, (result, out) in enumerate(zip(results, outs, strict=True)):
         cells = [formatted(column[number]) for column in columns.values()]
         if result.failure:
             cells[0] = "failed"
         if names_outputs:
             cells.append("-" if result.failure else str(out or "-"))
-        rows.append([*trial.values.values(), *cells])
+        rows.append([*(values[number] for values in swept.values()), *cells])
     print_table([*keys, *columns, *["output"] * names_outputs], rows)
     if plot is not None and not all(result.failure for result in results):
-        swept = {key: [trial.values[key] for trial in trials] for key in keys}
         write_lines(plot, [dot_plot(f"cslm {command}", swept, columns).rstrip()])
 
 
-def main_figures(results: Sequence[JobOutcome]) -> dict[str, list[float | None]]:
-    """Columns by their titles. Figures of an unknown shape give their outermost numbers."""
+def unequal_condition(command: str, trials: Sequence[Trial]) -> str | None:
+    """What keeps the dev objectives of these trials from being compared, if anything does."""
+    each = [
+        conditions(command, trial.jobs[0].keywords, trial.outcome.figures or {})
+        for trial in trials
+        if trial.outcome.objective is not None
+    ]
+    return next((name for own in each for name in own if own[name] != each[0][name]), None)
+
+
+def _best_line(command: str, scored: Sequence[Trial]) -> str:
+    if difference := unequal_condition(command, scored):
+        return f"no best job, since the trials differ in {difference}"
+    name, higher_is_better = described((scored[0].outcome.figures or {}).get("metric", PERPLEXITY))
+    best = (max if higher_is_better else min)(scored, key=lambda trial: trial.outcome.objective or 0)
+    return f"best job: {_output(best)}, with {name} {formatted(best.outcome.objective)}: {label(best.values)}"
+
+
+def _output(trial: Trial) -> Path | None:
+    return trial.output("out") or trial.output("report")
+
+
+def main_figures(results: Sequence[JobOutcome], objective: str = "") -> dict[str, list[float | None]]:
+    """Columns by their titles, with that of the `objective`. Unknown figures give their outermost numbers."""
     numbers = [{} if result.failure else dict(_numbers(result.figures or {})) for result in results]
     names = list(
         dict.fromkeys(name for trial in numbers for name in trial if name.split(".")[0] != "seconds")
@@ -72,10 +102,9 @@ def main_figures(results: Sequence[JobOutcome]) -> dict[str, list[float | None]]
     )
     depth = min((name.count(".") for name in names), default=0)
     outermost = [name for name in names if name.count(".") == depth][:_MOST_OTHER_FIGURES]
-    columns = {
-        _title(name): [trial.get(name) for trial in numbers]
-        for name in next(filter(None, matches), outermost)
-    }
+    shown = next(filter(None, matches), outermost)
+    shown = [objective, *shown] if objective and objective not in shown else shown
+    columns = {_title(name): [trial.get(name) for trial in numbers] for name in shown}
     return columns | {"seconds": [None if result.failure else result.seconds for result in results]}
 
 

@@ -1,14 +1,15 @@
-"""Runs a sweep, a sharded job or both, from the plan to the summary."""
+"""Runs the jobs of trials through a Hydra launcher, and gives each trial its outcome."""
 
 import shutil
 import sys
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 from hydra._internal.callbacks import Callbacks
-from hydra.core.config_loader import ConfigLoader
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from omegaconf import DictConfig
@@ -21,84 +22,96 @@ from rescoring.cli.paths import expanded
 from rescoring.cli.sweeps import follow, summary
 from rescoring.cli.sweeps.launchers import Slots
 from rescoring.cli.sweeps.names import label
-from rescoring.cli.sweeps.plan import SweepJob, Trial, plan
+from rescoring.cli.sweeps.plan import Planner, SweepJob, Trial
 from rescoring.cli.sweeps.scratch import JobFiles, JobOutcome, Scratch
 from rescoring.cli.sweeps.task import Task
 
 
-def run_jobs(name: str, master: DictConfig, loader: ConfigLoader) -> bool:
-    """Run the jobs that `plan` makes of these arguments. Print each failure, and say if all worked."""
-    trials = plan(name, master, loader)
-    mistakes = {trial.mistake for trial in trials}
+def run_grid(planner: Planner) -> bool:
+    """Run every combination of the swept values, or the one job, and say whether all worked."""
+    trials = planner.grid()
+    mistakes = {trial.outcome.failure for trial in trials}
     if len(mistakes) == 1 and None not in mistakes:  # the swept values have no part in it
-        raise InputError(trials[0].mistake)
+        raise InputError(trials[0].outcome.failure)
     plot = summary.plot_path({trial.output("summary") for trial in trials if trial.jobs})
-    jobs = [job for trial in trials for job in trial.jobs]
-    slots = Slots.of(master.hydra, len(jobs))
-    for job in jobs:
-        if job.keywords["threads"] is None:
-            job.keywords["threads"] = slots.threads
-
-    keep = master.hydra.sweep.dir != "."
-    scratch = _scratch(trials, slots, expanded(master.hydra.sweep.dir) if keep else None)
-    results = []
-    try:
-        with closing(_outcomes(name, master, loader, jobs, slots, scratch)) as outcomes:
-            finished = ((scratch.job(number), outcome) for number, outcome in enumerate(outcomes))
-            for trial in trials:
-                results.append(_conclude(trial, [next(finished) for _ in trial.jobs]))
-                keep |= results[-1].died
-            next(outcomes, None)  # lets the launcher finish
-    finally:
-        if not keep:
-            shutil.rmtree(scratch.folder, ignore_errors=True)
+    with Sweep(planner) as sweep:
+        sweep.run(trials)
     if trials[0].values or plot:
-        summary.show(name, trials, results, plot)
-    return not any(result.failure for result in results)
+        summary.show(planner.command, trials, plot)
+    return not any(trial.outcome.failure for trial in trials)
 
 
-def _scratch(trials: Sequence[Trial], slots: Slots, named: Path | None) -> Scratch:
-    """Make the scratch folder. By default it is beside the output, where the jobs can write from anywhere."""
-    jobs = sum(len(trial.jobs) for trial in trials)
-    if named is not None:
-        return Scratch.create([named], "jobs-", jobs)
+def set_sweep_dir(master: DictConfig, folder: str | Path) -> None:
+    """Set `hydra.sweep.dir`, also for the jobs, whose configs are composed anew."""
+    master.hydra.sweep.dir = str(expanded(folder))
+    master.hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(master.hydra.sweep.dir)}")
+
+
+class Sweep(ExitStack):
+    """Runs batches of trials. Leaving its block removes their logs, unless those are asked for or needed."""
+
+    def __init__(self, planner: Planner) -> None:
+        super().__init__()
+        self._command, self._master = planner.command, deepcopy(planner.master)
+        self.context = HydraContext(planner.loader, Callbacks(planner.master))
+        self._scratch: Scratch | None = None
+        self._keeps_logs = planner.master.hydra.sweep.dir != "."
+
+    def run(self, trials: Sequence[Trial]) -> None:
+        """Run the trials, show what each printed or how it failed, and set its `outcome`."""
+        jobs = [job for trial in trials for job in trial.jobs]
+        with closing(self._outcomes(trials, jobs)) as outcomes:
+            for trial in trials:
+                trial.outcome = _conclude(trial, [next(outcomes) for _ in trial.jobs])
+                self._keeps_logs |= trial.outcome.died
+            if jobs:
+                next(outcomes, None)  # lets the launcher finish
+
+    def _outcomes(
+        self, trials: Sequence[Trial], jobs: Sequence[SweepJob]
+    ) -> Generator[tuple[JobFiles, JobOutcome], None, None]:
+        slots = Slots.of(self._master.hydra, len(jobs))
+        scratch = self._scratch = self._scratch or self._start(trials, slots)
+        for job in jobs:
+            job.number = scratch.add_job()
+            job.keywords["threads"] = job.keywords["threads"] or slots.threads
+        keywords = {job.number: job.keywords for job in jobs}
+        task = Task(self._command, keywords, scratch, Path.cwd(), slots.in_this_process)
+        launcher = Plugins.instance().instantiate_launcher(self.context, task, self._master)
+        if slots.in_this_process:
+            outcomes = follow.one_by_one(launcher, jobs, scratch)
+        else:
+            outcomes = follow.in_parallel(launcher, slots, jobs, scratch)
+        with closing(outcomes):
+            for job, outcome in zip(jobs, outcomes, strict=True):
+                yield scratch.job(job.number), outcome
+
+    def _start(self, trials: Sequence[Trial], slots: Slots) -> Scratch:
+        master, callbacks = self._master, self.context.callbacks
+        if master.hydra.sweep.dir == ".":
+            scratch = Scratch.create(_places_for_logs(trials, slots), ".cslm-jobs-")
+        else:
+            scratch = Scratch.create([expanded(master.hydra.sweep.dir)], "jobs-")
+        self.callback(lambda: self._keeps_logs or shutil.rmtree(scratch.folder, ignore_errors=True))
+        set_sweep_dir(master, scratch.folder)
+        callbacks.on_multirun_start(config=master, config_name=master.hydra.job.config_name)
+        self.callback(callbacks.on_multirun_end, config=master, config_name=master.hydra.job.config_name)
+        return scratch
+
+
+def _places_for_logs(trials: Sequence[Trial], slots: Slots) -> list[Path]:
+    """The first choice is beside the output, where the jobs can write from anywhere."""
     outputs = filter(None, (trial.output(key) for key in ("out", "report") for trial in trials))
     places = [Path.cwd()]
     if first := next(outputs, None):
         output = expanded(first).resolve()
         if not output.is_relative_to("/dev") and not output.is_relative_to("/proc"):
             places.insert(0, next(filter(Path.is_dir, output.parents), output))
-    if slots.at_once is not None:
-        places.append(Path(tempfile.gettempdir()))
-    return Scratch.create(places, ".cslm-jobs-", jobs)
-
-
-def _outcomes(
-    name: str,
-    master: DictConfig,
-    loader: ConfigLoader,
-    jobs: Sequence[SweepJob],
-    slots: Slots,
-    scratch: Scratch,
-) -> Generator[JobOutcome, None, None]:
-    if not jobs:
-        return
-    master.hydra.sweep.dir = str(scratch.folder)
-    master.hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(str(scratch.folder))}")  # jobs compose anew
-    callbacks = Callbacks(master)
-    task = Task(name, [job.keywords for job in jobs], scratch, Path.cwd(), slots.in_this_process)
-    launcher = Plugins.instance().instantiate_launcher(HydraContext(loader, callbacks), task, master)
-    callbacks.on_multirun_start(config=master, config_name=name)
-    if slots.in_this_process:
-        yield from follow.one_by_one(launcher, jobs, scratch)
-    else:
-        yield from follow.in_parallel(launcher, slots, jobs, scratch)
-    callbacks.on_multirun_end(config=master, config_name=name)
+    return places if slots.at_once is None else [*places, Path(tempfile.gettempdir())]
 
 
 def _conclude(trial: Trial, parts: Sequence[tuple[JobFiles, JobOutcome]]) -> JobOutcome:
     """Show what a trial's jobs printed and how they failed, and join their outcomes."""
-    outcomes = [outcome for _, outcome in parts]
     merged = [(files, outcome) for files, outcome in parts if outcome.figures is not None][-1:]
     for files, _ in merged or parts[:1]:
         _show_stdout(trial, files)
@@ -107,12 +120,10 @@ def _conclude(trial: Trial, parts: Sequence[tuple[JobFiles, JobOutcome]]) -> Job
         failures.append((label(trial.values), UNMERGED))
     for name, failure in failures:
         print_failure(f"{name}: {failure}" if name else failure)
-    return JobOutcome(
-        figures=merged[0][1].figures if merged else None,
-        seconds=sum(outcome.seconds for outcome in outcomes),
-        failure=failures[0][1] if failures else None,
-        died=any(outcome.died for outcome in outcomes),
-    )
+    if failures:
+        return JobOutcome(failure=failures[0][1], died=any(outcome.died for _, outcome in parts))
+    _, whole = (merged or parts)[0]
+    return replace(whole, seconds=sum(outcome.seconds for _, outcome in parts))
 
 
 def _show_stdout(trial: Trial, files: JobFiles) -> None:
@@ -129,10 +140,8 @@ def _failures(trial: Trial, parts: Sequence[tuple[JobFiles, JobOutcome]]) -> Ite
     lines = [
         f"{outcome.failure}; its logs are in {files.place_of_logs}" if outcome.died else outcome.failure
         for files, outcome in parts
-    ]
-    if trial.mistake:
-        yield label(trial.values), trial.mistake
-    elif lines[0] and len(set(lines)) == 1:  # a mistake that every shard finds is one mistake
+    ] or [trial.outcome.failure]
+    if lines[0] and len(set(lines)) == 1:  # a mistake that every shard finds is one mistake
         yield label(trial.values), lines[0]
     else:
         yield from ((job.label, line) for job, line in zip(trial.jobs, lines, strict=True) if line)

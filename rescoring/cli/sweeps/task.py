@@ -19,6 +19,7 @@ from omegaconf import DictConfig
 from cslm.errors import InputError
 from cslm.runtime.processes import exit_once
 from rescoring.cli.display import log_to_stderr
+from rescoring.cli.objectives import dev_objective
 from rescoring.cli.settings import Keywords, perform
 from rescoring.cli.sweeps.scratch import JobFiles, JobOutcome, Scratch
 
@@ -30,12 +31,13 @@ class Task:
     """Runs the job whose number Hydra gives. Launchers pickle it, so it holds only plain data."""
 
     command: str
-    keywords: list[Keywords]  # of every job, by its number
+    keywords: dict[int, Keywords]  # of each job, by its number
     scratch: Scratch
     working_folder: Path
     in_launching_process: bool
 
-    def __call__(self, _: DictConfig) -> None:
+    def __call__(self, _: DictConfig) -> float | None:
+        """Do the job, and return its dev objective."""
         number = HydraConfig.get().job.num
         files = self.scratch.job(number)
         os.chdir(self.working_folder)
@@ -45,11 +47,13 @@ class Task:
             files.publish()
         elif not self.scratch.stopping:
             self._supervise(self.keywords[number], files)
+        return (files.outcome() or JobOutcome()).objective
 
     def _attempt(self, keywords: Keywords, files: JobFiles) -> JobOutcome:
         start = time.perf_counter()
         try:
-            return JobOutcome(perform(self.command, keywords), time.perf_counter() - start)
+            figures = perform(self.command, keywords)
+            return JobOutcome(figures, time.perf_counter() - start, dev_objective(self.command, figures))
         except InputError as mistake:
             return JobOutcome(failure=str(mistake))
         except Exception as fault:

@@ -1,0 +1,117 @@
+"""The configs that Hydra composes: the command's schema and presets, and the user's own files."""
+
+import codecs
+from argparse import Namespace
+from pathlib import Path
+
+from hydra._internal.config_repository import ConfigRepository
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
+from hydra.core.config_store import ConfigStore
+from hydra.core.default_element import ConfigDefault, GroupDefault
+from hydra.plugins.config_source import ConfigResult, ConfigSource
+
+from cslm.errors import InputError
+from cslm.runtime.options import nested_group
+from rescoring.cli.paths import expanded
+from rescoring.cli.schema import command_keys, default_of, schema
+
+_OPTUNA = "hydra/sweeper/optuna.yaml"
+
+
+class Configs(ConfigRepository):
+    """Hydra's repository for one command. A user's primary config is laid over the command's own.
+
+    Args:
+        command: The command's name.
+        flags: They name the user's folders and primary config.
+        search_path: Hydra's, to which those folders are added.
+    """
+
+    def __init__(self, command: str, flags: Namespace, search_path: ConfigSearchPath) -> None:
+        self.command, self._base = command, f"{command}_defaults"
+        first, self._own = _primary_config(command, flags)
+        for folder, anchor in [(first, "main"), *((folder, "schema") for folder in flags.config_dir)]:
+            if folder is not None:
+                search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(provider=anchor))
+        super().__init__(search_path)
+        keys = command_keys(command)
+        presets = {key: default_of(declared) for key, declared in keys.items() if nested_group(declared.type)}
+        # Hydra takes `out=` for a config group if a config folder happens to hold a folder of that name.
+        self.plain_keys = keys.keys() - presets.keys()
+        chosen = self._own_groups()
+        self._store_base({group: preset for group, preset in presets.items() if group not in chosen})
+        _store_optuna_defaults()
+
+    @property
+    def primary(self) -> str:
+        """The name of the config that Hydra starts from."""
+        return self._own or self._base
+
+    def group_exists(self, config_path: str) -> bool:
+        return config_path not in self.plain_keys and super().group_exists(config_path)
+
+    def load_config(self, config_path: str) -> ConfigResult | None:
+        try:
+            loaded = super().load_config(config_path)
+        except UnicodeDecodeError:
+            raise InputError(f"the config '{config_path}' is not in UTF-8; save it so") from None
+        except (ValueError, OSError) as error:
+            raise InputError(f"the config '{config_path}' cannot be read: {error}") from None
+        if loaded is None:
+            return None
+        file = Path(loaded.path.removeprefix("file://"), f"{config_path.removesuffix('.yaml')}.yaml")
+        if file.is_file() and file.read_bytes().startswith(codecs.BOM_UTF8):  # it hides the @package line
+            loaded.header = ConfigSource._get_header_dict(file.read_text("utf-8-sig"))
+        if config_path == self._own:
+            own = loaded.defaults_list or []
+            last = [] if any(default.is_self() for default in own) else [ConfigDefault(path="_self_")]
+            loaded.defaults_list = [ConfigDefault(path=f"/{self._base}"), *own, *last]
+            loaded.header["package"] = "_global_"
+        return loaded
+
+    def _own_groups(self) -> set[str | None]:
+        """The groups that the user's primary config puts in the defaults list by itself."""
+        if self._own is None:
+            return set()
+        if (loaded := self.load_config(self._own)) is None:
+            folders = [source.path for source in self.sources if source.provider == "command-line"]
+            raise InputError(
+                f"--config-name {self._own}: there is no {self._own}.yaml in {' or '.join(folders)}; "
+                "check the name, or give its folder with --config-dir"
+            )
+        groups = (default for default in loaded.defaults_list or () if isinstance(default, GroupDefault))
+        return {default.group and default.group.lstrip("/") for default in groups if not default.override}
+
+    def _store_base(self, presets: dict[str, str]) -> None:
+        # By default Hydra leaves an outputs/ folder behind, and logs to stdout. Unless another folder is
+        # named for a sweep, its jobs' logs go to a hidden one that is then removed.
+        silent = [{"override hydra/job_logging": "none"}, {"override hydra/hydra_logging": "none"}]
+        folders = {"run": {"dir": "."}, "sweep": {"dir": "."}, "output_subdir": None}
+        choices = [{group: preset} for group, preset in presets.items()]
+        store = ConfigStore.instance()
+        store.store(f"{self.command}_schema", schema(self.command), package="_global_")
+        defaults = ["_self_", f"{self.command}_schema", *choices, *silent]
+        store.store(self._base, {"defaults": defaults, "hydra": folders})
+
+
+def _primary_config(command: str, flags: Namespace) -> tuple[Path | None, str | None]:
+    """The folder that is searched before conf/, and the name of the user's primary config."""
+    folder, name = flags.config_path, flags.config_name
+    if name is None:
+        names = (name for name in (command, "config") if folder and (folder / f"{name}.yaml").is_file())
+        return folder, next(names, None)
+    if name.endswith(".yml") or not name:
+        raise InputError(f"--config-name {name}: Hydra reads only files that are named NAME.yaml")
+    path = expanded(name.removesuffix(".yaml"))
+    if path.is_absolute() or not (folder or flags.config_dir):
+        return path.absolute().parent, path.name
+    return folder, path.as_posix()
+
+
+def _store_optuna_defaults() -> None:
+    """The plugin's own would minimise BLEU, and end a search at its first failure."""
+    store = ConfigStore.instance()
+    if "optuna.yaml" in store.list("hydra/sweeper"):
+        stored = store.load(_OPTUNA)
+        stored.node.direction, stored.node.max_failure_rate = None, 1.0
+        store.store("optuna", stored.node, group="hydra/sweeper", provider=stored.provider)
