@@ -3,17 +3,21 @@
 import codecs
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from hydra._internal.config_repository import ConfigRepository
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.core.default_element import ConfigDefault, GroupDefault
 from hydra.plugins.config_source import ConfigResult, ConfigSource
+from omegaconf import OmegaConf
 
 from cslm.errors import InputError
 from cslm.runtime.options import nested_group
 from rescoring.cli.paths import expanded
 from rescoring.cli.schema import command_keys, default_of, schema
+
+OPTIONAL_GROUPS = ("launcher", "setup", "sweep")  # folders of conf/ that no command includes by default
 
 _OPTUNA = "hydra/sweeper/optuna.yaml"
 
@@ -38,6 +42,7 @@ class Configs(ConfigRepository):
         presets = {key: default_of(declared) for key, declared in keys.items() if nested_group(declared.type)}
         # Hydra takes `out=` for a config group if a config folder happens to hold a folder of that name.
         self.plain_keys = keys.keys() - presets.keys()
+        self._groups = (*presets, *OPTIONAL_GROUPS)
         chosen = self._own_groups()
         self._store_base({group: preset for group, preset in presets.items() if group not in chosen})
         _store_optuna_defaults()
@@ -63,11 +68,17 @@ class Configs(ConfigRepository):
         if file.is_file() and file.read_bytes().startswith(codecs.BOM_UTF8):  # it hides the @package line
             loaded.header = ConfigSource._get_header_dict(file.read_text("utf-8-sig"))
         if config_path == self._own:
-            own = loaded.defaults_list or []
+            own = [*self._take_choices(loaded.config), *(loaded.defaults_list or ())]
             last = [] if any(default.is_self() for default in own) else [ConfigDefault(path="_self_")]
             loaded.defaults_list = [ConfigDefault(path=f"/{self._base}"), *own, *last]
             loaded.header["package"] = "_global_"
         return loaded
+
+    def _take_choices(self, config: Any) -> list[GroupDefault]:
+        """Remove each line such as `ensemble: fast`, which means what `ensemble=fast` does."""
+        stated: Any = OmegaConf.to_container(config)
+        groups = [group for group in self._groups if group in stated and isinstance(stated[group], str)]
+        return [GroupDefault(group=f"/{group}", value=config.pop(group)) for group in groups]
 
     def _own_groups(self) -> set[str | None]:
         """The groups that the user's primary config puts in the defaults list by itself."""

@@ -88,7 +88,9 @@ def objective_metric(command: str, keywords: Keywords) -> str:
 
     if keywords["metric"] is not None or command == "build":
         return metric_named(keywords["metric"]).name
-    return _metric_of_lists(options, "" if command == "tune" else "dev_")
+    if command == "tune":
+        return _metric_of_lists(options, "")
+    return _metric_of_lists(options, "dev_" if keywords["dev_nbest"] else "train_")
 
 
 @announced_on_success()
@@ -100,7 +102,7 @@ def _metric_of_lists(options: Any, part: str) -> str:
     from rescoring.nbest.options import ReadingSettings
     from rescoring.nbest.reading import read_nbest
 
-    path, refs, manifest = (getattr(options, part + name) for name in ("nbest", "refs", "manifest"))
+    path, refs, manifest = (getattr(options, part + name, None) for name in ("nbest", "refs", "manifest"))
     nbest = read_nbest(listed(path)[0], ReadingSettings.from_options(options, manifest=manifest))
     references = needed_references(nbest, refs, f"{part}refs".replace("_", "."), options)
     return tuning_metric(None, Conventions.from_options(options), nbest, references).name

@@ -9,10 +9,8 @@ from cslm.errors import InputError
 from cslm.jobs.job import takes_several_paths
 from cslm.runtime.options import may_be_path
 from cslm.runtime.signatures import suggestion
-from rescoring.cli.configs import Configs
+from rescoring.cli.configs import OPTIONAL_GROUPS, Configs
 from rescoring.cli.schema import command_keys, mapping_keys
-
-OPTIONAL_GROUPS = ("launcher", "setup", "sweep")  # folders of conf/ that no command includes by default
 
 _MARK_KEYS = ("strong", "weak")  # punctuation, which means something else to Hydra
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""

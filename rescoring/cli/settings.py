@@ -11,7 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 from cslm.errors import InputError
 from cslm.runtime.figures import Figures
 from cslm.runtime.options import Options
-from cslm.runtime.presets import CONF, as_keywords
+from cslm.runtime.presets import as_keywords
 from cslm.runtime.signatures import suggestion
 from rescoring.cli.paths import with_paths
 from rescoring.cli.schema import command_keys, command_module, mapping_keys, options_type
@@ -77,12 +77,10 @@ def _cause(name: str, error: Exception) -> str:
         return f"{twice[1]} is chosen twice; in a defaults list, write `override /{twice[1]}: NAME`"
     cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
     # A fault in a file comes as "In 'FILE': ... while composing config:", with the fault on the next line.
-    file, message = re.match(r"(In '.*': (?=\w+ raised))?(?:\w+ raised while.*\n)?(.*)", str(cause)).groups(
-        ""
-    )  # type: ignore[union-attr]
+    message = re.sub(r"\w+ raised while composing config:\n", "", str(cause)).partition("\n")[0]
+    file = named[0] if (named := re.match("In '.*?': ", message)) else ""
+    message = message.removeprefix(file)
     key = found[1] if (found := re.search(r"full_key: (.+)", str(cause))) else ""
-    if file and (CONF / key).is_dir() and key and not re.match("Key .* not in", message):
-        return f"{file}{key} is a config group, so choose it with `defaults: [{key}: NAME, _self_]`"
     if re.match("Key .* (is )?not in", message):
         return f"{file}Key '{key}' is unknown{_hint(name, key, file)}"
     return file + (f"{key}: " if key else "") + message.rstrip(".")
@@ -96,6 +94,4 @@ def _hint(name: str, key: str, file: str) -> str:
         return ", as the file does not start with the line `# @package _global_`"
     if key in keys:
         return " (in a file, nest a key at its dot, as in `dev: {text: FILE}`)"
-    if (CONF / key).is_dir():
-        return f" (choose from a config group with `defaults: [{key}: NAME, _self_]`)"
     return suggestion(key, keys)

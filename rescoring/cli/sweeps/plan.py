@@ -80,13 +80,16 @@ class Planner:
         """A trial that a search has chosen. Later ones are unknown, so its outputs bear all its values."""
         trial = Trial(self.values(overrides))
         self._add_jobs(trial, overrides, number)
-        if trial.jobs:
-            own, following = trial.jobs[0].keywords, self.keywords(overrides, number + 1)
-            out, report = (
-                sampled_path(path, trial.values) if path and own[key] == following[key] else path
-                for key, path in (("out", trial.output("out")), ("report", trial.output("report")))
+        paths = {key: trial.output(key) for key in ("out", "report")}
+        for key, path in paths.items():
+            is_numbered = (  # as by ${hydra:job.num}
+                path
+                and OmegaConf.is_interpolation(self.master, key)
+                and path != Path(str(self.keywords(overrides, number + 1)[key]))
             )
-            _set_outputs(trial, out, _report_inside(trial, out) or report)
+            if path and not is_numbered:
+                paths[key] = sampled_path(path, trial.values)
+        _set_outputs(trial, paths["out"], _report_inside(trial, paths["out"]) or paths["report"])
         return trial
 
     def values(self, overrides: Sequence[str]) -> SweptValues:

@@ -10,7 +10,7 @@ from typing import Any
 from hydra.core.override_parser.types import IntervalSweep
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn, JobStatus
-from omegaconf import ListConfig, OmegaConf
+from omegaconf import DictConfig, ListConfig, OmegaConf
 
 from cslm.errors import InputError
 from cslm.runtime.options import at_least, plain_type_of
@@ -39,11 +39,13 @@ def run_search(planner: Planner) -> bool:
         master.hydra.sweep.dir = _HYDRAS_FOLDER
     set_sweep_dir(master, master.hydra.sweep.dir)
     master.hydra.sweeper.params = None if master.hydra.sweeper.search_space else {}  # the planner has them
-    logging.getLogger("hydra_plugins.hydra_optuna_sweeper").setLevel(logging.CRITICAL)  # it repeats failures
+    for name in ("optuna.storages", "optuna.study", "hydra_plugins.hydra_optuna_sweeper"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # they repeat what the sweep says
 
     with Sweep(planner) as sweep:
         launcher = _TrialLauncher(planner, sweep, metric)
         try:
+            _check_stored_study(master.hydra.sweeper, metric)
             sweeper: Any = Plugins.instance().instantiate_sweeper(
                 hydra_context=sweep.context, task_function=lambda _: None, config=master
             )
@@ -58,9 +60,8 @@ def run_search(planner: Planner) -> bool:
                 raise InputError("every trial failed, so the search has no best job") from None
             raise
         finally:
-            if ended := [
-                trial for trial in launcher.trials if trial.outcome.figures or trial.outcome.failure
-            ]:
+            ended = [trial for trial in launcher.trials if trial.outcome.figures or trial.outcome.failure]
+            if ended:
                 summary.show(planner.command, ended, plot)
     record = Path(master.hydra.sweep.dir, "optimization_results.yaml")
     best: Any = OmegaConf.load(record)
@@ -93,8 +94,7 @@ class _TrialLauncher:
         """What each trial returns. Values that were tried before are not run again, unless their job died."""
         known = {label(trial.values): trial for trial in self.trials if not trial.outcome.died}
         names, first = [label(self.planner.values(each)) for each in job_overrides], len(self.trials)
-        last, total = initial_job_idx + len(names), self.planner.master.hydra.sweeper.n_trials
-        _log.info("trials %d to %d of %d", initial_job_idx + 1, last, total)
+        _log.info("%d of %d trials are over", initial_job_idx, self.planner.master.hydra.sweeper.n_trials)
         for number, (name, overrides) in enumerate(zip(names, job_overrides, strict=True), initial_job_idx):
             if name in known:
                 _log.info("%s: chosen before, so not run again", name)
@@ -155,7 +155,7 @@ def _first_sound_trial(planner: Planner) -> tuple[str, Path | None]:
     raise mistakes[0]
 
 
-def _set_direction(settings: Any, metric: str) -> None:
+def _set_direction(settings: DictConfig, metric: str) -> None:
     name, higher_is_better = described(metric)
     right = "maximize" if higher_is_better else "minimize"
     given = list(settings.direction) if isinstance(settings.direction, ListConfig) else [settings.direction]
@@ -166,3 +166,16 @@ def _set_direction(settings: Any, metric: str) -> None:
         )
     settings.direction = right
     _log.info("the search will %s %s", right, name)
+
+
+def _check_stored_study(settings: DictConfig, metric: str) -> None:
+    """Optuna refuses to go on in another direction, but it cannot tell BLEU from chrF."""
+    import optuna
+
+    if name := settings.storage and settings.study_name:
+        study = optuna.create_study(
+            settings.storage, study_name=name, direction=settings.direction, load_if_exists=True
+        )
+        if (earlier := study.user_attrs.get("objective", metric)) != metric:
+            raise InputError(f"the study {name} optimises {earlier}; give a new hydra.sweeper.study_name=")
+        study.set_user_attr("objective", metric)

@@ -133,7 +133,7 @@ def test_jobs_share_the_cores(cslm, monkeypatch, arguments, threads):
 
     def record(launcher, placement, jobs, scratch):
         given.extend(job.keywords["threads"] for job in jobs)
-        return [JobOutcome({}) for _ in jobs]
+        yield from (JobOutcome({}) for _ in jobs)
 
     monkeypatch.setattr(launchers, "available_cores", lambda: 8)
     monkeypatch.setattr(follow, "in_parallel", record)
@@ -159,3 +159,22 @@ def test_a_missing_plugin_gets_one_line(launcher, extra):
 def test_a_machine_without_slurm_gets_one_line(cslm, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "not on PATH" in cslm.refusal("rerank -m nbest=dev.nbest,test.nbest out=best launcher=slurm")
+
+
+def test_a_slurm_job_passes_its_cores_on_to_srun(cslm, monkeypatch):
+    """The batch script that we submit is run as Slurm would run it, with stand-ins for Slurm's commands."""
+    scripts = {
+        "sbatch": 'export SLURM_CPUS_PER_TASK=$(sed -n "s/^#SBATCH --cpus-per-task=//p" "$1")\n'
+        'bash "$1"; echo Submitted batch job 1',
+        "srun": 'echo "$SRUN_CPUS_PER_TASK $OWN" > "$(dirname "$0")/given"',
+        "squeue": "",
+    }
+    (folder := Path("bin").absolute()).mkdir()
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.setenv("SRUN_CPUS_PER_TASK", "1")  # as inside another allocation
+    line = "rerank nbest=dev.nbest out=best launcher=slurm hydra.launcher.cpus_per_task=6"
+    cslm.attempt(line, "hydra.launcher.setup=['export OWN=kept']")
+    assert (folder / "given").read_text() == "6 kept\n"
