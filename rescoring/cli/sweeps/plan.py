@@ -108,7 +108,8 @@ class Planner:
             OmegaConf.set_readonly(config.hydra, False)
             config.hydra.runtime.output_dir = str(folder)
             HydraConfig.instance().set_config(config)
-            return keywords_of(self.command, OmegaConf.masked_copy(config, list(config.keys() - {"hydra"})))
+            own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+            return keywords_of(self.command, own)
         except CONFIG_ERRORS as error:
             raise InputError(explained(self.command, error)) from None
         finally:
@@ -123,7 +124,7 @@ class Planner:
             trial.jobs.clear()
             return
         for shard in range(keywords["shards"]) if asks_for_shards(keywords) else [keywords.get("shard")]:
-            own = {} if shard is None else {"shard": shard}
+            own: Keywords = {} if shard is None else {"shard": shard}
             lines = [*overrides, *(f"{key}={value}" for key, value in own.items())]
             trial.jobs.append(SweepJob(lines, keywords | own, label(trial.values | own)))
 

@@ -92,11 +92,15 @@ class Sweep(ExitStack):
             scratch = Scratch.create(_places_for_logs(trials, slots), ".cslm-jobs-")
         else:
             scratch = Scratch.create([expanded(master.hydra.sweep.dir)], "jobs-")
-        self.callback(lambda: self._keeps_logs or shutil.rmtree(scratch.folder, ignore_errors=True))
+        self.callback(self._remove_logs, scratch)
         set_sweep_dir(master, scratch.folder)
         callbacks.on_multirun_start(config=master, config_name=master.hydra.job.config_name)
         self.callback(callbacks.on_multirun_end, config=master, config_name=master.hydra.job.config_name)
         return scratch
+
+    def _remove_logs(self, scratch: Scratch) -> None:
+        if not self._keeps_logs:
+            shutil.rmtree(scratch.folder, ignore_errors=True)
 
 
 def _places_for_logs(trials: Sequence[Trial], slots: Slots) -> list[Path]:

@@ -72,6 +72,7 @@ def shrunk(words):
     keys += ["restarts=1"] * (name in ("run", "tune")) + ["hypotheses=10"] * (
         "hypotheses=" in line or name == "experiment"
     )
+    keys += ["hydra.sweeper.n_trials=1"] * bool(re.search("sweeper=optuna|-name search", line))
     return [re.sub(r"hf:[\w/-]+", "my-llama", word) for word in words] + keys + ["threads=1"]
 
 
@@ -134,7 +135,7 @@ def test_the_commands_run(reader, block):
         reader("", *shrunk(words))
         outputs = [word.removeprefix("out=") for word in words if word.startswith("out=")]
         is_one_job = not OUT_OF_REACH.search(" ".join(words)) and not re.search(
-            r" -m |sweep=", " ".join(words)
+            r" -m |sweep=|-name search", " ".join(words)
         )
         assert not is_one_job or all(Path(output).exists() for output in outputs)
 
