@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from rescoring.hotwords.units import keys_of
+from rescoring.hotwords.units import Keys, keys_of
 
 
 class HotWord(NamedTuple):
@@ -32,7 +32,7 @@ class HotWords:
         return len(self.words)
 
     @cached_property
-    def by_keys(self) -> dict[tuple[str, ...], HotWord]:
+    def by_keys(self) -> dict[Keys, HotWord]:
         """Each hot word by its units. Of several with the same units, the last counts."""
         return {keys: word for word in self.words if (keys := keys_of(word.text))}
 
@@ -45,7 +45,7 @@ class HotWords:
                 own.append(len(keys))
         return lengths
 
-    def find(self, keys: tuple[str, ...]) -> list[Match]:
+    def find(self, keys: Keys) -> list[Match]:
         """The hot words among a text's `keys_of`. Of those that overlap, the first and longest wins."""
         matches: list[Match] = []
         lengths, end = self._lengths, 0
@@ -58,10 +58,10 @@ class HotWords:
                     matches.append(Match(start, end, word))
         return matches
 
-    def score(self, text: str) -> float:
-        """The summed weights of the text's hot words. A decoder that loops on one gains nothing by it."""
+    def score(self, keys: Keys) -> float:
+        """The summed weights of the hot words among a text's `keys_of`. A loop on one counts once."""
         total, last = 0.0, None
-        for match in self.find(keys_of(text)):
+        for match in self.find(keys):
             if not (last and last.end == match.start and last.word == match.word and match.word.weight > 0):
                 total += match.word.weight
             last = match

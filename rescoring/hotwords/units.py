@@ -15,11 +15,17 @@ from cslm.text.spelling import ESCAPE, is_mark, unescaped
 from cslm.text.units import STARTS_WORD, joined_subwords
 from rescoring.metrics.spelling import NOISE_TAG, case_folded
 
+Keys = tuple[str, ...]  # the units of a text, as they are compared
+
 POSSESSIVE = "'s"
 
 _APOSTROPHE = "(?:['\u2019]|&apos;)"
 _SEPARATOR = re.compile(rf"@-@|[-\u2010-\u2015\u2026\uff01\uff0c\uff1a\uff1b\uff1f]|(?={_APOSTROPHE}[sS]\b)")
 _LITERAL = "*/\\_"  # Unicode calls them punctuation, but no sentence puts them around a word
+_PLAIN = re.compile(
+    r"(?:[A-Za-z0-9]++(?:'[A-Za-z]++)?(?: |\Z))*+"
+)  # most texts, whose units are quickly found
+_PLAIN_UNIT = re.compile(r"\w+(?:'(?!s\b)\w+)?|'s")
 _WORD = re.compile(r"\S+")
 _WORD_OF_PIECES = re.compile(r"(?:\S+@@ )*\S+(?: ##\w\S*)*")
 _WORD_OF_SENTENCEPIECES = re.compile(rf"[^\s{STARTS_WORD}]+(?: [^\s{STARTS_WORD}]+)*")
@@ -36,6 +42,8 @@ class Unit(NamedTuple):
 
 def units_of(text: str) -> list[Unit]:
     """The units of a hypothesis or a hot word, with their places in it."""
+    if _PLAIN.fullmatch(text):
+        return [Unit(word[0], *word.span()) for word in _PLAIN_UNIT.finditer(text.lower())]
     return [
         Unit(key, word.start() + start, word.start() + end)
         for word in _word_pattern(text).finditer(text)
@@ -43,10 +51,10 @@ def units_of(text: str) -> list[Unit]:
     ]
 
 
-def keys_of(text: str) -> tuple[str, ...]:
+def keys_of(text: str) -> Keys:
     """The keys of `units_of(text)`, found faster."""
-    if text.isascii() and text.replace(" ", "").isalnum():
-        return tuple(text.lower().split())
+    if _PLAIN.fullmatch(text):
+        return tuple(f"{text.lower()} ".replace("'s ", " 's ").split())
     return tuple(unit.key for word in _word_pattern(text).findall(text) for unit in _units_of_word(word))
 
 
