@@ -87,7 +87,7 @@ class NearMissFinder:
         return found
 
     def _budgets(self, lengths: np.ndarray) -> np.ndarray:
-        """The cost beyond which the odds of each word, with so many sounds, are too low to be worth a look."""
+        """The cost beyond which the odds of each word, with so many sounds, are too low to matter."""
         log_priors = np.log([word.weight for _, word in self._words]) - self._crowding
         budgets = np.minimum(
             _BUDGET + _BUDGET_PER_SOUND * lengths + _BUDGET_PER_NAT * log_priors, lengths + 1
@@ -111,6 +111,7 @@ class NearMissFinder:
             sound_cost=cost,
             log_sounds=math.log(sounds),
             share_of_letters=Levenshtein.normalized_distance(heard, letters),
+            same_letters=heard == letters,
             log_letters=math.log(len(heard)),
             log_longest_word=math.log(max(map(len, words))),
             short_words=sum(len(word) <= _SHORT_WORD for word in words),

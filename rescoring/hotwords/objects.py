@@ -38,14 +38,14 @@ def lists_in(value: Any, origin: str) -> HotWordLists:
             return HotWordLists(origin, one_list(value["words"], origin))
         if id_field(value) and _list_field(value):
             return _by_id([value], origin)
-        if _list_field(value) or _is_record(value) or all(map(_is_weight, value.values())):
+        if _list_field(value) or is_record(value) or all(map(_is_weight, value.values())):
             return HotWordLists(origin, one_list(value, origin))
         lists = {str(name): one_list(own, f"{origin}, for {name}") for name, own in value.items()}
         return HotWordLists(origin, for_each=lists)
     items = _items(value, origin)
     if items and all(isinstance(item, Mapping) and id_field(item) for item in items):
         return _by_id(items, origin)
-    if items and all(_is_collection(item) and not _is_pair(item) and not _is_record(item) for item in items):
+    if items and all(_is_collection(item) and not is_pair(item) and not is_record(item) for item in items):
         lists = {str(number): one_list(own, f"{origin}, list {number}") for number, own in enumerate(items)}
         return HotWordLists(origin, for_each=lists, is_in_order=True)
     return HotWordLists(origin, one_list(items, origin))
@@ -73,12 +73,12 @@ def _words_in(value: Any, place: str, weight: Any) -> Iterator[HotWord]:
     if isinstance(value, Mapping) and (field := _list_field(value)):
         yield from _words_in(value[field], place, value.get(named(value, WEIGHT_NAMES), weight))
         return
-    if isinstance(value, str) or _is_record(value):
+    if isinstance(value, str) or is_record(value):
         value = [value]
     for item in value.items() if isinstance(value, Mapping) else _items(value, place):
         if isinstance(item, str):
             yield hot_word(item, weight, place)
-        elif isinstance(item, Mapping) and _is_record(item):
+        elif isinstance(item, Mapping) and is_record(item):
             own = item.get(named(item, WEIGHT_NAMES), weight)
             yield hot_word(item[named(item, PHRASE_NAMES)], own, place)
         elif isinstance(item, Mapping):
@@ -114,7 +114,7 @@ def _list_field(record: Mapping[Any, Any]) -> Any:
     return named((name for name, value in record.items() if _is_collection(value)), LIST_NAMES)
 
 
-def _is_record(value: Any) -> bool:
+def is_record(value: Any) -> bool:
     """Whether it is one hot word with named fields."""
     if not isinstance(value, Mapping):
         return False
@@ -125,7 +125,8 @@ def _is_collection(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
-def _is_pair(value: Any) -> bool:
+def is_pair(value: Any) -> bool:
+    """Whether it is one hot word with its weight."""
     return isinstance(value, tuple | list) and len(value) == 2 and _is_weight(value[1])
 
 

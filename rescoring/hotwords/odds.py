@@ -21,6 +21,7 @@ class Evidence(NamedTuple):
     sound_cost: float  # of aligning the two
     log_sounds: float  # how long the hot word is
     share_of_letters: float  # that differ
+    same_letters: float  # 1 if only spaces differ
     log_letters: float  # how long the heard words are together
     log_longest_word: float  # among those
     short_words: float  # among those; they are common ones, and so are usually right
@@ -30,17 +31,18 @@ class Evidence(NamedTuple):
 
 
 COEFFICIENTS = Evidence(
-    constant=-3.25,
+    constant=-3.41,
     crowding=-0.81,
     sound_cost=-0.82,
-    log_sounds=3.79,
-    share_of_letters=-4.33,
-    log_letters=2.54,
-    log_longest_word=-2.51,
-    short_words=-1.07,
+    log_sounds=3.94,
+    share_of_letters=-4.0,
+    same_letters=2.29,
+    log_letters=2.28,
+    log_longest_word=-2.39,
+    short_words=-1.1,
     log_agreeing=-0.38,
-    log_differing=0.81,
-    nearer_elsewhere=2.0,
+    log_differing=0.83,
+    nearer_elsewhere=1.93,
 )
 
 

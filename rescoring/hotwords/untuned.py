@@ -16,7 +16,7 @@ from rescoring.nbest.lists import LENGTH_TERM, NBest
 from rescoring.nbest.proposals import with_proposals
 from rescoring.tuning.weights import Weights, dense_scores
 
-# In nats. The odds were fitted on lists that had every rare word that was spoken, so they are held back a bit.
+# In nats. The odds were fitted on lists that had every rare word that was spoken, so they are held back.
 DEFAULT_WEIGHTS = {HOT_WORDS: BONUS, NEAR_MISSES: -0.5, NEAR_MISS_ODDS: 1.0}
 
 _NO_LOG_PROBABILITY = re.compile(f"{LENGTH_TERM.pattern}|.*(OOV|Penalty|Frequency|Duplicates).*")
@@ -47,7 +47,7 @@ def with_hot_words(
 
 
 def _one_nat(weights: Weights) -> float:
-    """Tuned weights have no fixed scale. This is what a hypothesis gains if every model gives it a nat more."""
+    """What a hypothesis gains if every model gives it a nat more. Tuned weights have no fixed scale."""
     of_models = [
         each for name, row in weights.dense.items() if not _NO_LOG_PROBABILITY.fullmatch(name) for each in row
     ]

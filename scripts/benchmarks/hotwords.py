@@ -3,8 +3,8 @@
     .venv/bin/python -m scripts.benchmarks.hotwords DATA BIASING [--fit]
 
 DATA holds ESPnet's lists, as librispeech*.tar.xz. BIASING is is21_deep_bias/ref/test-clean.biasing_100.tsv of
-facebookresearch/fbai-speech (Le et al., 2021): each utterance's rare words among 100 others. The speakers with
-odd numbers are for tuning, and those with even numbers are reported. Errors are counted by jiwer's alignment.
+facebookresearch/fbai-speech (Le et al., 2021): each utterance's rare words among 100 others. Speakers with
+odd numbers are for tuning, and those with even ones are reported. Errors are counted in jiwer's alignment.
 --fit prints the coefficients of rescoring/hotwords/odds.py instead.
 """
 
@@ -81,7 +81,7 @@ def long_list(utterances: Utterances) -> list[str]:
 
 
 def errors(utterances: Utterances, best: Mapping[str, str]) -> dict[str, float]:
-    """Le et al.'s B-WER and U-WER. An insertion belongs to the inserted word, and others to the reference's."""
+    """Le et al.'s B-WER and U-WER. An error belongs to the reference's word, or else to the inserted one."""
     wrong, words = Counter[bool](), Counter[bool]()
     for name, utterance in utterances.items():
         aligned = jiwer.process_words(utterance.reference.lower(), best[name].lower())
