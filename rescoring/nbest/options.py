@@ -11,6 +11,7 @@ from cslm.runtime.options import Options, above, one_of, option
 from rescoring.nbest.formats.catalogue import LIST_FORMATS, OUT_FORMATS, writer_named
 
 RANKINGS = ("score", "cost", "order")
+SEGMENT_CHOICES = ("join", "split")
 KALDI_ACOUSTIC_SCALE = 1 / 12  # that of steps/rnnlmrescore.sh
 
 
@@ -24,7 +25,7 @@ def _check_format(key: str, name: str) -> None:
 
 class NemoOptions(Options):
     beam_size: int | None = option(
-        "the rows of each utterance in NeMo's beams; by default, told from the manifest",
+        "the rows of each list, in a file without ids; for NeMo, by default told from the manifest",
         default=None,
         check=above(0),
     )
@@ -45,6 +46,11 @@ class FormatOptions(NemoOptions):
         "the first pass: score, cost (lower is better) or order; by default, as the list's order says",
         default=None,
         check=one_of(RANKINGS),
+    )
+    segments: str | None = option(
+        "join a recording's segments into one list, or split them; by default, only a lone one is split",
+        default=None,
+        check=one_of(SEGMENT_CHOICES),
     )
 
 
@@ -91,6 +97,7 @@ class ReadingSettings(ReadingOptions):
             beam_size=self.beam_size or (None if self.manifest else earlier.beam_size),
             acoustic_scale=self.acoustic_scale or earlier.acoustic_scale,
             rank_by=self.rank_by or earlier.rank_by,
+            segments=self.segments or earlier.segments,
             earlier=None,
             has_scores=True,
         )

@@ -52,11 +52,11 @@ def read_numbered_windows(
 def _chosen_format(source: ListSource) -> ListFormat:
     """The format that `source` is read as. A key that belongs to another format is refused."""
     chosen = format_named(source.reading.format) if source.reading.format else _recognised(source)
-    for owner in all_formats():
-        for key in owner.own_keys:
-            if getattr(source.reading, key) is not None and key not in chosen.own_keys:
-                fault = f"is for {owner.name} lists, but {source.path} is read as {chosen.name}"
-                raise InputError(f"{key}=: {fault}; leave it out")
+    for key in dict.fromkeys(key for each in all_formats() for key in each.own_keys):
+        if getattr(source.reading, key) is not None and key not in chosen.own_keys:
+            owners = ", ".join(each.name for each in all_formats() if key in each.own_keys)
+            fault = f"is for {owners} lists, but {source.path} is read as {chosen.name}"
+            raise InputError(f"{key}=: {fault}; leave it out")
     return chosen
 
 
@@ -72,10 +72,11 @@ def _recognised(source: ListSource) -> ListFormat:
             return each
     if source.is_folder:
         raise source.error(
-            "holds neither ESPnet's 1best_recog folders nor Kaldi's text and costs; "
-            "name a list's file, or such a folder"
+            "holds neither ESPnet's 1best_recog folders, nor Kaldi's text and costs, nor a recogniser's JSON "
+            "for each recording; name a list's file, or such a folder"
         )
     raise source.error(
         "is no n-best list that can be recognised, such as 'id ||| text ||| features ||| total'; "
-        f"if it is one, give format= as one of {', '.join(LIST_FORMATS)}"
+        "if it has the same number of plain lines for each sentence, give that as beam_size=; "
+        f"or else give format= as one of {', '.join(LIST_FORMATS)}"
     )

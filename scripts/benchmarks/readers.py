@@ -31,10 +31,8 @@ def main() -> None:
         lists = [(str(number), own[0][0], own) for number, own in enumerate(hypotheses)]
         for name, write in toolkits.WRITERS.items():
             path = toolkits.save(write(lists), Path(scratch, name))
-            _measure(
-                name, path, ReadingSettings(manifest=path.with_name("manifest") if name == "nemo" else None)
-            )
-        nbest, path = read_nbest(path), Path(scratch, "wide.jsonl")
+            _measure(name, path, toolkits.reading_for(name, path.parent, size=len(hypotheses[0])))
+        nbest, path = read_nbest(Path(scratch, "jsonl", "list")), Path(scratch, "wide.jsonl")
         with path.open("wb") as file:
             wide = nbest.with_features(
                 {f"F{number}": nbest.totals / (number + 2) for number in range(_MORE_FEATURES)}

@@ -32,6 +32,7 @@ CHOICES = {
     "metric": METRICS,
     "out_format": OUT_FORMATS,
     "rank_by": options.RANKINGS,
+    "segments": options.SEGMENT_CHOICES,
     "unknown_mass": UNKNOWN_MASSES,
     "symmetrize": SYMMETRISATIONS,
 }

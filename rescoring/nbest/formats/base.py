@@ -24,6 +24,7 @@ from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.sentences import SentenceList, packed, packed_windows
 
 NUMBER_PATTERN = rb"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+SCORE_PATTERN = rb"(?:" + NUMBER_PATTERN + rb"|-inf)"  # as C++ prints a log-probability
 EMPTY_FILE = "the file is empty; check the step that wrote it"
 SAMPLE_LINES, _SAMPLE_LISTS, _SAMPLE_HYPOTHESES = 500, 500, 20_000  # enough to tell what the scores are
 

@@ -5,11 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import orjson
 
-from cslm.disk.stream import Stream
+from cslm.disk.stream import LONGEST_JSON, Stream
+from cslm.errors import InputError
 from rescoring.nbest.formats.base import ListSource, SentenceFormat
 from rescoring.nbest.formats.catalogue import all_formats
 
@@ -17,29 +19,57 @@ from rescoring.nbest.formats.catalogue import all_formats
 SENTENCE_KEYS = frozenset(("id", "toolkit", "refs", "hypotheses"))
 HYPOTHESIS_KEYS = frozenset(("text", "score", "features", "sparse", "tuples"))
 
+# What to give in place of JSON that is often taken for a list, by a key that it has.
+_NO_LISTS = {
+    b'"audio_filepath"': "is a NeMo manifest; give it as manifest=, and the beams as the list",
+    b'"avg_logprob"': (
+        "is Whisper's transcript, with one hypothesis for each segment; "
+        "save the sequences and scores of generate(num_hypotheses=5, return_scores=True) instead"
+    ),
+    b'"DisplayText"': "is Azure's simple result, without alternatives; ask for the detailed format",
+    b'"conf"': "is Vosk's result without alternatives; call SetMaxAlternatives before recognising",
+}
+_SPACE = re.compile(r"\s*")
+
 
 class JsonFormat(SentenceFormat):
     """A list format in JSON. The keys in a file tell which of these formats it has."""
 
     telling_key: bytes  # matches a key that only this format needs
-    is_array = False  # the whole file is one JSON array
+    precedence = 0  # where a file has the keys of several formats, the highest wins
+    is_array = False  # the whole file is usually one JSON array
 
     def recognises(self, source: ListSource) -> bool:
-        return bool(re.match(rb'(\[\s*)?\{\s*"', source.head)) and _json_format(source) == self.name
+        if re.match(rb"\[?\{'\w+': ", source.head):  # as Vosk's example prints its results
+            raise source.error("holds dictionaries as Python prints them; write them with json.dumps")
+        is_json = re.match(rb'(\[\s*)?\{\s*(\}[\s,]*\{\s*)*"', source.head)  # Google gives {} for silence
+        return bool(is_json) and _json_format(source) == self.name
 
 
 def _json_format(source: ListSource) -> str:
-    formats = {each.name: each for each in all_formats() if isinstance(each, JsonFormat)}
-    found = [name for name, each in formats.items() if re.search(each.telling_key, source.head)]
-    if len(found) > 1:  # a key of the user's own may be named like another format's
-        found = [name for name in found if formats[name].is_array == source.head.startswith(b"[")]
-    if source.earlier_format in found:
+    if source.earlier_format and source.earlier_format in _formats_with_keys_in(source.head):
         return source.earlier_format
+    found = likeliest_formats(source.head)
     if len(found) == 1:
         return found[0]
-    if b'"audio_filepath"' in source.head and not found:
-        raise source.error("is a NeMo manifest; give it as manifest=, and the beams as the list")
-    raise source.error(f"is JSON of an unclear kind; give format= as one of {', '.join(formats)}")
+    for key, fault in _NO_LISTS.items():
+        if key in source.head and not found:
+            raise source.error(fault)
+    names = found or sorted(each.name for each in all_formats() if isinstance(each, JsonFormat))
+    raise source.error(f"is JSON of an unclear kind; give format= as one of {', '.join(names)}")
+
+
+def likeliest_formats(head: bytes) -> list[str]:
+    """The formats that a file with this `head` may have. A user's own key may be named like a format's."""
+    found = _formats_with_keys_in(head).values()
+    fit = {each.name: (each.is_array == head.startswith(b"["), each.precedence) for each in found}
+    return [name for name in fit if fit[name] == max(fit.values())]
+
+
+@lru_cache(maxsize=1)  # each format asks in turn
+def _formats_with_keys_in(head: bytes) -> dict[str, JsonFormat]:
+    in_json = (each for each in all_formats() if isinstance(each, JsonFormat))
+    return {each.name: each for each in in_json if re.search(each.telling_key, head)}
 
 
 def parsed(
@@ -59,12 +89,43 @@ def parsed(
         raise stream.error(first_line, fault) from None
 
 
+def records_in(stream: Stream) -> Iterator[tuple[int | None, Any]]:
+    """The records of a file, each after its line's number if it has a line to itself.
+
+    They may be JSON Lines, the items of one array, or indented objects one after another.
+    """
+    if not re.match(rb"\s*\{[^\n]*\}\s*\n", stream.head):
+        yield from ((None, record) for record in parsed(stream, stream.whole(), loads=_records))
+        return
+    stream.longest_line = LONGEST_JSON
+    for number, line in (lines := stream.all_lines()):
+        if line == b"{":  # Vosk indents all its results but the empty ones
+            rest = b"\n".join([line, *(later for _, later in lines)])
+            yield from ((None, record) for record in parsed(stream, rest, number, _records))
+        elif line:
+            yield from ((number, record) for record in parsed(stream, line, number, _records))
+
+
+def _records(data: bytes | bytearray) -> list[Any]:
+    """Python's json is slower, but reads the Infinity that toolkits write, and several values in a row."""
+    try:
+        values = [orjson.loads(data)]
+    except orjson.JSONDecodeError:
+        text, decoder, values, end = data.decode(), json.JSONDecoder(), [], 0
+        while (space := _SPACE.match(text, end)) and space.end() < len(text):
+            value, end = decoder.raw_decode(text, space.end())
+            values.append(value)
+    return [record for value in values for record in (value if isinstance(value, list) else [value])]
+
+
 @contextmanager
 def shaped_like(example: str, stream: Stream, line: int | None = None) -> Iterator[None]:
     """Turn the errors that come of reading JSON of another shape into a refusal that shows `example`."""
     try:
         yield
-    except (AttributeError, LookupError, TypeError, UnicodeError):
+    except InputError as error:
+        raise stream.error(line, str(error)) from None
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         raise stream.error(line, f"each list must read {example}; check the file, and format=") from None
 
 

@@ -29,6 +29,7 @@ _EXAMPLE = (
 class JsonLines(JsonFormat, WritableFormat):
     list_order = ListOrder.ANY
     telling_key = rb'"hypotheses"\s*:'
+    precedence = 2  # it keeps the keys of the format that a list came from
     suffix_pattern = r"\.(jsonl|json|ndjson)"
 
     def sentences(self, source: ListSource) -> Iterator[SentenceList]:

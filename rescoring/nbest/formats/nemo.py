@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import count, filterfalse, groupby, islice
+from itertools import count, filterfalse, islice
 from typing import Any
 
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
-from cslm.text.files.ids import are_like_other_words, seem_ids
 from rescoring.nbest.formats.base import EMPTY_FILE, NUMBER_PATTERN, ListSource, SentenceFormat
 from rescoring.nbest.formats.documents import other_keys, parsed
+from rescoring.nbest.formats.rows import leading_id
 from rescoring.nbest.lists import LONGEST_LIST, NBest
 from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.order import ListOrder, ScoreSteps
@@ -68,7 +68,9 @@ def _check_table(stream: Stream) -> None:
     if all_end_in(rb'[\t;]"?[+-]?\d+(,\d+)?"?') and any(re.search(rb'\d,\d+"?$', row) for row in later):
         fault = "its scores have decimal commas; write them with a point"
     elif b"\t" not in b"".join(later) and all_end_in(rb'[,;]\s*"?' + NUMBER_PATTERN + b'"?'):
-        fault = f"seems to be CSV, which is no list's format; {_ROWS}, with no header or other column"
+        fault = (
+            f"seems to be CSV with unknown columns; give it a header such as id,hypothesis,score ({_ROWS})"
+        )
     elif all_end_in(rb'\t"' + NUMBER_PATTERN + b'"'):
         fault = "its scores are in quotes; save it without quoting"
     elif all_end_in(rb"\t\s*" + NUMBER_PATTERN) and _is_header(first, later):
@@ -137,16 +139,11 @@ def _check_beams(nbest: NBest, path: FilePath) -> None:
 
 
 def _check_has_no_ids(stream: Stream) -> None:
-    """An id before a space would become each hypothesis's first word."""
     rows = stream.head.split(b"\n", _SAMPLE)[:-1]
-    texts = [text for row in rows if (text := row.rpartition(b"\t")[0].decode(errors="replace").strip())]
-    firsts = [first for first, _ in groupby(text.split()[0].removesuffix(":") for text in texts)]
-    others = [word for text in texts for word in text.split()[1:]]
-    are_spoken_digits = 2 * sum(map(str.isdecimal, others)) >= len(others)
-    if seem_ids(firsts) and not (are_spoken_digits or are_like_other_words(firsts, texts)):
+    if found := leading_id(row.rpartition(b"\t")[0] for row in rows):
         raise stream.error(
             None,
-            f"its first column starts with an id, such as {firsts[0][:60]!r}, but {_ROWS}; "
+            f"its first column starts with an id, such as {found[:60]!r}, but {_ROWS}; "
             "remove the ids, as manifest= or beam_size= tells the utterances apart",
         )
 
@@ -214,7 +211,7 @@ def _extra_column(stream: Stream, number: int, line: bytes) -> InputError:
     return stream.error(
         number,
         f"has {len(columns)} columns ({', '.join(map(repr, columns[:4]))}), but {_ROWS}; "
-        "remove each extra column, such as an id or an index",
+        "remove each extra column, or add a header that calls them id, hypothesis and score",
     )
 
 

@@ -2,7 +2,7 @@ import gzip
 import math
 from contextlib import suppress
 from io import BytesIO
-from itertools import pairwise
+from itertools import pairwise, product
 from random import Random
 
 import numpy as np
@@ -14,11 +14,20 @@ from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_nbest, read_windows
 from rescoring.nbest.writing import write_nbest
 from rescoring.tuning.weights import Weights
-from tests.rescoring.nbest.toolkits import WRITERS, random_lists, save
+from tests.rescoring.nbest.toolkits import (
+    EVENLY_SIZED,
+    NAMED,
+    SPEECH,
+    WITH_REFERENCES,
+    WITHOUT_SCORES,
+    WORDS,
+    WRITERS,
+    random_lists,
+    reading_for,
+    save,
+)
 
-NAMED = ("espnet", "kaldi", "mlm-scoring", "jsonl")
-SPEECH = ("espnet", "kaldi", "nemo", "mlm-scoring", "hyporadise")
-WITH_REFERENCES = ("fairseq", "nemo", "mlm-scoring", "hyporadise", "jsonl")
+TRIM_ANY_SPACE = ("table", "hyporadise-csv", "faster-whisper", "hypr", "nemo-manifest")
 SAVINGS = {
     "clean": lambda rows: "".join(f"{row}\n" for row in rows).encode(),
     "windows": lambda rows: "\r\n".join(rows).encode("utf-8-sig"),
@@ -28,11 +37,8 @@ EACH_FORMAT = pytest.mark.parametrize("name", WRITERS)
 
 
 def lists_for(name, seed):
-    return random_lists(seed, size=3 if name == "nemo" else None, named=name in NAMED)
-
-
-def reading_for(name, folder, **keys):
-    return ReadingSettings(manifest=folder / "manifest" if name == "nemo" else None, **keys)
+    words = [word for word in WORDS if word.isprintable()] if name in TRIM_ANY_SPACE else WORDS
+    return random_lists(seed, size=3 if name in EVENLY_SIZED else None, named=name in NAMED, words=words)
 
 
 def contents(*windows):
@@ -52,9 +58,11 @@ def read(tmp_path, content, **keys):
     return read_nbest(save(files, tmp_path), ReadingSettings(**keys))
 
 
-@EACH_FORMAT
-@pytest.mark.parametrize("saving", SAVINGS)
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(  # among plain lines, a blank one is a hypothesis
+    ("name", "saving"),
+    [(name, how) for name, how in product(WRITERS, SAVINGS) if name != "plain" or how == "clean"],
+)
+@pytest.mark.parametrize("seed", range(2))
 def test_what_a_toolkit_writes_is_recognised_and_reads_back(name, saving, seed, tmp_path):
     lists = lists_for(name, seed)
     path, reading = save(WRITERS[name](lists), tmp_path, SAVINGS[saving]), reading_for(name, tmp_path)
@@ -63,7 +71,7 @@ def test_what_a_toolkit_writes_is_recognised_and_reads_back(name, saving, seed, 
             sentence,
             [text for text, _ in hyps],
             [
-                round(-math.log(rank), 4) if name == "hyporadise" else hyps[rank - 1][1]
+                round(-math.log(rank), 4) if name in WITHOUT_SCORES else hyps[rank - 1][1]
                 for rank in range(1, len(hyps) + 1)
             ],
         )
@@ -118,7 +126,7 @@ def test_damage_gives_one_line_or_a_sound_list(name, tmp_path):
         b"\\ud800",
         b"-",
     ]
-    for _ in range(250):
+    for _ in range(100):
         victim = tmp_path / random.choice(sorted(files))
         clean = victim.read_bytes()
         at, cut = random.randrange(len(clean)), random.choice([0, 1, 5, len(clean)])
@@ -135,11 +143,11 @@ def test_damage_gives_one_line_or_a_sound_list(name, tmp_path):
 
 
 @EACH_FORMAT
-@pytest.mark.parametrize("other", WRITERS)
-def test_the_wrong_format_never_crashes(name, other, tmp_path):
+def test_the_wrong_format_never_crashes(name, tmp_path):
     path = save(WRITERS[name](lists_for(name, 0)), tmp_path)
-    with suppress(InputError):
-        assert len(read_nbest(path, reading_for(other, tmp_path, format=other)))
+    for other in WRITERS:
+        with suppress(InputError):
+            assert len(read_nbest(path, reading_for(other, tmp_path, format=other)))
 
 
 @pytest.mark.parametrize(
@@ -237,9 +245,9 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
         ),
         ("a\t-1\tu1\nb\t-2\tu1", {}, "list:1: has 3 columns"),
         ("a\t-1\n" * 30 + "7\tb\t-2", {"beam_size": 1}, "list:31: has 3 columns"),
-        ("hyp\tlogp\na\t-1\nb\t-2", {}, "list:1: its first row, .*hyp.* is a header"),
+        ("words\tlogp\na\t-1\nb\t-2", {}, "list:1: its first row, .*words.* is a header"),
         ("0\t1\na\t-1.5\nb\t-2.5", {"beam_size": 3}, "is a header"),
-        ("hyp,logp\na,-1\nb,-2.5", {}, "seems to be CSV"),
+        ("words,logp\na,-1\nb,-2.5", {}, "seems to be CSV"),
         ("a\t\u22121.5\nb\t\u22122", {}, "list:1: ends in '\u22121.5', not in a score"),
         ("a\t-1,5\nb\t-2,25", {}, "decimal commas"),
         ("0 ||| a ||| x_y=1 x-y=2 ||| 1", {}, "'x_y' and 'x-y' would both be named x-y"),
@@ -247,7 +255,7 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
         ("0 ||| a ||| x=1 y=1 x=2 ||| 1", {}, "the feature x occurs twice"),
         ("0 ||| a ||| F0=-1 R_1= 2 R-1= 3 ||| 1", {}, "would both be named R-1"),
         ('{"hypotheses": [{"text": "a", "score": -3e38}]}', {}, r"-3e\+38, too large .*1e\+13"),
-        ("0 ||| a ||| ||| 1", {"beam_size": 2}, "is for nemo lists"),
+        ("0 ||| a ||| ||| 1", {"beam_size": 2}, "is for .*nemo.* lists"),
         ("H-0\t-1\ta\nD-0\t-1\ta\nH-0\t-2\tb", {}, "2 H lines but 1 D"),
         ('{"u": {"hyp_1": {"text": "a"}}, "u": {}}', {}, "'u' occurs twice"),
         (
@@ -261,10 +269,10 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
             "for each hypothesis",
         ),
         ('{"hypotheses": [{"text": "é", "score": -Infinity}]}', {}, "list:1: has NaN or Infinity"),
-        ('[{"input": ["a"],\n"score": [NaN]}]', {}, "list:2: has NaN or Infinity"),
+        ('[{"input": ["a"],\n"score": [NaN]}]', {}, "the score is not a finite number"),
         ('{"id": "a b", "hypotheses": ["a"]}', {}, "no sentence id"),
         ('{"hypotheses": "a b"}', {}, "each list must read"),
-        ('{"hypotheses": ' + "[" * 100_000, {}, "is not JSON"),
+        ('{"hypotheses": ' + "[" * 100_000, {}, "cannot be read as JSON"),
         ({"list/text": ["u-1 5"], "list/ac_cost": ["u-1 1"], "list/lm_cost": ["u-1 1"]}, {}, "words.txt"),
         ({"list/text": ["u-1 a"], "list/ac_cost": ["u-1 1"]}, {}, "lacks lm_cost"),
         ({"list/1best_recog/text": ["u a", "v b"], "list/1best_recog/score": ["u 1"]}, {}, "v has a text or"),

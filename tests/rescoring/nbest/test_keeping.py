@@ -37,9 +37,10 @@ def test_other_keys_pass_through_json_lines(read):
     nbest = read(entry)
     hypothesis["features"] = {"Score0": -1, "WordPenalty0": -2}
     assert json.loads(written(nbest, "jsonl")) == entry
+    bare = read({"hypotheses": ["lamp on"]})
     with recorded_decisions() as said:
         written(nbest, "moses")
-        written(read({"hypotheses": ["lamp on"]}), "moses")
+        written(bare, "moses")
     (line,) = said
     assert "references" in line and "'speaker'" in line and "out_format=jsonl" in line
 

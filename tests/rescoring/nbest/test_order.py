@@ -6,7 +6,7 @@ from cslm import InputError
 from cslm.runtime.decisions import recorded_decisions
 from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_nbest, read_numbered_windows
-from tests.rescoring.nbest.toolkits import WRITERS, save
+from tests.rescoring.nbest.toolkits import WITHOUT_SCORES, WRITERS, save
 
 TEXTS = ("turn the lamp on now", "turn it on", "on")
 RANKED = ("espnet", "nemo", "mlm-scoring")
@@ -45,7 +45,9 @@ def test_costs_are_turned_round_unless_the_key_says_otherwise(name, tmp_path):
     assert read(path, rank_by="score")[::2] == ([2] * 4, [])
 
 
-@pytest.mark.parametrize("name", [name for name in WRITERS if name != "hyporadise"])
+@pytest.mark.parametrize(
+    "name", [name for name in WRITERS if name not in (*WITHOUT_SCORES, "table", "ctranslate2")]
+)
 @pytest.mark.parametrize("scores", [(-1.5, -2.5, -4.0), (9.5, 2.5, 2.5)])
 def test_falling_scores_are_left_alone(name, scores, tmp_path):
     best, reading, said = read(saved(name, [scores] * 4, tmp_path))

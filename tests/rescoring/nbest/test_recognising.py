@@ -12,10 +12,11 @@ from tests.rescoring.nbest.toolkits import save
 MANUAL = (Path(__file__).parents[3] / "docs/nbest.md").read_text()
 
 
-def read(tmp_path, files, earlier=None, **keys):
+def read(tmp_path, files, earlier=None, has_scores=True, **keys):
     save(files, tmp_path)
     return read_nbest(
-        tmp_path / next(iter(files)), ReadingSettings(**keys).after(ReadingSettings(format=earlier))
+        tmp_path / next(iter(files)),
+        ReadingSettings(**keys).after(ReadingSettings(format=earlier, has_scores=has_scores)),
     )
 
 
@@ -42,11 +43,18 @@ def test_the_table_agrees_with_its_classes_and_the_manual():
         ('{"input": "a", "hypotheses": ["a"]}', None, "jsonl"),
         ('[{"input": ["a"], "hypotheses": 1}]', None, "hyporadise"),
         ('{"hyp_1": 1, "hypotheses": ["a"]}', "jsonl", "jsonl"),
+        ('{"hypotheses": ["a", "b"], "scores": [-1, -2]}', None, "ctranslate2-json"),
+        ('{"scores": [-1, -2], "hypotheses": ["a", "b"]}', None, "ctranslate2-json"),
+        ('{"scores": [1], "hyps": ["a"], "hypotheses": [{"text": "a"}]}', None, "jsonl"),
+        ('{"input": ["a"], "output": "a"}', None, "hyporadise"),
+        ("0 ||| a ||| -3", None, "zmert"),
+        ("a.wav ||| a ||| LM0= -3", "moses", "zmert"),
         ("u-1 a", "kaldi", "kaldi"),
     ],
 )
 def test_a_file_that_resembles_two_formats(tmp_path, line, earlier, expected):
-    assert read(tmp_path, {"list": [line]}, earlier).format == expected
+    has_scores = not (earlier and expected in ("jsonl", "kaldi", "zmert"))
+    assert read(tmp_path, {"list": [line]}, earlier, has_scores).format == expected
 
 
 def test_beams_are_not_taken_for_kaldis_text(tmp_path):
@@ -61,7 +69,11 @@ def test_beams_are_not_taken_for_kaldis_text(tmp_path):
         ({"list": ["made by hand", "\\data\\", "ngram 1=1"]}, "is a language model"),
         ({"1best_recog/text": ["u-1 a"]}, "is one rank of ESPnet's lists"),
         ({"list": ['{"audio_filepath": "a.wav"}']}, "is a NeMo manifest"),
-        ({"list": ['{"hyp_1": "a ||| b", "hypotheses": 1}']}, "unclear kind.*jsonl, mlm-scoring, hyporadise"),
+        ({"list": ['{"hyp_1": "a ||| b", "beams": [[]]}']}, "unclear kind.*mlm-scoring, nemo-manifest$"),
+        ({"list": ["{'alternatives': [{'text': 'a'}]}"]}, "as Python prints them"),
+        ({"list": ['{"result": [{"conf": 1, "word": "a"}], "text": "a"}']}, "call SetMaxAlternatives"),
+        ({"list": ['{"RecognitionStatus": "Success", "DisplayText": "A."}']}, "ask for the detailed format"),
+        ({"list": ['{"segments": [{"text": "a", "avg_logprob": -1}]}']}, "is Whisper's transcript"),
     ],
 )
 def test_other_files_are_told_for_what_they_are(tmp_path, files, earlier, cause):

@@ -1,9 +1,13 @@
 """Lists written as each toolkit writes them. A list is an id, a reference, and (text, score) pairs."""
 
+import csv
 import json
 import math
 from collections import defaultdict
+from io import StringIO
 from random import Random
+
+from rescoring.nbest.options import ReadingSettings
 
 WORDS = [
     "the",
@@ -22,11 +26,11 @@ WORDS = [
 ]
 
 
-def random_lists(seed, sentences=6, size=None, named=False):
+def random_lists(seed, sentences=6, size=None, named=False, words=WORDS):
     random = Random(seed)
 
     def text(least=0):
-        return " ".join(random.choices(WORDS, k=random.randint(least, 6)))
+        return " ".join(random.choices(words, k=random.randint(least, 6)))
 
     def hypotheses():
         scores = sorted(
@@ -124,10 +128,179 @@ def jsonl(lists):
     return {"list": [json.dumps(entry, ensure_ascii=False) for entry in entries]}
 
 
+def as_lines(records, **style):
+    return {"list": [line for record in records for line in json.dumps(record, **style).split("\n")]}
+
+
+def texts_of(hypotheses):
+    return [text for text, _ in hypotheses]
+
+
+def scores_of(hypotheses):
+    return [score for _, score in hypotheses]
+
+
+def as_csv(rows):
+    csv.writer(text := StringIO(), lineterminator="\n").writerows(rows)
+    return {"list": text.getvalue().split("\n")[:-1]}
+
+
+def hyporadise_csv(lists):
+    rows = [
+        ("".join(f"{text}. " for text, _ in hyps), reference, hyps[0][0], scores_of(hyps))
+        for _, reference, hyps in lists
+    ]
+    return as_csv([("source", "target", "best_hypo", "score"), *rows])
+
+
+def table(lists):
+    rows = [(name, *pair, reference) for name, reference, hyps in lists for pair in hyps]
+    return as_csv([("id", "hypothesis", "score", "reference"), *rows])
+
+
+def plain(lists):
+    return {"list": lines("{text}", lists)}
+
+
+def zmert(lists):
+    return {"list": lines("{id} ||| {text} ||| {score} -5.823 -8.813", lists)}
+
+
+def ctranslate2(lists):
+    return {"list": lines("{score} ||| {text}", lists)}
+
+
+def ctranslate2_json(lists):
+    return as_lines(
+        {"hypotheses": [text.split(" ") for text, _ in hyps], "scores": scores_of(hyps)}
+        for _, _, hyps in lists
+    )
+
+
+def faster_whisper(lists):
+    return as_lines(
+        {"id": name, "ref": reference, "sequences": texts_of(hyps), "scores": scores_of(hyps)}
+        for name, reference, hyps in lists
+    )
+
+
+def sockeye(lists):
+    records = (
+        {"sentence_id": int(name), "translation": hyps[0][0], "score": -hyps[0][1]}
+        | ({"translations": texts_of(hyps), "scores": [[-score] for _, score in hyps]} if hyps[1:] else {})
+        for name, _, hyps in lists
+    )
+    return as_lines(records, sort_keys=True)
+
+
+def hypr(lists):
+    return as_lines(
+        {"utt_id": name, "ref": reference, "hyps": texts_of(hyps)}
+        | dict.fromkeys(("att_score", "ctc_score", "score"), scores_of(hyps))
+        for name, reference, hyps in lists
+    )
+
+
+def espnet1(lists):
+    def output(text, score):
+        return {"rec_text": f" {text}<eos>".replace(" ", "\u2581"), "score": score}
+
+    utterances = {
+        name: {"output": [output(*pair) | {"text": reference} for pair in hyps], "utt2spk": "spk"}
+        for name, reference, hyps in lists
+    }
+    return as_lines([{"utts": utterances}], indent=4, sort_keys=True)
+
+
+def nemo_manifest(lists):
+    return as_lines(
+        {"audio_filepath": f"{name}.wav", "text": reference, "pred_text": hyps[0][0], "beams": hyps}
+        for name, reference, hyps in lists
+    )
+
+
+def wenet(lists):
+    return {
+        "list": [
+            line for own in lists for line in (f"wav {own[0]}", *lines("candidate {score} {text}", [own]))
+        ]
+    }
+
+
+def wenet_json(lists):
+    return as_lines(
+        {
+            "status": "ok",
+            "type": "final_result",
+            "nbest": json.dumps([{"sentence": text} for text, _ in hyps]),
+        }
+        for _, _, hyps in lists
+    )
+
+
+def vosk(lists):
+    results = ({"alternatives": [{"confidence": s, "text": t} for t, s in hyps]} for _, _, hyps in lists)
+    return as_lines(results, indent=2, separators=(",", " : "))
+
+
+def google(lists):
+    return as_lines(
+        {"results": [{"alternatives": [{"transcript": text} for text, _ in hyps], "languageCode": "en-us"}]}
+        for _, _, hyps in lists
+    )
+
+
+def azure(lists):
+    return as_lines(
+        {"RecognitionStatus": "Success", "NBest": [{"Confidence": 0.5, "Lexical": text} for text, _ in hyps]}
+        for _, _, hyps in lists
+    )
+
+
+def amazon(lists):
+    def results(hyps):
+        alternatives = [{"transcript": text, "items": [{"confidence": "0.5"}]} for text, _ in hyps]
+        return {"transcripts": [{"transcript": hyps[0][0]}], "segments": [{"alternatives": alternatives}]}
+
+    return {
+        f"list/{name}.json": [json.dumps({"jobName": "job", "results": results(hyps)})]
+        for name, _, hyps in lists
+    }
+
+
 WRITERS = {
     write.__name__.replace("_", "-"): write
-    for write in (moses, marian, joshua, fairseq, espnet, kaldi, nemo, mlm_scoring, hyporadise, jsonl)
+    for write in (
+        *(moses, marian, joshua, fairseq, zmert, sockeye, ctranslate2, ctranslate2_json, plain, table, jsonl),
+        *(espnet, espnet1, kaldi, nemo, nemo_manifest, wenet, wenet_json, vosk, faster_whisper),
+        *(mlm_scoring, hyporadise, hyporadise_csv, hypr, google, azure, amazon),
+    )
 }
+SPEECH = list(WRITERS)[list(WRITERS).index("espnet") :]
+NAMED = (
+    "espnet",
+    "espnet1",
+    "kaldi",
+    "wenet",
+    "faster-whisper",
+    "mlm-scoring",
+    "hypr",
+    "amazon",
+    "table",
+    "jsonl",
+)
+WITH_REFERENCES = (
+    *("fairseq", "espnet1", "nemo", "nemo-manifest", "faster-whisper", "mlm-scoring"),
+    *("hyporadise", "hyporadise-csv", "hypr", "table", "jsonl"),
+)
+WITHOUT_SCORES = ("zmert", "plain", "wenet-json", "hyporadise", "google", "azure", "amazon")
+EVENLY_SIZED = ("nemo", "ctranslate2", "plain")
+
+
+def reading_for(name, folder, size=3, **keys):
+    """What the files that a writer saved in `folder` do not tell."""
+    needed = {"manifest": folder / "manifest"} if name == "nemo" else {"beam_size": size}
+    return ReadingSettings(**(needed if name in EVENLY_SIZED else {}), **keys)
 
 
 def save(files, folder, encode=lambda rows: "".join(f"{row}\n" for row in rows).encode()):

@@ -23,7 +23,7 @@ RUN = "run model=model metric=wer restarts=1 out=run"
 
 def converted(part, name, change=str):
     """The sample's first five hypotheses, as that toolkit would have written them."""
-    nbest, named = read_nbest(f"{part}.nbest"), name in ("espnet", "kaldi", "mlm-scoring")
+    nbest, named = read_nbest(f"{part}.nbest"), name in toolkits.NAMED and name != "jsonl"
     pairs = list(zip(map(change, nbest.texts), nbest.totals.tolist(), strict=True))
     lists = [
         (f"utt{number:02}" if named else str(number), reference, (pairs[start:stop] * 5)[:5])
@@ -39,14 +39,32 @@ def converted(part, name, change=str):
     return toolkits.save(toolkits.WRITERS[name](lists), Path(part))
 
 
-@pytest.mark.parametrize("name", toolkits.WRITERS)
+@pytest.mark.parametrize(  # the other formats give the same kinds of list as one of these
+    "name",
+    [
+        "moses",
+        "marian",
+        "joshua",
+        "fairseq",
+        "zmert",
+        "sockeye",
+        "plain",
+        "table",
+        "jsonl",
+        "espnet",
+        "kaldi",
+        "nemo",
+        "hyporadise",
+        "amazon",
+    ],
+)
 def test_run_takes_each_toolkits_lists_as_they_are(cslm, name):
-    keys = []
+    keys = ["beam_size=5"] * (name == "plain")
     for part in ("dev", "test"):
         keys.append(f"{part}.nbest={converted(part, name)}")
         if name == "nemo":
             keys.append(f"{part}.manifest={part}/manifest")
-        elif name not in ("fairseq", "mlm-scoring", "hyporadise", "jsonl"):
+        elif name not in toolkits.WITH_REFERENCES:
             keys.append(f"{part}.refs={part}/refs")
     figures = cslm.figures(RUN, *keys)["test"]
     assert figures["rescored"]["wer"] < figures["first_pass"]["wer"]

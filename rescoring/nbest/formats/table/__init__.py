@@ -1,0 +1,1 @@
+"""Tables with a header, in CSV or TSV."""
