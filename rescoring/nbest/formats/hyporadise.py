@@ -12,7 +12,7 @@ from rescoring.nbest.formats.records import Hypotheses, Record, RecordFormat, fi
 from rescoring.nbest.formats.table.header import Table
 from rescoring.nbest.sentences import finite
 
-_STOP = re.compile(r"\.(?: |$)")  # ends each hypothesis where they are joined into one string
+_STOP = re.compile(r"\.(?:\s|$)|\n")  # ends each hypothesis where they are joined into one string
 
 
 class HyPoradise(RecordFormat):

@@ -38,7 +38,7 @@ class LabelledFormat(documents.JsonFormat):
         """The record's id if it has one, its references, and the keys that are not read."""
         id_key, reference_key = first_key(record, self.id_keys), first_key(record, self.reference_keys)
         return (
-            str(record[id_key]) if id_key else None,
+            _spelled(record[id_key]) if id_key else None,
             documents.listed_references(record[reference_key]) if reference_key else [],
             documents.other_keys(record, (*self.list_keys, id_key, reference_key)),
         )
@@ -89,6 +89,11 @@ def first_key(record: Record, keys: Sequence[str]) -> str:
         if record.get(key) is not None:
             return key
     return ""
+
+
+def _spelled(name: object) -> str:
+    """pandas may turn whole numbers into floats."""
+    return str(int(name) if isinstance(name, float) and name.is_integer() else name)
 
 
 def unread_keys(hypotheses: Sequence[Record], read: Collection[str]) -> list[Record]:

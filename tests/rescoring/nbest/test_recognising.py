@@ -47,6 +47,7 @@ def test_the_table_agrees_with_its_classes_and_the_manual():
         ('{"scores": [-1, -2], "hypotheses": ["a", "b"]}', None, "ctranslate2-json"),
         ('{"scores": [1], "hyps": ["a"], "hypotheses": [{"text": "a"}]}', None, "jsonl"),
         ('{"input": ["a"], "output": "a"}', None, "hyporadise"),
+        ("0 ||| a , text , key , b ||| F= 1 ||| 1", None, "moses"),
         ("0 ||| a ||| -3", None, "zmert"),
         ("a.wav ||| a ||| LM0= -3", "moses", "zmert"),
         ("u-1 a", "kaldi", "kaldi"),

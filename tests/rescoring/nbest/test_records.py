@@ -21,6 +21,7 @@ def texts(tmp_path, record, **keys):
     [
         {"input1": "a b", "input2": "a c. a d."},
         {"input1": "a b.", "input2": "a c. a d", "input": "a b"},
+        {"input1": "a b", "input2": "a c\na d"},
         {"input1": "a b", "input2": ["a c", "a d"]},
         {"hypothesis": ["a b", "a c", "a d"], "input1": "a b", "input2": "a c. a d."},
     ],
@@ -53,7 +54,7 @@ def test_sockeyes_costs_and_its_empty_line(tmp_path):
     lines = [
         '{"scores": [[0.5, 9], [0.75, 1]], "sentence_id": 1, "translations": ["a", "b"]}',
         '{"score": -Infinity, "sentence_id": 2, "translation": ""}',
-        '{"scores": [0.25, Infinity], "sentence_id": 3, "translations": ["c", "d"]}',
+        '{"scores": [0.25, Infinity], "sentence_id": 3.0, "translations": ["c", "d"]}',
     ]
     expected = [("1", ["a", "b"], [-0.5, -0.75]), ("2", [""], [0]), ("3", ["c", "d"], [-0.25, -40.25])]
     assert contents(read(tmp_path, {"list": lines})) == expected

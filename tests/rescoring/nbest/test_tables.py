@@ -13,7 +13,7 @@ EXPECTED = [("u", ["a, b", "it's"], [-1.5, -2.25]), ("v", ["c"], [-0.5])]
     [
         'id,hypothesis,score\nu,"a, b",-1.5\nu,it\'s,-2.25\nv,c,-0.5',
         "\tUtt ID\tText\tLog Prob\n0\tu\ta, b\t-1.5\n1\tv\tc\t-0.5\n2\tu\tit's\t-2.25",
-        "My lists\n\nid;hyp;score\nu;a, b;-1,5\n;;\nu;it's;-2,25\nid;hyp;score\nv;c;-0,5",
+        "My lists\n\nid;hyp;score\nu;a, b;-1,5\n;;\nu;it's;-2,25\nid;hyp;score\nv;c;-0,5\nTotal;;-4,25",
         "id\trank\ttext\tcost\nu\t10\tit's\t2.25\nu\t9\ta, b\t1.5\nv\t1\tc\t0.5",
         "id\thyp_1\tscore_1\thyp_2\tscore_2\nu\ta, b\t-1.5\tit's\t-2.25\nv\tc\t-0.5",
         "id\thyps\tscores\nu\t['a, b', \"it's\"]\t[-1.5, -2.25]\nv\t['c']\t[-0.5]",

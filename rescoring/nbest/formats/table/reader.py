@@ -50,7 +50,7 @@ class _TableReader:
         self._table = Table.read(self._stream, is_header, _NEEDED)
         with documents.shaped_like(_NEEDED, self._stream, self._table.line):
             self._columns = Columns.of(self._table.names)
-        self._rows = list(self._table.rows())
+        self._rows = [row for row in self._table.rows() if not self._is_summary(row[1])]
         self._id_place = self._chosen_id_place()
 
     def sentences(self) -> Iterator[SentenceList]:
@@ -75,6 +75,11 @@ class _TableReader:
             with documents.shaped_like(_NEEDED, self._stream, rows[0][0]):
                 sentence = as_sentence(f"{self._stream.path}:{rows[0][0]}", name, own, references, {})
             yield sentence
+
+    def _is_summary(self, cells: list[str]) -> bool:
+        """Whether a row only sums up the others, as in a spreadsheet."""
+        has_text = any(cells[place] for place in self._columns.texts)
+        return not has_text and cells[0].lower() in ("total", "sum", "mean", "average")
 
     def _chosen_id_place(self) -> int | None:
         """With a row for each hypothesis, the ids recur. A column of distinct ones only numbers the rows."""
