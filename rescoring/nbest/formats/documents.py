@@ -1,4 +1,7 @@
-"""What the formats in JSON share: how they are told apart, and how their values are read."""
+"""What the formats in JSON share: how they are told apart, and how their values are read.
+
+Recognising any list imports every format. So orjson, which GPU images often lack, is imported late.
+"""
 
 import json
 import re
@@ -7,8 +10,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
-
-import orjson
 
 from cslm.disk.stream import LONGEST_JSON, Stream
 from cslm.errors import InputError
@@ -73,11 +74,13 @@ def _formats_with_keys_in(head: bytes) -> dict[str, JsonFormat]:
 
 
 def parsed(
-    stream: Stream, data: bytes | bytearray, first_line: int = 1, loads: Callable[[Any], Any] = orjson.loads
+    stream: Stream, data: bytes | bytearray, first_line: int = 1, loads: Callable[[Any], Any] | None = None
 ) -> Any:
-    """The JSON value that `loads` finds in `data`, which is the part of `stream` from `first_line` on."""
+    """The JSON value that `loads`, or orjson, finds in `data`: the part of `stream` from `first_line` on."""
+    import orjson
+
     try:
-        return loads(data)
+        return (loads or orjson.loads)(data)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         if error.doc.startswith(("NaN", "Infinity"), error.pos):  # as Python's json writes them
@@ -108,6 +111,8 @@ def records_in(stream: Stream) -> Iterator[tuple[int | None, Any]]:
 
 def _records(data: bytes | bytearray) -> list[Any]:
     """Python's json is slower, but reads the Infinity that toolkits write, and several values in a row."""
+    import orjson
+
     try:
         values = [orjson.loads(data)]
     except orjson.JSONDecodeError:

@@ -7,7 +7,6 @@ from operator import itemgetter
 from typing import IO, Any
 
 import numpy as np
-import orjson
 
 from cslm.disk.stream import LONGEST_JSON
 from cslm.errors import InputError
@@ -42,6 +41,8 @@ class JsonLines(JsonFormat, WritableFormat):
             yield sentence
 
     def write(self, nbest: NBest, file: IO[bytes], tell_losses: bool) -> None:
+        import orjson
+
         for entry in _entries(nbest):
             try:
                 file.write(orjson.dumps(entry) + b"\n")
