@@ -11,12 +11,13 @@ from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce, announced_on_success
-from cslm.text.files import Role, SentenceFile, read_sentences
+from cslm.text.files import SentenceFile
 from cslm.text.files.ids import is_number
 from cslm.text.files.joining import best_match, is_joined_by_id, rows_for, with_recognised_ids
 from rescoring.metrics.conventions import ReferenceOptions
 from rescoring.metrics.relatedness import why_unrelated
 from rescoring.nbest.lists import NBest
+from rescoring.nbest.references import read_reference_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +147,7 @@ def check_related(nbest: NBest, references: References, path: FilePath) -> None:
 
 def read_reference_files(paths: Files, has_ids: bool | None = None) -> list[SentenceFile]:
     """Read each of the `paths` as references, and refuse one that is blank."""
-    files = [read_sentences(path, Role.REFERENCE, has_ids) for path in paths_of(paths)]
+    files = [read_reference_file(path, has_ids) for path in paths_of(paths)]
     if not files:
         raise InputError("no references are given; name at least one file with a sentence a line")
     for file in files:
