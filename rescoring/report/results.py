@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cslm.text.scripts import characters_of
 from rescoring.hotwords.matching import HotWords
 from rescoring.metrics.error_rates import Cer, Wer
 from rescoring.metrics.metric import Metric, with_undecoded_statistics
@@ -56,14 +57,24 @@ class Change(NamedTuple):
     def spans(self) -> list[list[tuple[str, bool]]]:
         """The control's words and the rescored ones, in spans, each with whether the other side differs.
 
-        The page marks those that do, as in Schwenk 2006, Figure 2.
+        The page marks those that do, as in Schwenk 2006, Figure 2. A span keeps any space after it.
         """
-        old, new = self.control.split(), self.rescored.split()
-        edits = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+        old, new = _pieces(self.control), _pieces(self.rescored)
+        bare_old, bare_new = ([piece.rstrip() for piece in side] for side in (old, new))
+        edits = SequenceMatcher(None, bare_old, bare_new, autojunk=False).get_opcodes()
         return [
-            [(" ".join(old[start:end]), edit != "equal") for edit, start, end, _, _ in edits if start < end],
-            [(" ".join(new[start:end]), edit != "equal") for edit, _, _, start, end in edits if start < end],
+            [("".join(old[start:end]), edit != "equal") for edit, start, end, _, _ in edits if start < end],
+            [("".join(new[start:end]), edit != "equal") for edit, _, _, start, end in edits if start < end],
         ]
+
+
+def _pieces(text: str) -> list[str]:
+    """Its words, and each character of a script without spaces. The last piece of a word ends in a space."""
+    pieces = []
+    for word in text.split():
+        *first, last = characters_of(word, attach_marks=True)
+        pieces += [*first, f"{last} "]
+    return pieces
 
 
 class SpeechResults(NamedTuple):

@@ -95,6 +95,12 @@ def test_a_changes_gain_is_its_effect_on_the_corpus_score(report):
         assert change.gain == pytest.approx(bleu(changed) - bleu(control))
 
 
+def test_in_a_script_without_spaces_only_the_changed_characters_are_marked(report):
+    changes = [Change("0", "他在用iPad 写信", "她在用iPhone 写信", [], 1)]
+    html = report._replace(parts={"test": report.parts["test"]._replace(changes=changes)}).html()
+    assert "<ins>她</ins>在用<ins>iPhone</ins> 写信" in html
+
+
 def test_curves_are_on_a_log_scale(report):
     plot = ElementTree.fromstring(report.models[0].curves_svg())
     dots = [(dot.get("x"), dot.get("y")) for dot in plot.findall(".//{*}g[@clip-path]/{*}use")]

@@ -156,7 +156,7 @@ def test_the_page_has_every_section_and_users_text_stays_text(corrected, tmp_pat
     page = page_of(corrected)
     assert page.texts["strong"] == ["11.11"]
     assert page.texts["h2"][:5] == [
-        "Errors in 5 sentences of 18 words",
+        "Errors in 18 words of 5 sentences",
         "Hot words",
         "Words fixed and broken",
         "WER against list depth",
