@@ -14,9 +14,12 @@ from rescoring.hotwords.utterances import HotWordLists
 LARGEST_WEIGHT = 1e6
 
 # The names of JSON's fields and of a table's columns. Among several, the earlier is taken.
-LIST_NAMES = ("hotwords", "hotwordlist", "biasingwords", "biasinglist", "biaswords", "phrases", "keywords")
-LIST_NAMES += ("keyterms", "terms", "contextlist", "vocabulary")
-PHRASE_NAMES = ("hotword", "phrase", "keyword", "keyterm", "term", "word", "value", "text", "name")
+LIST_NAMES = (
+    *("hotwords", "hotwordlist", "biasingwords", "biasinglist", "biaswords"),
+    *("phrases", "keywords", "keyterms", "terms", "contextlist", "vocabulary"),
+)
+CLEAR_PHRASE_NAMES = ("hotword", "phrase", "keyword", "keyterm", "term", "word")
+PHRASE_NAMES = (*CLEAR_PHRASE_NAMES, "value", "text", "name")  # beside an id, those may mean other things
 WEIGHT_NAMES = ("weight", "boost", "score", "bias")
 
 
@@ -95,7 +98,7 @@ def _by_id(records: list[Any], origin: str) -> HotWordLists:
         name = str(record[id_field(record)])
         own = lists.setdefault(name, [])
         # A manifest's "text" is its reference, and must never become a hot word.
-        if _list_field(record) or named(record, PHRASE_NAMES[:-3]):
+        if _list_field(record) or named(record, CLEAR_PHRASE_NAMES):
             own += _words_in(record, f"{origin}, for {name}", 1.0)
     if not any(lists.values()) and not any(map(_list_field, records)):
         raise InputError(f'{origin}: its records have ids, but no hot words; give each a list as "hotwords"')

@@ -18,6 +18,7 @@ from cslm.text.files.ids import is_number, seem_ids
 from cslm.text.scripts import UNSPACED
 from rescoring.hotwords.matching import HotWord, HotWords
 from rescoring.hotwords.objects import (
+    CLEAR_PHRASE_NAMES,
     LIST_NAMES,
     PHRASE_NAMES,
     WEIGHT_NAMES,
@@ -73,8 +74,12 @@ def _in_file(path: FilePath) -> HotWordLists:
     text = stream.whole().decode()
     if "\0" in text:
         raise stream.error(None, "not UTF-8 text; save the file as UTF-8")
-    numbered = enumerate(re.split(r"\r*\n|\r", text), 1)
-    lines = {number: line for number, line in numbered if line.strip() and not _REMARK.match(line.strip())}
+    numbered = enumerate(text.split("\n"), 1)
+    lines = {
+        number: line.rstrip("\r")
+        for number, line in numbered
+        if line.strip() and not _REMARK.match(line.strip())
+    }
     if not lines:
         raise stream.error(None, "has no hot words; write one word or phrase a line")
     first = next(iter(lines.values()))
@@ -177,8 +182,8 @@ def _header_among(rows: list[_Row]) -> int | None:
             if is_header and all(len(row.cells) == 1 for row in rows):
                 return place
         elif named(cells, LIST_NAMES + PHRASE_NAMES) and not any(map(_is_weight, cells)):
-            is_plain = named(cells, WEIGHT_NAMES) or id_field(cells) or named(cells[:1], PHRASE_NAMES[:5])
-            return place if is_plain and len(rows) > place + 1 else None
+            is_plain = named(cells, WEIGHT_NAMES) or id_field(cells) or named(cells[:1], CLEAR_PHRASE_NAMES)
+            return place if is_plain else None
     return None
 
 
@@ -204,7 +209,7 @@ def _in_table(rows: list[_Row], path: FilePath) -> HotWordLists:
 def _under_header(names: list[str], rows: list[_Row], path: FilePath) -> HotWordLists:
     # Beside ids, a column called text holds references.
     name, several, weight = id_field(names), named(names, LIST_NAMES), named(names, WEIGHT_NAMES)
-    column = several or named(names, PHRASE_NAMES[:-3] if name and not weight else PHRASE_NAMES)
+    column = several or named(names, CLEAR_PHRASE_NAMES if name and not weight else PHRASE_NAMES)
     if not column:
         raise InputError(f"{path}: none of its columns holds hot words; call the right one 'hotwords'")
     if len(names) == 1:
@@ -221,6 +226,10 @@ def _under_header(names: list[str], rows: list[_Row], path: FilePath) -> HotWord
         factor = hot_word(text, factor, place).weight
         lists.append(
             (fields.get(name, ""), [hot_word(each.text, each.weight * factor, place) for each in own])
+        )
+    if not any(word.text for _, own in lists for word in own):
+        raise InputError(
+            f"{path}: has no hot words in its column {column!r}; write one word or phrase a line"
         )
     if name:
         return _by_id(lists, path)

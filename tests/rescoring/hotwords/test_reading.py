@@ -102,6 +102,7 @@ def test_python_objects():
     ("content", "message"),
     [
         ("\n\n", "has no hot words"),
+        ("phrase,weight\n", "has no hot words in its column"),
         ("one\t2\ntwo\tmuch\nthree\t1\n", r"txt:2: 'much' is no weight"),
         ("one\t2\ntwo\tnan\n", r"txt:2: the weight of 'two' is nan"),
         ('["one",\n"two"\n"three"]', r"txt:3: is not JSON"),
