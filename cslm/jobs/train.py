@@ -82,8 +82,11 @@ def trained(
         for device in shard.share_of(options.devices)
     ]
     training = Training(texts.train, texts.dev, options)
-    logs, part = Path(f"{Path(beside).resolve()}.logs"), "" if shard == WHOLE else f"shard_{shard.index}"
-    with training.work_dir(beside) as work, training_log(options.logger, logs, part, Path(out).name) as log:
+    part = "" if shard == WHOLE else f"shard_{shard.index}"
+    with (
+        training.work_dir(beside) as work,
+        training_log(options.logger, Path(beside), part, Path(out).name) as log,
+    ):
         training.fit(work, shard, devices, log)
         if shard != WHOLE and not training.claim_merge(work):
             yield None

@@ -87,12 +87,12 @@ class TrainingLog:
 
 
 @contextmanager
-def training_log(given: Any, folder: Path, part: str, model_name: str) -> Iterator[TrainingLog]:
+def training_log(given: Any, out: Path, part: str, model_name: str) -> Iterator[TrainingLog]:
     """The log of one model's training. Its loggers are finalised when the block ends.
 
     Args:
         given: The value of the option `logger`.
-        folder: Loggers that are given by name write into FOLDER/NAME/PART/version_N.
+        out: The job's output. Loggers that are given by name write into OUT.logs/NAME/PART/version_N.
         part: Keeps apart the logs of jobs that run at once.
         model_name: A model that is trained inside the block of another, as in a run, shares that one's
             loggers, and this name goes before its metrics.
@@ -100,7 +100,10 @@ def training_log(given: Any, folder: Path, part: str, model_name: str) -> Iterat
     if (outer := _open_loggers.get()) and logger_choices(given):
         yield TrainingLog(outer, f"{model_name}/")
         return
-    loggers = [_logger(choice, folder, part) for choice in logger_choices(given)]
+    out = out.resolve()
+    loggers = [_logger(choice, Path(f"{out}.logs"), part) for choice in logger_choices(given)]
+    for logger in loggers:
+        _check_outside(logger, out)
     log, token, status = TrainingLog(loggers), _open_loggers.set(loggers), "failed"
     try:
         yield log
@@ -108,6 +111,13 @@ def training_log(given: Any, folder: Path, part: str, model_name: str) -> Iterat
     finally:
         _open_loggers.reset(token)
         log.finalize(status)
+
+
+def _check_outside(logger: Logger, out: Path) -> None:
+    """An output is replaced whole, so logs in it would have it refused, and only after all the training."""
+    place = getattr(logger, "log_dir", None) or getattr(logger, "save_dir", None)
+    if place and Path(place).resolve().is_relative_to(out):
+        raise InputError(f"logger=: its folder {place} is inside out=, which is replaced whole; give another")
 
 
 def _logger(choice: Any, folder: Path, part: str) -> Logger:

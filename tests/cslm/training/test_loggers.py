@@ -128,6 +128,12 @@ def test_a_bad_logger_is_refused_before_training(corpus, tmp_path, logger, messa
     assert not list(tmp_path.iterdir())
 
 
+def test_a_log_inside_the_model_folder_is_refused_before_training(corpus, tmp_path):
+    with pytest.raises(InputError, match="is inside out=, which is replaced whole"):
+        samples.train(corpus, tmp_path / "model", logger=CSVLogger(tmp_path, "model"))
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_log_that_cannot_be_written_is_refused_before_training(corpus, tmp_path):
     (tmp_path / "model.logs").write_text("mine")
     with pytest.raises(InputError, match="logger=: cannot write its log"):
