@@ -225,6 +225,14 @@ def test_mistakes(cslm, line, cause):
     assert cause in cslm.refusal(line)
 
 
-@pytest.mark.parametrize("name", ["fairseq", "mlm-scoring", "hyporadise", "jsonl"])
-def test_no_list_passes_for_references(cslm, name):
-    assert "is an n-best list" in cslm.refusal(f"evaluate hyp=dev.txt refs={converted('dev', name)}")
+@pytest.mark.parametrize("name", sorted({*toolkits.WITH_REFERENCES} - {"nemo"}))
+def test_a_list_gives_evaluate_its_references(cslm, name):
+    path = converted("dev", name)
+    rescoring.rerank(path, "best")
+    own, given = (rescoring.evaluate("best", refs, resamples=100)["wer"] for refs in (path, "dev/refs"))
+    assert 0 < own == given
+
+
+def test_a_list_without_references_does_not_pass_for_them(cslm):
+    write_lines("bare", ['{"id": 0, "hypotheses": ["a", "b"]}'])
+    assert "is an n-best list" in cslm.refusal("evaluate hyp=dev.txt refs=bare")
