@@ -18,7 +18,7 @@ from cslm.disk.reads import FileState, tracked_reads
 from cslm.errors import InputError, one_line_if_out_of_memory
 from cslm.runtime.decisions import recorded_decisions
 
-OUTPUT_KEYS = ("out", "report", "summary", "consensus", "corpus")
+OUTPUT_KEYS = ("out", "report", "summary", "consensus", "corpus", "edits")
 
 KeyedPath = tuple[str, Path]
 

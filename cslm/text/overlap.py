@@ -22,6 +22,11 @@ def shared_sentences(text: Text, other: Text) -> tuple[np.ndarray, np.ndarray]:
     return np.isin(own, others) & has_words[0], np.isin(others, own) & has_words[1]
 
 
+def sentence_numbers(text: Text) -> np.ndarray:
+    """A number for each sentence, which is the same for those that differ only in case and tokens."""
+    return distinct_sentences(_BARE.applied(replace(text, sources=None)))[1]
+
+
 def are_most(is_chosen: np.ndarray, text: Text) -> bool:
     """Whether a mask chooses most of the text's distinct sentences. A conversation has many a "yes"."""
     _, numbers = distinct_sentences(text)

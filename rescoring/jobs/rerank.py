@@ -16,8 +16,9 @@ from rescoring.jobs.reranker import Reranker
 from rescoring.jobs.rescore import window_bytes
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import ReadingSettings
+from rescoring.nbest.proposals import Edit
 from rescoring.nbest.reading import read_windows
-from rescoring.reranking.best import Ranking, best_texts, write_best
+from rescoring.reranking.best import Ranking, best_edits, best_texts, write_best, write_edits
 from rescoring.reranking.run_folder import StoredRun, read_run
 from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
@@ -27,6 +28,7 @@ class RerankResult(Result):
     sentences: int
     changed: int  # how many choices differ from the first pass's
     best: dict[str, str]  # each sentence's chosen text, by its id
+    edits: dict[str, tuple[Edit, ...]]  # how each choice that was not in its list was made, by its id
 
 
 @job(RerankOptions)
@@ -40,30 +42,35 @@ def rerank(options: RerankOptions) -> RerankResult:
     else:
         ranking = _by_weights(read_weights(options.weights)) if options.weights else _first_pass
     chosen: dict[str, str] = {}
+    edits: dict[str, tuple[Edit, ...]] = {}
     changed, toolkit = 0, None
     with output_file(options.out) as file:
         for window in read_windows(options.nbest, window_bytes(options.memory), reading):
-            scores = ranking(window)
-            best = best_texts(
-                window, expected_bleu(window, scores, options.mbr_scale) if options.mbr else scores
-            )
-            before = best_texts(window, _first_pass(window))
+            before = best_texts(window, window.totals)
+            window, scores = ranking(window)
+            scores = expected_bleu(window, scores, options.mbr_scale) if options.mbr else scores
+            best = best_texts(window, scores)
             changed += sum(text != before[sentence] for sentence, text in best.items())
             chosen |= best
+            edits |= best_edits(window, scores)
             toolkit = window.toolkit
             del window  # or it would stay in memory beside the next
         write_best(chosen, file, options.ids, toolkit)
-    return RerankResult({"sentences": len(chosen), "changed": changed}, best=chosen)
+        if options.edits:
+            with output_file(options.edits) as table:
+                write_edits(edits, table)
+    figures = {"sentences": len(chosen), "changed": changed} | ({"added": len(edits)} if edits else {})
+    return RerankResult(figures, best=chosen, edits=edits)
 
 
-def _first_pass(nbest: NBest) -> np.ndarray:
-    return nbest.totals
+def _first_pass(nbest: NBest) -> tuple[NBest, np.ndarray]:
+    return nbest, nbest.totals
 
 
 def _by_weights(weights: Weights) -> Ranking:
     """The first window shows whether the weights can rank. A short last one may hold nothing but ties."""
     rankings = chain([weights.scores], repeat(weights.scores_even_if_tied))
-    return lambda window: next(rankings)(window)
+    return lambda window: (window, next(rankings)(window))
 
 
 def _by_run(run: StoredRun, options: RerankOptions, reading: ReadingSettings) -> Ranking:

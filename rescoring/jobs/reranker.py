@@ -6,6 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce_once
 from cslm.runtime.signatures import takes
@@ -17,6 +19,8 @@ from rescoring.jobs.options.serving import OpenRunOptions, RerankerOptions
 from rescoring.nbest import order
 from rescoring.nbest.formats.catalogue import format_named
 from rescoring.nbest.formats.documents import encoded
+from rescoring.nbest.lists import NBest
+from rescoring.nbest.proposals import proposed
 from rescoring.nbest.sentences import packed
 from rescoring.reranking.best import Ranking
 from rescoring.reranking.requests import (
@@ -73,7 +77,8 @@ class Reranker:
             tuples: Each hypothesis's derivation, for a model of tuples.
 
         Returns:
-            The hypotheses as `Ranked` items, best first. Ties go to the earlier one.
+            The hypotheses as `Ranked` items, best first. Ties go to the earlier one. A run with
+            corrections adds hypotheses, which have `edits` and no `place`.
         """
         given = {"scores": scores, "features": features, "sources": source, "tuples": tuples}
         as_lists: dict[str, Any] = {key: [value] for key, value in given.items() if value is not None}
@@ -101,14 +106,22 @@ class Reranker:
         source, say = self._source_side(sources_by_id(sources, lists)), partial(announce_once, self)
         # A few sentences cannot show how a decoder spells, so the switches are the run's own.
         with_features = WindowScorer(self._models, self._test_scoring, source, say, is_settled=True)
-        scored = with_features(order.ranked(packed(sentences), self._run.settings.reading))
+        nbest = order.ranked(packed(sentences), self._run.settings.reading)
+        scored = with_features(proposed(nbest, self._run.corrections))
         ranked = iter(best_first(scored, self._run.weights.scores_even_if_tied(scored), chain(*lists)))
         return [next(ranked) if len(texts) else [] for texts in lists]
 
     def ranking_of_windows(self, sources: Mapping[str, str] | None) -> Ranking:
         """For one file, with its `sources` by id. A file is long enough to settle open switches anew."""
         with_features = WindowScorer(self._models, self._scoring, self._source_side(sources))
-        return lambda window: self._run.weights.scores_even_if_tied(with_features(window))
+
+        def ranking(window: NBest) -> tuple[NBest, np.ndarray]:
+            if not with_features.is_settled:
+                with_features.settle(window)
+            window = proposed(window, self._run.corrections)
+            return window, self._run.weights.scores_even_if_tied(with_features(window))
+
+        return ranking
 
     def _source_side(self, sources: Mapping[str, str] | None) -> SourceSide | None:
         return None if sources is None else SourceSide(sources, self._run.lexicon)
@@ -131,7 +144,7 @@ class Reranker:
         weights, reading = self._run.weights, self._run.settings.reading
         tables = weights.dense, weights.hidden_penalty.first_pass if weights.hidden_penalty else {}
         needed = {name for table in tables for name, row in table.items() if any(row)}
-        if weights.total or weights.hidden_penalty or self._scoring.features:
+        if weights.total or weights.hidden_penalty or self._scoring.features or self._run.corrections:
             parts = format_named(reading.format).total_parts if reading.format else frozenset()
             needed |= parts.intersection(self._first_pass.widths) or {TOTAL}
         return needed - {self._scoring.replace}

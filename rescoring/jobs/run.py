@@ -1,6 +1,5 @@
 """The whole experiment in one call: train or open models, rescore, tune on dev, rerank, and compare."""
 
-import logging
 import os
 from contextlib import ExitStack
 from functools import partial
@@ -12,36 +11,36 @@ import numpy as np
 from cslm.disk.outputs import output_folder
 from cslm.interfaces import SentenceScorer
 from cslm.jobs.job import job
-from cslm.jobs.train import trained
 from cslm.runtime.decisions import recorded_decisions
 from cslm.runtime.figures import Figures, Result
 from cslm.runtime.options import declared_keys, listed
 from cslm.scorers.loading import open_for_linking, open_scorers, origin_of
 from cslm.text.files.joining import read_sources
+from rescoring.corrections.store import write_corrections
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import count_target_models
 from rescoring.features.scoring import FeatureSettings
 from rescoring.features.sources import check_source_keys, trained_lexicon
 from rescoring.jobs import run_training
 from rescoring.jobs.options.lists import RunOptions
+from rescoring.jobs.run_lists import learnt_corrections, read_lists
 from rescoring.lexicon import Bitext, write_lexicon
 from rescoring.metrics.catalogue import all_metrics, metric_named
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.evaluation import signatures
 from rescoring.metrics.targets import tuning_metric
-from rescoring.nbest.options import ReadingSettings
+from rescoring.nbest.proposals import Edit
 from rescoring.report.page import ModelInfo, Report
 from rescoring.reranking import run_folder
-from rescoring.reranking.comparison import Comparison, ListFiles
+from rescoring.reranking.comparison import Comparison
 from rescoring.reranking.leaks import LeakCheck
+from rescoring.reranking.rescorer import Fold, Rescorer
 from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 
 # The page shows these keys, and any other that is given and may change the figures.
 _ALWAYS_SHOWN = ("method", "restarts", "seed")
 _NEVER_SHOWN = ("model", "ensemble", "out", "report", "overwrite", "device", "threads", "memory", "logger")
-
-_log = logging.getLogger(__name__)
 
 
 class RunResult(Result):
@@ -52,6 +51,8 @@ class RunResult(Result):
     metric: str  # the one that was tuned for
     decisions: list[str]  # what the run worked out for itself
     best: dict[str, str]  # the chosen text of each test sentence, by its id
+    corrections: bool  # with training lists: whether learnt corrections are applied
+    edits: dict[str, tuple[Edit, ...]]  # how each choice that was not in its list was made, by its id
     page: Report  # all that report.html shows
 
 
@@ -59,8 +60,9 @@ class RunResult(Result):
 def run(options: RunOptions) -> RunResult:
     """Rescore dev and test, tune on dev, rerank both, and compare the result with a control.
 
-    The models are those of `model`, or are trained on `train_text`. The folder `out` keeps all that
-    `Reranker.load` needs to choose in the same way among new hypotheses, and a report.
+    The models are those of `model`, or are trained on `train_text`. The lists of `train_nbest` and their
+    references train a model and corrections, and without `dev_nbest` their held-out folds are dev. The folder
+    `out` keeps all that `Reranker.load` needs to choose in the same way among new hypotheses, and a report.
     """
     scoring, conventions = FeatureSettings.from_options(options), Conventions.from_options(options)
     run_training.check_source_of_models(options, scoring)
@@ -79,39 +81,39 @@ def run(options: RunOptions) -> RunResult:
         infos = [ModelInfo.of(*_name_and_place(model), model) for model in models]
         is_source_aware = options.trains_on_source or any(model.reads_source for model in models)
         _check_source_keys(options, scoring, is_source_aware)
-        comparison = _read_lists(options)
-        scoring.check(comparison.lists["dev"], count_target_models(models) or bool(options.train_text))
+        comparison, training, leaks = lists = read_lists(options)
+        scoring.check(comparison.lists["dev"], count_target_models(models) + options.trains_model)
         dev, *others = [(comparison.lists[part], each) for part, each in comparison.references.items()]
         target = tuning_metric(options.metric, conventions, *dev, *others)
-        metrics, leaks = (
-            all_metrics(target.conventions),
-            LeakCheck(comparison.references, options.keep_references),
-        )
+        metrics = all_metrics(target.conventions)
         needs_sources = is_source_aware or scoring.needs_lexicon
         sources = _source_sides(options, scoring, comparison, leaks, folder) if needs_sources else {}
 
-        for name, own_options, texts, beside in run_training.plans(options, comparison, sources, leaks):
-            if model := checkpoints.enter_context(trained(own_options, texts, folder / name, beside)):
-                note = run_training.perplexity_line(model.figures)
-                _log.info("%s: %s", name, note)
-                models.append(model)
-                infos.append(ModelInfo.of(str(Path(str(options.out), name)), folder / name, model, note))
+        plans = run_training.plans(options, lists, sources, target.conventions)
+        own = run_training.own_models(plans, folder, checkpoints)
+        folds = [Fold(held_out, [*models, stand_in]) for held_out, stand_in in own.stand_ins]
+        corrector, corrections = learnt_corrections(options, training, target.conventions)
+        rescorer = Rescorer([*models, *own.models], {"dev": scoring}, sources, corrections, folds=folds)
 
         tuner = Tuner(target, WeightSearch.from_options(options))
-        outcome = comparison.run(models, scoring, sources, tuner, metrics, folder, leaks.seen)
+        outcome = comparison.run(rescorer, tuner, metrics, folder, leaks.seen)
+        if corrector and outcome.rescorer.corrections:
+            write_corrections(corrector, folder)
         references = list(comparison.references.values())[-1]
         shown = _shown_settings(options) | {"metric": target.name, "signature": target.signature(references)}
-        page = Report(shown, metrics, target, outcome.parts, infos, outcome.weights, decisions)
+        page = Report(shown, metrics, target, outcome.parts, infos + own.infos, outcome.weights, decisions)
         settings = run_folder.RunSettings(
-            outcome.scoring,
+            outcome.rescorer.scorings["dev"],
             comparison.reading,
             options.unknown_mass,
             options.ids,
-            outcome.test_scoring.matchings,
+            outcome.rescorer.scorings["test"].matchings,
         )
-        figures = run_folder.finish(folder, origins, settings, page, trained_from, sources.get("dev"))
+        figures = run_folder.finish(folder, origins, settings, dev[0], page, trained_from, sources.get("dev"))
+    if training:
+        figures["corrections"] = bool(outcome.rescorer.corrections)
     figures |= {"metric": target.name, "decisions": decisions, **signatures(references, target.conventions)}
-    return RunResult(figures, best=outcome.best, page=page)
+    return RunResult(figures, best=outcome.best, edits=outcome.edits, page=page)
 
 
 def _may_replace(options: RunOptions, trained_from: dict[str, Any] | None, earlier: Path) -> bool:
@@ -125,16 +127,11 @@ def _name_and_place(model: SentenceScorer) -> tuple[str, Path]:
     return model.name, model.origin.path if model.origin else Path(os.devnull)
 
 
-def _read_lists(options: RunOptions) -> Comparison:
-    reading = partial(ReadingSettings.from_options, options)
-    return Comparison.read(
-        ListFiles(options.dev_nbest, options.dev_refs, reading(manifest=options.dev_manifest)),
-        ListFiles(options.test_nbest, options.test_refs, reading(manifest=options.test_manifest)),
-        options=options,
-    )
-
-
 def _check_source_keys(options: RunOptions, scoring: FeatureSettings, is_source_aware: bool) -> None:
+    if options.dev_nbest is None and (is_source_aware or scoring.needs_lexicon):
+        raise InputError(
+            "a run that reads the source needs dev.nbest= and dev.source=, to tune on; give them"
+        )
     lists = {"dev.source": options.dev_source, "test.source": options.test_source}
     bitext = {"train.source": options.train_source, "train.target": options.train_target}
     if scoring.needs_lexicon and options.train_text:

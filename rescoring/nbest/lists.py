@@ -227,6 +227,13 @@ class NBest:
         chosen = self.gathered(ranges(self.offsets[numbers], sizes), ids, offsets_of(sizes))
         return replace(chosen, references=references)
 
+    def as_decoded(self) -> Self:
+        """The lists without the hypotheses that were added to them."""
+        if self.edits is None:
+            return self
+        is_listed = ~self.is_proposed
+        return self.gathered(np.flatnonzero(is_listed), self.ids, offsets_of(is_listed)[self.offsets])
+
     def with_omitted(self, names: Iterable[str]) -> Self:
         """The list with those of the features `names` that it lacks but can supply.
 

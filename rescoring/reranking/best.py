@@ -1,6 +1,6 @@
 """The best hypothesis of each list, and the file that holds them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import IO
 
 import numpy as np
@@ -8,9 +8,11 @@ import numpy as np
 from cslm.runtime.decisions import announce
 from rescoring.nbest.formats.catalogue import format_named
 from rescoring.nbest.lists import NBest
+from rescoring.nbest.proposals import Edit
 from rescoring.speech.confusion_networks import named_lines
 
-Ranking = Callable[[NBest], np.ndarray]  # a score for each hypothesis
+# Returns the lists with any hypotheses that it adds, and a score for each hypothesis.
+Ranking = Callable[[NBest], tuple[NBest, np.ndarray]]
 
 _MOST_EMPTY_LINES = 100  # or one for each list; wider gaps show that the ids are no line numbers
 
@@ -18,6 +20,18 @@ _MOST_EMPTY_LINES = 100  # or one for each list; wider gaps show that the ids ar
 def best_texts(nbest: NBest, scores: np.ndarray) -> dict[str, str]:
     """By sentence id."""
     return dict(zip(nbest.ids, nbest.texts.take(nbest.best(scores)), strict=True))
+
+
+def best_edits(nbest: NBest, scores: np.ndarray) -> dict[str, tuple[Edit, ...]]:
+    """By sentence id, how each best hypothesis was made that the decoder did not list."""
+    chosen = () if nbest.edits is None else zip(nbest.ids, nbest.edits[nbest.best(scores)], strict=True)
+    return {sentence: edits for sentence, edits in chosen if edits}
+
+
+def write_edits(edits: Mapping[str, Sequence[Edit]], file: IO[bytes]) -> None:
+    """A table with a header, and a line for each edit of each sentence."""
+    rows = [("id", *Edit._fields), *((sentence, *each) for sentence, own in edits.items() for each in own)]
+    file.write("".join("\t".join(row) + "\n" for row in rows).encode())
 
 
 def write_best(

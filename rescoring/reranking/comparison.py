@@ -1,26 +1,24 @@
 """The experiment of Schwenk 2006, section 4, with a control: the same tuning without the new models."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
-from cslm.interfaces import SentenceScorer
+from rescoring.corrections.gate import corrections_gain
 from rescoring.features.cheating import with_cheating_model
-from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import SOURCE_STEM
-from rescoring.features.matching import WindowScorer, matched
-from rescoring.features.scoring import FeatureSettings
 from rescoring.metrics.conventions import ReferenceOptions
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References, needed_references, references_for
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import DEFAULT_READING, ReadingSettings
+from rescoring.nbest.proposals import Edit
 from rescoring.nbest.reading import read_nbest
 from rescoring.nbest.writing import fitting_format, write_nbest
 from rescoring.report.results import (
@@ -28,12 +26,14 @@ from rescoring.report.results import (
     CONTROL,
     FIRST_PASS,
     RESCORED,
+    WITHOUT_CORRECTIONS,
     WITHOUT_CSTM,
     ListResults,
     compare_systems,
     label_of,
 )
-from rescoring.reranking.best import best_texts, write_best
+from rescoring.reranking.best import best_edits, best_texts, write_best, write_edits
+from rescoring.reranking.rescorer import Rescorer
 from rescoring.reranking.run_folder import CONTROL_WEIGHTS, WEIGHTS
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.tuner import Tuner
@@ -51,35 +51,46 @@ class ListFiles(NamedTuple):
 class Outcome(NamedTuple):
     parts: dict[str, ListResults]  # dev, and test if it has references
     weights: dict[str, Weights]  # of the control and the rescored system
-    scoring: FeatureSettings  # with the units that dev called for
-    test_scoring: FeatureSettings  # and with any more that test called for
+    rescorer: Rescorer  # with the units that the lists called for, and with corrections only if they gain
     best: dict[str, str]  # the chosen text of each test sentence, by its id
+    edits: dict[str, tuple[Edit, ...]]  # of those that the decoder did not list
+
+
+def read_parts(
+    files: Mapping[str, ListFiles], options: ReferenceOptions
+) -> tuple[dict[str, NBest], dict[str, References]]:
+    """The lists of each part, all read as the first part's are, and their references. Test needs none."""
+    (first, first_files), *others = files.items()
+    lists = {first: read_nbest(first_files.nbest, first_files.reading)}
+    lists |= {part: read_nbest(own.nbest, own.reading.after(lists[first].reading)) for part, own in others}
+    names = dict.fromkeys(name for nbest in lists.values() for name in nbest.names)
+    lists = {part: nbest.with_omitted(names) for part, nbest in lists.items()}
+    for part, own in others:
+        if sorted(lists[part].labels) != sorted(lists[first].labels):
+            raise InputError(
+                f"{own.nbest}: has the features {' '.join(lists[part].labels)}, "
+                f"but {first_files.nbest} has {' '.join(lists[first].labels)}; give lists from one decoder"
+            )
+    references = {}
+    for part, nbest in lists.items():
+        if part == "train" and files[part].refs is None and not any(nbest.references or ()):
+            raise InputError(
+                f"{files[part].nbest}: the training lists hold no references, and nothing can be learnt without "
+                "them; give one line for each sentence as train.refs="
+            )
+        read = references_for if part == "test" else needed_references
+        own_options = replace(options, ignore_undecoded=True) if part == "train" else options
+        if (found := read(nbest, files[part].refs, f"{part}.refs", own_options)) is not None:
+            references[part] = found
+    return lists, references
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Lists that have been read and checked, so that no mistake in them waits for training to end."""
+    """Dev and test, read and checked, so that no mistake in them waits for training to end."""
 
     lists: dict[str, NBest]
     references: dict[str, References]
-
-    @classmethod
-    def read(cls, dev: ListFiles, test: ListFiles, *, options: ReferenceOptions | None = None) -> Self:
-        """Read both lists, and match their references with them as `options` say."""
-        options = options or ReferenceOptions()
-        first = read_nbest(dev.nbest, dev.reading)
-        second = read_nbest(test.nbest, test.reading.after(first.reading))
-        lists = {"dev": first.with_omitted(second.names), "test": second.with_omitted(first.names)}
-        dev_features, test_features = (nbest.labels for nbest in lists.values())
-        if sorted(dev_features) != sorted(test_features):
-            raise InputError(
-                f"{test.nbest}: has the features {' '.join(test_features)}, "
-                f"but {dev.nbest} has {' '.join(dev_features)}; give lists from one decoder"
-            )
-        references = {"dev": needed_references(first, dev.refs, "dev.refs", options)}
-        if (of_test := references_for(second, test.refs, "test.refs", options)) is not None:
-            references["test"] = of_test
-        return cls(lists, references)
 
     @property
     def reading(self) -> ReadingSettings:
@@ -88,9 +99,7 @@ class Comparison:
 
     def run(
         self,
-        models: Sequence[SentenceScorer],
-        scoring: FeatureSettings,
-        sources: Mapping[str, SourceSide],
+        rescorer: Rescorer,
         tuner: Tuner,
         metrics: Sequence[Metric],
         folder: Path,
@@ -100,26 +109,23 @@ class Comparison:
 
         `seen` tells for each part's lists whether a model has learnt from their references.
         """
-        dev = self.lists["dev"]
-        on_dev = matched(scoring, dev, models, sources.get("dev"))
-        # Test starts from dev's units, as later lists will.
-        scorings = {"dev": on_dev, "test": matched(on_dev, self.lists["test"], models, sources.get("test"))}
+        rescorer = rescorer.matched_to(self.lists)
         # A list with a replaced feature no longer shows the decoder's weights.
-        start = first_pass_weights(dev) if scoring.replace else None
+        start = first_pass_weights(self.lists["dev"]) if rescorer.scorings["dev"].replace else None
         weights: dict[str, Weights] = {}
         parts = {}
         for part, nbest in self.lists.items():
             _log.info("rescoring %d hypotheses of %s", len(nbest), part)
-            rescored = WindowScorer(models, scorings[part], sources.get(part), is_settled=True)(nbest)
-            systems = {CONTROL: nbest}
-            source_aware = [name for name in rescored.edited if name.startswith(SOURCE_STEM)]
-            if source_aware and not all(model.reads_source for model in models):
-                systems[WITHOUT_CSTM] = rescored.without_features(source_aware)
-            systems[RESCORED] = rescored
-            if part in self.references:
-                systems[CHEATING] = with_cheating_model(nbest, self.references[part], scoring)
+            rescored = rescorer(part, nbest)
+            plain = rescorer.without_corrections()(part, nbest) if rescorer.corrections else None
+            if (
+                part == "dev"
+                and plain
+                and not corrections_gain(rescored, plain, self.references[part], tuner, start)
+            ):
+                rescorer, rescored, plain = rescorer.without_corrections(), plain, None
             rankings = {FIRST_PASS: nbest.totals}
-            for system, features in systems.items():
+            for system, features in self._systems(part, rescorer, rescored, plain):
                 if part == "dev":
                     _log.info("tuning: %s", label_of(system))
                     weights[system] = tuner.weights(
@@ -127,18 +133,46 @@ class Comparison:
                     )
                 rankings[system] = weights[system].scores_even_if_tied(features)
 
-            with (folder / f"{part}.rescored").open("wb") as file:
-                write_nbest(rescored, file, fitting_format(nbest), tell_losses=False)
-            best = best_texts(nbest, rankings[RESCORED])
-            with (folder / f"{part}.best").open("wb") as file:
-                write_best(best, file, toolkit=nbest.toolkit)
-            del systems, features, rescored  # only the rankings are needed from here on
+            best, edits = _write_lists(part, rescored, rankings[RESCORED], folder)
+            hypotheses = nbest if rescored.edits is None else rescored
+            del features, rescored, plain  # only the rankings are needed from here on
             if part in self.references:
                 references, seed, own_seen = self.references[part], tuner.search.seed, (seen or {}).get(part)
                 parts[part] = compare_systems(
-                    nbest, references, rankings, metrics, tuner.metric, seed, own_seen
+                    hypotheses, references, rankings, metrics, tuner.metric, seed, own_seen
                 )
         weights[CONTROL].save(folder / CONTROL_WEIGHTS)
         weights[RESCORED].save(folder / WEIGHTS)
-        kept = {system: weights[system] for system in (CONTROL, RESCORED)}
-        return Outcome(parts, kept, on_dev, scorings["test"], best)
+        return Outcome(
+            parts, {system: weights[system] for system in (CONTROL, RESCORED)}, rescorer, best, edits
+        )
+
+    def _systems(
+        self, part: str, rescorer: Rescorer, rescored: NBest, without_corrections: NBest | None
+    ) -> Iterator[tuple[str, NBest]]:
+        """Each system's lists, which have the decoder's hypotheses or else those of `rescored`."""
+        nbest = self.lists[part]
+        yield CONTROL, nbest
+        source_aware = [name for name in rescored.edited if name.startswith(SOURCE_STEM)]
+        if source_aware and not all(model.reads_source for model in rescorer.models):
+            yield WITHOUT_CSTM, rescored.without_features(source_aware)
+        if without_corrections and not rescorer.proposers:
+            yield WITHOUT_CORRECTIONS, without_corrections
+        yield RESCORED, rescored
+        if part in self.references:
+            yield CHEATING, with_cheating_model(nbest, self.references[part], rescorer.scorings[part])
+
+
+def _write_lists(
+    part: str, rescored: NBest, scores: np.ndarray, folder: Path
+) -> tuple[dict[str, str], dict[str, tuple[Edit, ...]]]:
+    """Write the lists and their best hypotheses, and return those with their edits."""
+    best, edits = best_texts(rescored, scores), best_edits(rescored, scores)
+    with (folder / f"{part}.rescored").open("wb") as file:
+        write_nbest(rescored, file, fitting_format(rescored), tell_losses=False)
+    with (folder / f"{part}.best").open("wb") as file:
+        write_best(best, file, toolkit=rescored.toolkit)
+    if rescored.edits is not None:
+        with (folder / f"{part}.edits").open("wb") as file:
+            write_edits(edits, file)
+    return best, edits

@@ -17,7 +17,7 @@ class LeakCheck:
     """A text that holds most of a part's references loses those lines. A few recur in any language."""
 
     def __init__(self, references: Mapping[str, References], keep_references: bool = False) -> None:
-        self._references, self._keep_references = references, keep_references
+        self._references, self.keeps_references = references, keep_references
         # For each part: which sentences have a reference that a model has learnt from.
         self.seen = {part: np.zeros(len(each), bool) for part, each in references.items()}
 
@@ -36,7 +36,7 @@ class LeakCheck:
             sentences = np.bincount(row_numbers(references.offsets), found, len(references)) > 0
             count = f"{key}: holds {sentences.sum()} of {part}'s {len(references)} references"
             firsts = sentences_of(wanted, references.offsets[:-1])
-            if are_most(sentences, firsts) and not self._keep_references:
+            if are_most(sentences, firsts) and not self.keeps_references:
                 announce(
                     f"{count}, so {lines.sum()} of its lines are left out (keep_references=true keeps them)"
                 )

@@ -10,6 +10,7 @@ from cslm.arrays.ragged import places_in_rows
 from cslm.errors import InputError
 from rescoring.nbest.lists import CHARACTER_PENALTY, WORD_PENALTY, NBest, word_counts
 from rescoring.nbest.options import ReadingSettings
+from rescoring.nbest.proposals import Edit
 from rescoring.nbest.sentences import SCORE_LABEL, SentenceList, finite
 from rescoring.tuning.weights import Weights
 
@@ -25,8 +26,9 @@ class Ranked(NamedTuple):
 
     text: str
     score: float  # the weighted sum of its features
-    place: int  # in the list as it was given
+    place: int | None  # in the list as it was given; None for a hypothesis that was added to it
     features: dict[str, Any]  # each dense feature's number, or its list of several
+    edits: tuple[Edit, ...] = ()  # how an added hypothesis was made
 
 
 class FirstPass(NamedTuple):
@@ -132,8 +134,14 @@ def best_first(nbest: NBest, scores: np.ndarray, texts: Iterable[str]) -> list[l
     """Each list in the order of these scores, with the caller's own `texts`. Ties go to the earlier one."""
     columns = {name: at.start if at.stop - at.start == 1 else at for name, at in nbest.names.items()}
     features = [{name: row[at] for name, at in columns.items()} for row in nbest.features.tolist()]
-    places = places_in_rows(nbest.offsets).tolist()
-    items = list(map(Ranked, map(str, texts), scores.tolist(), places, features))
+    given, places = map(str, texts), places_in_rows(nbest.offsets).tolist()
+    all_edits = [()] * len(nbest) if nbest.edits is None else nbest.edits
+    items = [
+        Ranked(text, score, None, values, edits) if edits else Ranked(next(given), score, place, values)
+        for text, score, place, values, edits in zip(
+            nbest.texts, scores.tolist(), places, features, all_edits, strict=True
+        )
+    ]
     lists = (items[start:stop] for start, stop in pairwise(nbest.offsets.tolist()))
     return [sorted(own, key=lambda item: -item.score) for own in lists]
 

@@ -18,12 +18,17 @@ from cslm.text.files import Role, read_sentences
 from cslm.text.matching import KnownWords, Matching, conceivable_switches
 from cslm.text.sentences import Text
 from cslm.text.units import SWITCHES, Units
+from rescoring.corrections.rules import OVERRULED, OVERRULED_WEIGHT
+from rescoring.corrections.store import LEARNT_FILE, TABLE_FILE, read_corrections
 from rescoring.features.chosen import SourceSide
 from rescoring.features.scoring import MODEL1, FeatureSettings
 from rescoring.lexicon import Lexicon, read_lexicon
+from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import ReadingSettings
+from rescoring.nbest.proposals import Proposer
 from rescoring.nbest.reading import read_nbest, read_windows
 from rescoring.report.page import Report
+from rescoring.report.results import CONTROL
 from rescoring.reranking.probes import NamedScorer, probes_of
 from rescoring.reranking.requests import FirstPass
 from rescoring.tuning.weight_files import read_weights
@@ -31,11 +36,14 @@ from rescoring.tuning.weights import Weights
 
 MODEL, SOURCE_MODEL = OWN_MODELS = ("model", "source_model")
 WEIGHTS, CONTROL_WEIGHTS, LEXICON, PAGE = "weights.json", "control.json", "model1.safetensors", "report.html"
-_LISTS = ("dev.rescored", "dev.best", "test.rescored", "test.best")
+_LISTS = tuple(f"{part}.{kind}" for part in ("dev", "test") for kind in ("rescored", "best", "edits"))
 _SAMPLE_BYTES = 1 << 18
 _AS_STORED = ReadingSettings(rank_by="score")
 RUN_MANIFEST = Manifest(
-    "run", version=2, command="run", unchecked=(*OWN_MODELS, WEIGHTS, CONTROL_WEIGHTS, PAGE, *_LISTS)
+    "run",
+    version=2,
+    command="run",
+    unchecked=(*OWN_MODELS, WEIGHTS, CONTROL_WEIGHTS, TABLE_FILE, PAGE, *_LISTS),
 )
 
 
@@ -60,6 +68,7 @@ class StoredRun(NamedTuple):
     lexicon: Lexicon | None  # if a feature needs it
     first_pass: FirstPass | None  # older runs did not record it
     unknown_masses: dict[Path, str | None]  # as each link records it
+    corrections: Sequence[Proposer] = ()  # the learnt ones, and then any rules of the user's
 
     def unknown_mass(self, model: Path) -> str:
         """Version 1 took a lone back-off model's <unk> whole, and used a folder's share."""
@@ -107,6 +116,7 @@ def finish(
     folder: Path,
     linked: Sequence[Origin | SentenceScorer],
     settings: RunSettings,
+    dev: NBest,
     report: Report,
     trained_from: Mapping[str, Any] | None = None,
     dev_source: SourceSide | None = None,
@@ -114,9 +124,10 @@ def finish(
     """Add the page and the manifest to a run's folder, and return the results of dev and test.
 
     Args:
-        folder: Holds the run's lists and weights already, and any models that it trained.
+        folder: Holds the run's lists and weights already, and any models and corrections that it learnt.
         linked: The models that it was given, as `origin_of` has them.
         settings: How it read and scored dev.
+        dev: Those lists, as they were read.
         report: For the page.
         trained_from: The checksums and options that decided its own models.
         dev_source: For probing a scorer that reads sources.
@@ -133,7 +144,8 @@ def finish(
         "reading": settings.reading.record(),
         "scoring": asdict(settings.scoring),
         "test_matchings": asdict(test_scoring)["matchings"],
-        "first_pass": first_pass_of(folder, settings.reading)._asdict(),
+        "first_pass": FirstPass.of(report.weights[CONTROL], dev, settings.reading)._asdict(),
+        "corrections": (folder / LEARNT_FILE).exists(),
         "unknown_mass": settings.unknown_mass,
         "ids": settings.has_ids,
         "metric": report.target.name,
@@ -161,7 +173,7 @@ def _entries(
 
 
 def first_pass_of(folder: Path, reading: ReadingSettings) -> FirstPass:
-    """What the lists of the run in `folder` had from their decoder, as its files show."""
+    """What the lists of an older run in `folder` had from their decoder, as its files show."""
     dev, sample = folder / "dev.rescored", None
     if dev.is_file():
         sample = next(read_windows(dev, _SAMPLE_BYTES, _AS_STORED))
@@ -195,9 +207,15 @@ def read_run(folder: Path) -> StoredRun:
         else:  # which took a list's scores as they were
             settings = RunSettings(scoring, _AS_STORED)
         first_pass = FirstPass(**manifest["first_pass"]) if "first_pass" in manifest else None
+        corrector, rules = read_corrections(folder) if manifest.get("corrections") else (None, None)
     lexicon = read_lexicon(folder / LEXICON) if scoring.needs_lexicon else None
     weights = read_weights(folder / WEIGHTS)
-    return StoredRun(folder, manifest["version"], models, settings, weights, lexicon, first_pass, masses)
+    if rules:
+        weights = replace(weights, dense=weights.dense | {OVERRULED: (OVERRULED_WEIGHT,)})
+    corrections = [each for each in (corrector, rules) if each]
+    return StoredRun(
+        folder, manifest["version"], models, settings, weights, lexicon, first_pass, masses, corrections
+    )
 
 
 def _read_matchings(stored: Mapping[str, Any]) -> dict[str, Matching]:

@@ -36,6 +36,7 @@ def first_pass_weights(nbest: NBest) -> Weights:
             f"the list has {width:,} dense feature values, and at most {_MOST_FEATURES:,} can be tuned; "
             "combine or drop some, or give the rare ones sparse names, such as word_red"
         )
+    nbest = nbest.as_decoded()  # an added hypothesis has another's total
     # Only gaps within a list decide a ranking, and most unknown words are common to a whole list.
     leaders = np.repeat(nbest.best(nbest.totals), np.diff(nbest.offsets))
     features, totals = nbest.features - nbest.features[leaders], nbest.totals - nbest.totals[leaders]

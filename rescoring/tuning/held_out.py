@@ -65,12 +65,8 @@ def choose_search_space(
     Returns:
         The space to search, or None if the start is to be kept.
     """
-    is_new = (np.abs(start) < _NO_WEIGHT) & ~roles.is_in_total | roles.is_replaced
-    is_free = is_new | roles.is_length
-    start = start / (np.sqrt(np.square(problem.scores(start)).mean()) or 1.0)
-    # A single old feature has no proportions to keep.
-    old_strengths = _OLD_STRENGTHS if np.count_nonzero(~is_free) > 1 else (_WEAK,)
-    strengths = [np.where(is_free, _WEAK, strength) for strength in old_strengths]
+    is_new, is_free, strengths = _regularisers(start, roles)
+    start = _with_unit_spread(start, problem)
     middle = len(strengths) // 2
     moderate = _smooth_optimum(problem, start, strengths[middle])
     short = _shortened(problem, [start, moderate])
@@ -80,16 +76,44 @@ def choose_search_space(
 
     def new_features_help() -> bool:
         without = _cross_validated(short, folds, start, np.where(is_new, np.inf, strengths[middle]), threads)
-        return _is_clearly_better(problem.metric, trials[middle].expected, without.expected)
+        return is_clearly_better(problem.metric, trials[middle].expected, without.expected)
 
     if is_new.any() and new_features_help():
         choice = _first_near_best(problem.metric, [trial.expected for trial in trials])
     else:
         choice = _first_near_best(problem.metric, [trial.chosen for trial in trials])
-        if not _is_clearly_better(problem.metric, trials[choice].chosen, kept, _ERRORS_TO_LEAVE):
+        if not is_clearly_better(problem.metric, trials[choice].chosen, kept, _ERRORS_TO_LEAVE):
             return None
     centre = moderate if choice == middle else _smooth_optimum(problem, start, strengths[choice])
     return WeightSpace(None, centre) if choice == len(strengths) - 1 else _around(centre, start, is_free)
+
+
+def held_out_choices(
+    problem: Problem, start: np.ndarray, roles: FeatureRoles, threads: int | None
+) -> np.ndarray:
+    """The statistics of each sentence's choice, under weights that were tuned without it.
+
+    The arguments are those of `choose_search_space`.
+    """
+    *_, strengths = _regularisers(start, roles)
+    start, moderate = _with_unit_spread(start, problem), strengths[len(strengths) // 2]
+    short = _shortened(problem, [start, _smooth_optimum(problem, start, moderate)])
+    return _cross_validated(
+        short, np.arange(len(short.offsets) - 1) % _FOLDS, start, moderate, threads
+    ).chosen
+
+
+def _regularisers(start: np.ndarray, roles: FeatureRoles) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """Which features are new, which are free to move, and the strengths to try, from the most cautious on."""
+    is_new = (np.abs(start) < _NO_WEIGHT) & ~roles.is_in_total | roles.is_replaced
+    is_free = is_new | roles.is_length
+    # A single old feature has no proportions to keep.
+    old_strengths = _OLD_STRENGTHS if np.count_nonzero(~is_free) > 1 else (_WEAK,)
+    return is_new, is_free, [np.where(is_free, _WEAK, strength) for strength in old_strengths]
+
+
+def _with_unit_spread(weights: np.ndarray, problem: Problem) -> np.ndarray:
+    return weights / (np.sqrt(np.square(problem.scores(weights)).mean()) or 1.0)
 
 
 def _around(centre: np.ndarray, start: np.ndarray, is_free: np.ndarray) -> WeightSpace:
@@ -159,10 +183,10 @@ def _shortened(problem: Problem, weights: Sequence[np.ndarray]) -> Problem:
 def _first_near_best(metric: Metric, outcomes: list[np.ndarray]) -> int:
     """The one-standard-error rule (Breiman et al., 1984), over outcomes from the most cautious on."""
     best = outcomes[int(metric.objectives(np.array([each.sum(axis=0) for each in outcomes])).argmax())]
-    return next(at for at, outcome in enumerate(outcomes) if not _is_clearly_better(metric, best, outcome))
+    return next(at for at, outcome in enumerate(outcomes) if not is_clearly_better(metric, best, outcome))
 
 
-def _is_clearly_better(metric: Metric, ours: np.ndarray, theirs: np.ndarray, errors: float = 1.0) -> bool:
+def is_clearly_better(metric: Metric, ours: np.ndarray, theirs: np.ndarray, errors: float = 1.0) -> bool:
     """Whether our sentences' statistics lead theirs by so many standard errors, from the jackknife."""
     our_objective, their_objective = metric.objectives(np.array([ours.sum(axis=0), theirs.sum(axis=0)]))
     leads = _sentence_leads(metric, ours, theirs)

@@ -16,8 +16,9 @@ from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References
 from rescoring.nbest.lists import CHARACTER_PENALTY, NBest
 from rescoring.tuning.first_pass import first_pass_weights
+from rescoring.tuning.held_out import FeatureRoles, held_out_choices
 from rescoring.tuning.parameters import Parameters
-from rescoring.tuning.problem import Problem
+from rescoring.tuning.problem import Problem, normalised, standardised
 from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.weights import Weights, by_column, by_name
 
@@ -45,11 +46,7 @@ class Tuner(NamedTuple):
             Weights under which the list scores at least as well as in the first pass, and as under `init`.
             Where a feature was replaced, the first pass is out of reach: only its hidden penalty is kept.
         """
-        first_pass = first_pass_weights(nbest)
-        # Without spaces, every hypothesis is one word, so the length to tune is that in characters.
-        if is_unsegmented(sample_of(Text.of(nbest.texts.take(nbest.offsets[:-1])))):
-            nbest = nbest.with_omitted([CHARACTER_PENALTY])
-            first_pass = replace(first_pass, dense=by_name(by_column(first_pass.dense, nbest), nbest))
+        nbest, first_pass = _with_first_pass(nbest)
         given = _as_start(init, nbest, first_pass) if init else None
         starts = [given, first_pass] if given else [first_pass]
         statistics = self.metric.statistics(nbest.texts, nbest.offsets, references)
@@ -82,6 +79,33 @@ class Tuner(NamedTuple):
                 abs(objectives[0]),
             )
         return replace(candidates[objectives.index(max(objectives))], frozen=frozen)
+
+    def held_out(self, nbest: NBest, references: References, init: Weights | None = None) -> np.ndarray:
+        """The statistics of each sentence's choice, under weights that were tuned without it.
+
+        Unlike the score after tuning, these are fair between lists with more and with fewer features.
+        The arguments are those of `weights`.
+        """
+        nbest, first_pass = _with_first_pass(nbest)
+        start = (_as_start(init, nbest, first_pass) if init else None) or first_pass
+        parameters = Parameters.around([start], nbest, first_pass.hidden_penalty)
+        statistics = self.metric.statistics(nbest.texts, nbest.offsets, references)
+        problem, spreads = standardised(parameters.problem(statistics, self.metric))
+        if not (varies := spreads > 0).any():
+            return problem.statistics[problem.offsets[:-1]]
+        roles = FeatureRoles(*(flags[varies] for flags in parameters.roles()))
+        vector = normalised(parameters.vector(start) * spreads)[varies]
+        return held_out_choices(problem, vector, roles, self.search.threads)
+
+
+def _with_first_pass(nbest: NBest) -> tuple[NBest, Weights]:
+    """The list as it is tuned, and the weights of its first pass."""
+    first_pass = first_pass_weights(nbest)
+    # Without spaces, every hypothesis is one word, so the length to tune is that in characters.
+    if is_unsegmented(sample_of(Text.of(nbest.texts.take(nbest.offsets[:-1])))):
+        nbest = nbest.with_omitted([CHARACTER_PENALTY])
+        first_pass = replace(first_pass, dense=by_name(by_column(first_pass.dense, nbest), nbest))
+    return nbest, first_pass
 
 
 def _summary(nbest: NBest) -> str:

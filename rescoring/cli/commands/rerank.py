@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 def execute(options: RerankOptions) -> Figures:
     result = rescoring.rerank(**vars(options))
-    _log.info(
-        "%s: %d sentences, %d changed from the first pass", options.out, result.sentences, result.changed
-    )
+    added = f", {len(result.edits)} to a text that was not in its list" if result.edits else ""
+    counts = f"{result.sentences} sentences, {result.changed} changed from the first pass"
+    _log.info("%s: %s%s", options.out, counts, added)
     return result

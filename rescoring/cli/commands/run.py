@@ -2,6 +2,7 @@
 
 Example: cslm run train.text=train.en dev.nbest=dev.1000best dev.refs=dev.en \\
              test.nbest=test.1000best test.refs=test.en out=run
+         cslm run train.nbest=train.json test.nbest=test.json out=run
 """
 
 import logging

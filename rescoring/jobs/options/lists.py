@@ -37,6 +37,10 @@ DEMO_FILES = {
 }
 DEMO_SETTINGS = {"ensemble": "fast", "metric": "wer"}
 
+_KEYS_OF_LISTS = {
+    "train": ("train.refs", "train.manifest", "corrections"),
+    "dev": ("dev.refs", "dev.manifest", "dev.source"),
+}
 _LIST_HELP = "an n-best file or folder; - is standard input"
 _SOURCE_HELP = "the source sentence of each list, one a line, for source-aware models and Model 1"
 
@@ -91,6 +95,9 @@ class RerankOptions(ReadingOptions, OpenRunOptions, JobOptions):
         "or a folder from `cslm run`, whose models and weights are applied", default=None
     )
     source: Sentences | None = option(_SOURCE_HELP, default=None)
+    edits: FilePath | None = option(
+        "a table to write, of how each choice that was not in its list was made", default=None
+    )
     mbr: bool = option(
         "choose the highest expected BLEU (minimum Bayes risk), not the highest score", default=False
     )
@@ -129,7 +136,18 @@ class EvaluateOptions(ComparingOptions, UndecodedOptions, JobOptions):
 class RunOptions(
     ScoringOptions, TrainingOptions, TuningOptions, ComparingOptions, ReferenceOptions, FormatOptions
 ):
-    model: Models | None = option(f"instead of training one from train.text: {MODELS_HELP}", default=None)
+    model: Models | None = option(
+        f"instead of training one from train.text, or beside that of train.nbest: {MODELS_HELP}", default=None
+    )
+    train_nbest: Lists | None = option(
+        "lists with references, from which a model and corrections are learnt", default=None
+    )
+    train_refs: ReferenceSets | None = option("as dev.refs", default=None)
+    train_manifest: FilePath | None = option("as dev.manifest", default=None)
+    corrections: bool | None = option(
+        "learn the decoder's habitual mistakes, and add corrected hypotheses; by default, with train.nbest",
+        default=None,
+    )
     train_text: Corpora | None = option(TEXT_HELP, default=None)
     train_source: Corpora | None = option(
         "the source side of a bitext, for a source-aware model and Model 1; or several, [A,B]", default=None
@@ -137,7 +155,9 @@ class RunOptions(
     train_target: Corpora | None = option(
         "its translation, line by line; by default, train.text", default=None
     )
-    dev_nbest: Lists = option("the list to tune on")
+    dev_nbest: Lists | None = option(
+        "the list to tune on; by default, held-out folds of train.nbest", default=None
+    )
     dev_refs: ReferenceSets | None = option(
         "its references, or several files, [A,B]; by default, the list's own", default=None
     )
@@ -155,9 +175,24 @@ class RunOptions(
         default=False,
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.dev_nbest is None and self.train_nbest is None:
+            raise InputError("run needs dev.nbest= to tune on, or train.nbest= to learn from as well")
+        for part, keys in _KEYS_OF_LISTS.items():
+            given = [
+                key for key in keys if self.value_of(key) is not None and self.value_of(key) is not False
+            ]
+            if given and self.value_of(f"{part}.nbest") is None:
+                raise InputError(f"{given[0]}= needs the lists of {part}.nbest=; give those, or leave it out")
+
+    @property
+    def trains_model(self) -> bool:
+        return self.train_nbest is not None or bool(self.train_text and not listed(self.model))
+
     @property
     def trains_on_source(self) -> bool:
-        return bool(self.source_aware and self.train_text and self.train_source and not listed(self.model))
+        return bool(self.source_aware and self.train_text and self.train_source and self.trains_model)
 
 
 class DemoOptions(LoadOptions, JobOptions):

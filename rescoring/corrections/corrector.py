@@ -1,0 +1,78 @@
+"""Learnt corrections at work: they add hypotheses to each list, and tell how good each hypothesis looks."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rescoring.corrections.candidates import candidates
+from rescoring.corrections.combining import Offer, with_combinations
+from rescoring.corrections.evidence import evidence
+from rescoring.corrections.guesses import Guesser
+from rescoring.corrections.hypotheses import Hypothesis, tops_of
+from rescoring.corrections.judge import Judge
+from rescoring.corrections.table import Table
+from rescoring.corrections.transcripts import Transcripts
+from rescoring.corrections.words import Change, Phrase, Spelling
+from rescoring.nbest.lists import NBest
+
+
+class Case(NamedTuple):
+    """The changes that one list's first choice might get, before they are judged."""
+
+    top: Sequence[Hypothesis]
+    changes: list[Change]
+    sources: list[str]
+    donors: list[int]
+    evidence: np.ndarray  # a row for each change
+
+    def judged(self, judge: Judge) -> tuple[Sequence[Hypothesis], dict[Change, Offer]]:
+        log_odds = judge.log_odds(self.evidence).tolist() if self.changes else []
+        return self.top, dict(zip(self.changes, map(Offer, log_odds, self.sources, self.donors), strict=True))
+
+
+class Knowledge:
+    """What was counted in some training lists. All that can be looked up is indexed here, once.
+
+    Args:
+        table: Their rewrites.
+        transcripts: Their references.
+        banned: What was heard and written in rewrites that must not be made.
+    """
+
+    def __init__(
+        self, table: Table, transcripts: Transcripts, banned: Collection[tuple[Phrase, Phrase]] = ()
+    ) -> None:
+        self.table, self.transcripts, self._banned = table, transcripts, banned
+        self._guesser = Guesser(table, transcripts)
+
+    def case(self, top: Sequence[Hypothesis]) -> Case:
+        first, found = top[0].words, candidates(top, self.table, self._guesser)
+        if self._banned:
+            found = {
+                change: support
+                for change, support in found.items()
+                if support.hypotheses
+                or (first[change.start : change.stop], change.written) not in self._banned
+            }
+        return Case(
+            top,
+            list(found),
+            [support.source for support in found.values()],
+            [(support.hypotheses or top)[0].rows[0] for support in found.values()],
+            evidence(top, found, self.table, self.transcripts) if found else np.empty((0, 0), np.float32),
+        )
+
+
+class Corrector(NamedTuple):
+    """A `Proposer`. No call changes it, so threads may share it."""
+
+    spelling: Spelling
+    knowledge: Knowledge
+    judge: Judge
+    adds_hypotheses: bool = True  # or else it only gives features to those that a list has
+
+    def __call__(self, nbest: NBest) -> NBest:
+        cases = map(self.knowledge.case, tops_of(nbest, self.spelling))
+        judged = (case.judged(self.judge) for case in cases)
+        return with_combinations(nbest, judged, self.spelling, self.adds_hypotheses)

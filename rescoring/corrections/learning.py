@@ -1,0 +1,110 @@
+"""Learning corrections from lists and their references.
+
+A rewrite always looks right in the list that it was counted in. So each fold's changes are found with the
+counts of the other folds, and only those held-out cases teach the judge how far the counts can be trusted.
+"""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from cslm.arrays.ragged import row_numbers
+from cslm.arrays.spans import offsets_of
+from cslm.arrays.strings import Strings
+from rescoring.corrections.combining import with_combinations
+from rescoring.corrections.corrector import Case, Corrector, Knowledge
+from rescoring.corrections.evidence import size_of
+from rescoring.corrections.hypotheses import tops_of
+from rescoring.corrections.judge import Judge, fitted_judge
+from rescoring.corrections.table import Tally, table_of
+from rescoring.corrections.transcripts import Transcripts
+from rescoring.corrections.words import Phrase, Spelling
+from rescoring.metrics.catalogue import metric_named
+from rescoring.metrics.conventions import Conventions
+from rescoring.metrics.metric import Metric
+from rescoring.metrics.references import References
+from rescoring.metrics.styles import Style
+from rescoring.nbest.lists import NBest
+
+
+class Learnt(NamedTuple):
+    corrector: Corrector  # from all the lists
+    held_out: NBest  # the lists, each as corrections that were learnt without its fold leave it
+
+
+def learn(
+    nbest: NBest, references: References, folds: np.ndarray, conventions: Conventions, seed: int
+) -> Learnt:
+    """Learn corrections.
+
+    Args:
+        nbest: The training lists.
+        references: Those of its sentences. Rewrites are counted against the nearest of each sentence's.
+        folds: Each sentence's fold, from 0.
+        conventions: How the metric compares words.
+        seed: For training the judge.
+    """
+    errors = metric_named("wer", conventions)
+    own = conventions.of_error_rates or conventions
+    characters = Style.of(references.texts).has_unspaced_script
+    if characters:
+        errors = metric_named("cer", conventions)
+    spelling = Spelling(own.is_caseless, bool(own.ignore_punctuation or own.normalizes), characters)
+    tops, numbers = list(tops_of(nbest, spelling)), range(folds.max() + 1)
+    truths = [
+        min(map(spelling.words, texts), key=lambda words: Levenshtein.distance(top[0].words, words))
+        for top, texts in zip(tops, references.by_sentence(), strict=True)
+    ]
+    tallies = [Tally() for _ in numbers]
+    for top, truth, fold in zip(tops, truths, folds, strict=True):
+        tallies[fold].add(top, truth)
+
+    by_sentence: dict[int, Case] = {}
+    for fold in numbers:
+        others = _knowledge(tallies[:fold] + tallies[fold + 1 :], list(compress(truths, folds != fold)))
+        by_sentence |= {
+            number: others.case(tops[number]) for number in np.flatnonzero(folds == fold).tolist()
+        }
+    cases = [by_sentence[number] for number in range(len(tops))]
+
+    evidence = np.vstack([case.evidence for case in cases if case.changes])
+    targets, weights = _outcomes(cases, references, spelling, errors)
+    own_folds = np.repeat(folds, [len(case.changes) for case in cases])
+
+    def judge_of(rows: np.ndarray | slice) -> Judge:
+        return fitted_judge(evidence[rows], targets[rows], weights[rows], seed)
+
+    judges = [judge_of(own_folds != fold) for fold in numbers]
+    judged = (case.judged(judges[fold]) for case, fold in zip(cases, folds, strict=True))
+    corrector = Corrector(spelling, _knowledge(tallies, truths), judge_of(slice(None)))
+    return Learnt(corrector, with_combinations(nbest, judged, spelling))
+
+
+def _knowledge(tallies: Sequence[Tally], references: Sequence[Phrase]) -> Knowledge:
+    heard: dict[str, float] = {}
+    for tally in tallies:
+        for phrase, times in tally.heard.items():
+            if len(phrase) == 1:
+                heard[phrase[0]] = heard.get(phrase[0], 0.0) + times
+    rounded = {word: round(times, 2) for word, times in heard.items()}
+    return Knowledge(table_of(tallies), Transcripts(references, rounded))
+
+
+def _outcomes(
+    cases: Sequence[Case], references: References, spelling: Spelling, errors: Metric
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each change: the share of it that is right, by the errors that it saves; and its size."""
+    texts, sizes = [], []
+    for case in cases:
+        words = case.top[0].words
+        texts.append(spelling.joined(words))
+        for change in case.changes:
+            texts.append(spelling.joined(words[: change.start] + change.written + words[change.stop :]))
+            sizes.append(size_of(words, change))
+    offsets = offsets_of(np.array([1 + len(case.changes) for case in cases]))
+    counted = errors.statistics(Strings.of(texts), offsets, references)[:, 0]
+    saved = np.delete(counted[offsets[row_numbers(offsets)]] - counted, offsets[:-1])
+    return np.clip(saved / sizes, -1, 1) / 2 + 0.5, np.sqrt(sizes)

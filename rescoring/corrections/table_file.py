@@ -1,0 +1,73 @@
+"""The table of rewrites as a file that people read and edit."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from cslm.disk.files import check_utf8, read_blocks
+from cslm.disk.outputs import write_lines
+from cslm.errors import InputError
+from rescoring.corrections.table import Rewrite, Table
+from rescoring.corrections.words import Spelling
+
+NOTHING = "<nothing>"  # an empty field would be lost in many editors
+
+_COLUMNS = ("heard", "written", "times", "of", "example")
+_PREAMBLE = (
+    "# The recogniser wrote `heard`, and the reference had `written`, so many `times` `of` all that it did so.",
+    "# Delete a line, and that correction is no longer made. The others are made where they look right.",
+    "# A line that you add, or whose words you change, is always applied. It needs only its first two fields.",
+)
+
+
+class Line(NamedTuple):
+    """One line of the file, as it was typed."""
+
+    place: str  # the file and the line's number
+    heard: str
+    written: str
+    counts: tuple[float, float] | None  # `times` and `of`
+
+
+def write_table(table: Table, spelling: Spelling, path: Path) -> None:
+    def line(rewrite: Rewrite) -> str:
+        heard, written = (spelling.joined(words) or NOTHING for words in (rewrite.heard, rewrite.written))
+        before, after = next(iter(rewrite.contexts))
+        return f"{heard}\t{written}\t{rewrite.times:.12g}\t{rewrite.seen:.12g}\t{before} _ {after}"
+
+    write_lines(path, [*_PREAMBLE, "\t".join(_COLUMNS), *map(line, table.rewrites.values())])
+
+
+def read_lines(path: Path) -> Iterator[Line]:
+    """The lines that hold a rewrite. One that cannot is refused, with its number."""
+    data = b"".join(read_blocks(path))
+    check_utf8(data, path)
+    for number, line in enumerate(data.splitlines(), 1):
+        fields = [field.strip() for field in line.decode().split("\t")]
+        is_comment = fields[0].lstrip('"').startswith("#") and not any(fields[1:])
+        if any(fields) and not is_comment and tuple(fields[:3]) != _COLUMNS[:3]:
+            yield _line(fields, f"{path}:{number}")
+
+
+def _line(fields: list[str], place: str) -> Line:
+    if not 2 <= len(fields) <= len(_COLUMNS):
+        found = "no tab" if len(fields) == 1 else f"{len(fields)} fields"
+        raise InputError(
+            f"{place}: has {found}; write what is heard, a tab, and what should be written or {NOTHING}"
+        )
+    heard, written, times, seen, *_ = ("" if field == NOTHING else field for field in [*fields, "", ""])
+    if heard.split() == written.split():
+        raise InputError(f"{place}: writes just what is heard; change the second field, or delete the line")
+    if not (times or seen):
+        return Line(place, heard, written, None)
+    try:
+        counts = float(times), float(seen)
+    except ValueError:
+        counts = math.nan, math.nan
+    if not 0 <= counts[0] <= counts[1] < math.inf:
+        raise InputError(
+            f"{place}: {times!r} times of {seen!r} are no counts; give two numbers from 0, of which the first "
+            "is no larger, or leave both out"
+        )
+    return Line(place, heard, written, counts)
