@@ -41,7 +41,8 @@ def runs_of_pieces(one: Phrase, other: Phrase, stretch: Difference, longest: int
         for number, (left, other_left) in enumerate(cuts):
             for right, other_right in cuts[number + 1 : number + 1 + longest]:
                 run = Difference(start + left, start + right, begin + other_left, begin + other_right)
-                if max(right - left, other_right - other_left) <= longest and run != stretch:
+                is_short = max(right - left, other_right - other_left) <= longest
+                if is_short and run != stretch and one[run.start : run.stop] != other[run.begin : run.end]:
                     yield run
 
 

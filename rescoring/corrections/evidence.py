@@ -1,4 +1,4 @@
-"""The numbers by which a change is judged. None names a word, so what is learnt of them holds for new ones."""
+"""The numbers by which a change is judged. None names a word, so what is learnt holds for new words too."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -129,7 +129,7 @@ def _habit(
 
 
 def _familiarity(left: str, words: Phrase, right: str, transcripts: Transcripts) -> tuple[float, ...]:
-    """How often the references have the words, alone and with their neighbours, and how often they are heard."""
+    """How often the references have the words, alone and with their neighbours, and how often lists do."""
     counts, known, heard = transcripts.counts, transcripts.words, transcripts.heard
     ends = (words[0], words[-1]) if words else (right, left)
     ratios = [log((known.get(word, 0) + 1) / (heard.get(word, 0.0) + 1)) for word in words] or [0.0]

@@ -1,4 +1,4 @@
-"""Whether a run keeps its corrections: only if they clearly gain on sentences that nothing has learnt from."""
+"""Whether a run keeps its corrections: only if they clearly gain on lists that nothing has learnt from."""
 
 from cslm.runtime.decisions import announce
 from rescoring.metrics.references import References

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from os.path import commonprefix
 
 from rapidfuzz import fuzz, process
+from rapidfuzz.distance import Prefix
 
 from rescoring.corrections import numbers
 from rescoring.corrections.table import END, LONGEST, START, Table
@@ -131,7 +131,7 @@ def _endings(table: Table) -> dict[str, list[str]]:
     for each in table.rewrites.values():
         if len(each.heard) == 1 and each.rate >= 0.25:
             heard, written = each.heard[0], " ".join(each.written)
-            cut = min(len(commonprefix([heard, written])), len(heard) - 1)
+            cut = min(Prefix.similarity(heard, written), len(heard) - 1)
             if cut >= _LEAST_STEM:
                 stems[heard[cut:], written[cut:]] += 1
     found: dict[str, list[str]] = {}

@@ -1,69 +1,85 @@
-"""A few small networks that turn a change's evidence into the log odds that it is right."""
+"""A few small networks that turn a change's evidence into the log odds that it is right.
+
+They are so small that a framework's import and overhead would cost several times their training.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 _NETWORKS, _HIDDEN = 4, 32
-_STEPS, _BATCH, _RATE = 600, 512, 0.01
-_PRIOR = 3.0  # the penalty on the squared weights, against the summed loss of the examples
+_BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 256, 8, 100, 2000
+_RATE, _MOMENTUM, _SQUARES_MOMENTUM = 0.01, 0.9, 0.99  # Adam's
+_PRIOR = 10.0  # the precision of the Gaussian prior on each weight
+_USUAL_LOG_ODDS = -2.0
 
 
 class Judge(NamedTuple):
-    """The mean of several networks is one network with all their hidden units."""
+    """One or more networks, each with a hidden layer and a direct path. Their log odds are averaged."""
 
-    hidden: np.ndarray  # (evidence + 1, units); the last row is the bias
-    output: np.ndarray  # (units,)
-    direct: np.ndarray  # (evidence + 1,)
+    hidden: np.ndarray  # (evidence + 1, networks * units); the last row is the bias
+    output: np.ndarray  # (networks, units)
+    direct: np.ndarray  # (evidence + 1, networks)
 
     def log_odds(self, evidence: np.ndarray) -> np.ndarray:
         """For each row of `evidence`."""
-        units = np.maximum(evidence @ self.hidden[:-1] + self.hidden[-1], 0.0)
-        return units @ self.output + evidence @ self.direct[:-1] + self.direct[-1]
+        return self.forward(_with_ones(evidence))[1].mean(axis=1)
+
+    def forward(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The hidden units (rows, networks, units), and each network's log odds (rows, networks)."""
+        units = np.maximum(inputs @ self.hidden, 0).reshape(len(inputs), *self.output.shape)
+        return units, np.einsum("rnu,nu->rn", units, self.output) + inputs @ self.direct
+
+    def gradient(self, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> "Judge":
+        """Of each network's cross-entropy, summed over the rows with these `weights`."""
+        units, log_odds = self.forward(inputs)
+        errors = (expit(log_odds) - targets[:, None]) * weights[:, None]
+        at_units = (errors[:, :, None] * self.output * (units > 0)).reshape(len(inputs), -1)
+        return Judge(inputs.T @ at_units, np.einsum("rn,rnu->nu", errors, units), inputs.T @ errors)
 
 
 def fitted_judge(evidence: np.ndarray, targets: np.ndarray, weights: np.ndarray, seed: int) -> Judge:
-    """Train by Adam on the cross-entropy.
+    """Train by Adam (Kingma and Ba, 2015), at a rate that falls to zero.
 
     Args:
-        evidence: A row for each change.
+        evidence: float32, with a row for each change.
         targets: 1 for a change that is right, 0 for one that is wrong, and between for one that is partly so.
         weights: How much each change counts.
         seed: Of the first weights and of the batches.
     """
-    import torch
-
+    rng, count = np.random.default_rng(seed), len(evidence)
+    judge = _untrained(evidence.shape[1] + 1, rng)
     mean, scale = evidence.mean(axis=0), evidence.std(axis=0) + 0.05
-    inputs = torch.from_numpy(
-        np.column_stack([(evidence - mean) / scale, np.ones(len(evidence), np.float32)])
-    )
-    wanted, width = torch.from_numpy(targets).float(), inputs.shape[1]
+    inputs, targets = _with_ones((evidence - mean) / scale), targets.astype(np.float32)
     # Most changes are plainly wrong, so the others are drawn more often, and count less each time.
     chances = np.where(targets > 0, 4.0, 1.0)
     chances /= chances.sum()
-    counts = torch.from_numpy(weights / (chances * len(chances))).float()
-    batches = torch.from_numpy(np.random.default_rng(seed).choice(len(chances), (_STEPS, _BATCH), p=chances))
-    generator = torch.Generator().manual_seed(seed)
-    hidden = torch.randn(width, _NETWORKS * _HIDDEN, generator=generator) / width**0.5
-    output = torch.randn(_NETWORKS * _HIDDEN, generator=generator) * 0.05
-    direct = torch.zeros(width, _NETWORKS)
-    parameters = [each.requires_grad_() for each in (hidden, output, direct)]
-    optimizer = torch.optim.Adam(parameters, _RATE)
-    for step, rows in enumerate(batches):
-        batch = inputs[rows]
-        log_odds = ((batch @ hidden).relu() * output).view(_BATCH, _NETWORKS, _HIDDEN).sum(2) + batch @ direct
-        losses = torch.nn.functional.softplus(log_odds) - wanted[rows, None] * log_odds
-        penalty = hidden.square().sum() + output.square().sum() + direct[:-1].square().sum()
-        optimizer.zero_grad()
-        ((losses.sum(1) * counts[rows]).mean() + _PRIOR * penalty / len(inputs)).backward()
-        optimizer.param_groups[0]["lr"] = _RATE * (1 - step / _STEPS)
-        optimizer.step()
+    shares = (weights / (chances * count * _BATCH)).astype(np.float32)
+    steps = min(max(_EPOCHS * count // _BATCH, _FEWEST_STEPS), _MOST_STEPS)
+    means, squares = ([np.zeros_like(each) for each in judge] for _ in range(2))
+    for step, rows in enumerate(rng.choice(count, (steps, _BATCH), p=chances), 1):
+        rate = _RATE * (1 - step / steps) * (1 - _SQUARES_MOMENTUM**step) ** 0.5 / (1 - _MOMENTUM**step)
+        gradients = judge.gradient(inputs[rows], targets[rows], shares[rows])
+        for values, gradient, average, square in zip(judge, gradients, means, squares, strict=True):
+            gradient += _PRIOR / count * values
+            average += (1 - _MOMENTUM) * (gradient - average)
+            square += (1 - _SQUARES_MOMENTUM) * (gradient * gradient - square)
+            values -= rate * average / (np.sqrt(square) + 1e-8)
 
-    def unscaled(matrix: torch.Tensor) -> np.ndarray:
-        values = matrix.detach().double().numpy()
-        scaled = values[:-1] / scale[:, None]
-        return np.vstack([scaled, values[-1] - mean @ scaled])
+    def unscaled(matrix: np.ndarray) -> np.ndarray:
+        scaled = matrix[:-1].astype(np.float64) / scale[:, None]
+        return np.vstack([scaled, matrix[-1] - mean @ scaled])
 
-    return Judge(
-        unscaled(hidden), output.detach().double().numpy() / _NETWORKS, unscaled(direct).mean(axis=1)
-    )
+    return Judge(unscaled(judge.hidden), judge.output.astype(np.float64), unscaled(judge.direct))
+
+
+def _untrained(width: int, rng: np.random.Generator) -> Judge:
+    direct = np.zeros((width, _NETWORKS), np.float32)
+    direct[-1] = _USUAL_LOG_ODDS
+    hidden = rng.standard_normal((width, _NETWORKS * _HIDDEN), np.float32) / width**0.5
+    return Judge(hidden, rng.standard_normal((_NETWORKS, _HIDDEN), np.float32) * 0.05, direct)
+
+
+def _with_ones(rows: np.ndarray) -> np.ndarray:
+    return np.column_stack([rows, np.ones(len(rows), rows.dtype)])

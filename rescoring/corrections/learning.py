@@ -37,8 +37,8 @@ class Learnt(NamedTuple):
 
 def learn(
     nbest: NBest, references: References, folds: np.ndarray, conventions: Conventions, seed: int
-) -> Learnt:
-    """Learn corrections.
+) -> Learnt | None:
+    """Learn corrections, unless the lists leave nothing to learn.
 
     Args:
         nbest: The training lists.
@@ -70,9 +70,11 @@ def learn(
         }
     cases = [by_sentence[number] for number in range(len(tops))]
 
+    own_folds = np.repeat(folds, [len(case.changes) for case in cases])
+    if len(np.unique(own_folds)) < 2:  # so no change could be judged without its own fold
+        return None
     evidence = np.vstack([case.evidence for case in cases if case.changes])
     targets, weights = _outcomes(cases, references, spelling, errors)
-    own_folds = np.repeat(folds, [len(case.changes) for case in cases])
 
     def judge_of(rows: np.ndarray | slice) -> Judge:
         return fitted_judge(evidence[rows], targets[rows], weights[rows], seed)

@@ -50,6 +50,6 @@ class Rules(NamedTuple):
 
 
 def _stands_around(phrase: Phrase, words: Phrase, start: int, stop: int) -> bool:
-    """Whether the words from `start` to `stop` are part of the longer `phrase`, as "york" is of "new york"."""
+    """Whether the words from `start` to `stop` are inside the longer `phrase`, as "york" in "new york"."""
     firsts = range(max(0, stop - len(phrase)), start + 1) if len(phrase) > stop - start else ()
     return any(words[first : first + len(phrase)] == phrase for first in firsts)

@@ -61,10 +61,10 @@ def read_corrections(folder: Path) -> tuple[Corrector, Rules | None]:
 def _add_rule(rules: dict[Phrase, Line], heard: Phrase, line: Line) -> None:
     if not heard:
         raise InputError(
-            f"{line.place}: would insert {line.written!r} everywhere; in place of {NOTHING}, give a word that "
-            "stands beside it, in both fields"
+            f"{line.place}: would insert {line.written!r} everywhere; in place of {NOTHING}, give a word "
+            "that stands beside it, in both fields"
         )
     if (earlier := rules.setdefault(heard, line)).written != line.written:
         raise InputError(
-            f"{line.place}: always rewrites {line.heard!r}, but so does {earlier.place}; delete one of the two"
+            f"{line.place}: always rewrites {line.heard!r}, but so does {earlier.place}; delete one"
         )

@@ -15,9 +15,9 @@ NOTHING = "<nothing>"  # an empty field would be lost in many editors
 
 _COLUMNS = ("heard", "written", "times", "of", "example")
 _PREAMBLE = (
-    "# The recogniser wrote `heard`, and the reference had `written`, so many `times` `of` all that it did so.",
+    "# The recogniser wrote `heard`, and the reference had `written`, so many `times` out `of` so many.",
     "# Delete a line, and that correction is no longer made. The others are made where they look right.",
-    "# A line that you add, or whose words you change, is always applied. It needs only its first two fields.",
+    "# A line that you add, or whose words you edit, is always applied. It needs only the first two fields.",
 )
 
 
@@ -67,7 +67,7 @@ def _line(fields: list[str], place: str) -> Line:
         counts = math.nan, math.nan
     if not 0 <= counts[0] <= counts[1] < math.inf:
         raise InputError(
-            f"{place}: {times!r} times of {seen!r} are no counts; give two numbers from 0, of which the first "
-            "is no larger, or leave both out"
+            f"{place}: {times!r} times of {seen!r} are no counts; give two numbers from 0, of which the "
+            "first is no larger, or leave both out"
         )
     return Line(place, heard, written, counts)

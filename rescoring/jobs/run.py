@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cslm.disk.outputs import output_folder
+from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.jobs.job import job
 from cslm.runtime.decisions import recorded_decisions

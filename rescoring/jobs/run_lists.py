@@ -44,8 +44,8 @@ def read_lists(options: RunOptions) -> RunLists:
         if training.folds is None:
             raise InputError(f"{training.shortage}; give more, or lists to tune on as dev.nbest=")
         announce(
-            f"there is no dev.nbest, so dev is the {len(training.references)} training lists, in {FOLDS} folds: "
-            "each is scored only by what was learnt without it"
+            f"there is no dev.nbest, so dev is the {len(training.references)} training lists, in {FOLDS} "
+            "folds: each is scored only by what was learnt without it"
         )
         lists, references = {"dev": training.nbest} | lists, {"dev": training.references} | references
     elif training.folds is None and options.corrections:
@@ -64,7 +64,9 @@ def learnt_corrections(
     from rescoring.corrections.learning import learn
 
     _log.info("learning corrections from %d lists", len(training.references))
-    corrector, held_out = learn(
-        training.nbest, training.references, training.folds, conventions, options.seed
-    )
+    learnt = learn(training.nbest, training.references, training.folds, conventions, options.seed)
+    if learnt is None:
+        announce("the training lists offer next to nothing to change, so corrections are left out")
+        return None, {}
+    corrector, held_out = learnt
     return corrector, {"dev": corrector if options.dev_nbest else lambda _: held_out, "test": corrector}

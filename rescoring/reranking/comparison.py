@@ -75,8 +75,8 @@ def read_parts(
     for part, nbest in lists.items():
         if part == "train" and files[part].refs is None and not any(nbest.references or ()):
             raise InputError(
-                f"{files[part].nbest}: the training lists hold no references, and nothing can be learnt without "
-                "them; give one line for each sentence as train.refs="
+                f"{files[part].nbest}: the training lists hold no references, and nothing can be learnt "
+                "without them; give one line for each sentence as train.refs="
             )
         read = references_for if part == "test" else needed_references
         own_options = replace(options, ignore_undecoded=True) if part == "train" else options
