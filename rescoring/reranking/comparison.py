@@ -136,6 +136,10 @@ class Comparison:
             best, edits = _write_lists(part, rescored, rankings[RESCORED], folder)
             hypotheses = nbest if rescored.edits is None else rescored
             del features, rescored, plain  # only the rankings are needed from here on
+            for system, scores in rankings.items():
+                if len(scores) < len(hypotheses):
+                    rankings[system] = np.full(len(hypotheses), -np.inf)
+                    rankings[system][~hypotheses.is_proposed] = scores
             if part in self.references:
                 references, seed, own_seen = self.references[part], tuner.search.seed, (seen or {}).get(part)
                 parts[part] = compare_systems(
