@@ -1,6 +1,6 @@
 """Learnt corrections at work: they add hypotheses to each list, and tell how good each hypothesis looks."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from rescoring.corrections.hypotheses import Hypothesis, tops_of
 from rescoring.corrections.judge import Judge
 from rescoring.corrections.table import Table
 from rescoring.corrections.transcripts import Transcripts
-from rescoring.corrections.words import Change, Phrase, Spelling
+from rescoring.corrections.vetoes import Vetoes
+from rescoring.corrections.words import Change, Spelling
 from rescoring.nbest.lists import NBest
 
 
@@ -37,23 +38,20 @@ class Knowledge:
     Args:
         table: Their rewrites.
         transcripts: Their references.
-        banned: What was heard and written in rewrites that must not be made.
+        vetoes: What a user has forbidden. A list's own hypotheses are still judged.
     """
 
-    def __init__(
-        self, table: Table, transcripts: Transcripts, banned: Collection[tuple[Phrase, Phrase]] = ()
-    ) -> None:
-        self.table, self.transcripts, self._banned = table, transcripts, banned
+    def __init__(self, table: Table, transcripts: Transcripts, vetoes: Vetoes | None = None) -> None:
+        self.table, self.transcripts, self._vetoes = table, transcripts, vetoes
         self._guesser = Guesser(table, transcripts)
 
     def case(self, top: Sequence[Hypothesis]) -> Case:
-        first, found = top[0].words, candidates(top, self.table, self._guesser)
-        if self._banned:
+        found = candidates(top, self.table, self._guesser)
+        if self._vetoes:
             found = {
                 change: support
                 for change, support in found.items()
-                if support.hypotheses
-                or (first[change.start : change.stop], change.written) not in self._banned
+                if support.hypotheses or not self._vetoes.forbid(top[0].words, change)
             }
         return Case(
             top,

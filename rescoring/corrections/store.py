@@ -12,6 +12,7 @@ from rescoring.corrections.rules import Rules
 from rescoring.corrections.table import Rewrite, Table
 from rescoring.corrections.table_file import NOTHING, Line, read_lines, write_table
 from rescoring.corrections.transcripts import Transcripts
+from rescoring.corrections.vetoes import Vetoes
 from rescoring.corrections.words import Phrase, Spelling
 
 TABLE_FILE, LEARNT_FILE = "corrections.tsv", "corrections.json"
@@ -50,7 +51,8 @@ def read_corrections(folder: Path) -> tuple[Corrector, Rules | None]:
     # They keep the order in which they were learnt, since that settles ties.
     table = Table(rewrites[key] for key in contexts if key in rewrites)
     transcripts = Transcripts(list(map(tuple, learnt["references"])), learnt["heard"])
-    knowledge = Knowledge(table, transcripts, banned=contexts.keys() - rewrites.keys())
+    vetoes = Vetoes(contexts.keys() - rewrites.keys(), rules.keys())
+    knowledge = Knowledge(table, transcripts, vetoes if any(vetoes) else None)
     judge = Judge(**{name: np.array(values) for name, values in learnt["judge"].items()})
     corrector = Corrector(spelling, knowledge, judge, adds_hypotheses=bool(rewrites) or not contexts)
     return corrector, Rules(

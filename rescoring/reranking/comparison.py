@@ -21,15 +21,14 @@ from rescoring.nbest.options import DEFAULT_READING, ReadingSettings
 from rescoring.nbest.proposals import Edit
 from rescoring.nbest.reading import read_nbest
 from rescoring.nbest.writing import fitting_format, write_nbest
-from rescoring.report.results import (
+from rescoring.report.results import ListResults, compare_systems
+from rescoring.report.systems import (
     CHEATING,
     CONTROL,
     FIRST_PASS,
     RESCORED,
     WITHOUT_CORRECTIONS,
     WITHOUT_CSTM,
-    ListResults,
-    compare_systems,
     label_of,
 )
 from rescoring.reranking.best import best_edits, best_texts, write_best, write_edits
@@ -136,10 +135,6 @@ class Comparison:
             best, edits = _write_lists(part, rescored, rankings[RESCORED], folder)
             hypotheses = nbest if rescored.edits is None else rescored
             del features, rescored, plain  # only the rankings are needed from here on
-            for system, scores in rankings.items():
-                if len(scores) < len(hypotheses):
-                    rankings[system] = np.full(len(hypotheses), -np.inf)
-                    rankings[system][~hypotheses.is_proposed] = scores
             if part in self.references:
                 references, seed, own_seen = self.references[part], tuner.search.seed, (seen or {}).get(part)
                 parts[part] = compare_systems(

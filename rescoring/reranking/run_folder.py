@@ -28,7 +28,7 @@ from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.proposals import Proposer
 from rescoring.nbest.reading import read_nbest, read_windows
 from rescoring.report.page import Report
-from rescoring.report.results import CONTROL
+from rescoring.report.systems import CONTROL
 from rescoring.reranking.probes import NamedScorer, probes_of
 from rescoring.reranking.requests import FirstPass
 from rescoring.tuning.weight_files import read_weights

@@ -6,7 +6,7 @@ from random import Random
 
 from rescoring.sample.grammar import sentence
 
-HABITS = {"ticket": "tick it", "please": "police", "would": "wood", "hotel": "motel"}
+HABITS = {"castle": "cast all", "please": "police", "would": "wood", "hotel": "motel"}
 _SLIPS = {"a": "the", "the": "a", "to": "two", "is": "as", "for": "four"}
 
 

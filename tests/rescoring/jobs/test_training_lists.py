@@ -53,19 +53,19 @@ def table(edit):
 def test_corrections_pass_the_oracle_of_the_lists(result):
     wer = {system: result.test[system]["wer"] for system in ("rescored", "without_corrections")}
     lists_oracle = read_nbest("test.json")
-    assert not any("ticket" in text for text in lists_oracle.texts)
+    assert not any("castle" in text for text in lists_oracle.texts)
     assert result.corrections and wer["rescored"] < wer["without_corrections"] / 2
-    assert sum("ticket" in text for text in result.best.values()) == sum(
-        "ticket" in e["output"] for e in TEST
+    assert sum("castle" in text for text in result.best.values()) == sum(
+        "castle" in e["output"] for e in TEST
     )
-    assert "tick it\tticket\t" in Path("run/corrections.tsv").read_text()
+    assert "cast all\tcastle\t" in Path("run/corrections.tsv").read_text()
 
 
 def test_rerank_and_the_reranker_choose_as_the_run_did_and_mark_what_they_added(result):
     again = rescoring.rerank("test.json", "best.txt", run="run", edits="edits.tsv", memory=1)
     assert (again.best, again.edits, again.added) == (result.best, result.edits, len(result.edits))
     assert Path("edits.tsv").read_text() == Path("run/test.edits").read_text()
-    assert "\ttick it\tticket\ttable\n" in Path("edits.tsv").read_text()
+    assert "\tcast all\tcastle\ttable\n" in Path("edits.tsv").read_text()
     reranker = rescoring.Reranker.load("run")
     for number, entry in enumerate(TEST):
         ranked = reranker.rerank(entry["input"], entry["score"])
@@ -144,16 +144,16 @@ def test_lists_without_scores_keep_their_case_and_punctuation():
 
 
 def test_a_deleted_line_is_no_longer_applied(result):
-    table(lambda lines: [line for line in lines if "\tticket\t" not in line])
-    assert any("tick it" in text for text in chosen()) and any("please" in text for text in chosen())
+    table(lambda lines: [line for line in lines if "\tcastle\t" not in line])
+    assert not any("castle" in text for text in chosen()) and any("please" in text for text in chosen())
     table(lambda lines: [])
     assert all(text in entry["input"] for text, entry in zip(chosen(), TEST, strict=True))
 
 
 def test_a_line_that_is_added_or_reworded_always_applies(result):
-    table(lambda lines: [*(line.replace("\tticket\t", "\tBoarding pass\t") for line in lines), "i\twe"])
+    table(lambda lines: [*(line.replace("\tcastle\t", "\tBoarding pass\t") for line in lines), "i\twe"])
     for text, entry in zip(chosen(), TEST, strict=True):
-        assert ("Boarding pass" in text) == ("ticket" in entry["output"].split())
+        assert ("Boarding pass" in text) == ("castle" in entry["output"].split())
         assert "i" not in text.split()
     best, *others = rescoring.Reranker.load("run").rerank(["i need a taxi"], [-0.5])
     assert best.text.startswith("we ") and best.edits[-1] == ("i", "we", "your rule")
