@@ -51,8 +51,8 @@ def read_corrections(folder: Path) -> tuple[Corrector, Rules | None]:
     # They keep the order in which they were learnt, since that settles ties.
     table = Table(rewrites[key] for key in contexts if key in rewrites)
     transcripts = Transcripts(list(map(tuple, learnt["references"])), learnt["heard"])
-    vetoes = Vetoes(contexts.keys() - rewrites.keys(), rules.keys())
-    knowledge = Knowledge(table, transcripts, vetoes if any(vetoes) else None)
+    deleted = contexts.keys() - rewrites.keys()
+    knowledge = Knowledge(table, transcripts, Vetoes(deleted, rules) if deleted or rules else None)
     judge = Judge(**{name: np.array(values) for name, values in learnt["judge"].items()})
     corrector = Corrector(spelling, knowledge, judge, adds_hypotheses=bool(rewrites) or not contexts)
     return corrector, Rules(

@@ -1,23 +1,36 @@
 """The changes that a user's edits to the table forbid."""
 
+from collections import defaultdict
 from collections.abc import Collection
-from typing import NamedTuple
 
-from rescoring.corrections.alignment import Difference, runs_of_pieces
 from rescoring.corrections.table import LONGEST
 from rescoring.corrections.words import Change, Phrase
 
 
-class Vetoes(NamedTuple):
-    deleted: Collection[tuple[Phrase, Phrase]] = ()  # what was heard and written, in lines that are gone
-    ruled: Collection[Phrase] = ()  # what a rule of the user's own rewrites, so that nothing else may
+class Vetoes:
+    """A correction can be reached by several lines and guesses, so a deleted line forbids them all.
+
+    Args:
+        deleted: What was heard and written, in each line that is gone.
+        ruled: The phrases that the user's own rules rewrite, so that nothing else may.
+    """
+
+    def __init__(self, deleted: Collection[tuple[Phrase, Phrase]], ruled: Collection[Phrase]) -> None:
+        self._deleted, self._ruled = deleted, ruled
+        self._longest = max([LONGEST, *map(len, ruled)])
+        self._written: dict[Phrase, set[Phrase]] = defaultdict(set)
+        for heard, written in deleted:
+            self._written[heard].add(written)
 
     def forbid(self, words: Phrase, change: Change) -> bool:
-        """Whether the `change` to these `words` holds a deleted rewrite, or touches what a rule is for."""
+        """Whether the `change` to these `words` writes a deleted line's words over any that it heard."""
         start, stop, written = change
-        pieces = runs_of_pieces(words, written, Difference(start, stop, 0, len(written)), LONGEST)
-        return any((words[a:b], written[c:d]) in self.deleted for a, b, c, d in pieces) or any(
-            words[first : first + len(heard)] == heard
-            for heard in self.ruled
-            for first in range(max(0, start - len(heard) + 1), stop)
+        touched = {
+            words[first:last]
+            for first in range(max(0, start - self._longest), stop)
+            for last in range(max(first, start) + 1, first + self._longest + 1)
+        }
+        parts = {written[first:last] for last in range(len(written) + 1) for first in range(last)}
+        return (words[start:stop], written) in self._deleted or any(
+            heard in self._ruled or not parts.isdisjoint(self._written.get(heard, ())) for heard in touched
         )
