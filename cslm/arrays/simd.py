@@ -1,7 +1,7 @@
 """Float32 arithmetic written as LLVM's instructions, where numba's own would not be vectorised."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -47,9 +47,21 @@ class Lanes:
 
     def repeated(self, numbers: ir.Value, place: ir.Value) -> ir.Value:
         """A vector with `numbers[place]` in every lane."""
-        number = self._builder.load(self._builder.gep(numbers, [place]))
+        return self.filled(self._builder.load(self._builder.gep(numbers, [place])))
+
+    def filled(self, number: ir.Value) -> ir.Value:
+        """A vector with `number` in every lane."""
         first = self._builder.insert_element(self.constant(0), number, _INTEGER(0))
         return self._builder.shuffle_vector(first, first, self._integers(0))
+
+    def across(self, vector: ir.Value, combine: Callable[[ir.Value, ir.Value], ir.Value]) -> ir.Value:
+        """One number from all the lanes of `vector`, whose halves are combined until one lane is left."""
+        count = self._count
+        while count := count // 2:
+            lanes = ir.VectorType(_INTEGER, count)
+            halves = (lanes(list(range(start, start + count))) for start in (0, count))
+            vector = combine(*[self._builder.shuffle_vector(vector, vector, half) for half in halves])
+        return self._builder.extract_element(vector, _INTEGER(0))
 
     def multiply_add(self, left: ir.Value, right: ir.Value, added: ir.Value) -> ir.Value:
         name = "llvm.fmuladd.f32" if self._count == 1 else f"llvm.fmuladd.v{self._count}f32"

@@ -93,7 +93,7 @@ def _kind(member: WordModel) -> Hashable:
     """A value that members share if they can be computed together."""
     match member:
         case NetworkModel():
-            return NetworkModel, id(member.vocabulary), stacking_key(member.network.shape)
+            return NetworkModel, id(member.vocabulary), stacking_key(member.shape)
         case Widened():
             return Widened, _kind(member.model)
         case ShortListed():

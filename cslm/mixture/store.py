@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-import torch
 
 from cslm.backoff import BackoffTable
 from cslm.backoff.linked import LinkedBackoff
@@ -19,9 +18,8 @@ from cslm.interfaces import WordModel
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.model import LanguageModel
 from cslm.mixture.shortlist import ShortListed
-from cslm.neural.activations import ACTIVATIONS
 from cslm.neural.inference import NetworkModel
-from cslm.neural.network import Network, Shape
+from cslm.neural.weights import NetworkWeights, Shape
 from cslm.runtime.compute import Compute
 from cslm.text.units import Units
 from cslm.text.vocabulary import Vocabulary
@@ -51,12 +49,11 @@ def write_model(model: LanguageModel, folder: Path, notes: dict[str, Any]) -> No
                 return {"kind": "table", **stored(name, member.vocabulary, member.to_arrays())}
             case LinkedBackoff(origin=origin):
                 return {"kind": "link", **origin.link_from(folder)}
-            case NetworkModel(network=network):
-                arrays = {key: values.cpu().numpy() for key, values in network.state_dict().items()}
-                files = stored(name, member.vocabulary, arrays)
+            case NetworkModel():
+                files = stored(name, member.vocabulary, dict(member.weights.arrays))
                 if member.source_words:
                     files["source_vocabulary"] = vocabulary_file(member.source_words)
-                return {"kind": "network", **files, "shape": asdict(network.shape)}
+                return {"kind": "network", **files, "shape": asdict(member.shape)}
             case ShortListed(network_model=network_model, backoff=backoff):
                 name_of_backoff = next(other for other in members if members[other] is backoff)
                 return {**described(name, network_model), "covered_by": name_of_backoff}
@@ -123,16 +120,9 @@ def _table(path: Path, vocabulary: Vocabulary) -> BackoffTable:
         raise InputError(f"{path}: {error}") from None
 
 
-def _network(path: Path, fields: _Entry) -> Network:
+def _network(path: Path, fields: _Entry) -> NetworkWeights:
     shape = Shape(**{**fields, "cuts": tuple(fields["cuts"])})
-    possible_cuts = sorted(set(shape.cuts) & set(range(1, shape.outputs)))
-    if shape.activation not in ACTIVATIONS or list(shape.cuts) != possible_cuts:
-        raise ValueError("not the shape of a network")
-    weights = {name: torch.from_numpy(array) for name, array in safetensors.numpy.load_file(path).items()}
-    try:
-        with torch.device("meta"):  # or its initial weights would be drawn from torch's global generator
-            network = Network(shape)
-        network.load_state_dict(weights, assign=True)
-    except RuntimeError as error:
-        raise ValueError("the arrays have another shape") from error
-    return network
+    weights = NetworkWeights(shape, safetensors.numpy.load_file(path))
+    if not weights.is_sound():
+        raise ValueError("the arrays are not a network of that shape")
+    return weights

@@ -1,9 +1,8 @@
 """The feed-forward network of Schwenk et al. 2006, section 3, and the options that modernise it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,7 +10,7 @@ from cslm.neural.activations import activated
 from cslm.neural.output import OutputLayer
 from cslm.neural.softmax import Softmax
 from cslm.neural.source import SourceBatch, SourceReader
-from cslm.text.vocabulary import END
+from cslm.neural.weights import NetworkWeights, Shape
 
 Dropout = Callable[[Tensor], Tensor]
 
@@ -19,34 +18,6 @@ Dropout = Callable[[Tensor], Tensor]
 def no_dropout(values: Tensor) -> Tensor:
     """Return `values` unchanged. It takes the place of dropout outside training."""
     return values
-
-
-def ranks_of(ids: np.ndarray, vocabulary_size: int) -> np.ndarray:
-    """The network's row, or rank, for each of the word `ids` of a vocabulary of that size.
-
-    The ranks are </s>, the words by frequency, <unk> among the rarest, and last <s>.
-    """
-    return (ids - END) % vocabulary_size
-
-
-@dataclass(frozen=True)
-class Shape:
-    """All that is needed to rebuild a network around its weights."""
-
-    words: int  # the size of the vocabulary
-    outputs: int  # how many ranks it predicts: all but <s>, or a short-list
-    order: int
-    projection: int
-    hidden: int
-    activation: str
-    blocks: int  # residual blocks after the hidden layer
-    layer_norm: bool
-    tied: bool  # whether the output layer reuses the projection
-    cuts: tuple[int, ...]  # the ranks at which the output's classes start
-    right_to_left: bool = False
-    source_words: int = 0  # the size of the source's vocabulary, if it reads one
-    source_layers: int = 0
-    heads: int = 1
 
 
 class Network(nn.Module):
@@ -72,6 +43,20 @@ class Network(nn.Module):
             sizes = shape.source_words, shape.projection, shape.source_layers, shape.heads, shape.hidden
             self.reader = SourceReader(*sizes)
             self.join = nn.Linear(shape.hidden + self.reader.size, shape.hidden)
+
+    @classmethod
+    def of(cls, weights: NetworkWeights) -> Self:
+        """A frozen network on the CPU that shares the arrays of `weights`."""
+        with torch.device("meta"):  # or its initial weights would be drawn from torch's global generator
+            network = cls(weights.shape)
+        tensors = {name: torch.from_numpy(array) for name, array in weights.arrays.items()}
+        network.load_state_dict(tensors, assign=True)
+        return network.requires_grad_(False)
+
+    def weights(self) -> NetworkWeights:
+        """The weights as numpy's arrays. On the CPU, they share this network's memory."""
+        arrays = {name: values.cpu().numpy() for name, values in self.state_dict().items()}
+        return NetworkWeights(self.shape, arrays)
 
     def first_layer(self, contexts: Tensor, drop: Dropout = no_dropout) -> Tensor:
         """The hidden layer's sums, [contexts, hidden], for `contexts` of ranks, [contexts, order - 1]."""

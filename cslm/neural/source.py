@@ -15,13 +15,13 @@ from torch.nn import functional
 from cslm.arrays.ragged import places_in_rows, ranges, row_numbers
 from cslm.arrays.spans import offsets_of
 from cslm.neural.activations import activated
+from cslm.neural.weights import SOURCE_POSITIONS
 from cslm.runtime.attention import precompiled_attention
 from cslm.runtime.device_memory import upload
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Sources
 from cslm.text.vocabulary import END
 
-_POSITIONS = 48  # from either end; words further in share the last
 _SLOTS = 12  # in a row of the attention, whose contexts all have the same source
 
 
@@ -66,7 +66,7 @@ class SourceReader(nn.Module):
         super().__init__()
         self.heads, self.size = heads, heads * -(-size // heads)
         self.projection = nn.Parameter(torch.empty(words, self.size))
-        self.positions = nn.Parameter(torch.zeros(2, _POSITIONS, self.size))
+        self.positions = nn.Parameter(torch.zeros(2, SOURCE_POSITIONS, self.size))
         self.convolutions = nn.ModuleList(nn.Linear(3 * self.size, self.size) for _ in range(layers))
         self.keys = nn.Linear(self.size, self.size, bias=False)
         self.queries = nn.Linear(hidden, self.size)
@@ -86,7 +86,7 @@ class SourceReader(nn.Module):
 
     def _encoded(self, source: SourceBatch, drop: Callable[[Tensor], Tensor]) -> Tensor:
         """A vector for each source word, [words, size], with nothing from the sentences on either side."""
-        before, after = source.positions.clamp_max(_POSITIONS - 1).T
+        before, after = source.positions.clamp_max(SOURCE_POSITIONS - 1).T
         state = self.projection.index_select(0, source.words)
         state = state + self.positions[0].index_select(0, before) + self.positions[1].index_select(0, after)
         state = functional.layer_norm(state, [self.size])

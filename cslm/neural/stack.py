@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cslm.neural.activations import activated
-from cslm.neural.network import Dropout, Network, Shape, no_dropout
+from cslm.neural.network import Dropout, Network, no_dropout
+from cslm.neural.weights import Shape
 
 
 def stacking_key(shape: Shape) -> Shape:

@@ -14,9 +14,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from cslm.neural.device_softmax import normalisers_for, within_memory
-from cslm.neural.network import Network, ranks_of
+from cslm.neural.network import Network
 from cslm.neural.softmax import Softmax
 from cslm.neural.stack import NetworkStack
+from cslm.neural.weights import ranks_of
 from cslm.runtime.compute import Compute
 from cslm.runtime.device_memory import in_batches, upload
 from cslm.text.device_ngrams import DeviceNGrams

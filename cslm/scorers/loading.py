@@ -125,10 +125,11 @@ def load_on(path: FilePath, compute: "Compute") -> LanguageModel:
 
 def placed(model: LanguageModel, compute: "Compute") -> LanguageModel:
     """The model, with its grouping and mixing moved to any GPU. A model that reads sources stays as it is."""
+    if model.reads_source or not compute.scores_in_tensors:
+        return model
     from cslm.mixture.device_placement import Device
 
-    is_movable = compute.scores_in_tensors and not model.reads_source
-    return replace(model, placement=Device(compute)) if is_movable else model
+    return replace(model, placement=Device(compute))
 
 
 def _configured(model: LanguageModel, options: LoadOptions) -> LanguageModel:

@@ -85,6 +85,19 @@ class NGrams:
         rows = np.column_stack([self.contexts[self.rows, self.order - order :], self.words])
         return self.of_rows(rows, self.sources and self.sources.take(self.rows))
 
+    def after(self, contexts: slice) -> Self:
+        """The n-grams of some consecutive contexts. The slice must have a start and a stop."""
+        asked = slice(*self.rows.searchsorted(np.array([contexts.start, contexts.stop], self.rows.dtype)))
+        sources = self.sources and self.sources.take(contexts)
+        return type(self)(
+            self.contexts[contexts], self.rows[asked] - contexts.start, self.words[asked], sources
+        )
+
+    def for_kernels(self) -> Self:
+        """These n-grams in contiguous int32. Any other type or layout would make numba compile again."""
+        arrays = (np.ascontiguousarray(each, np.int32) for each in (self.contexts, self.rows, self.words))
+        return type(self)(*arrays, self.sources)
+
     def only(self, chosen: np.ndarray) -> Self:
         """The n-grams that a mask chooses, and just their contexts."""
         if chosen.all():

@@ -145,7 +145,7 @@ class Training:
                     "%s: no epoch helped on dev, so it keeps its initial weights; check the texts", name
                 )
             network.load_state_dict(state["weights"])
-            trained = NetworkModel(network, initial.vocabulary, compute, initial.source_words)
+            trained = NetworkModel(network.weights(), initial.vocabulary, compute, initial.source_words)
             members = backward if network.shape.right_to_left else forward
             members[name] = ShortListed(trained, initial.fallback) if initial.fallback else trained
         mixture = Mixture.fitted(forward, self.dev)

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from cslm.arrays.spans import distinct_spans
-from cslm.neural.network import Shape, ranks_of
 from cslm.neural.source import SourceBatch
+from cslm.neural.weights import Shape, ranks_of
 from cslm.text.ngrams import padded_tokens
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, UNKNOWN

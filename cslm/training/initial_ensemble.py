@@ -11,7 +11,8 @@ from cslm.interfaces import WordModel
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.shortlist import ShortListed, table_for_shortlist
 from cslm.neural.inference import NetworkModel
-from cslm.neural.network import Network, Shape
+from cslm.neural.network import Network
+from cslm.neural.weights import Shape
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, Vocabulary
 from cslm.training.initial_weights import grown_network, new_network

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cslm.neural.network import Network, Shape
+from cslm.neural.network import Network
+from cslm.neural.weights import Shape
 
 _PROJECTION_SCALE = 0.1
 # Each layer's size sets how fast SGD moves those around it.

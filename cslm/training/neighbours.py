@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cslm.neural.network import ranks_of
+from cslm.neural.weights import ranks_of
 from cslm.text.ngrams import padded_tokens
 from cslm.text.sentences import Text
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cslm.neural.network import Shape
 from cslm.neural.source import SourceBatch
+from cslm.neural.weights import Shape
 from cslm.text.sentences import Sources, Text
 from cslm.text.vocabulary import UNKNOWN
 from cslm.training.examples import Batch, Examples, WeightedText, places_to_hide

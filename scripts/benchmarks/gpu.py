@@ -26,7 +26,8 @@ from cslm.errors import InputError
 from cslm.mixture.model import LanguageModel
 from cslm.mixture.shortlist import ShortListed
 from cslm.neural.inference import NetworkModel
-from cslm.neural.network import Network, ranks_of
+from cslm.neural.network import Network
+from cslm.neural.weights import ranks_of
 from cslm.runtime.compute import Compute
 from cslm.scorers.loading import load_on
 from cslm.text.device_ngrams import DeviceNGrams

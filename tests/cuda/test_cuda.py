@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose
 
 from cslm.text.sentences import Text
@@ -47,7 +46,7 @@ def assert_learned(folder):
 def test_each_preset_learns(gpu_model, preset, precision):
     folder, model = gpu_model(preset, precision=precision)
     assert_learned(folder)
-    assert model.mixture.members["network1"].network.projection.device.type == torch.device(DEVICE).type
+    assert not model.on_cpu
 
 
 @MODELS

@@ -31,7 +31,7 @@ needs_kernel = pytest.mark.skipif(
 FUSED = pytest.mark.parametrize("fused", [False, pytest.param(True, marks=needs_kernel)])
 
 
-@pytest.mark.parametrize(("order", "ids"), [(1, 9), (4, 9), (9, 2**31 - 1)])
+@pytest.mark.parametrize(("order", "ids"), [(1, 9), (2, 9), (4, 9), (4, 100_000), (9, 2**31 - 1)])
 def test_grouping(order, ids):
     device_checks.check_grouping(DEVICE, order, ids)
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cslm.neural.network import Shape
+from cslm.neural.weights import Shape
 from cslm.runtime.device_memory import upload
 from cslm.training.examples import Sample
 from cslm.training.stacked.loss import TailSlots, class_sizes

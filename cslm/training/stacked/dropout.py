@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cslm.neural.network import Dropout, Shape
+from cslm.neural.network import Dropout
+from cslm.neural.weights import Shape
 from cslm.runtime.device_memory import upload
 from cslm.training.optimizers import PooledDropout
 

@@ -1,6 +1,5 @@
-"""Checks that take a device: CPU tensors here, and a real GPU in tests/cuda."""
+"""Checks of the GPU's path, for a real device or the stand-in."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -22,8 +21,8 @@ SOFTMAX_SIZES = [(1, 1, 1), (130, 70, 12), (128, 128, 128), (33, 301, 200), (5, 
 BF16_TOLERANCE = 0.12  # nats: one rounding to bf16, 2^-9, for each of the 60 words of the longest sentence
 
 
-def load(path, device="cpu", **options):
-    return load_on(path, replace(Compute.choose(device, 1, **options), like_gpu=True))
+def load(path, device="cuda", **options):
+    return load_on(path, Compute.choose(device, 1, **options))
 
 
 def assert_equals_twin(model, twin, lines, tolerance=1e-3):

@@ -5,7 +5,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from cslm.neural.network import Network, Shape
+from cslm.neural.network import Network
+from cslm.neural.weights import Shape
 
 
 def plain_loss(network, features, words):

@@ -4,8 +4,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from cslm.neural.network import Network, Shape
+from cslm.neural.network import Network
 from cslm.neural.stack import NetworkStack
+from cslm.neural.weights import Shape
 
 CPU = torch.device("cpu")
 TIED = Shape(20, 19, 4, 5, 7, "gelu", blocks=1, layer_norm=True, tied=True, cuts=(4, 9))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from cslm.neural.network import Shape
+from cslm.neural.weights import Shape
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import Vocabulary
 from cslm.training.examples import Examples, WeightedText

@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from cslm.neural.network import Network, Shape
+from cslm.neural.network import Network
+from cslm.neural.weights import Shape
 from cslm.training.optimizers import PooledDropout, optimizer_for, rate_factor
 from cslm.training.recipe import Recipe
 

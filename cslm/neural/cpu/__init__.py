@@ -1,0 +1,1 @@
+"""Scoring with a network on the CPU, in compiled kernels that need no torch."""
