@@ -33,7 +33,7 @@ class Configs(ConfigRepository):
 
     def __init__(self, command: str, flags: Namespace, search_path: ConfigSearchPath) -> None:
         self.command, self._base = command, f"{command}_defaults"
-        first, self._own = _primary_config(command, flags)
+        first, self.own = _primary_config(command, flags)
         for folder, anchor in [(first, "main"), *((folder, "schema") for folder in flags.config_dir)]:
             if folder is not None:
                 search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(provider=anchor))
@@ -42,7 +42,7 @@ class Configs(ConfigRepository):
         presets = {key: default_of(declared) for key, declared in keys.items() if nested_group(declared.type)}
         # Hydra takes `out=` for a config group if a config folder happens to hold a folder of that name.
         self.plain_keys = keys.keys() - presets.keys()
-        self._groups = (*presets, *OPTIONAL_GROUPS)
+        self.presets = tuple(presets)  # the groups from which the command always chooses
         chosen = self._own_groups()
         self._store_base({group: preset for group, preset in presets.items() if group not in chosen})
         _store_optuna_defaults()
@@ -50,7 +50,7 @@ class Configs(ConfigRepository):
     @property
     def primary(self) -> str:
         """The name of the config that Hydra starts from."""
-        return self._own or self._base
+        return self.own or self._base
 
     def group_exists(self, config_path: str) -> bool:
         return config_path not in self.plain_keys and super().group_exists(config_path)
@@ -67,7 +67,7 @@ class Configs(ConfigRepository):
         file = Path(loaded.path.removeprefix("file://"), f"{config_path.removesuffix('.yaml')}.yaml")
         if file.is_file() and file.read_bytes().startswith(codecs.BOM_UTF8):  # it hides the @package line
             loaded.header = ConfigSource._get_header_dict(file.read_text("utf-8-sig"))
-        if config_path == self._own:
+        if config_path == self.own:
             own = [*self._take_choices(loaded.config), *(loaded.defaults_list or ())]
             last = [] if any(default.is_self() for default in own) else [ConfigDefault(path="_self_")]
             loaded.defaults_list = [ConfigDefault(path=f"/{self._base}"), *own, *last]
@@ -77,17 +77,21 @@ class Configs(ConfigRepository):
     def _take_choices(self, config: Any) -> list[GroupDefault]:
         """Remove each line such as `ensemble: fast`, which means what `ensemble=fast` does."""
         stated: Any = OmegaConf.to_container(config)
-        groups = [group for group in self._groups if group in stated and isinstance(stated[group], str)]
+        groups = [
+            group
+            for group in (*self.presets, *OPTIONAL_GROUPS)
+            if group in stated and isinstance(stated[group], str)
+        ]
         return [GroupDefault(group=f"/{group}", value=config.pop(group)) for group in groups]
 
     def _own_groups(self) -> set[str | None]:
         """The groups that the user's primary config puts in the defaults list by itself."""
-        if self._own is None:
+        if self.own is None:
             return set()
-        if (loaded := self.load_config(self._own)) is None:
+        if (loaded := self.load_config(self.own)) is None or loaded.path.startswith("structured:"):
             folders = [source.path for source in self.sources if source.provider == "command-line"]
             raise InputError(
-                f"--config-name {self._own}: there is no {self._own}.yaml in {' or '.join(folders)}; "
+                f"--config-name {self.own}: there is no {self.own}.yaml in {' or '.join(folders)}; "
                 "check the name, or give its folder with --config-dir"
             )
         groups = (default for default in loaded.defaults_list or () if isinstance(default, GroupDefault))
@@ -103,6 +107,7 @@ class Configs(ConfigRepository):
         store.store(f"{self.command}_schema", schema(self.command), package="_global_")
         defaults = ["_self_", f"{self.command}_schema", *choices, *silent]
         store.store(self._base, {"defaults": defaults, "hydra": folders})
+        store.store(self.command, {})  # so that a user's defaults list may name what it builds on anyway
 
 
 def _primary_config(command: str, flags: Namespace) -> tuple[Path | None, str | None]:

@@ -1,7 +1,7 @@
 """Runs a command as a Hydra app, so that configs, sweepers and launchers work on all of them."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -42,7 +42,9 @@ def launch(name: str, words: Sequence[str]) -> bool:
 
 def _run(app: Hydra, configs: Configs, flags: Namespace, settings: list[str]) -> bool:
     name, primary, loader = configs.command, configs.primary, app.config_loader
-    listed = loader.compute_defaults_list(primary, [], RunMode.MULTIRUN).overrides.known_choices
+    listed: Collection[str] = configs.presets
+    if configs.own is not None:
+        listed = loader.compute_defaults_list(primary, [], RunMode.MULTIRUN).overrides.known_choices
     as_overrides = partial(for_hydra, configs=configs, listed=listed)
     # Whether a comma in a path separates values depends on the mode, which a config may set.
     overrides = as_overrides(settings, is_sweep=flags.multirun)
@@ -58,11 +60,8 @@ def _run(app: Hydra, configs: Configs, flags: Namespace, settings: list[str]) ->
             config = app.compose_config(primary, as_overrides(settings, is_sweep=True), RunMode.MULTIRUN)
         stated: Any = OmegaConf.to_container(config.hydra.sweeper, resolve=False)
         params = [f"{key}={values}" for key, values in (stated.get("params") or {}).items()]
-        typed: Any = OmegaConf.to_container(config.hydra.overrides.task, resolve=False)
-        planner = Planner(name, config, loader, as_overrides(params, is_sweep=True) + typed)
-        return (
-            run_grid(planner) if plugin_name(config.hydra.sweeper) == "BasicSweeper" else run_search(planner)
-        )
+        run = run_grid if plugin_name(config.hydra.sweeper) == "BasicSweeper" else run_search
+        return run(Planner(name, config, loader, as_overrides(params, is_sweep=True)))
 
     if config.summary is not None:
         raise InputError("summary= plots a sweep; add -m and the values to try, as in -m seed=0,1,2")
@@ -70,8 +69,7 @@ def _run(app: Hydra, configs: Configs, flags: Namespace, settings: list[str]) ->
         raise InputError("hydra/sweeper= chooses how a sweep goes; add -m")
     if asks_for_shards(config) or plugin_name(config.hydra.launcher) != "BasicLauncher":
         config = app.compose_config(primary, overrides, RunMode.RUN)  # which refuses several values
-        typed = OmegaConf.to_container(config.hydra.overrides.task, resolve=False)
-        return run_grid(Planner(name, config, loader, typed))
+        return run_grid(Planner(name, config, loader, []))
     _run_one_job(app, configs, overrides)
     return True
 

@@ -66,9 +66,9 @@ def conditions(command: str, keywords: Keywords, figures: Figures) -> dict[str, 
     shared["the metric's signature"] = figures.get("signature")
     # Unknown words are left out, so a smaller vocabulary would win by leaving out the hard ones.
     shared["which of dev's words they know"] = figures.get("words"), figures.get("unknown_words")
-    if command in ("tune", "run") and not (keywords.get("refs") or keywords.get("dev_refs")):
-        # The lists hold their own references, and the same first pass shows that they are the same.
-        shared["their dev lists"] = figures.get("dev", figures)["first_pass"]
+    if command in ("tune", "run"):
+        part = _tuned_part(command, keywords)
+        shared["their references"] = keywords.get(f"{part}refs") or keywords[f"{part}nbest"]  # or its own
     return shared
 
 
@@ -88,9 +88,12 @@ def objective_metric(command: str, keywords: Keywords) -> str:
 
     if keywords["metric"] is not None or command == "build":
         return metric_named(keywords["metric"]).name
-    if command == "tune":
-        return _metric_of_lists(options, "")
-    return _metric_of_lists(options, "dev_" if keywords["dev_nbest"] else "train_")
+    return _metric_of_lists(options, _tuned_part(command, keywords))
+
+
+def _tuned_part(command: str, keywords: Keywords) -> str:
+    """How the keywords of the list to tune on start. Without dev, a run holds out folds of train."""
+    return "" if command == "tune" else "dev_" if keywords["dev_nbest"] else "train_"
 
 
 @announced_on_success()

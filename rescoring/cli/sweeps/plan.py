@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.config_loader import ConfigLoader
@@ -54,13 +55,14 @@ class Planner:
         command: The command's name.
         master: The config that Hydra has composed for the whole sweep.
         loader: Composes each trial's own config.
-        overrides: The swept and the fixed keys. The last for each key holds.
+        params: The overrides that a config file gives the sweeper. Those that were typed replace them.
     """
 
-    def __init__(self, command: str, master: DictConfig, loader: ConfigLoader, overrides: list[str]) -> None:
+    def __init__(self, command: str, master: DictConfig, loader: ConfigLoader, params: list[str]) -> None:
         self.command, self.master, self.loader = command, master, loader
         self._parser = OverridesParser.create(loader)
-        self.overrides = {each.key_or_group: each for each in self._parser.parse_overrides(overrides)}
+        typed: Any = OmegaConf.to_container(master.hydra.overrides.task, resolve=False)
+        self.overrides = {each.key_or_group: each for each in self._parser.parse_overrides(params + typed)}
         self.swept = [key for key, override in self.overrides.items() if override.is_sweep_override()]
 
     def grid(self) -> list[Trial]:

@@ -43,7 +43,7 @@ def test_the_shown_settings_are_a_primary_config(cslm, name):
     assert cslm(f"{cslm.composable(name)} --config-name saved --cfg job").out == shown
 
 
-@pytest.mark.parametrize("choice", ["ensemble: fast", "override ensemble: fast", "override /ensemble: fast"])
+@pytest.mark.parametrize("choice", ["ensemble: fast", "override ensemble: fast", "train\n  - ensemble: fast"])
 def test_typed_keys_beat_the_file_which_beats_its_preset(cslm, choice):
     save("own.yaml", f"defaults:\n  - {choice}\nensemble: {{hidden: 8, epochs: 2}}\n")
     expected = composed(cslm, "train ensemble=fast ensemble.hidden=8 ensemble.epochs=3")
@@ -102,4 +102,5 @@ def test_a_mistake_in_the_file_gets_one_line(cslm, text, cause):
 
 
 def test_an_absent_config_gets_one_line(cslm):
-    assert "no absent.yaml in" in cslm.refusal("train --config-name absent")
+    for name in ("absent", "train"):
+        assert f"no {name}.yaml in" in cslm.refusal(f"train --config-name {name}")
