@@ -69,6 +69,8 @@ class Configs(ConfigRepository):
             loaded.header = ConfigSource._get_header_dict(file.read_text("utf-8-sig"))
         if config_path == self.own:
             own = [*self._take_choices(loaded.config), *(loaded.defaults_list or ())]
+            if not self.config_exists(self.command):  # the list may name the base, which it gets anyway
+                own = [default for default in own if getattr(default, "path", None) != self.command]
             last = [] if any(default.is_self() for default in own) else [ConfigDefault(path="_self_")]
             loaded.defaults_list = [ConfigDefault(path=f"/{self._base}"), *own, *last]
             loaded.header["package"] = "_global_"
@@ -88,7 +90,7 @@ class Configs(ConfigRepository):
         """The groups that the user's primary config puts in the defaults list by itself."""
         if self.own is None:
             return set()
-        if (loaded := self.load_config(self.own)) is None or loaded.path.startswith("structured:"):
+        if (loaded := self.load_config(self.own)) is None:
             folders = [source.path for source in self.sources if source.provider == "command-line"]
             raise InputError(
                 f"--config-name {self.own}: there is no {self.own}.yaml in {' or '.join(folders)}; "
@@ -107,7 +109,6 @@ class Configs(ConfigRepository):
         store.store(f"{self.command}_schema", schema(self.command), package="_global_")
         defaults = ["_self_", f"{self.command}_schema", *choices, *silent]
         store.store(self._base, {"defaults": defaults, "hydra": folders})
-        store.store(self.command, {})  # so that a user's defaults list may name what it builds on anyway
 
 
 def _primary_config(command: str, flags: Namespace) -> tuple[Path | None, str | None]:

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+pytestmark = pytest.mark.filterwarnings("error::UserWarning:rescoring")  # as of Hydra's deprecations
+
 TUNING = "nbest: dev.nbest\nrefs: dev.txt\nrestarts: 0\nmetric: wer\nout: weights\n"
 
 

@@ -131,6 +131,6 @@ def test_a_mistake_in_a_search_starts_no_job(cslm, line, cause):
 
 def test_a_grid_names_its_best_job_only_if_the_trials_are_measured_alike(cslm, monkeypatch):
     monkeypatch.setattr(tune, "execute", lambda options: {"metric": "wer", "tuned": options.seed})
-    assert best_job(cslm(f"{TUNE} -m seed=5,2,7").out) == ("w.seed=2", "dev WER", "2.00")
+    assert best_job(cslm(f"{TUNE} -m seed=5,2,7").out) == ("w.seed=2", "dev WER", "2")
     assert "differ in refs=" in cslm(f"{TUNE} -m refs=dev.txt,test.txt").out
     assert "differ in their references" in cslm("tune -m nbest=dev.nbest,test.nbest out=w").out
