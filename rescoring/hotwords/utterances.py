@@ -22,12 +22,10 @@ class HotWordLists:
     def __str__(self) -> str:
         return self.origin
 
-    def for_ids(self, ids: Sequence[str], *, may_lack_all: bool = False) -> dict[str, HotWords]:
+    def for_ids(self, ids: Sequence[str]) -> dict[str, HotWords]:
         """The hot words of each utterance, by id. One for which no list is given has none.
 
-        Args:
-            ids: Those of all the utterances, in order. They are matched as those of references are.
-            may_lack_all: Whether to accept lists that name none of them.
+        The `ids` are those of all the utterances, in order. They are matched as those of references are.
         """
         if self.for_each is None:
             self._check_has_no_ids(ids)
@@ -41,7 +39,7 @@ class HotWordLists:
                 )
             return dict(zip(sorted(ids, key=int) if all(map(is_number, ids)) else ids, lists, strict=True))
         match = best_match([names], ids)
-        if not (match.found or may_lack_all):
+        if not match.found:
             raise InputError(
                 f"{self}: gives hot words for utterances such as {names[0]!r:.60}, but the lists have none "
                 f"of those, and ids such as {ids[0]}; give both the same ids, or write one hot word a line"
