@@ -38,10 +38,12 @@ def check_source_keys(
         _log.warning("ignoring %s: no model or feature here needs that", " ".join(idle))
 
 
-def sentence_ids(nbest: FilePath, reading: ReadingSettings, window_bytes: int) -> list[str]:
-    """The ids of a whole list, read in a pass of its own: joining sources to them needs all at once."""
+def sentence_ids(
+    nbest: FilePath, reading: ReadingSettings, window_bytes: int, needed_by: str = "source="
+) -> list[str]:
+    """The ids of a whole list, read in a pass of its own: joining a file to them needs all at once."""
     if Path(nbest).exists() and not (Path(nbest).is_file() or Path(nbest).is_dir()):
-        fault = "with source= this is read twice, so it cannot be a pipe; save it as a file"
+        fault = f"with {needed_by} this is read twice, so it cannot be a pipe; save it as a file"
         raise InputError(f"{nbest}: {fault}")
     return [sentence for window in read_windows(nbest, window_bytes, reading) for sentence in window.ids]
 

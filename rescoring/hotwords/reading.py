@@ -28,6 +28,7 @@ from rescoring.hotwords.objects import (
     named,
     one_list,
 )
+from rescoring.hotwords.options import GivenWords
 from rescoring.hotwords.units import keys_of
 from rescoring.hotwords.utterances import HotWordLists
 
@@ -50,16 +51,12 @@ class _Row(NamedTuple):
 
 
 @announced_on_success()
-def read_hotwords(given: Any, keyword: str = "hotwords") -> HotWordLists:
-    """Read hot words in any of the forms of docs/hotwords.md.
-
-    Args:
-        given: A path, Python objects, or the result of an earlier call.
-        keyword: What messages call Python objects.
-    """
-    if isinstance(given, HotWordLists):
-        return given
-    lists = _in_file(given) if isinstance(given, str | os.PathLike) else lists_in(given, keyword)
+def read_hotwords(given: Any) -> HotWordLists:
+    """Read the hot words of a path or of Python objects, in any of the forms of docs/hotwords.md."""
+    if isinstance(given, GivenWords):
+        lists = lists_in(given.value, given.keyword)
+    else:
+        lists = _in_file(given) if isinstance(given, str | os.PathLike) else lists_in(given, "hotwords")
     for word in lists.for_all.words:
         if len(word.text) > _LONGEST_PHRASE and len(keys_of(word.text)) > _LONGEST_PHRASE:
             raise InputError(

@@ -8,18 +8,22 @@ from typing import Any
 from cslm.errors import InputError
 from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.objects import is_pair, is_record, one_list
+from rescoring.hotwords.options import GivenWords
 
 _CACHED_LISTS = 32
+_NONE = HotWords()
 
 
-def of_request(given: Any, usual: HotWords) -> HotWords:
+def of_request(given: Any, usual: HotWords = _NONE) -> HotWords:
     """The hot words that one request has `given`, or else the `usual` ones."""
     if given is None:
         return usual
+    if isinstance(given, GivenWords):
+        given = given.value
     # A string could be a phrase or a path, and what a request says must never open a file.
     if isinstance(given, str | os.PathLike):
         raise InputError(
-            f"hotwords: a request takes a list, such as [{str(given)!r:.60}]; a file is for Reranker.load"
+            f"hotwords: a request takes a list, such as [{str(given)!r:.60}], and no string or file"
         )
     if isinstance(given, list | tuple | set | frozenset | Mapping):
         items = tuple(given.items() if isinstance(given, Mapping) else given)

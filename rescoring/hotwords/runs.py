@@ -1,4 +1,4 @@
-"""The hot words of a run: those of dev and test, whether dev can tune their weights, and the file that keeps them."""
+"""The hot words of a run: those of each part, whether dev can tune their weights, and how they are kept."""
 
 import json
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
+from rescoring.hotwords.lists import HotWordProposer
 from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.options import RunHotWordOptions
 from rescoring.hotwords.reading import read_hotwords
@@ -14,44 +15,53 @@ from rescoring.hotwords.units import keys_of
 from rescoring.hotwords.utterances import HotWordLists
 from rescoring.metrics.references import References
 from rescoring.nbest.lists import NBest
+from rescoring.nbest.proposals import Proposer
 
 HOT_WORDS_FILE = "hotwords.json"
 _LEAST_EXAMPLES = 20  # from fewer, tuning learns no better weights than the default ones
 
 
 class RunHotWords(NamedTuple):
-    by_part: Mapping[str, Mapping[str, HotWords]]  # and then by id
-    for_all: HotWords  # test's, unless each utterance has its own
-    are_tuned: bool
+    """By default, none."""
+
+    by_part: Mapping[str, Mapping[str, HotWords]] = {}  # and then by id
+    for_all: HotWords = HotWords()  # test's, unless each utterance has its own
+    are_tuned: bool = False
+
+    @property
+    def proposers(self) -> dict[str, list[Proposer]]:
+        """By part, what gives tuning their features and proposals."""
+        parts = ("dev", "test") if self.are_tuned else ()
+        return {part: [HotWordProposer(self.by_part.get(part, {}))] for part in parts}
+
+    def untuned(self, part: str) -> Mapping[str, HotWords]:
+        """Those of this `part` that are to be added to the tuned ranking, with the default weights."""
+        return {} if self.are_tuned else self.by_part.get(part, {})
 
     @classmethod
-    def read(
-        cls, options: RunHotWordOptions, lists: Mapping[str, NBest], dev_references: References
-    ) -> Self | None:
-        """Those that the `options` give for the `lists` of dev and test, if they give any."""
+    def read(cls, options: RunHotWordOptions, lists: Mapping[str, NBest], dev_references: References) -> Self:
+        """Those that the `options` give for the `lists` of dev and test."""
         own = {part: options.value_of(f"{part}.hotwords") for part in lists}
-        given = {
-            part: read_hotwords(each, f"{part}_hotwords") for part, each in own.items() if each is not None
-        }
+        given = {part: read_hotwords(each) for part, each in own.items() if each is not None}
         by_part = {part: each.for_ids(lists[part].ids) for part, each in given.items()}
         if options.hotwords is not None:
             shared, others = read_hotwords(options.hotwords), [part for part in lists if part not in given]
             by_part |= _shared_out(shared, {part: lists[part].ids for part in others})
             given |= dict.fromkeys(others, shared)
         if not given:
-            return None
+            return cls()
         examples = _count_examples(lists["dev"], dev_references, by_part.get("dev", {}))
         if examples < _LEAST_EXAMPLES:
             announce(
-                f"the first pass gets hot words wrong in {examples} of the lists that are tuned on, and tuning "
-                f"their weights takes {_LEAST_EXAMPLES}, so they have the default ones"
+                f"the first pass gets hot words wrong in {examples} of the lists that are tuned on, and "
+                f"tuning their weights takes {_LEAST_EXAMPLES}, so they have the default ones"
             )
         return cls(
             by_part, given["test"].for_all if "test" in given else HotWords(), examples >= _LEAST_EXAMPLES
         )
 
     def write(self, folder: Path) -> None:
-        """Keep a list for all utterances. Later ones have other ids, so a list for each is of no use to them."""
+        """Keep a list for all utterances. A list for each is of no use to later ones, with other ids."""
         if self.for_all:
             content = json.dumps({"hotwords": dict(self.for_all.words)}, ensure_ascii=False, indent=1)
             (folder / HOT_WORDS_FILE).write_text(f"{content}\n", "utf-8")

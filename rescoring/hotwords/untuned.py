@@ -19,7 +19,9 @@ from rescoring.tuning.weights import Weights, dense_scores
 # In nats. The odds were fitted on lists that had every rare word that was spoken, so they are held back.
 DEFAULT_WEIGHTS = {HOT_WORDS: BONUS, NEAR_MISSES: -0.5, NEAR_MISS_ODDS: 1.0}
 
-_NO_LOG_PROBABILITY = re.compile(f"{LENGTH_TERM.pattern}|.*(OOV|Penalty|Frequency|Duplicates).*")
+_NO_LOG_PROBABILITY = re.compile(
+    f"{LENGTH_TERM.pattern}|.*(OOV|Penalty|Frequency|Duplicates|Corrected|Overruled).*"
+)
 
 
 def with_hot_words(

@@ -1,6 +1,6 @@
 """Which hot words each utterance has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cslm.errors import InputError
@@ -8,6 +8,9 @@ from cslm.runtime.decisions import announce
 from cslm.text.files.ids import is_number
 from cslm.text.files.joining import best_match
 from rescoring.hotwords.matching import HotWords
+
+# Takes the ids of some lists, and gives at least their hot words, by id.
+HotWordsOfLists = Callable[[Sequence[str]], Mapping[str, HotWords]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +52,21 @@ class HotWordLists:
         rows = zip(ids, match.rows, strict=True)
         return {name: self.for_all if row is None else lists[row] for name, row in rows}
 
+    def only_list(self) -> HotWords:
+        """The list for all utterances, where they have no ids."""
+        if self.for_each is not None:
+            raise InputError(
+                f"{self}: has a list for each utterance; give one for all, or each with its request"
+            )
+        return self.for_all
+
     def _check_has_no_ids(self, ids: Sequence[str]) -> None:
         """Ids that look like words were read as the starts of phrases, which would never be found."""
         starts = [word.text.replace(",", " ").split()[:2] for word in self.for_all.words]
         wanted = set(ids)
         found = [start[0] for start in starts if len(start) == 2 and start[0] in wanted]
-        if 2 * len(found) > len(starts) and (len(found) > 1 or not is_number(found[0])):
+        # Addresses start with numbers too, but hardly with most of the utterances' numbers.
+        if 2 * len(found) > len(starts) and (not is_number(found[0]) or 2 * len(set(found)) > len(ids) > 2):
             raise InputError(
                 f"{self}: its lines start with the utterances' ids, such as {found[0]}; "
                 "put a tab after each id, and between its hot words"

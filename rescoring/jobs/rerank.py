@@ -11,6 +11,9 @@ from cslm.runtime.figures import Result
 from cslm.text.files.joining import read_sources
 from rescoring.features.minimum_risk import expected_bleu
 from rescoring.features.sources import check_source_keys, sentence_ids
+from rescoring.hotwords.reading import read_hotwords
+from rescoring.hotwords.untuned import with_hot_words
+from rescoring.hotwords.utterances import HotWordsOfLists
 from rescoring.jobs.options.lists import RerankOptions
 from rescoring.jobs.reranker import Reranker
 from rescoring.jobs.rescore import window_bytes
@@ -40,7 +43,10 @@ def rerank(options: RerankOptions) -> RerankResult:
         reading = reading.after(run.settings.reading)
         ranking = _by_run(run, options, reading)
     else:
-        ranking = _by_weights(read_weights(options.weights)) if options.weights else _first_pass
+        weights = read_weights(options.weights) if options.weights else None
+        ranking = _by_weights(weights) if weights else _first_pass
+        if hotwords := _hot_words(options, reading):
+            ranking = _with_hot_words(ranking, hotwords, weights)
     chosen: dict[str, str] = {}
     edits: dict[str, tuple[Edit, ...]] = {}
     changed, toolkit = 0, None
@@ -73,10 +79,27 @@ def _by_weights(weights: Weights) -> Ranking:
     return lambda window: (window, next(rankings)(window))
 
 
+def _with_hot_words(ranking: Ranking, hotwords: HotWordsOfLists, weights: Weights | None) -> Ranking:
+    return lambda window: with_hot_words(*ranking(window), hotwords(window.ids), weights)
+
+
+def _hot_words(options: RerankOptions, reading: ReadingSettings) -> HotWordsOfLists | None:
+    """Lists for each utterance are matched with all the file's ids at once, as references are."""
+    if options.hotwords is None:
+        return None
+    lists = read_hotwords(options.hotwords)
+    if lists.for_each is None:
+        return lists.for_ids
+    ids = sentence_ids(options.nbest, reading, window_bytes(options.memory), "hot words for each utterance")
+    by_id = lists.for_ids(ids)
+    return lambda _: by_id
+
+
 def _by_run(run: StoredRun, options: RerankOptions, reading: ReadingSettings) -> Ranking:
+    hotwords = _hot_words(options, reading)
     reranker, source = Reranker(run, options), None
     check_source_keys(run.settings.scoring, reranker.reads_source, {"source": options.source}, {})
     if options.source and reranker.reads_source:
         ids = sentence_ids(options.nbest, reading, window_bytes(options.memory))
         source = read_sources(options.source, ids, run.settings.has_ids)
-    return reranker.ranking_of_windows(source)
+    return reranker.ranking_of_windows(source, hotwords)

@@ -15,6 +15,13 @@ from cslm.text.units import Units
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import TUPLE_STEM, stem_of
 from rescoring.features.matching import WindowScorer
+from rescoring.hotwords.lists import HOT_WORDS, HotWordProposer
+from rescoring.hotwords.matching import HotWords
+from rescoring.hotwords.reading import read_hotwords
+from rescoring.hotwords.requests import of_request, of_requests
+from rescoring.hotwords.runs import stored_hotwords
+from rescoring.hotwords.untuned import with_hot_words
+from rescoring.hotwords.utterances import HotWordsOfLists
 from rescoring.jobs.options.serving import OpenRunOptions, RerankerOptions
 from rescoring.nbest import order
 from rescoring.nbest.formats.catalogue import format_named
@@ -42,8 +49,9 @@ class Reranker:
     Threads may share it. No request changes it, so each answer depends on that request's list alone.
     """
 
-    def __init__(self, run: StoredRun, options: OpenRunOptions) -> None:
+    def __init__(self, run: StoredRun, options: OpenRunOptions, hotwords: HotWords | None = None) -> None:
         self._run = run
+        self._hotwords = stored_hotwords(run.folder) if hotwords is None else hotwords
         self._models = run.open_models(options.model, options)
         self._scoring, self._test_scoring = run.scorings(self._models, Units.from_options(options))
         self.reads_source = bool(run.lexicon) or any(model.reads_source for model in self._models)
@@ -52,7 +60,8 @@ class Reranker:
     @takes(RerankerOptions)
     def load(options: RerankerOptions) -> "Reranker":
         """Open the models and weights of a run, and return a `Reranker` that is ready for requests."""
-        reranker = Reranker(read_run(Path(options.run)), options)
+        hotwords = None if options.hotwords is None else read_hotwords(options.hotwords).only_list()
+        reranker = Reranker(read_run(Path(options.run)), options, hotwords)
         _ = reranker._needed  # an older run's files are read for this, which no request should await
         return reranker
 
@@ -64,6 +73,7 @@ class Reranker:
         features: Features | None = None,
         source: str | None = None,
         tuples: Sequence[str] | None = None,
+        hotwords: Any = None,
     ) -> list[Ranked]:
         """Rerank one list. A call that lacks something that the run's weights need is refused.
 
@@ -75,14 +85,16 @@ class Reranker:
                 each label to its values for all the hypotheses, or a mapping for each hypothesis.
             source: The sentence that they translate, for a source-aware model or Model 1.
             tuples: Each hypothesis's derivation, for a model of tuples.
+            hotwords: Words or phrases to favour, in the place of the usual ones: a list of strings, or a
+                mapping from strings to weights.
 
         Returns:
-            The hypotheses as `Ranked` items, best first. Ties go to the earlier one. A run with
-            corrections adds hypotheses, which have `edits` and no `place`.
+            The hypotheses as `Ranked` items, best first. Ties go to the earlier one. Corrections
+            and hot words add hypotheses, which have `edits` and no `place`.
         """
         given = {"scores": scores, "features": features, "sources": source, "tuples": tuples}
         as_lists: dict[str, Any] = {key: [value] for key, value in given.items() if value is not None}
-        return self.rerank_many([hypotheses], **as_lists)[0]
+        return self.rerank_many([hypotheses], **as_lists, hotwords=[of_request(hotwords, self._hotwords)])[0]
 
     def rerank_many(
         self,
@@ -92,8 +104,13 @@ class Reranker:
         features: Sequence[Features] | None = None,
         sources: Sequence[str] | None = None,
         tuples: Sequence[Sequence[str]] | None = None,
+        hotwords: Any = None,
     ) -> list[list[Ranked]]:
-        """Rerank many lists in one batch. Each argument and the result hold `rerank`'s for each list."""
+        """Rerank many lists in one batch. Each argument and the result hold `rerank`'s for each list.
+
+        The `hotwords` may also be one list for all.
+        """
+        by_id = of_requests(hotwords, lists, self._hotwords)
         sentences, all_features = [], for_each_list(features, "features", lists)
         checked = as_sentences(lists, scores, tuples)
         for texts, sentence, own_features in zip(lists, checked, all_features, strict=True):
@@ -107,21 +124,33 @@ class Reranker:
         # A few sentences cannot show how a decoder spells, so the switches are the run's own.
         with_features = WindowScorer(self._models, self._test_scoring, source, say, is_settled=True)
         nbest = order.ranked(packed(sentences), self._run.settings.reading)
-        scored = with_features(proposed(nbest, self._run.corrections))
-        ranked = iter(best_first(scored, self._run.weights.scores_even_if_tied(scored), chain(*lists)))
+        ranked = iter(best_first(*self._scored(nbest, with_features, by_id), chain(*lists)))
         return [next(ranked) if len(texts) else [] for texts in lists]
 
-    def ranking_of_windows(self, sources: Mapping[str, str] | None) -> Ranking:
+    def ranking_of_windows(
+        self, sources: Mapping[str, str] | None, hotwords: HotWordsOfLists | None = None
+    ) -> Ranking:
         """For one file, with its `sources` by id. A file is long enough to settle open switches anew."""
         with_features = WindowScorer(self._models, self._scoring, self._source_side(sources))
 
         def ranking(window: NBest) -> tuple[NBest, np.ndarray]:
             if not with_features.is_settled:
                 with_features.settle(window)
-            window = proposed(window, self._run.corrections)
-            return window, self._run.weights.scores_even_if_tied(with_features(window))
+            by_id = hotwords(window.ids) if hotwords else dict.fromkeys(window.ids, self._hotwords)
+            return self._scored(window, with_features, by_id)
 
         return ranking
+
+    def _scored(
+        self, nbest: NBest, with_features: WindowScorer, hotwords: Mapping[str, HotWords]
+    ) -> tuple[NBest, np.ndarray]:
+        """The lists with all that the run adds to them, and their scores."""
+        weights, nbest = self._run.weights, proposed(nbest, self._run.corrections)
+        if HOT_WORDS in weights.dense:
+            nbest = with_features(HotWordProposer(hotwords)(nbest))
+            return nbest, weights.scores_even_if_tied(nbest)
+        nbest = with_features(nbest)
+        return with_hot_words(nbest, weights.scores_even_if_tied(nbest), hotwords, weights)
 
     def _source_side(self, sources: Mapping[str, str] | None) -> SourceSide | None:
         return None if sources is None else SourceSide(sources, self._run.lexicon)
@@ -144,7 +173,8 @@ class Reranker:
         weights, reading = self._run.weights, self._run.settings.reading
         tables = weights.dense, weights.hidden_penalty.first_pass if weights.hidden_penalty else {}
         needed = {name for table in tables for name, row in table.items() if any(row)}
-        if weights.total or weights.hidden_penalty or self._scoring.features or self._run.corrections:
+        proposes = self._run.corrections or HOT_WORDS in weights.dense  # for the hypotheses that lead
+        if weights.total or weights.hidden_penalty or self._scoring.features or proposes:
             parts = format_named(reading.format).total_parts if reading.format else frozenset()
             needed |= parts.intersection(self._first_pass.widths) or {TOTAL}
         return needed - {self._scoring.replace}

@@ -22,6 +22,7 @@ from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import count_target_models
 from rescoring.features.scoring import FeatureSettings
 from rescoring.features.sources import check_source_keys, trained_lexicon
+from rescoring.hotwords.runs import RunHotWords
 from rescoring.jobs import run_training
 from rescoring.jobs.options.lists import RunOptions
 from rescoring.jobs.run_lists import learnt_corrections, read_lists
@@ -85,6 +86,7 @@ def run(options: RunOptions) -> RunResult:
         comparison, training, leaks = lists = read_lists(options)
         scoring.check(comparison.lists["dev"], count_target_models(models) + options.trains_model)
         dev, *others = [(comparison.lists[part], each) for part, each in comparison.references.items()]
+        hotwords = RunHotWords.read(options, comparison.lists, comparison.references["dev"])
         target = tuning_metric(options.metric, conventions, *dev, *others)
         metrics = all_metrics(target.conventions)
         needs_sources = is_source_aware or scoring.needs_lexicon
@@ -94,10 +96,13 @@ def run(options: RunOptions) -> RunResult:
         own = run_training.own_models(plans, folder, checkpoints)
         folds = [Fold(held_out, [*models, stand_in]) for held_out, stand_in in own.stand_ins]
         corrector, corrections = learnt_corrections(options, training, target.conventions)
-        rescorer = Rescorer([*models, *own.models], {"dev": scoring}, sources, corrections, folds=folds)
+        rescorer = Rescorer(
+            [*models, *own.models], {"dev": scoring}, sources, corrections, hotwords.proposers, folds
+        )
 
         tuner = Tuner(target, WeightSearch.from_options(options))
-        outcome = comparison.run(rescorer, tuner, metrics, folder, leaks.seen)
+        outcome = comparison.run(rescorer, tuner, metrics, folder, leaks.seen, hotwords)
+        hotwords.write(folder)
         if corrector and outcome.rescorer.corrections:
             write_corrections(corrector, folder)
         references = list(comparison.references.values())[-1]

@@ -30,6 +30,7 @@ from cslm.training.options import TrainingOptions
 from cslm.training.recipe import Recipe
 from rescoring.features.chosen import SourceSide
 from rescoring.features.scoring import FeatureSettings
+from rescoring.hotwords.options import RunHotWordOptions
 from rescoring.jobs.options.lists import RunOptions
 from rescoring.jobs.run_lists import RunLists
 from rescoring.jobs.run_transcripts import TrainingPlan, transcript_plans
@@ -39,7 +40,15 @@ from rescoring.report.page import ModelInfo
 from rescoring.reranking.run_folder import MODEL, SOURCE_MODEL
 
 # A trained model may depend on any other file of a run, since the references are kept out of its text.
-_IDLE_KEYS = ("model", "out", "report", "ensemble", "logger", *declared_keys(LoadOptions))
+_IDLE_KEYS = (
+    "model",
+    "out",
+    "report",
+    "ensemble",
+    "logger",
+    *declared_keys(LoadOptions),
+    *declared_keys(RunHotWordOptions),
+)
 
 _log = logging.getLogger(__name__)
 

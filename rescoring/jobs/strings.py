@@ -16,6 +16,8 @@ from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import label_stems
 from rescoring.features.matching import WindowScorer
 from rescoring.features.scoring import FeatureSettings
+from rescoring.hotwords.requests import of_request
+from rescoring.hotwords.untuned import with_hot_words
 from rescoring.jobs.options.serving import RerankStringsOptions, TuneStringsOptions
 from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.conventions import Conventions
@@ -40,7 +42,9 @@ def rerank_strings(options: RerankStringsOptions) -> list[Ranked]:
     if weights is None:
         weights = dict.fromkeys(score_labels, 1.0) | {SCORE_LABEL: float(scores is not None)}
     weights = dict.fromkeys(nbest.names, 0.0) | dict(weights)
-    totals = Weights({name: (weight,) for name, weight in weights.items()}).scores(nbest)
+    dense = Weights({name: (weight,) for name, weight in weights.items()})
+    hotwords = {nbest.ids[0]: of_request(options.hotwords)}
+    nbest, totals = with_hot_words(nbest, dense.scores(nbest), hotwords, dense)
     return best_first(nbest, totals, options.hypotheses)[0]
 
 

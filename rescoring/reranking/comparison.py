@@ -13,6 +13,8 @@ from cslm.errors import InputError
 from rescoring.corrections.gate import corrections_gain
 from rescoring.features.cheating import with_cheating_model
 from rescoring.features.language_models import SOURCE_STEM
+from rescoring.hotwords.runs import RunHotWords
+from rescoring.hotwords.untuned import with_hot_words
 from rescoring.metrics.conventions import ReferenceOptions
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References, needed_references, references_for
@@ -37,6 +39,8 @@ from rescoring.reranking.run_folder import CONTROL_WEIGHTS, WEIGHTS
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weights import Weights
+
+_NO_HOT_WORDS = RunHotWords()
 
 _log = logging.getLogger(__name__)
 
@@ -103,6 +107,7 @@ class Comparison:
         metrics: Sequence[Metric],
         folder: Path,
         seen: Mapping[str, np.ndarray] | None = None,
+        hotwords: RunHotWords = _NO_HOT_WORDS,
     ) -> Outcome:
         """Rescore, tune on dev and rerank, leaving each step's output in `folder`.
 
@@ -132,13 +137,28 @@ class Comparison:
                     )
                 rankings[system] = weights[system].scores_even_if_tied(features)
 
-            best, edits = _write_lists(part, rescored, rankings[RESCORED], folder)
+            with (folder / f"{part}.rescored").open("wb") as file:
+                write_nbest(rescored, file, fitting_format(rescored), tell_losses=False)
+            if untuned := hotwords.untuned(part):
+                rescored, rankings[RESCORED] = with_hot_words(
+                    rescored, rankings[RESCORED], untuned, weights[RESCORED]
+                )
+                for system in WITHOUT_CSTM, WITHOUT_CORRECTIONS:  # they would lack the hot words too
+                    rankings.pop(system, None)
+            best, edits = _write_choices(part, rescored, rankings[RESCORED], folder)
             hypotheses = nbest if rescored.edits is None else rescored
             del features, rescored, plain  # only the rankings are needed from here on
             if part in self.references:
                 references, seed, own_seen = self.references[part], tuner.search.seed, (seen or {}).get(part)
                 parts[part] = compare_systems(
-                    hypotheses, references, rankings, metrics, tuner.metric, seed, own_seen
+                    hypotheses,
+                    references,
+                    rankings,
+                    metrics,
+                    tuner.metric,
+                    seed,
+                    own_seen,
+                    hotwords.by_part.get(part),
                 )
         weights[CONTROL].save(folder / CONTROL_WEIGHTS)
         weights[RESCORED].save(folder / WEIGHTS)
@@ -162,13 +182,11 @@ class Comparison:
             yield CHEATING, with_cheating_model(nbest, self.references[part], rescorer.scorings[part])
 
 
-def _write_lists(
+def _write_choices(
     part: str, rescored: NBest, scores: np.ndarray, folder: Path
 ) -> tuple[dict[str, str], dict[str, tuple[Edit, ...]]]:
-    """Write the lists and their best hypotheses, and return those with their edits."""
+    """Write the best hypotheses, and return those with their edits."""
     best, edits = best_texts(rescored, scores), best_edits(rescored, scores)
-    with (folder / f"{part}.rescored").open("wb") as file:
-        write_nbest(rescored, file, fitting_format(rescored), tell_losses=False)
     with (folder / f"{part}.best").open("wb") as file:
         write_best(best, file, toolkit=rescored.toolkit)
     if rescored.edits is not None:

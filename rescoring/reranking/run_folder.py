@@ -22,6 +22,7 @@ from rescoring.corrections.rules import OVERRULED, OVERRULED_WEIGHT
 from rescoring.corrections.store import LEARNT_FILE, TABLE_FILE, read_corrections
 from rescoring.features.chosen import SourceSide
 from rescoring.features.scoring import MODEL1, FeatureSettings
+from rescoring.hotwords.runs import HOT_WORDS_FILE
 from rescoring.lexicon import Lexicon, read_lexicon
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import ReadingSettings
@@ -43,7 +44,7 @@ RUN_MANIFEST = Manifest(
     "run",
     version=2,
     command="run",
-    unchecked=(*OWN_MODELS, WEIGHTS, CONTROL_WEIGHTS, TABLE_FILE, PAGE, *_LISTS),
+    unchecked=(*OWN_MODELS, WEIGHTS, CONTROL_WEIGHTS, TABLE_FILE, HOT_WORDS_FILE, PAGE, *_LISTS),
 )
 
 

@@ -19,6 +19,7 @@ from cslm.runtime.options import REQUIRED, at_least, listed, one_of, option, red
 from cslm.text.units import UnitOptions
 from cslm.training.options import Progress, TrainingOptions
 from rescoring.features.options import ScoringOptions
+from rescoring.hotwords.options import HotWordOptions, RunHotWordOptions
 from rescoring.jobs.options.serving import OpenRunOptions
 from rescoring.metrics.conventions import RESAMPLES, ComparingOptions, ReferenceOptions, UndecodedOptions
 from rescoring.nbest.formats.catalogue import OUT_FORMATS
@@ -83,7 +84,7 @@ class TuneOptions(TuningOptions, ComparingOptions, ReferenceOptions, ReadingOpti
     init: FilePath | None = option("weights or a moses.ini to start from", default=None)
 
 
-class RerankOptions(ReadingOptions, OpenRunOptions, JobOptions):
+class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
     nbest: Lists = option(_LIST_HELP, kw_only=False)
     out: FilePath = option(
         "the best hypothesis of each sentence, one a line; - is standard output", kw_only=False
@@ -120,7 +121,7 @@ class RerankOptions(ReadingOptions, OpenRunOptions, JobOptions):
             raise InputError("give weights= or run=, not both: a run has its own weights")
 
 
-class EvaluateOptions(ComparingOptions, UndecodedOptions, JobOptions):
+class EvaluateOptions(HotWordOptions, ComparingOptions, UndecodedOptions, JobOptions):
     hyp: Sentences = option("one hypothesis a line", kw_only=False)
     refs: ReferenceSets = option("one reference a line; or several files, [A,B]", kw_only=False)
     baseline: Sentences | None = option("other hypotheses to compare with", default=None)
@@ -134,7 +135,13 @@ class EvaluateOptions(ComparingOptions, UndecodedOptions, JobOptions):
 
 
 class RunOptions(
-    ScoringOptions, TrainingOptions, TuningOptions, ComparingOptions, ReferenceOptions, FormatOptions
+    RunHotWordOptions,
+    ScoringOptions,
+    TrainingOptions,
+    TuningOptions,
+    ComparingOptions,
+    ReferenceOptions,
+    FormatOptions,
 ):
     model: Models | None = option(
         f"instead of training one from train.text, or beside that of train.nbest: {MODELS_HELP}", default=None

@@ -7,6 +7,7 @@ from cslm.errors import InputError
 from cslm.options import MODELS_HELP, LoadOptions, Models
 from cslm.runtime.options import option, redeclared
 from cslm.text.units import UnitOptions
+from rescoring.hotwords.options import HotWordOptions
 from rescoring.metrics.conventions import ComparingOptions, ReferenceOptions
 from rescoring.tuning.options import TuningOptions
 
@@ -21,11 +22,11 @@ class OpenRunOptions(UnitOptions, LoadOptions):
     )
 
 
-class RerankerOptions(OpenRunOptions):
+class RerankerOptions(HotWordOptions, OpenRunOptions):
     run: FilePath = option("the folder that `run` wrote", kw_only=False)
 
 
-class RerankStringsOptions(UnitOptions, LoadOptions):
+class RerankStringsOptions(HotWordOptions, UnitOptions, LoadOptions):
     hypotheses: Sequence[str] = option("the texts of one list", kw_only=False)
     model: Models = option(_SCORERS_HELP, kw_only=False)
     scores: Sequence[float] | None = option("the first pass's score of each hypothesis", default=None)
