@@ -14,7 +14,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jiwer
 import numpy as np
@@ -117,13 +117,13 @@ def _show_runs(dev: Utterances, test: Utterances, text: Path, scratch: Path) -> 
     model, listed = scratch / "model.arpa", _field({**dev, **test}, "listed")
     rescoring.estimate(text, model)
     parts = {"dev": dev, "test": test}
-    keys = {f"{part}_nbest": _field(own, "hypotheses") for part, own in parts.items()}
+    keys: dict[str, Any] = {f"{part}_nbest": _field(own, "hypotheses") for part, own in parts.items()}
     keys |= {f"{part}_refs": _field(own, "reference") for part, own in parts.items()}
     for title, hotwords in ("run, tuned with them", listed), ("run without hot words", None):
         result = rescoring.run(model=model, out=scratch / "run", metric="wer", hotwords=hotwords, **keys)
         show(title, errors(test, result.best))
-    result = rescoring.rerank(keys["test_nbest"], scratch / "best", run=scratch / "run", hotwords=listed)
-    show("that run, given them later", errors(test, result.best))
+    later = rescoring.rerank(keys["test_nbest"], scratch / "best", run=scratch / "run", hotwords=listed)
+    show("that run, given them later", errors(test, later.best))
 
 
 def _show_costs(test: Utterances, lists: Path, scratch: Path) -> None:
@@ -137,7 +137,7 @@ def _show_costs(test: Utterances, lists: Path, scratch: Path) -> None:
 def fitted(utterances: Utterances) -> Evidence:
     """Logistic regression, over lists of several depths, and over short and long lists of hot words."""
     for_all = one_list(long_list(utterances), "")
-    examples = []
+    examples: list[tuple[Evidence, bool, float]] = []
     for each in utterances.values():
         own, hypotheses = one_list(each.listed, ""), [keys_of(text) for text, _ in each.hypotheses]
         for hotwords, depth in (own, 1), (own, 4), (own, 10), (for_all, 10):
