@@ -1,6 +1,7 @@
 """Hot words in n-best lists: a feature that counts them, and new hypotheses for their near misses."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +30,12 @@ class _Hypothesis(NamedTuple):
     row: int
     text: str
     keys: Keys
-    count: float  # its value of `HOT_WORDS`
+    weight: float  # its value of `HOT_WORDS`
     is_listed: bool
 
 
-class HotWordProposer(NamedTuple):
+@dataclass(frozen=True)
+class HotWordProposer:
     """A `Proposer`. A list whose id is not in `by_id` has no hot words."""
 
     by_id: Mapping[str, HotWords]
@@ -47,16 +49,16 @@ class HotWordProposer(NamedTuple):
             raise InputError(
                 f"the list has {HOT_WORDS} already; leave hotwords= out, or give the decoder's list"
             )
-        counts, is_listed = np.zeros(len(nbest)), ~nbest.is_proposed
+        weights, is_listed = np.zeros(len(nbest)), ~nbest.is_proposed
         proposals: list[Proposal] = []
         for name, start, stop in zip(nbest.ids, nbest.offsets, nbest.offsets[1:], strict=False):
             if hotwords := self.by_id.get(name):
                 rows = start + np.argsort(-scores[start:stop], kind="stable")
                 ranked = list(_hypotheses(nbest, rows, is_listed, hotwords))
-                counts[rows] = [each.count for each in ranked]
+                weights[rows] = [each.weight for each in ranked]
                 proposals += _proposals(ranked, hotwords)
         zeros = np.zeros(len(nbest))
-        return nbest.with_features({HOT_WORDS: counts, NEAR_MISSES: zeros, NEAR_MISS_ODDS: zeros}), proposals
+        return nbest.with_features({HOT_WORDS: weights, NEAR_MISSES: zeros, NEAR_MISS_ODDS: zeros}), proposals
 
 
 def _hypotheses(
@@ -71,7 +73,7 @@ def _hypotheses(
 def _proposals(ranked: list[_Hypothesis], hotwords: HotWords) -> Iterator[Proposal]:
     """For one list, whose hypotheses are `ranked` from the best."""
     voters = [each for each in ranked if each.is_listed][:_VOTERS]
-    parents = dict.fromkeys(ranked[:_PARENTS] + sorted(ranked, key=lambda each: -each.count)[:_PARENTS])
+    parents = dict.fromkeys(ranked[:_PARENTS] + sorted(ranked, key=lambda each: -each.weight)[:_PARENTS])
     others = [each.keys for each in parents if each not in voters]
     misses: dict[str, list[NearMiss]] = {}
     for miss in finder_of(hotwords).near_misses([each.keys for each in voters], others):
