@@ -11,6 +11,7 @@ odd numbers are for tuning, and those with even ones are reported. Errors are co
 import json
 import random
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ from rapidfuzz.distance import Levenshtein
 from scipy.optimize import minimize
 from scipy.special import expit
 
+import cslm
 import rescoring
 from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.near_misses import finder_of
@@ -32,6 +34,7 @@ from rescoring.nbest.reading import read_nbest
 from scripts.benchmarks.measuring import CSLM, argument_parser, librispeech, measured, show
 
 _LONG_LIST = 10_000
+_REQUESTS = 300
 _WEIGHT_OF_RUNNERS_UP = 0.2  # in fitting, beside a near miss in the first hypothesis
 
 
@@ -115,7 +118,7 @@ def _show_defaults(test: Utterances, scratch: Path) -> None:
 def _show_runs(dev: Utterances, test: Utterances, text: Path, scratch: Path) -> None:
     """The language model is a small one, of dev_clean's references."""
     model, listed = scratch / "model.arpa", _field({**dev, **test}, "listed")
-    rescoring.estimate(text, model)
+    cslm.estimate(text, model)
     parts = {"dev": dev, "test": test}
     keys: dict[str, Any] = {f"{part}_nbest": _field(own, "hypotheses") for part, own in parts.items()}
     keys |= {f"{part}_refs": _field(own, "reference") for part, own in parts.items()}
@@ -132,6 +135,18 @@ def _show_costs(test: Utterances, lists: Path, scratch: Path) -> None:
     for count in 10, _LONG_LIST:
         (scratch / "words").write_text("\n".join(random.Random(0).sample(words, count)))
         show(f"rerank, {count:,} hot words", measured([*command, f"hotwords={scratch}/words"]))
+    reranker = rescoring.Reranker.load(scratch / "run", threads=1)
+    requests = [list(zip(*each.hypotheses, strict=True)) for each in list(test.values())[:_REQUESTS]]
+    for count in 0, 10, _LONG_LIST:
+        hotwords, seconds = random.Random(0).sample(words, count), []
+        for texts, scores in requests:
+            start = time.process_time()
+            reranker.rerank(texts, scores, hotwords=hotwords)
+            seconds.append(time.process_time() - start)
+        show(
+            f"request, {count:,} hot words",
+            {"first ms": 1e3 * seconds[0], "median ms": 1e3 * np.median(seconds)},
+        )
 
 
 def fitted(utterances: Utterances) -> Evidence:
