@@ -13,16 +13,8 @@ from rescoring.metrics.significance import Difference
 from rescoring.metrics.tables import comparison_table
 from rescoring.report.plain import aligned
 from rescoring.report.rendering import render_page
-from rescoring.report.results import (
-    CHEATING,
-    CONTROL,
-    FIRST_PASS,
-    ORACLE,
-    RESCORED,
-    SIGNIFICANCE,
-    WITHOUT_CSTM,
-    score_cell,
-)
+from rescoring.report.results import SIGNIFICANCE, score_cell
+from rescoring.report.systems import CHEATING, CONTROL, FIRST_PASS, ORACLE, RESCORED, WITHOUT_CSTM
 
 _WITHOUT_MODELS = {"best in list": ORACLE, "oracle LM": CHEATING, "baseline": FIRST_PASS, "control": CONTROL}
 _OF_CORPUS = ("tokenize", "source_language", "target_language")

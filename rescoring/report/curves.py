@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from cslm.training.curves import Curves
 from rescoring.report.rendering import render_svg
-from rescoring.report.systems import ORACLE, ORACLE_WITH_ADDED, RESCORED, WITHOUT_CORRECTIONS, label_of
+from rescoring.report.systems import ORACLE, RESCORED, WITHOUT_CORRECTIONS, label_of
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#777777")
 _DASHED = {"linestyle": "--", "linewidth": 0.8}
@@ -17,7 +17,6 @@ _SYSTEM_LINES: dict[str, dict[str, Any]] = {
     WITHOUT_CORRECTIONS: {"color": "#e69f00"},
     RESCORED: {"color": "#0072b2", "linewidth": 2.2},
     ORACLE: {"color": "#888888", "linestyle": "--"},
-    ORACLE_WITH_ADDED: {"color": "#009e73", "linestyle": "--"},
 }
 _STYLE = {
     "figure.figsize": (8, 3.4),

@@ -16,9 +16,8 @@ from rescoring.metrics.tables import Table, comparison_table, error_table, score
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.proposals import Edit
 from rescoring.report.corrections import UsedCorrections, used_corrections
-from rescoring.report.depths import DepthCurves, depth_curves, oracle_rows
+from rescoring.report.depths import BestAtDepth, DepthCurves, depth_curves, oracle_rows
 from rescoring.report.error_analysis import ErrorAnalysis, analyse_errors
-from rescoring.report.systems import CHEATING as CHEATING
 from rescoring.report.systems import (
     CONTROL,
     FIRST_PASS,
@@ -160,6 +159,7 @@ def compare_systems(
     seed: int,
     seen: np.ndarray | None = None,
     hotwords: Mapping[str, HotWords] | None = None,
+    best_at_depth: BestAtDepth | None = None,
 ) -> ListResults:
     """Score each system's choices and each metric's oracle, and compare the systems with the control.
 
@@ -173,6 +173,7 @@ def compare_systems(
         seed: Of the resampling.
         seen: For each sentence, whether a model has learnt from its reference.
         hotwords: Those of each sentence, by its id.
+        best_at_depth: For `depth_curves`.
     """
     rankings = {system: widened(scores, nbest) for system, scores in rankings.items()}
     choices = {system: nbest.best(scores) for system, scores in rankings.items()}
@@ -197,11 +198,10 @@ def compare_systems(
         if isinstance(metric, Wer | Cer):
             outputs = {system: nbest.texts.take(rows) for system, rows in choices.items()}
             listed = _in_order(hotwords, [*nbest.ids, *references.undecoded]) if hotwords else None
-            plotted = {name: rankings[name] for name in (WITHOUT_CORRECTIONS, RESCORED) if name in rankings}
             speech = SpeechResults(
                 paired_comparison(metric, chosen[RESCORED], chosen[FIRST_PASS], seed),
                 analyse_errors(outputs, references, metric, listed),
-                depth_curves(nbest, plotted, metric, statistics, chosen[RESCORED][lists:].sum(axis=0)),
+                depth_curves(nbest, references, rankings, metric, statistics, best_at_depth),
             )
             results = results._replace(speech=speech)
     return results

@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
 from rescoring.corrections.gate import corrections_gain
@@ -23,6 +25,7 @@ from rescoring.nbest.options import DEFAULT_READING, ReadingSettings
 from rescoring.nbest.proposals import Edit
 from rescoring.nbest.reading import read_nbest
 from rescoring.nbest.writing import fitting_format, write_nbest
+from rescoring.report.depths import cut
 from rescoring.report.results import ListResults, compare_systems
 from rescoring.report.systems import (
     CHEATING,
@@ -150,6 +153,7 @@ class Comparison:
             del features, rescored, plain  # only the rankings are needed from here on
             if part in self.references:
                 references, seed, own_seen = self.references[part], tuner.search.seed, (seen or {}).get(part)
+                best_at_depth = partial(_best_at_depth, nbest, rescorer, weights[RESCORED], hotwords)
                 parts[part] = compare_systems(
                     hypotheses,
                     references,
@@ -159,6 +163,7 @@ class Comparison:
                     seed,
                     own_seen,
                     hotwords.by_part.get(part),
+                    best_at_depth if part == "test" else None,  # dev's corrections may be of whole lists
                 )
         weights[CONTROL].save(folder / CONTROL_WEIGHTS)
         weights[RESCORED].save(folder / WEIGHTS)
@@ -180,6 +185,18 @@ class Comparison:
         yield RESCORED, rescored
         if part in self.references:
             yield CHEATING, with_cheating_model(nbest, self.references[part], rescorer.scorings[part])
+
+
+def _best_at_depth(
+    test: NBest, rescorer: Rescorer, weights: Weights, hotwords: RunHotWords, depth: int
+) -> Strings:
+    """What the run would have chosen, had the decoder listed only `depth` hypotheses a sentence."""
+    _log.debug("rescoring the best %d of each list, for the report", depth)
+    rescored = rescorer("test", cut(test, depth))
+    scores = weights.scores_even_if_tied(rescored)
+    if untuned := hotwords.untuned("test"):
+        rescored, scores = with_hot_words(rescored, scores, untuned, weights)
+    return rescored.texts.take(rescored.best(scores))
 
 
 def _write_choices(

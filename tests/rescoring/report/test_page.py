@@ -15,7 +15,8 @@ from rescoring.metrics.catalogue import all_metrics
 from rescoring.metrics.references import References
 from rescoring.nbest.reading import read_nbest
 from rescoring.report.page import ModelInfo, Report
-from rescoring.report.results import CONTROL, RESCORED, Change, compare_systems
+from rescoring.report.results import Change, compare_systems
+from rescoring.report.systems import CONTROL, RESCORED
 from rescoring.tuning.weights import Weights
 
 HOSTILE = "</dd><script>document.title='run'</script><img/src=x/onerror=document.title='run'>&amp;"

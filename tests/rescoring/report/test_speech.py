@@ -18,6 +18,7 @@ from rescoring.report.page import Report
 from rescoring.report.results import compare_systems
 from rescoring.report.systems import CONTROL, FIRST_PASS, RESCORED
 from rescoring.report.word_errors import word_changes
+from tests.rescoring.corrections.habits import save, utterances
 from tests.rescoring.metrics.corpora import noisy_copies
 from tests.rescoring.report.test_page import HOSTILE, Page
 
@@ -63,7 +64,7 @@ def corrected(nbest):
     added = [Proposal(3, "the fare to new york", (FARE,)), Proposal(9, "a fare price", (FARE,))]
     nbest, scores = with_proposals(nbest, added), np.insert(SECOND_IS_BEST, [5, 10], 2)
     hotwords = dict.fromkeys(nbest.ids, HotWords(map(HotWord, ["New York", "uh", "tea"])))
-    return compared(nbest, scores, hotwords=hotwords)
+    return compared(nbest, scores, hotwords=hotwords, best_at_depth=lambda _: REFERENCES.texts)
 
 
 def test_errors_are_counted_by_kind_before_and_after(nbest):
@@ -125,12 +126,28 @@ def test_each_depth_scores_as_lists_cut_there_would(tmp_path):
         assert curves.scores["oracle"][place] == pytest.approx(100 * jiwer.wer(references, list(best)))
 
 
-def test_added_hypotheses_are_the_rescored_systems_alone_and_count_from_their_parents_rank(corrected):
-    errors = {
-        system: np.round(np.array(own) * 0.18).tolist()
-        for system, own in corrected.speech.depths.scores.items()
-    }
-    assert errors == {"rescored": [6, 2, 2], "oracle": [5, 1, 1], "oracle_with_added": [5, 0, 0]}
+def test_with_corrections_and_hot_words_a_depth_scores_as_rerank_does_on_cut_lists(tmp_path):
+    entries = utterances(190)
+    train, test = entries[:150], entries[150:]
+    for entry in test[::4]:
+        entry["output"] += " at zanzibar"
+        entry["input"] = [f"{text} at zanzibor" for text in entry["input"]]
+    lists = {"train_nbest": save(tmp_path / "train", train), "test_nbest": save(tmp_path / "test", test)}
+    result = rescoring.run(**lists, hotwords=["zanzibar"], out=tmp_path / "run", restarts=1, threads=1)
+    curves = result.test["by_depth"]
+    assert curves["rescored"][-1] == result.test["rescored"]["wer"] and curves["depths"] == [1, 2, 3, 4]
+    for depth in 1, 2:
+        cut = [entry | {key: entry[key][:depth] for key in ("input", "score")} for entry in test]
+        best = rescoring.rerank(save(tmp_path / "cut", cut), tmp_path / "best", run=tmp_path / "run").best
+        wer = jiwer.wer([entry["output"] for entry in test], list(best.values()))
+        assert curves["rescored"][depth - 1] == pytest.approx(100 * wer)
+    hot = result.test["hotwords"]
+    assert hot["rescored"]["errors"] < hot["first_pass"]["errors"] == 10
+    assert {"castle", "zanzibar"} <= {edit["written"] for edit in result.test["corrections_used"]["edits"]}
+
+
+def test_added_hypotheses_are_the_rescored_systems_alone(corrected):
+    assert corrected.scores["oracle_with_added"]["wer"] == 0
     assert corrected.scores["oracle"]["wer"] == pytest.approx(100 / 18)
     edit = {"heard": "fair", "written": "fare", "source": HOSTILE, "sentences": 2, "better": 1, "worse": 1}
     used = json.loads(json.dumps(corrected.figures()))["corrections_used"]
@@ -163,7 +180,7 @@ def test_the_page_has_every_section_and_users_text_stays_text(corrected, tmp_pat
         "Corrections used",
     ]
     assert page.texts["h3"][:3] == ["Fixed: 5", "Broken: 2", "Wrong after rescoring: 2"]
-    assert {"rescored", "oracle", "oracle with added"} <= set(page.texts["text"])
+    assert {"rescored", "oracle"} <= set(page.texts["text"])
     assert HOSTILE in page.texts["td"] and page.texts["dt"].count("corrected") == 2
 
     hostile = page_of(
