@@ -12,10 +12,16 @@ import numpy as np
 from cslm.arrays.jit import helper, kernel
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Text
-from rescoring.translation.search.models import Phrases
 from rescoring.translation.search.stacks import SearchGraph
 
 _MULTIPLIER = 0x2545F4914F6CDD1D
+
+
+class _Phrases(NamedTuple):
+    """A text's arrays, for kernels. Phrase i has the tokens from `offsets[i]` to the next."""
+
+    tokens: np.ndarray
+    offsets: np.ndarray
 
 
 class Derivations(NamedTuple):
@@ -34,7 +40,7 @@ class Derivations(NamedTuple):
 
 def best_derivations(graph: SearchGraph, targets: Text, count: int, distinct: bool) -> Derivations:
     """Each sentence's `count` best paths. With `distinct`, their `targets` spell different strings."""
-    return _best_derivations(graph, Phrases(targets.tokens, targets.offsets), count, distinct)
+    return _best_derivations(graph, _Phrases(targets.tokens, targets.offsets), count, distinct)
 
 
 @helper
@@ -44,7 +50,7 @@ def _hashed(value: int, item: int) -> int:
 
 
 @helper
-def _hashed_with_target(value: int, targets: Phrases, option: int) -> int:
+def _hashed_with_target(value: int, targets: _Phrases, option: int) -> int:
     """The hash of a path's words, once the option's target is put before them."""
     for place in range(targets.offsets[option + 1] - 1, targets.offsets[option] - 1, -1):
         value = _hashed(value, targets.tokens[place])
@@ -53,7 +59,7 @@ def _hashed_with_target(value: int, targets: Phrases, option: int) -> int:
 
 @helper
 def _paths(
-    graph: SearchGraph, targets: Phrases, goal: int, count: int, distinct: bool
+    graph: SearchGraph, targets: _Phrases, goal: int, count: int, distinct: bool
 ) -> tuple[list[tuple[int, int, int]], list[tuple[int, float]]]:
     """The best paths into one goal. They share their ends, so they are stored as a tree of steps.
 
@@ -85,7 +91,7 @@ def _paths(
 
 
 @kernel
-def _best_derivations(graph: SearchGraph, targets: Phrases, count: int, distinct: bool) -> Derivations:
+def _best_derivations(graph: SearchGraph, targets: _Phrases, count: int, distinct: bool) -> Derivations:
     lists, offsets, options, scores = [0], [0], [0][:0], [0.0][:0]
     for goal in graph.goals:
         steps, found = _paths(graph, targets, goal, count, distinct)

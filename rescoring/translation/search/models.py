@@ -3,18 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from numba import int32
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cslm.arrays.jit import kernel
 from cslm.arrays.ragged import ranges, row_numbers
 from cslm.arrays.spans import offsets_of
 from cslm.backoff import BackoffTable
 from cslm.backoff.linked import table_of
-from cslm.backoff.trie import Trie, advance
 from cslm.disk.links import Origin
 from cslm.errors import InputError
 from cslm.mixture.cache import NGramCache
@@ -24,17 +21,11 @@ from cslm.text.selections import sentences_of
 from cslm.text.sentences import Text
 from cslm.text.units import Units
 from cslm.text.vocabulary import END, START, UNKNOWN
+from rescoring.translation.search.continuations import ScoredPhrases
 from rescoring.translation.word_maps import WordMap
 
 # From contexts, the rows of their phrases, and whether </s> follows: log probabilities, and the new contexts.
 Continuation = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
-
-
-class Phrases(NamedTuple):
-    """A text's arrays, for kernels. Phrase i has the tokens from `offsets[i]` to the next."""
-
-    tokens: np.ndarray
-    offsets: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +113,7 @@ class SearchModel:
         """The function that continues contexts by any of these phrases, for one search."""
         encoded = self.encoded(phrases)
         if self.table:
-            return partial(_continued, self.table.trie, Phrases(encoded.tokens, encoded.offsets))
+            return ScoredPhrases.of(self.table.trie, encoded).continuation
         return partial(self._continued_in_one_batch, NGramCache(self.model.word_model), encoded)
 
     @cached_property
@@ -156,17 +147,3 @@ class SearchModel:
         log_probs = cache.log_probs(ngrams) + self.model.unknown_log_share * (ngrams[:, -1] == UNKNOWN)
         sums = np.bincount(row_numbers(offsets_of(lengths + is_last)), log_probs, count)
         return sums, windows[starts + lengths, :width]
-
-
-@kernel
-def _continued(
-    trie: Trie, phrases: Phrases, contexts: np.ndarray, rows: np.ndarray, is_last: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A back-off table's `Continuation`, once it is given the first two arguments."""
-    (tokens, offsets), sums, states = phrases, np.zeros(len(rows)), contexts.copy()
-    for number, row in enumerate(rows):
-        for place in range(offsets[row], offsets[row + 1] + is_last[number]):
-            word = tokens[place] if place < offsets[row + 1] else int32(END)
-            log_prob, states[number, 0] = advance(trie, states[number, 0], word)
-            sums[number] += log_prob
-    return sums, states

@@ -1,20 +1,18 @@
 """Which span may be translated next, and the most promising arcs into a stack.
 
-A stack pulls its arcs from all earlier ones at once. Its threshold is therefore high early on, and most
-arcs are dropped before, or part of the way through, their language model scores.
+A stack pulls its arcs from all earlier ones at once, so its floor is high early on, and few arcs are stored.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import int32
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from cslm.arrays.jit import helper, kernel, lean_kernel
-from cslm.backoff.trie import Trie, advance
-from cslm.text.vocabulary import END
 from rescoring.translation.limits import LONGEST_JUMP, UNLIMITED
 from rescoring.translation.phrases.extraction import DISCONTINUOUS, MONOTONE, SWAP
-from rescoring.translation.search.models import Phrases
+from rescoring.translation.search.candidates import Candidates, keep_best
+from rescoring.translation.search.guides import GuideTable, SpanOptions, cached_row
 from rescoring.translation.search.space import SearchSpace
 
 # The fields of a node's place. One that cannot matter stays 0, so that more nodes recombine.
@@ -31,35 +29,25 @@ class Nodes(NamedTuple):
     scores: np.ndarray
 
 
-class GuideTable(NamedTuple):
-    """A back-off model that kernels call while they choose arcs."""
-
-    trie: Trie
-    weight: float
-    states: np.ndarray  # [nodes, 1]
-    targets: Phrases  # of the options, in its ids
-
-
 _Guides = tuple[GuideTable, ...] | None  # None where there are none, as numba cannot loop over ()
 
 
-class Heap(NamedTuple):
-    """The best arcs so far, with the worst on top.
-
-    An arc's priority is its score plus its future cost estimate. That of an unused slot is -inf.
-    """
-
-    priorities: np.ndarray
-    tails: np.ndarray
-    options: np.ndarray
-
-
 class _Step(NamedTuple):
-    """The state of filling one sentence's next stack."""
+    """The filling of one sentence's next stack."""
 
-    heap: Heap
-    is_last: bool
-    can_stop_early: bool  # whether no table has a negative weight, so that a priority can only fall
+    sentence: int
+    covered: int  # columns, once an arc is taken
+    breadth: int  # how many arcs are wanted
+    start: int  # where they go among the candidates
+
+
+class _Offer(NamedTuple):
+    """The arcs from one node by each option of one span."""
+
+    tail: int
+    span: SpanOptions
+    orientation: int
+    base: float  # the part of the priority that they have in common
 
 
 class _Move(NamedTuple):
@@ -81,6 +69,13 @@ def _is_open(space: SearchSpace, place: np.ndarray, start: int, end: int) -> boo
 
 
 @helper
+def _next_gap(column: int, beyond: int) -> tuple[int, int]:
+    """The first untranslated column from `column` on, and the bits of `beyond` from there on."""
+    translated = trailing_zeros(~beyond)
+    return column + translated, beyond >> translated
+
+
+@helper
 def _future_and_jumps(
     space: SearchSpace, sentence: int, gap: int, beyond: int, end: int
 ) -> tuple[float, int]:
@@ -88,14 +83,10 @@ def _future_and_jumps(
     first, length = space.columns[sentence], space.columns[sentence + 1] - space.columns[sentence]
     future, jumps, start = 0.0, 0, gap
     while start < length:
-        stop = start if beyond else length
-        while beyond and not beyond & 1:
-            stop, beyond = stop + 1, beyond >> 1
+        stop = start + trailing_zeros(beyond) if beyond else length
         future += space.futures[first + start, stop]
-        jumps += not (start == end and (start == gap or stop - gap <= space.rules.distortion_limit))
-        start = stop
-        while beyond & 1:
-            start, beyond = start + 1, beyond >> 1
+        jumps += not ((start == end) & ((start == gap) | (stop - gap <= space.rules.distortion_limit)))
+        start, beyond = _next_gap(stop, beyond >> min(stop - start, LONGEST_JUMP))
     return future, jumps
 
 
@@ -105,9 +96,7 @@ def _move(space: SearchSpace, place: np.ndarray, start: int, end: int) -> _Move:
     if start > gap:
         beyond |= (1 << end - start) - 1 << start - gap
     else:
-        gap, beyond = end, beyond >> min(end - start, LONGEST_JUMP)
-        while beyond & 1:
-            gap, beyond = gap + 1, beyond >> 1
+        gap, beyond = _next_gap(end, beyond >> min(end - start, LONGEST_JUMP))
     future, jumps_to_come = _future_and_jumps(space, place[SENTENCE], gap, beyond, end)
     jumps = 0
     if rules.jump_limit != UNLIMITED:
@@ -122,71 +111,73 @@ def _move(space: SearchSpace, place: np.ndarray, start: int, end: int) -> _Move:
 
 
 @helper
-def _replace_top(heap: Heap, priority: float, tail: int, option: int) -> None:
-    slot, size = 0, len(heap.priorities)
-    while 2 * slot + 1 < size:
-        child = 2 * slot + 1
-        if child + 1 < size and heap.priorities[child + 1] < heap.priorities[child]:
-            child += 1
-        if heap.priorities[child] >= priority:
-            break
-        heap.priorities[slot], heap.tails[slot] = heap.priorities[child], heap.tails[child]
-        heap.options[slot], slot = heap.options[child], child
-    heap.priorities[slot], heap.tails[slot], heap.options[slot] = priority, tail, option
-
-
-@helper
-def _with_guide_scores(
-    tables: _Guides, tail: int, option: int, is_last: bool, priority: float, floor: float
-) -> float:
-    """The priority with the tables' scores, or any value up to `floor` once it has fallen that far."""
+def _set_priorities(space: SearchSpace, tables: _Guides, offer: _Offer, priorities: np.ndarray) -> None:
+    span = offer.span
+    promises = space.promises[offer.orientation, span.first :]
+    for number in range(span.size):
+        priorities[number] = offer.base + promises[number]
     if tables is not None:
         for table in tables:
-            state, end = table.states[tail, 0], table.targets.offsets[option + 1]
-            for place in range(table.targets.offsets[option], end + is_last):
-                if priority <= floor:
-                    return priority
-                word = table.targets.tokens[place] if place < end else int32(END)
-                log_prob, state = advance(table.trie, state, word)
-                priority += table.weight * log_prob
-    return priority
+            log_probs = table.rows[cached_row(table, table.states[offer.tail, 0], span)]
+            for number in range(span.size):
+                priorities[number] += table.weight * log_probs[number]
 
 
 @helper
-def _offer_arcs(
-    space: SearchSpace, nodes: Nodes, tables: _Guides, tail: int, width: int, step: _Step
-) -> None:
-    """Offer the heap each option of `width` columns that may follow the node `tail`."""
-    place, heap = nodes.places[tail], step.heap
-    first, gap = space.columns[place[SENTENCE]], place[GAP]
-    length = space.columns[place[SENTENCE] + 1] - first
-    # As in Moses, a phrase past the gap must end near enough to jump back.
-    for start in range(gap, min(gap + max(space.rules.distortion_limit - width, 0), length - width) + 1):
-        options = range(space.spans[first + start, width - 1], space.spans[first + start, width])
-        if len(options) and _is_open(space, place, start, start + width):
-            move = _move(space, place, start, start + width)
-            base = nodes.scores[tail] + move.gain + move.future
-            for option in options:
-                priority = base + space.gains[option, move.orientation] + space.guesses[option]
-                floor = heap.priorities[0] if step.can_stop_early else -np.inf
-                priority = _with_guide_scores(tables, tail, option, step.is_last, priority, floor)
-                if priority > heap.priorities[0]:
-                    _replace_top(heap, priority, tail, option)
+def _append_above(arcs: Candidates, end: int, offer: _Offer, floor: float) -> int:
+    """Keep the offer's arcs whose priorities, written at `end`, exceed the floor. Returns the new end."""
+    priorities, tails, options = arcs.priorities[end:], arcs.tails[end:], arcs.options[end:]
+    kept = np.uint64(0)
+    for number in range(offer.span.size):
+        priority = priorities[number]
+        priorities[kept], tails[kept], options[kept] = priority, offer.tail, offer.span.first + number
+        kept += np.uint64(priority > floor)
+    return end + int(np.int64(kept))
+
+
+@helper
+def _choose_for_sentence(
+    space: SearchSpace, nodes: Nodes, tables: _Guides, arcs: Candidates, step: _Step
+) -> int:
+    """Offer each option that may follow a node of an earlier stack. Returns where the best arcs end."""
+    first, full = space.columns[step.sentence], step.start + step.breadth
+    length, end, floor = space.columns[step.sentence + 1] - first, step.start, -np.inf
+    for width in range(1, min(step.covered + 1, space.spans.shape[1])):
+        stack = nodes.stacks[step.covered - width]
+        # As in Moses, a phrase past the gap must end near enough to jump back.
+        reach = max(space.rules.distortion_limit - width, 0)
+        for tail in range(stack[step.sentence], stack[step.sentence + 1]):
+            place = nodes.places[tail]
+            for start in range(place[GAP], min(place[GAP] + reach, length - width) + 1):
+                option, stop = space.spans[first + start, width - 1], space.spans[first + start, width]
+                if option == stop or not _is_open(space, place, start, start + width):
+                    continue
+                move = _move(space, place, start, start + width)
+                if move.future > -np.inf:
+                    span = SpanOptions(option, stop - option, step.covered == length)
+                    offer = _Offer(tail, span, move.orientation, nodes.scores[tail] + move.gain + move.future)
+                    _set_priorities(space, tables, offer, arcs.priorities[end:])
+                    end = _append_above(arcs, end, offer, floor)
+                    if end >= full + step.breadth:
+                        end, floor = full, keep_best(arcs, step.start, end, step.breadth)
+    if end > full:
+        keep_best(arcs, step.start, end, step.breadth)
+    return min(end, full)
 
 
 @lean_kernel
-def fill_heaps(
-    space: SearchSpace, nodes: Nodes, tables: _Guides, covered: int, heaps: Heap, can_stop_early: bool
-) -> None:
-    """Each sentence's row of `heaps` gets the best arcs after which so many columns are covered."""
+def choose_arcs(
+    space: SearchSpace, nodes: Nodes, tables: _Guides, covered: int, breadth: int, arcs: Candidates
+) -> int:
+    """Write each sentence's `breadth` best arcs after which so many columns are covered, and count them.
+
+    Beyond those, `arcs` needs room for another `breadth`, and for the options of one span.
+    """
+    end = 0
     for sentence in range(len(space.columns) - 1):
-        length = space.columns[sentence + 1] - space.columns[sentence]
-        heap = Heap(heaps.priorities[sentence], heaps.tails[sentence], heaps.options[sentence])
-        step = _Step(heap, covered == length, can_stop_early)
-        for width in range(1, min(covered + 1, space.spans.shape[1]) if covered <= length else 0):
-            stack = nodes.stacks[covered - width]
-            for tail in range(stack[sentence], stack[sentence + 1]):
-                _offer_arcs(space, nodes, tables, tail, width, step)
+        if covered <= space.columns[sentence + 1] - space.columns[sentence]:
+            end = _choose_for_sentence(space, nodes, tables, arcs, _Step(sentence, covered, breadth, end))
+    return end
 
 
 @kernel

@@ -28,7 +28,7 @@ class SearchSpace(NamedTuple):
     starts: np.ndarray  # for each option, like the next four
     ends: np.ndarray
     gains: np.ndarray  # [options, orientations]: the weighted features, but for the language models
-    guesses: np.ndarray  # the estimates of the models that have no guide for kernels to call
+    promises: np.ndarray  # [orientations, options]: the gains, with estimates for models that lack a guide
     forward_classes: np.ndarray  # rows of `forward_gains`, so that options which are alike recombine
     forward_gains: np.ndarray  # [classes, orientations of the next phrase]; class 0 gains nothing
     rules: ReorderingRules
@@ -50,6 +50,10 @@ def search_space(options: TranslationOptions, system: System) -> SearchSpace:
     forward = np.vstack([np.zeros(3), orientations[:, 3:]]) + 0.0  # -0 and 0 must have the same bytes
     firsts, classes = distinct_rows(forward)
 
+    gains = scores[:, None] + orientations[:, :3]
+    is_guessed = [model.guide is None for model in system.models.values()]
+    promises = gains + options.estimates[:, is_guessed].sum(axis=1, keepdims=True)
+
     limits = system.limits
     farthest = LONGEST_JUMP if limits.distortion_limit == UNLIMITED else limits.distortion_limit
     return SearchSpace(
@@ -58,8 +62,8 @@ def search_space(options: TranslationOptions, system: System) -> SearchSpace:
         futures=_futures(best, columns, options.lengths.max()),
         starts=options.starts,
         ends=options.ends,
-        gains=scores[:, None] + orientations[:, :3],
-        guesses=options.estimates[:, [model.guide is None for model in system.models.values()]].sum(axis=1),
+        gains=gains,
+        promises=promises.T.copy(),
         forward_classes=classes[1:],
         forward_gains=forward[firsts],
         rules=ReorderingRules(system.weight(DISTORTION), farthest, limits.jump_limit, has_orientations),

@@ -9,19 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import distinct_rows, ranks_in_groups
 from cslm.arrays.spans import offsets_of
-from rescoring.translation.search.models import Phrases
-from rescoring.translation.search.moves import (
-    GAP,
-    PLACE,
-    SENTENCE,
-    GuideTable,
-    Heap,
-    Nodes,
-    advance_places,
-    fill_heaps,
-)
+from rescoring.translation.search.candidates import Candidates
+from rescoring.translation.search.guides import GuideTable
+from rescoring.translation.search.moves import PLACE, SENTENCE, Nodes, advance_places, choose_arcs
+from rescoring.translation.search.recombination import recombined
 from rescoring.translation.search.space import search_space
 from rescoring.translation.search.translation_options import TranslationOptions
 from rescoring.translation.system import System
@@ -80,17 +72,19 @@ class _Stacks:
         self.nodes.stacks[0], self.nodes.places[:sentences, SENTENCE] = range(sentences + 1), range(sentences)
         self._continuations = {name: each.continuation(options.texts[name]) for name, each in models.items()}
         self._contexts = {name: model.first_contexts(room) for name, model in models.items()}
-        self._tables = {}
-        for name, model in models.items():
-            if model.guide and model.guide.table:
-                trie, text = model.guide.table.trie, model.guide.encoded(options.texts[name])
-                states, targets = model.guide.first_contexts(room), Phrases(text.tokens, text.offsets)
-                self._tables[name] = GuideTable(trie, system.weight(name), states, targets)
+        most_options = int(np.diff(self._space.spans).max())
+        self._tables = {
+            name: GuideTable.of(model.guide, system.weight(name), options.texts[name], room, most_options)
+            for name, model in models.items()
+            if model.guide
+        }
+        self._breadth = breadth(system)
+        self._candidates = Candidates.empty((sentences + 1) * self._breadth + most_options)
 
     def fill(self, covered: int) -> tuple[np.ndarray, _Arcs]:
         """Make the next stack. Returns how many arcs reach each of its nodes, and those arcs."""
         tails, options = self._promising(covered)
-        places = self.nodes.places[tails]
+        places = self.nodes.places.take(tails, axis=0)
         gains, futures = advance_places(self._space, places, options)
         sentences, scores = places[:, SENTENCE], self.nodes.scores[tails] + gains
         is_last, contexts = self._lengths[sentences] == covered, {}
@@ -98,13 +92,14 @@ class _Stacks:
             log_probs, contexts[name] = continued(self._contexts[name][tails], options, is_last)
             scores += self._system.weight(name) * log_probs
 
-        states = np.column_stack([places.view(np.int32), *contexts.values()])
-        states[is_last, 2 * GAP :] = 0  # a sentence has one goal
-        order = np.lexsort([-(scores + futures), sentences])
-        leaders, arcs, counts = self._recombined(states, order, sentences)
+        states = np.column_stack([places, *contexts.values()])
+        states[is_last] = 0  # a sentence has one goal
+        bounds = np.searchsorted(sentences, np.arange(len(self._lengths) + 1))
+        arcs, offsets = recombined(states, scores + futures, bounds, self._system.limits.stack)
+        leaders = arcs[offsets[:-1]]
         kept_contexts = {name: after[leaders] for name, after in contexts.items()}
         self._add_stack(covered, places[leaders], scores[leaders], kept_contexts)
-        return counts, _Arcs(tails[arcs], options[arcs], scores[arcs])
+        return np.diff(offsets), _Arcs(tails[arcs], options[arcs], scores[arcs])
 
     def _add_stack(self, covered: int, places: np.ndarray, scores: np.ndarray, contexts: _Contexts) -> None:
         first = self.nodes.stacks[covered - 1, -1]
@@ -119,20 +114,6 @@ class _Stacks:
 
     def _promising(self, covered: int) -> tuple[np.ndarray, np.ndarray]:
         """The tails and options of the arcs with the highest priority into the stack."""
-        shape = len(self._lengths), breadth(self._system)
-        heaps = Heap(np.full(shape, -np.inf), np.empty(shape, np.int64), np.empty(shape, np.int64))
-        tables = tuple(self._tables.values())
-        can_stop_early = all(table.weight >= 0 for table in tables)
-        fill_heaps(self._space, self.nodes, tables or None, covered, heaps, can_stop_early)
-        is_used = heaps.priorities > -np.inf
-        return heaps.tails[is_used], heaps.options[is_used]
-
-    def _recombined(
-        self, states: np.ndarray, order: np.ndarray, sentences: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For the states that survive pruning: each one's best arc, all their arcs, and how many each has."""
-        firsts, heads = distinct_rows(states[order])
-        survives = ranks_in_groups(sentences[order[firsts]]) < self._system.limits.stack
-        kept = np.flatnonzero(survives[heads])
-        arcs = order[kept[np.argsort(heads[kept], kind="stable")]]
-        return order[firsts[survives]], arcs, np.bincount(heads)[survives]
+        arcs, tables = self._candidates, tuple(self._tables.values()) or None
+        count = choose_arcs(self._space, self.nodes, tables, covered, self._breadth, arcs)
+        return arcs.tails[:count], arcs.options[:count]

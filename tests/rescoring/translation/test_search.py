@@ -1,17 +1,23 @@
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from random import Random
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from cslm.backoff import BackoffTable
 from cslm.text.sentences import Text
 from rescoring.speech.arrays import ConfusionArrays
 from rescoring.speech.confusion_networks import ConfusionNetwork
 from rescoring.translation.limits import Limits
+from rescoring.translation.search import guides
+from rescoring.translation.search.candidates import Candidates, keep_best
 from rescoring.translation.search.decoder import decode
+from rescoring.translation.search.recombination import recombined
+from rescoring.translation.search.spans import spans_in
 from rescoring.translation.search.stacks import breadth
+from rescoring.translation.search.translation_options import collect_options
 from tests.rescoring.translation import twins
 
 WIDE = {"stack": 3000, "table_limit": 0}
@@ -61,6 +67,59 @@ def test_the_search_equals_exhaustive_search(kind, distortion, jumps):
         assert_allclose(distinct_totals, sorted(best.values(), reverse=True)[:40], atol=1e-4)
         assert_allclose(distinct_totals, [best[text] for text in distinct], atol=1e-4)
         assert len(set(distinct)) == len(distinct)
+
+
+def without_some_bigrams(model, random):
+    """As after pruning by entropy: some trigrams are listed, though their last two words are not."""
+    unigrams, bigrams, trigrams = model.table.levels()
+    is_kept = np.array([random.random() < 0.6 for _ in bigrams.words])
+    bigrams, has_context = bigrams._make(array[is_kept] for array in bigrams), is_kept[trigrams.contexts]
+    trigrams = trigrams._replace(contexts=(np.cumsum(is_kept) - 1)[trigrams.contexts])
+    trigrams = trigrams._make(array[has_context] for array in trigrams)
+    return twins.SearchModel.of(BackoffTable(model.table.vocabulary, [unigrams, bigrams, trigrams]))
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_narrow_search_equals_a_plain_beam_search(seed, monkeypatch):
+    monkeypatch.setattr(guides, "_CACHED_SCORES", [1, 30, 10_000][seed % 3])
+    random = Random(seed)
+    limits = Limits(stack=random.randint(1, 5), distortion_limit=random.choice([0, 2, 4, 9]))
+    system = twins.random_system(seed, limits, tables=2)
+    if seed % 2:
+        pruned = without_some_bigrams(system.models["LM0"], random)
+        system = replace(system, models=system.models | {"LM0": pruned})
+    sentences = [" ".join(random.sample(["a", "b", "c", "q", "a b", "c a"], 5)) for _ in range(3)]
+    for sentence, (_, totals, _) in zip(sentences, lists(system, sentences, 1), strict=True):
+        spans = spans_in(ConfusionArrays.of_text(Text.of([sentence])), system.tables.values())
+        expected = twins.beam_search(system, collect_options(spans, system), breadth(system))
+        assert totals[0] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("stack", [1, 7, 1000])
+def test_recombination_keeps_the_best_states_and_gives_ties_to_the_earlier_arc(stack):
+    random = np.random.default_rng(stack)
+    states, bounds = random.integers(0, 4, (600, 3)), np.array([0, 0, 1, 200, 400, 500, 600])
+    priorities = random.normal(size=600).round(1)
+    priorities[[250, 450]], priorities[500:] = [-1e6, -np.inf], 3
+    expected = []
+    for start, end in pairwise(bounds):
+        nodes = {}
+        for arc in sorted(range(start, end), key=lambda arc: -priorities[arc]):
+            nodes.setdefault(tuple(states[arc]), []).append(arc)
+        expected += list(nodes.values())[:stack]
+    arcs, offsets = recombined(states, priorities, bounds, stack)
+    assert [arcs[start:end].tolist() for start, end in pairwise(offsets)] == expected
+
+
+@pytest.mark.parametrize("wanted", [1, 10, 49])
+@pytest.mark.parametrize("digits", [-2, 0, 9])
+def test_the_best_candidates_are_kept_in_their_order(wanted, digits):
+    priorities = np.random.default_rng(wanted).normal(size=60).round(digits)
+    arcs = Candidates(priorities.copy(), np.arange(60), np.arange(60))
+    floor = keep_best(arcs, 10, 60, wanted)
+    best = 10 + np.sort(np.argsort(-priorities[10:], kind="stable")[:wanted])
+    assert arcs.tails[: 10 + wanted].tolist() == [*range(10), *best]
+    assert np.delete(priorities, best)[10:].max() <= floor <= priorities[best].min()
 
 
 @pytest.mark.parametrize("seed", range(30))

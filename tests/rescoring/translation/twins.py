@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from functools import cache
 from itertools import product
 from random import Random
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.trie import word_log_probs
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.model import LanguageModel
 from cslm.text.sentences import Text
@@ -134,6 +136,59 @@ def all_derivations(system, sentence):
     for name, model in system.models.items():
         features[:, system.column(name)] = model.model.score(tuples if name == "TupleModel0" else texts)
     return texts, features
+
+
+def beam_search(system, options, breadth):
+    """One sentence's best score, if each stack takes its `breadth` best arcs, and then its best states."""
+    length, limits, targets = options.lengths[0], system.limits, list(options.targets)
+    gains = options.features @ system.vector
+    orientations = options.orientations * system.vector[system.names["LexicalReordering0"]]
+    spans = list(zip(options.starts.tolist(), options.ends.tolist(), strict=True))
+
+    @cache
+    def future(free):
+        return max(
+            (
+                gain + future(free - set(range(*span)))
+                for span, gain in zip(spans, gains + options.estimates.sum(axis=1), strict=True)
+                if free and span[0] == min(free) and free >= set(range(*span))
+            ),
+            default=0,
+        )
+
+    @cache
+    def models(words, is_last):
+        """The weighted score of these first words, and each model's state after them."""
+        score, states = 0, []
+        for name, model in system.models.items():
+            ids = model.table.vocabulary.ids(["<s>", *words, *["</s>"] * is_last])
+            contexts = [model.table.states(ids[None, :end])[0] for end in range(1, len(ids) + 1)]
+            score += system.weight(name) * word_log_probs(model.table.trie, np.array(contexts), ids[1:]).sum()
+            states.append(contexts[-1])
+        return score, tuple(states)
+
+    def arcs_from(score, words, free, last_span, forward):
+        for option, (start, end) in enumerate(spans):
+            jump, rest = abs(start - last_span[1]), free - set(range(start, end))
+            reach = max(jump, end - min(free) if start > min(free) else 0)
+            if free >= set(range(start, end)) and reach <= limits.distortion_limit:
+                kind = 0 if not jump else 1 if end == last_span[0] else 2
+                gain = gains[option] + orientations[option, kind] + forward[kind]
+                gain -= system.weight("Distortion0") * jump
+                longer = (*words, *targets[option].split())
+                yield score + gain, longer, rest, (start, end), tuple(orientations[option, 3:])
+
+    def priority(arc):
+        return arc[0] + models(arc[1], not arc[2])[0] + future(arc[2])
+
+    stacks = [[(0.0, (), frozenset(range(length)), (0, 0), (0, 0, 0))]]
+    for left in reversed(range(length)):
+        arcs = [arc for stack in stacks for node in stack for arc in arcs_from(*node) if len(arc[2]) == left]
+        nodes = {}
+        for arc in sorted(arcs, key=priority, reverse=True)[:breadth]:
+            nodes.setdefault((*arc[2:], models(arc[1], not left)[1]), arc)
+        stacks.append(list(nodes.values())[: limits.stack])
+    return priority(stacks[-1][0])
 
 
 def _features(system, steps, orientations):
