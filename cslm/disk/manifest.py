@@ -1,40 +1,20 @@
 """Stored formats: the JSON that gives a name and a version, and for a folder each file's checksum."""
 
-import hashlib
 import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
 
+from cslm.disk.checksums import checksum
 from cslm.disk.files import FilePath
-from cslm.disk.reads import FileState
 from cslm.errors import InputError
 
 CURVES_FILE = "curves.csv"
-_LARGE_FILE = 1 << 24  # bytes; a smaller one can be written twice within one tick of the clock
-
-
-def checksum(path: Path) -> str:
-    """The file's SHA-256, in hexadecimal. A large file is read only once while it stays as it is."""
-    state = FileState.of(path)
-    is_large = state is not None and state.size >= _LARGE_FILE
-    return _remembered_checksum(path.absolute(), state) if is_large else _checksum(path)
-
-
-@lru_cache(maxsize=256)
-def _remembered_checksum(path: Path, state: FileState) -> str:
-    return _checksum(path)
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)
