@@ -15,7 +15,7 @@ GOOD = "0 ||| a b ||| LM0= -1 W0= 2 ||| -1\n"
         ("rescor", "did you mean 'rescore'"),
         ("rescore nbest=test.nbest", "needs out="),
         ("train dev.text=dev.txt out=new", "needs train.text="),
-        ("run dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest out=new", "train.text= or model="),
+        ("run dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest out=new", "train.nbest= or model="),
         ("score model=model txt=dev.txt", "did you mean 'text'"),
         ("score model=model text=dev.txt +typo=1", "no key 'typo'"),
         ("score model dev.txt", "is not key=value"),
