@@ -1,6 +1,6 @@
 """Learnt corrections at work: they add hypotheses to each list, and tell how good each hypothesis looks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from rescoring.corrections.evidence import evidence
 from rescoring.corrections.guesses import Guesser
 from rescoring.corrections.hypotheses import Hypothesis, tops_of
 from rescoring.corrections.judge import Judge
+from rescoring.corrections.patterns import patterns_of, summed_weights
 from rescoring.corrections.table import Table
 from rescoring.corrections.transcripts import Transcripts
 from rescoring.corrections.vetoes import Vetoes
@@ -26,9 +27,15 @@ class Case(NamedTuple):
     sources: list[str]
     donors: list[int]
     evidence: np.ndarray  # a row for each change
+    patterns: list[tuple[str, ...]]
 
-    def judged(self, judge: Judge) -> tuple[Sequence[Hypothesis], dict[Change, Offer]]:
-        log_odds = judge.log_odds(self.evidence).tolist() if self.changes else []
+    def judged(
+        self, judge: Judge, weights: Mapping[str, float]
+    ) -> tuple[Sequence[Hypothesis], dict[Change, Offer]]:
+        """The top of the list, and its changes as the `judge` and the patterns' `weights` see them."""
+        if not self.changes:
+            return self.top, {}
+        log_odds = (judge.log_odds(self.evidence) + summed_weights(self.patterns, weights)).tolist()
         return self.top, dict(zip(self.changes, map(Offer, log_odds, self.sources, self.donors), strict=True))
 
 
@@ -59,6 +66,10 @@ class Knowledge:
             [support.source for support in found.values()],
             [(support.hypotheses or top)[0].rows[0] for support in found.values()],
             evidence(top, found, self.table, self.transcripts) if found else np.empty((0, 0), np.float32),
+            [
+                patterns_of(top[0].words, change, own.source, self.transcripts)
+                for change, own in found.items()
+            ],
         )
 
 
@@ -68,9 +79,10 @@ class Corrector(NamedTuple):
     spelling: Spelling
     knowledge: Knowledge
     judge: Judge
+    pattern_weights: Mapping[str, float]
     adds_hypotheses: bool = True  # or else it only gives features to those that a list has
 
     def __call__(self, nbest: NBest) -> NBest:
         cases = map(self.knowledge.case, tops_of(nbest, self.spelling))
-        judged = (case.judged(self.judge) for case in cases)
+        judged = (case.judged(self.judge, self.pattern_weights) for case in cases)
         return with_combinations(nbest, judged, self.spelling, self.adds_hypotheses)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from math import log, log1p
+from math import asinh, log, log1p
+from operator import sub
 
 import numpy as np
 from rapidfuzz.distance import Indel, Levenshtein
@@ -11,8 +12,9 @@ from rapidfuzz.distance import Indel, Levenshtein
 from rescoring.corrections.candidates import Support
 from rescoring.corrections.guesses import CONTEXT, NUMBER, PATTERN, SPELLING, letters_of
 from rescoring.corrections.hypotheses import Hypothesis
+from rescoring.corrections.ngrams import ORDER
 from rescoring.corrections.table import END, START, Table
-from rescoring.corrections.transcripts import Transcripts
+from rescoring.corrections.transcripts import Transcripts, trigrams_of
 from rescoring.corrections.words import Change, Phrase
 
 _SOUNDS = str.maketrans("cqzvdbgmyw", "kksftpknii", "h")
@@ -26,35 +28,40 @@ def evidence(
     words, changes = top[0].words, list(candidates)
     padded = (START, *words, END)
     spans = list(dict.fromkeys((start, stop) for start, stop, _ in changes))
-    unchanged = [Change(start, stop, words[start:stop]) for start, stop in spans]
-    log_probs = transcripts.log_probs(words, [*unchanged, *changes]).tolist()
+    scored = [*(Change(start, stop, words[start:stop]) for start, stop in spans), *changes]
+    as_classes = [Change(start, stop, transcripts.classes(written)) for start, stop, written in scored]
+    log_probs = list(
+        zip(
+            transcripts.word_model.log_probs(words, scored),
+            transcripts.class_model.log_probs(transcripts.classes(words), as_classes),
+            strict=True,
+        )
+    )
+    before, of_list = dict(zip(spans, log_probs, strict=False)), _confidence(top)
     of_span = {
         (start, stop): (
+            *of_list,
             *_agreement(top, start, stop),
-            *_familiarity(padded[start], heard, padded[stop + 1], transcripts),
-            log_prob / (len(heard) + 3),
+            *_familiarity(padded[start], words[start:stop], padded[stop + 1], transcripts),
+            *(log_prob / (stop - start + ORDER - 1) for log_prob in before[start, stop]),
             start == 0,
             stop == len(words),
-            log1p(len(words)),
         )
-        for (start, stop, heard), log_prob in zip(unchanged, log_probs, strict=False)
+        for start, stop in spans
     }
-    before = dict(zip(spans, log_probs, strict=False))
     rows = []
-    for (change, support), log_prob in zip(candidates.items(), log_probs[len(spans) :], strict=True):
+    for (change, support), after in zip(candidates.items(), log_probs[len(spans) :], strict=True):
         start, stop, written = change
         left, heard, right = padded[start], words[start:stop], padded[stop + 1]
         rows.append(
             (
-                log_prob - before[start, stop],
+                *map(sub, after, before[start, stop]),
                 *of_span[start, stop],
                 *_support(support),
                 *_habit(left, heard, written, right, table, transcripts),
                 *_familiarity(left, written, right, transcripts),
                 *_likeness(heard, written),
-                bool(heard)
-                and heard in (words[stop : 2 * stop - start], words[max(0, 2 * start - stop) : start]),
-                bool(written) and (written[0] == left or written[-1] == right),
+                *_repetition(words, change),
             )
         )
     return np.array(rows, np.float32)
@@ -63,6 +70,26 @@ def evidence(
 def size_of(words: Phrase, change: Change) -> int:
     """The most errors that the `change` to these `words` can remove or add."""
     return Levenshtein.distance(words[change.start : change.stop], change.written)
+
+
+def _confidence(top: Sequence[Hypothesis]) -> tuple[float, ...]:
+    """How long the first choice is, how well it scores, and how much the others differ from it."""
+    length, total = len(top[0].words) + 1, top[0].total
+    differing = sum(each.share * sum(stop - start for start, stop, *_ in each.differences) for each in top)
+    return log(length), asinh(total), asinh(total / length), differing / length
+
+
+def _repetition(words: Phrase, change: Change) -> tuple[float, ...]:
+    """Whether the old words and the new stand beside themselves, or elsewhere in the text."""
+    before, after = words[: change.start], words[change.stop :]
+    return tuple(
+        found
+        for own in (words[change.start : change.stop], change.written)
+        for found in (
+            bool(own) and (own in (before[-len(own) :], after[: len(own)]) or own[-1:] == after[:1]),
+            bool(own) and all(word in before or word in after for word in own),
+        )
+    )
 
 
 def _agreement(top: Sequence[Hypothesis], start: int, stop: int) -> tuple[float, ...]:
@@ -139,9 +166,15 @@ def _familiarity(left: str, words: Phrase, right: str, transcripts: Transcripts)
         log1p(counts[ends[1], right]),
         log1p(counts[left, *words, right]),
         min(sum(word not in known for word in words), 3),
+        max((_strangeness(word, transcripts) for word in words if word not in known), default=0.0),
         min(ratios),
         max(ratios),
     )
+
+
+def _strangeness(word: str, transcripts: Transcripts) -> float:
+    """The share of its runs of three characters that no known word has."""
+    return sum(trigram not in transcripts.trigrams for trigram in trigrams_of(word)) / len(word)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -34,7 +34,7 @@ class Guesser:
 
     def __init__(self, table: Table, transcripts: Transcripts) -> None:
         self._transcripts = transcripts
-        self._language = numbers.language_of({word.lower() for word in transcripts.words})
+        self._language = transcripts.language
         has_digits = sum(map(str.isdecimal, transcripts.words)) >= _LEAST_STEMS
         self._in_digits = numbers.in_digits(self._language) if has_digits and self._language else {}
         self._is_upper = "".join(transcripts.words).isupper()
@@ -75,6 +75,8 @@ class Guesser:
                     yield Change(start, stop, written), source
                 if heard and heard == words[stop : 2 * stop - start]:
                     yield Change(start, stop, ()), PATTERN
+        for start, stop, written in numbers.restylings(words, self._language) if self._language else ():
+            yield Change(start, stop, self._in_case(written)), NUMBER
 
     def _find_nearest(self, letters: str) -> list[Phrase]:
         found = process.extract(
@@ -95,10 +97,12 @@ class Guesser:
 
     def _numbers(self, heard: Phrase) -> list[Phrase]:
         if self._language and len(heard) <= 2 and _DIGIT.search(heard[0]):
-            found = numbers.readings(heard, self._language)
-            return [tuple(map(str.upper, each)) for each in found] if self._is_upper else found
+            return list(map(self._in_case, numbers.readings(heard, self._language)))
         digits = self._in_digits.get(tuple(map(str.lower, heard))) if self._in_digits else None
         return [(digits,)] if digits else []
+
+    def _in_case(self, words: Phrase) -> Phrase:
+        return tuple(map(str.upper, words)) if self._is_upper else words
 
     def _fillers(self, before: str, heard: Phrase, after: str) -> list[Phrase]:
         """What the references have between these two words: the commonest, and the likest."""

@@ -22,6 +22,7 @@ class Hypothesis:
     text: str  # as its best row writes it
     rows: list[int]  # all that have these words, best first
     rank: int  # of the best of those, from 0
+    total: float
     gap: float  # how far its total is below the first choice's
     differences: list[Difference]  # from the first choice
     share: float = 0.0  # of the list's rows
@@ -55,7 +56,13 @@ def tops_of(nbest: NBest, spelling: Spelling) -> Iterator[list[Hypothesis]]:
                 if len(found) == _MOST_HYPOTHESES:
                     break
                 found[words] = Hypothesis(
-                    words, text, [], rank, gap, differences(next(iter(found), words), words)
+                    words,
+                    text,
+                    [],
+                    rank,
+                    nbest.totals[row],
+                    gap,
+                    differences(next(iter(found), words), words),
                 )
             hypothesis = found[words]
             hypothesis.rows.append(row)

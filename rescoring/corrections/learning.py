@@ -19,6 +19,7 @@ from rescoring.corrections.corrector import Case, Corrector, Knowledge
 from rescoring.corrections.evidence import size_of
 from rescoring.corrections.hypotheses import tops_of
 from rescoring.corrections.judge import Judge, fitted_judge
+from rescoring.corrections.patterns import PatternTrainer
 from rescoring.corrections.table import Tally, table_of
 from rescoring.corrections.transcripts import Transcripts
 from rescoring.corrections.words import Phrase, Spelling
@@ -76,12 +77,15 @@ def learn(
     evidence = np.vstack([case.evidence for case in cases if case.changes])
     targets, weights = _outcomes(cases, references, spelling, errors)
 
-    def judge_of(rows: np.ndarray | slice) -> Judge:
-        return fitted_judge(evidence[rows], targets[rows], weights[rows], seed)
+    patterns = PatternTrainer([own for case in cases for own in case.patterns])
 
-    judges = [judge_of(own_folds != fold) for fold in numbers]
-    judged = (case.judged(judges[fold]) for case, fold in zip(cases, folds, strict=True))
-    corrector = Corrector(spelling, _knowledge(tallies, truths), judge_of(slice(None)))
+    def fitted(rows: np.ndarray) -> tuple[Judge, dict[str, float]]:
+        judge = fitted_judge(evidence[rows], targets[rows], weights[rows], seed)
+        return judge, patterns.fitted(judge.log_odds(evidence), targets, weights * rows)
+
+    judges = [fitted(own_folds != fold) for fold in numbers]
+    judged = (case.judged(*judges[fold]) for case, fold in zip(cases, folds, strict=True))
+    corrector = Corrector(spelling, _knowledge(tallies, truths), *fitted(np.ones(len(targets), bool)))
     return Learnt(corrector, with_combinations(nbest, judged, spelling))
 
 

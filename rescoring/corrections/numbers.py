@@ -1,4 +1,4 @@
-"""Numbers in the other style: digits as they are read aloud, and the other way round."""
+"""Numbers in other styles: digits read aloud, words as digits, and one reading for another."""
 
 import re
 from collections.abc import Container, Iterator
@@ -8,10 +8,12 @@ from itertools import product
 
 from num2words import CONVERTER_CLASSES, num2words
 
-from rescoring.corrections.words import Phrase
+from rescoring.corrections.words import Change, Phrase
 
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\d+")
 _PART = re.compile(rf"(?:{_NUMBER.pattern})(?:\.\d+|(?:st|nd|rd|th|s|'s)\b)?|[^\W\d_]+|[$£€%&]")
+_LETTERS = re.compile(r"\w+")
+_JOINS = frozenset(["and", "point"])  # they stand inside English numbers
 _LONGEST_NUMBER = 15  # digits
 _MOST_READINGS = 12
 _LEAST_NUMBER_WORDS = 5  # of those from 0 to 20, to tell the references' language
@@ -24,12 +26,36 @@ _CURRENCIES, _SCALES = "$£€", ("thousand", "million", "billion", "trillion")
 
 def language_of(words: Container[str]) -> str | None:
     """The language of which these `words`, in lower case, hold the most numbers, if they hold enough."""
-    known = {
-        language: sum(_spoken(number, language) in words for number in range(21))
-        for language in ("en", *CONVERTER_CLASSES)
-    }
+    known = {language: sum(word in words for word in own) for language, own in _small_numbers().items()}
     best = max(known, key=known.__getitem__)
     return best if known[best] >= _LEAST_NUMBER_WORDS else None
+
+
+def is_number(word: str, language: str | None) -> bool:
+    """Whether the word is made of digits or of the words of numbers, whatever marks it has."""
+    parts, known = _LETTERS.findall(word.lower()), _number_words(language) if language else ()
+    return bool(parts) and all(part in known or part[0].isdigit() for part in parts)
+
+
+def restylings(words: Phrase, language: str) -> Iterator[Change]:
+    """Other ways to say each number that is spelled out, as "nineteen ninety" or without its "and"."""
+    runs = "".join(
+        "n" if is_number(word, language) else "j" if word.lower() in _JOINS else " " for word in words
+    )
+    for run in re.finditer("n(j?n)*", runs):
+        text = " ".join(words[run.start() : run.end()]).lower()
+        if not _NUMBER.search(text):
+            yield from (Change(*run.span(), each) for each in _other_styles(text, language))
+
+
+@lru_cache(maxsize=1 << 12)
+def _other_styles(text: str, language: str) -> list[Phrase]:
+    plain = tuple(_LETTERS.findall(text))
+    ways = [plain, tuple(word for word in plain if word != "and")]
+    if digits := in_digits(language).get(plain):
+        ways += readings((digits,), language)
+    signs = [name.split() for sign in _SIGNS if sign in text and language == "en" for name in _SIGNS[sign]]
+    return list(dict.fromkeys((*way, *sign) for sign in signs or [[]] for way in ways))[:_MOST_READINGS]
 
 
 @lru_cache(maxsize=1 << 12)
@@ -56,6 +82,18 @@ def in_digits(language: str) -> dict[Phrase, str]:
         for way in _whole_numbers(number, language)
         for style in (way, way.replace("-", " "))
     }
+
+
+@cache
+def _small_numbers() -> dict[str, list[str]]:
+    return {each: [_spoken(number, each) for number in range(21)] for each in ("en", *CONVERTER_CLASSES)}
+
+
+@cache
+def _number_words(language: str) -> frozenset[str]:
+    numbers = [*range(101), *(10**power for power in (3, 6, 9, 12))]
+    spoken = (_spoken(number, language, form) for number in numbers for form in ("cardinal", "ordinal"))
+    return frozenset(_LETTERS.findall(" ".join(spoken))) - _JOINS
 
 
 def _ways(part: str, language: str) -> list[str]:

@@ -24,6 +24,7 @@ def write_corrections(corrector: Corrector, folder: Path) -> None:
     learnt = {
         "spelling": corrector.spelling._asdict(),
         "judge": {name: values.tolist() for name, values in corrector.judge._asdict().items()},
+        "patterns": corrector.pattern_weights,
         "references": transcripts.references,
         "heard": transcripts.heard,
         "contexts": [[*key, list(each.contexts.items())] for key, each in table.rewrites.items()],
@@ -54,7 +55,9 @@ def read_corrections(folder: Path) -> tuple[Corrector, Rules | None]:
     deleted = contexts.keys() - rewrites.keys()
     knowledge = Knowledge(table, transcripts, Vetoes(deleted, rules) if deleted or rules else None)
     judge = Judge(**{name: np.array(values) for name, values in learnt["judge"].items()})
-    corrector = Corrector(spelling, knowledge, judge, adds_hypotheses=bool(rewrites) or not contexts)
+    corrector = Corrector(
+        spelling, knowledge, judge, learnt["patterns"], adds_hypotheses=bool(rewrites) or not contexts
+    )
     return corrector, Rules(
         spelling, {heard: line.written for heard, line in rules.items()}
     ) if rules else None
