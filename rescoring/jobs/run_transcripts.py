@@ -19,7 +19,7 @@ from rescoring.reranking.training_lists import FOLDS, TrainingLists
 
 # The words of text from which networks help at all, and from which the default ensemble is worth its time.
 _SMALL_TEXT, _LARGE_TEXT = 20_000, 200_000
-_SMALL_RECIPE = Recipe(projections=[48, 64, 80], order=6, hidden=128, cuts=[], dropout=0.2, batch_size=512)
+_SMALL_RECIPE = Recipe(projections=[48, 64, 80], order=6, hidden=128, dropout=0.2, batch_size=512)
 _HELD_BACK = 20  # without dev text, one reference in so many stops the training and weighs the members
 _SMALL_SHARE = 0.1  # of the text; a model that lacks all of so few references is much the same
 
