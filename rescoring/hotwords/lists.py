@@ -22,7 +22,7 @@ SOURCE = "hot word"
 
 _VOTERS = 10  # of the decoder's best hypotheses; their disagreement shows where it was unsure
 _PARENTS = 3  # of the best hypotheses are rewritten, and as many of those with the most hot words
-_LEAST_LOG_ODDS = -2.0  # tuning may find that such long shots pay
+_LEAST_LOG_ODDS = -1.0  # tuning may accept such long shots; longer ones only trade errors for errors
 _MOST_STEPS = 3
 
 

@@ -25,6 +25,7 @@ _FOR_SHARED_WORDS = 2.0  # nats, where the rest of a phrase was heard right
 _CACHED_LISTS = 32
 
 _BUDGET, _BUDGET_PER_SOUND, _BUDGET_PER_NAT, _HIGHEST_BUDGET = 2.0, 0.75, 0.85, 14
+_CUT_IF_UNDISPUTED, _FEW_VOTERS = 3, 2  # what many hypotheses agree on must be that much nearer
 
 _HAN = re.compile(f"[{HAN}]")
 _SYMBOL = re.compile(r"[!-&(-/:-@\[-`{-~]")  # as in C++, which its letters do not tell how to say
@@ -71,7 +72,8 @@ class NearMissFinder:
         voters = dict.fromkeys(listed)
         votes = Counter(chain.from_iterable(map(self._spans, voters)))
         spans = list(dict.fromkeys(chain(votes, *map(self._spans, others))))
-        pairs = self._index.near(["".join(map(sounds_of_word, span)) for span in spans])
+        cuts = [_CUT_IF_UNDISPUTED * (votes[span] == len(voters) > _FEW_VOTERS) for span in spans]
+        pairs = self._index.near(["".join(map(sounds_of_word, span)) for span in spans], cuts)
         least: dict[int, int] = {}
         for _, number, cost in pairs:
             least[number] = min(cost, least.get(number, cost))

@@ -32,17 +32,17 @@ class Evidence(NamedTuple):
 
 COEFFICIENTS = Evidence(
     constant=-3.41,
-    crowding=-0.81,
-    sound_cost=-0.82,
-    log_sounds=3.94,
-    share_of_letters=-4.0,
-    same_letters=2.29,
-    log_letters=2.28,
-    log_longest_word=-2.39,
-    short_words=-1.1,
-    log_agreeing=-0.38,
-    log_differing=0.83,
-    nearer_elsewhere=1.93,
+    crowding=-0.78,
+    sound_cost=-0.83,
+    log_sounds=4.09,
+    share_of_letters=-3.5,
+    same_letters=2.18,
+    log_letters=2.22,
+    log_longest_word=-2.53,
+    short_words=-1.2,
+    log_agreeing=-0.31,
+    log_differing=0.76,
+    nearer_elsewhere=2.08,
 )
 
 

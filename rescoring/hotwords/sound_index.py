@@ -61,8 +61,11 @@ class SoundIndex:
         order = keys.argsort(kind="stable")
         self._filed = _Filed(own, keys[order], words[order], budgets)
 
-    def near(self, heard: Sequence[str]) -> list[list[int]]:
-        """Each pair that sounds alike: its place among the sounds `heard`, its word's number and its cost."""
+    def near(self, heard: Sequence[str], cuts: Sequence[int]) -> list[list[int]]:
+        """Each pair that sounds alike: its place among the sounds `heard`, its word's number and its cost.
+
+        For each of those heard, the budgets are lowered by its one of the `cuts`, but not below 0.
+        """
         sounds, room = Sounds.of(heard), len(heard)
         while True:
             work = _Work(
@@ -71,7 +74,7 @@ class SoundIndex:
                 np.full(len(self._filed.budgets), -1, np.int32),
                 np.empty((room, 3), np.int64),
             )
-            room = _find_pairs(sounds, self._filed, _TABLES, work)
+            room = _find_pairs(sounds, np.array(cuts, np.int64), self._filed, _TABLES, work)
             if room <= len(work.pairs):
                 return work.pairs[:room].tolist()
 
@@ -121,7 +124,7 @@ def _all_keys(sounds: Sounds, budgets: np.ndarray, classes: np.ndarray) -> tuple
 
 
 @lean_kernel
-def _find_pairs(heard: Sounds, filed: _Filed, tables: _Tables, work: _Work) -> int:
+def _find_pairs(heard: Sounds, cuts: np.ndarray, filed: _Filed, tables: _Tables, work: _Work) -> int:
     """Returns how many there are, even if `work.pairs` has no room for them all."""
     keys, row, last_met, pairs = work
     count, (codes, starts) = 0, filed.sounds
@@ -132,7 +135,8 @@ def _find_pairs(heard: Sounds, filed: _Filed, tables: _Tables, work: _Work) -> i
                 if filed.keys[entry] != key:
                     break
                 word = filed.words[entry]
-                budget, surplus = filed.budgets[word], starts[word + 1] - starts[word] - len(sounds)
+                budget = max(filed.budgets[word] - cuts[place], 0)
+                surplus = starts[word + 1] - starts[word] - len(sounds)
                 if last_met[word] != place and WEAK_GAP * abs(surplus) <= budget:
                     last_met[word] = place
                     cost = _cost(codes[starts[word] : starts[word + 1]], sounds, tables, budget, row)

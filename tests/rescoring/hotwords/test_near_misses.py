@@ -114,11 +114,13 @@ def test_the_index_finds_what_comparing_every_pair_does():
         ["".join(rng.choices("aeptdkmn", k=rng.randint(1, 6))) for _ in range(60)] for _ in range(2)
     )
     budgets = np.array([rng.randint(-1, 8) for _ in words])
+    cuts = [rng.randint(0, 3) for _ in heard]
     expected = [
         [place, number, slow_cost(word, sounds)]
         for place, sounds in enumerate(heard)
         for number, (word, budget) in enumerate(zip(words, budgets, strict=True))
-        if classes(sounds) & classes(word, budget >= CONSONANT_GAP) and slow_cost(word, sounds) <= budget
+        if classes(sounds) & classes(word, budget >= CONSONANT_GAP) and budget >= 0
+        if slow_cost(word, sounds) <= max(budget - cuts[place], 0)
     ]
     assert len(expected) > len(heard)  # so the first room is too small
-    assert sorted(SoundIndex(words, budgets).near(heard)) == expected
+    assert sorted(SoundIndex(words, budgets).near(heard, cuts)) == expected
