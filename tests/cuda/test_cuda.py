@@ -95,12 +95,10 @@ def test_a_model_from_the_cpu_adapts_on_the_gpu(tiny_model, tmp_path):
     assert_equals_twin(model, Twin(tmp_path / "model"), [*LINES[:20], "new1 new8 w2"])
 
 
-def test_a_source_aware_model_from_the_gpu_scores_alike_on_the_cpu(
-    sample_corpus, tmp_path, cudnn_in_attention
-):
-    recipe = samples.recipe(right_to_left=1)
-    sources = {"train_source": sample_corpus.train, "dev_source": sample_corpus.dev}
-    trained = samples.train(sample_corpus, tmp_path / "model", recipe, device=DEVICE, **sources)
+def test_a_source_aware_model_from_the_gpu_scores_alike_on_the_cpu(tmp_path, cudnn_in_attention):
+    corpus, recipe = samples.Corpus.written(tmp_path, 200), samples.recipe(projections=[8])
+    sources = {"train_source": corpus.train, "dev_source": corpus.dev}
+    trained = samples.train(corpus, tmp_path / "model", recipe, device=DEVICE, **sources)
     assert_learned(tmp_path / "model")
     text = Text.of(LINES).translating(Text.of(reversed(LINES)))
     on_cpu = samples.load(tmp_path / "model")

@@ -239,8 +239,16 @@ def _cpu_kernel(func):
         values = func.overloadpacket.default(*(tensor.float() for tensor in tensors), **kwargs).to(dtype)
         return values if out is None else out.copy_(values)
 
+    def summed_in_float32(*args, **kwargs):
+        """As on tensor cores. Most CPUs also take many times as long in bf16."""
+        if args[0].dtype != torch.bfloat16 or any(each.dtype != args[0].dtype for each in _tensors_in(args)):
+            return func(*args, **kwargs)
+        return func(*_mapped(Tensor.float, args), **kwargs).bfloat16()
+
     if name in rules.PRODUCTS and func._overloadname.startswith("dtype"):  # which only CUDA has
         return with_out_dtype
+    if name in rules.PRODUCTS and not func._schema.is_mutable:
+        return summed_in_float32
     return uninitialised if name.removeprefix("new_").startswith("empty") else func
 
 

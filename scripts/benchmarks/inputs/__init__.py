@@ -1,0 +1,1 @@
+"""Inputs that a benchmark makes for itself, on a machine without the corpora or a model hub."""
