@@ -99,6 +99,9 @@ class Benchmark:
             self.train(self.input("train"), "model", device="cpu", ensemble_epochs=1)
         return self.work / "model"
 
+    def load(self, path: Path, **options: Any) -> Any:
+        return cslm.load(path, **self.placement | options)
+
     @cached_property
     def hypotheses(self) -> Any:
         return read_nbest(self.input("nbest")).texts
@@ -154,7 +157,7 @@ def _training(benchmark: Benchmark) -> None:
 
 def _scoring(benchmark: Benchmark) -> None:
     """From the distinct hypotheses' tokens on the host to their scores there; and from the parsed list."""
-    text, on_cpu = benchmark.distinct_text(), cslm.load(benchmark.model, device="cpu")
+    text, on_cpu = benchmark.distinct_text(), benchmark.load(benchmark.model, device="cpu")
     ngrams, _ = NGrams.of_text(text.encoded(on_cpu.mixture.vocabulary), on_cpu.mixture.order)
     sizes = {"hypotheses": len(benchmark.hypotheses), "distinct": len(text), "contexts": len(ngrams.contexts)}
     splitting = benchmark.median_seconds(benchmark.distinct_text)
@@ -165,7 +168,7 @@ def _scoring(benchmark: Benchmark) -> None:
     expected = on_cpu.score_text(Text.of(lines[row] for row in checked)).log_probs[0]
 
     def measure(title: str, **options: Any) -> None:
-        model = cslm.load(benchmark.model, **benchmark.placement | options)
+        model = benchmark.load(benchmark.model, **options)
         figures = benchmark.median_seconds(partial(model.score_text, text))
         figures["with splitting"] = figures["seconds"] + splitting["seconds"]
         errors = np.abs(model.score_text(text).log_probs[0, checked] - expected)
@@ -191,7 +194,7 @@ def _should_run_kernel(compute: Compute) -> bool:
 
 def _rescoring(benchmark: Benchmark) -> None:
     """From file to file. The stages overlap, so their seconds may add up to more than the whole."""
-    model, nbest = cslm.load(benchmark.model, **benchmark.placement), benchmark.input("nbest")
+    model, nbest = benchmark.load(benchmark.model), benchmark.input("nbest")
     stages: Figures = {}
 
     def rescore() -> None:
@@ -205,15 +208,15 @@ def _pretrained(benchmark: Benchmark) -> None:
     folder = write_random_gpt2(benchmark.input("train"), benchmark.work / "gpt2", benchmark.share)
     lines = list(benchmark.distinct_text())[:_PRETRAINED_HYPOTHESES]
     checked = slice(0, None, max(1, 20 * len(lines) // _CHECKED_ON_CPU))
-    model, scores = cslm.load(folder, **benchmark.placement), np.empty(len(lines))
+    model, scores = benchmark.load(folder), np.empty(len(lines))
     figures = benchmark.median_seconds(lambda: np.copyto(scores, model.score(lines)), 1)
     figures |= {"hypotheses": len(lines), "tokenising": benchmark.seconds(partial(model.sequences, lines))}
-    errors = np.abs(scores[checked] - cslm.load(folder, device="cpu").score(lines[checked]))
+    errors = np.abs(scores[checked] - benchmark.load(folder, device="cpu").score(lines[checked]))
     benchmark.record("pretrained", figures | {"worst error": errors.max().item()})
 
 
 def _scoring_profile(benchmark: Benchmark) -> None:
-    score = partial(cslm.load(benchmark.model, **benchmark.placement).score_text, benchmark.distinct_text())
+    score = partial(benchmark.load(benchmark.model).score_text, benchmark.distinct_text())
     score()
     _profiled(benchmark, "scoring", score).export_chrome_trace(str(benchmark.out / "scoring-trace.json.gz"))
 

@@ -7,8 +7,11 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
+from cslm import InputError
+from cslm.neural import device_softmax
 from cslm.pretrained import model as causal_model
 from cslm.pretrained.transformer import Transformer
+from cslm.runtime import compute
 from tests.cslm import samples
 
 pytest.importorskip("transformers")
@@ -117,3 +120,19 @@ def test_running_out_of_memory_halves_this_batch_and_the_later_ones(
     stand_in.free_memory = 1000
     with pytest.raises(torch.OutOfMemoryError):
         model.score(LINES)
+
+
+def test_a_broken_kernel_is_passed_over_unless_it_is_insisted_on(folder, monkeypatch, caplog):
+    def broken(*_):
+        raise RuntimeError("Failed to find C compiler")
+
+    monkeypatch.setattr(compute, "_check_fused", lambda _: None)
+    monkeypatch.setattr(device_softmax, "_may_run_kernel", lambda _: True)
+    monkeypatch.setattr(device_softmax, "_probed_kernel", broken)
+    monkeypatch.setattr(device_softmax, "_devices_without_kernel", set())
+    expected = samples.load(folder("gpt2"), device="cuda", fused=False).score(LINES[:5])
+    assert "C compiler" not in caplog.text
+    assert_array_equal(samples.load(folder("gpt2"), device="cuda").score(LINES[:5]), expected)
+    assert caplog.text.count("C compiler") == 1
+    with pytest.raises(InputError, match=r"fused=true: .*C compiler"):
+        samples.load(folder("gpt2"), device="cuda", fused=True).score(LINES[:5])
