@@ -69,23 +69,26 @@ class NearMissFinder:
             listed: The decoder's best hypotheses. Where they disagree, a near miss is likelier.
             others: Further ones to search, whose agreement shows nothing.
         """
-        voters = dict.fromkeys(listed)
-        votes = Counter(chain.from_iterable(map(self._spans, voters)))
+        votes = Counter(chain.from_iterable(map(self._spans, listed)))
         spans = list(dict.fromkeys(chain(votes, *map(self._spans, others))))
-        cuts = [_CUT_IF_UNDISPUTED * (votes[span] == len(voters) > _FEW_VOTERS) for span in spans]
-        pairs = self._index.near(["".join(map(sounds_of_word, span)) for span in spans], cuts)
-        least: dict[int, int] = {}
-        for _, number, cost in pairs:
-            least[number] = min(cost, least.get(number, cost))
-        found = []
+        undisputed = {span for span, count in votes.items() if count == len(listed) > _FEW_VOTERS}
+        sounds = ["".join(map(sounds_of_word, span)) for span in spans]
+        pairs = self._index.near(sounds, [_CUT_IF_UNDISPUTED * (span in undisputed) for span in spans])
+        costs: dict[int, dict[Keys, int]] = {}  # by hot word, and then by what was heard
         for place, number, cost in pairs:
-            heard, (keys, word) = spans[place], self._words[number]
-            before, after = shared = _shared_units(heard, keys)
-            old, new = heard[before : len(heard) - after], keys[before : len(keys) - after]
-            if self._favoured.isdisjoint(old) and _may_replace(old, new):
-                agreement = max(votes[heard], 1), len(voters)
-                evidence = self._evidence(old, new, cost, cost - least[number], *agreement)
-                found.append(NearMiss(heard, word, shared, evidence))
+            costs.setdefault(number, {})[spans[place]] = cost
+
+        found = []
+        for number, own in costs.items():
+            (keys, word), least = self._words[number], min(own.values())
+            for heard, cost in own.items():
+                if min(own.get(heard[1:], cost + 1), own.get(heard[:-1], cost + 1)) <= cost:
+                    continue  # it would swallow a neighbour for nothing
+                before, after = shared = _shared_units(heard, keys)
+                old, new = heard[before : len(heard) - after], keys[before : len(keys) - after]
+                if self._favoured.isdisjoint(old) and _may_replace(old, new, heard in undisputed):
+                    evidence = self._evidence(old, new, cost, cost - least, votes[heard] or 1, len(listed))
+                    found.append(NearMiss(heard, word, shared, evidence))
         return found
 
     def _budgets(self, lengths: np.ndarray) -> np.ndarray:
@@ -142,14 +145,19 @@ def _equal_at_start(one: Keys, other: Keys) -> int:
     return next((place for place, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
-def _may_replace(old: Keys, new: Keys) -> bool:
-    """No word is only added or only dropped, no number is changed, and no plural is undone."""
+def _may_replace(old: Keys, new: Keys, is_undisputed: bool) -> bool:
+    """No word is only added or only dropped, no number is changed, and no plural is undone.
+
+    Nor is a plural made where the hypotheses agree. Chinese characters must have the same pinyin.
+    """
     heard, written = "".join(old), "".join(new)
     return (
         all(any(map(sounds_of_word, keys)) for keys in (old, new))
         and old != new
         and old[0] != POSSESSIVE
         and heard != f"{written}s"
+        and not (is_undisputed and written == f"{heard}s")
+        and not (_HAN.search(written) and in_latin(heard) != in_latin(written))
         and _NOT_DIGITS.sub("", heard) == _NOT_DIGITS.sub("", written)
     )
 

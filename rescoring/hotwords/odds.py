@@ -31,18 +31,18 @@ class Evidence(NamedTuple):
 
 
 COEFFICIENTS = Evidence(
-    constant=-3.41,
-    crowding=-0.78,
-    sound_cost=-0.83,
-    log_sounds=4.09,
-    share_of_letters=-3.5,
-    same_letters=2.18,
-    log_letters=2.22,
-    log_longest_word=-2.53,
-    short_words=-1.2,
+    constant=-5.42,
+    crowding=-0.87,
+    sound_cost=-0.79,
+    log_sounds=3.34,
+    share_of_letters=-3.71,
+    same_letters=2.33,
+    log_letters=2.0,
+    log_longest_word=-0.5,
+    short_words=-0.48,
     log_agreeing=-0.31,
-    log_differing=0.76,
-    nearer_elsewhere=2.08,
+    log_differing=0.91,
+    nearer_elsewhere=2.78,
 )
 
 

@@ -61,10 +61,16 @@ def test_a_near_miss_becomes_the_hot_word_as_the_list_would_write_it(hotword, he
         (["kuberne.es", "kubernetes*", "...", "\u200d", "\u0301"], "on kubernetes \u0301 \u00ad"),
         ({"Katherine": 0}, "call catherine"),
         (["Katherine"], ""),
+        (["张磊"], "他上了车"),
     ],
 )
 def test_what_is_left_alone(hotwords, heard):
     assert best(hotwords, heard) == heard
+
+
+def test_no_plural_is_made_where_the_hypotheses_agree():
+    assert best(["governments"], "a government", "the government", "our government") == "a government"
+    assert best(["governments"], "the government", "the govern mints", "the cover meant") == "the governments"
 
 
 def test_several_replacements_join_a_hot_word_that_only_a_runner_up_has():
