@@ -19,6 +19,7 @@ from cslm.arrays.kernel_cache import KernelCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _log = logging.getLogger(__name__)
+_modules_with_kernels: set[str] = set()  # or with helpers; each is listed before any other can import from it
 
 
 class _FirstCompile(event.Listener):
@@ -60,10 +61,12 @@ def summing_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A function that is compiled into the kernels that call it, in half the time that a kernel takes."""
+    _modules_with_kernels.add(function.__module__)
     return register_jitable(function)
 
 
 def _compiled(function: Function, **options: object) -> Function:
+    _modules_with_kernels.add(function.__module__)
     function.__qualname__ += f"_{_version_of(function):08x}"  # numba names its cache after this
     options |= {"nogil": True, "no_cfunc_wrapper": True}
     compiled = numba.njit(function, **options)
@@ -77,10 +80,22 @@ def _version_of(function: Callable[..., Any]) -> int:
 
     After an upgrade, numba alone would keep another file's old helper, and crash on a type that has moved.
     """
-    used = (value for value in (kernel, function, *function.__globals__.values()) if _is_compiled_in(value))
-    modules = [sys.modules[name] for name in sorted({value.__module__ for value in used})]
+    modules = [sys.modules[name] for name in sorted(_modules_compiled_into(function))]
     numbers = [each for module in modules for each in vars(module).values() if isinstance(each, int | float)]
     return zlib.crc32(b"".join(map(_source, map(inspect.getfile, modules))) + repr(numbers).encode())
+
+
+def _modules_compiled_into(function: Callable[..., Any]) -> set[str]:
+    """The names of the function's module, of those that it imports from, and of those that its helpers do."""
+    names, waiting = {__name__}, [function.__module__]
+    followed = set(waiting)
+    while waiting:
+        for value in filter(_is_compiled_in, vars(sys.modules[waiting.pop()]).values()):
+            names.add(value.__module__)
+            if value.__module__ in _modules_with_kernels and value.__module__ not in followed:
+                followed.add(value.__module__)
+                waiting.append(value.__module__)
+    return names | followed
 
 
 def _is_compiled_in(value: object) -> bool:

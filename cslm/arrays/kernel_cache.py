@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _log = logging.getLogger(__name__)
@@ -21,8 +22,10 @@ class KernelCache(FunctionCache):
         self._cache_file: Any = _CheckedFiles(self._cache_file)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba's own method first imports all that compiling needs, SciPy included, which takes 0.4 s.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception as error:  # unpickling a damaged file, or a type that has moved, can raise any kind
             _log.debug("%s: a kernel's cache cannot be read (%r)", self.cache_path, error)
             with suppress(OSError):

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cslm.arrays.spans import offsets_of
-from cslm.backoff.trie import ROOT, Trie, context_states, link, word_log_probs
+from cslm.backoff.trie import ROOT, Trie, context_states, link, ngram_log_probs, word_log_probs
 from cslm.errors import InputError
 from cslm.text.ngrams import NGrams
 from cslm.text.vocabulary import START, Vocabulary
@@ -50,7 +50,7 @@ class BackoffTable:
         return context_states(self.trie, _kernel_ids(contexts))
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
-        return word_log_probs(self.trie, self.states(ngrams.contexts)[ngrams.rows], _kernel_ids(ngrams.words))
+        return ngram_log_probs(self.trie, *map(_kernel_ids, (ngrams.contexts, ngrams.rows, ngrams.words)))
 
     def log_mass(self, words: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """A function from contexts to the log of the summed probability of `words`, a vocabulary mask.
@@ -103,7 +103,7 @@ class BackoffTable:
 
 def _kernel_ids(ids: np.ndarray) -> np.ndarray:
     """Any other type or layout would make numba compile again."""
-    return np.require(ids, np.int32, ["C_CONTIGUOUS", "WRITEABLE"])
+    return ids if ids.dtype == np.int32 and ids.flags.carray else np.array(ids, np.int32, order="C")
 
 
 def _linked_trie(levels: Sequence[Level]) -> Trie:

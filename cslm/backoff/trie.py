@@ -101,3 +101,9 @@ def word_log_probs(trie: Trie, states: np.ndarray, words: np.ndarray) -> np.ndar
     for row in range(len(words)):
         log_probs[row] = advance(trie, states[row], words[row])[0]
     return log_probs
+
+
+@kernel
+def ngram_log_probs(trie: Trie, contexts: np.ndarray, rows: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """The log probability of each `words[i]` after the words `contexts[rows[i]]`."""
+    return word_log_probs(trie, context_states(trie, contexts)[rows], words)

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from cslm.backoff.linked import table_of
 from cslm.interfaces import WordModel
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
@@ -68,13 +69,19 @@ class Mixture:
         """Each member's scores of `ngrams` in turn. Members of one order share one grouping of contexts."""
         groupings: dict[int, tuple[NGrams, np.ndarray]] = {}
         for member in self.aligned:
-            if member.order not in groupings:
-                groupings[member.order] = ngrams.shortened(member.order)
-            asked, places = groupings[member.order]
-            yield member.log_probs(asked)[places]
+            if member.order == ngrams.order:
+                yield member.log_probs(ngrams)
+            elif table_of(member.model if isinstance(member, Widened) else member):
+                yield member.log_probs(ngrams.trimmed(member.order))  # a look-up costs less than grouping
+            else:
+                if member.order not in groupings:
+                    groupings[member.order] = ngrams.shortened(member.order)
+                asked, places = groupings[member.order]
+                yield member.log_probs(asked)[places]
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
-        return self.mixed(self.member_log_probs(ngrams))
+        rows = self.member_log_probs(ngrams)
+        return np.asarray(next(rows), float) if self.weights == [1] else self.mixed(rows)
 
     def mixed(self, member_log_probs: Iterable[np.ndarray]) -> np.ndarray:
         """The mixture's scores, from each member's scores of the same n-grams."""

@@ -51,7 +51,7 @@ class LanguageModel(SentenceScorer):
     def reads_source(self) -> bool:
         return self.source_words is not None
 
-    @property
+    @cached_property
     def known_words(self) -> KnownWords:
         return KnownWords(self.mixture.vocabulary, self.source_words)
 
@@ -70,7 +70,7 @@ class LanguageModel(SentenceScorer):
             float64 [sentences], read from left to right only.
         """
         text = self._matched(as_text(sentences, sources))
-        return self.without_units.forward_only().score_text(text).log_probs[0]
+        return self._plain_forward.score_text(text).log_probs[0]
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
         """Score a text in bulk, as rescoring does.
@@ -88,7 +88,8 @@ class LanguageModel(SentenceScorer):
 
         text = self._as_read(text)
         sums, unknown = self._sentence_sums(text, values, len(self.mixture.members) if by_member else 1)
-        sums += self.unknown_log_share * unknown
+        if self.unknown_log_share:
+            sums += self.unknown_log_share * unknown
         if self.backward:
             sums = np.vstack([sums, self._reversed.score_text(text.right_to_left(), by_member).log_probs])
         return SentenceScores(sums, unknown)
@@ -171,6 +172,10 @@ class LanguageModel(SentenceScorer):
         return self.placement.placed(self.mixture)
 
     @cached_property
+    def _plain_forward(self) -> Self:
+        return self.without_units.forward_only()
+
+    @cached_property
     def _reversed(self) -> "LanguageModel":
         assert self.backward
         return replace(self, mixture=self.backward, backward=None, units=AS_WRITTEN)
@@ -181,13 +186,16 @@ class LanguageModel(SentenceScorer):
     def _matched(self, text: Text) -> Text:
         """`text` in the model's own words. A few sentences may be all unknown, so none is refused."""
         text = self._with_needed_sources(text)
-        matching = Matching.of_keys(replace(self.units, allow_unknown=True))
-        return matching.read(text, self.known_words, self.name, partial(announce_once, self))
+        return self._lenient_matching.read(text, self.known_words, self.name, partial(announce_once, self))
+
+    @cached_property
+    def _lenient_matching(self) -> Matching:
+        return Matching.of_keys(replace(self.units, allow_unknown=True))
 
     def _with_needed_sources(self, text: Text) -> Text:
         if self.reads_source and not text.sources:
             raise InputError("this model reads each sentence's source; give those too, with source=")
-        return text if self.reads_source else replace(text, sources=None)
+        return text if self.reads_source or not text.sources else replace(text, sources=None)
 
     def _sentence_sums(self, text: Text, values: NGramValues, count: int) -> SentenceScores:
         """Each of the `count` values of the text's n-grams, summed over each sentence."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
+from itertools import chain
 from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
 
+from cslm.arrays.jit import lean_kernel
 from cslm.arrays.spans import cut_by_budget
 from cslm.interfaces import SentenceScores, WordModel
 from cslm.mixture.interpolation import Mixture
@@ -67,8 +69,11 @@ class Host:
         self, text: Text, order: int, values: NGramValues, count: int, memory: int
     ) -> Iterator[tuple[slice, SentenceScores]]:
         budget = (memory << 20) // (240 + 16 * order)  # at the peak, if no n-gram recurs
+        if 0 < len(text.tokens) + len(text) <= budget:
+            yield slice(0, len(text)), _sentence_sums(text, order, values, count)
+            return
         for window in cut_by_budget(ngram_offsets(text), budget):
-            yield window, _sentence_sums(text.part(window), order, values)
+            yield window, _sentence_sums(text.part(window), order, values, count)
 
 
 HOST = Host()
@@ -79,9 +84,19 @@ def ngram_offsets(text: Text) -> np.ndarray:
     return text.offsets + np.arange(len(text) + 1)
 
 
-def _sentence_sums(text: Text, order: int, values: NGramValues) -> SentenceScores:
-    unknown = np.diff(np.searchsorted(np.flatnonzero(text.tokens == UNKNOWN), text.offsets))
-    ngrams, places = NGrams.of_text(text, order)  # places: [words and ends]
-    firsts = ngram_offsets(text)[:-1]
-    sums = [np.add.reduceat(row[places], firsts, dtype=float) for row in values(ngrams)]
-    return SentenceScores(np.array(sums), unknown)
+def _sentence_sums(text: Text, order: int, values: NGramValues, count: int) -> SentenceScores:
+    ngrams, places = NGrams.of_text(text, order)
+    sums = np.empty((count + 1, len(text)))
+    for number, row in enumerate(chain(values(ngrams), [ngrams.words == UNKNOWN])):
+        _add_up(np.asarray(row, float), places, text.offsets, sums[number])
+    return SentenceScores(sums[:-1], sums[-1].astype(np.int64))
+
+
+@lean_kernel
+def _add_up(values: np.ndarray, places: np.ndarray, offsets: np.ndarray, sums: np.ndarray) -> None:
+    """Sum the `values` at the `places` of each sentence's words and of its end."""
+    for sentence in range(len(sums)):
+        total = 0.0
+        for word in range(offsets[sentence] + sentence, offsets[sentence + 1] + sentence + 1):
+            total += values[places[word]]
+        sums[sentence] = total

@@ -11,6 +11,7 @@ from torch.nn import functional
 LOG2_E = 1 / math.log(2)
 # Within these, no term that matters has left float32's range.
 _SAFE_FACTORS, _SAFE_SUMS = (1e-30, 1e6), (1e-25, 1e30)
+_TILE_CONTEXTS, _TILE_WORDS = 256, 512  # a tile of logits and its inputs stay in a core's cache
 _REDONE_ROWS = 256  # at a time, since these hold all their logits
 
 
@@ -50,18 +51,6 @@ class _CrossEntropy(torch.autograd.Function):
         return errors @ weight * scales, errors.T @ (hidden * scales), (scales.T @ errors)[0], None, None
 
 
-class Tiling(NamedTuple):
-    """The size of the block of logits that is computed at one time."""
-
-    contexts: int
-    words: int
-    multiple: int  # words and features are padded to one of this
-
-
-CPU_TILING = Tiling(256, 512, 1)  # the tile and its inputs stay in a core's cache
-GPU_TILING = Tiling(32768, 8192, 8)  # few launches; tensor cores want rows of whole 16 bytes
-
-
 def zero_padded(matrix: Tensor, rows: int, columns: int) -> Tensor:
     """`matrix`, or a batch of them, contiguous and filled out with zeros to multiples of these sizes."""
     extra = (0, -matrix.shape[-1] % columns, 0, -matrix.shape[-2] % rows)
@@ -90,33 +79,22 @@ class ScoringSoftmax(ABC):
 
 
 class TiledSoftmax(ScoringSoftmax):
-    """A `ScoringSoftmax` in plain torch, which sums the exponentials of one tile of logits at a time.
+    """A `ScoringSoftmax` for the CPU, which sums the exponentials of one tile of `dtype` logits at a time."""
 
-    Args:
-        softmax: The layer's weights, on the device that will score.
-        dtype: The type of the tiles.
-        tiling: Their size.
-    """
-
-    def __init__(
-        self, softmax: Softmax, dtype: torch.dtype = torch.float32, tiling: Tiling = CPU_TILING
-    ) -> None:
+    def __init__(self, softmax: Softmax, dtype: torch.dtype = torch.float32) -> None:
         super().__init__(softmax)
-        self._dtype, self._tiling = dtype, tiling
-        tiles, multiple = math.ceil(len(softmax.bias) / tiling.words), tiling.multiple
+        self._dtype, tiles = dtype, math.ceil(len(softmax.bias) / _TILE_WORDS)
         # exp(x + b) is exp2(x log2 e) exp(b): exp2 is the faster, and the bias joins the summing product.
         weights = (softmax.weight * LOG2_E).to(dtype).chunk(tiles)
-        self._weights = [
-            zero_padded(part.T, multiple, multiple) for part in weights
-        ]  # each [features, words]
+        self._weights = [part.T.contiguous() for part in weights]  # each [features, words]
         factors = softmax.bias.exp()
         factors = factors.where(factors.clamp(*_SAFE_FACTORS) == factors, math.nan).to(dtype)
-        self._factors = [functional.pad(part, (0, -len(part) % multiple)) for part in factors.chunk(tiles)]
+        self._factors = factors.chunk(tiles)
 
     def log_normalisers(self, hidden: Tensor) -> Tensor:
         sums = hidden.new_zeros(len(hidden))  # [contexts]
-        blocks = zero_padded(hidden.to(self._dtype), 1, self._tiling.multiple).split(self._tiling.contexts)
-        for block, block_sums in zip(blocks, sums.split(self._tiling.contexts), strict=True):
+        blocks = hidden.to(self._dtype).contiguous().split(_TILE_CONTEXTS)
+        for block, block_sums in zip(blocks, sums.split(_TILE_CONTEXTS), strict=True):
             for weight, factors in zip(self._weights, self._factors, strict=True):
                 if self._dtype == sums.dtype:
                     block_sums.addmv_(torch.mm(block, weight).exp2_(), factors)

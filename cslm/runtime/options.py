@@ -46,6 +46,7 @@ class _Checks(NamedTuple):
     item_type: type | None  # if it is a list
     may_be_none: bool
     check: Check | None
+    sound_default: Any  # which needs no check; or else an object that no value is
 
 
 def option(help: str, *, default: Any = REQUIRED, check: Check | None = None, kw_only: bool = True) -> Any:
@@ -93,23 +94,30 @@ class Options:
                 item_type_of(each.type),
                 each.type is Any or NoneType in get_args(each.type),
                 each.metadata["check"],
+                each.default if isinstance(each.default, int | float | str | None) else object(),
             )
             for each in declared
         ]
 
     def __post_init__(self) -> None:
-        for name, key, plain_type, item_type, may_be_none, check in self._checks:
-            value = getattr(self, name)
-            if value is REQUIRED:
-                raise TypeError(f"the keyword {key.replace('.', '_')} is required")
+        values = vars(self)
+        for checks in self._checks:
+            value = values[checks.name]
+            if value is checks.sound_default:
+                continue
+            name, key, plain_type, item_type, may_be_none, check, _ = checks
             if value is None and may_be_none:
                 continue
+            if value is REQUIRED:
+                raise TypeError(f"the keyword {key.replace('.', '_')} is required")
             if plain_type and type(value) is not plain_type:
                 value = vars(self)[name] = _converted(key, value, plain_type)
             if item_type:
                 if isinstance(value, str) or not isinstance(value, Iterable):
                     raise InputError(f"{key}={value!r}: must be a list, such as [{value}]")
-                value = vars(self)[name] = [_converted(key, each, item_type) for each in value]
+                value = vars(self)[name] = [
+                    each if type(each) is item_type else _converted(key, each, item_type) for each in value
+                ]
             if value is None:
                 raise InputError(f"{key}=None: needs a value")
             if check:

@@ -47,7 +47,7 @@ class Matching(NamedTuple):
     def of_keys(cls, keys: Units) -> Self:
         """The user's switches. One that is on is for the target; one that is off holds for the source too."""
         left_open: dict[str, Any] = dict.fromkeys(keys.switches_on)
-        return cls(keys, replace(keys, **left_open))
+        return cls(keys, replace(keys, **left_open) if left_open else keys)
 
     def overridden(self, keys: Units) -> Self:
         """This matching, with the switches that `keys` sets in place of those that were settled earlier."""
@@ -76,7 +76,7 @@ class Matching(NamedTuple):
         if text.sources and known.source:
             place = f"{name}: in the source, "
             source = _settled(source, text.sources.text, known.source, place, say, opt_out)
-        return self._replace(target=target, source=source)
+        return type(self)(target, source, self.cures_strays)
 
     def read(self, text: Text, known: KnownWords, name: str, say: Say = announce) -> Text:
         """Settle the switches for this one text, and apply them."""
@@ -106,6 +106,8 @@ def _guessed_units(keys: Units, text: Text, vocabulary: Vocabulary | None) -> Un
     names = [name for name in fitting if name in keys.open_switches]
     if "join_subwords" in names:  # no share can show what is lost where the pieces happen to be words
         return _guessed_units(replace(keys, join_subwords=True), text, vocabulary)
+    if not names:
+        return keys
     least_gain = max(_LEAST_GAIN, min(_SURE_GAIN, _LEAST_CURED * share))
     trials = [keys | Units.of(chosen) for chosen in _choices(names)]
     costs = [_unknown_share(each, text, vocabulary) + least_gain * len(each.switches_on) for each in trials]
@@ -128,6 +130,8 @@ def _settled(
     keys: Units, text: Text, vocabulary: Vocabulary | None, place: str, say: Say, opt_out: str
 ) -> Units:
     text = sample_of(text)
+    if vocabulary and not keys.switches_on and not vocabulary.lacked(text.vocabulary.words):
+        return keys
     units = _guessed_units(keys, text, vocabulary)
     if vocabulary and not keys.allow_unknown and (cause := _why_incurable(units, text, vocabulary)):
         # Someone who has turned the cure off has asked for these scores.

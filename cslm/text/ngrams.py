@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cslm.arrays.jit import kernel
-from cslm.arrays.spans import distinct_spans
+from cslm.text.grouping import group_rows, group_sentences
 from cslm.text.sentences import Sources, Text
 from cslm.text.vocabulary import END, START
 
@@ -43,9 +43,11 @@ class NGrams:
     @classmethod
     def of_text(cls, text: Text, order: int) -> tuple[Self, np.ndarray]:
         """The distinct n-grams of a text, and which one predicts each word and each sentence's </s>."""
-        tokens, starts = padded_tokens(text, order)
         if not text.sources:
-            return cls._of_spans(tokens, starts, order)
+            tokens, offsets = np.asarray(text.tokens, np.int32), np.asarray(text.offsets, np.int64)
+            contexts, rows, words, places = group_sentences(tokens, offsets, order)
+            return cls(contexts, rows, words), places
+        tokens, starts = padded_tokens(text, order)
         sentences = np.repeat(np.arange(len(text)), text.lengths + 1)
         return cls.of_rows(sliding_window_view(tokens, order)[starts], text.sources.take(sentences))
 
@@ -56,20 +58,8 @@ class NGrams:
             longer, places = cls.of_rows(np.column_stack([sources.numbers.astype(np.int32), ngrams]))
             numbers, contexts = longer.contexts[:, 0], np.ascontiguousarray(longer.contexts[:, 1:])
             return replace(longer, contexts=contexts, sources=Sources(sources.text, numbers)), places
-        count, order = ngrams.shape
-        tokens = np.append(ngrams, np.full(order, START, np.int32)).astype(np.int32, copy=False)
-        return cls._of_spans(tokens, np.arange(count) * order, order)
-
-    @classmethod
-    def _of_spans(cls, tokens: np.ndarray, starts: np.ndarray, order: int) -> tuple[Self, np.ndarray]:
-        firsts, numbers = distinct_spans(tokens, starts, starts + order)
-        starts = starts[firsts]
-        context_firsts, rows = distinct_spans(tokens, starts, starts + order - 1)
-        by_context = np.argsort(rows, kind="stable")
-        places = np.empty(len(rows), np.int32)
-        places[by_context] = np.arange(len(rows))
-        contexts = sliding_window_view(tokens, order - 1)[starts[context_firsts]]
-        return cls(contexts, rows[by_context], tokens[starts[by_context] + order - 1]), places[numbers]
+        contexts, rows, words, places = group_rows(np.array(ngrams, np.int32, order="C"))
+        return cls(contexts, rows, words), places
 
     def __len__(self) -> int:
         return len(self.words)
@@ -84,6 +74,10 @@ class NGrams:
             return self, np.arange(len(self))
         rows = np.column_stack([self.contexts[self.rows, self.order - order :], self.words])
         return self.of_rows(rows, self.sources and self.sources.take(self.rows))
+
+    def trimmed(self, order: int) -> Self:
+        """These n-grams at a lower order, and not grouped again, so some may now be equal."""
+        return type(self)(self.contexts[:, self.order - order :], self.rows, self.words, self.sources)
 
     def after(self, contexts: slice) -> Self:
         """The n-grams of some consecutive contexts. The slice must have a start and a stop."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,6 +15,8 @@ from cslm.errors import InputError
 from cslm.text.files import read_sentences
 from cslm.text.spelling import MARKERS
 from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary, composed
+
+_FEW_SENTENCES = 30
 
 
 class Sources(NamedTuple):
@@ -49,12 +51,23 @@ class Text:
     @classmethod
     def of(cls, sentences: Strings | Iterable[str]) -> Self:
         """Split sentences into words, in Unicode's NFC. The vocabulary is theirs, in order of appearance."""
+        if isinstance(sentences, list) and len(sentences) <= _FEW_SENTENCES and _is_printable(sentences):
+            return cls._of_few(sentences)
         lines = sentences if isinstance(sentences, Strings) else Strings.of(sentences)
         starts, ends, offsets = word_spans(lines.data, lines.starts, lines.ends)
         distinct, numbers = Strings(lines.data, starts, ends).distinct()
         words = list(map(composed, distinct))
         vocabulary = Vocabulary(words)
         text = cls(vocabulary, vocabulary.ids(words)[numbers], offsets)
+        return text._unmarked() if MARKERS[START] in words or MARKERS[END] in words else text
+
+    @classmethod
+    def _of_few(cls, sentences: list[str]) -> Self:
+        """For one request, Python splits the lines sooner than the kernels could be given them."""
+        split = [composed(sentence).split() for sentence in sentences]
+        words = list(chain.from_iterable(split))
+        vocabulary, offsets = Vocabulary(words), np.array([0, *accumulate(map(len, split))], np.int64)
+        text = cls(vocabulary, vocabulary.ids(words), offsets)
         return text._unmarked() if MARKERS[START] in words or MARKERS[END] in words else text
 
     @classmethod
@@ -149,7 +162,7 @@ class Text:
         return type(self)(vocabulary, tokens, offsets_of(lengths)[self.offsets], self.sources)
 
     def _renumbered(self, vocabulary: Vocabulary, ids: np.ndarray) -> Self:
-        return replace(self, vocabulary=vocabulary, tokens=ids[self.tokens])
+        return type(self)(vocabulary, ids[self.tokens], self.offsets, self.sources)
 
     def _unmarked(self) -> Self:
         """Drop <s> and </s> from the ends of sentences. Anywhere else they are unknown words."""
@@ -161,6 +174,11 @@ class Text:
         tokens = self.tokens[kept]
         tokens[tokens <= END] = UNKNOWN
         return replace(self, tokens=tokens, offsets=offsets_of(kept)[self.offsets])
+
+
+def _is_printable(sentences: list[str]) -> bool:
+    """Whether they are strings whose only white space is the blank, so that Python splits them as we do."""
+    return all(isinstance(sentence, str) and sentence.isprintable() for sentence in sentences)
 
 
 def as_text(sentences: Text | Iterable[str], sources: Iterable[str] | None = None) -> Text:

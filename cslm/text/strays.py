@@ -24,8 +24,10 @@ def with_strays_cured(
     Returns:
         The text, in which known words stay as they are, and the names of the switches that were needed.
     """
-    unknown = [word for word in text.vocabulary.words[END + 1 :] if word not in vocabulary]
+    unknown = vocabulary.lacked(text.vocabulary.words)
     names = [name for name in fitting_switches(unknown, vocabulary) if name in switches]
+    if not names:
+        return text, []
     if "join_subwords" in names:
         others = [name for name in switches if name != "join_subwords"]
         text, used = with_strays_cured(Units(join_subwords=True).applied(text), vocabulary, others)
@@ -47,29 +49,33 @@ def fitting_switches(unknown: Sequence[str], vocabulary: Vocabulary) -> list[str
     """
     if not unknown:
         return []
-    own = vocabulary_sample(vocabulary)
-
-    def share(has_trait: Callable[[str], object]) -> float:
-        return sum(bool(has_trait(word)) for word in own) / max(len(own), 1)
-
-    def lacks_case(fold: Callable[[str], str]) -> bool:
-        """Whether `fold` changes an unknown word, but hardly any word of the model."""
-        is_needed = any(fold(word) != word for word in unknown)
-        return is_needed and share(lambda word: fold(word) != word) <= RARELY
-
+    own = vocabulary.derived(_Spelling)
     has_marks = any(map(is_mark, set("".join(unknown)))) or any(map(is_tag, unknown))
-    needs_peeling = has_marks and share(_ends_in_mark) < _OFTEN
+    needs_peeling = has_marks and own.share(_ends_in_mark) < _OFTEN
     fits = {
-        "lowercase": lacks_case(str.lower),
-        "uppercase": lacks_case(str.upper),
+        "lowercase": any(map(_has_upper_case, unknown)) and own.share(_has_upper_case) <= RARELY,
+        "uppercase": any(map(_has_lower_case, unknown)) and own.share(_has_lower_case) <= RARELY,
         "unescape": any(map(ESCAPE.search, unknown)),
-        "join_subwords": has_subwords(unknown) and not has_subwords(own),
+        "join_subwords": has_subwords(unknown) and not own.share(_is_subword),
         "characters": any(len(characters_of(word)) > 1 for word in unknown)
-        and share(_is_unspaced_word) < _OFTEN * share(UNSPACED.search),
+        and own.share(_is_unspaced_word) < _OFTEN * own.share(UNSPACED.search),
         "split_punctuation": needs_peeling and any(mark in vocabulary for mark in ".,?!。"),
         "strip_punctuation": needs_peeling,
     }
     return [name for name in SWITCHES if fits.get(name)]
+
+
+class _Spelling:
+    """How the words of a model's `vocabulary` are written. Each trait is counted once."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._words = vocabulary_sample(vocabulary)
+        self._shares: dict[Callable[[str], object], float] = {}
+
+    def share(self, has_trait: Callable[[str], object]) -> float:
+        if has_trait not in self._shares:
+            self._shares[has_trait] = sum(map(bool, map(has_trait, self._words))) / max(len(self._words), 1)
+        return self._shares[has_trait]
 
 
 def vocabulary_sample(vocabulary: Vocabulary) -> list[str]:
@@ -96,6 +102,18 @@ def _cures(words: Sequence[str], vocabulary: Vocabulary, names: Collection[str])
             if all(are_known) or (any(are_known) and bool(units.characters) and UNSPACED.search(word)):
                 cures[word] = pieces
     return cures
+
+
+def _has_upper_case(word: str) -> bool:
+    return word.lower() != word
+
+
+def _has_lower_case(word: str) -> bool:
+    return word.upper() != word
+
+
+def _is_subword(word: str) -> bool:
+    return has_subwords([word])
 
 
 def _is_unspaced_word(word: str) -> bool:

@@ -7,8 +7,10 @@ A new switch is an option below, and a step of `Units.spelling` or `Units.applie
 import re
 from collections.abc import Container, Iterable
 from dataclasses import fields, replace
-from functools import partial
-from typing import TYPE_CHECKING, Self
+from functools import cache, partial
+from itertools import compress
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Self
 
 from cslm.errors import InputError
 from cslm.runtime.options import Options, option
@@ -55,6 +57,7 @@ WORD_BY_WORD, SWITCHES = (
     tuple(each.name for each in fields(group) if each.default is None)
     for group in (SpellingOptions, UnitOptions)
 )
+_switches_of, _keys_of = attrgetter(*SWITCHES), attrgetter(*SWITCHES, "allow_unknown")
 # Of each pair only one can be on. Where both fit a model, the first is preferred.
 EXCLUSIVE_SWITCHES = (("lowercase", "uppercase"), ("split_punctuation", "strip_punctuation"))
 
@@ -70,15 +73,12 @@ class Units(UnitOptions):
 
     @property
     def switches_on(self) -> list[str]:
-        return [name for name in SWITCHES if getattr(self, name)]
+        return list(compress(SWITCHES, _switches_of(self)))
 
     @property
     def open_switches(self) -> list[str]:
         """The switches that a guess may turn on: those that are None, and that no other switch rules out."""
-        closed = {name for pair in EXCLUSIVE_SWITCHES for name in pair if any(map(vars(self).get, pair))}
-        if self.strip_punctuation is False:  # which means that marks stay as they are written
-            closed.add("split_punctuation")
-        return [name for name in SWITCHES if getattr(self, name) is None and name not in closed]
+        return list(_open_switches(_switches_of(self)))
 
     @property
     def keys(self) -> list[str]:
@@ -90,8 +90,18 @@ class Units(UnitOptions):
         """Units with the switches of these names on, and the others open."""
         return cls(**{name: True for name in SWITCHES if name in switches_on})
 
+    @classmethod
+    def from_options(cls, options: Options, **changes: Any) -> "Units":
+        """Most requests set no switch, and those share one object."""
+        is_plain = (
+            not changes and isinstance(options, UnitOptions) and _keys_of(options) == _keys_of(AS_WRITTEN)
+        )
+        return AS_WRITTEN if is_plain else super().from_options(options, **changes)
+
     def __or__(self, other: Self) -> Self:
         """A switch is on if either has it on, and otherwise off if either has it off."""
+        if other is AS_WRITTEN:
+            return self
         merged = dict(vars(other))
         for name, own in vars(self).items():
             if own is not None:
@@ -104,6 +114,8 @@ class Units(UnitOptions):
 
     def applied(self, text: "Text", known: Container[str] | None = None) -> "Text":
         """The text under these switches. A word that is `known` with its punctuation, as "a.m.", keeps it."""
+        if not any(_switches_of(self)):
+            return text
         if self.join_subwords and has_subwords(text.vocabulary.words):
             text = replace(text.of(map(joined_subwords, text)), sources=text.sources)
         if any(getattr(self, name) for name in WORD_BY_WORD):
@@ -125,6 +137,15 @@ class Units(UnitOptions):
 
 
 AS_WRITTEN = Units()
+
+
+@cache
+def _open_switches(values: tuple[bool | None, ...]) -> tuple[str, ...]:
+    switches = dict(zip(SWITCHES, values, strict=True))
+    closed = {name for pair in EXCLUSIVE_SWITCHES for name in pair if any(map(switches.get, pair))}
+    if switches["strip_punctuation"] is False:  # which means that marks stay as they are written
+        closed.add("split_punctuation")
+    return tuple(name for name, value in switches.items() if value is None and name not in closed)
 
 
 def has_subwords(words: Iterable[str]) -> bool:

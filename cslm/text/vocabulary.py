@@ -1,9 +1,9 @@
 """Words and their ids."""
 
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, count, filterfalse
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 from unicodedata import is_normalized, normalize
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from cslm.text.spelling import MARKERS
 
 UNKNOWN, START, END = 0, 1, 2  # the ids of the markers
+
+_Derived = TypeVar("_Derived")
 
 
 def composed(text: str) -> str:
@@ -26,7 +28,8 @@ class Vocabulary:
 
     def __init__(self, words: Iterable[str]) -> None:
         self.words = list(dict.fromkeys(chain(MARKERS, words)))
-        self._ids = {word: number for number, word in enumerate(self.words)}
+        self._ids = dict(zip(self.words, count(), strict=False))
+        self._derived: dict[Callable[[Any], Any], Any] = {}
         if not is_normalized("NFC", " ".join(self.words)):
             for number, word in enumerate(self.words):
                 self._ids.setdefault(composed(word), number)
@@ -54,7 +57,17 @@ class Vocabulary:
         return word in self._ids or (isinstance(word, str) and composed(word) in self._ids)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Vocabulary) and self.words == other.words
+        return other is self or (isinstance(other, Vocabulary) and self.words == other.words)
+
+    def lacked(self, words: Iterable[str]) -> list[str]:
+        """Those of the `words` that are not in the vocabulary."""
+        return [word for word in filterfalse(self._ids.__contains__, words) if word not in self]
+
+    def derived(self, derive: Callable[["Vocabulary"], _Derived]) -> _Derived:
+        """`derive(self)`, which is computed once, and then kept for as long as the vocabulary."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return self._derived[derive]
 
     def ids(self, words: Sequence[str]) -> np.ndarray:
         """Each word's id, which is `UNKNOWN` for one that is not in the vocabulary."""

@@ -53,5 +53,7 @@ def with_chosen_features(nbest: NBest, scoring: FeatureSettings, source: SourceS
         for candidates in candidate_batches(nbest, matching.target, known.target):
             sentences = Text.of(source.sentences[sentence] for sentence in nbest.ids[candidates.sentences])
             fill("lexicon", candidates, matching.source.applied(sentences, known.source), source.lexicon)
-    labelled = {next(unused_labels(feature.label, nbest)): column for feature, column in columns.items()}
+    labelled = {
+        next(unused_labels(feature.label, nbest.names)): column for feature, column in columns.items()
+    }
     return nbest.with_features(labelled) if labelled else nbest

@@ -1,18 +1,17 @@
 """Language-model scores and unknown-word counts as features (Schwenk 2006, sections 3 and 4)."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
 
 from cslm.arrays.ragged import row_numbers
 from cslm.errors import InputError
-from cslm.interfaces import Lines, SentenceScorer
+from cslm.interfaces import Lines, SentenceScorer, SentenceScores
 from cslm.runtime.decisions import announce
 from cslm.text.matching import Say
 from cslm.text.sentences import Text
-from cslm.text.vocabulary import END
+from cslm.text.vocabulary import END, Vocabulary
 from rescoring.features.scoring import FeatureSettings, unused_labels
 from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
 
@@ -50,20 +49,40 @@ def with_language_models(
         say: Is told of any words that are respelled for a model.
     """
     scoring.check(nbest, count_target_models(models))
-    labels = cache(lambda stem: unused_labels(stem, nbest))
-    columns: dict[str, np.ndarray] = {}
+    scores = []
     for number, model in enumerate(models):
         (lines, places), matching = distinct[stem_of(model)], scoring.matching(str(number), model.units)
         if stem_of(model) == TUPLE_STEM:  # tuples are the decoder's own, and never misspelt
             matching = matching._replace(cures_strays=False)
-        scores = model.score_lines(lines, matching, scoring.members, say)
-        score_labels, unknown_labels = map(labels, label_stems(model))
-        if number == 0 and scoring.replace is not None:
-            score_labels = chain([scoring.replace], score_labels)
-            unknown_labels = iter([REPLACED_PREFIX + scoring.replace])
-        columns |= {next(score_labels): row[places] for row in scores.log_probs}
-        columns[next(unknown_labels)] = scores.unknown_words[places]
+        log_probs, unknown_words = model.score_lines(lines, matching, scoring.members, say)
+        scores.append(SentenceScores(log_probs[:, places], unknown_words[places]))
+    columns = {
+        name: values for name, values, _ in model_columns(models, scores, nbest.names, scoring.replace)
+    }
     return nbest.with_features(columns) if columns else nbest
+
+
+def model_columns(
+    models: Sequence[SentenceScorer],
+    scores: Sequence[SentenceScores],
+    taken: Container[str],
+    replaced: str | None = None,
+) -> Iterator[tuple[str, np.ndarray, bool]]:
+    """Each feature that the models' `scores` make: its label, its values, and whether those are scores.
+
+    The labels avoid those that are `taken`, except that the first score may have the label `replaced`.
+    """
+    labels: dict[str, Iterator[str]] = {}
+    for model, (log_probs, unknown_words) in zip(models, scores, strict=True):
+        score_labels, unknown_labels = [
+            labels.setdefault(stem, unused_labels(stem, taken)) for stem in label_stems(model)
+        ]
+        if replaced is not None:
+            score_labels, unknown_labels = chain([replaced], score_labels), iter([REPLACED_PREFIX + replaced])
+            replaced = None
+        for row in log_probs:
+            yield next(score_labels), row, True
+        yield next(unknown_labels), unknown_words, False
 
 
 def count_target_models(models: Sequence[SentenceScorer]) -> int:
@@ -73,17 +92,23 @@ def count_target_models(models: Sequence[SentenceScorer]) -> int:
 
 def stem_of(model: SentenceScorer) -> str:
     """`SOURCE_STEM`, `TUPLE_STEM` or `WORD_STEM`, for what the model reads."""
-    words = model.known_words.target.words if model.known_words.target else []
-    sample = words[END + 1 :: len(words) // _SAMPLED_WORDS + 1]
-    reads_tuples = bool(sample) and all(TUPLE_MIDDLE in word for word in sample)
-    return SOURCE_STEM if model.reads_source else TUPLE_STEM if reads_tuples else WORD_STEM
+    if model.reads_source:
+        return SOURCE_STEM
+    words = model.known_words.target
+    return TUPLE_STEM if words and words.derived(_holds_tuples) else WORD_STEM
+
+
+def _holds_tuples(vocabulary: Vocabulary) -> bool:
+    sample = vocabulary.words[END + 1 :: len(vocabulary) // _SAMPLED_WORDS + 1]
+    return bool(sample) and all(TUPLE_MIDDLE in word for word in sample)
 
 
 def label_stems(model: SentenceScorer) -> tuple[str, str]:
     """The labels of the model's score and of its count of unknown words, without their numbers."""
     if model.feature_name:
         return model.feature_name, f"{model.feature_name}OOV"
-    return stem_of(model), UNKNOWN_STEMS[stem_of(model)]
+    stem = stem_of(model)
+    return stem, UNKNOWN_STEMS[stem]
 
 
 def _distinct(nbest: NBest, sources: Mapping[str, str] | None, stem: str) -> tuple[Lines, np.ndarray]:

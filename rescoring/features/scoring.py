@@ -1,6 +1,6 @@
 """The settings that decide which columns a list gains, and what those columns are called."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import field
 from itertools import count
 from typing import Any, Self
@@ -59,6 +59,6 @@ class FeatureSettings(ScoringOptions):
             )
 
 
-def unused_labels(stem: str, nbest: NBest) -> Iterator[str]:
-    """`stem` with each number from 0 on, except where the list has a feature of that name."""
-    return (label for number in count() if (label := f"{stem}{number}") not in nbest.names)
+def unused_labels(stem: str, taken: Container[str]) -> Iterator[str]:
+    """`stem` with each number from 0 on, except for the labels that are `taken`."""
+    return (label for number in count() if (label := f"{stem}{number}") not in taken)

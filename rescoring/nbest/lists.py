@@ -1,7 +1,7 @@
 """N-best lists as flat arrays, with one row for each hypothesis."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 from typing import Any, NamedTuple, Self
@@ -260,10 +260,7 @@ class NBest:
         values = np.asarray(column, np.float64)
         if values.shape != (len(self),):
             raise ValueError(f"{name} has the shape {values.shape}, for {len(self)} hypotheses")
-        if (row := first_unusable(values)) is not None:
-            sentence = self.ids[np.searchsorted(self.offsets, row, side="right") - 1]
-            raise InputError(f"{name} is {values[row]} in sentence {sentence}; check the model that gave it")
-        return values.round(DECIMALS)
+        return checked_column(name, values, lambda row: self.ids[self.offsets.searchsorted(row, "right") - 1])
 
 
 NumberedWindows = Iterator[tuple[int, NBest]]  # parts of a file's list, each of whole sentences
@@ -273,6 +270,17 @@ def column_slices(widths: Mapping[str, int]) -> dict[str, slice]:
     """The `names` of a list whose features have so many values each, in this order."""
     ends = accumulate(widths.values())
     return {name: slice(end - widths[name], end) for name, end in zip(widths, ends, strict=True)}
+
+
+def checked_column(name: str, values: np.ndarray, sentence_of: Callable[[int], str]) -> np.ndarray:
+    """A new feature's `values`, rounded as they will be written. `sentence_of` gives the id of a bad row."""
+    if values.dtype.kind == "i":  # counts are exact
+        return values.astype(float)
+    if (row := first_unusable(values)) is not None:
+        raise InputError(
+            f"{name} is {values[row]} in sentence {sentence_of(row)}; check the model that gave it"
+        )
+    return values.round(DECIMALS)
 
 
 def first_unusable(values: np.ndarray) -> int | None:

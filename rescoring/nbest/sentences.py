@@ -100,6 +100,11 @@ def packed(sentences: Iterable[SentenceList]) -> NBest:
     return _packed(list(_checked(sentences)))
 
 
+def checked_totals(sentence: SentenceList) -> np.ndarray:
+    """Check one sentence's list, and return just the totals that packing would give it."""
+    return _totals(list(_checked([sentence])))
+
+
 def _checked(sentences: Iterable[SentenceList]) -> Iterator[SentenceList]:
     seen: set[str] = set()
     first = None
@@ -125,11 +130,7 @@ def _checked(sentences: Iterable[SentenceList]) -> Iterator[SentenceList]:
 def _packed(window: list[SentenceList]) -> NBest:
     first, offsets = window[0], offsets_of(np.array([len(sentence.texts) for sentence in window]))
     texts = Strings.of_bytes([text for sentence in window for text in sentence.texts])
-    if first.totals is None:
-        totals = lists.rank_scores(offsets)
-    else:
-        totals = _column(window, "the score", lambda sentence: sentence.totals, may_be_rows=False)[:, 0]
-    columns = _feature_columns(window)
+    totals, columns = _totals(window), _feature_columns(window)
     if not first.has_own_features:
         columns = columns or {SCORE_LABEL: totals[:, None]}
     widths = {lists.check_dense_name(name, first.place): column.shape[1] for name, column in columns.items()}
@@ -146,6 +147,12 @@ def _packed(window: list[SentenceList]) -> NBest:
         references=[each.references for each in window] if any(each.references for each in window) else None,
         other_keys=_other_keys(window),
     ).with_length_term()
+
+
+def _totals(window: list[SentenceList]) -> np.ndarray:
+    if window[0].totals is None:
+        return lists.rank_scores(offsets_of(np.array([len(sentence.texts) for sentence in window])))
+    return _column(window, "the score", lambda sentence: sentence.totals, may_be_rows=False)[:, 0]
 
 
 def _other_keys(window: list[SentenceList]) -> OtherKeys | None:

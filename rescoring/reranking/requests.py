@@ -165,7 +165,7 @@ def _one_each(values: Any, keyword: str, count: int, noun: str) -> Sequence[Any]
 
 
 def _is_sequence(values: Any) -> bool:
-    return (
+    return type(values) is list or (
         isinstance(values, Sized) and isinstance(values, Iterable) and not isinstance(values, str | Mapping)
     )
 
