@@ -89,8 +89,13 @@ class SentenceScorer(ABC):
 
     @property
     def on_cpu(self) -> bool:
-        """False if it computes on a GPU, so that the cores can read and write meanwhile."""
+        """False if it computes on a GPU."""
         return True
+
+    @property
+    def suits_small_windows(self) -> bool:
+        """Whether it may score a file in small windows on a thread, while others are read and written."""
+        return not self.on_cpu
 
     @property
     def reads_source(self) -> bool:

@@ -62,7 +62,7 @@ class LoadOptions(DeviceOptions):
         check=at_least(1),
     )
     precision: str = option(
-        "of scoring: float32 or bf16, which is less exact",
+        "of scoring on a GPU: float32 or bf16, which is less exact",
         default="float32",
         check=one_of(("float32", "bf16")),
     )

@@ -87,15 +87,15 @@ def _version_of(function: Callable[..., Any]) -> int:
 
 def _modules_compiled_into(function: Callable[..., Any]) -> set[str]:
     """The names of the function's module, of those that it imports from, and of those that its helpers do."""
-    names, waiting = {__name__}, [function.__module__]
-    followed = set(waiting)
+    names, followed = {__name__}, set()
+    waiting = [[function, *function.__globals__.values()]]
     while waiting:
-        for value in filter(_is_compiled_in, vars(sys.modules[waiting.pop()]).values()):
+        for value in filter(_is_compiled_in, waiting.pop()):
             names.add(value.__module__)
             if value.__module__ in _modules_with_kernels and value.__module__ not in followed:
                 followed.add(value.__module__)
-                waiting.append(value.__module__)
-    return names | followed
+                waiting.append(list(vars(sys.modules[value.__module__]).values()))
+    return names
 
 
 def _is_compiled_in(value: object) -> bool:

@@ -17,7 +17,7 @@ _LIST = re.compile(
     rb"""\s*(
         \S+[ ]*\|\|\|.*\|\|\|.*\|\|\|                        # Moses and its kin
       | (.*\n){0,100}H-\d+\t                               # fairseq
-      | [\[{]\s*["{][\s\S]{0,4000}"((hypotheses|hyp_\d+)"\s*:|input"\s*:\s*\[|input1"\s*:)
+      | [\[{]\s*(["{][\s\S]{0,4000})?"((hypotheses|hyp_\d+)"\s*:|input"\s*:\s*\[|input1"\s*:)
     )""",
     re.VERBOSE,
 )

@@ -81,13 +81,17 @@ def _remove_if_abandoned(draft: Path) -> None:
                     shutil.rmtree(draft)
 
 
+def is_written_in_place(path: FilePath) -> bool:
+    """A pipe or a device must not be replaced, nor a file that the shell has opened with >>."""
+    return bool(_DESCRIPTOR.fullmatch(str(path))) or (Path(path).exists() and not Path(path).is_file())
+
+
 @contextmanager
 def output_file(path: FilePath) -> Iterator[IO[bytes]]:
     """A file, compressed as its name says, that replaces `path` only if the block succeeds."""
     if Path(path).is_dir():
         raise InputError(f"{path}: is a folder; name a file to write")
-    # A pipe or a device must not be replaced, nor a file that the shell has opened with >>.
-    if _DESCRIPTOR.fullmatch(str(path)) or (Path(path).exists() and not Path(path).is_file()):
+    if is_written_in_place(path):
         try:
             with _opened_in_place(path) as file:
                 yield file

@@ -13,6 +13,7 @@ from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScorer, SentenceScores, WordModel, WordScore
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.placement import HOST, Array, NGramValues, Placement, as_float64, library_of
+from cslm.neural.inference import NetworkModel
 from cslm.options import DEFAULT_MEMORY
 from cslm.runtime.decisions import announce_once
 from cslm.runtime.figures import Figures
@@ -21,6 +22,8 @@ from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text, as_text
 from cslm.text.units import AS_WRITTEN, Units
 from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
+
+_SHORT_ORDER = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,14 @@ class LanguageModel(SentenceScorer):
     @property
     def on_cpu(self) -> bool:
         return self.placement is HOST
+
+    @property
+    def suits_small_windows(self) -> bool:
+        """Short contexts recur across a file, and a full softmax costs too much to compute them again."""
+        return not self.on_cpu or not any(
+            isinstance(member, NetworkModel) and member.order <= _SHORT_ORDER and not member.shape.cuts
+            for member in self.mixture.members.values()
+        )
 
     @property
     def reads_source(self) -> bool:

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import starmap
+from pathlib import Path
 from typing import IO
 
 from cslm.disk.files import FilePath, unpacked_size
-from cslm.disk.outputs import output_file
+from cslm.disk.outputs import is_written_in_place, output_file
 from cslm.disk.work_dir import UNMERGED, WHOLE
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
@@ -28,6 +30,7 @@ from rescoring.features.sources import check_source_keys, sentence_ids, trained_
 from rescoring.jobs.options.lists import RescoreOptions
 from rescoring.jobs.shards import Piece, check_named, run_shard
 from rescoring.lexicon import Bitext
+from rescoring.nbest.formats.windows import ScatteredLinesError
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import ReadingSettings, output_format
 from rescoring.nbest.reading import read_numbered_windows, read_windows
@@ -65,14 +68,24 @@ def _rescore_whole(options: RescoreOptions, scoring: FeatureSettings) -> Figures
     watch = Stopwatch()
     models = watch.timed("load", open_scorers)(options.model, options)
     score = WindowScorer(models, scoring, watch.timed("source", _source_side)(options, scoring, models))
-    size = window_bytes(options.memory) // (_OVERLAPPING_WINDOWS if _overlaps(models) else 1)
-    windows = read_numbered_windows(options.nbest, size, WHOLE.takes, ReadingSettings.from_options(options))
-    notes = []
-    with output_file(options.out) as file:
-        for _, write in _pieces(options, windows, score, watch):
-            notes.append(write(file))
-            del write  # or its window would stay in memory beside the next
-    return _summary(notes, options.nbest) | {"seconds": watch.seconds}
+    reading = ReadingSettings.from_options(options)
+
+    def rescored(overlaps: bool) -> Figures:
+        size = window_bytes(options.memory) // (_OVERLAPPING_WINDOWS if overlaps else 1)
+        windows, notes = read_numbered_windows(options.nbest, size, WHOLE.takes, reading), []
+        with output_file(options.out) as file:
+            for _, write in _pieces(options, windows, score, watch, overlaps):
+                notes.append(write(file))
+                del write  # or its window would stay in memory beside the next
+        return _summary(notes, options.nbest) | {"seconds": watch.seconds}
+
+    # Small windows may part lines that a whole one brings together, and then the work must start again.
+    if not Path(options.nbest).is_file() or is_written_in_place(options.out):
+        return rescored(overlaps=not all(model.on_cpu for model in models))
+    if _overlaps(models, options):
+        with suppress(ScatteredLinesError):
+            return rescored(overlaps=True)
+    return rescored(overlaps=False)
 
 
 def _rescore_shard(options: RescoreOptions, _: object = None) -> Figures | None:
@@ -92,7 +105,7 @@ def _rescore_shard(options: RescoreOptions, _: object = None) -> Figures | None:
             options.nbest, size // (rounds * shard.count) + 1, shard.takes, reading
         )
         score.settle(next(read_windows(options.nbest, _SETTLING_BYTES, reading)))  # alike in every shard
-        return _pieces(options, windows, score, Stopwatch())
+        return _pieces(options, windows, score, Stopwatch(), _overlaps(models, options))
 
     return run_shard(shard, options, (), pieces, partial(_summary, path=options.nbest))
 
@@ -138,8 +151,11 @@ def window_bytes(memory: int) -> int:
     return (memory << 20) // 8
 
 
-def _overlaps(models: Sequence[SentenceScorer]) -> bool:
-    """A GPU leaves the cores free to read, group and write. A CPU gains more from one large window."""
+def _overlaps(models: Sequence[SentenceScorer], options: RescoreOptions) -> bool:
+    """Whether windows are read, grouped and written while another is scored."""
+    has_spare_core = (options.threads or available_cores()) > 1
+    if has_spare_core and all(model.suits_small_windows for model in models):
+        return True
     return not all(model.on_cpu for model in models)
 
 
@@ -148,6 +164,7 @@ def _pieces(
     windows: Iterator[tuple[int, NBest]],
     score: WindowScorer,
     watch: Stopwatch,
+    overlaps: bool,
 ) -> Iterator[Piece]:
     def grouped(number: int, window: NBest) -> tuple[int, NBest, DistinctLines]:
         return number, window, watch.timed("group", score.distinct)(window)
@@ -157,7 +174,7 @@ def _pieces(
         out_format = output_format(options.out, options.out_format, window.format)
         return Piece(number, partial(watch.timed("write", _write), scored, out_format))
 
-    stage = ahead if _overlaps(score.models) else iter
+    stage = ahead if overlaps else iter
     read = stage(watch.timed_items("read", windows))
     return stage(starmap(piece, stage(starmap(grouped, read))))
 

@@ -58,14 +58,16 @@ class OneList:
         """The hypotheses by their weighted sums; by default, those of the scores. Ties keep their order."""
         weights = self._usual_weights if weights is None else weights
         names, columns = list(self._columns), list(self._columns.values())
-        vector = [float(weights.get(name, 0)) for name in names]
+        try:
+            vector = [float(weights.get(name, 0)) for name in (*names, CHARACTER_PENALTY)]
+        except (TypeError, ValueError):
+            raise InputError("weights: must map features to numbers, as tune_strings gives them") from None
         if unknown := [name for name in weights if name not in names and name != CHARACTER_PENALTY]:
             raise InputError(
                 f"there are weights for {', '.join(unknown)}, which the list lacks; it has {', '.join(names)}"
             )
         if CHARACTER_PENALTY in weights:  # tuning adds it for a script without spaces
             columns.append([0.0 - len("".join(text.split())) for text in self._texts])
-            vector.append(float(weights[CHARACTER_PENALTY]))
         if not any(vector):
             raise InputError("all weights are 0, so they cannot rank; give some feature a weight")
         items = [

@@ -44,7 +44,7 @@ with open(report, "w") as file:
 def main() -> None:
     parser = argument_parser(__doc__, "data")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--presets", nargs="+", default=["fast", "default", "paper"])
+    parser.add_argument("--presets", nargs="+", default=["instant", "fast", "default", "paper"])
     parser.add_argument("--models", type=Path, help="keep the models here, and reuse those that exist")
     parser.add_argument("--repeats", type=int, default=3, help="of rescoring; the median is shown")
     options = parser.parse_args()
@@ -116,7 +116,7 @@ def _rescoring(nbest: Path, model: Path, out: Path, device: str) -> Figures:
     out.unlink(missing_ok=True)
     whole = measured([*program, *keys])
     stages = json.loads(report.read_bytes())["seconds"]
-    return whole | {"start and exit": whole["seconds"] - sum(stages.values()), **stages}
+    return whole | stages  # which may overlap
 
 
 def _worst_error(rescored: Path, model: Path) -> float:

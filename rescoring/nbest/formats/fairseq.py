@@ -12,7 +12,7 @@ from cslm.arrays.strings import Strings
 from cslm.errors import InputError
 from rescoring.nbest import lists
 from rescoring.nbest.formats.base import SAMPLE_LINES, ArrayFormat, ListSource
-from rescoring.nbest.formats.windows import LineWindow, cut_windows
+from rescoring.nbest.formats.windows import LineWindow, ScatteredLinesError, cut_windows
 from rescoring.nbest.lists import LARGEST_VALUE, LONGEST_LIST, WORD_PENALTY, NBest, NumberedWindows
 from rescoring.nbest.sentences import SCORE_LABEL, finite
 
@@ -118,7 +118,7 @@ def _check(lines: _Lines, seen: set[str]) -> None:
         unlike = [f" but {counts[at]} {kind} lines" for kind, counts in others.items() if counts[at] != size]
         if name in seen:
             fault = f"sentence {name} has lines far up as well; raise memory=, or leave the file unsorted"
-            raise lines.sentence_error(at, fault)
+            raise ScatteredLinesError(lines.sentence_error(at, fault))
         if unlike or not size:
             fault = f"sentence {name} has {size} H lines{''.join(unlike[:1])}"
             raise lines.sentence_error(at, f"{fault}; the file is truncated or filtered")

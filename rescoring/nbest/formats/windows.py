@@ -14,6 +14,10 @@ from cslm.errors import InputError
 from rescoring.nbest.lists import LONGEST_LIST, too_long
 
 
+class ScatteredLinesError(InputError):
+    """A sentence has lines in two windows. Larger windows might bring them together."""
+
+
 @dataclass(frozen=True, eq=False)
 class LineWindow:
     """Whole lines of UTF-8. The last byte is a line feed, at which every scan in a kernel stops."""

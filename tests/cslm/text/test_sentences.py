@@ -55,3 +55,21 @@ def test_encoding_parts_and_respelling():
     lowered = text.respelled(str.lower)
     assert spelled(lowered) == [["a", "b"], [], ["b", "c", "a"], ["c"]]
     assert lowered.counts().tolist() == [0, 0, 0, 2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [],
+        [""],
+        [" a  b ", "", "b c"],
+        ["<s> a </s>", "a <s> <unk>"],
+        ["cafe\u0301 café \u0301"],
+        ["a\tb\xa0c\x1fd"],
+    ],
+)
+def test_a_short_list_is_split_as_the_kernels_split_it(lines):
+    short, by_kernels = Text.of(lines), Text.of(iter(lines))
+    assert short.vocabulary == by_kernels.vocabulary
+    assert short.tokens.tolist() == by_kernels.tokens.tolist()
+    assert short.offsets.tolist() == by_kernels.offsets.tolist()

@@ -17,7 +17,7 @@ from rescoring.nbest.formats.moses.fields import LineFields, plain_words, split_
 from rescoring.nbest.formats.moses.layout import FeatureLayout
 from rescoring.nbest.formats.moses.numbers import LineNumbers, byte_spans, read_numbers, read_sparse
 from rescoring.nbest.formats.moses.truncation import TRUNCATED, looks_cut
-from rescoring.nbest.formats.windows import LineWindow, cut_windows, last_sentence_start
+from rescoring.nbest.formats.windows import LineWindow, ScatteredLinesError, cut_windows, last_sentence_start
 from rescoring.nbest.lists import Annotations, NBest, NumberedWindows, SourceLines, SparseFeatures
 
 _log = logging.getLogger(__name__)
@@ -87,7 +87,8 @@ class BarredParser(ABC):
                 raise window.error(position, fault)
             if sentence in self._seen_ids:
                 remedy = "raise memory=, or keep each sentence's lines together, as 'sort -s -n -k1,1' does"
-                raise window.error(position, f"sentence {sentence} has lines far up as well; {remedy}")
+                fault = f"sentence {sentence} has lines far up as well; {remedy}"
+                raise ScatteredLinesError(window.error(position, fault))
         self._seen_ids.update(ids)
         return ids
 

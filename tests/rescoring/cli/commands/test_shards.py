@@ -76,7 +76,16 @@ def test_windows_are_spread_over_devices(cslm, whole):
     assert not hidden()
 
 
-def test_reading_and_writing_overlap_with_scoring_on_a_gpu(cslm, whole, monkeypatch):
+def test_lines_that_small_windows_would_part_are_still_brought_together(cslm, whole, monkeypatch):
+    first, *others = Path("test.nbest").read_text().splitlines(keepends=True)
+    Path("scattered").write_text("".join([*others, first]))
+    monkeypatch.setattr(LanguageModel, "on_cpu", False)
+    monkeypatch.setattr("rescoring.jobs.rescore.window_bytes", lambda _: Path("scattered").stat().st_size + 1)
+    cslm(f"{RESCORE} nbest=scattered out=joined")
+    assert len(Path("joined").read_text().splitlines()) == len(others) + 1
+
+
+def test_reading_and_writing_overlap_with_scoring(cslm, whole, monkeypatch):
     monkeypatch.setattr(LanguageModel, "on_cpu", False)
     cslm(f"{RESCORE} out=overlapped memory=1")
     assert_same_list(Path("overlapped").read_text(), whole)
