@@ -24,7 +24,7 @@ from rescoring.metrics.targets import tuning_metric
 from rescoring.nbest.lists import NBest, word_counts
 from rescoring.nbest.sentences import SCORE_LABEL, packed
 from rescoring.reranking.one_list import OneList
-from rescoring.reranking.requests import Ranked, best_first, as_sentences, for_each_list, sources_by_id
+from rescoring.reranking.requests import Ranked, as_sentences, best_first, for_each_list, sources_by_id
 from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 

@@ -12,9 +12,10 @@ from cslm.text.matching import Matching, Say
 from cslm.text.sentences import Text, as_text
 from cslm.text.units import Units
 from rescoring.features.language_models import TUPLE_STEM, model_columns, stem_of
-from rescoring.nbest.lists import CHARACTER_PENALTY, WORD_PENALTY, checked_column
-from rescoring.nbest.sentences import SCORE_LABEL, checked_totals
+from rescoring.nbest.lists import CHARACTER_PENALTY, WORD_PENALTY, NBest, checked_column
+from rescoring.nbest.sentences import SCORE_LABEL, checked_totals, packed
 from rescoring.reranking.requests import Ranked, as_sentences
+from rescoring.tuning.weights import Weights
 
 
 class OneList:
@@ -22,7 +23,7 @@ class OneList:
 
     def __init__(self, hypotheses: Sequence[str], scores: Sequence[float] | None) -> None:
         (sentence,) = as_sentences([hypotheses], None if scores is None else [scores])
-        self._texts, self._id = list(map(str, hypotheses)), sentence.id
+        self._texts, self._sentence = list(map(str, hypotheses)), sentence
         totals, self._text = checked_totals(sentence), Text.of(self._texts)
         lengths = [0.0 - len(text.split()) for text in sentence.texts]
         self._columns: dict[str, list[float]] = {SCORE_LABEL: totals.tolist(), WORD_PENALTY: lengths}
@@ -51,8 +52,16 @@ class OneList:
             )
             scores.append(model.score_lines(own, matching, say=say))
         for name, column, is_score in model_columns(models, scores, set(self._columns)):
-            self._columns[name] = checked_column(name, column, lambda _: self._id).tolist()
+            self._columns[name] = checked_column(name, column, lambda _: self._sentence.id).tolist()
             self._usual_weights[name] = float(is_score)
+
+    def packed(self, weights: Mapping[str, float] | None) -> tuple[NBest, Weights]:
+        """The list with its features as arrays, and the `weights` that `best_first` would apply to it."""
+        nbest = packed([self._sentence]).with_features(
+            {name: np.array(column) for name, column in self._columns.items() if name != SCORE_LABEL}
+        )
+        named = dict.fromkeys(nbest.names, 0.0) | dict(self._usual_weights if weights is None else weights)
+        return nbest, Weights({name: (weight,) for name, weight in named.items()})
 
     def best_first(self, weights: Mapping[str, float] | None) -> list[Ranked]:
         """The hypotheses by their weighted sums; by default, those of the scores. Ties keep their order."""

@@ -48,7 +48,9 @@ def test_a_scorer_sees_each_distinct_hypothesis_once_and_as_it_was_given():
     ranked = rescoring.rerank_strings(ODD, recorder := Recorder())
     assert recorder.calls == [list(dict.fromkeys(ODD))]
     assert [item.place for item in ranked] == [3, 0, 4, 5, 2, 1]
-    assert [(item.text, item.score) for item in ranked] == [(ODD[at], -len(ODD[at])) for *_, at, _ in ranked]
+    assert [(item.text, item.score) for item in ranked] == [
+        (ODD[item.place], -len(ODD[item.place])) for item in ranked
+    ]
     rescoring.rerank_strings(["A  b", "a B", "c"], recorder, lowercase=True)
     assert recorder.calls[1] == ["a b", "c"]
 
