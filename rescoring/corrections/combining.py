@@ -51,8 +51,8 @@ def with_combinations(
         for hypothesis, value in zip(top, own, strict=True):
             values[hypothesis.rows] = value
         known, forms = {each.words for each in top}, None
-        for changes in _best_combinations({change: odds for change, (_, odds) in worth.items() if adds}):
-            if (words := _applied(first, changes)) not in known:
+        for changes in best_combinations({change: odds for change, (_, odds) in worth.items() if adds}):
+            if (words := applied(first, changes)) not in known:
                 known.add(words)
                 forms = spelling.forms([each.text for each in top]) if forms is None else forms
                 edits = tuple(
@@ -86,13 +86,14 @@ def _changes_of(hypothesis: Hypothesis) -> list[Change]:
     ]
 
 
-def _applied(words: tuple[str, ...], changes: Sequence[Change]) -> tuple[str, ...]:
+def applied(words: tuple[str, ...], changes: Sequence[Change]) -> tuple[str, ...]:
+    """The words after the `changes`, which are in order."""
     for start, stop, written in reversed(changes):
         words = words[:start] + written + words[stop:]
     return words
 
 
-def _best_combinations(odds: Mapping[Change, float]) -> list[tuple[Change, ...]]:
+def best_combinations(odds: Mapping[Change, float]) -> list[tuple[Change, ...]]:
     """The sets of changes that do not overlap and have the highest summed `odds`, best first."""
     likely = sorted((change for change in odds if odds[change] > -_MARGIN), key=lambda each: -odds[each])
     # For each place in the text: the best sets whose last change ends there.

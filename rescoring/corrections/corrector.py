@@ -82,6 +82,10 @@ class Corrector(NamedTuple):
     pattern_weights: Mapping[str, float]
     adds_hypotheses: bool = True  # or else it only gives features to those that a list has
 
+    def warm_up(self) -> None:
+        """Load the kernels and the words of numbers, for which no request should wait."""
+        self.knowledge.case([Hypothesis(("one", "one"), "one one", [0], 0, 0.0, 0.0, [])])
+
     def __call__(self, nbest: NBest) -> NBest:
         cases = map(self.knowledge.case, tops_of(nbest, self.spelling))
         judged = (case.judged(self.judge, self.pattern_weights) for case in cases)

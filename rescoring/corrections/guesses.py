@@ -43,7 +43,7 @@ class Guesser:
             if 0 < len(phrase) <= 3 and phrase[0] != START and phrase[-1] != END:
                 self._by_letters.setdefault(letters_of(phrase), []).append(phrase)
         # An unseen word may be near a known one, or near a known mistake.
-        near = {letters_of((word,)): (word,) for word in reversed(transcripts.words)}
+        near: dict[str, Phrase] = {letters_of((word,)): (word,) for word in reversed(transcripts.words)}
         for each in table.rewrites.values():
             if (
                 each.rate >= 0.25

@@ -14,7 +14,7 @@ from rapidfuzz.distance import Levenshtein
 from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
-from rescoring.corrections.combining import with_combinations
+from rescoring.corrections.combining import applied, with_combinations
 from rescoring.corrections.corrector import Case, Corrector, Knowledge
 from rescoring.corrections.evidence import size_of
 from rescoring.corrections.hypotheses import tops_of
@@ -29,6 +29,8 @@ from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References
 from rescoring.metrics.styles import Style
 from rescoring.nbest.lists import NBest
+
+_LISTS_AT_ONCE = 200  # whose changed texts are spelled out
 
 
 class Learnt(NamedTuple):
@@ -48,16 +50,12 @@ def learn(
         conventions: How the metric compares words.
         seed: For training the judge.
     """
-    errors = metric_named("wer", conventions)
-    own = conventions.of_error_rates or conventions
-    characters = Style.of(references.texts).has_unspaced_script
-    if characters:
-        errors = metric_named("cer", conventions)
-    spelling = Spelling(own.is_caseless, bool(own.ignore_punctuation or own.normalizes), characters)
+    spelling, errors = _units(references, conventions)
     tops, numbers = list(tops_of(nbest, spelling)), range(folds.max() + 1)
+    texts = references.by_sentence()
     truths = [
-        min(map(spelling.words, texts), key=lambda words: Levenshtein.distance(top[0].words, words))
-        for top, texts in zip(tops, references.by_sentence(), strict=True)
+        min(map(spelling.words, own), key=lambda words: Levenshtein.distance(top[0].words, words))
+        for top, own in zip(tops, texts, strict=True)
     ]
     tallies = [Tally() for _ in numbers]
     for top, truth, fold in zip(tops, truths, folds, strict=True):
@@ -75,8 +73,9 @@ def learn(
     if len(np.unique(own_folds)) < 2:  # so no change could be judged without its own fold
         return None
     evidence = np.vstack([case.evidence for case in cases if case.changes])
-    targets, weights = _outcomes(cases, references, spelling, errors)
-
+    batches = (slice(start, start + _LISTS_AT_ONCE) for start in range(0, len(cases), _LISTS_AT_ONCE))
+    outcomes = [_outcomes(cases[each], References.of(texts[each]), spelling, errors) for each in batches]
+    targets, weights = np.hstack(outcomes)
     patterns = PatternTrainer([own for case in cases for own in case.patterns])
 
     def fitted(rows: np.ndarray) -> tuple[Judge, dict[str, float]]:
@@ -87,6 +86,16 @@ def learn(
     judged = (case.judged(*judges[fold]) for case, fold in zip(cases, folds, strict=True))
     corrector = Corrector(spelling, _knowledge(tallies, truths), *fitted(np.ones(len(targets), bool)))
     return Learnt(corrector, with_combinations(nbest, judged, spelling))
+
+
+def _units(references: References, conventions: Conventions) -> tuple[Spelling, Metric]:
+    """What counts as one word, and the error rate that says whether a change is right."""
+    own, characters = (
+        conventions.of_error_rates or conventions,
+        Style.of(references.texts).has_unspaced_script,
+    )
+    spelling = Spelling(own.is_caseless, bool(own.ignore_punctuation or own.normalizes), characters)
+    return spelling, metric_named("cer" if characters else "wer", conventions)
 
 
 def _knowledge(tallies: Sequence[Tally], references: Sequence[Phrase]) -> Knowledge:
@@ -103,14 +112,31 @@ def _outcomes(
     cases: Sequence[Case], references: References, spelling: Spelling, errors: Metric
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each change: the share of it that is right, by the errors that it saves; and its size."""
-    texts, sizes = [], []
+    texts, sizes, is_needless = [], [], []
     for case in cases:
         words = case.top[0].words
-        texts.append(spelling.joined(words))
-        for change in case.changes:
-            texts.append(spelling.joined(words[: change.start] + change.written + words[change.stop :]))
-            sizes.append(size_of(words, change))
+        own = [
+            spelling.joined(each) for each in (words, *(applied(words, [change]) for change in case.changes))
+        ]
+        own_sizes = [size_of(words, change) for change in case.changes]
+        texts += own
+        sizes += own_sizes
+        is_needless += _are_needless(own, own_sizes, errors)
     offsets = offsets_of(np.array([1 + len(case.changes) for case in cases]))
     counted = errors.statistics(Strings.of(texts), offsets, references)[:, 0]
     saved = np.delete(counted[offsets[row_numbers(offsets)]] - counted, offsets[:-1])
-    return np.clip(saved / sizes, -1, 1) / 2 + 0.5, np.sqrt(sizes)
+    return np.where(is_needless, 0.0, np.clip(saved / sizes, -1, 1) / 2 + 0.5), np.sqrt(sizes)
+
+
+def _are_needless(texts: Sequence[str], sizes: Sequence[int], errors: Metric) -> list[bool]:
+    """For each changed text, after the unchanged one: whether a smaller change, or none, comes to the same.
+
+    So what a normaliser hides, such as digits against words, is left as the decoder wrote it.
+    """
+    if not errors.conventions.normalizes:
+        return [False] * len(sizes)
+    unchanged, *results = map(tuple, errors.units(texts))
+    smallest = {result: size for size, result in sorted(zip(sizes, results, strict=True), reverse=True)}
+    return [
+        result == unchanged or size > smallest[result] for result, size in zip(results, sizes, strict=True)
+    ]

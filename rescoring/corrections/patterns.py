@@ -6,6 +6,7 @@ The judge sees no words. These weights add what it cannot know, as a regularised
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import count, groupby
+from sys import intern
 
 import numpy as np
 from rapidfuzz.distance import Postfix, Prefix
@@ -32,7 +33,7 @@ def patterns_of(words: Phrase, change: Change, source: str, transcripts: Transcr
     stem = Prefix.similarity(old, new)
     ending = Postfix.similarity(old[stem:], new[stem:])
     letters = f"{old[stem : len(old) - ending]} > {new[stem : len(new) - ending]}"
-    return (
+    patterns = (
         f"size: {source} {len(heard)} > {len(written)}",
         f"letters: {stem > 0:d} {letters} {ending > 0:d}",
         f"shape: {source} {shape}",
@@ -45,6 +46,7 @@ def patterns_of(words: Phrase, change: Change, source: str, transcripts: Transcr
         f"written after: {before} {new_shape}",
         f"written before: {new_shape} {after}",
     )
+    return tuple(map(intern, patterns))  # most recur, and training holds them all
 
 
 def summed_weights(patterns: Sequence[tuple[str, ...]], weights: Mapping[str, float]) -> np.ndarray:

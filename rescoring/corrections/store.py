@@ -9,8 +9,8 @@ from cslm.errors import InputError
 from rescoring.corrections.corrector import Corrector, Knowledge
 from rescoring.corrections.judge import Judge
 from rescoring.corrections.rules import Rules
-from rescoring.corrections.table import Rewrite, Table
-from rescoring.corrections.table_file import NOTHING, Line, read_lines, write_table
+from rescoring.corrections.table import NOTHING, Rewrite, Table
+from rescoring.corrections.table_file import Line, read_lines, write_table
 from rescoring.corrections.transcripts import Transcripts
 from rescoring.corrections.vetoes import Vetoes
 from rescoring.corrections.words import Phrase, Spelling
@@ -45,6 +45,7 @@ def read_corrections(folder: Path) -> tuple[Corrector, Rules | None]:
     }
     rewrites, rules = {}, dict[Phrase, Line]()
     for line in read_lines(folder / TABLE_FILE):
+        line = line if (line.heard, line.written) in keys else line.unquoted()
         if line.counts and (key := keys.get((line.heard, line.written))):
             rewrites[key] = Rewrite(*key, *line.counts, contexts[key])
         else:
@@ -58,6 +59,7 @@ def read_corrections(folder: Path) -> tuple[Corrector, Rules | None]:
     corrector = Corrector(
         spelling, knowledge, judge, learnt["patterns"], adds_hypotheses=bool(rewrites) or not contexts
     )
+    corrector.warm_up()
     return corrector, Rules(
         spelling, {heard: line.written for heard, line in rules.items()}
     ) if rules else None

@@ -1,6 +1,6 @@
 """The table of rewrites: what the recogniser heard, what the references had there, and how often."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,9 +11,11 @@ from rescoring.corrections.words import Phrase
 
 LONGEST = 4  # words on either side of a rewrite
 START, END = "<s>", "</s>"  # the neighbours of a text's first and last words
+NOTHING = "<nothing>"  # in the file, where an editor might lose an empty field
 
 Context = tuple[str, str]  # the words before and after
 
+_LEAST_TIMES = 0.25  # of a list; rewrites that only its worst hypotheses show are noise
 _LEAST_RATE = 0.03  # a rarer rewrite is tried only beside a word that it has been seen with
 
 
@@ -84,8 +86,8 @@ class Table:
 class Tally:
     """The counts from which a table is made. Those of several folds are summed."""
 
-    rewrites: Counter[tuple[Phrase, Phrase, Context]] = field(default_factory=Counter)
-    heard: Counter[Phrase] = field(default_factory=Counter)
+    rewrites: dict[tuple[Phrase, Phrase, Context], float] = field(default_factory=lambda: defaultdict(float))
+    heard: dict[Phrase, float] = field(default_factory=lambda: defaultdict(float))
 
     def add(self, top: Sequence[Hypothesis], reference: Phrase) -> None:
         """Count the mistakes of one list."""
@@ -93,7 +95,7 @@ class Tally:
             words, padded = hypothesis.words, (START, *hypothesis.words, END)
             for start in range(len(words)):
                 for stop in range(start + 1, min(start + LONGEST, len(words)) + 1):
-                    self.heard[words[start:stop]] += hypothesis.weight  # type: ignore[assignment]
+                    self.heard[words[start:stop]] += hypothesis.weight
             self.heard[()] += hypothesis.weight * (len(words) + 1)
             for stretch in differences(words, reference):
                 for start, stop, begin, end in runs_of_pieces(words, reference, stretch, LONGEST):
@@ -110,8 +112,9 @@ def table_of(tallies: Sequence[Tally]) -> Table:
             contexts[heard, written][context] += times
     rewrites = []
     for (heard, written), own in contexts.items():
-        if (times := round(sum(own.values()), 2)) >= 0.25:
-            seen = round(sum(tally.heard.get(heard, 0) for tally in tallies), 2)
+        is_plain = NOTHING not in "".join(heard + written)  # or the table's file would misread it
+        if (times := round(sum(own.values()), 2)) >= _LEAST_TIMES and is_plain:
+            seen = max(times, round(sum(tally.heard.get(heard, 0) for tally in tallies), 2))
             rounded = {
                 context: round(own[context], 2) for context in sorted(own, key=lambda each: -own[each])
             }

@@ -1,6 +1,7 @@
 """The table of rewrites as a file that people read and edit."""
 
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -8,12 +9,11 @@ from typing import NamedTuple
 from cslm.disk.files import check_utf8, read_blocks
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
-from rescoring.corrections.table import Rewrite, Table
+from rescoring.corrections.table import NOTHING, Rewrite, Table
 from rescoring.corrections.words import Spelling
 
-NOTHING = "<nothing>"  # an empty field would be lost in many editors
-
 _COLUMNS = ("heard", "written", "times", "of", "example")
+_QUOTED = re.compile(r'"([^"]|"")+"')
 _PREAMBLE = (
     "# The recogniser wrote `heard`, and the reference had `written`, so many `times` out `of` so many.",
     "# Delete a line, and that correction is no longer made. The others are made where they look right.",
@@ -28,6 +28,14 @@ class Line(NamedTuple):
     heard: str
     written: str
     counts: tuple[float, float] | None  # `times` and `of`
+
+    def unquoted(self) -> "Line":
+        """The line as it was before a spreadsheet put a field with a comma or a quote in quotes."""
+        heard, written = (
+            field[1:-1].replace('""', '"') if _QUOTED.fullmatch(field) else field
+            for field in (self.heard, self.written)
+        )
+        return self._replace(heard=heard, written=written)
 
 
 def write_table(table: Table, spelling: Spelling, path: Path) -> None:
@@ -46,7 +54,7 @@ def read_lines(path: Path) -> Iterator[Line]:
     for number, line in enumerate(data.splitlines(), 1):
         fields = [field.strip() for field in line.decode().split("\t")]
         is_comment = fields[0].lstrip('"').startswith("#") and not any(fields[1:])
-        if any(fields) and not is_comment and tuple(fields[:3]) != _COLUMNS[:3]:
+        if any(fields) and not is_comment and tuple(each.strip('"') for each in fields[:2]) != _COLUMNS[:2]:
             yield _line(fields, f"{path}:{number}")
 
 
@@ -56,13 +64,15 @@ def _line(fields: list[str], place: str) -> Line:
         raise InputError(
             f"{place}: has {found}; write what is heard, a tab, and what should be written or {NOTHING}"
         )
-    heard, written, times, seen, *_ = ("" if field == NOTHING else field for field in [*fields, "", ""])
+    heard, written, times, seen, *_ = (
+        "" if each.strip('"') == NOTHING else each for each in [*fields, "", ""]
+    )
     if heard.split() == written.split():
         raise InputError(f"{place}: writes just what is heard; change the second field, or delete the line")
     if not (times or seen):
         return Line(place, heard, written, None)
     try:
-        counts = float(times), float(seen)
+        counts = float(times.strip('"')), float(seen.strip('"'))
     except ValueError:
         counts = math.nan, math.nan
     if not 0 <= counts[0] <= counts[1] < math.inf:

@@ -125,6 +125,7 @@ def run(options: RunOptions) -> RunResult:
 def _may_replace(options: RunOptions, trained_from: dict[str, Any] | None, earlier: Path) -> bool:
     is_run = run_folder.holds_only_a_run(earlier)
     if is_run and not options.overwrite:
+        run_folder.check_table_is_unedited(earlier)
         run_folder.check_models_are_remade(earlier, trained_from)
     return is_run
 

@@ -66,11 +66,15 @@ def transcript_plans(
             else:
                 corpora[0], own_dev = _held_back(corpora[0])
         corpora.append(own)
+        # A weight too many is kept, so that training refuses it.
         own_weights = [weight for at, weight in enumerate(weights) if at >= len(corpora) or len(corpora[at])]
         own_texts = TrainingTexts(list(filter(len, corpora)), own_dev)
-        beside = Path(options.out) if held_out is None else Path(f"{options.out}.{name.replace(' ', '')}")
+        own_options = replace(options, train_weights=own_weights)
+        if held_out is None:
+            return TrainingPlan(name, own_options, own_texts, Path(options.out), has_networks)
+        beside = Path(f"{options.out}.{name.replace(' ', '')}")
         return TrainingPlan(
-            name, replace(options, train_weights=own_weights), own_texts, beside, has_networks, held_out
+            name, replace(own_options, logger=None), own_texts, beside, has_networks, held_out
         )
 
     if options.dev_nbest is not None or training.folds is None:
@@ -93,12 +97,14 @@ def _held_back(text: Text) -> list[Text]:
 
 def _sized(options: RunOptions, words: int) -> tuple[RunOptions, bool]:
     """The options with a recipe for a text of so many `words`, and whether to train networks at all."""
-    is_chosen = options.ensemble != Recipe() or options.init or options.backoff or options.train_weights
-    if is_chosen or words >= _LARGE_TEXT:
+    if options.ensemble != Recipe() or options.init or words >= _LARGE_TEXT:
         return options, True
-    size = "a back-off model alone" if words < _SMALL_TEXT else "a small ensemble"
-    announce(f"the training text has {words:,} words, so the model is {size}; ensemble= names another")
-    return replace(options, ensemble=_SMALL_RECIPE), words >= _SMALL_TEXT
+    has_networks = words >= _SMALL_TEXT or bool(options.backoff or options.train_weights)  # which need them
+    size = "a small ensemble" if has_networks else "a back-off model alone"
+    announce(
+        f"the training text has {words:,} words, so the model is {size}; ensemble=fast trains a larger one"
+    )
+    return replace(options, ensemble=_SMALL_RECIPE), has_networks
 
 
 def _in_compared_units(options: RunOptions, conventions: Conventions) -> RunOptions:

@@ -19,7 +19,7 @@ from cslm.text.matching import KnownWords, Matching, conceivable_switches
 from cslm.text.sentences import Text
 from cslm.text.units import SWITCHES, Units
 from rescoring.corrections.rules import OVERRULED, OVERRULED_WEIGHT
-from rescoring.corrections.store import LEARNT_FILE, TABLE_FILE, read_corrections
+from rescoring.corrections.store import TABLE_FILE, read_corrections
 from rescoring.features.chosen import SourceSide
 from rescoring.features.scoring import MODEL1, FeatureSettings
 from rescoring.hotwords.runs import HOT_WORDS_FILE
@@ -136,6 +136,7 @@ def finish(
     (folder / PAGE).write_text(report.html(), "utf-8", errors="replace")
     results = {part: own.figures() for part, own in report.parts.items()}
     own = [name for name in OWN_MODELS if (folder / name).exists()]
+    table = folder / TABLE_FILE
     test_scoring = replace(settings.scoring, matchings=settings.test_matchings or {})
     contents = {
         "models": list(_entries(folder, linked, settings.scoring, dev_source)),
@@ -146,7 +147,7 @@ def finish(
         "scoring": asdict(settings.scoring),
         "test_matchings": asdict(test_scoring)["matchings"],
         "first_pass": FirstPass.of(report.weights[CONTROL], dev, settings.reading)._asdict(),
-        "corrections": (folder / LEARNT_FILE).exists(),
+        "corrections": {"table_sha256": checksum(table)} if table.exists() else None,
         "unknown_mass": settings.unknown_mass,
         "ids": settings.has_ids,
         "metric": report.target.name,
@@ -233,6 +234,13 @@ def holds_only_a_run(folder: Path) -> bool:
     own = RUN_MANIFEST.parsed(folder).get("own_models", ())  # a user may have put others there since
     models = filter(Path.exists, (folder / name for name in OWN_MODELS))
     return all(path.name in own and MODEL_MANIFEST.lists_all_of(path) for path in models)
+
+
+def check_table_is_unedited(folder: Path) -> None:
+    """Refuse to delete the earlier run's table of corrections in `folder`, if a user has changed it."""
+    table, stored = folder / TABLE_FILE, RUN_MANIFEST.parsed(folder).get("corrections")
+    if table.is_file() and stored != {"table_sha256": checksum(table)}:
+        raise InputError(f"{table}: has been edited; name another out=, or give overwrite=true to lose that")
 
 
 def check_models_are_remade(folder: Path, trained_from: Mapping[str, Any] | None) -> None:

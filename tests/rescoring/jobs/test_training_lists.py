@@ -160,9 +160,67 @@ def test_a_line_that_is_added_or_reworded_always_applies(result):
     assert "i need a taxi" in [each.text for each in others]
 
 
+def test_a_new_run_does_not_lose_an_edited_table(result):
+    table(lambda lines: [*lines, "i\twe"])
+    with pytest.raises(InputError, match=r"corrections\.tsv: has been edited"):
+        run()
+
+
+def test_a_recogniser_that_gives_one_hypothesis_is_corrected_too():
+    train, test = ([{"input": e["input"][:1], "output": e["output"]} for e in each] for each in (TRAIN, TEST))
+    scores = run(train, test).test
+    assert scores["rescored"]["wer"] < scores["first_pass"]["wer"] / 2
+
+
+def test_text_without_spaces_is_corrected_by_character():
+    words = sorted(
+        {word for entry in ENTRIES for text in (*entry["input"], entry["output"]) for word in text.split()}
+    )
+
+    def unspaced(text):
+        return "".join(chr(0x4E00 + words.index(word)) for word in text.split())
+
+    train, test = (
+        [{"input": list(map(unspaced, e["input"])), "output": unspaced(e["output"])} for e in each]
+        for each in (TRAIN, TEST)
+    )
+    result = run(train, test)
+    assert result.test["rescored"]["cer"] < result.test["oracle"]["cer"] / 2
+    assert chosen() == list(result.best.values()) and " " not in "".join(chosen())
+
+
+def test_blank_texts_and_the_models_own_marks_are_only_words():
+    odd = [
+        ["", "a"],
+        ["<s> the </s>", "<unk>"],
+        ["#", '"<nothing>"', "$ , 1e9 007 %"],
+        ["a\u00a0b\tc"],
+        ["<nothing>"],
+    ]
+    entries = [
+        {"input": texts, "output": said, "score": [-1.0] * len(texts)}
+        for texts in odd
+        for said in ("", "</s> a", "# <nothing>")
+    ]
+    result = run(entries + TRAIN + entries, TEST + entries)
+    assert result.corrections and chosen() == list(result.best.values())
+
+
+def test_what_the_metric_cannot_see_is_not_rewritten():
+    def with_digits(entries):
+        return [
+            e | {"input": [f"{text} 21" for text in e["input"]], "output": f"{e['output']} twenty one"}
+            for e in entries
+        ]
+
+    result = run(with_digits(TRAIN), with_digits(TEST), normalize="whisper")
+    assert result.corrections and all(text.endswith(" 21") for text in result.best.values())
+
+
 def test_a_table_as_an_editor_saves_it_gives_the_same(result):
     lines = Path("run/corrections.tsv").read_text().splitlines()
-    Path("run/corrections.tsv").write_text("\ufeff" + "\r\n".join([*reversed(lines), "", ""]))
+    quoted = ["\t".join(f'"{field}"' for field in line.split("\t")) for line in lines[::2]]
+    Path("run/corrections.tsv").write_text("\ufeff" + "\r\n".join([*quoted, *lines[1::2], "\t\t", ""]))
     assert chosen() == list(result.best.values())
 
 
@@ -218,4 +276,4 @@ def test_training_lists_of_the_test_sentences_are_left_out():
     read_again = [entry | {"score": (np.array(entry["score"]) - 1).tolist()} for entry in TEST]
     result = run(TRAIN[:30] + read_again, corrections=False)
     assert result.test["references_in_training"] == 0 and len(read_nbest("run/dev.rescored").ids) == 30
-    assert json.loads(Path("run/run.json").read_text())["corrections"] is False
+    assert json.loads(Path("run/run.json").read_text())["corrections"] is None
