@@ -238,7 +238,8 @@ def _profiled(benchmark: Benchmark, name: str, work: Callable[[], object]) -> pr
     operations = profiler.key_averages()
     keys = ["self_device_time_total"] * (not benchmark.compute.on_cpu) + ["self_cpu_time_total"]
     tables = [operations.table(key, _PROFILE_ROWS, max_name_column_width=90) for key in keys]
-    (path := benchmark.out / f"{name}-profile.txt").write_text("\n".join(tables), "utf-8")
+    path = benchmark.out / f"{name}-profile.txt"
+    path.write_text("\n".join(tables) or "torch ran no operation, as in scoring on the CPU.\n", "utf-8")
     benchmark.record(f"{name} profile", {"seconds while profiled": seconds, "file": path.name})
     return profiler
 
