@@ -78,6 +78,7 @@ def shrunk(words):
 
 def write_inputs():
     write_bitext(Path(), "ja", "en", training=150, held_out=12)
+    write_lines("names.txt", ["Ada Lovelace", "Oslo"])
     Path("heard.txt").write_text(Path("test.en").read_text())
     for part in ("train", "dev", "test"):
         words = [line.split() for line in lines(f"{part}.ja")]
