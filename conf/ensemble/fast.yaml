@@ -1,4 +1,4 @@
-# The quickest to train and to score: a short context, and small networks.
+# Quick to train and to score: a short context, and small networks.
 projections: [64, 72, 80, 88, 96, 104, 112]
 order: 4
 hidden: 160

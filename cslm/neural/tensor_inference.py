@@ -39,7 +39,9 @@ class TensorNetwork:
             return np.empty(0, np.float32)
         if self._source_words and not ngrams.sources:
             raise ValueError("this network needs the sources")
-        sources = self._source_words and ngrams.sources and ngrams.sources.encoded(self._source_words)
+        sources = (
+            ngrams.sources.encoded(self._source_words) if self._source_words and ngrams.sources else None
+        )
         ngrams, contexts = replace(ngrams.for_kernels(), sources=sources), len(ngrams.contexts)
         score = partial(self._block_log_probs, ngrams)
         if not self._compute.on_cpu:

@@ -89,8 +89,9 @@ class NGrams:
 
     def for_kernels(self) -> Self:
         """These n-grams in contiguous int32. Any other type or layout would make numba compile again."""
-        arrays = (np.ascontiguousarray(each, np.int32) for each in (self.contexts, self.rows, self.words))
-        return type(self)(*arrays, self.sources)
+        arrays = self.contexts, self.rows, self.words
+        contexts, rows, words = [np.ascontiguousarray(each, np.int32) for each in arrays]
+        return type(self)(contexts, rows, words, self.sources)
 
     def only(self, chosen: np.ndarray) -> Self:
         """The n-grams that a mask chooses, and just their contexts."""
