@@ -7,9 +7,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cslm.arrays.spans import offsets_of
-from cslm.backoff.trie import ROOT, Trie, context_states, link, ngram_log_probs, word_log_probs
+from cslm.backoff.trie import (
+    ROOT,
+    Trie,
+    context_states,
+    link,
+    ngram_log_probs,
+    sentence_log_probs,
+    word_log_probs,
+)
 from cslm.errors import InputError
 from cslm.text.ngrams import NGrams
+from cslm.text.sentences import Text
 from cslm.text.vocabulary import START, Vocabulary
 
 _STORED_TYPES = {
@@ -51,6 +60,13 @@ class BackoffTable:
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         return ngram_log_probs(self.trie, *map(_kernel_ids, (ngrams.contexts, ngrams.rows, ngrams.words)))
+
+    def sentence_log_probs(self, text: Text) -> tuple[np.ndarray, np.ndarray]:
+        """The [1, sentences] scores of a text in this vocabulary, and each one's count of unknown words.
+
+        One state leads to the next, which is quicker than grouping the n-grams first.
+        """
+        return sentence_log_probs(self.trie, _kernel_ids(text.tokens), text.offsets)
 
     def log_mass(self, words: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """A function from contexts to the log of the summed probability of `words`, a vocabulary mask.

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.jit import helper, kernel
-from cslm.text.vocabulary import START
+from cslm.text.vocabulary import END, START, UNKNOWN
 
 ROOT = 0
 _ABSENT = -1
@@ -107,3 +107,17 @@ def word_log_probs(trie: Trie, states: np.ndarray, words: np.ndarray) -> np.ndar
 def ngram_log_probs(trie: Trie, contexts: np.ndarray, rows: np.ndarray, words: np.ndarray) -> np.ndarray:
     """The log probability of each `words[i]` after the words `contexts[rows[i]]`."""
     return word_log_probs(trie, context_states(trie, contexts)[rows], words)
+
+
+@kernel
+def sentence_log_probs(trie: Trie, tokens: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each sentence's log probability with its end, as [1, sentences], and its count of unknown words."""
+    log_probs, unknown = np.zeros((1, len(offsets) - 1)), np.zeros(len(offsets) - 1, np.int64)
+    for sentence in range(len(unknown)):
+        state, end = trie.states[1 + START], offsets[sentence + 1]
+        for place in range(offsets[sentence], end + 1):
+            word = tokens[place] if place < end else np.int32(END)
+            log_prob, state = advance(trie, state, word)
+            log_probs[0, sentence] += log_prob
+            unknown[sentence] += word == UNKNOWN
+    return log_probs, unknown

@@ -80,8 +80,7 @@ class Mixture:
                 yield member.log_probs(asked)[places]
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
-        rows = self.member_log_probs(ngrams)
-        return np.asarray(next(rows), float) if self.weights == [1] else self.mixed(rows)
+        return self.mixed(self.member_log_probs(ngrams))
 
     def mixed(self, member_log_probs: Iterable[np.ndarray]) -> np.ndarray:
         """The mixture's scores, from each member's scores of the same n-grams."""

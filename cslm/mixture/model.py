@@ -8,6 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from cslm.backoff.linked import table_of
+from cslm.backoff.table import BackoffTable
 from cslm.disk.links import Origin
 from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScorer, SentenceScores, WordModel, WordScore
@@ -98,7 +100,10 @@ class LanguageModel(SentenceScorer):
             return self._placed.member_log_probs(ngrams) if by_member else [self._placed.log_probs(ngrams)]
 
         text = self._as_read(text)
-        sums, unknown = self._sentence_sums(text, values, len(self.mixture.members) if by_member else 1)
+        if table := self._lone_table:
+            sums, unknown = table.sentence_log_probs(text.encoded(table.vocabulary))
+        else:
+            sums, unknown = self._sentence_sums(text, values, len(self.mixture.members) if by_member else 1)
         if self.unknown_log_share:
             sums += self.unknown_log_share * unknown
         if self.backward:
@@ -181,6 +186,11 @@ class LanguageModel(SentenceScorer):
     @property
     def _placed(self) -> Mixture:
         return self.placement.placed(self.mixture)
+
+    @cached_property
+    def _lone_table(self) -> BackoffTable | None:
+        first, *others = self.mixture.members.values()
+        return table_of(first) if self.on_cpu and not others else None
 
     @cached_property
     def _plain_forward(self) -> Self:

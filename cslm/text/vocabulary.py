@@ -72,4 +72,7 @@ class Vocabulary:
     def ids(self, words: Sequence[str]) -> np.ndarray:
         """Each word's id, which is `UNKNOWN` for one that is not in the vocabulary."""
         find = self._ids.get
-        return np.array([find(word) or find(composed(word), UNKNOWN) for word in words], np.int32)
+        found = list(map(find, words))
+        if None in found:
+            found = [find(word) or find(composed(word), UNKNOWN) for word in words]
+        return np.array(found, np.int32)

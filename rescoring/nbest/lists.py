@@ -286,7 +286,7 @@ def checked_column(name: str, values: np.ndarray, sentence_of: Callable[[int], s
 def first_unusable(values: np.ndarray) -> int | None:
     """The flat index of the first value that is NaN or too large for a list, if there is one."""
     is_usable = np.abs(values) < LARGEST_VALUE
-    return None if is_usable.all() else int(is_usable.argmin())
+    return None if np.count_nonzero(is_usable) == values.size else int(is_usable.argmin())
 
 
 def rank_scores(offsets: np.ndarray) -> np.ndarray:
