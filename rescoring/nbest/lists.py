@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from cslm.arrays.jit import lean_kernel
 from cslm.arrays.ragged import places_in_rows, ranges
 from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
@@ -326,8 +327,22 @@ def check_dense_name(name: str, place: str | None = None) -> str:
 
 def best_rows(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The first row with the highest score between each two offsets."""
-    highest = np.maximum.reduceat(scores, offsets[:-1])
-    if np.isnan(highest).any():
+    rows = np.empty(len(offsets) - 1, np.int64)
+    if not _find_best(np.ascontiguousarray(scores, np.float64), np.asarray(offsets, np.int64), rows):
         raise ValueError("scores that are NaN cannot be ranked")
-    winners = np.flatnonzero(scores == np.repeat(highest, np.diff(offsets)))
-    return winners[np.searchsorted(winners, offsets[:-1])]
+    return rows
+
+
+@lean_kernel
+def _find_best(scores: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> bool:
+    """Fill in the `rows`, and say whether all the scores are numbers."""
+    are_numbers = True
+    for sentence in range(len(rows)):
+        own = scores[offsets[sentence] : offsets[sentence + 1]]
+        best, highest = 0, -np.inf
+        for place in range(len(own)):
+            are_numbers &= not np.isnan(own[place])
+            if own[place] > highest:
+                best, highest = place, own[place]
+        rows[sentence] = offsets[sentence] + best
+    return are_numbers

@@ -9,12 +9,16 @@ envelope is walked among those. The cost is two vectorised passes over the list,
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from cslm.arrays.jit import helper, lean_kernel
 
 _SLACK = 1e-9  # lowers the chords, so that rounding cannot drop a point that lies on one
 _FAR = 64.0  # a step; scores and slopes are of about one size
 _LINE_NUMBER, _MAGNITUDE = (1 << 20) - 1, (1 << 63) - 1  # masks of bits
+_FEW_LINES = 12  # so few are walked at once, since dropping some would cost more
+_BITS = 64
+_ONE = np.uint64(1)
 
 
 class Lines(NamedTuple):
@@ -32,22 +36,21 @@ class Changes(NamedTuple):
     winners: np.ndarray
 
 
-class _Workspace(NamedTuple):
-    """Arrays that are reused for each sentence's lines."""
+class _Contenders(NamedTuple):
+    """One sentence's lines that may be on its envelope, side by side. The arrays are reused."""
 
-    contenders: np.ndarray  # the lines that may be on the envelope
-    marks: np.ndarray  # uint8: whether each line is one
-    eight_marks: np.ndarray  # the same bytes as uint64, since most are 0
+    scores: np.ndarray
+    slopes: np.ndarray
+    rows: np.ndarray
 
 
 def envelopes(lines: Lines, offsets: np.ndarray) -> tuple[np.ndarray, Changes]:
     """Each sentence's winner at minus infinity, and all later changes. `offsets` bound the sentences."""
     rows = len(lines.scores)  # room for the worst case; pages that are not touched cost nothing
     changes = Changes(np.empty(rows), np.empty(rows, np.int64), np.empty(rows, np.int64))
-    firsts = np.empty(len(offsets) - 1, np.int64)
-    marks = np.zeros(np.diff(offsets).max() // 8 + 1, np.uint64)
-    workspace = _Workspace(np.empty(8 * len(marks), np.int64), marks.view(np.uint8), marks)
-    count = _find_changes(lines, offsets, firsts, changes, workspace)
+    firsts, longest = np.empty(len(offsets) - 1, np.int64), np.diff(offsets).max()
+    contenders = _Contenders(np.empty(longest), np.empty(longest), np.empty(longest, np.int64))
+    count = _find_changes(lines, offsets, firsts, changes, contenders)
     return firsts, Changes(*(array[:count] for array in changes))
 
 
@@ -76,71 +79,96 @@ def _chord_gradient(scores: np.ndarray, slopes: np.ndarray, top: int, corner: in
 
 
 @helper
-def _keep_contenders(scores: np.ndarray, slopes: np.ndarray, workspace: _Workspace) -> int:
+def _put(contenders: _Contenders, place: int, score: float, slope: float, row: int) -> None:
+    contenders.scores[place], contenders.slopes[place], contenders.rows[place] = score, slope, row
+
+
+@helper
+def _keep_all(scores: np.ndarray, slopes: np.ndarray, start: int, contenders: _Contenders) -> int:
+    for line in range(len(scores)):
+        _put(contenders, line, scores[line], slopes[line], start + line)
+    return len(scores)
+
+
+@helper
+def _keep_contenders(scores: np.ndarray, slopes: np.ndarray, start: int, contenders: _Contenders) -> int:
     """List the lines that may be on the envelope, and count them. Poorer corners would only leave more."""
     left, top, right = _corners(scores, slopes)
     rising, falling = _chord_gradient(scores, slopes, top, left), _chord_gradient(scores, slopes, top, right)
     top_score, top_slope, least, greatest = scores[top], slopes[top], slopes[left], slopes[right]
-    marks, count = workspace.marks, 0
-    for line in range(len(scores)):
-        rise, run = scores[line] - top_score, slopes[line] - top_slope
-        is_outside = (slopes[line] < least) | (slopes[line] > greatest)
-        marks[line] = is_outside | (rise >= rising * run) | (rise >= falling * run)
-    for start in range(0, len(scores), 8):
-        if workspace.eight_marks[start >> 3]:
-            for line in range(start, min(start + 8, len(scores))):
-                workspace.contenders[count] = line
-                count += marks[line]
-    return count
+    count = np.uint64(0)  # unsigned, which saves numba's test for a negative index
+    for first in range(0, len(scores), _BITS):
+        own_scores, own_slopes = scores[first : first + _BITS], slopes[first : first + _BITS]
+        marks = np.uint64(0)  # a bit for each line
+        for line in range(len(own_scores)):
+            rise, run = own_scores[line] - top_score, own_slopes[line] - top_slope
+            is_outside = (own_slopes[line] < least) | (own_slopes[line] > greatest)
+            is_kept = is_outside | (rise >= rising * run) | (rise >= falling * run)
+            marks |= np.uint64(is_kept) << np.uint64(line)
+        while marks:
+            marked = trailing_zeros(marks)
+            _put(contenders, count, own_scores[marked], own_slopes[marked], start + first + np.int64(marked))
+            marks &= marks - _ONE
+            count += _ONE
+    return np.int64(count)
 
 
 @helper
-def _first_winner(scores: np.ndarray, slopes: np.ndarray, contenders: np.ndarray) -> int:
+def _first_winner(contenders: _Contenders, count: int) -> int:
     """The highest line at minus infinity; of equal lines, the earliest."""
-    winner = contenders[0]
-    for line in contenders:
-        if slopes[line] < slopes[winner] or (
-            slopes[line] == slopes[winner] and scores[line] > scores[winner]
-        ):
-            winner = line
+    winner, score, slope = 0, contenders.scores[0], contenders.slopes[0]
+    for line in range(count):
+        own_score, own_slope = contenders.scores[line], contenders.slopes[line]
+        if (own_slope < slope) | ((own_slope == slope) & (own_score > score)):
+            winner, score, slope = line, own_score, own_slope
     return winner
 
 
 @helper
-def _overtaker(
-    scores: np.ndarray, slopes: np.ndarray, winner: int, contenders: np.ndarray
-) -> tuple[int, float, int]:
-    """The line that first overtakes the winner, its step, and how many steeper lines stay contenders."""
-    overtaker, earliest, count = winner, np.inf, 0
-    for line in contenders:
-        if slopes[line] > slopes[winner]:
-            contenders[count] = line
-            count += 1
-            step = (scores[winner] - scores[line]) / (slopes[line] - slopes[winner])
-            if step < earliest or (step == earliest and slopes[line] > slopes[overtaker]):
-                overtaker, earliest = line, step
-    return overtaker, earliest, count
+def _keep_steeper(contenders: _Contenders, count: int, slope: float) -> int:
+    """Drop the lines that can overtake none with this slope, and count the others."""
+    kept = np.uint64(0)
+    for line in range(count):
+        own_slope = contenders.slopes[line]
+        _put(contenders, kept, contenders.scores[line], own_slope, contenders.rows[line])
+        kept += np.uint64(own_slope > slope)
+    return np.int64(kept)
+
+
+@helper
+def _overtaker(contenders: _Contenders, count: int, score: float, slope: float) -> tuple[int, float]:
+    """Which of these steeper lines first overtakes the one with this score and slope, and at what step."""
+    overtaker, earliest, steepest = 0, np.inf, slope
+    for line in range(count):
+        own_slope = contenders.slopes[line]
+        step = (score - contenders.scores[line]) / (own_slope - slope)
+        if (step < earliest) | ((step == earliest) & (own_slope > steepest)):
+            overtaker, earliest, steepest = line, step, own_slope
+    return overtaker, earliest
 
 
 @lean_kernel
 def _find_changes(
-    lines: Lines, offsets: np.ndarray, firsts: np.ndarray, changes: Changes, workspace: _Workspace
+    lines: Lines, offsets: np.ndarray, firsts: np.ndarray, changes: Changes, contenders: _Contenders
 ) -> int:
     count = 0
     for sentence in range(len(offsets) - 1):
         start, end = offsets[sentence], offsets[sentence + 1]
         scores, slopes = lines.scores[start:end], lines.slopes[start:end]
-        remaining = _keep_contenders(scores, slopes, workspace)
-        winner = _first_winner(scores, slopes, workspace.contenders[:remaining])
-        firsts[sentence] = start + winner
-        latest = -np.inf
+        if end - start <= _FEW_LINES:
+            remaining = _keep_all(scores, slopes, start, contenders)
+        else:
+            remaining = _keep_contenders(scores, slopes, start, contenders)
+        winner, latest = _first_winner(contenders, remaining), -np.inf
+        firsts[sentence] = contenders.rows[winner]
         while True:
-            overtaker, step, remaining = _overtaker(scores, slopes, winner, workspace.contenders[:remaining])
+            score, slope, row = contenders.scores[winner], contenders.slopes[winner], contenders.rows[winner]
+            remaining = _keep_steeper(contenders, remaining, slope)
+            winner, step = _overtaker(contenders, remaining, score, slope)
             if step == np.inf:
                 break
             latest = max(latest, step)  # rounding must not put a sentence's changes out of order
             changes.steps[count] = latest
-            changes.losers[count], changes.winners[count] = start + winner, start + overtaker
-            winner = overtaker
+            changes.losers[count], changes.winners[count] = row, contenders.rows[winner]
             count += 1
     return count

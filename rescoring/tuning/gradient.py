@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cslm.arrays.jit import lean_kernel, summing_kernel
 from rescoring.tuning.problem import Point, Problem, normalised
 
 # The spread of the starting scores within lists: the higher, the nearer a softmax is to a hard choice.
@@ -19,6 +20,7 @@ _DIFFERENCE_STEP = 1e-6  # relative, so that no count turns negative
 _MOST_STEPS = 100
 _LEAST_GAIN = 1e-3  # in typical gains of one sentence
 _SHORTEST_STEP = 1e-6
+_LEAST_LOG_ODDS = -100.0  # subnormal numbers are slow
 
 
 class Evaluation(NamedTuple):
@@ -71,25 +73,28 @@ def expected_objective(problem: Problem, weights: np.ndarray) -> Evaluation:
     """The objective of the expected statistics under these weights, and its gradient."""
     posteriors = _softmax(problem.scores(weights), problem.offsets)
     objective, gains = _gains(problem, posteriors)
-    gains -= _list_sums(posteriors * gains, problem.offsets)
-    return Evaluation(objective, np.einsum("fh,h->f", problem.columns, posteriors * gains))
+    gradient = np.empty(len(weights))
+    _covariances(problem.columns, posteriors, gains, problem.offsets, gradient)
+    return Evaluation(objective, gradient)
 
 
 def _softmax(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The softmax of each list. The scores are overwritten."""
-    scores -= np.repeat(np.maximum.reduceat(scores, offsets[:-1]), np.diff(offsets))
-    odds = np.exp(np.maximum(scores, -100))  # subnormal numbers are slow
-    return odds / _list_sums(odds, offsets)
+    _subtract_highest(scores, offsets)
+    _divide_by_sum(np.exp(scores, out=scores), offsets)
+    return scores
 
 
 def _gains(problem: Problem, posteriors: np.ndarray) -> tuple[float, np.ndarray]:
     """The objective of the expected statistics, and what each hypothesis adds to it, to first order."""
-    sums = np.einsum("h,hs->s", posteriors, problem.statistics)
+    sums, gains = np.empty(problem.statistics.shape[1]), np.empty(len(posteriors))
+    _weigh_rows(problem.statistics, posteriors, sums)
     steps = np.diag(_DIFFERENCE_STEP * sums)
     objectives = problem.metric.objectives(np.vstack([sums, sums + steps, sums - steps]))
     above, below = objectives[1:].reshape(2, -1)
     slopes = np.divide(above - below, 2 * _DIFFERENCE_STEP * sums, out=np.zeros(len(sums)), where=sums != 0)
-    return float(objectives[0]), np.einsum("hs,s->h", problem.statistics, slopes)
+    _weigh_columns(problem.statistics, slopes, gains)
+    return float(objectives[0]), gains
 
 
 def _list_sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -125,3 +130,60 @@ def _maximise(objective: Callable[[np.ndarray], Evaluation], point: np.ndarray) 
             change = np.outer(step, along) / curvature
             inverse_hessian += change + change.T
     return point
+
+
+# numpy pays for each list, and for each row of a narrow table. These kernels pay only for each value.
+
+
+@lean_kernel
+def _subtract_highest(scores: np.ndarray, offsets: np.ndarray) -> None:
+    for sentence in range(len(offsets) - 1):
+        own, highest = scores[offsets[sentence] : offsets[sentence + 1]], -np.inf
+        for row in range(len(own)):
+            highest = max(highest, own[row])
+        for row in range(len(own)):
+            own[row] = max(own[row] - highest, _LEAST_LOG_ODDS)
+
+
+@lean_kernel
+def _divide_by_sum(odds: np.ndarray, offsets: np.ndarray) -> None:
+    for sentence in range(len(offsets) - 1):
+        own = odds[offsets[sentence] : offsets[sentence + 1]]
+        total = own.sum()
+        for row in range(len(own)):
+            own[row] /= total
+
+
+@lean_kernel
+def _weigh_rows(table: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    sums[:] = 0
+    for row in range(len(table)):
+        for column in range(len(sums)):
+            sums[column] += weights[row] * table[row, column]
+
+
+@lean_kernel
+def _weigh_columns(table: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(len(table)):
+        total = 0.0
+        for column in range(len(weights)):
+            total += weights[column] * table[row, column]
+        sums[row] = total
+
+
+@summing_kernel
+def _covariances(
+    columns: np.ndarray, posteriors: np.ndarray, gains: np.ndarray, offsets: np.ndarray, sums: np.ndarray
+) -> None:
+    """Each feature's covariance with the gains, summed over the lists. The gains are overwritten."""
+    for sentence in range(len(offsets) - 1):
+        rows, expected = range(np.uint64(offsets[sentence]), np.uint64(offsets[sentence + 1])), 0.0
+        for row in rows:
+            expected += posteriors[row] * gains[row]
+        for row in rows:
+            gains[row] = posteriors[row] * (gains[row] - expected)
+    for feature in range(len(columns)):
+        total = 0.0
+        for row in range(len(gains)):
+            total += columns[feature, row] * gains[row]
+        sums[feature] = total

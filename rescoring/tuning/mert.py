@@ -4,15 +4,25 @@ A line search costs a few passes over one column, and a sort of the envelopes' c
 also costs a pass over all features.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from rescoring.tuning.envelope import Lines, envelopes
+from cslm.arrays.jit import lean_kernel
+from rescoring.tuning.envelope import Changes, Lines, envelopes
 from rescoring.tuning.problem import Point, Problem, add_multiple, normalised
 
 _LEAST_GAIN = 1e-4  # of a sweep, in points of the metric
 _RANDOM_DIRECTIONS = 2  # in each sweep
 _NARROWEST = 1e-9  # an interval narrower than this is an artefact of rounding
 _OVERSHOOT = 0.1  # how far to step past the outermost change; the weights' magnitudes sum to 1
+
+
+class _Intervals(NamedTuple):
+    """The stretches of a line within which no sentence changes its best hypothesis."""
+
+    middles: np.ndarray
+    sums: np.ndarray  # of the chosen hypotheses: (statistics, intervals), as metrics compute by statistic
 
 
 def local_search(problem: Problem, weights: np.ndarray, rng: np.random.Generator) -> Point:
@@ -55,18 +65,36 @@ def _start_of_sweep(
 def line_search(problem: Problem, scores: np.ndarray, slopes: np.ndarray) -> tuple[float, float]:
     """The highest objective of any `scores + step * slopes`, and a step that has it."""
     firsts, changes = envelopes(Lines(scores, slopes), problem.offsets)
-    order = np.argsort(changes.steps)
-    steps, statistics = changes.steps[order], problem.statistics
-    differences = statistics.take(changes.winners[order], axis=0)
-    differences -= statistics.take(changes.losers[order], axis=0)
-    sums = np.vstack([statistics[firsts].sum(axis=0), differences]).cumsum(axis=0)
+    sums = problem.summed(firsts)
+    if not len(changes.steps):  # no sentence ever changes its best hypothesis
+        return float(problem.metric.objectives(sums[None])[0]), 0.0
+    most = len(changes.steps) + 1
+    intervals = _Intervals(np.empty(most), np.empty((len(sums), most)))
+    count = _sweep_line(changes, np.argsort(changes.steps), problem.statistics, sums, intervals)
+    objectives = problem.metric.objectives(intervals.sums[:, :count].T)
+    best = objectives.max()
+    middles = intervals.middles[:count][objectives == best]
+    return float(best), float(middles[np.abs(middles).argmin()])
 
-    # Row i of the sums holds between bounds i and i + 1.
-    bounds = np.concatenate([steps[:1] - 2 * _OVERSHOOT, steps, steps[-1:] + 2 * _OVERSHOOT])
-    if not len(bounds):  # no sentence ever changes its best hypothesis
-        return float(problem.metric.objectives(sums)[0]), 0.0
-    middles = (bounds[:-1] + bounds[1:]) / 2
-    is_wide = np.diff(bounds) > _NARROWEST * (1 + np.abs(middles))
-    is_wide[[0, -1]] = True
-    objectives, middles = problem.metric.objectives(sums[is_wide]), middles[is_wide]
-    return float(objectives.max()), float(min(middles[objectives == objectives.max()], key=abs))
+
+@lean_kernel
+def _sweep_line(
+    changes: Changes, order: np.ndarray, statistics: np.ndarray, sums: np.ndarray, intervals: _Intervals
+) -> int:
+    """Apply the changes in `order` to the `sums`, list the intervals between them, and count those."""
+    count, low = 0, changes.steps[order[0]] - 2 * _OVERSHOOT
+    for place in range(len(order) + 1):
+        is_last = place == len(order)
+        high = low + 2 * _OVERSHOOT if is_last else changes.steps[order[place]]
+        middle = (low + high) / 2
+        if place == 0 or is_last or high - low > _NARROWEST * (1 + abs(middle)):
+            intervals.middles[count] = middle
+            for column in range(len(sums)):
+                intervals.sums[column, count] = sums[column]
+            count += 1
+        if not is_last:
+            winner, loser = changes.winners[order[place]], changes.losers[order[place]]
+            for column in range(len(sums)):
+                sums[column] += statistics[winner, column] - statistics[loser, column]
+        low = high
+    return count

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.jit import kernel
+from cslm.arrays.jit import helper, kernel, lean_kernel
 from cslm.arrays.spans import cut_by_budget, offsets_of
 from rescoring.metrics.metric import Metric
 from rescoring.nbest.lists import best_rows
 from rescoring.tuning.variation import varies
 
 _FEWEST_SENTENCES = 20  # with fewer, a held-out fifth shows nothing
-_BLOCK = 2048  # scores that stay in the nearest cache while all columns are added to them
+_BLOCK = 512  # scores that stay in the nearest cache while all columns are added to them
 
 
 class Point(NamedTuple):
@@ -31,7 +31,13 @@ class Problem(NamedTuple):
 
     def objective(self, scores: np.ndarray) -> float:
         """The metric of the ranking by these `scores` of the hypotheses, signed so that higher is better."""
-        return float(self.metric.objectives(self.chosen(scores).sum(axis=0, keepdims=True))[0])
+        return float(self.metric.objectives(self.summed(best_rows(scores, self.offsets))[None])[0])
+
+    def summed(self, rows: np.ndarray) -> np.ndarray:
+        """The sum of these hypotheses' statistics."""
+        sums = np.zeros(self.statistics.shape[1])
+        _add_rows(self.statistics, rows, sums)
+        return sums
 
     def chosen(self, scores: np.ndarray) -> np.ndarray:
         """The statistics of each sentence's best hypothesis."""
@@ -39,8 +45,11 @@ class Problem(NamedTuple):
 
     def part(self, is_kept: np.ndarray) -> "Problem":
         """The problem with only the hypotheses that `is_kept` marks, and the sentences that keep one."""
-        offsets = np.unique(offsets_of(is_kept)[self.offsets])
-        return Problem(self.columns.compress(is_kept, axis=1), self.statistics[is_kept], offsets, self.metric)
+        if is_kept.all():
+            return self
+        rows, bounds = np.flatnonzero(is_kept), offsets_of(is_kept)[self.offsets]
+        offsets = bounds[np.diff(bounds, prepend=-1) > 0]
+        return Problem(self.columns.take(rows, 1), self.statistics.take(rows, 0), offsets, self.metric)
 
     def has_few_choices(self) -> bool:
         """Whether only a few sentences have hypotheses that are not all alike to the metric."""
@@ -102,14 +111,34 @@ def normalised(weights: np.ndarray) -> np.ndarray:
     return weights / (np.abs(weights).sum() or 1.0)
 
 
-@kernel
+@lean_kernel
+def _add_rows(statistics: np.ndarray, rows: np.ndarray, sums: np.ndarray) -> None:
+    for row in rows:
+        for column in range(len(sums)):
+            sums[column] += statistics[row, column]
+
+
+@helper
+def _add_four(scores: np.ndarray, weights: np.ndarray, columns: np.ndarray, start: int) -> None:
+    """Add multiples of the first four columns in turn, reading and writing each score only once."""
+    first, second = columns[0, start:], columns[1, start:]
+    third, fourth = columns[2, start:], columns[3, start:]
+    one, two, three, four = weights[0], weights[1], weights[2], weights[3]
+    for row in range(len(scores)):
+        scores[row] = scores[row] + one * first[row] + two * second[row] + three * third[row] + four * fourth[row]
+
+
+@lean_kernel
 def _weigh(columns: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
+    in_fours = len(columns) // 4 * 4
     for start in range(0, scores.shape[1], _BLOCK):
         for each in range(len(weights)):
             block = scores[each, start : start + _BLOCK]
             block[:] = 0
-            for feature, weight in enumerate(weights[each]):
-                add_multiple(block, weight, columns[feature, start : start + _BLOCK])
+            for feature in range(0, in_fours, 4):
+                _add_four(block, weights[each, feature:], columns[feature:], start)
+            for feature in range(in_fours, len(columns)):
+                add_multiple(block, weights[each, feature], columns[feature, start:])
 
 
 @kernel
