@@ -30,7 +30,9 @@ class EvaluateResult(Result):
 def evaluate(options: EvaluateOptions) -> EvaluateResult:
     """Compute every metric's score and interval for one hypothesis a sentence, and the gain on a baseline."""
     paths = [options.hyp] if options.baseline is None else [options.hyp, options.baseline]
-    outputs, references, ids = read_outputs(paths, options.refs, options)
+    lined_up = read_outputs(paths, options.refs, options)
+    outputs, references = lined_up.hypotheses, lined_up.references
+    ids = [] if options.hotwords is None else lined_up.ids
     hotwords = None if options.hotwords is None else read_hotwords(options.hotwords).for_ids(ids)
     conventions = settle(Conventions.from_options(options), *((texts, references) for texts in outputs))
     figures = scores_by_metric(
@@ -44,8 +46,7 @@ def evaluate(options: EvaluateOptions) -> EvaluateResult:
     wer = Wer(conventions)
     listed = hotwords and as_compared([hotwords[name] for name in ids], wer)
     for own, texts in zip([figures, figures.get("baseline", {})], outputs, strict=False):
-        alignment = wer.align(texts, references)
-        own["errors"] = alignment.counts()
+        own["errors"] = wer.error_counts(texts, references)
         if listed:
-            own["hotwords"] = hot_word_errors(alignment, listed)
+            own["hotwords"] = hot_word_errors(wer.align(texts, references), listed)
     return EvaluateResult(figures)

@@ -1,17 +1,18 @@
 """WER, CER, mWER and mPER: the errors against the reference that gives the fewest, over a length."""
 
-from typing import ClassVar
+from collections import Counter
+from typing import ClassVar, cast
 
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from rescoring.metrics.alignments import Alignment
+from rescoring.metrics.alignments import Alignment, ErrorCounts
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.edits import edit_distances
 from rescoring.metrics.matches import clipped_matches
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References
-from rescoring.metrics.words import CountedUnit, Words
+from rescoring.metrics.words import CountedUnit, PackedWords, Words, in_blocks
 
 ERRORS, REFERENCE_LENGTH = range(2)
 
@@ -41,13 +42,31 @@ class ErrorRate(Metric):
 
     def align(self, texts: Strings, references: References) -> Alignment:
         """Align one text a sentence with the reference that needs the fewest edits."""
+        vocabulary, said, written, omitted = self._sides(texts, references)
+        return _aligned(vocabulary, said.unpacked(), written.unpacked(), omitted)
+
+    def error_counts(self, texts: Strings, references: References) -> ErrorCounts:
+        """The counts of `align`, from a block of sentences at a time."""
+        _, said, written, omitted = self._sides(texts, references)
+        counts = Counter(length=omitted)
+        for block in in_blocks(said, written):
+            counts.update(_aligned([], *block).counts())
+        return cast(ErrorCounts, {kind: counts[kind] for kind in ErrorCounts.__annotations__})
+
+    def _sides(
+        self, texts: Strings, references: References
+    ) -> tuple[list[str], PackedWords, PackedWords, int]:
+        """The unit of each id, the references, the texts, and how many optional words those leave out."""
         groups, references, omitted = self._resolved(texts, np.arange(len(texts) + 1), references)
         ids: dict[str, int] = {}
-        said = self._splitter.split(references.texts, references.offsets, ids)
-        written = self._splitter.split(texts, groups, ids)
-        closest = np.argmin([edit_distances(written, each) for each in said.reference_sets()], axis=0)
-        left_out = int(omitted.sum()) if self.unit is CountedUnit.ASCII_SPACED_WORD else 0
-        return Alignment.of(list(ids), said.of_rank(closest), written, left_out)
+        said = self._splitter.packed(references.texts, references.offsets, ids)
+        written = self._splitter.packed(texts, groups, ids)
+        return (
+            list(ids),
+            said,
+            written,
+            int(omitted.sum()) if self.unit is CountedUnit.ASCII_SPACED_WORD else 0,
+        )
 
     def _own_conventions(self, conventions: Conventions) -> Conventions:
         return conventions.of_error_rates or conventions
@@ -60,6 +79,12 @@ class ErrorRate(Metric):
         if self.unit is CountedUnit.ASCII_SPACED_WORD:
             statistics[:, REFERENCE_LENGTH] += omitted
         return statistics
+
+
+def _aligned(vocabulary: list[str], said: Words, written: Words, omitted: int = 0) -> Alignment:
+    if len(choices := said.reference_sets()) > 1:
+        said = said.of_rank(np.argmin([edit_distances(written, each) for each in choices], axis=0))
+    return Alignment.of(vocabulary, said, written, omitted)
 
 
 class Wer(ErrorRate):

@@ -7,8 +7,9 @@ import numpy as np
 from cslm.arrays.strings import Strings
 from rescoring.metrics.catalogue import all_metrics, metric_named
 from rescoring.metrics.conventions import EXACT, Conventions
+from rescoring.metrics.metric import Metric
 from rescoring.metrics.references import References
-from rescoring.metrics.significance import RESAMPLES, confidence_interval, paired_comparison
+from rescoring.metrics.significance import RESAMPLES, Resampled, resampled
 
 # The figure that holds each metric's signature. NIST reads words as BLEU does, and mWER and mPER as WER does.
 SIGNATURES = {"bleu": "signature", "chrf": "chrf_signature", "wer": "wer_signature", "cer": "cer_signature"}
@@ -38,21 +39,26 @@ def scores_by_metric(
         under "baseline", and each metric's "difference" and "significance".
     """
     metrics, settings = all_metrics(conventions), signatures(references, conventions)
+    outputs = [hypotheses] if baseline is None else [hypotheses, baseline]
+    tables = [_packed_statistics(metric, texts, references) for texts in outputs for metric in metrics]
+    sums = resampled(tables, seed, resamples)
+    ours, theirs = sums[: len(metrics)], sums[len(metrics) :]
 
-    def measure(texts: Strings) -> tuple[dict[str, Any], list[np.ndarray]]:
-        statistics = [metric.statistics(texts, np.arange(len(texts) + 1), references) for metric in metrics]
-        scores, intervals = {}, {}
-        for metric, rows in zip(metrics, statistics, strict=True):
-            scores[metric.name] = metric.score(rows.sum(axis=0))
-            intervals[metric.name] = confidence_interval(metric, rows, seed, resamples)
-        return {**scores, "intervals": intervals, **settings}, statistics
+    def measured(system: list[Resampled]) -> dict[str, Any]:
+        pairs = list(zip(metrics, system, strict=True))
+        scores = {metric.name: metric.score(own.total) for metric, own in pairs}
+        return {
+            **scores,
+            "intervals": {metric.name: own.interval(metric) for metric, own in pairs},
+            **settings,
+        }
 
-    figures, statistics = measure(hypotheses)
+    figures = measured(ours)
     if baseline is not None:
-        figures["baseline"], baseline_statistics = measure(baseline)
+        figures["baseline"] = measured(theirs)
         significance = {
-            metric.name: paired_comparison(metric, ours, theirs, seed, resamples)
-            for metric, ours, theirs in zip(metrics, statistics, baseline_statistics, strict=True)
+            metric.name: own.difference_from(other, metric)
+            for metric, own, other in zip(metrics, ours, theirs, strict=True)
         }
         figures["difference"] = {name: found["difference"] for name, found in significance.items()}
         figures["significance"] = significance
@@ -62,3 +68,14 @@ def scores_by_metric(
 def signatures(references: References, conventions: Conventions) -> dict[str, str]:
     """The signatures of scores under these settled conventions, by the names of their figures."""
     return {key: metric_named(name, conventions).signature(references) for name, key in SIGNATURES.items()}
+
+
+def _packed_statistics(metric: Metric, texts: Strings, references: References) -> np.ndarray:
+    """A row for each sentence, in the smallest type that is exact. Most statistics are small counts."""
+    blocks = metric.statistics_in_blocks(texts, np.arange(len(texts) + 1), references)
+    return np.concatenate([_narrowed(np.ascontiguousarray(rows.T)) for rows in blocks], axis=1).T
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    narrow = values.astype(np.min_scalar_type(int(values.max())))
+    return narrow if (narrow == values).all() else values

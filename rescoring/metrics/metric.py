@@ -1,18 +1,19 @@
 """What tuning, oracles and evaluation need of a metric."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any, ClassVar
 
 import numpy as np
 
+from cslm.arrays.ragged import row_numbers
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
 from rescoring.metrics.alternations import Resolved, resolved
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References
-from rescoring.metrics.words import CountedUnit, Splitter, Words
+from rescoring.metrics.words import CountedUnit, PackedWords, Splitter, Words, in_blocks
 
 
 class Metric(ABC):
@@ -48,21 +49,31 @@ class Metric(ABC):
             offsets: Sentence i has the texts from `offsets[i]` to `offsets[i + 1]`.
             references: Those of each sentence.
         """
+        if (np.diff(offsets) == 1).all():
+            return np.concatenate(list(self.statistics_in_blocks(texts, offsets, references)))
+        # A list may have one text many times.
+        sentences = row_numbers(offsets).astype(np.int64)
+        _, numbers = texts.distinct()
+        _, rows, places = np.unique(sentences * len(texts) + numbers, return_index=True, return_inverse=True)
+        groups = np.searchsorted(sentences[rows], np.arange(len(offsets)))
+        blocks = self.statistics_in_blocks(texts.take(rows), groups, references)
+        return np.concatenate(list(blocks)).take(places, axis=0)
+
+    def statistics_in_blocks(
+        self, texts: Strings, offsets: np.ndarray, references: References
+    ) -> Iterator[np.ndarray]:
+        """The rows of `statistics`, for a few thousand texts at a time."""
         if len(references) != len(offsets) - 1:
             raise InputError(
                 f"there are references for {len(references)} sentences, but hypotheses for "
                 f"{len(offsets) - 1}; give references for each sentence"
             )
-        sentences = np.repeat(np.arange(len(references)), np.diff(offsets))
-        _, numbers = texts.distinct()
-        _, rows, places = np.unique(sentences * len(texts) + numbers, return_index=True, return_inverse=True)
-        groups = np.searchsorted(sentences[rows], np.arange(len(offsets)))
-        texts = texts.take(rows)
-        groups, references, omitted = self._resolved(texts, groups, references)
+        groups, references, omitted = self._resolved(texts, offsets, references)
         ids: dict[str, int] = {}
-        reference_words = self._splitter.split(references.texts, references.offsets, ids)
-        statistics = self.count(self._splitter.split(texts, groups, ids), reference_words)
-        return self._with_omitted(statistics, omitted)[places]
+        reference_words = self._splitter.packed(references.texts, references.offsets, ids)
+        for rows in self._counted(self._splitter.packed(texts, groups, ids), reference_words):
+            yield self._with_omitted(rows, omitted[: len(rows)])
+            omitted = omitted[len(rows) :]
 
     def units(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text as the words, or the characters, that this metric compares."""
@@ -84,6 +95,10 @@ class Metric(ABC):
         """What each sentence's change of statistics alone does to the corpus score; higher is better."""
         summed = before.sum(axis=0, keepdims=True)
         return self.objectives(summed + (after - before)) - self.objectives(summed)
+
+    def _counted(self, hypotheses: PackedWords, references: PackedWords) -> Iterator[np.ndarray]:
+        """The statistics of each block of sentences."""
+        return (self.count(*block) for block in in_blocks(hypotheses, references))
 
     def _own_conventions(self, conventions: Conventions) -> Conventions:
         return conventions

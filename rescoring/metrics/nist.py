@@ -3,12 +3,14 @@
 An n-gram's weight comes from all the references together, so statistics add up only within one test set.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from cslm.arrays.spans import distinct_spans
+from rescoring.metrics.information import information_in
 from rescoring.metrics.matches import clipped_matches, ngram_totals
 from rescoring.metrics.metric import Metric
-from rescoring.metrics.words import CountedUnit, Words
+from rescoring.metrics.words import CountedUnit, PackedWords, Words, in_blocks
 
 _ORDER = 5
 # The columns: the mean reference length, then the information matched and the n-grams of each order.
@@ -26,9 +28,8 @@ class Nist(Metric):
     decimals = 4
 
     def count(self, hypotheses: Words, references: Words) -> np.ndarray:
-        information = clipped_matches(hypotheses, references, _ORDER, _information(references))
-        lengths = hypotheses.for_each_text(references.mean_lengths())
-        return np.column_stack([lengths, information, ngram_totals(hypotheses.lengths, _ORDER)])
+        bits, rows = information_in(references, _ORDER)
+        return _statistics(hypotheses, references, bits[rows])
 
     def scores(self, sums: np.ndarray) -> np.ndarray:
         columns = np.ascontiguousarray(sums.T, np.float64)
@@ -37,17 +38,15 @@ class Nist(Metric):
         ratio = np.minimum(1, np.maximum(columns[_NGRAMS], 1) / np.maximum(columns[_REFERENCE_LENGTH], 1))
         return gains.sum(axis=0) * np.exp2(-((np.log(ratio) / np.log(_HALVING_RATIO)) ** 2))
 
+    def _counted(self, hypotheses: PackedWords, references: PackedWords) -> Iterator[np.ndarray]:
+        bits, rows = information_in(references.unpacked(), _ORDER)
+        for written, wanted in in_blocks(hypotheses, references):
+            yield _statistics(written, wanted, bits.take(rows[: len(wanted.ids)], axis=0))
+            rows = rows[len(wanted.ids) :]
 
-def _information(references: Words) -> np.ndarray:
-    """For the n-grams that start at each word, the bits of surprise in their last word, given the others."""
-    starts = np.arange(len(references.ids))
-    room = np.repeat(references.offsets[1:], references.lengths) - starts
-    bits = np.zeros((len(starts), _ORDER))
-    prefix_counts = np.full(len(starts), len(starts))
-    for length in range(1, _ORDER + 1):
-        starts = starts[room[starts] >= length]
-        _, numbers = distinct_spans(references.ids, starts, starts + length)
-        counts = np.bincount(numbers)[numbers]
-        bits[starts, length - 1] = np.log2(prefix_counts[starts] / counts)
-        prefix_counts[starts] = counts
-    return bits
+
+def _statistics(hypotheses: Words, references: Words, bits: np.ndarray) -> np.ndarray:
+    """`bits` has the information of the n-grams that start at each word of the references."""
+    information = clipped_matches(hypotheses, references, _ORDER, bits)
+    lengths = hypotheses.for_each_text(references.mean_lengths())
+    return np.column_stack([lengths, information, ngram_totals(hypotheses.lengths, _ORDER)])

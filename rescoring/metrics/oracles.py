@@ -1,7 +1,5 @@
 """The best choice from each list, given the references."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from rescoring.metrics.error_rates import ERRORS, REFERENCE_LENGTH, ErrorRate
@@ -9,6 +7,7 @@ from rescoring.metrics.metric import Metric
 from rescoring.nbest.lists import best_rows
 
 _LEAST_GAIN = 1e-9  # above rounding error, so that the search ends
+_WINDOW = 2048  # hypotheses
 
 
 def oracle(metric: Metric, statistics: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -30,13 +29,28 @@ def oracle(metric: Metric, statistics: np.ndarray, offsets: np.ndarray) -> np.nd
         lengths = statistics[:, REFERENCE_LENGTH]
         if (lengths == np.repeat(lengths[rows], np.diff(offsets))).all():
             return best_rows(-statistics[:, ERRORS], offsets)
-    improved = True
-    while improved:
-        improved, summed = False, statistics[rows].sum(axis=0)
-        for sentence, (start, end) in enumerate(pairwise(offsets.tolist())):
-            sums = summed - statistics[rows[sentence]] + statistics[start:end]
-            objectives = metric.objectives(sums)
-            best = objectives.argmax()
-            if objectives[best] > objectives[rows[sentence] - start] + _LEAST_GAIN:
-                rows[sentence], summed, improved = start + best, sums[best], True
+    while not np.array_equal(rows, better := _after_pass(metric, statistics, offsets, rows)):
+        rows = better
     return rows
+
+
+def _after_pass(metric: Metric, statistics: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The choices once each sentence in turn has taken what is best, given all the others' choices.
+
+    A window of sentences chooses at once, each with a guess at what those before it will take. Up to the
+    first wrong guess, that is the same as choosing in turn. The later choices are the next guesses.
+    """
+    chosen, summed, done = rows.copy(), statistics[rows].sum(axis=0), 0
+    while done < len(rows):
+        end = max(done + 1, int(np.searchsorted(offsets, offsets[done] + _WINDOW, side="right")) - 1)
+        bounds, old, guesses = offsets[done : end + 1], rows[done:end], chosen[done:end]
+        changes = np.vstack([summed, statistics[guesses[:-1]] - statistics[old[:-1]]])
+        others = changes.cumsum(axis=0) - statistics[old]
+        sums = np.repeat(others, np.diff(bounds), axis=0) + statistics[bounds[0] : bounds[-1]]
+        objectives = metric.objectives(sums)
+        best = best_rows(objectives, bounds - bounds[0])
+        new = np.where(objectives[best] > objectives[old - bounds[0]] + _LEAST_GAIN, bounds[0] + best, old)
+        last_sure = min(np.flatnonzero(new != guesses)[:1], default=len(new) - 1)
+        chosen[done:end], summed = new, sums[new[last_sure] - bounds[0]]
+        done += last_sure + 1
+    return chosen

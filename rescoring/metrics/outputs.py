@@ -10,9 +10,15 @@ from cslm.errors import InputError
 from cslm.runtime.decisions import announce, announced_on_success
 from cslm.text.files import Role, SentenceFile, read_sentences
 from cslm.text.files.ids import are_consecutive, are_joined_words, are_like_other_words, is_number, may_be_id
-from cslm.text.files.joining import is_joined_by_id, rows_by_id, rows_for, with_recognised_ids
+from cslm.text.files.joining import (
+    is_joined_by_id,
+    rows_by_id,
+    rows_for,
+    rows_of_the_same_ids,
+    with_recognised_ids,
+)
 from cslm.text.files.layouts import is_numbered
-from cslm.text.files.named_lines import possible_ids
+from cslm.text.files.named_lines import possible_ids, surely_repeat
 from cslm.text.files.reading import reread_with_ids
 from rescoring.metrics.conventions import UndecodedOptions
 from rescoring.metrics.references import (
@@ -33,7 +39,12 @@ class Outputs(NamedTuple):
 
     hypotheses: list[Strings]  # of each file
     references: References
-    ids: list[str]  # the first file's, or else the numbers of its lines, from 0
+    own_ids: Iterable[str] | None  # the first file's
+
+    @property
+    def ids(self) -> list[str]:
+        """The first file's, or else the numbers of its lines, from 0."""
+        return list(map(str, range(len(self.references))) if self.own_ids is None else self.own_ids)
 
 
 @announced_on_success()
@@ -50,9 +61,16 @@ def read_outputs(paths: Sequence[FilePath], refs: Files, options: UndecodedOptio
     ids = options.ids
     has_ids = False if ids is False else None  # even with ids=true, some files may be plain
     files = [read_sentences(path, Role.HYPOTHESIS, has_ids) for path in paths]
-    files = _with_shared_ids([*files, *read_reference_files(refs, has_ids)], ids)
+    files += read_reference_files(refs, has_ids)
+    if (rows := rows_of_the_same_ids(files)) is not None and files[0].ids is not None:
+        columns = [
+            [each.texts.take(own) for each in file.columns()] for file, own in zip(files, rows, strict=True)
+        ]
+        by_sentence = References.of_columns(list(chain(*columns[len(paths) :])))
+        return Outputs([texts for texts, *_ in columns[: len(paths)]], by_sentence, files[0].ids)
+    files = _with_shared_ids(files, ids)
     outputs = files[: len(paths)]
-    names = outputs[0].names()[: outputs[0].filled]
+    names = outputs[0].names()[: outputs[0].filled] if any(file.ids is not None for file in files) else []
     references = [each for file in files[len(paths) :] for each in reference_sets_for(file, names)]
     if not ids:
         _check_all_named_or_none(files)
@@ -61,9 +79,8 @@ def read_outputs(paths: Sequence[FilePath], refs: Files, options: UndecodedOptio
     count = min(len(outputs[0]), max(file.filled for file in (*outputs, *references)))  # less blank lines
     if named := next((file for file in files if file.ids is not None), None):
         announce(f"{named.path}: its sentences are taken in order, as {paths[0]} has no ids")
-    texts = [file.take(file.rows_numbered(range(count))) for file in (*outputs, *references)]
-    by_sentence = References.of(zip(*texts[len(paths) :], strict=True))
-    return Outputs(texts[: len(paths)], by_sentence, list(map(str, range(count))))
+    texts = [file.first(count) for file in (*outputs, *references)]
+    return Outputs(texts[: len(paths)], References.of_columns(texts[len(paths) :]), None)
 
 
 def _with_shared_ids(files: list[SentenceFile], ids: bool | None) -> list[SentenceFile]:
@@ -87,6 +104,8 @@ def _recognised_in_part(file: SentenceFile, names: list[str]) -> SentenceFile:
 
 
 def _start_with_the_same_ids(files: list[SentenceFile]) -> bool:
+    if surely_repeat(files[0].texts):
+        return False
     own, other = possible_ids(files[0].texts), possible_ids(files[-1].texts)
     if not own or len(set(own)) < len(own) or not set(own) <= set(other):
         return False

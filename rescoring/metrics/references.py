@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from cslm.arrays.scanning import blank
 from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, Files, paths_of
@@ -15,7 +16,7 @@ from cslm.text.files import SentenceFile
 from cslm.text.files.ids import is_number
 from cslm.text.files.joining import best_match, is_joined_by_id, rows_for, with_recognised_ids
 from rescoring.metrics.conventions import ReferenceOptions
-from rescoring.metrics.relatedness import why_unrelated
+from rescoring.metrics.relatedness import MOST_COMPARED, why_unrelated
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.references import read_reference_file
 
@@ -34,6 +35,17 @@ class References:
         kept = [[text for text in texts if text.strip()] or [""] for texts in sentences]
         counts = np.array([len(texts) for texts in kept], np.int64)
         return cls(Strings.of(text for texts in kept for text in texts), offsets_of(counts))
+
+    @classmethod
+    def of_columns(cls, columns: Sequence[Strings]) -> Self:
+        """Like `of`, from columns that each have one reference for every sentence. One is not copied."""
+        is_filled = np.column_stack([~blank(column) for column in columns])
+        shifts = offsets_of(np.array([len(column.data) for column in columns]))[:-1]
+        starts = np.column_stack([column.starts for column in columns]) + shifts
+        ends = np.where(is_filled, np.column_stack([column.ends for column in columns]) + shifts, starts)
+        is_filled[~is_filled.any(axis=1), 0] = True
+        data = np.concatenate([column.data for column in columns]) if columns[1:] else columns[0].data
+        return cls(Strings(data, starts[is_filled], ends[is_filled]), offsets_of(is_filled.sum(axis=1)))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -62,7 +74,7 @@ def matched_references(files: Iterable[SentenceFile], ids: Sequence[str]) -> Ref
         if others := sorted(set(range(file.filled)).difference(rows)):
             names = file.names() if is_joined_by_id(file, ids) else list(map(str, range(len(file))))
             _add_by_id(undecoded, [names[row] for row in others], file.take(others))
-    return replace(References.of(zip(*columns, strict=True)), undecoded=undecoded)
+    return replace(References.of_columns(columns), undecoded=undecoded)
 
 
 def reference_sets_for(file: SentenceFile, ids: Sequence[str]) -> list[SentenceFile]:
@@ -136,6 +148,7 @@ def check_related(nbest: NBest, references: References, path: FilePath) -> None:
     """Refuse references, from the file `path`, that seem to be of other sentences than the list's."""
     is_numbered = all(map(is_number, nbest.ids))  # fairseq's lists come in the order of its batches
     order = np.argsort(list(map(int, nbest.ids))) if is_numbered else np.arange(len(nbest.ids))
+    order = order[:MOST_COMPARED]
     hypotheses = nbest.texts.take(nbest.offsets[order])
     firsts = references.texts.take(references.offsets[order])
     if reason := why_unrelated([nbest.ids[row] for row in order], list(hypotheses), list(firsts)):
@@ -151,7 +164,7 @@ def read_reference_files(paths: Files, has_ids: bool | None = None) -> list[Sent
     if not files:
         raise InputError("no references are given; name at least one file with a sentence a line")
     for file in files:
-        if not any(map(str.strip, file.texts)):
+        if blank(file.texts).all():
             what = "sentences" if file.form else "lines"
             raise InputError(f"{file.path}: holds only blank {what}; check the step that wrote it")
     return files

@@ -10,7 +10,7 @@ from cslm.text.scripts import UNSPACED
 from cslm.text.units import joined_subwords
 from cslm.text.vocabulary import composed
 
-_LEAST_COMPARED, _MOST_COMPARED = 20, 3000  # sentences
+_LEAST_COMPARED, MOST_COMPARED = 20, 3000  # sentences
 _MOST_SEARCHED = 100  # sentences whose references are looked for elsewhere
 _MOST_WORDS = 2000  # that tell the language; a long text has some words of any other
 _SHIFTS = (1, -1, 2, -2, 3, -3)
@@ -29,7 +29,7 @@ def why_unrelated(ids: Sequence[str], hypotheses: Sequence[str], references: Seq
         hypotheses: One hypothesis for each sentence.
         references: One reference for each.
     """
-    hypotheses, references = hypotheses[:_MOST_COMPARED], references[:_MOST_COMPARED]
+    hypotheses, references = hypotheses[:MOST_COMPARED], references[:MOST_COMPARED]
     said, written = list(map(letter_runs, hypotheses)), list(map(letter_runs, references))
     own = _likenesses(said, written, 0)
     if own.mean() < _FOREIGN and _are_in_other_words(hypotheses, references):

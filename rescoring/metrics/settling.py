@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from cslm.arrays.scanning import holding
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
@@ -141,7 +142,7 @@ def _alternations(sides: _Sides, normalizes: bool) -> Iterator[str]:
     for (_, references), (hypotheses, style) in zip(sides.texts, sides.styles, strict=True):
         # In prose, and where the hypotheses have them too, brackets are only brackets.
         # A normaliser drops round ones with their words.
-        text = "\n".join(references)
+        text = "\n".join(references.take(holding(references, b"{(")))
         found = None if ALTERNATION.search(hypotheses.text) else ALTERNATION.search(text)
         if not (found or normalizes or OPTIONAL_WORD.search(hypotheses.text)) and style.is_unpunctuated:
             found = OPTIONAL_WORD.search(text)

@@ -1,17 +1,20 @@
 """Hypotheses and references as the ids of their words, tokenised as sacrebleu does it, or characters.
 
-Python sees each distinct word once and says which units it stands for. A kernel does the running text.
+Python sees each distinct word once and says which units it stands for. A kernel does the running text, a
+block of sentences at a time, so the characters of a whole text are never held as ids.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cslm.arrays.jit import kernel
-from cslm.arrays.spans import offsets_of, word_spans
+from cslm.arrays.scanning import numbered_words
+from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.arrays.strings import Strings
 from cslm.text.scripts import characters_of
 from cslm.text.spelling import unescaped
@@ -31,6 +34,11 @@ from rescoring.metrics.styles import Style
 
 _WORDWISE_TOKENIZERS = ("13a", "char")  # the others may split a word differently at the end of a text
 _NO_SEPARATOR = -1
+_BLOCK = 1 << 16  # words and texts, of both sides together
+
+# What is known of each text in use, by how it was found, since several metrics read a text in the same way.
+_KNOWN: WeakKeyDictionary[Strings, dict[object, Any]] = WeakKeyDictionary()
+_Found = TypeVar("_Found")
 
 
 class CountedUnit(Enum):
@@ -67,9 +75,50 @@ class Words(NamedTuple):
 
     def of_rank(self, ranks: int | np.ndarray) -> "Words":
         """One text of each sentence: that of the given rank, or its last."""
+        if len(self.groups) == len(self.offsets):  # there is no choice
+            return self
         texts = np.minimum(self.groups[:-1] + ranks, self.groups[1:] - 1).astype(np.int32)
         sentences = np.arange(len(self.groups))
         return Words(*_spell_out(texts, sentences, self.ids, self.offsets, _NO_SEPARATOR), sentences)
+
+
+class _Written(NamedTuple):
+    """Text i has the words `numbers[offsets[i]:offsets[i + 1]]`, as white space parts them."""
+
+    spellings: list[str]  # of each number
+    numbers: np.ndarray  # in the smallest type that holds them
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, texts: Strings) -> "_Written":
+        spellings, numbers, offsets = numbered_words(texts)
+        return cls(list(spellings), numbers.astype(np.min_scalar_type(len(spellings))), offsets)
+
+
+class PackedWords(NamedTuple):
+    """`Words` that are spelled out on demand. Word w stands for the `units` from `unit_offsets[w]` on."""
+
+    written: _Written
+    groups: np.ndarray
+    units: np.ndarray
+    unit_offsets: np.ndarray
+    separator: int  # the id that stands between words, if any does
+
+    def unpacked(self, sentences: slice | None = None) -> Words:
+        """These consecutive sentences, or all the texts."""
+        groups, (_, numbers, offsets) = self.groups, self.written
+        if sentences is not None:
+            groups = groups[sentences.start : sentences.stop + 1]
+            offsets, groups = offsets[groups[0] : groups[-1] + 1], groups - groups[0]
+        words = numbers[offsets[0] : offsets[-1]].astype(np.int32)
+        spelled = _spell_out(words, offsets - offsets[0], self.units, self.unit_offsets, self.separator)
+        return Words(*spelled, groups)
+
+
+def in_blocks(*sides: PackedWords) -> Iterator[tuple[Words, ...]]:
+    """The same sentences of each side, a block at a time."""
+    costs = np.sum([side.written.offsets[side.groups] + side.groups for side in sides], axis=0)
+    return (tuple(side.unpacked(block) for side in sides) for block in cut_by_budget(costs, _BLOCK))
 
 
 class Splitter:
@@ -116,19 +165,18 @@ class Splitter:
             groups: Where each sentence's texts start, and where the last one's end.
             ids: The id of each unit so far. It gains the new ones, so that two calls can share it.
         """
-        if self._conventions.join_subwords and Style.of(texts).is_in_byte_pieces:
-            texts = Strings.of(map(whole_from_bytes, texts))
-        if self._respells_texts:
-            texts = Strings.of(map(self._respelled, texts))
-        starts, ends, offsets = word_spans(texts.data, texts.starts, texts.ends)
-        spellings, words = Strings(texts.data, starts, ends).distinct()
-        units = [self._units(word) for word in spellings]
-        unit_ids = np.array([ids.setdefault(unit, len(ids)) for unit in chain(*units)], np.int32)
-        unit_offsets = offsets_of(np.array([len(word) for word in units], np.int64))
+        return self.packed(texts, groups, ids).unpacked()
+
+    def packed(self, texts: Strings, groups: np.ndarray, ids: dict[str, int]) -> PackedWords:
+        """Like `split`, but the texts are not yet spelled out."""
+        written = self._written(texts)
+        way = self._conventions, self._unit, *self._steps
+        units, places, unit_offsets = _once(texts, way, lambda: self._lexicon(written.spellings))
+        unit_ids = np.array([ids.setdefault(unit, len(ids)) for unit in units], np.int32)[places]
         separator = (
             ids.setdefault(" ", len(ids)) if self._unit is CountedUnit.CHARACTER_OR_SPACE else _NO_SEPARATOR
         )
-        return Words(*_spell_out(words, offsets, unit_ids, unit_offsets, separator), groups)
+        return PackedWords(written, groups, unit_ids, unit_offsets, separator)
 
     def units(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text's units, as strings."""
@@ -136,6 +184,23 @@ class Splitter:
         split = self.split(Strings.of(texts), np.zeros(1, np.int64), ids)
         units = np.array(list(ids), object)[split.ids].tolist()
         return [units[start:end] for start, end in pairwise(split.offsets.tolist())]
+
+    def _written(self, texts: Strings) -> _Written:
+        if not self._respells_texts:
+            return _as_written(texts)
+        way = self._text_tokenizer and self._conventions.tokenize, *self._steps
+        return _once(texts, way, lambda: _Written.of(self._all_respelled(texts)))
+
+    def _all_respelled(self, texts: Strings) -> Strings:
+        is_in_bytes = self._conventions.join_subwords and Style.of(texts).is_in_byte_pieces
+        lines = map(whole_from_bytes, texts) if is_in_bytes else texts
+        return Strings.of_bytes([self._respelled(line).encode() for line in lines])
+
+    def _lexicon(self, words: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The words' distinct units, the numbers of each word's among those, and where each word's start."""
+        units, numbers = list(map(self._units, words)), dict[str, int]()
+        places = np.array([numbers.setdefault(unit, len(numbers)) for unit in chain(*units)], np.int32)
+        return list(numbers), places, offsets_of(np.fromiter(map(len, units), np.int64))
 
     def _respelled(self, text: str) -> str:
         for step in self._steps:
@@ -160,10 +225,21 @@ class Splitter:
         return list("".join(pieces)) if self._into_characters else pieces
 
 
-def distinct_words(texts: Strings) -> Strings:
+def distinct_words(texts: Strings) -> list[str]:
     """Each word of the texts once, in order of appearance."""
-    starts, ends, _ = word_spans(texts.data, texts.starts, texts.ends)
-    return Strings(texts.data, starts, ends).distinct()[0]
+    return _as_written(texts).spellings
+
+
+def _as_written(texts: Strings) -> _Written:
+    return _once(texts, None, lambda: _Written.of(texts))
+
+
+def _once(texts: Strings, way: object, find: Callable[[], _Found]) -> _Found:
+    """What `find` returns. It is kept under the key `way`, for as long as the texts live."""
+    known = _KNOWN.setdefault(texts, {})
+    if way not in known:
+        known[way] = find()
+    return known[way]
 
 
 @kernel

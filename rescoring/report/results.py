@@ -11,7 +11,7 @@ from rescoring.hotwords.matching import HotWords
 from rescoring.metrics.error_rates import Cer, Wer
 from rescoring.metrics.metric import Metric, with_undecoded_statistics
 from rescoring.metrics.references import References
-from rescoring.metrics.significance import Difference, confidence_interval, paired_comparison
+from rescoring.metrics.significance import Difference, paired_comparison, resampled
 from rescoring.metrics.tables import Table, comparison_table, error_table, score_table
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.proposals import Edit
@@ -243,12 +243,12 @@ def _add_scores(
     results: ListResults, metric: Metric, chosen: Mapping[str, np.ndarray], unseen: np.ndarray, seed: int
 ) -> None:
     """`chosen` has each system's statistics, with a row for each sentence."""
-    for system, rows in chosen.items():
-        results.scores.setdefault(system, {})[metric.name] = metric.score(rows.sum(axis=0))
-        results.intervals.setdefault(system, {})[metric.name] = confidence_interval(metric, rows, seed)
+    sums = dict(zip(chosen, resampled(list(chosen.values()), seed), strict=True))
+    for system, own in sums.items():
+        results.scores.setdefault(system, {})[metric.name] = metric.score(own.total)
+        results.intervals.setdefault(system, {})[metric.name] = own.interval(metric)
         if system in SIGNIFICANCE:
-            gain = paired_comparison(metric, rows, chosen[CONTROL], seed)
-            results.gains.setdefault(system, {})[metric.name] = gain
+            results.gains.setdefault(system, {})[metric.name] = own.difference_from(sums[CONTROL], metric)
     if unseen.any() and not unseen.all():
         rescored, control = chosen[RESCORED][unseen], chosen[CONTROL][unseen]
         results.unseen_gains[metric.name] = paired_comparison(metric, rescored, control, seed)

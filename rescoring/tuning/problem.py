@@ -125,7 +125,9 @@ def _add_four(scores: np.ndarray, weights: np.ndarray, columns: np.ndarray, star
     third, fourth = columns[2, start:], columns[3, start:]
     one, two, three, four = weights[0], weights[1], weights[2], weights[3]
     for row in range(len(scores)):
-        scores[row] = scores[row] + one * first[row] + two * second[row] + three * third[row] + four * fourth[row]
+        scores[row] = (
+            scores[row] + one * first[row] + two * second[row] + three * third[row] + four * fourth[row]
+        )
 
 
 @lean_kernel

@@ -50,6 +50,12 @@ class SentenceFile:
         texts = self.texts.take(places)
         return Strings(texts.data, texts.starts, np.where(places < 0, texts.starts, texts.ends))
 
+    def first(self, count: int) -> Strings:
+        """The texts of sentences 0 to `count`, which must be all that there are but for blank last lines."""
+        if not self.filled <= count <= len(self):
+            self.rows_numbered(range(count))  # which refuses the file
+        return self.texts.take(slice(count))
+
     def id_columns(self) -> list[list[str]]:
         """Each column that may hold the ids, the likeliest first."""
         return [list(ids) for ids in (self.ids, *self.other_ids) if ids is not None]

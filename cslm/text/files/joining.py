@@ -4,6 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from cslm.arrays.scanning import compacted, holding
+from cslm.arrays.spans import distinct_spans, offsets_of
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce, announced_on_success
@@ -18,6 +22,7 @@ from cslm.text.vocabulary import composed
 
 _LEAST_FOUND = 3  # of a list's numbers at the starts of lines, before that is no chance
 _LEAST_WORDS_FOUND = 10  # the same, for ids that could be words
+_NOT_ASCII = bytes(range(128, 256))
 _TOKEN = re.compile(r"\w(?:[\w.-]*\w)?")
 
 
@@ -75,12 +80,11 @@ def with_recognised_ids(file: SentenceFile, ids: Sequence[str]) -> SentenceFile:
     """The file, read again with ids if its lines start with these, though they did not look like ids."""
     if not file.may_have_ids or not (own := possible_ids(file.texts)):
         return file
-    found = best_match([own], ids).found
     if all(map(is_number, ids)):  # a sentence may start with a number
-        are_found = found == len(ids) > 1 or found > max(len(ids) / 2, _LEAST_FOUND)
-        is_named = are_found and all(map(is_number, own))
+        found = best_match([own], ids).found if all(map(is_number, own)) else 0
+        is_named = found == len(ids) > 1 or found > max(len(ids) / 2, _LEAST_FOUND)
     else:
-        is_named = 2 * found > len(set(ids)) or set(own) <= set(ids)
+        is_named = 2 * best_match([own], ids).found > len(set(ids)) or set(own) <= set(ids)
     if is_named:
         return reread_with_ids(file)
     if is_numbered(file):
@@ -114,6 +118,24 @@ def _check_lacks(file: SentenceFile, ids: Sequence[str]) -> None:
 
 def _tokens(text: str) -> list[str]:
     return [AUDIO_SUFFIX.sub("", token) for token in _TOKEN.findall(composed(text).casefold())]
+
+
+def rows_of_the_same_ids(files: Sequence[SentenceFile]) -> list[np.ndarray | slice] | None:
+    """Each file's rows in the order of the first's, if all have the very same ASCII ids, each once.
+
+    That is the usual case, and it takes no Python for each line. Any other is for `rows_by_id`.
+    """
+    columns = [file.ids for file in files if file.ids is not None]
+    if len(columns) < len(files) or len(set(map(len, columns))) > 1 or holding(columns[0], _NOT_ASCII).any():
+        return None
+    count = len(columns[0])
+    own = list(map(compacted, columns))
+    offsets = offsets_of(np.concatenate([column.ends - column.starts for column in own]))
+    _, numbers = distinct_spans(np.concatenate([column.data for column in own]), offsets[:-1], offsets[1:])
+    by_file, in_order = numbers.reshape(len(files), count), np.arange(count)
+    if (np.sort(by_file) != in_order).any():
+        return None
+    return [slice(None) if (each == in_order).all() else each.argsort() for each in by_file]
 
 
 def rows_by_id(file: SentenceFile, ids: Sequence[str], may_lack: bool = False) -> list[int | None]:

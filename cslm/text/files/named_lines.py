@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from cslm.arrays.spans import word_spans
+from cslm.arrays.scanning import blank, holding, split_off_word
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
@@ -81,8 +81,18 @@ def _check_second_words(sample: list[str], path: FilePath) -> None:
 def possible_ids(lines: Strings) -> list[str]:
     """What the ids would be, if these plain lines had some."""
     filled = [line for line in lines if line.strip()]
-    firsts = map(_FIRST_FIELD.match, filled)
-    return _bracketed(filled) or [match[1].removesuffix(":") if match else "" for match in firsts]
+    return _bracketed(filled) or _first_fields(filled)
+
+
+def surely_repeat(lines: Strings) -> bool:
+    """Whether the first lines suffice to show that `possible_ids` would have one twice, as in most texts."""
+    firsts = _first_fields([line for line in lines.take(slice(FORM_SAMPLE)) if line.strip()])
+    may_be_bracketed = holding(lines, b")").sum() >= SHARE_OF_IDS * (~blank(lines)).sum()
+    return len(set(firsts)) < len(firsts) and not may_be_bracketed
+
+
+def _first_fields(lines: list[str]) -> list[str]:
+    return [match[1].removesuffix(":") if match else "" for match in map(_FIRST_FIELD.match, lines)]
 
 
 def _bracketed(lines: list[str]) -> list[str]:
@@ -93,20 +103,15 @@ def _bracketed(lines: list[str]) -> list[str]:
 
 
 def _split(lines: Strings, path: FilePath, role: Role, is_trn: bool, has_header: bool) -> SentenceFile:
-    starts, ends, offsets = word_spans(lines.data, lines.starts, lines.ends)
-    rows = np.flatnonzero(np.diff(offsets))[int(has_header) :]
-    first, last = offsets[rows], offsets[rows + 1] - 1
+    ids, texts = split_off_word(lines, last=is_trn)
+    rows = np.flatnonzero(ids.ends > ids.starts)[int(has_header) :]
+    ids, texts = ids.take(rows), texts.take(rows)
     if is_trn:
-        is_bracketed = (lines.data[starts[last]] == ord("(")) & (lines.data[ends[last] - 1] == ord(")"))
+        is_bracketed = (lines.data[ids.starts] == ord("(")) & (lines.data[ids.ends - 1] == ord(")"))
         if not is_bracketed.all():
             line = rows[is_bracketed.argmin()] + 1
             raise InputError(f"{path}:{line}: does not end in its (id), as the other lines do; add it")
-        ids = Strings(lines.data, starts[last] + 1, ends[last] - 1)
-        texts = Strings(lines.data, starts[first], np.where(last > first, ends[last - 1], starts[first]))
-    else:
-        ids = Strings(lines.data, starts[first], ends[first])
-        second = starts[np.minimum(first + 1, last)]
-        texts = Strings(lines.data, np.where(last > first, second, ends[last]), ends[last])
+        ids = Strings(lines.data, ids.starts + 1, ids.ends - 1)
     [example] = ids.take(slice(1))
     form = f"lines that {'end' if is_trn else 'start'} with ids, such as {example[:60]}"
     return SentenceFile(path, role, texts, ids, rows + 1, form)

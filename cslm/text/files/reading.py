@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from cslm.arrays.strings import Strings, check_is_text
-from cslm.disk.files import FilePath, check_utf8
+from cslm.disk.files import FilePath
 from cslm.disk.in_memory import NamedPath
 from cslm.disk.stream import LONGEST_JSON, Stream
 from cslm.errors import InputError
@@ -40,11 +40,10 @@ def sentences_in(stream: Stream, role: Role = Role.TEXT, has_ids: bool | None = 
     if JSON_START.match(stream.head[:_HEAD]):
         stream.longest_line = LONGEST_JSON  # a whole document may be one line
     content = bytearray()
-    for block in stream.blocks():
-        content += block
+    for _, run in stream.runs():
+        content += run
     if not content:
         raise stream.error(None, "the file is empty; check the step that wrote it")
-    check_utf8(content, stream.path)
     return _parsed(Strings.lines_of(content, stream.path), stream.path, role, has_ids)
 
 
