@@ -9,7 +9,7 @@ from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.references import References
 from rescoring.nbest.sentences import SentenceList, packed
 from rescoring.tuning.first_pass import first_pass_weights
-from rescoring.tuning.held_out import _first_near_best, _folds, _is_clearly_better, _shortened
+from rescoring.tuning.held_out import _first_near_best, _folds, _shortened, is_clearly_better
 from rescoring.tuning.options import METHODS
 from rescoring.tuning.parameters import Parameters
 from rescoring.tuning.search import WeightSearch
@@ -176,8 +176,8 @@ def test_a_lead_is_measured_in_standard_errors_of_the_mean():
     ours, theirs = dev.nbest.best(dev.nbest.totals), dev.nbest.offsets[:-1]
     gains = dev.errors[theirs] - dev.errors[ours]
     errors = gains.mean() / (gains.std(ddof=1) / 10)
-    assert _is_clearly_better(WER, statistics[ours], statistics[theirs], 0.999 * errors)
-    assert not _is_clearly_better(WER, statistics[ours], statistics[theirs], 1.001 * errors)
+    assert is_clearly_better(WER, statistics[ours], statistics[theirs], 0.999 * errors)
+    assert not is_clearly_better(WER, statistics[ours], statistics[theirs], 1.001 * errors)
 
 
 def test_a_larger_search_space_must_lead_by_a_standard_error():
