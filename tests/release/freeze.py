@@ -12,6 +12,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import cslm
+import rescoring
 from cslm.disk.outputs import write_lines
 from cslm.text.files.joining import read_sources
 from rescoring.cli.main import dispatch
@@ -19,6 +20,7 @@ from rescoring.features.chosen import SourceSide, with_chosen_features
 from rescoring.nbest.reading import read_nbest
 from rescoring.reranking.run_folder import read_run
 from rescoring.sample import write_bitext
+from tests.rescoring.corrections import habits
 
 TINY = "ensemble=fast ensemble.hidden=8 ensemble.epochs=2 ensemble.backoff_order=2 ensemble.order=3"
 BITEXT = "train.source=train.xx train.target=train.en dev.source=dev.xx dev.refs=dev.en"
@@ -38,8 +40,9 @@ STEPS = [
     "rescore nbest=test.nbest model=model out=test.rescored",
     "tune nbest=dev.rescored refs=dev.en restarts=1 out=weights.json",
     f"run train.text=train.en {BITEXT} {RUN} {TINY} ensemble.projections=[4,4] ensemble.heads=2 out=run",
+    "run train.nbest=train.json test.nbest=test.json restarts=1 out=corrected_run",
 ]
-NOT_KEPT = ("train.*", "dev.*", "run/*.rescored", "run/*.best", "run/report.html", "**/curves.csv")
+NOT_KEPT = ("train.*", "dev.*", "*run/*.rescored", "*run/*.best", "*run/*.edits", "*run/report.html", "**/curves.csv")
 
 
 def behaviour(out):
@@ -68,6 +71,11 @@ def behaviour(out):
         "weights": written("rerank nbest=test.rescored weights=weights.json"),
         "run": written("rerank nbest=test.nbest source=test.xx run=run"),
     }
+    if Path("corrected_run").exists():  # release 0.1 had none
+        texts["corrected_run"] = written("rerank nbest=test.json run=corrected_run")
+        entry = json.loads(Path("test.json").read_text())[0]
+        ranked = rescoring.Reranker.load("corrected_run").rerank(entry["input"], entry["score"])
+        scores["corrected_run"] = [each.features["CorrectionOdds0"] for each in ranked]
     return {"scores": scores, "texts": texts}
 
 
@@ -84,6 +92,9 @@ def freeze(folder):
     with chdir(folder):
         write_lines("train.en", [line.capitalize() for line in Path("train.en").read_text().splitlines()])
         cslm.estimate("train.en", "words.arpa", order=2)
+        entries = habits.utterances(68)
+        habits.save("train.json", entries[8:])
+        habits.save("test.json", entries[:8])
         for step in STEPS:
             assert dispatch([*step.split(), "threads=1"]) == 0
         for path in [path for pattern in NOT_KEPT for path in Path().glob(pattern)]:

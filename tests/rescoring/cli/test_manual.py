@@ -14,6 +14,7 @@ from rescoring.experiments.studies import write_counts
 from rescoring.sample import write_bitext
 from tests.cslm.samples import recipe
 from tests.rescoring.cli.conftest import lines
+from tests.rescoring.corrections import habits
 from tests.rescoring.nbest import toolkits
 
 ROOT = Path(__file__).parents[3]
@@ -92,6 +93,8 @@ def write_inputs():
         heard = [(name, line, [(f"{line} A", -1.0), (line, -1.1)]) for name, line in said]
         toolkits.save(toolkits.espnet(heard), Path("decode")).rename(f"decode/{part}")
         write_lines(f"data/{part}/text", map(" ".join, said))
+    for part, entries in {"train": slice(60), "test": slice(60, None)}.items():
+        habits.save(f"{part}.json", habits.utterances(70)[entries])
     write_counts([Path("train.en")], Path("web1t/5gm-0000.gz"))
     models.estimate("train.en", "news.arpa.gz")
     models.estimate("dev.en", "talks.binary")
