@@ -42,7 +42,15 @@ STEPS = [
     f"run train.text=train.en {BITEXT} {RUN} {TINY} ensemble.projections=[4,4] ensemble.heads=2 out=run",
     "run train.nbest=train.json test.nbest=test.json restarts=1 out=corrected_run",
 ]
-NOT_KEPT = ("train.*", "dev.*", "*run/*.rescored", "*run/*.best", "*run/*.edits", "*run/report.html", "**/curves.csv")
+NOT_KEPT = (
+    "train.*",
+    "dev.*",
+    "*run/*.rescored",
+    "*run/*.best",
+    "*run/*.edits",
+    "*run/report.html",
+    "**/curves.csv",
+)
 
 
 def behaviour(out):
