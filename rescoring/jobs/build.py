@@ -14,6 +14,7 @@ from rescoring.translation.corpus import corpus_files
 from rescoring.translation.dev_sets import DevSet, read_dev_set, tuning_conventions
 from rescoring.translation.store import SYSTEM_MANIFEST, write_system, write_tuple_texts
 from rescoring.translation.training import SystemTrainer
+from rescoring.translation.tuning_effort import TuningEffort
 from rescoring.translation.tuning_loop import TuningLoop
 from rescoring.tuning.search import WeightSearch
 
@@ -22,6 +23,7 @@ class BuildResult(Result):
     pairs: int  # of sentences, that the system learnt from
     skipped: int
     entries: dict[str, int]  # of each table
+    distortion_limit: int
     metric: str
     dev: Figures  # the `tuned` score, and each of the `rounds`
     second_dev: Figures  # the same, if there is such a set
@@ -38,16 +40,16 @@ def build(options: BuildOptions) -> BuildResult:
             dev_sets = _dev_sets(options, trainer)
         system, tuples, sample, figures = trainer.train(LoadOptions.from_options(options), watch)
         if options.respell:  # without any round of tuning, a source of unknown words does no harm
-            dev_sets = {name: dev.respelled(system, options.iterations > 0) for name, dev in dev_sets.items()}
+            dev_sets = {
+                name: dev.respelled(system, options.iterations != 0) for name, dev in dev_sets.items()
+            }
 
         keys = Conventions.from_options(IgnoringOptions.from_options(options))
         conventions = tuning_conventions(keys, dev_sets.values(), sample, options.tokenize != "none")
         metric = metric_named(options.metric, conventions)
-        loop = TuningLoop(
-            metric, WeightSearch.from_options(options), options.iterations, options.tuning_hypotheses
-        )
         figures["metric"] = metric.name
         for name, dev in dev_sets.items():
+            loop = TuningLoop(metric, WeightSearch.from_options(options), TuningEffort.of(options, dev))
             system, figures[name] = watch.timed("tune", loop.run)(system, dev)
 
         if tuples is not None:

@@ -9,7 +9,7 @@ from cslm.errors import InputError
 from cslm.options import Corpora, IdOptions, Sentences
 from cslm.runtime.options import Names, between, listed, one_of, option, redeclared
 from cslm.training.recipe import LONGEST_ORDER
-from rescoring.translation.limits import LONGEST_PHRASE, MOST_HYPOTHESES, Limits
+from rescoring.translation.limits import LARGEST_STACK, LONGEST_PHRASE, MOST_HYPOTHESES, Limits
 
 if TYPE_CHECKING:
     from rescoring.translation.tokens import Tokenizer
@@ -55,14 +55,23 @@ class SystemRecipe(Limits):
     )
     order: int = option("of the target language model", default=4, check=between(1, LONGEST_ORDER))
     tuple_order: int = option("of the model over tuples", default=3, check=between(1, LONGEST_ORDER))
-    distortion_limit: int = redeclared(Limits, "distortion_limit", default=14)
-    iterations: int = option(
-        "the most rounds of tuning and decoding again; 0 keeps the starting weights",
-        default=15,
+    distortion_limit: int | None = redeclared(  # type: ignore[assignment]
+        Limits, "distortion_limit", default=None, note="; by default 4 to 14, from the word alignments"
+    )
+    iterations: int | None = option(
+        "the most rounds of tuning; 0 keeps the first weights; by default 15, or down to 7 for a large dev",
+        default=None,
         check=between(0, _MOST_ITERATIONS),
     )
-    tuning_hypotheses: int = option(
-        "for each dev sentence in each round", default=200, check=between(2, MOST_HYPOTHESES)
+    tuning_hypotheses: int | None = option(
+        "for each dev sentence in each round; by default 200, or down to 50 for a large dev",
+        default=None,
+        check=between(2, MOST_HYPOTHESES),
+    )
+    tuning_stack: int | None = option(
+        "the stack size in those rounds; by default stack, or down to 50 for a large dev",
+        default=None,
+        check=between(1, LARGEST_STACK),
     )
 
     def settings(self, kind: str) -> dict[str, Any]:

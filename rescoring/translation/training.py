@@ -14,6 +14,7 @@ from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.disk.files import FilePath, paths_of
 from cslm.errors import InputError
 from cslm.options import LoadOptions
+from cslm.runtime.decisions import announce
 from cslm.runtime.figures import Figures
 from cslm.runtime.stopwatch import Stopwatch
 from cslm.scorers.loading import open_for_linking, open_word_model
@@ -21,6 +22,7 @@ from cslm.text.files import Role, read_sentences
 from cslm.text.scripts import is_unspaced
 from cslm.text.sentences import Text
 from cslm.text.units import Units
+from rescoring.translation.alignment.jumps import distortion_limit_for
 from rescoring.translation.corpus import AlignedText, CorpusFiles, CorpusPairs
 from rescoring.translation.limits import Limits
 from rescoring.translation.moses.tables import read_moses_table
@@ -82,16 +84,24 @@ class SystemTrainer:
             own_tables, reordering = watch.timed("extract", train_phrases)(text, options)
             tables = {f"TranslationModel{at}": table for at, table in enumerate(own_tables + extra_tables)}
         paths = [list(tables)] if options.combine == "intersection" else [[name] for name in tables]
+        limits = Limits.from_options(options, distortion_limit=self._distortion_limit(text))
         figures = {
             "pairs": len(text.bitext),
             "skipped": sum(part.skipped for part in parts),
             "entries": {name: len(table) for name, table in tables.items()},
+            "distortion_limit": limits.distortion_limit,
         }
-        limits = Limits.from_options(options)
         system = System(tables, paths, reordering, models, {}, limits, self.source, self.target)
         if options.lowercase:
             system = replace(system, case_model=self._case_model())
         return TrainedSystem(system, tuple_text, Strings.of(islice(text.bitext.target, _SAMPLE)), figures)
+
+    def _distortion_limit(self, text: AlignedText) -> int:
+        if self._options.distortion_limit is not None:
+            return self._options.distortion_limit
+        limit = distortion_limit_for(text.links("intersection"))
+        announce(f"the word alignments call for jumps of up to {limit} words; distortion_limit= sets another")
+        return limit
 
     def _for_script_of(self, tokenizer: Tokenizer, paths: list[FilePath], role: Role) -> Tokenizer:
         readable = filter(_can_be_read_again, paths) if tokenizer.scheme != "none" else ()

@@ -16,6 +16,7 @@ from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.translation.dev_sets import DevSet
 from rescoring.translation.search.decoder import decode, windows
 from rescoring.translation.system import System
+from rescoring.translation.tuning_effort import TuningEffort
 from rescoring.tuning.problem import Problem, normalised
 from rescoring.tuning.search import WeightSearch
 
@@ -46,12 +47,11 @@ class _Pool(NamedTuple):
 
 @dataclass(frozen=True)
 class TuningLoop:
-    """Tunes for `metric` in at most `iterations` rounds, each of which decodes lists of `hypotheses`."""
+    """Tunes for `metric`. In each round, `search` finds the best weights for all the lists so far."""
 
     metric: Metric
     search: WeightSearch
-    iterations: int
-    hypotheses: int
+    effort: TuningEffort
 
     def run(self, system: System, dev: DevSet) -> tuple[System, Figures]:
         """Tune the system on `dev`.
@@ -73,13 +73,15 @@ class TuningLoop:
             pool = _Pool.join([earlier, lists] if earlier else [lists])
             found_nothing = earlier is not None and len(pool.sentences) == len(earlier.sentences)
             is_stale = len(scores) > best + _PATIENCE
-            if found_nothing or is_stale or len(scores) > self.iterations:
+            if found_nothing or is_stale or len(scores) > self.effort.iterations:
                 return systems[best], {"tuned": scores[best], "rounds": scores}
             system, earlier = self._retuned(system, pool, len(scores)), pool
 
     def _decoded(self, system: System, dev: DevSet) -> _Pool:
+        system, hypotheses = system.with_limits(stack=self.effort.stack), self.effort.hypotheses
+
         def pooled(window: slice) -> _Pool:
-            nbest = decode(dev.source, window, system, self.hypotheses, distinct=True)
+            nbest = decode(dev.source, window, system, hypotheses, distinct=True)
             references = References.of(dev.references[window])
             statistics = self.metric.statistics(nbest.texts, nbest.offsets, references)
             sentences, unknown = row_numbers(nbest.offsets), nbest.features[:, system.column(UNKNOWN_WORDS)]
@@ -87,12 +89,12 @@ class TuningLoop:
             kept = unknown == unknown[nbest.offsets[sentences]]
             return _Pool(sentences[kept] + window.start, nbest.features[kept], statistics[kept])
 
-        parts = in_order(pooled, windows(dev.source, system, self.hypotheses), self.search.threads)
+        parts = in_order(pooled, windows(dev.source, system, hypotheses), self.search.threads)
         return _Pool(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _retuned(self, system: System, pool: _Pool, round_number: int) -> System:
         tuned, vector = slice(system.column(UNKNOWN_WORDS)), system.vector.copy()
         problem = Problem(pool.features[:, tuned].T, pool.statistics, pool.offsets, self.metric)
-        search = replace(self.search, seed=self.search.seed * (self.iterations + 1) + round_number)
+        search = replace(self.search, seed=self.search.seed * (self.effort.iterations + 1) + round_number)
         vector[tuned] = normalised(search.run(problem, [vector[tuned]]).weights)
         return system.with_vector(vector)

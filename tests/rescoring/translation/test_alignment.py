@@ -5,6 +5,7 @@ import pytest
 from cslm.errors import InputError
 from cslm.text.sentences import Text
 from rescoring.lexicon import Bitext
+from rescoring.translation.alignment.jumps import distortion_limit_for, jumps
 from rescoring.translation.alignment.links import read_links
 from rescoring.translation.alignment.symmetrize import HEURISTICS
 from rescoring.translation.corpus import AlignedText, CorpusPairs
@@ -64,3 +65,20 @@ def test_links_as_users_save_them(read):
 def test_bad_links_are_refused(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+def test_jumps_are_counted_in_the_order_of_the_target_and_within_each_pair():
+    links = twins.links_of([{(0, 2), (1, 3), (3, 0)}, set(), {(2, 0), (3, 0)}])
+    assert jumps(links).tolist() == [3, 4, 0, 2, 0]
+
+
+@pytest.mark.parametrize(("block", "share", "limit"), [(1, 1, 4), (3, 1, 12), (3, 0.05, 4), (9, 1, 14)])
+def test_the_distortion_limit_follows_the_usual_reordering_and_not_the_rare(block, share, limit):
+    in_order = {(word, word) for word in range(2 * block)}
+    swapped = {((word + block) % (2 * block), word) for word in range(2 * block)}
+    rows = [swapped if pair < 100 * share else in_order for pair in range(100)]
+    assert distortion_limit_for(twins.links_of(rows)) == limit
+
+
+def test_a_bitext_without_links_gets_the_least_limit():
+    assert distortion_limit_for(twins.links_of([set()])) == 4

@@ -64,6 +64,13 @@ def test_raw_text_goes_in_and_readable_text_comes_out(cslm, kind):
     )
 
 
+def test_the_distortion_limit_is_stored_whether_it_is_chosen_or_given(cslm):
+    for keys, expected in (("", range(4, 14)), ("distortion_limit=0", [0])):
+        limit = cslm.figures(f"{UNTUNED} tuning_stack=3 {keys}")["distortion_limit"]
+        stored = json.loads(Path("new/system.json").read_text())["limits"]
+        assert limit in expected and (stored["distortion_limit"], stored["stack"]) == (limit, QUICK["stack"])
+
+
 def test_tuning_for_an_error_rate_keeps_the_round_with_the_fewest_errors(cslm):
     dev = cslm.figures(f"{BUILD} metric=wer")["dev"]
     assert dev["tuned"] == min(dev["rounds"]) < max(dev["rounds"])
