@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import expit
 
 _NETWORKS, _HIDDEN = 4, 32
-_BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 256, 8, 100, 2000
+_BATCH, _MOST_STEPS = 256, 2000
+_STEPS_PER_ROOT = 5  # of the number of changes: few need many epochs, and many need few
 _RATE, _MOMENTUM, _SQUARES_MOMENTUM = 0.01, 0.9, 0.99  # Adam's
 _PRIOR = 10.0  # the precision of the Gaussian prior on each weight
 _USUAL_LOG_ODDS = -2.0
@@ -56,7 +57,7 @@ def fitted_judge(evidence: np.ndarray, targets: np.ndarray, weights: np.ndarray,
     chances = np.where(targets > 0, 4.0, 1.0)
     chances /= chances.sum()
     shares = (weights / (chances * count * _BATCH)).astype(np.float32)
-    steps = min(max(_EPOCHS * count // _BATCH, _FEWEST_STEPS), _MOST_STEPS)
+    steps = min(round(_STEPS_PER_ROOT * count**0.5), _MOST_STEPS)
     means, squares = ([np.zeros_like(each) for each in judge] for _ in range(2))
     for step, rows in enumerate(rng.choice(count, (steps, _BATCH), p=chances), 1):
         rate = _RATE * (1 - step / steps) * (1 - _SQUARES_MOMENTUM**step) ** 0.5 / (1 - _MOMENTUM**step)
