@@ -54,15 +54,21 @@ def read_lines(path: Path) -> Iterator[Line]:
     for number, line in enumerate(data.splitlines(), 1):
         fields = [field.strip() for field in line.decode().split("\t")]
         is_comment = fields[0].lstrip('"').startswith("#") and not any(fields[1:])
-        if any(fields) and not is_comment and tuple(each.strip('"') for each in fields[:2]) != _COLUMNS[:2]:
+        names = tuple(field.strip('"').lower() for field in fields[:4])
+        if set(names) == set(_COLUMNS[:4]) and names != _COLUMNS[:4]:
+            raise InputError(
+                f"{path}:{number}: the columns have been moved; order them {', '.join(_COLUMNS)}"
+            )
+        if any(fields) and not is_comment and names[:2] != _COLUMNS[:2]:
             yield _line(fields, f"{path}:{number}")
 
 
 def _line(fields: list[str], place: str) -> Line:
-    if not 2 <= len(fields) <= len(_COLUMNS):
-        found = "no tab" if len(fields) == 1 else f"{len(fields)} fields"
+    """Fields after the counts are notes."""
+    if len(fields) < 2 or not all(fields[:2]):
         raise InputError(
-            f"{place}: has {found}; write what is heard, a tab, and what should be written or {NOTHING}"
+            f"{place}: has {'an empty field' if fields[1:] else 'no tab'}; "
+            f"write what is heard, a tab, and what should be written or {NOTHING}"
         )
     heard, written, times, seen, *_ = (
         "" if each.strip('"') == NOTHING else each for each in [*fields, "", ""]
