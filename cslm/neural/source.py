@@ -16,8 +16,8 @@ from cslm.arrays.ragged import places_in_rows, ranges, row_numbers
 from cslm.arrays.spans import offsets_of
 from cslm.neural.activations import activated
 from cslm.neural.weights import SOURCE_POSITIONS
-from cslm.runtime.attention import precompiled_attention
 from cslm.runtime.device_memory import upload
+from cslm.runtime.torch_settings import precompiled_attention
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Sources
 from cslm.text.vocabulary import END

@@ -20,6 +20,7 @@ from cslm.neural.stack import NetworkStack
 from cslm.neural.weights import ranks_of
 from cslm.runtime.compute import Compute
 from cslm.runtime.device_memory import in_batches, upload
+from cslm.runtime.torch_settings import exact_float32
 from cslm.text.device_ngrams import DeviceNGrams
 
 _FOLDED_SHARE = 0.25  # of a batch's memory, that the folded first layer may take for good
@@ -30,6 +31,7 @@ class StackedNetworks:
     """The `networks`, which can be stacked and share a vocabulary, on the device of `compute`."""
 
     @torch.no_grad()
+    @exact_float32()
     def __init__(self, networks: Sequence[Network], compute: Compute) -> None:
         self._stack = stack = NetworkStack(networks, compute.device).requires_grad_(False)
         self._compute, shape = compute, stack.shape
@@ -56,6 +58,7 @@ class StackedNetworks:
         blocks = [scores for _, scores in in_batches(work, len(ngrams), budget // self._bytes_per_ngram)]
         return blocks[0] if len(blocks) == 1 else torch.cat(blocks, 1)
 
+    @exact_float32()
     def _block_log_probs(self, ngrams: DeviceNGrams, budget: int, block: slice) -> Tensor:
         # The logits' memory follows the block's size, so that it shrinks too when memory runs out.
         logits_budget = min(budget, _LOGITS_TO_LAYERS * (block.stop - block.start) * self._bytes_per_ngram)

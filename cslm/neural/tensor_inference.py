@@ -17,6 +17,7 @@ from cslm.neural.source import SourceBatch
 from cslm.neural.weights import NetworkWeights, ranks_of
 from cslm.runtime.compute import Compute
 from cslm.runtime.device_memory import in_batches, upload
+from cslm.runtime.torch_settings import exact_float32
 from cslm.text.ngrams import NGrams
 from cslm.text.vocabulary import Vocabulary
 
@@ -52,6 +53,7 @@ class TensorNetwork:
         return np.concatenate(self._compute.map(score, blocks))
 
     @torch.inference_mode()
+    @exact_float32()
     def _block_log_probs(self, ngrams: NGrams, contexts: slice) -> np.ndarray:
         block = ngrams.after(contexts)
         source = SourceBatch.of(block.sources, self._compute.device) if block.sources else None

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +16,9 @@ from cslm.neural.softmax import ScoringSoftmax, Softmax, TiledSoftmax
 from cslm.pretrained.batches import Batch, Scoring, padded_batches, scored, tree_batches
 from cslm.pretrained.prefixes import Forest, Sequences, Tokens
 from cslm.pretrained.windows import Window, sliding_windows
-from cslm.runtime.attention import precompiled_attention
 from cslm.runtime.compute import Compute
 from cslm.runtime.device_memory import upload
+from cslm.runtime.torch_settings import exact_float32, precompiled_attention
 
 _TREE_NODES = 512  # attention within a tree grows with the square
 _CPU_TOKENS, _GPU_TOKENS = 512, 65536  # the most at once; a GPU's free memory may allow fewer
@@ -30,6 +31,12 @@ _WINDOW_KEY_ENDS = ("window", "window_size", "attention_chunk_size")
 _TOLERANCE = 1e-3
 
 _log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _scoring_mode() -> Iterator[None]:
+    with torch.inference_mode(), exact_float32(), precompiled_attention():
+        yield
 
 
 class Transformer:
@@ -84,12 +91,11 @@ class Transformer:
             for each in windows
         ]
 
-    def in_batches(self, sequences: Sequences) -> list[np.ndarray]:
+    def padded_log_probs(self, sequences: Sequences) -> list[np.ndarray]:
         """`log_probs` in padded batches, for sequences that are sorted by length."""
         return self._scored(padded_batches(sequences, self._tokens_at_once))
 
-    @torch.inference_mode()
-    @precompiled_attention()
+    @_scoring_mode()
     def distribution(self, tokens: Tokens) -> np.ndarray:
         """The log probability of each token that could follow these."""
         window = sliding_windows([*tokens, 0], self.context, self._start_tokens)[-1].tokens[:-1]
@@ -104,7 +110,7 @@ class Transformer:
     @cached_property
     def is_causal(self) -> bool:
         """Whether a token's score ignores the tokens after it."""
-        first, second = self.in_batches([[1, 2, 3, 4], [1, 2, 5, 4]])
+        first, second = self.padded_log_probs([[1, 2, 3, 4], [1, 2, 5, 4]])
         return abs(first[0] - second[0]) < 1e-5
 
     @cached_property
@@ -114,7 +120,7 @@ class Transformer:
         _ = self._softmax  # a refusal of fused=true must not pass for the model's fault
         try:
             in_trees = self._scored([Batch(sequences, tree_starts=[0, 2])])
-            error = np.abs(np.subtract(in_trees, self.in_batches(sequences))).max()
+            error = np.abs(np.subtract(in_trees, self.padded_log_probs(sequences))).max()
         except torch.OutOfMemoryError:
             raise
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
@@ -130,8 +136,7 @@ class Transformer:
     def _scored(self, batches: Iterable[Batch]) -> list[np.ndarray]:
         return scored(batches, Scoring(self._edge_log_probs, self._bytes_per_node), self._compute)
 
-    @torch.inference_mode()
-    @precompiled_attention()
+    @_scoring_mode()
     def _edge_log_probs(self, forest: Forest, shares_prefixes: bool) -> Tensor:
         tokens, depths, ends = self._tensor(forest.nodes)  # each [trees, width]
         nodes, predicted = self._tensor(forest.edges)
@@ -163,8 +168,7 @@ class Transformer:
             return TiledSoftmax(softmax, self._compute.scoring_type)
         return DeviceSoftmax(softmax, self._compute)
 
-    @torch.inference_mode()
-    @precompiled_attention()
+    @_scoring_mode()
     def _has_plain_logits(self) -> bool:
         """Whether the logits equal the output layer's exactly, since a cap barely moves small ones."""
         inputs = {"input_ids": self._tensor([[1, 2, 3, 4]]), "use_cache": False}

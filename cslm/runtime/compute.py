@@ -21,6 +21,8 @@ _Result = TypeVar("_Result")
 
 # Grouping and a network's block each take this much, and the rest is left to fragments and other jobs.
 _SHARE_OF_FREE_MEMORY = 0.25
+# This keeps every tensor below 2^31 numbers, so that no kernel of CUDA's needs 64-bit indices.
+_MOST_GPU_BATCH_BYTES = 16 << 30
 _CPU_BATCH_BYTES = 256 << 20
 
 
@@ -93,7 +95,7 @@ class Compute:
             return _CPU_BATCH_BYTES
         from cslm.runtime.device_memory import free_bytes
 
-        return int(free_bytes(self.device) * _SHARE_OF_FREE_MEMORY)
+        return min(int(free_bytes(self.device) * _SHARE_OF_FREE_MEMORY), _MOST_GPU_BATCH_BYTES)
 
     def map(self, work: Callable[[Job], _Result], jobs: Iterable[Job]) -> list[_Result]:
         """The results of torch's `work` for the `jobs`, in order. A job has one core, and so its cache."""

@@ -4,6 +4,7 @@
 another process holds in exclusive mode. Only running a kernel tells.
 """
 
+import ctypes
 import os
 import warnings
 from pathlib import Path
@@ -18,6 +19,7 @@ _CPU = torch.device("cpu")
 _DRIVER = Path("/dev/nvidiactl")
 _LEAST_FREE_BYTES = 256 << 20  # with less, `auto` leaves a GPU to its other jobs
 _PROBE_SIZE = 8
+_COMPUTE_MODE, _SHARED_MODE = 20, 0  # CU_DEVICE_ATTRIBUTE_COMPUTE_MODE and CU_COMPUTEMODE_DEFAULT in cuda.h
 
 # In the words of CUDA's and cuBLAS's errors.
 _WITHOUT_KERNELS = ("no kernel image", "CUBLAS_STATUS_ARCH_MISMATCH")
@@ -65,6 +67,21 @@ def check_works(device: torch.device) -> None:
     """Raise an InputError that names the cause if `device` cannot run a kernel. It occupies a GPU."""
     if device.type == "cuda" and (fault := _fault_of(device)):
         raise InputError(f"device={device}: {fault}; use another GPU, or device=cpu")
+
+
+def is_exclusive(gpu: torch.device) -> bool:
+    """Whether the GPU admits only one process. torch does not tell, and the driver does without taking it."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    handle, mode = ctypes.c_int(), ctypes.c_int()
+    has_failed = (
+        driver.cuInit(0)
+        or driver.cuDeviceGet(ctypes.pointer(handle), gpu.index)
+        or driver.cuDeviceGetAttribute(ctypes.pointer(mode), _COMPUTE_MODE, handle)
+    )
+    return not has_failed and mode.value != _SHARED_MODE
 
 
 def _count_gpus() -> tuple[int, str | None]:

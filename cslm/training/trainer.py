@@ -16,7 +16,7 @@ from cslm.neural.network import Network
 from cslm.neural.stack import stacking_key
 from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
-from cslm.runtime.gpu_probe import check_works
+from cslm.runtime.gpu_probe import check_works, is_exclusive
 from cslm.runtime.processes import Relay, exit_on_sigterm, in_processes
 from cslm.runtime.threads import available_cores
 from cslm.runtime.torch_workers import torch_workers
@@ -70,8 +70,6 @@ class EnsembleTrainer:
     def _workers(self, names: Sequence[str], devices: Sequence[Compute]) -> list[Compute]:
         """The device and threads of each process. A GPU gets several if its networks cannot be stacked."""
         threads = devices[0].threads
-        # Without threads to spare, no GPU is asked for its memory: one that allows a single process would
-        # then be taken by this one.
         capacities = [
             1
             if device.on_cpu or self._trains_in_stacks(device) or threads <= len(devices)
@@ -93,6 +91,9 @@ class EnsembleTrainer:
 
     def _processes_that_fit(self, name: str, gpu: Compute) -> int:
         """How many networks as large as the named one can train at once in the GPU's free memory."""
+        if is_exclusive(gpu.device):  # asking for its memory would take it for this process
+            return 1
+        check_works(gpu.device)
         weights = sum(values.numel() for values in self.networks[name].parameters())
         words = sum(len(text.tokens) * max(1, weight) for text, weight in self.corpora)
         needed = _GPU_BYTES + _GPU_BYTES_PER_WEIGHT * weights + _GPU_BYTES_PER_WORD * words
@@ -150,6 +151,7 @@ class EnsembleTrainer:
         self, member: Callable[[str], Member], fit: Callable[[MembersModule], None], compute: Compute
     ) -> None:
         """Each stack starts from checkpoints, so it is made anew when a member leaves or memory fails."""
+        torch.cuda.set_device(compute.device)  # for this thread; the optimiser would touch the first GPU too
         most = len(self.networks)
         while unfinished := self._unfinished():
             stack = _next_stack(list(map(member, unfinished)))[:most]

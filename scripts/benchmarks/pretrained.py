@@ -44,7 +44,7 @@ def _sharing(folder: Path, name: str) -> None:
     sequences.sort(key=len)
     model.score(["to warm up"])
     seconds, scores = [], []
-    for score in model.transformer.in_batches, model.transformer.log_probs:
+    for score in model.transformer.padded_log_probs, model.transformer.log_probs:
         start = time.perf_counter()
         scores.append([log_probs.sum() for log_probs in score(sequences)])
         seconds.append(time.perf_counter() - start)

@@ -3,6 +3,8 @@
 GPU hosts often lack Hydra, orjson, kenlm, sacremoses and xopen, so nothing here may import them.
 """
 
+from contextlib import contextmanager
+
 import pytest
 import torch
 
@@ -13,6 +15,7 @@ HAS_GPU = torch.cuda.is_available()
 def _cuda():
     """It is undone after each module, so tests elsewhere never see it."""
     if HAS_GPU:
+        torch.set_float32_matmul_precision("highest")  # some images allow TF32, and training follows that
         yield None
         return
     from tests.cuda.stand_in import installed
@@ -34,6 +37,23 @@ def stand_in(_cuda):
 def real_gpu():
     if not HAS_GPU:
         pytest.skip("needs a real GPU")
+
+
+@pytest.fixture
+def rounding_program():
+    """A block with the settings of a program that trades accuracy for speed. Ours must leave them be."""
+
+    @contextmanager
+    def block():
+        torch.set_float32_matmul_precision("high")
+        try:
+            with torch.autocast("cuda", torch.bfloat16):
+                yield
+                assert torch.is_autocast_enabled("cuda") and torch.backends.cuda.matmul.allow_tf32
+        finally:
+            torch.set_float32_matmul_precision("highest")
+
+    return block
 
 
 @pytest.fixture

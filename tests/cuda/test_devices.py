@@ -1,7 +1,9 @@
 """What `device=` does on a machine whose GPU is sound, old, busy or missing."""
 
+import ctypes
 import threading
 import warnings
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -9,9 +11,10 @@ import torch
 import cslm
 from cslm import InputError
 from cslm.runtime import gpu_probe
-from cslm.runtime.attention import precompiled_attention
 from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import recorded_decisions
+from cslm.runtime.torch_settings import precompiled_attention
+from cslm.training import trainer
 from tests.cslm import samples
 
 ADVICE = "\nFor debugging consider passing CUDA_LAUNCH_BLOCKING=1\n"
@@ -106,6 +109,47 @@ def test_a_gpu_for_another_process_is_left_untouched(stand_in):
     assert counts.operations == 0
 
 
+def train_with_sources_on_two_gpus(corpus, out):
+    recipe = samples.recipe(projections=[4, 5, 6, 7])
+    sources = {"train_source": corpus.train, "dev_source": corpus.dev}
+    samples.train(corpus, out, recipe, device=["cuda:0", "cuda:1"], threads=4, **sources)
+
+
+def test_a_taken_gpu_is_refused_before_it_is_shared_out(stand_in, sample_corpus, tmp_path):
+    stand_in.devices, stand_in.failure = 2, RuntimeError(EXCLUSIVE)
+    with pytest.raises(InputError, match="exclusive mode"):
+        train_with_sources_on_two_gpus(sample_corpus, tmp_path / "model")
+
+
+def test_a_gpu_in_exclusive_mode_gets_one_process(stand_in, sample_corpus, tmp_path, monkeypatch):
+    def get_device(handle, index):
+        handle.contents.value = 100 + index
+
+    def get_attribute(value, attribute, handle):
+        value.contents.value = {(20, 100): 0, (20, 101): 3}[attribute, handle.value]
+
+    def note_processes(calls, _):
+        processes.extend(call.args[0].device_name for call in calls)
+        raise KeyboardInterrupt
+
+    driver = SimpleNamespace(cuInit=lambda _: 0, cuDeviceGet=get_device, cuDeviceGetAttribute=get_attribute)
+    monkeypatch.setattr(gpu_probe, "ctypes", SimpleNamespace(**vars(ctypes) | {"CDLL": lambda _: driver}))
+    monkeypatch.setattr(trainer, "in_processes", note_processes)
+    # This process must leave the second GPU alone.
+    stand_in.devices, stand_in.sound_devices, stand_in.failure = 2, (0,), RuntimeError(EXCLUSIVE)
+    processes = []
+    with pytest.raises(KeyboardInterrupt):
+        train_with_sources_on_two_gpus(sample_corpus, tmp_path / "model")
+    assert processes == ["cuda:0", "cuda:1", "cuda:0", "cuda:0"]
+
+
+def test_a_batch_takes_a_share_of_free_memory_up_to_a_limit(stand_in):
+    compute = Compute.choose("cuda")
+    for free, taken in (8, 2), (280, 16):
+        stand_in.free_memory = free << 30
+        assert compute.batch_bytes() == taken << 30
+
+
 def test_attention_avoids_cudnn_until_the_last_thread_has_left():
     inside, may_leave = threading.Event(), threading.Event()
 
@@ -121,3 +165,13 @@ def test_attention_avoids_cudnn_until_the_last_thread_has_left():
     may_leave.set()
     other.join()
     assert not while_other_is_inside and torch.backends.cuda.cudnn_sdp_enabled()
+
+
+def test_the_second_gpu_trains_and_scores_without_the_first(stand_in, tmp_path):
+    stand_in.devices, stand_in.sound_devices, stand_in.failure = 2, (1,), RuntimeError(EXCLUSIVE)
+    corpus, lines = samples.Corpus.written(tmp_path, 20), samples.hypotheses(20)
+    current = set()
+    options = {"device": "cuda:1", "progress": lambda *_: current.add(torch.cuda.current_device())}
+    model = samples.train(corpus, tmp_path / "model", samples.recipe(epochs=1), **options)
+    assert current == {1} and torch.cuda.current_device() == 0
+    assert model.score(lines) == pytest.approx(samples.load(tmp_path / "model").score(lines), abs=1e-4)

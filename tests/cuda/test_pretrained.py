@@ -56,6 +56,14 @@ def test_scores_equal_those_of_one_sentence_at_a_time(folder, monkeypatch, cudnn
     assert model.score([]).shape == (0,)
 
 
+def test_the_callers_autocast_and_tf32_change_no_score(folder, rounding_program):
+    with rounding_program():
+        model = samples.load(folder("gpt2"), device="cuda")
+        scores = model.score(LINES[:10])
+    assert model.transformer.shares_prefixes
+    assert_allclose(scores, tiny_models.one_at_a_time(folder("gpt2"), LINES[:10]), rtol=0, atol=1e-3)
+
+
 def test_a_sequence_that_recurs_in_another_part_keeps_its_scores(folder, batch_sizes):
     model = warm_model(folder("llama"))
     sequences = model.sequences(LINES[:20])

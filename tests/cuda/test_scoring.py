@@ -15,6 +15,7 @@ from cslm.mixture.interpolation import Mixture
 from cslm.mixture.model import LanguageModel
 from cslm.runtime.compute import Compute
 from cslm.scorers.loading import placed
+from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
 from tests.cslm import samples
 from tests.cslm.mixture import device_checks
@@ -56,6 +57,26 @@ def test_each_precision_equals_the_twin(tiny_model, preset, shortlist, precision
     model = device_checks.load(folder, DEVICE, precision=precision, fused=fused)
     for lines in LINES[-30:], [""]:
         device_checks.assert_equals_twin(model, Twin(folder), lines, TOLERANCES[precision])
+
+
+@pytest.mark.parametrize("preset", ["paper", "default"])
+def test_the_callers_autocast_and_tf32_change_no_score(tiny_model, rounding_program, monkeypatch, preset):
+    """The stand-in does not round to TF32, so the setting is watched too."""
+    folder, multiply, precisions = tiny_model(preset), torch.bmm, set()
+
+    def watched(*factors):
+        precisions.add(torch.backends.cuda.matmul.fp32_precision)
+        return multiply(*factors)
+
+    monkeypatch.setattr(torch, "bmm", watched)
+    on_cpu = samples.load(folder)
+    ngrams, _ = NGrams.of_text(Text.of(LINES[:30]).encoded(on_cpu.mixture.vocabulary), on_cpu.mixture.order)
+    with rounding_program():
+        model = device_checks.load(folder, DEVICE, fused=False)
+        stacked, one_by_one = model.score(LINES[:30]), model.mixture.log_probs(ngrams)
+    assert_allclose(stacked, on_cpu.score(LINES[:30]), rtol=0, atol=1e-4)
+    assert_allclose(one_by_one, on_cpu.mixture.log_probs(ngrams), rtol=0, atol=1e-4)
+    assert precisions == {"ieee"}
 
 
 def test_members_of_other_vocabularies_and_orders(sample_corpus, tmp_path):

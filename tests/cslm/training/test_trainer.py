@@ -46,6 +46,8 @@ def test_a_gpu_gets_one_stack_or_as_many_processes_as_its_memory_and_the_threads
         ensemble = replace(ensemble, dev=ensemble.dev.translating(ensemble.dev))
     free, calls = [5 << 30, 2 << 30], []
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda gpu: (free[gpu.index], 8 << 30))
+    monkeypatch.setattr(trainer, "check_works", lambda gpu: None)
+    monkeypatch.setattr(trainer, "is_exclusive", lambda gpu: False)
     monkeypatch.setattr(trainer, "in_processes", lambda own, progress: calls.extend(own))
     ensemble.fit(list(ensemble.networks), [Compute(f"cuda:{index}", threads) for index in (0, 1)])
     found = []
