@@ -17,11 +17,12 @@ from rescoring.cli.configs import Configs
 from rescoring.cli.flags import split_flags
 from rescoring.cli.objectives import dev_objective
 from rescoring.cli.overrides import for_hydra
-from rescoring.cli.settings import CONFIG_ERRORS, explained, keywords_of, perform
+from rescoring.cli.settings import CONFIG_ERRORS, PARAMS_FORM, explained, keywords_of, perform
 from rescoring.cli.sweeps.launchers import plugin_name
 from rescoring.cli.sweeps.plan import Planner, asks_for_shards
 from rescoring.cli.sweeps.search import run_search
 from rescoring.cli.sweeps.sweep import run_grid
+from rescoring.cli.usage import as_typed
 
 _HYDRA_VERSION = "1.3"
 
@@ -33,7 +34,7 @@ def launch(name: str, words: Sequence[str]) -> bool:
         with hydra.initialize_config_dir(str(CONF.absolute()), name, _HYDRA_VERSION):
             app = GlobalHydra.instance().hydra
             assert app is not None
-            configs = Configs(name, flags, app.config_loader.get_search_path())
+            configs = Configs(name, flags, settings, app.config_loader.get_search_path())
             vars(app.config_loader)["repository"] = configs
             return _run(app, configs, flags, settings)
     except CONFIG_ERRORS as error:
@@ -58,8 +59,7 @@ def _run(app: Hydra, configs: Configs, flags: Namespace, settings: list[str]) ->
     if flags.multirun or config.hydra.mode == RunMode.MULTIRUN or config.hydra.runtime.choices.get("sweep"):
         if not flags.multirun:
             config = app.compose_config(primary, as_overrides(settings, is_sweep=True), RunMode.MULTIRUN)
-        stated: Any = OmegaConf.to_container(config.hydra.sweeper, resolve=False)
-        params = [f"{key}={values}" for key, values in (stated.get("params") or {}).items()]
+        params = _sweeper_params(config.hydra.sweeper)
         run = run_grid if plugin_name(config.hydra.sweeper) == "BasicSweeper" else run_search
         return run(Planner(name, config, loader, as_overrides(params, is_sweep=True)))
 
@@ -72,6 +72,16 @@ def _run(app: Hydra, configs: Configs, flags: Namespace, settings: list[str]) ->
         return run_grid(Planner(name, config, loader, []))
     _run_one_job(app, configs, overrides)
     return True
+
+
+def _sweeper_params(sweeper: DictConfig) -> list[str]:
+    """The sweeper's `params`, as they would be typed."""
+    stated: Any = OmegaConf.to_container(sweeper, resolve=False)
+    params = stated.get("params") or {}
+    for key, values in params.items():
+        if isinstance(values, dict):
+            raise InputError(f"hydra.sweeper.params.{key}: {PARAMS_FORM}")
+    return [f"{key}={as_typed(values)}" for key, values in params.items()]
 
 
 def _run_one_job(app: Hydra, configs: Configs, overrides: list[str]) -> None:

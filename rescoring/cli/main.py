@@ -66,6 +66,8 @@ def _run(arguments: Sequence[str]) -> bool:
         print(program_help())
         return True
     name, *settings = words
+    if name.startswith("-") or "=" in name:
+        raise InputError(f"the command comes first, as in `cslm train {name} ...`; `cslm --help` lists them")
     if name not in COMMANDS:
         raise InputError(f"no command '{name}'{suggestion(name, COMMANDS)}; `cslm --help` lists them")
     if len(words) < len(arguments):

@@ -30,15 +30,10 @@ _METRIC_KEYS = (
 )
 
 
-def objective_figure(command: str, figures: Figures) -> str:
-    """The dotted name of the dev objective among a job's figures, or "" if the command has none."""
-    return _FIGURES.get(command, "").format(metric=figures.get("metric"))
-
-
 def dev_objective(command: str, figures: Figures | None) -> float | None:
     """The dev objective of a job with these figures, if it has a finite one."""
     found: Any = figures
-    for name in objective_figure(command, figures or {}).split("."):
+    for name in _FIGURES.get(command, "").format(metric=(figures or {}).get("metric")).split("."):
         found = (found or {}).get(name)
     return found if found is not None and math.isfinite(found) else None
 

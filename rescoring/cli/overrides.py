@@ -10,7 +10,7 @@ from cslm.jobs.job import takes_several_paths
 from cslm.runtime.options import may_be_path
 from cslm.runtime.signatures import suggestion
 from rescoring.cli.configs import OPTIONAL_GROUPS, Configs
-from rescoring.cli.schema import command_keys, mapping_keys
+from rescoring.cli.schema import command_keys, is_own_key, mapping_keys
 
 _MARK_KEYS = ("strong", "weak")  # punctuation, which means something else to Hydra
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -33,15 +33,28 @@ def for_hydra(
     for setting in settings:
         typed, equals, value = setting.partition("=")
         key = typed.lstrip("+")
+        if key in ("hydra.sweeper", "hydra.sweeper.sampler", "hydra.launcher") and value.isidentifier():
+            raise InputError(
+                f"{setting}: a plugin is chosen with slashes, as in {key.replace('.', '/')}={value}"
+            )
         if key.lstrip("~").startswith(("hydra.", "hydra/")) or (key[:1] == "~" and key[1:] in listed):
             overrides.append(f"{key}={quoted(value)}" if key == "hydra.sweep.dir" else setting)
+        elif key[:1] == "~" and key[1:] in keys:
+            raise InputError(
+                f"{setting}: a command's key cannot be deleted; for no value, write {key[1:]}=null"
+            )
         elif not equals or setting.startswith("-"):
             raise InputError(f"'{setting}' is not key=value; `cslm {configs.command} --help` lists the keys")
         elif "." in key and key.partition(".")[0] in mapping_keys(configs.command):
             overrides.append(f"++{key}={value}")
+        elif configs.is_helper(key) and key not in listed and not _names_configs(key, value, configs):
+            configs.plain_keys.add(key)  # even if a folder has its name
+            overrides.append(f"{'++' if typed != key else ''}{key}={value}")
         elif key not in keys and not _is_group(key.partition("@")[0], configs):
-            hint = suggestion(key, [*keys, *OPTIONAL_GROUPS, *listed])
-            raise InputError(f"no key '{key}'{hint}; `cslm {configs.command} --help` lists the keys")
+            if is_own_key(configs.command, key) or not configs.folders:
+                hint = suggestion(key, [*keys, *OPTIONAL_GROUPS, *listed])
+                raise InputError(f"no key '{key}'{hint}; `cslm {configs.command} --help` lists the keys")
+            overrides.append(f"{key}={value}")  # Hydra refuses it, unless another file makes it a helper key
         elif not value:
             raise InputError(f"{key}= has no value; give one, or leave the key out")
         elif key in OPTIONAL_GROUPS and "," in value:

@@ -35,6 +35,11 @@ def command_keys(name: str) -> dict[str, Field[Any]]:
     return declared_keys(options_type(name)) | declared_keys(SweepOptions)
 
 
+def is_own_key(name: str, key: str) -> bool:
+    """Whether the key, up to its first dot, is the command's. A user's helper key is not."""
+    return key.partition(".")[0] in {own.partition(".")[0] for own in command_keys(name)}
+
+
 def mapping_keys(name: str) -> list[str]:
     """The command's keys that take any value, even a mapping with keys of its own, as `logger` does."""
     return [key for key, declared in command_keys(name).items() if declared.type is Any]

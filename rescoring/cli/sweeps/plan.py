@@ -110,8 +110,9 @@ class Planner:
             OmegaConf.set_readonly(config.hydra, False)
             config.hydra.runtime.output_dir = str(folder)
             HydraConfig.instance().set_config(config)
-            own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-            return keywords_of(self.command, own)
+            keywords = keywords_of(self.command, config)
+            OmegaConf.copy_cache(config, self.master)  # so that ${now:...} is one time for the whole sweep
+            return keywords
         except CONFIG_ERRORS as error:
             raise InputError(explained(self.command, error)) from None
         finally:

@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hydra.core.override_parser.types import IntervalSweep
+from hydra.core.override_parser.types import IntervalSweep, Override
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn, JobStatus
-from omegaconf import DictConfig, ListConfig, OmegaConf
+from omegaconf import DictConfig, ListConfig
 
 from cslm.errors import InputError
 from cslm.runtime.options import at_least, plain_type_of
@@ -39,8 +39,11 @@ def run_search(planner: Planner) -> bool:
         master.hydra.sweep.dir = _HYDRAS_FOLDER
     set_sweep_dir(master, master.hydra.sweep.dir)
     master.hydra.sweeper.params = None if master.hydra.sweeper.search_space else {}  # the planner has them
-    for name in ("optuna.storages", "optuna.study", "hydra_plugins.hydra_optuna_sweeper"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)  # they repeat what the sweep says
+    for name in ("optuna.storages", "optuna.study"):  # they repeat what the sweep says
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    # Of the plugin's lines, only those on the best trial add anything: it may be a stored study's.
+    plugin_log = logging.getLogger("hydra_plugins.hydra_optuna_sweeper._impl")
+    plugin_log.parent, plugin_log.filters = _log, [lambda record: record.msg.startswith("Best ")]
 
     with Sweep(planner) as sweep:
         launcher = _TrialLauncher(planner, sweep, metric)
@@ -63,11 +66,7 @@ def run_search(planner: Planner) -> bool:
             ended = [trial for trial in launcher.trials if trial.outcome.figures or trial.outcome.failure]
             if ended:
                 summary.show(planner.command, ended, plot)
-    record = Path(master.hydra.sweep.dir, "optimization_results.yaml")
-    best: Any = OmegaConf.load(record)
-    if best.best_value not in (trial.outcome.objective for trial in launcher.trials):
-        _log.info("an earlier trial of this study is better still: %s", label(best.best_params))
-    _log.info("%s has the best values", record)
+    _log.info("%s has the best values", Path(master.hydra.sweep.dir, "optimization_results.yaml"))
     return True
 
 
@@ -105,6 +104,9 @@ class _TrialLauncher:
             for job in (job for trial in self.trials[first:] for job in trial.jobs):
                 job.keywords["metric"] = job.keywords["metric"] or self.metric
         self.sweep.run(self.trials[first:])
+        failures = (trial.outcome.failure or "" for trial in self.trials)
+        if "device" not in self.planner.swept and all(line.startswith("device=") for line in failures):
+            raise InputError("the search ends, since no other values would make its device work")
         if difference := summary.unequal_condition(self.planner.command, self.trials):
             raise InputError(f"the search ends, since its trials differ in {difference}; {_REMEDY}")
         objectives = (known[name].outcome.objective for name in names)
@@ -137,15 +139,11 @@ def _check_search_space(planner: Planner) -> None:
 
 def _first_sound_trial(planner: Planner) -> tuple[str, Path | None]:
     """The objective's metric and the plot's file. Optuna needs its direction before it chooses any trial."""
-    choices = {
-        each.get_key_element(): list(islice(each.sweep_string_iterator(), _MOST_TRIED))
-        for each in planner.overrides.values()
-        if each.is_discrete_sweep()
-    }
+    choices = [_some_values(planner.overrides[key]) for key in planner.swept]
     fixed = [str(each.input_line) for key, each in planner.overrides.items() if key not in planner.swept]
     mistakes = []
-    for turn in range(max(map(len, choices.values()), default=1)):
-        chosen = [f"{key}={values[turn % len(values)]}" for key, values in choices.items() if values]
+    for turn in range(max(map(len, choices), default=1)):
+        chosen = [values[turn % len(values)] for values in choices if values]
         try:
             keywords = planner.keywords(fixed + chosen, 0)
             plot = summary.plot_path({keywords["summary"] and Path(str(keywords["summary"]))})
@@ -153,6 +151,14 @@ def _first_sound_trial(planner: Planner) -> tuple[str, Path | None]:
         except InputError as mistake:
             mistakes.append(mistake)
     raise mistakes[0]
+
+
+def _some_values(override: Override) -> list[str]:
+    """Overrides that each give a swept key one of its values."""
+    key, sweep = override.get_key_element(), override.value()
+    if isinstance(sweep, IntervalSweep):
+        return [f"{key}={end}" for end in (sweep.start, sweep.end, (sweep.start + sweep.end) / 2)]
+    return [f"{key}={value}" for value in islice(override.sweep_string_iterator(), _MOST_TRIED)]
 
 
 def _set_direction(settings: DictConfig, metric: str) -> None:

@@ -1,7 +1,7 @@
 """The best trial, and the swept values against each trial's main figures."""
 
+import fnmatch
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
 from cslm.jobs.report import check_writable
 from rescoring.cli.display import print_table
-from rescoring.cli.objectives import PERPLEXITY, conditions, described, objective_figure
+from rescoring.cli.objectives import PERPLEXITY, conditions, described
 from rescoring.cli.paths import expanded
 from rescoring.cli.sweeps.names import label, rounded
 from rescoring.cli.sweeps.plan import Trial
@@ -17,14 +17,15 @@ from rescoring.cli.sweeps.plot import dot_plot, formatted
 from rescoring.cli.sweeps.scratch import JobOutcome
 
 # Of the figures, flattened to dotted names, the first of these groups that matches any is shown.
+# {metric} stands for the metrics that the trials were tuned for, and then for BLEU and WER.
 _MAIN_FIGURES = (
-    ("dev.rescored.bleu", "dev.rescored.wer", "test.rescored.bleu", "test.rescored.wer"),
+    ("dev.rescored.{metric}", "test.rescored.{metric}"),
     ("mixture.with*_unknown", "models.*.mixture.without_unknown"),
     ("first_pass", "tuned"),
     ("dev.tuned", "second_dev.tuned"),
     ("mean_score",),
     ("*.test.control.bleu", "*.test.rescored.bleu"),
-    ("bleu", "wer"),
+    ("{metric}",),
     ("log_probability.*",),
 )
 _MOST_OTHER_FIGURES = 4
@@ -49,9 +50,7 @@ def show(command: str, trials: Sequence[Trial], plot: Path | None) -> None:
     scored = [trial for trial in trials if trial.outcome.objective is not None]
     if scored:
         print(_best_line(command, scored), end="\n\n")
-    columns = main_figures(
-        results, objective_figure(command, scored[0].outcome.figures or {}) if scored else ""
-    )
+    columns = main_figures(results)
     keys = list(dict.fromkeys(key for trial in trials for key in trial.values))
     swept = {key: [rounded(trial.values.get(key, "-")) for trial in trials] for key in keys}
     outs = [_output(trial) for trial in trials]
@@ -91,20 +90,21 @@ def _output(trial: Trial) -> Path | None:
     return trial.output("out") or trial.output("report")
 
 
-def main_figures(results: Sequence[JobOutcome], objective: str = "") -> dict[str, list[float | None]]:
-    """Columns by their titles, with that of the `objective`. Unknown figures give their outermost numbers."""
+def main_figures(results: Sequence[JobOutcome]) -> dict[str, list[float | None]]:
+    """Columns by their titles. Figures of an unknown shape give their outermost numbers."""
+    tuned_for = filter(None, ((result.figures or {}).get("metric") for result in results))
+    words = {metric: described(metric)[0].removeprefix("dev ") for metric in tuned_for}
+    words |= {"bleu": "BLEU", "wer": "WER"}
     numbers = [{} if result.failure else dict(_numbers(result.figures or {})) for result in results]
     names = list(
         dict.fromkeys(name for trial in numbers for name in trial if name.split(".")[0] != "seconds")
     )
-    matches = (
-        [name for pattern in group for name in names if fnmatchcase(name, pattern)] for group in _MAIN_FIGURES
-    )
+    groups = ([each.format(metric=metric) for each in group for metric in words] for group in _MAIN_FIGURES)
+    matches = ([name for pattern in group for name in fnmatch.filter(names, pattern)] for group in groups)
     depth = min((name.count(".") for name in names), default=0)
     outermost = [name for name in names if name.count(".") == depth][:_MOST_OTHER_FIGURES]
     shown = next(filter(None, matches), outermost)
-    shown = [objective, *shown] if objective and objective not in shown else shown
-    columns = {_title(name): [trial.get(name) for trial in numbers] for name in shown}
+    columns = {_title(name, words): [trial.get(name) for trial in numbers] for name in shown}
     return columns | {"seconds": [None if result.failure else result.seconds for result in results]}
 
 
@@ -116,6 +116,6 @@ def _numbers(figures: Any, name: str = "") -> Iterator[tuple[str, float]]:
         yield name, figures
 
 
-def _title(name: str) -> str:
-    renamed = {"mixture": "perplexity", "rescored": "", "bleu": "BLEU", "wer": "WER"}
+def _title(name: str, metrics: dict[str, str]) -> str:
+    renamed = {"mixture": "perplexity", "rescored": "", **metrics}
     return " ".join(filter(None, (renamed.get(word, word.replace("_", " ")) for word in name.split("."))))

@@ -77,6 +77,29 @@ def test_a_folder_beside_the_config_is_not_taken_for_a_group(cslm):
     assert cslm("perplexity -cn own model=model").out == cslm("perplexity model=model text=dev.txt").out
 
 
+def test_helper_keys_serve_interpolations_and_can_be_typed_and_swept(cslm):
+    save("mine/paths/here.yaml", "root: .\nlist: ${.root}/test.nbest\n")
+    save("mine/part/dev.yaml", "# @package _global_\nstem: dev\nnbest: ${stem}.nbest\n")
+    # `data` is also the name of one of cslm's own groups.
+    save("mine/own.yaml", "defaults: [paths: here]\ndata: a\nnbest: ${paths.list}\nout: best/${data}\n")
+    for typed in ("", "data=b paths.root=../work", "-m data=c,d", "+part=dev stem=test out=best/e"):
+        cslm(f"rerank -cd mine -cn own {typed}")
+    cslm("rerank +to.folder=best +name=f out=${to.folder}/${name} nbest=test.nbest")
+    assert {path.read_text() for path in Path("best").iterdir()} == {Path("best/f").read_text()}
+    assert sorted(path.name for path in Path("best").iterdir()) == list("abcdef")
+    for typed in ("sead=1", "+trainer.epochs=1", "paths.rot=x"):
+        assert "is unknown" in cslm.refusal(f"rerank -cd mine -cn own {typed}")
+    assert "${dta} has no value" in cslm.refusal("rerank -cd mine -cn own out=${dta}")
+
+
+def test_a_config_may_build_on_one_that_chooses_a_preset(cslm):
+    save("base.yaml", "defaults: [ensemble: fast, _self_]\nseed: 3\n")
+    save("same.yaml", "defaults: [base, _self_]\n")
+    save("other.yaml", "defaults: [base, ensemble: paper, _self_]\n")
+    assert composed(cslm, "train -cn same") == composed(cslm, "train ensemble=fast seed=3")
+    assert composed(cslm, "train -cn other") == composed(cslm, "train ensemble=paper seed=3")
+
+
 def test_files_saved_on_windows_give_the_same(cslm):
     save("mine/own.yaml", "defaults: [place: here, _self_]\nseed: 3\n\n", "utf-8-sig", "\r\n")
     save("mine/place/here.yaml", "# @package _global_\nout: é\n", "utf-8-sig", "\r\n")
@@ -89,6 +112,8 @@ def test_files_saved_on_windows_give_the_same(cslm):
     ("text", "cause"),
     [
         ("sead: 1", "did you mean 'seed'"),
+        ("root: x", "is unknown"),
+        ("hydra: {mode: MULTIRUN, sweeper: {params: {dev: {text: a}}}}", "a whole key"),
         ("seed: x", "seed: Value 'x'"),
         ("dev.text: a", "nest a key at its dot"),
         ("launcher: cloud", "choose joblib, local, slurm"),

@@ -42,7 +42,7 @@ GOOD = "0 ||| a b ||| LM0= -1 W0= 2 ||| -1\n"
         ("rerank nbest=test.nbest out=new run=model", "has no run.json"),
         ("tune nbest=dev.nbest refs=train.txt out=new", "has 500 lines, but there are 40"),
         ("evaluate hyp=dev.txt refs=train.txt", "has 500 lines, but there are 40"),
-        ("train train.text=train.txt dev.text=dev.txt out=new ensemble=huge", "choose default, fast, paper"),
+        ("train train.text=train.txt dev.text=dev.txt out=new ensemble=huge", "choose default, fast"),
         ("train train.text=train.txt dev.text=dev.txt out=new ensemble.order=1", "ensemble.order=1"),
         ("train train.text=train.txt dev.text=dev.txt out=.", "would overwrite"),
     ],

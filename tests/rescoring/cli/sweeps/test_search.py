@@ -102,13 +102,26 @@ def test_a_search_that_cannot_go_on_says_why(cslm, monkeypatch, arguments, cause
     assert status == 1 and cause in failures(err)[-1] and "Traceback" not in err
 
 
+def test_a_search_ends_at_once_if_its_device_is_absent(cslm):
+    status, _, err = cslm.attempt(f"{TUNE} {SEARCH} device=cuda:99 seed=range(0,99)")
+    assert status == 1 and len(failures(err)) == 3 and "its device" in failures(err)[-1]
+
+
+def test_a_typed_helper_key_and_typed_params_are_searched(cslm, monkeypatch):
+    fake_training(monkeypatch, lambda options: float(options.seed))
+    line = f"{TRAIN} {SEARCH} hydra.sweeper.n_trials=3"
+    for space in ("seed=${n} +n=int(interval(2,9))", "+hydra.sweeper.params.seed='range(2,9)'"):
+        cslm(f"{line} {space}")
+        assert list(record()["best_params"].values()) == [record()["best_value"]]
+
+
 def test_a_stored_study_goes_on_only_with_its_own_objective(cslm, monkeypatch):
     monkeypatch.setattr(tune, "execute", lambda options: {"metric": options.metric, "tuned": options.seed})
     line = f"{TUNE} {SEARCH} seed=range(1,99) hydra.sweeper.storage=sqlite:///s.db hydra.sweeper.study_name=s"
     cslm(f"{line} metric=bleu hydra.sweeper.n_trials=2")
     first = record()
     again = cslm(f"{line} metric=bleu hydra.sweeper.n_trials=1")
-    assert "better still" in again.err and record() == first
+    assert f"Best parameters: {first['best_params']}" in again.err and record() == first
     for metric, cause in {"wer": "direction", "chrf": "optimises bleu"}.items():
         assert cause in failures(cslm.attempt(f"{line} metric={metric}").err)[0]
 
@@ -117,6 +130,8 @@ def test_a_stored_study_goes_on_only_with_its_own_objective(cslm, monkeypatch):
     ("line", "cause"),
     [
         ("rerank nbest=test.nbest out=b seed=0,1", "has no dev objective"),
+        (f"{TUNE} hydra.sweeper=optuna", "with slashes"),
+        (f"{TUNE} seed=uniform(0,9)", "no uniform()"),
         (TUNE, "nothing to choose"),
         (f"{TUNE} metric=bleu,wer", "changes what is measured"),
         (f"{TUNE} seed=interval(0,9)", "int(interval("),

@@ -77,6 +77,20 @@ def test_every_launcher_composes_with_every_command(cslm, name, launcher):
     )
 
 
+@pytest.mark.parametrize(
+    ("metric", "titles"), [("bleu", "BLEU WER"), ("wer", "WER BLEU"), ("chrf", "chrF BLEU WER")]
+)
+def test_a_runs_own_metric_comes_first(metric, titles):
+    part = {"rescored": {"bleu": 1, "chrf": 2, "wer": 3}}
+    shown = main_figures([JobOutcome({"metric": metric, "dev": part, "test": part})])
+    assert list(shown)[:-1] == [f"{name} {title}" for name in ("dev", "test") for title in titles.split()]
+
+
+def test_now_is_one_time_for_the_whole_sweep(cslm):
+    cslm("rerank -m nbest=test.nbest seed=0,1 out=at${now:%f}/best")
+    assert len(list(Path().glob("at*"))) == 1
+
+
 def test_figures_of_a_new_shape_give_their_outermost_numbers():
     figures = {"name": "x", "ok": True, "cost": 1.5, "parts": {"a": 2}, "seconds": {"all": 9}}
     outcomes = [JobOutcome(figures, 3.0), JobOutcome(failure="no"), JobOutcome({"lines": 7}, 4.0)]
@@ -158,7 +172,7 @@ def test_a_named_folder_keeps_the_logs_of_each_sweep(cslm):
         ("-m out=w seed=0,1 summary=${seed}.svg", "one file for the whole sweep"),
         ("-m out=w seed=0,1 summary=dev.txt/plot.svg", "cannot be written"),
         ("-m out=w seed=range(0,0)", "has no values"),
-        ("-m out=w seed=interval(0,1)", "does not support"),
+        ("-m out=w seed=interval(0,1)", "add hydra/sweeper=optuna"),
         ("-m out=w launcher=cloud", "choose joblib, local, slurm"),
         ("-m out=w launcher=joblib,local", "cannot be swept"),
         ("-m out=w launcher=joblib hydra.launcher.n_jobs=0", "must be 1 or more"),
