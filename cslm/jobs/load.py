@@ -18,4 +18,5 @@ def load(options: OpenOptions) -> "LanguageModel | CausalModel":
 
     Returns the model. Switches such as `lowercase` apply to all that it scores.
     """
-    return load_scorer(options.path, options, Units.from_options(options))
+    model = load_scorer(options.path, options, Units.from_options(options))
+    return model.for_requests() if isinstance(model, LanguageModel) else model

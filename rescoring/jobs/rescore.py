@@ -68,10 +68,11 @@ def _rescore_whole(options: RescoreOptions, scoring: FeatureSettings) -> Figures
     watch = Stopwatch()
     models = watch.timed("load", open_scorers)(options.model, options)
     score = WindowScorer(models, scoring, watch.timed("source", _source_side)(options, scoring, models))
-    reading = ReadingSettings.from_options(options)
+    reading, large = ReadingSettings.from_options(options), window_bytes(options.memory)
+    small = large // _OVERLAPPING_WINDOWS
 
     def rescored(overlaps: bool) -> Figures:
-        size = window_bytes(options.memory) // (_OVERLAPPING_WINDOWS if overlaps else 1)
+        size = small if overlaps else large
         windows, notes = read_numbered_windows(options.nbest, size, WHOLE.takes, reading), []
         with output_file(options.out) as file:
             for _, write in _pieces(options, windows, score, watch, overlaps):
@@ -85,6 +86,8 @@ def _rescore_whole(options: RescoreOptions, scoring: FeatureSettings) -> Figures
     if _overlaps(models, options):
         with suppress(ScatteredLinesError):
             return rescored(overlaps=True)
+    elif unpacked_size(options.nbest) > small:  # so that no guess depends on the threads or the device
+        score.settle(next(read_windows(options.nbest, small, reading)))
     return rescored(overlaps=False)
 
 
