@@ -116,7 +116,7 @@ def sentence_log_probs(trie: Trie, tokens: np.ndarray, offsets: np.ndarray) -> t
     for sentence in range(len(unknown)):
         state, end = trie.states[1 + START], offsets[sentence + 1]
         for place in range(offsets[sentence], end + 1):
-            word = tokens[place] if place < end else np.int32(END)
+            word = tokens[place] if place < end else END
             log_prob, state = advance(trie, state, word)
             log_probs[0, sentence] += log_prob
             unknown[sentence] += word == UNKNOWN
