@@ -1,7 +1,7 @@
 """What the rest of the program may ask of a language model. Every score is a natural log."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import NamedTuple, Protocol, Self
 
@@ -59,6 +59,24 @@ class PerplexityReport(NamedTuple):
     unknown_words: int
     mixture: Perplexity  # of the whole model, whatever its kind
     members: dict[str, Perplexity]
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """The report on a whole text, from those on its `parts`."""
+        if len(parts) == 1:
+            return parts[0]
+        sentences, words, unknown = (
+            sum(counts) for counts in zip(*(part[:3] for part in parts), strict=True)
+        )
+        shares = np.divide(
+            [(part.words - part.unknown_words, part.words) for part in parts], [words - unknown, words]
+        )
+
+        def mean(values: list[Perplexity]) -> Perplexity:
+            return Perplexity(*np.prod(np.power(values, shares), axis=0).tolist())
+
+        members = {name: mean([part.members[name] for part in parts]) for name in parts[0].members}
+        return cls(sentences, words, unknown, mean([part.mixture for part in parts]), members)
 
 
 class WordScore(NamedTuple):

@@ -12,6 +12,7 @@ from cslm.arrays.spans import distinct_spans, offsets_of
 from cslm.disk.files import FilePath, read_utf8
 from cslm.errors import InputError
 
+_SEARCHED_AT_ONCE = 1 << 20  # bytes, so that no mask is as large as the file
 _MODEL = re.compile(rb"\Ammap lm http|^\\data\\\s+ngram +1 *=", re.MULTILINE)
 _LIST = re.compile(
     rb"""\s*(
@@ -54,7 +55,10 @@ class Strings:
     def lines_of(cls, content: bytearray, path: FilePath) -> Self:
         """The lines of `content`, which must not be empty. `path` names it in messages."""
         data = np.frombuffer(content, np.uint8)
-        ends = np.flatnonzero(data == ord("\n"))
+        pieces = range(0, len(data), _SEARCHED_AT_ONCE)
+        ends = np.concatenate(
+            [at + np.flatnonzero(data[at : at + pieces.step] == ord("\n")) for at in pieces]
+        )
         # One LF proves nothing: a tool that took the file for one line may have added it.
         if len(ends) <= 1 and content.strip().count(b"\r") > 2 * len(ends):
             raise InputError(f"{path}: its lines end in CR alone; save it with LF or CRLF line ends")

@@ -1,5 +1,8 @@
 """Scoring each sentence of a text."""
 
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+
 import numpy as np
 
 from cslm.interfaces import Lines
@@ -9,8 +12,8 @@ from cslm.jobs.perplexity import matched_models
 from cslm.runtime.decisions import announced_on_success
 from cslm.runtime.figures import Result
 from cslm.text.bitexts import read_pairs, translation_of
-from cslm.text.files import read_sentences
 from cslm.text.sentences import Text
+from cslm.text.streamed import StreamedText
 
 
 class ScoreResult(Result):
@@ -22,15 +25,26 @@ class ScoreResult(Result):
 @job(ScoreOptions)
 def score(options: ScoreOptions) -> ScoreResult:
     """Compute the natural-log probability of each line of a tokenised text, under each model."""
-    sources = None
-    if options.source:
-        with announced_on_success():
-            sources, lines = read_pairs(options.source, options.text, options.ids)
-            text = translation_of(sources, lines, (options.source, options.text))
-    else:
-        text = Text.of(lines := read_sentences(options.text, has_ids=options.ids).texts)
-    given, models = Lines(text, lines, sources), matched_models(options, text)
-    scores = np.concatenate([model.score_lines(given, matching).log_probs for _, model, matching in models])
-    return ScoreResult(
-        {"sentences": len(text), "log_probability": scores.sum(axis=1).tolist()}, scores=scores.T
+    with ExitStack() as cleanup:
+        if options.source:
+            with announced_on_success():
+                sources, lines = read_pairs(options.source, options.text, options.ids)
+                text = translation_of(sources, lines, (options.source, options.text))
+            scores = _scores(options, text, lambda: [Lines(text, lines, sources)])
+        else:
+            file = StreamedText([options.text], options.ids, cleanup, keeps_blanks=True)
+            scores = _scores(
+                options, file.sample(), lambda: (Lines(Text.of(part), part) for part in file.parts())
+            )
+    figures = {"sentences": scores.shape[1], "log_probability": scores.sum(axis=1).tolist()}
+    return ScoreResult(figures, scores=scores.T)
+
+
+def _scores(options: ScoreOptions, sample: Text, parts: Callable[[], Iterable[Lines]]) -> np.ndarray:
+    """[columns, sentences]. Switches are settled on the `sample`, and each model reads the `parts` anew."""
+    return np.vstack(
+        [
+            np.hstack([model.score_lines(lines, matching).log_probs for lines in parts()])
+            for _, model, matching in matched_models(options, sample)
+        ]
     )

@@ -72,11 +72,17 @@ def translation_of(sources: Strings, lines: Strings, paths: tuple[FilePath, File
     return text.translating(Text.join([source, Text.of([""] * blanks)]), np.arange(len(text)))
 
 
-def read_texts(paths: Files, sources: Files | None = None, has_ids: bool | None = None) -> list[Text]:
-    """A text for each of the `paths`, without its blank lines, and with its `sources` if any are given."""
+def text_paths(paths: Files) -> list[FilePath]:
+    """The files that a key for text names. There must be one at least."""
     if not paths_of(paths):
         raise InputError("no text is given; name at least one file")
+    return paths_of(paths)
+
+
+def read_texts(paths: Files, sources: Files | None = None, has_ids: bool | None = None) -> list[Text]:
+    """A text for each of the `paths`, without its blank lines, and with its `sources` if any are given."""
+    paths = text_paths(paths)
     if not sources:
-        return [Text.read(path, has_ids=has_ids) for path in paths_of(paths)]
+        return [Text.read(path, has_ids=has_ids) for path in paths]
     pairs = paired_files(sources, paths)
     return [read_translation(source, path, has_ids).checked(path) for source, path in pairs]

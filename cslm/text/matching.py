@@ -123,7 +123,12 @@ def sample_of(text: Text) -> Text:
     """At most `SAMPLED_SENTENCES` evenly spread sentences of the text, with a vocabulary of their own."""
     if len(text) <= SAMPLED_SENTENCES:
         return text
-    return sentences_of(text, np.arange(0, len(text), len(text) // SAMPLED_SENTENCES + 1)).compacted()
+    return sentences_of(text, np.arange(0, len(text), sampling_step(len(text)))).compacted()
+
+
+def sampling_step(sentences: int) -> int:
+    """How far apart the sampled sentences of a text are."""
+    return 1 if sentences <= SAMPLED_SENTENCES else sentences // SAMPLED_SENTENCES + 1
 
 
 def _settled(

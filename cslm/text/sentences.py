@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cslm.arrays.ragged import ranges
-from cslm.arrays.spans import offsets_of, word_spans
+from cslm.arrays.scanning import numbered_words
+from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
@@ -54,8 +55,7 @@ class Text:
         if isinstance(sentences, list) and len(sentences) <= _FEW_SENTENCES and _is_printable(sentences):
             return cls._of_few(sentences)
         lines = sentences if isinstance(sentences, Strings) else Strings.of(sentences)
-        starts, ends, offsets = word_spans(lines.data, lines.starts, lines.ends)
-        distinct, numbers = Strings(lines.data, starts, ends).distinct()
+        distinct, numbers, offsets = numbered_words(lines)
         words = list(map(composed, distinct))
         vocabulary = Vocabulary(words)
         text = cls(vocabulary, vocabulary.ids(words)[numbers], offsets)

@@ -13,7 +13,7 @@ from cslm.errors import InputError
 from cslm.text.files.rows import FORM_SAMPLE, Row
 
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
-_QUOTING_SAMPLE = 50_000  # lines; quotes may be rare
+QUOTING_SAMPLE = 50_000  # lines; quotes may be rare
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ class DelimitedLines:
         """Spreadsheets and pandas quote between tabs too, but Common Voice's quotes belong to the text."""
         if self.delimiter != "\t":
             return self.delimiter in (",", ";")
-        text = "\n".join(line.rstrip() for line in self.lines.take(slice(_QUOTING_SAMPLE)) if '"' in line)
+        text = "\n".join(line.rstrip() for line in self.lines.take(slice(QUOTING_SAMPLE)) if '"' in line)
         quoted = re.findall(rf"(?<![^\t\n]){_QUOTED}(?![^\t\n])", text)
         if not quoted or sum(cell.count('"') for cell in quoted) < text.count('"'):
             return False

@@ -58,9 +58,7 @@ _MARKED_IDS = (
 def read_layout(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) -> SentenceFile | None:
     """The sentences, or None if the lines are in none of the layouts. The rest is as for `read_sentences`."""
     sample = first_lines(lines)
-    for layout in _LAYOUTS:
-        if not _are_most(list(map(layout.line.fullmatch, sample))):
-            continue
+    for layout in fitting_layouts(lines):
         stripped = enumerate(map(str.strip, lines), 1)
         matches = {number: layout.line.fullmatch(line) for number, line in stripped if line}
         ids = [match["id"] for match in matches.values() if match]
@@ -76,6 +74,12 @@ def read_layout(lines: Strings, path: FilePath, role: Role, has_ids: bool | None
         form = f"lines with ids, such as {ids[0][:60]}"
         return SentenceFile(path, role, texts, Strings.of(ids), np.array(list(matches)), form)
     return None
+
+
+def fitting_layouts(lines: Strings) -> list[_Layout]:
+    """The layouts that most of the first lines are in. Only all the lines show whether they have ids."""
+    sample = first_lines(lines)
+    return [layout for layout in _LAYOUTS if _are_most(list(map(layout.line.fullmatch, sample)))]
 
 
 def check_is_unwrapped(lines: Strings, path: FilePath) -> None:

@@ -23,17 +23,10 @@ _LABEL = re.compile(r"(?i:speaker|spkr?)[-_]?(\d+|[A-Z]):?|-?\d+\.\d+")  # or a 
 
 def read_named_lines(lines: Strings, path: FilePath, role: Role, has_ids: bool | None) -> SentenceFile | None:
     """The sentences, or None if the lines have no ids. The guess looks only at both ends of the file."""
-    ends = np.union1d(
-        np.arange(min(FORM_SAMPLE, len(lines))), np.arange(max(len(lines) - FORM_SAMPLE, 0), len(lines))
-    )
-    sample = [line for line in lines.take(ends) if line.strip()]
-    if not sample:
+    if not (sample := _both_ends(lines)):
         return None
-    first, *others = sample[0].split()
-    has_header = len(sample) > 1 and is_id_name(first) and len(others) == 1 and is_text_name(others[0])
-    firsts = [match[1] for match in map(_FIRST_WORD.match, sample[has_header:]) if match]
-    lasts = _bracketed(sample)
-    if len(lines) > len(ends) and (all(map(is_number, firsts)) or (lasts and all(map(is_number, lasts)))):
+    has_header, firsts, lasts = _has_header(sample), _first_words(sample), _bracketed(sample)
+    if len(lines) > 2 * FORM_SAMPLE and may_be_numbered(lines):
         numbers = possible_ids(lines)  # only all of them show whether they count the lines
         firsts, lasts = (firsts, numbers) if lasts else (numbers, lasts)
     is_kaldi = seem_ids(firsts) and not are_like_other_words(firsts, sample)
@@ -48,7 +41,33 @@ def read_named_lines(lines: Strings, path: FilePath, role: Role, has_ids: bool |
     if not is_trn:
         _check_first_words(firsts, path)
         _check_second_words(sample[has_header:], path)
-    return _split(lines, path, role, is_trn, has_header)
+    ids, texts, rows = split_ids(lines, path, is_trn, has_header)
+    [example] = ids.take(slice(1))
+    form = f"lines that {'end' if is_trn else 'start'} with ids, such as {example[:60]}"
+    return SentenceFile(path, role, texts, ids, rows + 1, form)
+
+
+def may_be_numbered(lines: Strings) -> bool:
+    """Whether the lines at both ends of the file have numbers where ids would be."""
+    sample = _both_ends(lines)
+    lasts = _bracketed(sample)
+    return all(map(is_number, _first_words(sample))) or (bool(lasts) and all(map(is_number, lasts)))
+
+
+def _both_ends(lines: Strings) -> list[str]:
+    top, bottom = slice(FORM_SAMPLE), slice(max(len(lines) - FORM_SAMPLE, FORM_SAMPLE), None)
+    return [line for end in (top, bottom) for line in lines.take(end) if line.strip()]
+
+
+def _has_header(sample: list[str]) -> bool:
+    if len(sample) < 2:
+        return False
+    first, *others = sample[0].split()
+    return is_id_name(first) and len(others) == 1 and is_text_name(others[0])
+
+
+def _first_words(sample: list[str]) -> list[str]:
+    return [match[1] for match in map(_FIRST_WORD.match, sample[_has_header(sample) :]) if match]
 
 
 def _check_first_words(firsts: list[str], path: FilePath) -> None:
@@ -102,7 +121,10 @@ def _bracketed(lines: list[str]) -> list[str]:
     return words if len(words) >= SHARE_OF_IDS * len(lines) else []
 
 
-def _split(lines: Strings, path: FilePath, role: Role, is_trn: bool, has_header: bool) -> SentenceFile:
+def split_ids(
+    lines: Strings, path: FilePath, is_trn: bool, has_header: bool = False
+) -> tuple[Strings, Strings, np.ndarray]:
+    """The ids and the texts of the lines that are not blank, and their rows. `is_trn` means sclite's form."""
     ids, texts = split_off_word(lines, last=is_trn)
     rows = np.flatnonzero(ids.ends > ids.starts)[int(has_header) :]
     ids, texts = ids.take(rows), texts.take(rows)
@@ -112,6 +134,4 @@ def _split(lines: Strings, path: FilePath, role: Role, is_trn: bool, has_header:
             line = rows[is_bracketed.argmin()] + 1
             raise InputError(f"{path}:{line}: does not end in its (id), as the other lines do; add it")
         ids = Strings(lines.data, ids.starts + 1, ids.ends - 1)
-    [example] = ids.take(slice(1))
-    form = f"lines that {'end' if is_trn else 'start'} with ids, such as {example[:60]}"
-    return SentenceFile(path, role, texts, ids, rows + 1, form)
+    return ids, texts, rows

@@ -12,9 +12,10 @@ from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from cslm.text.files.fields import Role
 from cslm.text.files.file import SentenceFile
-from cslm.text.files.layouts import check_has_no_ids, check_is_unwrapped, read_layout
-from cslm.text.files.named_lines import read_named_lines
-from cslm.text.files.records import JSON_START, read_records
+from cslm.text.files.layouts import check_has_no_ids, check_is_unwrapped, fitting_layouts, read_layout
+from cslm.text.files.named_lines import may_be_numbered, read_named_lines
+from cslm.text.files.records import JSON_START, may_be_json, read_records
+from cslm.text.files.rows import first_lines
 from cslm.text.files.tables import read_sentence_table
 
 _HEAD = 1 << 16  # bytes that tell a model or an n-best list from text
@@ -36,15 +37,35 @@ def read_sentences(path: FilePath, role: Role = Role.TEXT, has_ids: bool | None 
 
 def sentences_in(stream: Stream, role: Role = Role.TEXT, has_ids: bool | None = None) -> SentenceFile:
     """Like `read_sentences`, for a file that is open already."""
-    check_is_text(stream.head[:_HEAD], stream.path)
-    if JSON_START.match(stream.head[:_HEAD]):
-        stream.longest_line = LONGEST_JSON  # a whole document may be one line
+    check_head(stream)
     content = bytearray()
     for _, run in stream.runs():
         content += run
+    return file_of_content(content, stream.path, role, has_ids)
+
+
+def check_head(stream: Stream) -> None:
+    """Refuse a file that holds no sentences at all, and let JSON have long lines."""
+    check_is_text(stream.head[:_HEAD], stream.path)
+    if JSON_START.match(stream.head[:_HEAD]):
+        stream.longest_line = LONGEST_JSON  # a whole document may be one line
+
+
+def file_of_content(content: bytearray, path: FilePath, role: Role, has_ids: bool | None) -> SentenceFile:
+    """Like `read_sentences`, for a file's `content` in UTF-8."""
     if not content:
-        raise stream.error(None, "the file is empty; check the step that wrote it")
-    return _parsed(Strings.lines_of(content, stream.path), stream.path, role, has_ids)
+        raise InputError(f"{path}: the file is empty; check the step that wrote it")
+    return _parsed(Strings.lines_of(content, path), path, role, has_ids)
+
+
+def is_told_by_its_ends(lines: Strings, path: FilePath, has_ids: bool | None) -> bool:
+    """Whether a text that begins and ends with these lines is read line by line, whatever is between them."""
+    body = _without_remarks(lines)
+    if not first_lines(body) or may_be_json(body, path):
+        return False
+    if has_ids is not False and (fitting_layouts(body) or may_be_numbered(body)):
+        return False
+    return read_sentence_table(body, path, Role.TEXT, has_ids) is None
 
 
 def reread_with_ids(file: SentenceFile) -> SentenceFile:

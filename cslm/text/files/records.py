@@ -23,11 +23,9 @@ Record = tuple[int, dict[str, Any]]  # with its line's number, or its place in a
 
 def read_records(lines: Strings, path: FilePath, role: Role) -> SentenceFile | None:
     """The sentences in the field that suits the `role`, or None if the lines are no JSON."""
-    head = first_lines(lines)
-    is_named_so = bool({".json", ".jsonl", ".ndjson"} & set(Path(str(path).lower()).suffixes))
-    beginning = "".join(head)[:4000].encode()
-    if not (JSON_START.match(beginning) or (is_named_so and beginning.startswith((b"{", b"[", b'"')))):
+    if not may_be_json(lines, path):
         return None
+    head, is_named_so = first_lines(lines), _is_named_json(path)
     is_by_line = 2 * sum(line[0] == head[0][0] and len(line) > 1 for line in head) > max(len(head), 2)
     if is_by_line and head[0][-1] not in ",{[":
         values = _values_by_line(lines, path)
@@ -40,6 +38,18 @@ def read_records(lines: Strings, path: FilePath, role: Role) -> SentenceFile | N
             raise _no_json(path, getattr(error, "lineno", 1), error) from None
     records = ((number, record) for number, value in values for record in _records_in(value))
     return _gathered(records, path, role)
+
+
+def may_be_json(lines: Strings, path: FilePath) -> bool:
+    """Whether the lines begin as JSON does."""
+    beginning = "".join(first_lines(lines))[:4000].encode()
+    return bool(
+        JSON_START.match(beginning) or (_is_named_json(path) and beginning.startswith((b"{", b"[", b'"')))
+    )
+
+
+def _is_named_json(path: FilePath) -> bool:
+    return bool({".json", ".jsonl", ".ndjson"} & set(Path(str(path).lower()).suffixes))
 
 
 def _values_by_line(lines: Strings, path: FilePath) -> Iterator[tuple[int, Any]]:

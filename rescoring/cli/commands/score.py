@@ -10,11 +10,13 @@ from cslm.jobs.options import ScoreOptions
 from cslm.runtime.figures import Figures
 
 OPTIONS = ScoreOptions
+_LINES_AT_ONCE = 10_000
 
 
 def execute(options: ScoreOptions) -> Figures:
-    import numpy as np
-
     result = cslm.score(**vars(options))
-    np.savetxt(sys.stdout, result.scores, fmt="%.5f", delimiter="\t")
+    line = "\t".join(["%.5f"] * result.scores.shape[1]) + "\n"
+    for start in range(0, len(result.scores), _LINES_AT_ONCE):
+        rows = result.scores[start : start + _LINES_AT_ONCE]
+        sys.stdout.write(line * len(rows) % tuple(rows.ravel().tolist()))
     return result
