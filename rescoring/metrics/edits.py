@@ -6,7 +6,7 @@ the distance rises and those where it falls, and a few operations on them give t
 
 import numpy as np
 
-from cslm.arrays.jit import helper, kernel
+from cslm.arrays.jit import helper, lean_kernel
 from rescoring.metrics.words import Words
 
 _BITS = 64
@@ -17,7 +17,9 @@ def edit_distances(hypotheses: Words, references: Words) -> np.ndarray:
     """The edit distance from each hypothesis to its sentence's only reference."""
     vocabulary = 1 + max(hypotheses.ids.max(initial=0), references.ids.max(initial=0))
     places = np.zeros((vocabulary, references.lengths.max() // _BITS + 1), np.uint64)
-    return _all_distances(hypotheses, references, places)
+    distances = np.empty(len(hypotheses.offsets) - 1, np.int64)
+    _all_distances(hypotheses, references, places, np.ones(len(hypotheses.ids), np.int8), distances)
+    return distances
 
 
 @helper
@@ -41,10 +43,10 @@ def _cross_block(words: np.ndarray, places: np.ndarray, rows: int, steps: np.nda
         rises, falls = falls_across | ~(as_diagonal | rises_across), rises_across & as_diagonal
 
 
-@kernel
-def _all_distances(hypotheses: Words, references: Words, places: np.ndarray) -> np.ndarray:
-    distances = np.empty(len(hypotheses.offsets) - 1, np.int64)
-    all_steps = np.ones(len(hypotheses.ids), np.int8)
+@lean_kernel
+def _all_distances(
+    hypotheses: Words, references: Words, places: np.ndarray, all_steps: np.ndarray, distances: np.ndarray
+) -> None:
     for sentence in range(len(references.offsets) - 1):
         reference = references.ids[references.offsets[sentence] : references.offsets[sentence + 1]]
         _toggle(places, reference)
@@ -53,6 +55,7 @@ def _all_distances(hypotheses: Words, references: Words, places: np.ndarray) -> 
             words, steps = hypotheses.ids[start:end], all_steps[start:end]
             for top in range(0, len(reference), _BITS):
                 _cross_block(words, places[:, top // _BITS], min(_BITS, len(reference) - top), steps)
-            distances[text] = len(reference) + steps.sum()
+            distances[text] = len(reference)
+            for step in steps:  # numba's own sum would have SciPy imported whenever this is loaded
+                distances[text] += step
         _toggle(places, reference)
-    return distances

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cslm.arrays.jit import lean_kernel
 from cslm.errors import InputError
 from rescoring.nbest.lists import DECODER_LABEL, WORD_PENALTY, NBest
 from rescoring.tuning.variation import varies
@@ -39,8 +40,9 @@ def first_pass_weights(nbest: NBest) -> Weights:
     nbest = nbest.as_decoded()  # an added hypothesis has another's total
     # Only gaps within a list decide a ranking, and most unknown words are common to a whole list.
     leaders = np.repeat(nbest.best(nbest.totals), np.diff(nbest.offsets))
-    features, totals = nbest.features - nbest.features[leaders], nbest.totals - nbest.totals[leaders]
-    scales = np.maximum(features.max(axis=0), -features.min(axis=0))
+    features, scales = np.empty(nbest.features.shape), np.zeros(width)
+    _subtract_leaders(np.ascontiguousarray(nbest.features), leaders, features, scales)
+    totals = nbest.totals - nbest.totals[leaders]
     scales[[not varies(column, nbest.offsets) for column in nbest.features.T]] = np.inf  # the weight is 0
     if nbest.has_added_length and WORD_PENALTY in nbest.names:
         scales[nbest.names[WORD_PENALTY]] = np.inf
@@ -65,6 +67,17 @@ def has_decoder_labels(nbest: NBest) -> bool:
     return any(map(DECODER_LABEL.fullmatch, nbest.names))
 
 
+@lean_kernel
+def _subtract_leaders(
+    features: np.ndarray, leaders: np.ndarray, gaps: np.ndarray, widest: np.ndarray
+) -> None:
+    """Fill in each row's `gaps` to its leader's features, and the `widest` gap of each feature."""
+    for row in range(len(features)):
+        for column in range(len(widest)):
+            gap = features[row, column] - features[leaders[row], column]
+            gaps[row, column], widest[column] = gap, max(widest[column], abs(gap))
+
+
 def _least_squares(features: np.ndarray) -> Solver:
     """A function from targets to weights. Features that repeat each other share their weight."""
     inverse = np.linalg.pinv(features.T @ features, rtol=1e-12, hermitian=True)
@@ -79,7 +92,8 @@ def _fit(features: np.ndarray, totals: np.ndarray, weights: np.ndarray, penaltie
 def _fit_with_penalties(features: np.ndarray, totals: np.ndarray, solve: Solver) -> _Fit:
     """Start from the rows too near their leader to differ by a penalty, then round and refit in turn."""
     is_near = totals > -MOSES_PENALTY / 2
-    fit = _fit(features, totals, _least_squares(features[is_near])(totals[is_near]), np.zeros(len(totals)))
+    weights = solve(totals) if is_near.all() else _least_squares(features[is_near])(totals[is_near])
+    fit = _fit(features, totals, weights, np.zeros(len(totals)))
     for _ in range(_MOST_ROUNDS):
         penalties = fit.penalties - np.rint(fit.residuals / MOSES_PENALTY)
         fit = _fit(features, totals, solve(totals + MOSES_PENALTY * penalties), penalties)

@@ -148,8 +148,9 @@ def _subtract_highest(scores: np.ndarray, offsets: np.ndarray) -> None:
 @lean_kernel
 def _divide_by_sum(odds: np.ndarray, offsets: np.ndarray) -> None:
     for sentence in range(len(offsets) - 1):
-        own = odds[offsets[sentence] : offsets[sentence + 1]]
-        total = own.sum()
+        own, total = odds[offsets[sentence] : offsets[sentence + 1]], 0.0
+        for row in range(len(own)):
+            total += own[row]
         for row in range(len(own)):
             own[row] /= total
 

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cslm.arrays.instructions import prefetch
 from cslm.arrays.jit import lean_kernel
-from rescoring.tuning.envelope import Changes, Lines, envelopes
+from rescoring.tuning.envelope import Changes, Corners, Lines, envelopes
 from rescoring.tuning.problem import Point, Problem, add_multiple, normalised
 
 _LEAST_GAIN = 1e-4  # of a sweep, in points of the metric
 _RANDOM_DIRECTIONS = 2  # in each sweep
 _NARROWEST = 1e-9  # an interval narrower than this is an artefact of rounding
 _OVERSHOOT = 0.1  # how far to step past the outermost change; the weights' magnitudes sum to 1
+_AHEAD = 12  # changes whose statistics are on their way from memory
 
 
 class _Intervals(NamedTuple):
@@ -30,12 +32,15 @@ def local_search(problem: Problem, weights: np.ndarray, rng: np.random.Generator
     scores, sweep = _start_of_sweep(problem, weights, rng)
     best = Point(problem.objective(scores), weights)
     searched: set[bytes] = set()  # the directions in which the point at hand is known to be the best
+    shared = Corners.unknown(len(problem.offsets) - 1)
+    of_axes = [shared.for_other_direction() for _ in weights]
     while True:
         objective, weights = best
-        for direction, slopes in sweep:
+        of_drawn = [shared.for_other_direction() for _ in range(_RANDOM_DIRECTIONS)]
+        for (direction, slopes), corners in zip(sweep, of_axes + of_drawn, strict=True):
             if direction.tobytes() in searched:
                 continue
-            found, step = line_search(problem, scores, slopes)
+            found, step = line_search(problem, scores, slopes, corners)
             if found > objective:
                 objective, weights = found, weights + step * direction
                 add_multiple(scores, step, slopes)
@@ -62,9 +67,12 @@ def _start_of_sweep(
     return scores, list(zip([*np.eye(len(weights)), *drawn], [*problem.columns, *slopes], strict=True))
 
 
-def line_search(problem: Problem, scores: np.ndarray, slopes: np.ndarray) -> tuple[float, float]:
+def line_search(
+    problem: Problem, scores: np.ndarray, slopes: np.ndarray, corners: Corners | None = None
+) -> tuple[float, float]:
     """The highest objective of any `scores + step * slopes`, and a step that has it."""
-    firsts, changes = envelopes(Lines(scores, slopes), problem.offsets)
+    corners = corners or Corners.unknown(len(problem.offsets) - 1)
+    firsts, changes = envelopes(Lines(scores, slopes), problem.offsets, corners)
     sums = problem.summed(firsts)
     if not len(changes.steps):  # no sentence ever changes its best hypothesis
         return float(problem.metric.objectives(sums[None])[0]), 0.0
@@ -92,6 +100,11 @@ def _sweep_line(
             for column in range(len(sums)):
                 intervals.sums[column, count] = sums[column]
             count += 1
+        if place + _AHEAD < len(order):
+            for rows in (changes.winners, changes.losers):
+                own = statistics[rows[order[place + _AHEAD]]]
+                prefetch(own, 0)
+                prefetch(own, len(own) - 1)
         if not is_last:
             winner, loser = changes.winners[order[place]], changes.losers[order[place]]
             for column in range(len(sums)):

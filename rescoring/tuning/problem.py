@@ -98,10 +98,11 @@ def standardised(problem: Problem) -> tuple[Problem, np.ndarray]:
     kept = 0
     for feature, column in enumerate(problem.columns):
         if varies(column, problem.offsets):
-            centred = column - np.repeat(column[firsts], sizes)
-            largest = np.abs(centred).max()
-            spreads[feature] = largest * np.sqrt(np.square(centred / largest).mean())
-            columns[kept] = centred / spreads[feature]
+            centred = np.subtract(column, np.repeat(column[firsts], sizes), out=columns[kept])
+            largest = max(centred.max(), -centred.min())
+            shares = centred / largest
+            spreads[feature] = largest * np.sqrt(np.square(shares, out=shares).mean())
+            centred /= spreads[feature]
             kept += 1
     return problem._replace(columns=columns[:kept]), spreads
 

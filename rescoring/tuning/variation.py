@@ -2,6 +2,7 @@
 
 import numpy as np
 
+_FIRST_LISTS = 20
 _LEAST_VARIATION = 1e-150  # a feature that varies less counts as constant, or its weight could overflow
 _MOST_ROUNDING = 1e-3  # as a share of a value: no toolkit prints fewer than four digits
 _MOST_UNITS = 2  # of the last printed digit, for a value that is rounded now up and now down
@@ -13,17 +14,29 @@ def varies(column: np.ndarray, offsets: np.ndarray) -> bool:
 
     The search scales all features alike, so it would take a flickering last digit for a real difference.
     """
-    highest, lowest = (extreme.reduceat(column, offsets[:-1]) for extreme in (np.maximum, np.minimum))
-    gaps = highest - lowest
+    first = offsets[: _FIRST_LISTS + 1]  # which nearly always settle it
+    if len(first) < len(offsets) and _differs_clearly(*_gaps(column[: first[-1]], first)):
+        return True
+    gaps, highest = _gaps(column, offsets)
     differs = gaps >= _LEAST_VARIATION
     if not differs.any():
         return False
-    gaps, sizes = gaps[differs], np.abs(highest[differs])
-    if (gaps > _MOST_ROUNDING * sizes).any() or (column == np.rint(column)).all():  # counts are exact
+    if _differs_clearly(gaps, highest) or (column == np.rint(column)).all():  # counts are exact
         return True
+    gaps, sizes = gaps[differs], np.abs(highest[differs])
     values, lengths = column[np.repeat(differs, np.diff(offsets))], np.diff(offsets)[differs]
     is_drift = gaps <= np.minimum(_SINGLE_PRECISION * sizes, _LARGEST_DRIFT)
     return not (is_drift | _differ_in_last_digit(values, lengths, gaps)).all()
+
+
+def _gaps(column: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each list, how far its values lie apart, and the highest of them."""
+    highest, lowest = (extreme.reduceat(column, offsets[:-1]) for extreme in (np.maximum, np.minimum))
+    return highest - lowest, highest
+
+
+def _differs_clearly(gaps: np.ndarray, highest: np.ndarray) -> bool:
+    return bool(((gaps >= _LEAST_VARIATION) & (gaps > _MOST_ROUNDING * np.abs(highest))).any())
 
 
 def _differ_in_last_digit(values: np.ndarray, lengths: np.ndarray, gaps: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from rescoring.metrics.catalogue import all_metrics, metric_named
+from rescoring.nbest.lists import best_rows
+from rescoring.tuning.envelope import Corners, Lines, envelopes
 from rescoring.tuning.mert import line_search, local_search
 from rescoring.tuning.problem import Problem
 from tests.rescoring.tuning.problems import objective_slowly, random_problem
@@ -69,3 +71,41 @@ def test_random_directions_leave_a_point_that_no_single_weight_can():
     start = np.ones(3) / 3
     assert all(line_search(problem, problem.scores(start), slopes)[0] == -100 for slopes in columns)
     assert max(local_search(problem, start, np.random.default_rng(seed)).objective for seed in range(10)) == 0
+
+
+def changes_slowly(scores, slopes):
+    """The winner at minus infinity and each later one, by trying a step between every two crossings."""
+    rises, runs = np.subtract.outer(scores, scores), np.subtract.outer(slopes, slopes)
+    crossings = np.unique((-rises[runs != 0] / runs[runs != 0]).round(9))
+    steps = np.concatenate([crossings[:1] - 1, (crossings[1:] + crossings[:-1]) / 2, crossings[-1:] + 1])
+    return list(dict.fromkeys((scores + np.outer(steps, slopes)).argmax(axis=1).tolist())) or [
+        scores.argmax()
+    ]
+
+
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_envelopes_of_long_lists_do_not_depend_on_the_corners_left_by_earlier_searches(decimals):
+    rng, offsets = np.random.default_rng(3), np.cumsum([0, 1, 12, 13, 64, 65, 150])
+    slopes, corners = rng.normal(0, 2, offsets[-1]).round(decimals), Corners.unknown(len(offsets) - 1)
+    for _ in range(4):
+        scores = rng.normal(0, 2, offsets[-1]).round(decimals)
+        firsts, changes = envelopes(Lines(scores, slopes), offsets, corners)
+        for first, (start, end) in zip(firsts, pairwise(offsets), strict=True):
+            later = changes.winners[(changes.winners >= start) & (changes.winners < end)]
+            assert (np.r_[first, later] - start).tolist() == changes_slowly(
+                scores[start:end], slopes[start:end]
+            )
+
+
+@pytest.mark.parametrize("features", [1, 4, 11])
+def test_scores_are_added_up_feature_by_feature(features):
+    rng = np.random.default_rng(4)
+    problem, weights = random_problem(rng, sentences=100, features=features), rng.normal(size=features)
+    assert np.array_equal(problem.scores(weights), sum(weights[:, None] * problem.columns))
+
+
+def test_ties_go_to_the_earlier_row_and_nan_is_refused():
+    scores, offsets = np.array([1, 2, 2, -np.inf, -np.inf, 0.0, -0.0]), np.array([0, 3, 5, 7])
+    assert best_rows(scores, offsets).tolist() == [1, 3, 5]
+    with pytest.raises(ValueError, match="NaN"):
+        best_rows(np.where(scores == 1, np.nan, scores), offsets)
