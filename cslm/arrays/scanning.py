@@ -92,7 +92,7 @@ def _spans(strings: Strings) -> _Spans:
 
 
 @helper
-def _is_word(table: _Table, number: int, key: int, data: np.ndarray, start: int, end: int) -> bool:
+def _is_word(table: _Table, number: int, key: np.uint64, data: np.ndarray, start: int, end: int) -> bool:
     other = table.starts[number]
     if table.keys[number] != key or table.ends[number] - other != end - start:
         return False
@@ -104,7 +104,7 @@ def _is_word(table: _Table, number: int, key: int, data: np.ndarray, start: int,
 
 
 @helper
-def _word_from(data: np.ndarray, position: int, end: int) -> tuple[int, int]:
+def _word_from(data: np.ndarray, position: int, end: int) -> tuple[int, np.uint64]:
     """Where the word that starts at `position` ends, and its key."""
     key = np.uint64(0)
     while position < end and not is_space(byte_at(data, position)):
@@ -116,13 +116,13 @@ def _word_from(data: np.ndarray, position: int, end: int) -> tuple[int, int]:
 
 
 @helper
-def _slot_of(table: _Table, key: int, data: np.ndarray, start: int, end: int) -> int:
+def _slot_of(table: _Table, key: np.uint64, data: np.ndarray, start: int, end: int) -> int:
     """The slot that has the word's number, or else the free one for it."""
     mask = len(table.slots) - 1
     slot = np.int64((key ^ key >> np.uint64(32)) * _MULTIPLIER >> np.uint64(32)) & mask
     while table.slots[slot] != _FREE and not _is_word(table, table.slots[slot], key, data, start, end):
         slot = (slot + 1) & mask
-    return slot
+    return int(slot)
 
 
 @lean_kernel

@@ -1,7 +1,6 @@
 """WER, CER, mWER and mPER: the errors against the reference that gives the fewest, over a length."""
 
-from collections import Counter
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 
@@ -48,10 +47,14 @@ class ErrorRate(Metric):
     def error_counts(self, texts: Strings, references: References) -> ErrorCounts:
         """The counts of `align`, from a block of sentences at a time."""
         _, said, written, omitted = self._sides(texts, references)
-        counts = Counter(length=omitted)
-        for block in in_blocks(said, written):
-            counts.update(_aligned([], *block).counts())
-        return cast(ErrorCounts, {kind: counts[kind] for kind in ErrorCounts.__annotations__})
+        blocks = [_aligned([], wanted, own).counts() for wanted, own in in_blocks(said, written)]
+        return ErrorCounts(
+            substitutions=sum(each["substitutions"] for each in blocks),
+            deletions=sum(each["deletions"] for each in blocks),
+            insertions=sum(each["insertions"] for each in blocks),
+            length=sum(each["length"] for each in blocks) + omitted,
+            wrong_sentences=sum(each["wrong_sentences"] for each in blocks),
+        )
 
     def _sides(
         self, texts: Strings, references: References

@@ -56,7 +56,7 @@ def find_ngram(keys: np.ndarray, prefix: int, word: int) -> tuple[int, int]:
     slot = (np.uint64(key) * _MULTIPLIER >> np.uint64(36)) & mask
     while (keys[slot] != _FREE) & (keys[slot] != key):
         slot = (slot + np.uint64(1)) & mask
-    return np.int64(slot), key
+    return int(np.int64(slot)), key
 
 
 @helper

@@ -100,7 +100,7 @@ def _chord_gradient(scores: np.ndarray, slopes: np.ndarray, top: int, corner: in
 
 
 @helper
-def _put(contenders: _Contenders, place: int, score: float, slope: float, line: int) -> None:
+def _put(contenders: _Contenders, place: int | np.uint64, score: float, slope: float, line: int) -> None:
     contenders.scores[place], contenders.slopes[place], contenders.lines[place] = score, slope, line
 
 
@@ -138,7 +138,7 @@ def _keep_contenders(
             _put(contenders, count, own_scores[marked], own_slopes[marked], first + marked)
             marks &= marks - _ONE
             count += _ONE
-    return np.int64(count)
+    return int(np.int64(count))
 
 
 @helper
@@ -160,7 +160,7 @@ def _keep_steeper(contenders: _Contenders, count: int, slope: float) -> int:
         own_slope = contenders.slopes[line]
         _put(contenders, kept, contenders.scores[line], own_slope, contenders.lines[line])
         kept += np.uint64(own_slope > slope)
-    return np.int64(kept)
+    return int(np.int64(kept))
 
 
 @helper
