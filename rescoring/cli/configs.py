@@ -4,8 +4,9 @@ import codecs
 import re
 from argparse import Namespace
 from collections.abc import Sequence
+from copy import copy, deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from hydra._internal.config_repository import ConfigRepository
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
@@ -61,6 +62,12 @@ class Configs(ConfigRepository):
             )
         self._store_base(presets)
         _store_optuna_defaults()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Hydra copies us for each composition. Its store of configs is large, and only read."""
+        copied = copy(self)
+        copied._helpers = deepcopy(self._helpers, memo)
+        return copied
 
     @property
     def primary(self) -> str:

@@ -157,7 +157,8 @@ def _some_values(override: Override) -> list[str]:
     """Overrides that each give a swept key one of its values."""
     key, sweep = override.get_key_element(), override.value()
     if isinstance(sweep, IntervalSweep):
-        return [f"{key}={end}" for end in (sweep.start, sweep.end, (sweep.start + sweep.end) / 2)]
+        middle = type(sweep.start)((sweep.start + sweep.end) / 2)
+        return [f"{key}={value}" for value in (middle, sweep.start, sweep.end)]
     return [f"{key}={value}" for value in islice(override.sweep_string_iterator(), _MOST_TRIED)]
 
 
