@@ -29,6 +29,12 @@ def argument_parser(description: str | None, *paths: str) -> argparse.ArgumentPa
     return parser
 
 
+def release_in(checkout: Path) -> tuple[str, ...]:
+    """What stands for `CSLM` to run release 0.1 from a checkout of it."""
+    search = f"import runpy, sys; sys.path.insert(0, {str(checkout)!r})"
+    return "-P", "-c", f"{search}; runpy.run_module('rescoring.commands', run_name='__main__')"
+
+
 def find(data: Path, name: str) -> Path:
     """The file, compressed or not."""
     return min(data.glob(f"{name}*"), default=None) or sys.exit(f"{data / name}: no such file")

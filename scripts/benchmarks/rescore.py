@@ -1,10 +1,12 @@
 """Measures each preset's perplexity, training time, rescoring time, memory and exactness on Tanaka.
 
     .venv/bin/python -m scripts.benchmarks.rescore DATA [--device cuda] [--presets fast] [--models DIR]
+        [--beside CHECKOUT]
 
 DATA holds tanaka-ja-en/{train,dev,test}.en and moses-tanaka/test.1000best, compressed or not. On the CPU the
 rescoring time is that of the whole `cslm rescore` process. With --device cuda it is that of the same Python
-calls, also in a process of their own, so that Hydra and rich need not be installed.
+calls, also in a process of their own, so that Hydra and rich need not be installed. --beside names
+a checkout of release 0.1, which rescores with the same models, in turn with this one.
 """
 
 import csv
@@ -25,14 +27,14 @@ from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
 from cslm.training.recipe import Recipe
 from rescoring.nbest.reading import read_nbest
-from scripts.benchmarks.measuring import CSLM, argument_parser, measured, show, tanaka, unpacked
+from scripts.benchmarks.measuring import CSLM, argument_parser, measured, release_in, show, tanaka, unpacked
 from tests.cslm.twin import Twin
 
 _CHECKED_HYPOTHESES = 200
 _RESCORE_WITHOUT_HYDRA = """
 import json, sys, time
 import cslm, cslm.mixture.store, rescoring.jobs.rescore
-nbest, model, out, device, report = (argument.partition("=")[2] for argument in sys.argv[1:])
+nbest, model, device, out, report = (argument.partition("=")[2] for argument in sys.argv[1:])
 start = time.perf_counter()
 model = cslm.load(model, device=device)
 seconds = {"load": time.perf_counter() - start} | rescoring.rescore(nbest, model, out)["seconds"]
@@ -47,13 +49,16 @@ def main() -> None:
     parser.add_argument("--presets", nargs="+", default=["instant", "fast", "default", "paper"])
     parser.add_argument("--models", type=Path, help="keep the models here, and reuse those that exist")
     parser.add_argument("--repeats", type=int, default=3, help="of rescoring; the median is shown")
+    parser.add_argument("--beside", type=Path)
     options = parser.parse_args()
     compute = Compute.choose(options.device)
+    programs = {"rescoring": [*CSLM, "rescore"] if compute.on_cpu else ["-c", _RESCORE_WITHOUT_HYDRA]}
+    if options.beside:
+        programs["release 0.1"] = [*release_in(options.beside), "rescore"]
     train, dev, test = (tanaka(options.data, f"{part}.en") for part in ("train", "dev", "test"))
 
     with tempfile.TemporaryDirectory() as scratch:
         nbest = unpacked(options.data, "moses-tanaka/test.1000best", Path(scratch))
-        rescored = Path(scratch, "rescored")
         floor = floor_of(nbest, len(Text.read(train).vocabulary), compute)
         show("machine", _machine(compute) | floor)
         for preset in options.presets:
@@ -61,12 +66,16 @@ def main() -> None:
             if not model.exists():
                 show(f"{preset}: training", _training(train, dev, model, preset, options.device))
             show(f"{preset}: perplexity", _perplexities(model, test, options.device))
-            _, *runs = (
-                _rescoring(nbest, model, rescored, options.device) for _ in range(1 + options.repeats)
-            )
-            median = sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
-            floors, error = median["seconds"] / floor["floor seconds"], _worst_error(rescored, model)
-            show(f"{preset}: rescoring", {"floors": floors, **median, "worst error": error})
+            keys = [f"nbest={nbest}", f"model={model}", f"device={options.device}"]
+            runs: dict[str, list[Figures]] = {name: [] for name in programs}
+            for _ in range(1 + options.repeats):  # the first run compiles the kernels
+                for name, program in programs.items():
+                    runs[name].append(_rescoring([*program, *keys], Path(scratch, name)))
+            for name, (_, *timed) in runs.items():
+                median = sorted(timed, key=lambda run: run["seconds"])[len(timed) // 2]
+                floors = median["seconds"] / floor["floor seconds"]
+                error = _worst_error(Path(scratch, name), model)
+                show(f"{preset}: {name}", {"floors": floors, **median, "worst error": error})
 
 
 def _machine(compute: Compute) -> Figures:
@@ -109,12 +118,10 @@ def _perplexities(model: Path, test: Path, device: str) -> Figures:
     return {"Kneser-Ney": backoff, "mixture": mixture, "% lower": 100 * (1 - mixture / backoff)}
 
 
-def _rescoring(nbest: Path, model: Path, out: Path, device: str) -> Figures:
-    program = [*CSLM, "rescore"] if device == "cpu" else ["-c", _RESCORE_WITHOUT_HYDRA]
+def _rescoring(command: list[str], out: Path) -> Figures:
     report = out.with_suffix(".json")
-    keys = [f"nbest={nbest}", f"model={model}", f"out={out}", f"device={device}", f"report={report}"]
     out.unlink(missing_ok=True)
-    whole = measured([*program, *keys])
+    whole = measured([*command, f"out={out}", f"report={report}"])
     stages = json.loads(report.read_bytes())["seconds"]
     return whole | stages  # which may overlap
 

@@ -1,6 +1,6 @@
 """Measures `tune`, `evaluate`, `score` and `perplexity` on many short lists and lines, as whole processes.
 
-    .venv/bin/python -m scripts.benchmarks.short_lists DATA [--release FOLDER] [--only tune evaluate]
+    .venv/bin/python -m scripts.benchmarks.short_lists DATA [--beside CHECKOUT] [--only tune evaluate]
 
 DATA holds librispeech-espnet-10best.tar.xz, tanaka-ja-en and moses-tanaka. The inputs are made from them:
 
@@ -9,16 +9,14 @@ DATA holds librispeech-espnet-10best.tar.xz, tanaka-ja-en and moses-tanaka. The 
     evaluate    200,000 of Moses's hypotheses, of 8 words; and as many of ESPnet's, of 20 words and with ids
     text        train.en 4 and 40 times over, under its own 4-gram, to show how the memory grows
 
-FOLDER holds the packages of release 0.1, which is then timed on the same inputs.
+--beside names a checkout of release 0.1, which is then timed on the same inputs.
 """
 
-import os
 import random
 import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import cycle, islice, pairwise
 from pathlib import Path
-from unittest.mock import patch
 
 import cslm
 import rescoring
@@ -32,13 +30,13 @@ from scripts.benchmarks.measuring import (
     find,
     librispeech,
     measured,
+    release_in,
     show,
     tanaka,
     unpacked,
 )
 
 _LISTS, _DEPTH, _LINES = 40_000, 5, 200_000
-_RELEASE = ("-P", "-m", "rescoring.commands")
 
 Commands = Iterator[tuple[str, list[str]]]  # each with its title
 
@@ -46,7 +44,7 @@ Commands = Iterator[tuple[str, list[str]]]  # each with its title
 def main() -> None:
     works = {"mert": _mert, "tune": _tune, "evaluate": _evaluate, "text": _text}
     parser = argument_parser(__doc__, "data")
-    parser.add_argument("--release", type=Path, metavar="FOLDER")
+    parser.add_argument("--beside", type=Path)
     parser.add_argument("--only", nargs="+", choices=works, default=works)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -54,9 +52,8 @@ def main() -> None:
             for title, command in works[name](options.data, Path(scratch)):
                 measured([*CSLM, *command])  # compiles the kernels
                 show(title, measured([*CSLM, *command]))
-                if options.release:
-                    with patch.dict(os.environ, PYTHONPATH=str(options.release)):
-                        show("  release 0.1", measured([*_RELEASE, *command]))
+                if options.beside:
+                    show("  release 0.1", measured([*release_in(options.beside), *command]))
 
 
 def _mert(data: Path, folder: Path) -> Commands:

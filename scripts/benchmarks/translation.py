@@ -22,13 +22,19 @@ import rescoring
 from cslm.runtime.figures import Figures
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.reading import read_nbest
-from scripts.benchmarks.measuring import CSLM, argument_parser, find, measured, show, tanaka, tanaka_keys
+from scripts.benchmarks.measuring import (
+    CSLM,
+    argument_parser,
+    find,
+    measured,
+    release_in,
+    show,
+    tanaka,
+    tanaka_keys,
+)
 
 _PRINTED_ERROR = 1e-3  # Moses prints six digits
 _REPEATS = 3
-_RELEASE = (
-    "import runpy, sys; sys.path.insert(0, {!r}); runpy.run_module('rescoring.commands', run_name='__main__')"
-)
 
 
 class _Corpus(NamedTuple):
@@ -69,7 +75,7 @@ def _decoder(data: Path, scratch: Path, release: Path | None) -> None:
 
 
 def _beside(release: Path, translate: list[str], scratch: Path) -> None:
-    programs = {"this": CSLM, "release": ("-P", "-c", _RELEASE.format(str(release)))}
+    programs = {"this": CSLM, "release": release_in(release)}
     commands = [
         [*program, *translate, f"out={scratch / name}", "threads=1"] for name, program in programs.items()
     ]
