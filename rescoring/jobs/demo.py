@@ -21,7 +21,7 @@ _CHECKSUMS = ".demo.sha256"  # shows that nothing in the folder is the user's ow
 
 
 class DemoResult(RunResult):
-    corrections: list[tuple[str, str]]  # the first pass's text and the right one, where the run found that
+    fixed: list[tuple[str, str]]  # the first pass's text and the right one, where the run found that
 
 
 @job(DemoOptions)
@@ -34,9 +34,9 @@ def demo(options: DemoOptions) -> DemoResult:
         files = {keyword: NamedPath(folder / name, name) for keyword, name in DEMO_FILES.items()}
         keywords: dict[str, Any] = {**vars(options), **DEMO_SETTINGS, **files, "report": None}
         result = run(**keywords)
-        corrections = _corrections(folder)
+        fixed = _fixed_sentences(folder)
         (folder / _CHECKSUMS).write_bytes(_checksums(folder))
-    return DemoResult(result, **vars(result), corrections=corrections)
+    return DemoResult(result, **vars(result), fixed=fixed)
 
 
 def _checksums(folder: Path) -> bytes:
@@ -49,7 +49,7 @@ def _is_as_written(folder: Path) -> bool:
     return (folder / _CHECKSUMS).is_file() and (folder / _CHECKSUMS).read_bytes() == _checksums(folder)
 
 
-def _corrections(folder: Path) -> list[tuple[str, str]]:
+def _fixed_sentences(folder: Path) -> list[tuple[str, str]]:
     nbest = read_nbest(folder / DEMO_FILES["test_nbest"])
     first_pass = nbest.texts.take(nbest.best(nbest.totals))
     chosen, said = (

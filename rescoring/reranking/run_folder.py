@@ -214,7 +214,7 @@ def read_run(folder: Path) -> StoredRun:
     weights = read_weights(folder / WEIGHTS)
     if rules:
         weights = replace(weights, dense=weights.dense | {OVERRULED: (OVERRULED_WEIGHT,)})
-    corrections = [each for each in (corrector, rules) if each]
+    corrections: list[Proposer] = [each for each in (corrector, rules) if each]
     return StoredRun(
         folder, manifest["version"], models, settings, weights, lexicon, first_pass, masses, corrections
     )

@@ -11,7 +11,7 @@ from rescoring.cli.display import print_comparison, training_progress
 from rescoring.jobs.options.lists import DEMO_FILES, DEMO_SETTINGS, DemoOptions
 
 OPTIONS = DemoOptions
-_CORRECTIONS_SHOWN = 3
+_FIXED_SHOWN = 3
 
 
 def execute(options: DemoOptions) -> Figures:
@@ -23,7 +23,7 @@ def execute(options: DemoOptions) -> Figures:
     with training_progress() as progress:
         result = rescoring.demo(**vars(replace(options, progress=progress)))
     print_comparison(result.page)
-    for heard, best in result.corrections[:_CORRECTIONS_SHOWN]:
+    for heard, best in result.fixed[:_FIXED_SHOWN]:
         print(f"\nfirst pass  {heard}\nrescored    {best}")
     before, after = (result.test[system]["wer"] for system in ("first_pass", "rescored"))
     where = (
