@@ -1,6 +1,7 @@
 """Learnt corrections at work: they add hypotheses to each list, and tell how good each hypothesis looks."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +74,8 @@ class Knowledge:
         )
 
 
-class Corrector(NamedTuple):
+@dataclass(frozen=True)
+class Corrector:
     """A `Proposer`. No call changes it, so threads may share it."""
 
     spelling: Spelling

@@ -1,7 +1,7 @@
 """Rewrites that a user has written into the table. Nothing judges them: they always apply."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,8 @@ OVERRULED_WEIGHT = -1e6  # so that it stays in its list, below all the others
 _SOURCE = "your rule"
 
 
-class Rules(NamedTuple):
+@dataclass(frozen=True)
+class Rules:
     """A `Proposer`, which adds a rewritten copy of each hypothesis that a rule matches."""
 
     spelling: Spelling
