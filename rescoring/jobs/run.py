@@ -25,7 +25,7 @@ from rescoring.features.sources import check_source_keys, trained_lexicon
 from rescoring.hotwords.runs import RunHotWords
 from rescoring.jobs import run_training
 from rescoring.jobs.options.lists import RunOptions
-from rescoring.jobs.run_lists import learnt_corrections, read_lists
+from rescoring.jobs.run_lists import check_given_models, learnt_corrections, read_lists
 from rescoring.lexicon import Bitext, write_lexicon
 from rescoring.metrics.catalogue import all_metrics, metric_named
 from rescoring.metrics.conventions import Conventions
@@ -85,6 +85,7 @@ def run(options: RunOptions) -> RunResult:
         _check_source_keys(options, scoring, is_source_aware)
         comparison, training, leaks = lists = read_lists(options)
         scoring.check(comparison.lists["dev"], count_target_models(models) + options.trains_model)
+        check_given_models(options, lists, models)
         dev, *others = [(comparison.lists[part], each) for part, each in comparison.references.items()]
         hotwords = RunHotWords.read(options, comparison.lists, comparison.references["dev"])
         target = tuning_metric(options.metric, conventions, *dev, *others)

@@ -1,10 +1,14 @@
 """The lists of a run, and the corrections that it learns from those of `train.nbest`."""
 
 import logging
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cslm.errors import InputError
+from cslm.interfaces import SentenceScorer
 from cslm.runtime.decisions import announce
+from cslm.scorers.loading import open_scorers
+from cslm.text.units import Units
 from rescoring.corrections.corrector import Corrector
 from rescoring.jobs.options.lists import RunOptions
 from rescoring.metrics.conventions import Conventions, ReferenceOptions
@@ -12,6 +16,7 @@ from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.proposals import Proposer
 from rescoring.reranking.comparison import Comparison, ListFiles, read_parts
 from rescoring.reranking.leaks import LeakCheck
+from rescoring.reranking.memorising import check_models_are_new_to
 from rescoring.reranking.training_lists import FOLDS, TrainingLists
 
 _log = logging.getLogger(__name__)
@@ -53,6 +58,14 @@ def read_lists(options: RunOptions) -> RunLists:
     elif training.folds is None and options.corrections is None:
         announce(f"{training.shortage}, so no corrections are learnt")
     return RunLists(Comparison(lists, references), training, leaks)
+
+
+def check_given_models(options: RunOptions, lists: RunLists, models: Sequence[SentenceScorer]) -> None:
+    """Where dev is the training lists, no model from outside the run may have learnt their references."""
+    if lists.training and options.dev_nbest is None and not options.keep_references:
+        starts = open_scorers([path for path in (options.backoff, options.init) if path], options)
+        test, keys = lists.comparison.lists["test"], Units.from_options(options)
+        check_models_are_new_to(lists.training, test, [*models, *starts], keys)
 
 
 def learnt_corrections(

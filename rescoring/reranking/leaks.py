@@ -21,6 +21,10 @@ class LeakCheck:
         # For each part: which sentences have a reference that a model has learnt from.
         self.seen = {part: np.zeros(len(each), bool) for part, each in references.items()}
 
+    def protects(self, part: str) -> bool:
+        """Whether the `part` is scored, and its references are to be kept out of training."""
+        return part in self._references and not self.keeps_references
+
     def cleaned(self, texts: Sequence[Text], key: str) -> list[Text]:
         """The corpora that `key` names, without the lines that leak."""
         kept = with_lines(texts, self.kept_lines(Text.join(texts), key))

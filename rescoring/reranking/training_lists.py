@@ -8,6 +8,7 @@ import numpy as np
 
 from cslm.arrays.ragged import row_numbers
 from cslm.errors import InputError
+from cslm.runtime.decisions import announce
 from cslm.text.overlap import sentence_numbers
 from cslm.text.sentences import Text
 from rescoring.metrics.references import References
@@ -16,6 +17,7 @@ from rescoring.reranking.leaks import LeakCheck
 
 FOLDS = 5
 FEWEST_LISTS = 20  # with fewer, a held-out fifth shows nothing
+_FEW = 0.1  # up to this share, lists that test or dev has too stay, and are counted like any known reference
 
 
 class TrainingLists(NamedTuple):
@@ -33,16 +35,15 @@ class TrainingLists(NamedTuple):
             others: The lists of test and of any dev, by part. They must be of other utterances.
             leaks: Knows their references.
         """
-        _check_differ(nbest, others)
+        is_shared = _shared_lists(nbest, others, leaks)
         if not any(map(str.strip, references.texts)):
             raise InputError("train.nbest: its references are all blank; give the transcripts as train.refs=")
+        nbest, references = _without(np.flatnonzero(is_shared), nbest, references)
         is_leak = ~leaks.kept_lines(Text.of(references.texts), "train.nbest")
-        kept = np.setdiff1d(np.arange(len(references)), row_numbers(references.offsets)[is_leak])
-        texts = references.by_sentence()
-        references = References.of(texts[number] for number in kept)
+        nbest, references = _without(row_numbers(references.offsets)[is_leak], nbest, references)
         firsts = Text.of(references.texts.take(references.offsets[:-1]))
-        groups = np.arange(len(kept)) if leaks.keeps_references else sentence_numbers(firsts)
-        return cls(nbest.of_sentences(kept) if is_leak.any() else nbest, references, _folds(groups))
+        groups = np.arange(len(references)) if leaks.keeps_references else sentence_numbers(firsts)
+        return cls(nbest, references, _folds(groups))
 
     @property
     def shortage(self) -> str:
@@ -72,19 +73,32 @@ def _folds(groups: np.ndarray) -> np.ndarray | None:
     return firsts.argsort().argsort()[places] * FOLDS // len(firsts) if len(firsts) >= FEWEST_LISTS else None
 
 
-def _check_differ(nbest: NBest, others: Mapping[str, NBest]) -> None:
-    own = _fingerprints(nbest)
+def _without(numbers: np.ndarray, nbest: NBest, references: References) -> tuple[NBest, References]:
+    kept, texts = np.setdiff1d(np.arange(len(references)), numbers), references.by_sentence()
+    return nbest.of_sentences(kept) if len(numbers) else nbest, References.of(texts[each] for each in kept)
+
+
+def _shared_lists(nbest: NBest, others: Mapping[str, NBest], leaks: LeakCheck) -> np.ndarray:
+    """Which training lists to leave out, as the very lists of test or dev. Too many are refused."""
+    own, is_left_out = _fingerprints(nbest), np.zeros(len(nbest.ids), bool)
+    # One hypothesis without a score is the same in any two utterances of a common sentence.
+    is_telling = (np.diff(nbest.offsets) > 1) | (nbest.totals[nbest.offsets[:-1]] != 0)
     for part, lists in others.items():
-        theirs = _fingerprints(lists)
-        if 2 * len(own & theirs) > len(theirs):
+        theirs = set(_fingerprints(lists))
+        shared = len(theirs.intersection(own))
+        found = f"train.nbest: {shared} of its lists are the same as those of {part}.nbest"
+        is_shared = is_telling & [each in theirs for each in own]
+        if leaks.protects(part) and is_shared.sum() > _FEW * min(len(own), len(lists.ids)):
+            is_left_out |= is_shared
+        if 2 * shared > len(theirs) or 2 * is_left_out.sum() > len(own):
             remedy = "leave dev.nbest out" if part == "dev" else "train on other utterances"
-            raise InputError(
-                f"train.nbest: {len(own & theirs)} of its lists are the same as those of {part}.nbest, "
-                f"so the run would be scored on what it has learnt; {remedy}"
-            )
+            raise InputError(f"{found}, so the run would be scored on what it has learnt; {remedy}")
+        if (is_shared & is_left_out).any():
+            announce(f"{found}, so they are left out (keep_references=true keeps them)")
+    return is_left_out
 
 
-def _fingerprints(nbest: NBest) -> set[tuple[str | float, ...]]:
+def _fingerprints(nbest: NBest) -> list[tuple[str | float, ...]]:
     """The top of each list, by which an utterance is known under any id."""
     tops = (slice(start, min(stop, start + 10)) for start, stop in pairwise(nbest.offsets.tolist()))
-    return {(*nbest.texts.take(rows), *nbest.totals[rows].round(2).tolist()) for rows in tops}
+    return [(*nbest.texts.take(rows), *nbest.totals[rows].round(2).tolist()) for rows in tops]

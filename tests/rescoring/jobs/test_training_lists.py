@@ -258,6 +258,7 @@ def test_a_bad_line_is_refused_with_its_number(result, line, cause):
             {"test": [{"input": e["input"], "score": e["score"]} for e in TRAIN[9:30]]},
             "the same as those of test",
         ),
+        ({"train": TRAIN[:30], "test": TRAIN}, "30 of its lists are the same as those of test"),
         ({"dev_nbest": "train.json"}, "the same as those of dev.nbest"),
         ({"dev_refs": "train.json"}, "dev.refs= needs the lists of dev.nbest="),
     ],
@@ -278,3 +279,41 @@ def test_training_lists_of_the_test_sentences_are_left_out():
     result = run(TRAIN[:30] + read_again, corrections=False)
     assert result.test["references_in_training"] == 0 and len(read_nbest("run/dev.rescored").ids) == 30
     assert json.loads(Path("run/run.json").read_text())["corrections"] is None
+
+
+def test_training_lists_that_test_has_too_are_left_out():
+    result, clean = run(TRAIN[:60] + TEST[:15]), run(TRAIN[:60], out="clean")
+    assert any("15 of its lists are the same as those of test.nbest, so they" in s for s in result.decisions)
+    assert result.test["references_in_training"] == 0 and result.best == clean.best
+    assert Path("run/weights.json").read_text() == Path("clean/weights.json").read_text()
+
+
+def test_lists_that_are_not_scored_may_hold_the_training_lists():
+    unscored = [{"input": each["input"], "score": each["score"]} for each in TRAIN]
+    assert len(run(TRAIN[:30], unscored, corrections=False).best) == len(TRAIN)
+    assert len(read_nbest("run/dev.rescored").ids) == 30
+
+
+def random_entries(count, seed):
+    """Sentences that only a model that has learnt them can foresee."""
+    random, words = Random(seed), [f"word{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
+    said = [" ".join(random.choices(words, k=8)) for _ in range(count)]
+    return [{"input": [text, f"{text} worda"], "output": text} for text in said]
+
+
+@pytest.mark.parametrize("key", ["model", "backoff"])
+def test_a_given_model_that_has_learnt_the_training_references_is_refused(key):
+    train, test = random_entries(60, 0), random_entries(40, 1)
+    cslm.estimate([each["output"] for each in train + random_entries(200, 2)], "learnt.arpa")
+    with pytest.raises(InputError, match=r"learnt\.arpa: seems to have learnt the references of train"):
+        run(train, test, **{key: "learnt.arpa"})
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("has_dev", [False, True], ids=["other text", "dev lists"])
+def test_a_given_model_is_added_where_it_has_not_learnt_what_is_tuned_on(has_dev):
+    train, test = random_entries(60, 0), random_entries(40, 1)
+    cslm.estimate([each["output"] for each in train * has_dev + random_entries(200, 2)], "given.arpa")
+    keys = {"dev_nbest": save("dev.json", random_entries(30, 3))} if has_dev else {}
+    run(train, test, model="given.arpa", corrections=False, **keys)
+    assert {"CSLM0", "CSLM1"} <= set(read_nbest("run/test.rescored").names)
