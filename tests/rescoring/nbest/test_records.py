@@ -118,6 +118,45 @@ def test_a_list_serves_as_a_file_of_references(name, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [
+        "id,hyp\nu1,a b\nu1,a c\nu2,d e",
+        "id,text,score\nu1,a b,-1\nu1,a c,-2\nu2,d e,-1",
+        "id\trank\ttranscript\nu1\t1\ta b\nu1\t2\ta c",
+        "id,hyp_1,hyp_2\nu1,a b,a c\nu2,d e,d f",
+        "id,hypotheses\nu1,\"['a b', 'a c']\"",
+        '{"translations": ["a b", "a c"], "scores": [[1], [2]]}\n' * 3,
+        '{"RecognitionStatus": "Success", "NBest": [{"Lexical": "a b"}, {"Lexical": "a c"}]}\n' * 3,
+        '{"alternatives": [{"confidence": 9, "text": "a b"}, {"confidence": 8, "text": "a c"}]}\n' * 3,
+        "".join(f"{number // 2} ||| a b ||| -1 -2\n" for number in range(12)),
+    ],
+    ids=lambda content: content[:20],
+)
+def test_hypotheses_are_never_taken_for_references(tmp_path, content):
+    with recorded_decisions() as said, pytest.raises(InputError, match="list without references"):
+        read_reference_file(save({"list": content.splitlines()}, tmp_path))
+    assert not said
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,text\nu1,a b\nu1,a c",
+        "id,reference,score\nu1,a b,1\nu1,a c,0.5",
+        "id,audio,text,confidence\nu1,call.wav,a b,0.9\nu2,call.wav,a c,0.8",
+        "id,hypothesis,score\nu1,a b,-1\nu2,a c,-2",
+    ],
+)
+def test_references_may_look_like_a_list(tmp_path, content):
+    with recorded_decisions() as said:
+        assert list(read_reference_file(save({"list": content.splitlines()}, tmp_path)).texts) == [
+            "a b",
+            "a c",
+        ]
+    assert len(said) == 1
+
+
+@pytest.mark.parametrize(
     ("content", "keys", "cause"),
     [
         ("a\nb\nc", {}, "give that as beam_size="),

@@ -74,6 +74,11 @@ def is_header(names: list[str]) -> bool:
     return are_names and bool(texts) and (bool(others) or len(_numbered(names, _HYPOTHESIS)) > 1)
 
 
+def is_any_text(name: str) -> bool:
+    """Whether a column of this name could hold other sentences than hypotheses."""
+    return bool(re.fullmatch(_TEXT, name))
+
+
 def is_cost(name: str) -> bool:
     """Whether lower is better in the score of this name."""
     return bool(re.fullmatch(_COST, name))
