@@ -6,14 +6,16 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cslm.arrays.strings import check_is_text
+from cslm.arrays.strings import Strings, check_is_text
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce, announced_on_success
+from cslm.text.files.cells import DelimitedLines
 from cslm.text.files.ids import is_number, seem_ids
 from cslm.text.scripts import UNSPACED
 from rescoring.hotwords.matching import HotWord, HotWords
@@ -36,10 +38,10 @@ _NUMBER = r"[-+\u2212]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _WEIGHT = re.compile(rf"{_NUMBER}|[-+]?(?:nan|inf)")  # the last two are read, in order to be refused
 _AFTER_COLON = re.compile(rf"(.*[^\d\s]|.*\d\s)\s*[:\uff1a]\s*({_NUMBER})")  # but 10:30 is a time
 _AFTER_SPACE = re.compile(rf"(.*\S)\s+({_NUMBER})")
-_COMMA = re.compile(r"[,;](?!\d{3}\b)|[\uff0c\u3001]")
+_COMMA = re.compile(r"[,;](?!\d{3}\b)|[\n\uff0c\u3001]")
 _JSON = re.compile(r"""\s*(\[\s*)*(\{\s*["}]|(?<=[\[\s])"|\]\s*$)""")
 _ARRAY = re.compile(r"""\[\s*(["'\[({].*)?\]""")
-_REMARK = re.compile(r"#(\s|$)|```|sep=.$")
+_REMARK = re.compile(r"(#|//)(\s|$)|```|sep=.$")
 _LARGEST_USUAL_WEIGHT = 100  # in NeMo and FunASR
 _LONGEST_PHRASE = 30  # units
 _LINES_FOR_HEADER = 4  # a title may stand above it
@@ -114,15 +116,19 @@ def _json_in(lines: dict[int, str], path: FilePath) -> Any:
 
 def _rows(lines: dict[int, str], path: FilePath) -> list[_Row]:
     """The lines cut into fields. A comma may be part of a phrase, so it cuts only where a table shows."""
+    top = dict(islice(lines.items(), _LINES_FOR_HEADER))
+    for delimiter in "\t;|,":  # a header settles it, whatever the cells under it hold
+        rows = _cut(top, delimiter, path)
+        if (place := _header_among(rows)) is not None and len(rows[place].cells) > 1:
+            return _from_header(lines, rows[place].line, delimiter, path)
     if any("\t" in line.strip() for line in lines.values()):
         return _cut(lines, "\t", path)
-    for delimiter in ";|,":
+    for delimiter in sorted(";|,", key=lambda each: -sum(each in line for line in lines.values())):
         if any(delimiter in line for line in lines.values()):
             rows = _cut(lines, delimiter, path)
             wide = [cells for _, cells in rows if len(cells) > 1]
             if (
                 "csv" in Path(path).name.lower().split(".")[1:]
-                or _header_among(rows) is not None
                 or all(len(cells) == 2 and _is_weight(cells[1]) for cells in wide)
                 or (2 * len(wide) > len(rows) and seem_ids([cells[0] for _, cells in rows]))
             ):
@@ -131,6 +137,24 @@ def _rows(lines: dict[int, str], path: FilePath) -> list[_Row]:
     if len(rows) > 1 and _start_with_ids([cells[0] for _, cells in rows]):
         return _after_ids(rows, path)
     return rows
+
+
+def _from_header(lines: dict[int, str], header: int, delimiter: str, path: FilePath) -> list[_Row]:
+    """A spreadsheet's cell may hold several lines."""
+    body = {number: line for number, line in lines.items() if number >= header}
+    if not any(line.count('"') % 2 for line in body.values()):
+        return _cut(body, delimiter, path)
+    table = DelimitedLines(
+        Strings.of(body.get(number + 1, "") for number in range(max(body))), delimiter, path
+    )
+    return [_Row(number, _trimmed(cells)) for number, cells in table.rows(0)]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _cut(lines: dict[int, str], delimiter: str, path: FilePath) -> list[_Row]:
@@ -143,10 +167,7 @@ def _cut(lines: dict[int, str], delimiter: str, path: FilePath) -> list[_Row]:
                 cells = line.split(delimiter)
         except csv.Error as error:
             raise InputError(f"{path}:{number}: is no row of a table ({error}); check its quotes") from None
-        cells = [cell.strip() for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
+        if cells := _trimmed(cells):
             rows.append(_Row(number, cells))
     return rows
 
@@ -159,7 +180,7 @@ def _start_with_ids(lines: list[str]) -> bool:
 
 
 def _after_ids(rows: list[_Row], path: FilePath) -> list[_Row]:
-    pairs = [(number, *cells[0].partition(" ")[::2]) for number, cells in rows]
+    pairs = [(number, *" ".join(cells[0].split()).partition(" ")[::2]) for number, cells in rows]
     if all(re.fullmatch(_NUMBER, rest.strip(" :")) for _, _, rest in pairs):  # codes with their weights
         return rows
     is_by_line = len({name for _, name, _ in pairs}) < len(pairs)

@@ -32,6 +32,7 @@ def by_id(given, ids=tuple(BY_ID)):
         "Ada Lovelace, Müller, Kubernetes\n",
         "phrase\nAda Lovelace\nMüller\nKubernetes\n",
         json.dumps(list(PLAIN)),
+        "// exported today\n" + json.dumps(list(PLAIN)),
         json.dumps({"hotwords": list(PLAIN)}, indent=1),
         gzip.compress("\n".join(PLAIN).encode()),
     ],
@@ -73,10 +74,20 @@ def test_forms_of_weights(read, content):
             for name, own in BY_ID.items()
         ),
         json.dumps([list(own) for own in BY_ID.values()]),
+        "id,hotwords\nutt1,Ada Lovelace; Müller\nutt2,Kubernetes\n",
+        'id,hotwords\r\nutt1,"Ada Lovelace\nMüller"\r\nutt2,Kubernetes\r\n',
+        'id\thotwords\nutt1\t"Ada Lovelace\nMüller"\nutt2\tKubernetes\n',
+        "utt1\u00a0Ada Lovelace, Müller\nutt2 Kubernetes\nutt3\n",
     ],
 )
 def test_forms_of_a_list_for_each_utterance(read, content):
     assert read(content) == BY_ID
+
+
+@pytest.mark.parametrize("header", ["phrase,weight\n", ""])
+@pytest.mark.parametrize("phrase", ["Tom; Jerry", "Tom | Jerry", '12" pizza'])
+def test_a_mark_in_one_cell_does_not_divide_a_table(read, header, phrase):
+    assert read(f"{header}{phrase},2\nOslo,3\n", "words.csv")["utt1"] == {phrase: 2.0, "Oslo": 3.0}
 
 
 @pytest.mark.parametrize(
