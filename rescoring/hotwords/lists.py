@@ -1,18 +1,21 @@
 """Hot words in n-best lists: a feature that counts them, and new hypotheses for their near misses."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from cslm.arrays.ragged import row_numbers
 from cslm.errors import InputError
-from rescoring.hotwords.matching import HotWords
+from rescoring.hotwords.matching import HotWord, HotWords
 from rescoring.hotwords.near_misses import NearMiss, finder_of
 from rescoring.hotwords.odds import share_of_bonus
 from rescoring.hotwords.rewriting import Replacement, replacements, rewritten
 from rescoring.hotwords.units import Keys, Writing, keys_of
-from rescoring.nbest.lists import NBest
+from rescoring.nbest.lists import DECIMALS, NBest
 from rescoring.nbest.proposals import Edit, Proposal, with_proposals
 
 HOT_WORDS = "HotWords0"  # the summed weights of the hot words that the decoder wrote
@@ -57,24 +60,57 @@ class HotWordProposer:
                 ranked = list(_hypotheses(nbest, rows, is_listed, hotwords))
                 weights[rows] = [each.weight for each in ranked]
                 proposals += _proposals(ranked, hotwords)
-        zeros = np.zeros(len(nbest))
-        return nbest.with_features({HOT_WORDS: weights, NEAR_MISSES: zeros, NEAR_MISS_ODDS: zeros}), proposals
+        columns = {
+            HOT_WORDS: weights,
+            NEAR_MISSES: np.zeros(len(nbest)),
+            NEAR_MISS_ODDS: np.zeros(len(nbest)),
+        }
+        for row, proposal in added_already(nbest, proposals).items():
+            for label, value in (proposal.features or {}).items():
+                columns[label][row] = round(value, DECIMALS)
+        return nbest.with_features(columns), proposals
+
+
+def added_already(nbest: NBest, proposals: list[Proposal]) -> dict[int, Proposal]:
+    """By row, the likely proposals that corrections have made too. Such a row stands in for its proposal."""
+    rows = np.flatnonzero(nbest.is_proposed)
+    if not (len(rows) and proposals):
+        return {}
+    lists = row_numbers(nbest.offsets)
+    added = {(lists[row], text): row for row, text in zip(rows.tolist(), nbest.texts.take(rows), strict=True)}
+    return {
+        row: each
+        for each in reversed(proposals)  # of two with one text, the first counts
+        if (row := added.get((lists[each.parent], each.text))) is not None
+        and each.features
+        and each.features[NEAR_MISS_ODDS] > 0
+    }
 
 
 def _hypotheses(
     nbest: NBest, rows: np.ndarray, is_listed: np.ndarray, hotwords: HotWords
 ) -> Iterator[_Hypothesis]:
     share = share_of_bonus(len(hotwords.by_keys))
-    for row, text in zip(rows.tolist(), nbest.texts.take(rows), strict=True):
-        keys = keys_of(text)
-        yield _Hypothesis(row, text, keys, share * hotwords.score(keys), is_listed[row])
+    texts = list(nbest.texts.take(rows))
+    keys = list(map(keys_of, texts))
+    found = list(map(hotwords.counted, keys))
+    # A correction may guess any word. If a hot word earned its bonus there, the wildest guess would win.
+    heard: Counter[HotWord] = Counter()
+    if not is_listed[rows].all():
+        for own in compress(found, is_listed[rows]):
+            heard |= Counter(own)
+    for row, text, own_keys, words in zip(rows.tolist(), texts, keys, found, strict=True):
+        if not is_listed[row]:
+            guessed = Counter(word for word in words if word.weight > 0) - heard
+            words = list((Counter(words) - guessed).elements())
+        yield _Hypothesis(row, text, own_keys, share * sum(word.weight for word in words), is_listed[row])
 
 
 def _proposals(ranked: list[_Hypothesis], hotwords: HotWords) -> Iterator[Proposal]:
     """For one list, whose hypotheses are `ranked` from the best."""
     voters = [each for each in ranked if each.is_listed][:_VOTERS]
     parents = dict.fromkeys(ranked[:_PARENTS] + sorted(ranked, key=lambda each: -each.weight)[:_PARENTS])
-    others = [each.keys for each in parents if each not in voters]
+    others = [each.keys for each in parents if each.is_listed and each not in voters]
     misses: dict[str, list[NearMiss]] = {}
     for miss in finder_of(hotwords).near_misses([each.keys for each in voters], others):
         if miss.log_odds > _LEAST_LOG_ODDS:

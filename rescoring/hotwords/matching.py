@@ -58,14 +58,18 @@ class HotWords:
                     matches.append(Match(start, end, word))
         return matches
 
-    def score(self, keys: Keys) -> float:
-        """The summed weights of the hot words among a text's `keys_of`. A loop on one counts once."""
-        total, last = 0.0, None
+    def counted(self, keys: Keys) -> list[HotWord]:
+        """The hot words among a text's `keys_of`, as often as each counts. A loop on one counts once."""
+        words, last = [], None
         for match in self.find(keys):
             if not (last and last.end == match.start and last.word == match.word and match.word.weight > 0):
-                total += match.word.weight
+                words.append(match.word)
             last = match
-        return total
+        return words
+
+    def score(self, keys: Keys) -> float:
+        """The summed weights of the hot words that are `counted`."""
+        return sum(word.weight for word in self.counted(keys))
 
     def marks(self, words: Sequence[str]) -> list[bool]:
         """For each of a text's words or characters, whether it is part of a hot word."""

@@ -12,6 +12,7 @@ from rescoring.hotwords.matching import HotWord, HotWords
 from rescoring.hotwords.utterances import HotWordLists
 
 LARGEST_WEIGHT = 1e6
+_TRADEMARK = re.compile("[\u00ae\u2120\u2122]")  # catalogues have these signs, but nobody says them
 
 # The names of JSON's fields and of a table's columns. Among several, the earlier is taken.
 LIST_NAMES = (
@@ -69,7 +70,7 @@ def hot_word(text: Any, weight: Any, place: str) -> HotWord:
         raise InputError(f"{place}: the weight of {text!r:.60} is {weight}; give one within a million of 0")
     if not text.isprintable():
         text = text.encode(errors="replace").decode().replace("\ufeff", "").replace("\u200b", "")
-    return HotWord(" ".join(text.split()), float(weight))
+    return HotWord(" ".join(_TRADEMARK.sub("", text).split()), float(weight))
 
 
 def _words_in(value: Any, place: str, weight: Any) -> Iterator[HotWord]:

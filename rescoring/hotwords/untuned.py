@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rescoring.hotwords.lists import HOT_WORDS, NEAR_MISS_ODDS, NEAR_MISSES, HotWordProposer
+from rescoring.hotwords.lists import HOT_WORDS, NEAR_MISS_ODDS, NEAR_MISSES, HotWordProposer, added_already
 from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.odds import BONUS
 from rescoring.nbest.lists import LENGTH_TERM, NBest
@@ -43,7 +43,10 @@ def with_hot_words(
     featured, proposals = HotWordProposer(by_id).features_and_proposals(nbest, scores)
     longer = with_proposals(featured, proposals)
     # A proposal takes over its parent's total, which is how its parent's score reaches it too.
-    inherited = with_proposals(replace(featured, totals=scores), proposals).totals
+    totals = scores.copy()
+    for row, proposal in added_already(nbest, proposals).items():
+        totals[row] = max(scores[row], scores[proposal.parent])
+    inherited = with_proposals(replace(featured, totals=totals), proposals).totals
     bonus = dense_scores({label: (weight,) for label, weight in DEFAULT_WEIGHTS.items()}, longer)
     return longer, inherited + bonus * (_one_nat(weights) if weights else 1.0)
 

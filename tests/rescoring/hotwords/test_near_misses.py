@@ -9,7 +9,7 @@ from rescoring.hotwords.objects import one_list
 from rescoring.hotwords.sound_index import SoundIndex
 from rescoring.hotwords.sounds import CLASS_NUMBERS, CONSONANT_GAP, GAP_COSTS, SUBSTITUTION_COSTS
 from rescoring.hotwords.untuned import with_hot_words
-from rescoring.nbest.proposals import Edit
+from rescoring.nbest.proposals import Edit, Proposal, with_proposals
 from rescoring.nbest.sentences import packed
 from rescoring.reranking.requests import as_sentences
 
@@ -34,6 +34,7 @@ def best(hotwords, *hypotheses):
         ("Jean-Luc Picard", "ASK JOHN LUKE PICKARD", "ASK JEAN LUC PICARD"),
         ("New York", "fly to new yolk", "fly to new york"),
         ("Zorabella", "see zorrabela's hat", "see zorabella's hat"),
+        ("Kubernetes\u2122", "on kuber netties", "on kubernetes"),
         ("IBM", "at i b m today", "at ibm today"),
         ("Kubernetes", "▁on ▁ku ber ▁net ties ▁now", "▁on ▁kubernetes ▁now"),
         ("Kubernetes", "on ku@@ ber net@@ ties now", "on kubernetes now"),
@@ -130,3 +131,28 @@ def test_the_index_finds_what_comparing_every_pair_does():
     ]
     assert len(expected) > len(heard)  # so the first room is too small
     assert sorted(SoundIndex(words, budgets).near(heard, cuts)) == expected
+
+
+def best_with_corrections(hotwords, heard, corrected):
+    """`corrected` has the score of each hypothesis that corrections added. The decoder's has 0."""
+    nbest = packed(as_sentences([[heard]], [[0.0]]))
+    nbest = with_proposals(nbest, [Proposal(0, text, (Edit("", "", "context"),)) for text in corrected])
+    scores = np.array([0.0, *corrected.values()])
+    nbest, scores = with_hot_words(nbest, scores, {"0": one_list(hotwords, "")})
+    return list(nbest.texts)[scores.argmax()]
+
+
+@pytest.mark.parametrize(
+    ("hotwords", "heard", "corrected", "expected"),
+    [
+        (["Baltimore"], "fly to jfk", {"fly to baltimore": -1.0}, "fly to jfk"),
+        (["Boston"], "fly to boston", {"fly boston to boston": -1.0}, "fly to boston"),
+        (["Kubernetes"], "run it", {"run it kuber netties": -0.1}, "run it"),
+        (["Boston"], "fairs to boston", {"fares to boston": 1.0}, "fares to boston"),
+        (["Kubernetes"], "on kuber netties", {"on kubernetes": -30.0}, "on kubernetes"),
+        (["Kubernetes"], "fairs on kuber netties", {"fares on kuber netties": 1.0}, "fares on kubernetes"),
+        ({"fares": -1}, "show fairs", {"show fares": 1.0}, "show fairs"),
+    ],
+)
+def test_only_what_the_decoder_heard_speaks_for_a_hot_word(hotwords, heard, corrected, expected):
+    assert best_with_corrections(hotwords, heard, corrected) == expected
