@@ -1,14 +1,17 @@
 """Respells stray words: unknown ones that a model knows in another spelling, however few they are.
 
-Each word is judged by itself, so its new spelling is the same in any batch, window or shard.
+Each word is judged by itself, and a subword by its own sentence, so a new spelling is the same in any batch,
+window or shard.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 from cslm.text.scripts import UNSPACED, characters_of
 from cslm.text.sentences import Text
 from cslm.text.spelling import ESCAPE, is_mark, is_tag
-from cslm.text.units import EXCLUSIVE_SWITCHES, SWITCHES, Units, has_subwords
+from cslm.text.units import SWITCHES, Units, has_subwords, joined_subwords
 from cslm.text.vocabulary import END, Vocabulary
 
 RARELY, _OFTEN = 0.02, 0.15  # shares of a model's vocabulary
@@ -30,11 +33,10 @@ def with_strays_cured(
         return text, []
     if "join_subwords" in names:
         others = [name for name in switches if name != "join_subwords"]
-        text, used = with_strays_cured(Units(join_subwords=True).applied(text), vocabulary, others)
+        text, used = with_strays_cured(_with_pieces_joined(text, unknown), vocabulary, others)
         return text, ["join_subwords", *used]
-    # A model without cased letters fits both cases, and one that knows the marks should see them.
-    beaten = [other for preferred, other in EXCLUSIVE_SWITCHES if preferred in names]
-    names = [name for name in names if name not in beaten]
+    if "split_punctuation" in names:  # a model that knows the marks should see them
+        names = [name for name in names if name != "strip_punctuation"]
     cures = _cures(unknown, vocabulary, names)
     if not cures:
         return text, []
@@ -88,20 +90,37 @@ def _cures(words: Sequence[str], vocabulary: Vocabulary, names: Collection[str])
     """The words that become known ones under these switches, and what each becomes."""
     if not names:
         return {}
-    # Clean text has words with these marks too, such as "dickens'" and, if it is tokenised, "st.".
-    harmless = "'-." if "split_punctuation" in names else "'-"
-    marked = [
-        word for word in words if is_tag(word) or any(is_mark(each) for each in set(word) - set(harmless))
-    ]
-    others = list(set(words).difference(marked))
+    groups = defaultdict(list)
+    for word in words:
+        groups[_switches_for(word, names)].append(word)
     cures = {}
-    for group, units in (marked, Units.of(names)), (others, Units.of(set(names).difference(_PUNCTUATION))):
+    for own, group in groups.items():
+        units = Units.of(own)
         for word, spelled in zip(group, units.applied(Text.of(group), vocabulary), strict=True):
             pieces = spelled.split(" ") if spelled else []
             are_known = [piece in vocabulary for piece in pieces]
             if all(are_known) or (any(are_known) and bool(units.characters) and UNSPACED.search(word)):
                 cures[word] = pieces
     return cures
+
+
+def _switches_for(word: str, names: Collection[str]) -> frozenset[str]:
+    """Those of the switches that are tried on this word. Some may be there only for other words."""
+    own = set(names)
+    # Clean text has words with these marks too, such as "dickens'" and, if it is tokenised, "st.".
+    harmless = "'-." if "split_punctuation" in names else "'-"
+    if not (is_tag(word) or any(map(is_mark, set(word).difference(harmless)))):
+        own.difference_update(_PUNCTUATION)
+    if own >= {"lowercase", "uppercase"}:  # a model with few cased letters fits both
+        own.remove("uppercase" if _has_upper_case(word) else "lowercase")
+    return frozenset(own)
+
+
+def _with_pieces_joined(text: Text, unknown: Sequence[str]) -> Text:
+    """Only sentences with an `unknown` subword are joined: a known word may merely look like one."""
+    pieces = set(filter(_is_subword, unknown))
+    lines = (line if pieces.isdisjoint(line.split(" ")) else joined_subwords(line) for line in text)
+    return replace(Text.of(lines), sources=text.sources)
 
 
 def _has_upper_case(word: str) -> bool:

@@ -139,3 +139,14 @@ def test_a_stray_word_is_cured_among_any_number_of_clean_ones(line, words, read)
     with recorded_decisions() as decisions:
         found = Matching().settled(text, known, "lm").applied(text, known, "lm")
     assert (next(iter(found)), bool(decisions)) == (read, read != line)
+
+
+@pytest.mark.parametrize(
+    ("line", "read", "neighbour"),
+    [("dvd 一", "DVD 一", "Anna 一"), ("OK 一", "ok 一", "anna 一"), ("一 ##1", "一 ##1", "do@@ or")],
+)
+def test_a_cure_does_not_depend_on_the_other_sentences(line, read, neighbour):
+    characters = [chr(ord("一") + number) for number in range(4000)]
+    known = KnownWords(Vocabulary(["DVD", "##1", "ok", *characters]))  # too large to be sampled in full
+    for lines in [line], [line, neighbour]:
+        assert next(iter(Matching().applied(Text.of(lines), known, "lm", say=print))) == read
