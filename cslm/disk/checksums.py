@@ -20,12 +20,15 @@ _FINE_TICK, _COARSE_TICK = 0.05, 2.0  # the most seconds by which a file system'
 _SHA256 = re.compile("[0-9a-f]{64}")
 
 
-def checksum(path: Path) -> str:
-    """The file's SHA-256, in hexadecimal."""
+def checksum(path: Path, expected: str | None = None) -> str:
+    """The file's SHA-256, in hexadecimal. A note alone never shows that it is not the `expected` one.
+
+    The note may come from a faulty read, or from another container's file with the same path and state.
+    """
     state = FileState.of(path)
     if state is None or state.size < _LARGE_FILE or _is_fresh(state):
         return _computed(path)
-    return _remembered(path.resolve(), state)
+    return _remembered(path.resolve(), state, expected)
 
 
 def _is_fresh(state: FileState) -> bool:
@@ -40,14 +43,15 @@ def _computed(path: Path) -> str:
 
 
 @lru_cache(maxsize=256)
-def _remembered(path: Path, state: FileState) -> str:
+def _remembered(path: Path, state: FileState, expected: str | None) -> str:
     try:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     except RuntimeError:  # a user without a home
         return _computed(path)
     note = cache / "cslm/checksums" / hashlib.sha256(os.fsencode(f"{path} {state}")).hexdigest()
     with suppress(OSError, ValueError):
-        if not _has_expired(note) and _SHA256.fullmatch(noted := note.read_text("ascii")):
+        noted = note.read_text("ascii")
+        if _SHA256.fullmatch(noted) and expected in (None, noted) and not _has_expired(note):
             return noted
     found = _computed(path)
     with suppress(OSError):

@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cslm.disk.checksums import checksum
 from cslm.disk.files import FilePath
-from cslm.disk.manifest import MODEL_MANIFEST, checksum
+from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.pretrained_files import is_hub_name, is_pretrained, scoring_files
 from cslm.disk.reads import FileState
 from cslm.errors import InputError
@@ -118,15 +119,17 @@ def _identifying_files(path: Path, all_files: bool) -> list[Path]:
     return scoring_files(path) if is_pretrained(path) else [path / MODEL_MANIFEST.name]
 
 
-def _model_checksum(path: Path, all_files: bool) -> Checksum:
+def _model_checksum(path: Path, all_files: bool, expected: Checksum | None = None) -> Checksum:
     files = _identifying_files(path, all_files)
-    if all_files:
-        return {file.relative_to(path).as_posix(): checksum(file) for file in files}
-    return {file.name: checksum(file) for file in files} if is_pretrained(path) else checksum(files[0])
+    if not (all_files or is_pretrained(path)):
+        return checksum(files[0], expected if isinstance(expected, str) else None)
+    named = {file.relative_to(path).as_posix() if all_files else file.name: file for file in files}
+    by_name = expected if isinstance(expected, dict) else {}
+    return {name: checksum(file, by_name.get(name)) for name, file in named.items()}
 
 
 def _is_as_linked(path: Path, expected: Checksum, all_files: bool) -> bool:
     if is_pretrained(path) and isinstance(expected, str):  # a run of version 1 knows only the largest file
         files = filter(Path.is_file, sorted(path.iterdir()))
-        return checksum(max(files, key=lambda file: file.stat().st_size)) == expected
-    return _model_checksum(path, all_files) == expected
+        return checksum(max(files, key=lambda file: file.stat().st_size), expected) == expected
+    return _model_checksum(path, all_files, expected) == expected

@@ -103,7 +103,7 @@ class Manifest(StoredFormat):
             for name, expected in manifest["sha256"].items():
                 if not (folder / name).is_file():
                     raise self.damaged(folder, f"{name} is missing")
-                if checksum(folder / name) != expected:
+                if checksum(folder / name, expected) != expected:
                     raise self.damaged(folder, f"{name} has changed")
             yield manifest
         except InputError:

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from cslm.backoff.kneser_ney import estimate_backoff
 from cslm.backoff.linked import LinkedBackoff
+from cslm.disk.checksums import checksum
 from cslm.disk.files import FilePath
-from cslm.disk.manifest import CURVES_FILE, MODEL_MANIFEST, checksum
+from cslm.disk.manifest import CURVES_FILE, MODEL_MANIFEST
 from cslm.disk.outputs import output_folder
 from cslm.disk.work_dir import Shard, WorkDir
 from cslm.errors import InputError

@@ -8,11 +8,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
-from tempfile import TemporaryFile
+from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 from typing import IO, NamedTuple
 
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
+from cslm.disk.reads import FileState
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announced_on_success
@@ -48,17 +50,16 @@ class StreamedSentences:
         self._whole: Strings | None = None
         self._named: _NamedLines | None = None
         self._copy: IO[bytes] | None = None
+        self._state = FileState.of(Path(path))
         stream = Stream(path)
-        check_head(stream)
-        runs = (run for _, run in stream.runs())
-        content, head_lines = bytearray(), 0
+        runs, content, head_lines = _runs_of(stream), bytearray(), 0
         for run in runs:
             content += run
             head_lines += run.count(b"\n")
             if head_lines >= _HEAD_LINES:
                 if not stream.is_file:
                     self._copy = cleanup.enter_context(TemporaryFile())  # noqa: SIM115
-                    self._copy.write(content)
+                    self._add_to_copy(content)
                 if self._learn_form(content, head_lines, runs, has_ids):
                     return
                 content = bytearray().join(self._runs())
@@ -84,8 +85,7 @@ class StreamedSentences:
         """Read on, after a `head` of so many `lines`. False means that only the whole file shows its form."""
         ending, head_lines = deque[bytes](maxlen=FORM_SAMPLE), lines
         for run in runs:
-            if self._copy:
-                self._copy.write(run)
+            self._add_to_copy(run)
             lines += run.count(b"\n") + (not run.endswith(b"\n"))
             ending.extend(run.removesuffix(b"\n").rsplit(b"\n", FORM_SAMPLE)[-FORM_SAMPLE:])
         excerpt = head + b"".join(line + b"\n" for line in ending)
@@ -97,19 +97,49 @@ class StreamedSentences:
             if file.ids is not None and file.line_numbers is not None:
                 first, last = file.line_numbers[[0, -1]].tolist()
                 left_out, is_trn = lines - head_lines - len(ending), file.ids.starts[0] > file.texts.starts[0]
-                self._named = _NamedLines(first, max(last, head_lines) + left_out, bool(is_trn))
-                deque(self.parts(), maxlen=0)  # which refuses a line without its id
+                if left_out:  # those lines have ids too, even if the ending is blank
+                    last = max(last, head_lines) + left_out
+                self._named = _NamedLines(first, last, bool(is_trn))
+                if is_trn:
+                    deque(self.parts(), maxlen=0)  # which refuses a line without its id
             return True
         return False
+
+    def _add_to_copy(self, content: bytes | bytearray) -> None:
+        if self._copy is None:
+            return
+        try:
+            self._copy.write(content)
+            self._copy.flush()
+        except OSError as error:
+            with suppress(OSError):
+                self._copy.close()  # or the clean-up would flush it, and fail again
+            raise InputError(
+                f"{self.path}: a long pipe is copied to {gettempdir()}, which failed ({error.strerror}); "
+                "set TMPDIR to a folder with more room, or give a file"
+            ) from None
 
     def _runs(self) -> Iterator[bytes]:
         """Whole lines, from the start again."""
         if self._copy:
             self._copy.seek(0)
-            return map(b"".join, iter(partial(self._copy.readlines, _PART_BYTES), []))
-        stream = Stream(self.path)
-        check_head(stream)
-        return (run for _, run in stream.runs())
+            yield from map(b"".join, iter(partial(self._copy.readlines, _PART_BYTES), []))
+            return
+        self._check_is_unchanged()
+        yield from _runs_of(Stream(self.path))
+        self._check_is_unchanged()
+
+    def _check_is_unchanged(self) -> None:
+        """The form, the switches and every model's scores must all be those of one text."""
+        now, then = FileState.of(Path(self.path)), self._state
+        # Not the change time, which a new link or new permissions move too.
+        if not (now and then and (now.size, now.modified) == (then.size, then.modified)):
+            raise InputError(f"{self.path}: changed while it was read; run again once it is written")
+
+
+def _runs_of(stream: Stream) -> Iterator[bytes]:
+    check_head(stream)
+    return (run for _, run in stream.runs())
 
 
 def _blocks(runs: Iterable[bytes]) -> Iterator[bytearray]:

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from cslm.disk import checksums
+from cslm.disk.links import Origin, follow
 from cslm.disk.manifest import Manifest
 from cslm.errors import InputError
 
@@ -86,11 +87,20 @@ def test_old_notes_are_not_trusted_and_are_removed(notes, reads_to_open):
     assert [reads_to_open(), reads_to_open(), len(list(notes.iterdir()))] == [1, 0, 1]
 
 
-@pytest.mark.parametrize("content", [b"", b"12ab", b"\xff" * 64])
+@pytest.mark.parametrize("content", [b"", b"12ab", b"\xff" * 64, b"0" * 64])
 def test_a_damaged_note_is_written_again(notes, reads_to_open, content):
     reads_to_open()
     next(notes.iterdir()).write_bytes(content)
     assert [reads_to_open(), reads_to_open()] == [1, 0]
+
+
+@pytest.mark.parametrize("all_files", [False, True])
+def test_a_wrong_note_does_not_break_a_link(notes, table, all_files, tmp_path):
+    model = table.parent if all_files else table
+    link = Origin(model, all_files).link_from(tmp_path)
+    next(notes.iterdir()).write_text("0" * 64)
+    checksums._remembered.cache_clear()
+    assert follow(link, tmp_path / "run.json") == model
 
 
 def test_a_folder_opens_without_a_cache(table, reads_to_open, monkeypatch):

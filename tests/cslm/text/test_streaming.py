@@ -6,7 +6,10 @@ import os
 import random
 import threading
 import tracemalloc
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,6 +44,7 @@ STREAMED = {
     "kaldi": with_lines(KALDI, at3000="", at3001="utt03001"),
     "kaldi with a header": ["# owls", "", "id text", *KALDI, "```"],
     "kaldi with a blank ending": [*KALDI, *[""] * 300],
+    "kaldi in fences that ends within the head": ["```", *KALDI[:500], "```"],
     "ids only at the top": [*KALDI[:3000], *TEXTS[3000:]],
     "trn": with_lines(TRN, at0="(utt0)", at4000=""),
 }
@@ -110,6 +114,30 @@ def test_a_pipe_can_be_read_again(lines, tmp_path):
     writer.start()
     assert streamed(path) == TEXTS
     writer.join()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_pipe_without_room_for_its_copy_names_the_remedy(tmp_path, monkeypatch):
+    def write():
+        with suppress(BrokenPipeError):
+            written(path, TEXTS)
+
+    monkeypatch.setattr(streaming, "TemporaryFile", partial(open, "/dev/full", "wb"))
+    os.mkfifo(path := tmp_path / "pipe")
+    threading.Thread(target=write, daemon=True).start()
+    with pytest.raises(InputError, match=r"No space left on device.*set TMPDIR"):
+        streamed(path)
+
+
+@pytest.mark.parametrize("parts_before", [0, 1])
+def test_a_file_that_changes_between_or_during_readings_is_refused(parts_before, tmp_path):
+    path = written(tmp_path / "text", TEXTS)
+    with ExitStack() as cleanup:
+        parts = StreamedSentences(path, None, cleanup).parts()
+        list(islice(parts, parts_before))
+        written(path, KALDI)
+        with pytest.raises(InputError, match="text: changed while it was read"):
+            list(parts)
 
 
 @pytest.mark.parametrize("lines", [TEXTS, KALDI], ids=["plain", "kaldi"])
