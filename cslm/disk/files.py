@@ -29,6 +29,11 @@ def paths_of(files: Files) -> list[FilePath]:
     return paths
 
 
+def can_be_read_again(path: FilePath) -> bool:
+    """Whether it is a regular file, as one in /dev/shm is. A descriptor's name may share its position."""
+    return Path(path).is_file() and not str(path).startswith(("/dev/std", "/dev/fd/"))
+
+
 def _compression_of(path: FilePath) -> str | None:
     suffix = Path(path).suffix.lower()
     return suffix[1:] if suffix in COMPRESSIONS else None

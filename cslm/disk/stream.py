@@ -4,9 +4,8 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from itertools import chain
 from operator import itemgetter
-from pathlib import Path
 
-from cslm.disk.files import FilePath, check_utf8, read_blocks
+from cslm.disk.files import FilePath, can_be_read_again, check_utf8, read_blocks
 from cslm.errors import InputError
 
 PIECE = 1 << 18  # bytes handled at once: temporaries stay small, and in the cache
@@ -18,7 +17,7 @@ class Stream:
 
     def __init__(self, path: FilePath, block_bytes: int = PIECE) -> None:
         self.path, self.longest_line = path, LONGEST_LINE
-        self.is_file = Path(path).is_file() and not str(path).startswith("/dev/")  # can be read again
+        self.is_file = can_be_read_again(path)
         blocks = filter(None, _without_byte_order_marks(read_blocks(path, block_bytes)))
         self.head = next(blocks, b"")  # enough to recognise a format by
         self._blocks = self._bounded(chain([self.head], blocks))

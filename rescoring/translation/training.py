@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cslm.arrays.strings import Strings
 from cslm.backoff import BackoffTable
 from cslm.backoff.kneser_ney import estimate_backoff
-from cslm.disk.files import FilePath, paths_of
+from cslm.disk.files import FilePath, can_be_read_again, paths_of
 from cslm.errors import InputError
 from cslm.options import LoadOptions
 from cslm.runtime.decisions import announce
@@ -104,7 +104,7 @@ class SystemTrainer:
         return limit
 
     def _for_script_of(self, tokenizer: Tokenizer, paths: list[FilePath], role: Role) -> Tokenizer:
-        readable = filter(_can_be_read_again, paths) if tokenizer.scheme != "none" else ()
+        readable = filter(can_be_read_again, paths) if tokenizer.scheme != "none" else ()
         lines = {path: list(read_sentences(path, role, self._options.ids).texts) for path in readable}
         return tokenizer.for_script_of(lines)
 
@@ -127,7 +127,7 @@ class SystemTrainer:
 
     def _case_model(self) -> BackoffTable | None:
         """A model of the target text before it was lower-cased, unless that has no capitals."""
-        paths = filter(_can_be_read_again, [*(files.target for files in self._corpora), *self._lm_text])
+        paths = filter(can_be_read_again, [*(files.target for files in self._corpora), *self._lm_text])
         cased = replace(self.target, lowercase=False)
         texts = [cased.read(path, Role.TARGET, self._options.ids) for path in paths]
         has_capitals = any(word != word.lower() for text in texts for word in text.vocabulary.words)
@@ -138,12 +138,8 @@ class SystemTrainer:
         )
 
 
-def _can_be_read_again(path: FilePath) -> bool:
-    return Path(path).is_file() and not str(path).startswith(("/dev/std", "/dev/fd/"))
-
-
 def _check_spaces(path: FilePath, text: Text, tokenizer: Tokenizer) -> None:
     """Refuse unsegmented text from a pipe, whose script shows only once it has been read."""
     is_open = tokenizer.scheme != "none" and tokenizer.characters is None
-    if is_open and not _can_be_read_again(path) and is_unspaced(islice(text, _SAMPLE)):
+    if is_open and not can_be_read_again(path) and is_unspaced(islice(text, _SAMPLE)):
         raise InputError(f"{path}: has no spaces between its words; give characters=true, or segment it")

@@ -5,6 +5,7 @@ import lzma
 import os
 import sys
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 import pytest
@@ -197,3 +198,10 @@ def test_a_link_is_compressed_as_its_own_name_says(tmp_path, suffix):
     with output_file(tmp_path / f"link{suffix}") as file:
         file.write(CONTENT)
     assert (tmp_path / "real").read_bytes() != CONTENT == read_utf8(tmp_path / f"link{suffix}")
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="needs Linux's folder in memory")
+def test_a_file_in_memory_is_no_pipe_but_a_descriptor_is_taken_for_one():
+    with NamedTemporaryFile(dir="/dev/shm") as file:
+        assert Stream(file.name).is_file
+        assert not Stream(f"/dev/fd/{file.fileno()}").is_file
