@@ -59,7 +59,7 @@ class Knowledge:
             found = {
                 change: support
                 for change, support in found.items()
-                if support.hypotheses or not self._vetoes.forbid(top[0].words, change)
+                if support.hypotheses or not self._vetoes.forbid(top[0].words, change, not support.rewrites)
             }
         return Case(
             top,

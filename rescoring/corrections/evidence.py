@@ -1,4 +1,7 @@
-"""The numbers by which a change is judged. None names a word, so what is learnt holds for new words too."""
+"""The numbers by which a change is judged. None names a word, so what is learnt holds for new words too.
+
+A stored judge weighs them by their places, so a change to their order or meaning needs a new version of runs.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

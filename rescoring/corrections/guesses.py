@@ -38,6 +38,7 @@ class Guesser:
         has_digits = sum(map(str.isdecimal, transcripts.words)) >= _LEAST_STEMS
         self._in_digits = numbers.in_digits(self._language) if has_digits and self._language else {}
         self._is_upper = "".join(transcripts.words).isupper()
+        self._lowered = {word.lower() for word in transcripts.words}
         self._by_letters: dict[str, list[Phrase]] = {}
         for phrase, _ in transcripts.counts.most_common():
             if 0 < len(phrase) <= 3 and phrase[0] != START and phrase[-1] != END:
@@ -61,13 +62,19 @@ class Guesser:
             for stop in range(start, min(start + LONGEST, len(words)) + 1):
                 heard, letters = words[start:stop], letters_of(words[start:stop])
                 found = [(each, SPELLING) for each in self._by_letters.get(letters, ())[:_NEAREST] if letters]
-                if 0 < len(heard) <= 2 and any(word not in known for word in heard):
+                unseen = [word for word in heard if word not in known]
+                # A known word in another case was heard rightly, so it stands for no other word.
+                may_be_others = not any(word.lower() in self._lowered for word in unseen)
+                if unseen and len(heard) <= 2 and may_be_others:
                     found += [(each, SPELLING) for each in self._nearest(letters)]
                 if len(heard) == 1:
                     found += [(each, PATTERN) for each in self._respellings(heard[0])]
                 if heard:
                     found += [(each, NUMBER) for each in self._numbers(heard)]
-                if len(heard) < LONGEST and padded[start : stop + 2] not in self._transcripts.counts:
+                is_new_here = (
+                    len(heard) < LONGEST and padded[start : stop + 2] not in self._transcripts.counts
+                )
+                if is_new_here and may_be_others:
                     found += [
                         (each, CONTEXT) for each in self._fillers(padded[start], heard, padded[stop + 1])
                     ]
@@ -79,10 +86,12 @@ class Guesser:
             yield Change(start, stop, self._in_case(written)), NUMBER
 
     def _find_nearest(self, letters: str) -> list[Phrase]:
+        """What the likest spellings stand for. One with other digits is another number, however alike."""
         found = process.extract(
             letters, self._spellings, scorer=fuzz.ratio, limit=_NEAREST, score_cutoff=_LEAST_LIKENESS
         )
-        return [self._meant[number] for _, _, number in found]
+        digits = _DIGIT.findall(letters)
+        return [self._meant[number] for near, _, number in found if _DIGIT.findall(near) == digits]
 
     def _respellings(self, word: str) -> Iterator[Phrase]:
         """The word cut at its marks, letter by letter, or with an ending that is often rewritten."""

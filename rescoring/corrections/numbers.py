@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import product
+from threading import Lock
 
 from num2words import CONVERTER_CLASSES, num2words
 
@@ -22,6 +23,7 @@ _LARGEST_IN_DIGITS = 2100
 _SIGNS = {"$": ("dollars", "dollar"), "£": ("pounds", "pound"), "€": ("euros", "euro"), "&": ("and",)}
 _SIGNS["%"] = ("percent", "per cent")
 _CURRENCIES, _SCALES = "$£€", ("thousand", "million", "billion", "trillion")
+_CONVERTERS_LOCK = Lock()  # num2words shares one object for each language, and some keep the number in it
 
 
 def language_of(words: Container[str]) -> str | None:
@@ -149,6 +151,6 @@ def _amounts(parts: list[str], language: str) -> Iterator[str]:
 
 def _spoken(number: float, language: str, form: str = "cardinal") -> str:
     """The number in words, or nothing where num2words lacks that form in this language."""
-    with suppress(Exception):  # its languages fail in many ways of their own
+    with _CONVERTERS_LOCK, suppress(Exception):  # its languages fail in many ways of their own
         return num2words(number, lang=language, to=form).replace(",", "").lower()
     return ""

@@ -43,6 +43,7 @@ def read_corrections(folder: Path) -> tuple[Corrector, Rules | None]:
     keys = {
         (spelling.joined(heard), spelling.joined(written)): (heard, written) for heard, written in contexts
     }
+    transcripts = Transcripts(list(map(tuple, learnt["references"])), learnt["heard"])
     rewrites, rules = {}, dict[Phrase, Line]()
     for line in read_lines(folder / TABLE_FILE):
         line = line if (line.heard, line.written) in keys else line.unquoted()
@@ -50,19 +51,28 @@ def read_corrections(folder: Path) -> tuple[Corrector, Rules | None]:
             rewrites[key] = Rewrite(*key, *line.counts, contexts[key])
         else:
             _add_rule(rules, spelling.words(line.heard), line)
+    texts = _in_case_of_lists({heard: line.written for heard, line in rules.items()}, transcripts)
     # They keep the order in which they were learnt, since that settles ties.
     table = Table(rewrites[key] for key in contexts if key in rewrites)
-    transcripts = Transcripts(list(map(tuple, learnt["references"])), learnt["heard"])
     deleted = contexts.keys() - rewrites.keys()
-    knowledge = Knowledge(table, transcripts, Vetoes(deleted, rules) if deleted or rules else None)
+    knowledge = Knowledge(table, transcripts, Vetoes(deleted, texts) if deleted or texts else None)
     judge = Judge(**{name: np.array(values) for name, values in learnt["judge"].items()})
     corrector = Corrector(
         spelling, knowledge, judge, learnt["patterns"], adds_hypotheses=bool(rewrites) or not contexts
     )
     corrector.warm_up()
-    return corrector, Rules(
-        spelling, {heard: line.written for heard, line in rules.items()}
-    ) if rules else None
+    return corrector, Rules(spelling, texts) if texts else None
+
+
+def _in_case_of_lists(rules: dict[Phrase, str], transcripts: Transcripts) -> dict[Phrase, str]:
+    """The `rules` as they were typed, and also in the one case that the recogniser writes, if it has one."""
+    heard = transcripts.heard
+    letters = "".join(word for word in heard if word[0].isalpha())  # a tag such as <UNK> has its own case
+    if not (letters.islower() or letters.isupper()):
+        return rules
+    in_case = str.lower if letters.islower() else str.upper
+    recased = {tuple(w if w in heard else in_case(w) for w in words): text for words, text in rules.items()}
+    return recased | rules
 
 
 def _add_rule(rules: dict[Phrase, Line], heard: Phrase, line: Line) -> None:

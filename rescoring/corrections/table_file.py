@@ -14,6 +14,7 @@ from rescoring.corrections.words import Spelling
 
 _COLUMNS = ("heard", "written", "times", "of", "example")
 _QUOTED = re.compile(r'"([^"]|"")+"')
+_DECIMAL_COMMA = re.compile(r",(?=\d\d?$)")  # three digits after it may be thousands
 _PREAMBLE = (
     "# The recogniser wrote `heard`, and the reference had `written`, so many `times` out `of` so many.",
     "# Delete a line, and that correction is no longer made. The others are made where they look right.",
@@ -53,13 +54,14 @@ def read_lines(path: Path) -> Iterator[Line]:
     check_utf8(data, path)
     for number, line in enumerate(data.splitlines(), 1):
         fields = [field.strip() for field in line.decode().split("\t")]
-        is_comment = fields[0].lstrip('"').startswith("#") and not any(fields[1:])
-        names = tuple(field.strip('"').lower() for field in fields[:4])
+        bare = [field.strip('"') for field in fields]  # a spreadsheet may quote even the empty ones
+        is_comment = bare[0].startswith("#") and not any(bare[1:])
+        names = tuple(field.lower() for field in bare[:4])
         if set(names) == set(_COLUMNS[:4]) and names != _COLUMNS[:4]:
             raise InputError(
                 f"{path}:{number}: the columns have been moved; order them {', '.join(_COLUMNS)}"
             )
-        if any(fields) and not is_comment and names[:2] != _COLUMNS[:2]:
+        if any(bare) and not is_comment and names[:2] != _COLUMNS[:2]:
             yield _line(fields, f"{path}:{number}")
 
 
@@ -70,15 +72,14 @@ def _line(fields: list[str], place: str) -> Line:
             f"{place}: has {'an empty field' if fields[1:] else 'no tab'}; "
             f"write what is heard, a tab, and what should be written or {NOTHING}"
         )
-    heard, written, times, seen, *_ = (
-        "" if each.strip('"') == NOTHING else each for each in [*fields, "", ""]
-    )
+    heard, written = ("" if each.strip('"') == NOTHING else each for each in fields[:2])
+    times, seen, *_ = (each.strip('"') for each in [*fields[2:], "", ""])
     if heard.split() == written.split():
         raise InputError(f"{place}: writes just what is heard; change the second field, or delete the line")
     if not (times or seen):
         return Line(place, heard, written, None)
     try:
-        counts = float(times.strip('"')), float(seen.strip('"'))
+        counts = float(_DECIMAL_COMMA.sub(".", times)), float(_DECIMAL_COMMA.sub(".", seen))
     except ValueError:
         counts = math.nan, math.nan
     if not 0 <= counts[0] <= counts[1] < math.inf:

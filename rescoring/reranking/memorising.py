@@ -69,7 +69,8 @@ def _held_out_log_probs(training: TrainingLists, texts: Sequence[str], folds: np
     """Each text's, under a back-off model of the references that are not in its fold."""
     bare, log_probs = _BARE.applied(Text.of(texts)), np.empty(len(texts))
     for fold in range(FOLDS):
-        table = estimate_backoff(_BARE.applied(training.text(training.folds != fold)), _ORDER, quiet=True)
+        references = _BARE.applied(training.text(np.asarray(training.folds) != fold))
+        table = estimate_backoff(references, _ORDER, quiet=True)
         model = replace(LanguageModel.of(table), unknown_log_share=unknown_log_share(table))
         log_probs[folds == fold] = model.score_text(bare).log_probs[0, folds == fold]
     return log_probs

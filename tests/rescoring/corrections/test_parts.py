@@ -18,6 +18,7 @@ from rescoring.corrections.ngrams import ORDER, NGramModel
 from rescoring.corrections.patterns import PatternTrainer
 from rescoring.corrections.table import Table, Tally, table_of
 from rescoring.corrections.transcripts import Transcripts
+from rescoring.corrections.vetoes import Vetoes
 from rescoring.corrections.words import Change, Spelling
 
 
@@ -153,6 +154,26 @@ def test_words_that_no_rewrite_knows_are_guessed_from_their_spelling(heard, mean
     said = ["a round trip to pittsburgh", "one two three four five six", "u s a"]
     guesses = Guesser(Table([]), Transcripts(list(map(words, said)), {})).guesses(words(heard))
     assert words(meant) in {applied(words(heard), [change]) for change, _ in guesses}
+
+
+@pytest.mark.parametrize(
+    ("heard", "right", "wrong"),
+    [("fly To rome", "fly to rome", "fly two rome"), ("fly b747 rome", None, "fly b737 rome")],
+    ids=["another case", "other digits"],
+)
+def test_what_was_heard_rightly_is_not_guessed_to_be_a_similar_word(heard, right, wrong):
+    said = ["fly to rome", "fly two rome", "a b737"]
+    guesses = Guesser(Table([]), Transcripts(list(map(words, said)), {})).guesses(words(heard))
+    found = {" ".join(applied(words(heard), [change])) for change, _ in guesses}
+    assert wrong not in found and (right is None or right in found)
+
+
+def test_a_deleted_line_forbids_any_guess_for_its_words_but_not_other_lines():
+    vetoes, text = Vetoes({(("fairs",), ("fares",))}, ()), words("the fairs to rome")
+    assert vetoes.forbid(text, Change(1, 2, ("fares",)), is_guess=False)
+    assert vetoes.forbid(text, Change(1, 2, ("first",)), is_guess=True)
+    assert not vetoes.forbid(text, Change(1, 2, ("fare",)), is_guess=False)
+    assert not vetoes.forbid(text, Change(3, 4, ("home",)), is_guess=True)
 
 
 def test_numbers_are_read_in_the_language_of_the_references():

@@ -1,5 +1,7 @@
+import csv
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
@@ -52,8 +54,8 @@ def table(edit):
 
 def test_corrections_pass_the_oracle_of_the_lists(result):
     wer = {system: result.test[system]["wer"] for system in ("rescored", "without_corrections")}
-    lists_oracle = read_nbest("test.json")
-    assert not any("castle" in text for text in lists_oracle.texts)
+    assert not any("castle" in text for text in read_nbest("test.json").texts)
+    assert wer["rescored"] < result.test["oracle"]["wer"]
     assert result.corrections and wer["rescored"] < wer["without_corrections"] / 2
     assert sum("castle" in text for text in result.best.values()) == sum(
         "castle" in e["output"] for e in TEST
@@ -158,6 +160,41 @@ def test_a_line_that_is_added_or_reworded_always_applies(result):
     best, *others = rescoring.Reranker.load("run").rerank(["i need a taxi"], [-0.5])
     assert best.text.startswith("we ") and best.edits[-1] == ("i", "we", "your rule")
     assert "i need a taxi" in [each.text for each in others]
+
+
+def test_a_rule_follows_the_case_of_the_lists(result):
+    table(lambda lines: [*lines, "Big Apple\tNew York"])
+    served = rescoring.Reranker.load("run").rerank_many([["to big apple"], ["to Big Apple"]], [[-0.5]] * 2)
+    assert [ranked[0].text for ranked in served] == ["to New York"] * 2
+
+
+def test_threads_that_share_a_reranker_get_what_one_thread_gets(result):
+    def answers(threads):
+        reranker = rescoring.Reranker.load("run")
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(lambda entry: reranker.rerank(entry["input"], entry["score"]), TEST * 2))
+
+    assert answers(4) == answers(1)
+
+
+def test_tests_references_have_no_say_in_what_is_chosen(result):
+    blind = run(test=[{"input": each["input"], "score": each["score"]} for each in TEST], out="blind")
+    assert blind.best == result.best
+    for name in ("weights.json", "corrections.json", "corrections.tsv"):
+        assert Path("blind", name).read_bytes() == Path("run", name).read_bytes()
+
+
+def test_a_table_as_a_spreadsheet_saves_it_gives_the_same(result):
+    """With every field in quotes, rows of one length, and decimal commas."""
+    rows = [
+        [*line.split("\t"), "", "", "", ""][:5]
+        for line in Path("run/corrections.tsv").read_text().splitlines()
+    ]
+    rows = [[*row[:2], *(count.replace(".", ",") for count in row[2:4]), row[4]] for row in rows]
+    assert any("," in row[2] for row in rows)
+    with Path("run/corrections.tsv").open("w", newline="") as file:
+        csv.writer(file, "excel-tab", quoting=csv.QUOTE_ALL).writerows([*rows, [""] * 5])
+    assert chosen() == list(result.best.values())
 
 
 def test_a_new_run_does_not_lose_an_edited_table(result):
