@@ -9,8 +9,11 @@ import numpy as np
 
 from cslm.jobs.train import TrainingTexts
 from cslm.runtime.decisions import announce
+from cslm.text.matching import sample_of
 from cslm.text.overlap import sentence_numbers, shared_sentences, with_lines
+from cslm.text.scripts import is_unsegmented
 from cslm.text.sentences import Text
+from cslm.text.units import Units
 from cslm.training.recipe import Recipe
 from rescoring.jobs.options.lists import RunOptions
 from rescoring.metrics.conventions import Conventions
@@ -49,8 +52,8 @@ def transcript_plans(
         dev: Held-out text, if there is any besides the references.
         conventions: How the metric compares words.
     """
-    own_words = len(training.text().tokens)
-    words = own_words + sum(len(text.tokens) for text in texts)
+    own_words = _count_words(training.text(), options)
+    words = own_words + sum(_count_words(text, options) for text in texts)
     options, has_networks = _sized(_in_compared_units(options, conventions), words)
     weights = list(options.train_weights or [1.0] * len(texts))
     weights += [1.0] * (len(weights) == len(texts))  # the references may be given a weight too, as the last
@@ -83,6 +86,12 @@ def transcript_plans(
     count = FOLDS if words < _LARGE_TEXT else 1 if own_words < _SMALL_SHARE * words else 2
     shares = training.folds * count // FOLDS
     return [plan(MODEL, None), *(plan(f"fold {share + 1}", shares == share) for share in range(count))]
+
+
+def _count_words(text: Text, options: RunOptions) -> int:
+    """As the model will count them: a script without spaces is learnt by character."""
+    by_character = is_unsegmented(sample_of(text)) if options.characters is None else options.characters
+    return len(Units(characters=by_character).applied(text).tokens)
 
 
 def _held_back(text: Text) -> list[Text]:

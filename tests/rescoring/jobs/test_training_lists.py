@@ -222,6 +222,8 @@ def test_text_without_spaces_is_corrected_by_character():
         for each in (TRAIN, TEST)
     )
     result = run(train, test)
+    characters = sum(len(entry["output"]) for entry in train)
+    assert any(f"the training text has {characters:,} words" in line for line in result.decisions)
     assert result.test["rescored"]["cer"] < result.test["oracle"]["cer"] / 2
     assert chosen() == list(result.best.values()) and " " not in "".join(chosen())
 
