@@ -20,8 +20,8 @@ _MOST_CHANGES, _MOST_ADDED = 24, 12
 _MARGIN = 4.0  # of log odds, below the best combination
 
 
-class Offer(NamedTuple):
-    """One change, as it was judged."""
+class Judgement(NamedTuple):
+    """How likely one change is to be right, and where it came from."""
 
     log_odds: float
     source: str
@@ -30,7 +30,7 @@ class Offer(NamedTuple):
 
 def with_combinations(
     nbest: NBest,
-    judged: Iterable[tuple[Sequence[Hypothesis], Mapping[Change, Offer]]],
+    judged: Iterable[tuple[Sequence[Hypothesis], Mapping[Change, Judgement]]],
     spelling: Spelling,
     adds: bool = True,
 ) -> NBest:
@@ -38,14 +38,17 @@ def with_combinations(
 
     Args:
         nbest: The lists.
-        judged: For each, its top, and the changes that are offered for its first choice.
+        judged: For each, its top, and the judgement of each change to its first choice.
         spelling: How those were split into words.
         adds: If false, the lists gain only the features.
     """
     values, proposals = np.zeros((len(nbest), 2)), []
-    for number, (top, offers) in enumerate(judged):
+    for number, (top, judgements) in enumerate(judged):
         first = top[0].words
-        worth = {change: _worth(size_of(first, change), offer.log_odds) for change, offer in offers.items()}
+        worth = {
+            change: _worth(size_of(first, change), judgement.log_odds)
+            for change, judgement in judgements.items()
+        }
         own = [_summed(worth, _changes_of(each)) for each in top]
         values[nbest.offsets[number] : nbest.offsets[number + 1]] = np.mean(own[1:] or own, axis=0)
         for hypothesis, value in zip(top, own, strict=True):
@@ -59,11 +62,11 @@ def with_combinations(
                     Edit(
                         spelling.joined(first[each.start : each.stop]),
                         spelling.joined(each.written),
-                        offers[each].source,
+                        judgements[each].source,
                     )
                     for each in changes
                 )
-                parent = min((offers[each].donor for each in changes), key=nbest.totals.__getitem__)
+                parent = min((judgements[each].donor for each in changes), key=nbest.totals.__getitem__)
                 features = dict(zip(LABELS, (*_summed(worth, changes), 1.0), strict=True))
                 proposals.append(
                     Proposal(parent, spelling.changed(top[0].text, changes, forms), edits, features)
@@ -73,6 +76,7 @@ def with_combinations(
 
 
 def _worth(size: int, log_odds: float) -> tuple[float, float]:
+    """A change's part of `GAIN` and of `ODDS`. With the chance p that it is right, the tanh is 2p - 1."""
     return size * math.tanh(log_odds / 2), size * log_odds
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rescoring.corrections.candidates import candidates
-from rescoring.corrections.combining import Offer, with_combinations
+from rescoring.corrections.combining import Judgement, with_combinations
 from rescoring.corrections.evidence import evidence
 from rescoring.corrections.guesses import Guesser
 from rescoring.corrections.hypotheses import Hypothesis, tops_of
@@ -20,7 +20,7 @@ from rescoring.corrections.words import Change, Spelling
 from rescoring.nbest.lists import NBest
 
 
-class Case(NamedTuple):
+class ListChanges(NamedTuple):
     """The changes that one list's first choice might get, before they are judged."""
 
     top: Sequence[Hypothesis]
@@ -32,16 +32,18 @@ class Case(NamedTuple):
 
     def judged(
         self, judge: Judge, weights: Mapping[str, float]
-    ) -> tuple[Sequence[Hypothesis], dict[Change, Offer]]:
+    ) -> tuple[Sequence[Hypothesis], dict[Change, Judgement]]:
         """The top of the list, and its changes as the `judge` and the patterns' `weights` see them."""
         if not self.changes:
             return self.top, {}
         log_odds = (judge.log_odds(self.evidence) + summed_weights(self.patterns, weights)).tolist()
-        return self.top, dict(zip(self.changes, map(Offer, log_odds, self.sources, self.donors), strict=True))
+        return self.top, dict(
+            zip(self.changes, map(Judgement, log_odds, self.sources, self.donors), strict=True)
+        )
 
 
-class Knowledge:
-    """What was counted in some training lists. All that can be looked up is indexed here, once.
+class ChangeFinder:
+    """Finds a list's possible changes, and their evidence, from what was counted in some training lists.
 
     Args:
         table: Their rewrites.
@@ -53,7 +55,7 @@ class Knowledge:
         self.table, self.transcripts, self._vetoes = table, transcripts, vetoes
         self._guesser = Guesser(table, transcripts)
 
-    def case(self, top: Sequence[Hypothesis]) -> Case:
+    def changes_to(self, top: Sequence[Hypothesis]) -> ListChanges:
         found = candidates(top, self.table, self._guesser)
         if self._vetoes:
             found = {
@@ -61,7 +63,7 @@ class Knowledge:
                 for change, support in found.items()
                 if support.hypotheses or not self._vetoes.forbid(top[0].words, change, not support.rewrites)
             }
-        return Case(
+        return ListChanges(
             top,
             list(found),
             [support.source for support in found.values()],
@@ -79,16 +81,16 @@ class Corrector:
     """A `Proposer`. No call changes it, so threads may share it."""
 
     spelling: Spelling
-    knowledge: Knowledge
+    finder: ChangeFinder
     judge: Judge
     pattern_weights: Mapping[str, float]
     adds_hypotheses: bool = True  # or else it only gives features to those that a list has
 
     def warm_up(self) -> None:
         """Load the kernels and the words of numbers, for which no request should wait."""
-        self.knowledge.case([Hypothesis(("one", "one"), "one one", [0], 0, 0.0, 0.0, [])])
+        self.finder.changes_to([Hypothesis(("one", "one"), "one one", [0], 0, 0.0, 0.0, [])])
 
     def __call__(self, nbest: NBest) -> NBest:
-        cases = map(self.knowledge.case, tops_of(nbest, self.spelling))
-        judged = (case.judged(self.judge, self.pattern_weights) for case in cases)
+        lists = map(self.finder.changes_to, tops_of(nbest, self.spelling))
+        judged = (found.judged(self.judge, self.pattern_weights) for found in lists)
         return with_combinations(nbest, judged, self.spelling, self.adds_hypotheses)

@@ -1,7 +1,7 @@
 """Learning corrections from lists and their references.
 
 A rewrite always looks right in the list that it was counted in. So each fold's changes are found with the
-counts of the other folds, and only those held-out cases teach the judge how far the counts can be trusted.
+counts of the other folds, and only those held-out changes teach the judge how far the counts can be trusted.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
 from rescoring.corrections.combining import applied, with_combinations
-from rescoring.corrections.corrector import Case, Corrector, Knowledge
+from rescoring.corrections.corrector import ChangeFinder, Corrector, ListChanges
 from rescoring.corrections.evidence import size_of
 from rescoring.corrections.hypotheses import tops_of
 from rescoring.corrections.judge import Judge, fitted_judge
@@ -61,30 +61,30 @@ def learn(
     for top, truth, fold in zip(tops, truths, folds, strict=True):
         tallies[fold].add(top, truth)
 
-    by_sentence: dict[int, Case] = {}
+    by_sentence: dict[int, ListChanges] = {}
     for fold in numbers:
-        others = _knowledge(tallies[:fold] + tallies[fold + 1 :], list(compress(truths, folds != fold)))
+        others = _finder(tallies[:fold] + tallies[fold + 1 :], list(compress(truths, folds != fold)))
         by_sentence |= {
-            number: others.case(tops[number]) for number in np.flatnonzero(folds == fold).tolist()
+            number: others.changes_to(tops[number]) for number in np.flatnonzero(folds == fold).tolist()
         }
-    cases = [by_sentence[number] for number in range(len(tops))]
+    lists = [by_sentence[number] for number in range(len(tops))]
 
-    own_folds = np.repeat(folds, [len(case.changes) for case in cases])
+    own_folds = np.repeat(folds, [len(found.changes) for found in lists])
     if len(np.unique(own_folds)) < 2:  # so no change could be judged without its own fold
         return None
-    evidence = np.vstack([case.evidence for case in cases if case.changes])
-    batches = (slice(start, start + _LISTS_AT_ONCE) for start in range(0, len(cases), _LISTS_AT_ONCE))
-    outcomes = [_outcomes(cases[each], References.of(texts[each]), spelling, errors) for each in batches]
+    evidence = np.vstack([found.evidence for found in lists if found.changes])
+    batches = (slice(start, start + _LISTS_AT_ONCE) for start in range(0, len(lists), _LISTS_AT_ONCE))
+    outcomes = [_outcomes(lists[each], References.of(texts[each]), spelling, errors) for each in batches]
     targets, weights = np.hstack(outcomes)
-    patterns = PatternTrainer([own for case in cases for own in case.patterns])
+    patterns = PatternTrainer([own for found in lists for own in found.patterns])
 
     def fitted(rows: np.ndarray) -> tuple[Judge, dict[str, float]]:
         judge = fitted_judge(evidence[rows], targets[rows], weights[rows], seed)
         return judge, patterns.fitted(judge.log_odds(evidence), targets, weights * rows)
 
     judges = [fitted(own_folds != fold) for fold in numbers]
-    judged = (case.judged(*judges[fold]) for case, fold in zip(cases, folds, strict=True))
-    corrector = Corrector(spelling, _knowledge(tallies, truths), *fitted(np.ones(len(targets), bool)))
+    judged = (found.judged(*judges[fold]) for found, fold in zip(lists, folds, strict=True))
+    corrector = Corrector(spelling, _finder(tallies, truths), *fitted(np.ones(len(targets), bool)))
     return Learnt(corrector, with_combinations(nbest, judged, spelling))
 
 
@@ -98,31 +98,31 @@ def _units(references: References, conventions: Conventions) -> tuple[Spelling, 
     return spelling, metric_named("cer" if characters else "wer", conventions)
 
 
-def _knowledge(tallies: Sequence[Tally], references: Sequence[Phrase]) -> Knowledge:
+def _finder(tallies: Sequence[Tally], references: Sequence[Phrase]) -> ChangeFinder:
     heard: dict[str, float] = {}
     for tally in tallies:
         for phrase, times in tally.heard.items():
             if len(phrase) == 1:
                 heard[phrase[0]] = heard.get(phrase[0], 0.0) + times
     rounded = {word: round(times, 2) for word, times in heard.items()}
-    return Knowledge(table_of(tallies), Transcripts(references, rounded))
+    return ChangeFinder(table_of(tallies), Transcripts(references, rounded))
 
 
 def _outcomes(
-    cases: Sequence[Case], references: References, spelling: Spelling, errors: Metric
+    lists: Sequence[ListChanges], references: References, spelling: Spelling, errors: Metric
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each change: the share of it that is right, by the errors that it saves; and its size."""
     texts, sizes, is_needless = [], [], []
-    for case in cases:
-        words = case.top[0].words
+    for found in lists:
+        words = found.top[0].words
         own = [
-            spelling.joined(each) for each in (words, *(applied(words, [change]) for change in case.changes))
+            spelling.joined(each) for each in (words, *(applied(words, [change]) for change in found.changes))
         ]
-        own_sizes = [size_of(words, change) for change in case.changes]
+        own_sizes = [size_of(words, change) for change in found.changes]
         texts += own
         sizes += own_sizes
         is_needless += _are_needless(own, own_sizes, errors)
-    offsets = offsets_of(np.array([1 + len(case.changes) for case in cases]))
+    offsets = offsets_of(np.array([1 + len(found.changes) for found in lists]))
     counted = errors.statistics(Strings.of(texts), offsets, references)[:, 0]
     saved = np.delete(counted[offsets[row_numbers(offsets)]] - counted, offsets[:-1])
     return np.where(is_needless, 0.0, np.clip(saved / sizes, -1, 1) / 2 + 0.5), np.sqrt(sizes)

@@ -6,7 +6,7 @@ import numpy as np
 import orjson
 
 from cslm.errors import InputError
-from rescoring.corrections.corrector import Corrector, Knowledge
+from rescoring.corrections.corrector import ChangeFinder, Corrector
 from rescoring.corrections.judge import Judge
 from rescoring.corrections.rules import Rules
 from rescoring.corrections.table import NOTHING, Rewrite, Table
@@ -19,7 +19,7 @@ TABLE_FILE, LEARNT_FILE = "corrections.tsv", "corrections.json"
 
 
 def write_corrections(corrector: Corrector, folder: Path) -> None:
-    table, transcripts = corrector.knowledge.table, corrector.knowledge.transcripts
+    table, transcripts = corrector.finder.table, corrector.finder.transcripts
     write_table(table, corrector.spelling, folder / TABLE_FILE)
     learnt = {
         "spelling": corrector.spelling._asdict(),
@@ -55,10 +55,10 @@ def read_corrections(folder: Path) -> tuple[Corrector, Rules | None]:
     # They keep the order in which they were learnt, since that settles ties.
     table = Table(rewrites[key] for key in contexts if key in rewrites)
     deleted = contexts.keys() - rewrites.keys()
-    knowledge = Knowledge(table, transcripts, Vetoes(deleted, texts) if deleted or texts else None)
+    finder = ChangeFinder(table, transcripts, Vetoes(deleted, texts) if deleted or texts else None)
     judge = Judge(**{name: np.array(values) for name, values in learnt["judge"].items()})
     corrector = Corrector(
-        spelling, knowledge, judge, learnt["patterns"], adds_hypotheses=bool(rewrites) or not contexts
+        spelling, finder, judge, learnt["patterns"], adds_hypotheses=bool(rewrites) or not contexts
     )
     corrector.warm_up()
     return corrector, Rules(spelling, texts) if texts else None

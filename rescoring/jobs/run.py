@@ -4,7 +4,6 @@ import os
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -35,6 +34,7 @@ from rescoring.nbest.proposals import Edit
 from rescoring.report.page import ModelInfo, Report
 from rescoring.reranking import run_folder
 from rescoring.reranking.comparison import Comparison
+from rescoring.reranking.earlier_run import may_replace
 from rescoring.reranking.leaks import LeakCheck
 from rescoring.reranking.rescorer import Fold, Rescorer
 from rescoring.tuning.search import WeightSearch
@@ -70,10 +70,11 @@ def run(options: RunOptions) -> RunResult:
     run_training.check_source_of_models(options, scoring)
     metric_named(options.metric, conventions)  # so that a wrong name does not wait for the lists to be read
     trained_from = run_training.fingerprint(options)
+    is_replaceable = partial(may_replace, trained_from=trained_from, overwrite=options.overwrite)
     with (
         recorded_decisions() as decisions,
         ExitStack() as checkpoints,
-        output_folder(options.out, partial(_may_replace, options, trained_from)) as folder,
+        output_folder(options.out, is_replaceable) as folder,
     ):
         models = [
             open_for_linking(model, lambda given: open_scorers([given], options)[0])
@@ -121,14 +122,6 @@ def run(options: RunOptions) -> RunResult:
         figures["corrections"] = bool(outcome.rescorer.corrections)
     figures |= {"metric": target.name, "decisions": decisions, **signatures(references, target.conventions)}
     return RunResult(figures, best=outcome.best, edits=outcome.edits, page=page)
-
-
-def _may_replace(options: RunOptions, trained_from: dict[str, Any] | None, earlier: Path) -> bool:
-    is_run = run_folder.holds_only_a_run(earlier)
-    if is_run and not options.overwrite:
-        run_folder.check_table_is_unedited(earlier)
-        run_folder.check_models_are_remade(earlier, trained_from)
-    return is_run
 
 
 def _name_and_place(model: SentenceScorer) -> tuple[str, Path]:

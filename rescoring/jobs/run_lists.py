@@ -82,4 +82,6 @@ def learnt_corrections(
         announce("the training lists offer next to nothing to change, so corrections are left out")
         return None, {}
     corrector, held_out = learnt
-    return corrector, {"dev": corrector if options.dev_nbest else lambda _: held_out, "test": corrector}
+    # Where dev is the training lists, learning has corrected each of them already, without its own fold.
+    for_dev: Proposer = corrector if options.dev_nbest else lambda _: held_out
+    return corrector, {"dev": for_dev, "test": corrector}

@@ -58,9 +58,8 @@ class OwnModels(NamedTuple):
 
     models: list[SentenceScorer]
     infos: list[ModelInfo]
-    stand_ins: list[
-        tuple[np.ndarray, SentenceScorer]
-    ]  # for the first model, after the lists that each scores
+    # For each fold: a mask of its lists, and a model that scores them in the place of the run's own.
+    stand_ins: list[tuple[np.ndarray, SentenceScorer]]
 
 
 def check_source_of_models(options: RunOptions, scoring: FeatureSettings) -> None:

@@ -227,44 +227,6 @@ def _read_matchings(stored: Mapping[str, Any]) -> dict[str, Matching]:
     }
 
 
-def holds_only_a_run(folder: Path) -> bool:
-    """Whether replacing the folder would lose nothing but what a run wrote."""
-    if not RUN_MANIFEST.lists_all_of(folder):
-        return False
-    own = RUN_MANIFEST.parsed(folder).get("own_models", ())  # a user may have put others there since
-    models = filter(Path.exists, (folder / name for name in OWN_MODELS))
-    return all(path.name in own and MODEL_MANIFEST.lists_all_of(path) for path in models)
-
-
-def check_table_is_unedited(folder: Path) -> None:
-    """Refuse to delete the earlier run's table of corrections in `folder`, if a user has changed it."""
-    table, stored = folder / TABLE_FILE, RUN_MANIFEST.parsed(folder).get("corrections")
-    if table.is_file() and stored != {"table_sha256": checksum(table)}:
-        raise InputError(f"{table}: has been edited; name another out=, or give overwrite=true to lose that")
-
-
-def check_models_are_remade(folder: Path, trained_from: Mapping[str, Any] | None) -> None:
-    """Refuse to delete the earlier run's models in `folder`, unless this run trains the same ones."""
-    models = [name for name in OWN_MODELS if (folder / name).exists()]
-    if not models:
-        return
-    earlier = RUN_MANIFEST.parsed(folder).get("trained_from")
-    if not trained_from:
-        difference = "trains none"
-    elif not isinstance(earlier, dict):
-        difference = "may train another"
-    elif pipes := [key for key, value in trained_from.items() if value is None]:
-        difference = f"reads {pipes[0]}= from a pipe, which cannot be compared"
-    elif keys := [key for key, value in trained_from.items() if earlier.get(key) != value]:
-        difference = f"has another {keys[0]}="
-    else:
-        return
-    raise InputError(
-        f"{folder / models[0]}: was trained by an earlier run, and this one {difference}; "
-        "name another out=, or give overwrite=true to delete it"
-    )
-
-
 def _as_version_1_scored(run: StoredRun, models: Sequence[SentenceScorer]) -> FeatureSettings:
     """Such a run guessed nothing. Only a spelling that its own lists lacked is cured in new ones."""
     scoring, lists = run.settings.scoring, [run.folder / "dev.best", run.folder / "test.best"]
