@@ -41,6 +41,8 @@ STEPS = [
     "tune nbest=dev.rescored refs=dev.en restarts=1 out=weights.json",
     f"run train.text=train.en {BITEXT} {RUN} {TINY} ensemble.projections=[4,4] ensemble.heads=2 out=run",
     "run train.nbest=train.json test.nbest=test.json restarts=1 out=corrected_run",
+    "run train.nbest=train.json test.nbest=test.json hotwords=train.hotwords corrections=false restarts=1 "
+    "out=hotwords_run",
 ]
 NOT_KEPT = (
     "train.*",
@@ -84,6 +86,9 @@ def behaviour(out):
         entry = json.loads(Path("test.json").read_text())[0]
         ranked = rescoring.Reranker.load("corrected_run").rerank(entry["input"], entry["score"])
         scores["corrected_run"] = [each.features["CorrectionOdds0"] for each in ranked]
+        texts["hotwords_run"] = written("rerank nbest=test.json run=hotwords_run")
+        ranked = rescoring.Reranker.load("hotwords_run").rerank(["a motel please", "a hotel"], [-1.0, -2.0])
+        scores["hotwords_run"] = [each.score for each in ranked if not each.edits]
     return {"scores": scores, "texts": texts}
 
 
@@ -103,6 +108,7 @@ def freeze(folder):
         entries = habits.utterances(68)
         habits.save("train.json", entries[8:])
         habits.save("test.json", entries[:8])
+        write_lines("train.hotwords", [*habits.HABITS, "to", "is", "for"])  # enough to be tuned
         for step in STEPS:
             assert dispatch([*step.split(), "threads=1"]) == 0
         for path in [path for pattern in NOT_KEPT for path in Path().glob(pattern)]:
