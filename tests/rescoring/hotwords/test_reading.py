@@ -34,7 +34,7 @@ def by_id(given, ids=tuple(BY_ID)):
         json.dumps(list(PLAIN)),
         "// exported today\n" + json.dumps(list(PLAIN)),
         json.dumps({"hotwords": list(PLAIN)}, indent=1),
-        gzip.compress("\n".join(PLAIN).encode()),
+        gzip.compress("\n".join(PLAIN).encode(), mtime=0),
     ],
 )
 def test_forms_of_one_list(read, content):
