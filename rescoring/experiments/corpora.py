@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from cslm.disk.checksums import checksum
 from cslm.disk.files import FilePath, file_in
-from cslm.disk.manifest import checksum
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
 from cslm.runtime.options import Options, listed, must_be, option

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from cslm.disk.checksums import checksum
 from cslm.disk.locks import locked
-from cslm.disk.manifest import checksum
 from cslm.disk.outputs import write_lines
 from cslm.runtime.figures import Figures
 

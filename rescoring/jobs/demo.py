@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from cslm.arrays.strings import Strings
+from cslm.disk.checksums import checksum
 from cslm.disk.files import files_in
 from cslm.disk.in_memory import NamedPath
-from cslm.disk.manifest import checksum
 from cslm.disk.outputs import output_folder
 from cslm.jobs.job import job
 from rescoring.jobs.options.lists import DEMO_FILES, DEMO_SETTINGS, DemoOptions

@@ -8,9 +8,9 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from cslm.disk.checksums import checksum
 from cslm.disk.files import FilePath, files_in
 from cslm.disk.guard import OUTPUT_KEYS
-from cslm.disk.manifest import checksum
 from cslm.disk.outputs import output_file
 from cslm.disk.reads import FileState, tracked_reads
 from cslm.disk.work_dir import Shard, WorkDir

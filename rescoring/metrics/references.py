@@ -122,7 +122,10 @@ def references_for(
         return None
     if bare := [sentence for sentence, texts in zip(nbest.ids, own, strict=True) if not texts]:
         raise InputError(f"the list holds references, but none for sentence {bare[0]}; give them as files")
-    return References.of(own)
+    references = References.of(own)
+    if options.check_references:
+        check_related(nbest, references, "the references in the list")
+    return references
 
 
 def needed_references(nbest: NBest, paths: Files | None, key: str, options: ReferenceOptions) -> References:
@@ -145,7 +148,7 @@ def announce_undecoded(path: FilePath, ids: Sequence[str], lacked: str) -> None:
 
 
 def check_related(nbest: NBest, references: References, path: FilePath) -> None:
-    """Refuse references, from the file `path`, that seem to be of other sentences than the list's."""
+    """Refuse references that seem to be of other sentences than the list's. `path` names their place."""
     is_numbered = all(map(is_number, nbest.ids))  # fairseq's lists come in the order of its batches
     order = np.argsort(list(map(int, nbest.ids))) if is_numbered else np.arange(len(nbest.ids))
     order = order[:MOST_COMPARED]

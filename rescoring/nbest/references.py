@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 from itertools import zip_longest
-from pathlib import Path
 
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from cslm.disk.files import FilePath
+from cslm.disk.files import FilePath, can_be_read_again
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announced_on_success
@@ -38,13 +37,9 @@ def read_reference_file(path: FilePath, has_ids: bool | None = None) -> Sentence
         raise
 
 
-def _can_be_read_again(path: FilePath) -> bool:
-    return not (Path(path).is_fifo() or str(path).startswith("/dev/"))
-
-
 def _has_only_hypotheses(file: SentenceFile) -> bool:
     """Whether it is a list, whose hypotheses would pass for several references and so score perfectly."""
-    if not _can_be_read_again(file.path):
+    if not can_be_read_again(file.path):
         return False
     with suppress(InputError), announced_on_success():
         window = next(read_windows(file.path, _WINDOW_BYTES, _UNRANKED))
@@ -67,7 +62,7 @@ def _may_hold_references(table: SentenceFile) -> bool:
 def _references_by_id(path: FilePath) -> dict[str, list[str]]:
     """Nothing, unless `path` is a list with references for every sentence."""
     found: dict[str, list[str]] = {}
-    if not _can_be_read_again(path):
+    if not can_be_read_again(path):
         return found
     with suppress(InputError), announced_on_success():
         for window in read_windows(path, _WINDOW_BYTES, _UNRANKED):

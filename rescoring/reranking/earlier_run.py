@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cslm.disk.manifest import MODEL_MANIFEST, checksum
+from cslm.disk.checksums import checksum
+from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.errors import InputError
 from rescoring.corrections.store import TABLE_FILE
 from rescoring.reranking.run_folder import OWN_MODELS, RUN_MANIFEST

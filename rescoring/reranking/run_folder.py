@@ -5,8 +5,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cslm.disk.checksums import checksum
 from cslm.disk.links import Origin, follow
-from cslm.disk.manifest import MODEL_MANIFEST, Manifest, checksum
+from cslm.disk.manifest import MODEL_MANIFEST, Manifest
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.options import LoadOptions, Models

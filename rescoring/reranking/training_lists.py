@@ -17,7 +17,6 @@ from rescoring.reranking.leaks import LeakCheck
 
 FOLDS = 5
 FEWEST_LISTS = 20  # with fewer, a held-out fifth shows nothing
-_FEW = 0.1  # up to this share, lists that test or dev has too stay, and are counted like any known reference
 
 
 class TrainingLists(NamedTuple):
@@ -88,7 +87,7 @@ def _shared_lists(nbest: NBest, others: Mapping[str, NBest], leaks: LeakCheck) -
         shared = len(theirs.intersection(own))
         found = f"train.nbest: {shared} of its lists are the same as those of {part}.nbest"
         is_shared = is_telling & [each in theirs for each in own]
-        if leaks.protects(part) and is_shared.sum() > _FEW * min(len(own), len(lists.ids)):
+        if leaks.protects(part):
             is_left_out |= is_shared
         if 2 * shared > len(theirs) or 2 * is_left_out.sum() > len(own):
             remedy = "leave dev.nbest out" if part == "dev" else "train on other utterances"

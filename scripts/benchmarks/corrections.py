@@ -18,7 +18,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import rescoring
 from cslm.disk.outputs import write_lines
+from cslm.text.files import read_sentences
 from rescoring.metrics.references import read_references
 from rescoring.nbest.reading import read_nbest
 from rescoring.nbest.writing import write_nbest
@@ -87,9 +89,19 @@ def scores_of(figures: dict[str, Any]) -> dict[str, Any]:
     without, rescored = test.get("without_corrections", test["rescored"])[metric], test["rescored"][metric]
     found = {"first pass": test["first_pass"][metric], "oracle": test["oracle"][metric], "without": without}
     found |= {metric: rescored, "change in %": 100 * (rescored / without - 1)}
-    if unseen := test.get("significance_unseen"):
-        found |= {"seen": test["references_in_training"], "unseen": unseen[metric]["score"]}
     return found | {"corrections": "applied" if figures["corrections"] else "left out"}
+
+
+def unseen_in_atis(hyporadise: Path, run: Path) -> dict[str, Any]:
+    """The run's WER without the test sentences whose references occur in the training file."""
+    train, test = (
+        [entry["output"] for entry in json.loads((hyporadise / f"{part}_atis.json").read_text())]
+        for part in ("train", "test")
+    )
+    is_unseen = ~np.isin(test, train)
+    best = read_sentences(run / "test.best").texts
+    scores = rescoring.evaluate(list(compress(best, is_unseen)), list(compress(test, is_unseen)))
+    return {"seen": int((~is_unseen).sum()), "unseen": scores["wer"]}
 
 
 def main() -> None:
@@ -102,7 +114,10 @@ def main() -> None:
             keys = CORPORA[name](Places(options.data, options.hyporadise, Path(scratch)))
             keys += [f"out={scratch}/run", f"report={scratch}/figures.json", f"threads={options.threads}"]
             cost = measured([*CSLM, "run", *keys])
-            show(name, scores_of(json.loads(Path(scratch, "figures.json").read_text())) | cost)
+            scores = scores_of(json.loads(Path(scratch, "figures.json").read_text()))
+            if name == "atis":
+                scores |= unseen_in_atis(options.hyporadise, Path(scratch, "run"))
+            show(name, scores | cost)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hydra.core.override_parser.types import IntervalSweep, Override
 from hydra.core.plugins import Plugins
@@ -157,8 +157,9 @@ def _some_values(override: Override) -> list[str]:
     """Overrides that each give a swept key one of its values."""
     key, sweep = override.get_key_element(), override.value()
     if isinstance(sweep, IntervalSweep):
-        middle = type(sweep.start)((sweep.start + sweep.end) / 2)
-        return [f"{key}={value}" for value in (middle, sweep.start, sweep.end)]
+        start, end = cast(tuple[float, float], (sweep.start, sweep.end))
+        middle = (start + end) // 2 if isinstance(start, int) else (start + end) / 2
+        return [f"{key}={value}" for value in (middle, start, end)]
     return [f"{key}={value}" for value in islice(override.sweep_string_iterator(), _MOST_TRIED)]
 
 

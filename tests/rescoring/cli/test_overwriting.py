@@ -11,8 +11,8 @@ import pytest
 import cslm as models
 import rescoring
 from cslm import InputError
+from cslm.disk.checksums import checksum
 from cslm.disk.links import Origin
-from cslm.disk.manifest import checksum
 from rescoring.reranking import comparison
 
 LISTS = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest test.refs=test.txt metric=wer restarts=0"

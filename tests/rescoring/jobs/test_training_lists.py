@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 
@@ -290,6 +291,10 @@ def test_a_bad_line_is_refused_with_its_number(result, line, cause):
             {"train": [{"input": each["input"], "score": each["score"]} for each in TRAIN]},
             "hold no references",
         ),
+        (
+            {"train": [each | {"output": after["output"]} for each, after in pairwise(TRAIN)]},
+            "the references in the list: .*check_references=false",
+        ),
         ({"train": TRAIN[:5]}, "too few lists to hold any out, 5 where 20"),
         ({"train": TRAIN[:5] * 9}, "fewer than 20 different references"),
         ({"test": TRAIN}, "the same as those of test.nbest"),
@@ -320,9 +325,11 @@ def test_training_lists_of_the_test_sentences_are_left_out():
     assert json.loads(Path("run/run.json").read_text())["corrections"] is None
 
 
-def test_training_lists_that_test_has_too_are_left_out():
-    result, clean = run(TRAIN[:60] + TEST[:15]), run(TRAIN[:60], out="clean")
-    assert any("15 of its lists are the same as those of test.nbest, so they" in s for s in result.decisions)
+@pytest.mark.parametrize("shared", [2, 15])
+def test_training_lists_that_test_has_too_are_left_out(shared):
+    result, clean = run(TRAIN[:60] + TEST[:shared]), run(TRAIN[:60], out="clean")
+    said = f"{shared} of its lists are the same as those of test.nbest, so they"
+    assert any(said in line for line in result.decisions)
     assert result.test["references_in_training"] == 0 and result.best == clean.best
     assert Path("run/weights.json").read_text() == Path("clean/weights.json").read_text()
 
