@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from cslm.mixture.model import LanguageModel
-from rescoring.reranking import comparison
+from rescoring.reranking import rescorer
 
 SCORE = re.compile(r"(?<=CSLM0= )\S+")
 RESCORE = "rescore model=model nbest=test.nbest"
@@ -111,7 +111,7 @@ def test_a_run_stopped_after_training_does_not_train_again(cslm, monkeypatch):
     lists = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest"
     run = f"run train.text=train.txt {lists} out=run {cslm.tiny}"
     with monkeypatch.context() as patch:
-        patch.setattr(comparison, "WindowScorer", stop)
+        patch.setattr(rescorer, "WindowScorer", stop)
         assert cslm.attempt(run).status == 130 and not Path("run").exists()
     log = cslm(f"{run} restarts=0").err
     assert "resuming" in log and "epoch" not in log and not hidden()
