@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cslm.arrays.jit import helper, kernel
+from cslm.arrays.jit import helper, kernel, lean_kernel
 
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -11,7 +11,7 @@ _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 def _hash(items: np.ndarray, start: int, end: int) -> int:
     value = np.uint64(end - start)
     for position in range(start, end):
-        value = (value + np.uint64(items[position])) * _HASH_MULTIPLIER
+        value = (value + np.uint64(items[np.uint64(position)])) * _HASH_MULTIPLIER
         value ^= value >> np.uint64(32)
     return int(np.int64(value >> np.uint64(1)))
 
@@ -19,7 +19,7 @@ def _hash(items: np.ndarray, start: int, end: int) -> int:
 @helper
 def _equal(items: np.ndarray, first: int, second: int, length: int) -> bool:
     matched = 0
-    while matched < length and items[first + matched] == items[second + matched]:
+    while matched < length and items[np.uint64(first + matched)] == items[np.uint64(second + matched)]:
         matched += 1
     return matched == length
 
@@ -39,7 +39,19 @@ def distinct_spans(items: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> t
     slots = np.zeros(capacity, np.int32)  # a number plus one; zero is free
     firsts = np.empty(len(starts), np.int64)
     numbers = np.empty(len(starts), np.int32)
-    count = 0
+    return firsts[: _number_spans(items, starts, ends, slots, firsts, numbers)], numbers
+
+
+@lean_kernel
+def _number_spans(
+    items: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    slots: np.ndarray,
+    firsts: np.ndarray,
+    numbers: np.ndarray,
+) -> int:
+    capacity, count = len(slots), 0
     for span in range(len(starts)):
         start, length = starts[span], ends[span] - starts[span]
         slot = _hash(items, start, start + length) & (capacity - 1)
@@ -53,7 +65,7 @@ def distinct_spans(items: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> t
             count += 1
             slots[slot] = count
         numbers[span] = slots[slot] - 1
-    return firsts[:count], numbers
+    return count
 
 
 @helper

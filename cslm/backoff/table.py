@@ -12,7 +12,6 @@ from cslm.backoff.trie import (
     Trie,
     context_states,
     link,
-    ngram_log_probs,
     sentence_log_probs,
     word_log_probs,
 )
@@ -59,7 +58,7 @@ class BackoffTable:
         return context_states(self.trie, _kernel_ids(contexts))
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
-        return ngram_log_probs(self.trie, *map(_kernel_ids, (ngrams.contexts, ngrams.rows, ngrams.words)))
+        return word_log_probs(self.trie, self.states(ngrams.contexts)[ngrams.rows], _kernel_ids(ngrams.words))
 
     def sentence_log_probs(self, text: Text) -> tuple[np.ndarray, np.ndarray]:
         """The [1, sentences] scores of a text in this vocabulary, and each one's count of unknown words.

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.jit import helper, kernel
+from cslm.arrays.jit import helper, lean_kernel
 from cslm.text.vocabulary import END, START, UNKNOWN
 
 ROOT = 0
@@ -69,7 +69,7 @@ def advance(trie: Trie, state: int, word: int) -> tuple[float, int]:
     return backoff + trie.log_probs[np.uint32(1 + word)], trie.states[np.uint32(1 + word)]
 
 
-@kernel
+@lean_kernel
 def link(trie: Trie) -> None:
     """Fill `shorter`, `states` and `bloom`, which start as 0. Each NaN gets its backed-off probability."""
     for context in range(len(trie.words)):
@@ -84,35 +84,43 @@ def link(trie: Trie) -> None:
             trie.states[node] = node if matters else trie.shorter[node]
 
 
-@kernel
 def context_states(trie: Trie, contexts: np.ndarray) -> np.ndarray:
     """The state after each row of words. Nothing before an <s> counts."""
-    states = np.full(len(contexts), ROOT, np.int32)
-    for row in range(len(contexts)):
-        for word in contexts[row]:
-            states[row] = trie.states[1 + START] if word == START else advance(trie, states[row], word)[1]
+    _fill_states(trie, contexts, states := np.empty(len(contexts), np.int32))
     return states
 
 
-@kernel
+@lean_kernel
+def _fill_states(trie: Trie, contexts: np.ndarray, states: np.ndarray) -> None:
+    for row in range(len(contexts)):
+        states[row] = ROOT
+        for word in contexts[row]:
+            states[row] = trie.states[1 + START] if word == START else advance(trie, states[row], word)[1]
+
+
 def word_log_probs(trie: Trie, states: np.ndarray, words: np.ndarray) -> np.ndarray:
     """The log probability of each `words[i]` in `states[i]`."""
-    log_probs = np.empty(len(words))
-    for row in range(len(words)):
-        log_probs[row] = advance(trie, states[row], words[row])[0]
+    _fill_log_probs(trie, states, words, log_probs := np.empty(len(words)))
     return log_probs
 
 
-@kernel
-def ngram_log_probs(trie: Trie, contexts: np.ndarray, rows: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """The log probability of each `words[i]` after the words `contexts[rows[i]]`."""
-    return word_log_probs(trie, context_states(trie, contexts)[rows], words)
+@lean_kernel
+def _fill_log_probs(trie: Trie, states: np.ndarray, words: np.ndarray, log_probs: np.ndarray) -> None:
+    for row in range(len(words)):
+        log_probs[row] = advance(trie, states[row], words[row])[0]
 
 
-@kernel
 def sentence_log_probs(trie: Trie, tokens: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each sentence's log probability with its end, as [1, sentences], and its count of unknown words."""
     log_probs, unknown = np.zeros((1, len(offsets) - 1)), np.zeros(len(offsets) - 1, np.int64)
+    _add_sentences(trie, tokens, offsets, log_probs, unknown)
+    return log_probs, unknown
+
+
+@lean_kernel
+def _add_sentences(
+    trie: Trie, tokens: np.ndarray, offsets: np.ndarray, log_probs: np.ndarray, unknown: np.ndarray
+) -> None:
     for sentence in range(len(unknown)):
         state, end = trie.states[1 + START], offsets[sentence + 1]
         for place in range(offsets[sentence], end + 1):
@@ -120,4 +128,3 @@ def sentence_log_probs(trie: Trie, tokens: np.ndarray, offsets: np.ndarray) -> t
             log_prob, state = advance(trie, state, word)
             log_probs[0, sentence] += log_prob
             unknown[sentence] += word == UNKNOWN
-    return log_probs, unknown

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.jit import helper, kernel
+from cslm.arrays.jit import helper, kernel, lean_kernel
 from cslm.arrays.spans import distinct_spans
 from cslm.text.vocabulary import END, START
 
@@ -31,9 +31,24 @@ def group_sentences(tokens: np.ndarray, offsets: np.ndarray, order: int) -> Grou
     most = len(tokens) + len(offsets) - 1
     contexts = _Contexts(np.empty((most + 2, order - 1), np.int32), _empty_slots(most + 1))
     contexts.words[0] = START
-    context_count = 1 + _number_of_context(contexts, 0)
     ngrams = np.empty((most, 3), np.int32)  # each one's context, its word, and the context after it
-    slots, numbers, count = _empty_slots(most), np.empty(most, np.int32), 0
+    numbers = np.empty(most, np.int32)
+    context_count, count = _number_ngrams(tokens, offsets, contexts, ngrams, _empty_slots(most), numbers)
+    used = contexts.words[: context_count if most else 0].copy()
+    return _by_context(used, ngrams[:count, 0].copy(), ngrams[:count, 1].copy(), numbers)
+
+
+@lean_kernel
+def _number_ngrams(
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    contexts: _Contexts,
+    ngrams: np.ndarray,
+    slots: np.ndarray,
+    numbers: np.ndarray,
+) -> tuple[int, int]:
+    """Fill in the distinct `contexts` and `ngrams`, and return how many there are of each."""
+    order, context_count, count = contexts.words.shape[1] + 1, 1 + _number_of_context(contexts, 0), 0
     for sentence in range(len(offsets) - 1):
         context, end = 0, offsets[sentence + 1]
         for place in range(offsets[sentence], end + 1):
@@ -55,8 +70,7 @@ def group_sentences(tokens: np.ndarray, offsets: np.ndarray, order: int) -> Grou
                 count = slots[slot] = count + 1
             numbers[place + sentence] = slots[slot] - 1
             context = ngrams[slots[slot] - 1, 2]
-    used = contexts.words[: context_count if most else 0].copy()
-    return _by_context(used, ngrams[:count, 0].copy(), ngrams[:count, 1].copy(), numbers)
+    return context_count, count
 
 
 @kernel

@@ -73,7 +73,9 @@ def output_log_probs(output: Output, features: np.ndarray, rows: np.ndarray, wor
     starts = np.zeros(len(features) + 1, np.int64)
     for row in rows:
         starts[row + 1] += 1
-    questions = _Questions(features, starts.cumsum(), words, np.zeros(len(words)))
+    for row in range(len(features)):  # numba's cumsum would import SciPy, which takes 0.3 s
+        starts[row + 1] += starts[row]
+    questions = _Questions(features, starts, words, np.zeros(len(words)))
     contexts = np.empty(len(features), np.int32)
     logits = np.empty((ROWS_IN_CACHE + ROWS, _PANELS_IN_CACHE * LANES), np.float32)
     for softmax in range(len(output.first_panels) - 1):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.jit import helper, kernel
-from cslm.arrays.spans import is_space
+from cslm.arrays.jit import helper, kernel, lean_kernel
+from cslm.arrays.spans import byte_at, is_space
 from cslm.arrays.strings import Strings
 
 _LINE = 4  # the place of the whole line among the LineFields
@@ -35,7 +35,7 @@ def _trimmed(data: np.ndarray, start: int, end: int) -> tuple[int, int]:
 def _next_separator(data: np.ndarray, start: int, end: int) -> int:
     """Where the next `|||` starts, or `end`. One of any three bars in a row is at a third byte."""
     for probe in range(start + 2, end, 3):
-        if data[probe] == _BAR:
+        if byte_at(data, probe) == _BAR:
             for first in range(probe - 2, min(probe + 1, end - 2)):
                 if data[first] == _BAR and data[first + 1] == _BAR and data[first + 2] == _BAR:
                     return first
@@ -51,7 +51,7 @@ def _repeats_id(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, row: int
     return same
 
 
-@kernel
+@lean_kernel
 def _split_lines(
     data: np.ndarray, offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray, has_new_id: np.ndarray
 ) -> int:
@@ -84,11 +84,11 @@ def split_lines(data: np.ndarray, offsets: np.ndarray) -> tuple[LineFields, np.n
 @kernel
 def holds_bar(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> bool:
     """Whether any of these spans of `data` has a `|`."""
+    bars = 0
     for row in range(len(starts)):
         for position in range(starts[row], ends[row]):
-            if data[position] == _BAR:
-                return True
-    return False
+            bars += byte_at(data, position) == _BAR
+    return bars > 0
 
 
 @helper

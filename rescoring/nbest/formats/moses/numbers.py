@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.decimals import number_at
-from cslm.arrays.jit import helper, kernel
+from cslm.arrays.jit import helper, lean_kernel
 from cslm.arrays.spans import byte_at, is_space
 from cslm.arrays.strings import Strings
 
@@ -90,7 +90,7 @@ def _after_sparse_feature(data: np.ndarray, start: int, end: int) -> int:
     return stop if _is_sparse_label(data, start, label_end) and math.isfinite(value) else start
 
 
-@kernel
+@lean_kernel
 def read_numbers(fields: ByteSpans, totals: ByteSpans, labels: DenseLabels, numbers: LineNumbers) -> int:
     """Fill `numbers`, and return how many rows are good before the first that is not."""
     data, last_label = fields.data, len(labels.columns) - 1
@@ -123,7 +123,7 @@ def read_numbers(fields: ByteSpans, totals: ByteSpans, labels: DenseLabels, numb
     return len(fields.starts)
 
 
-@kernel
+@lean_kernel
 def read_sparse(fields: ByteSpans, names: ByteSpans, values: np.ndarray) -> None:
     """Fill in the sparse features that `read_numbers` has counted."""
     data, entry = fields.data, 0
@@ -139,7 +139,7 @@ def read_sparse(fields: ByteSpans, names: ByteSpans, values: np.ndarray) -> None
             position = following
 
 
-@kernel
+@lean_kernel
 def locate_column(fields: ByteSpans, column: int, found: ByteSpans) -> None:
     """Fill in where each good feature field spells its value of this dense column."""
     data = fields.data

@@ -5,7 +5,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from cslm.arrays.jit import helper, kernel
+from cslm.arrays.jit import helper, lean_kernel
 from cslm.arrays.ragged import row_numbers, side_by_side
 from cslm.arrays.spans import cut_by_budget, offsets_of
 from cslm.arrays.strings import Strings
@@ -138,7 +138,7 @@ def _put_number(out: np.ndarray, size: int, value: float) -> int:
     return end
 
 
-@kernel
+@lean_kernel
 def _splice(lines: ByteSpans, edits: _Edits, out: np.ndarray) -> int:
     size, labels = 0, edits.labels
     for row in range(len(lines.starts)):
