@@ -94,7 +94,7 @@ def floor_of(nbest: Path, words: int, compute: Compute) -> Figures:
     ngrams, _ = NGrams.of_text(Text.of(read_nbest(nbest).texts), paper.order)
     side = 2048 if compute.on_cpu else 8192
     square, times = torch.randn(side, side, device=compute.device), []
-    for _ in range(10):
+    for _ in range(100):  # the best of few would be slow on a shared host, and flatter the rescoring
         start = time.perf_counter()
         (square @ square)[0, 0].item()
         times.append(time.perf_counter() - start)

@@ -13,13 +13,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from cslm.arrays.jit import helper, kernel
+from cslm.arrays.jit import kernel, lean_kernel
 from cslm.arrays.simd import Lanes, exp2
 from cslm.arrays.spans import offsets_of
 from cslm.neural.cpu.products import LANES, ROWS, ROWS_IN_CACHE, Dense, multiply, packed, panels_for
 from cslm.neural.weights import NetworkWeights, ranks_of
 
 _PANELS_IN_CACHE = 288 // LANES
+# So many contexts take each piece of the weights in turn, since a large layer must come from memory.
+_CONTEXTS_TOGETHER = 10 * ROWS_IN_CACHE
 _LOWEST = np.float32(np.finfo(np.float32).min)
 _NO_COLUMN = -1
 
@@ -42,6 +44,14 @@ class _Questions(NamedTuple):
     starts: np.ndarray
     words: np.ndarray
     log2_probs: np.ndarray  # float64 [n-grams], to which each softmax adds
+
+
+class _Room(NamedTuple):
+    """Where a softmax is computed."""
+
+    logits: np.ndarray  # float32: one piece of them, for a few contexts
+    largest: np.ndarray  # float32: each context's largest logit so far
+    totals: np.ndarray  # float64: its sum of exp2(logit - that)
 
 
 def output_of(weights: NetworkWeights) -> Output:
@@ -78,6 +88,7 @@ def output_log_probs(output: Output, features: np.ndarray, rows: np.ndarray, wor
     questions = _Questions(features, starts, words, np.zeros(len(words)))
     contexts = np.empty(len(features), np.int32)
     logits = np.empty((ROWS_IN_CACHE + ROWS, _PANELS_IN_CACHE * LANES), np.float32)
+    room = _Room(logits, np.empty(_CONTEXTS_TOGETHER, np.float32), np.empty(_CONTEXTS_TOGETHER))
     for softmax in range(len(output.first_panels) - 1):
         count = 0
         for row, word in zip(rows, words):  # noqa: B905 - numba's zip has no strict
@@ -85,10 +96,9 @@ def output_log_probs(output: Output, features: np.ndarray, rows: np.ndarray, wor
             if is_asked and not (count and contexts[count - 1] == row):
                 contexts[count] = row
                 count += 1
-        for start in range(0, count, ROWS_IN_CACHE):
-            _add_softmax(
-                output, softmax, contexts[start : min(start + ROWS_IN_CACHE, count)], questions, logits
-            )
+        for start in range(0, count, _CONTEXTS_TOGETHER):
+            some = contexts[start : min(start + _CONTEXTS_TOGETHER, count)]
+            _add_softmax(output, softmax, some, questions, room)
     log_probs = np.empty(len(words), np.float32)
     for ngram, word in enumerate(words):
         is_predicted = output.head_columns[word] != _NO_COLUMN
@@ -96,25 +106,30 @@ def output_log_probs(output: Output, features: np.ndarray, rows: np.ndarray, wor
     return log_probs
 
 
-@helper
+@lean_kernel
 def _add_softmax(
-    output: Output, softmax: int, contexts: np.ndarray, questions: _Questions, logits: np.ndarray
+    output: Output, softmax: int, contexts: np.ndarray, questions: _Questions, room: _Room
 ) -> None:
-    """Add one softmax's log probabilities to the n-grams of a few `contexts` that choose in it."""
+    """Add one softmax's log probabilities to the n-grams of some `contexts` that choose in it."""
     columns = output.tail_columns if softmax else output.head_columns
     first, end = output.first_panels[softmax], output.first_panels[softmax + 1]
     starts, words, log2_probs = questions.starts, questions.words, questions.log2_probs
-    largest, totals = np.full(len(contexts), _LOWEST), np.zeros(len(contexts))
+    logits, largest, totals = room
+    for row in range(len(contexts)):
+        largest[row], totals[row] = _LOWEST, 0
     for panel in range(first, end, _PANELS_IN_CACHE):
         panels = min(_PANELS_IN_CACHE, end - panel)
-        multiply(questions.features, contexts, output.layer, panel, panel + panels, logits)
-        for row, context in enumerate(contexts):
-            top, total = _largest_and_total(logits, row, panels, largest[row])
-            largest[row], totals[row] = top, totals[row] * exp2(largest[row] - top) + total
-            for ngram in range(starts[context], starts[context + 1]):
-                column = columns[words[ngram]] - panel * LANES
-                if 0 <= column < panels * LANES:
-                    log2_probs[ngram] += logits[row, column]
+        for start in range(0, len(contexts), ROWS_IN_CACHE):
+            few = contexts[start : start + ROWS_IN_CACHE]
+            multiply(questions.features, few, output.layer, panel, panel + panels, logits)
+            for place in range(len(few)):
+                row, context = start + place, few[place]
+                top, total = _largest_and_total(logits, place, panels, largest[row])
+                largest[row], totals[row] = top, totals[row] * exp2(largest[row] - top) + total
+                for ngram in range(starts[context], starts[context + 1]):
+                    column = columns[words[ngram]] - panel * LANES
+                    if 0 <= column < panels * LANES:
+                        log2_probs[ngram] += logits[place, column]
     for row, context in enumerate(contexts):
         normaliser = largest[row] + np.log2(totals[row])
         for ngram in range(starts[context], starts[context + 1]):
