@@ -6,6 +6,7 @@ DATA holds librispeech-espnet-10best.tar.xz, tanaka-ja-en and moses-tanaka. The 
 
     mert        dev.1000best, from moses.ini, with 20 restarts and stabilize=false
     tune        40,000 lists, each five of the ten hypotheses of a dev_clean utterance, with a 4-gram's scores
+    tune-moses  as many, cut from dev.1000best, with its 14 features
     evaluate    200,000 of Moses's hypotheses, of 8 words; and as many of ESPnet's, of 20 words and with ids
     text        train.en 4 and 40 times over, under its own 4-gram, to show how the memory grows
 
@@ -15,7 +16,7 @@ DATA holds librispeech-espnet-10best.tar.xz, tanaka-ja-en and moses-tanaka. The 
 import random
 import tempfile
 from collections.abc import Iterable, Iterator
-from itertools import cycle, islice, pairwise
+from itertools import cycle, groupby, islice, pairwise
 from pathlib import Path
 
 import cslm
@@ -42,7 +43,7 @@ Commands = Iterator[tuple[str, list[str]]]  # each with its title
 
 
 def main() -> None:
-    works = {"mert": _mert, "tune": _tune, "evaluate": _evaluate, "text": _text}
+    works = {"mert": _mert, "tune": _tune, "tune-moses": _tune_moses, "evaluate": _evaluate, "text": _text}
     parser = argument_parser(__doc__, "data")
     parser.add_argument("--beside", type=Path)
     parser.add_argument("--only", nargs="+", choices=works, default=works)
@@ -76,7 +77,20 @@ def _tune(data: Path, folder: Path) -> Commands:
     cslm.estimate(text=corpus / "test_clean/ref.text", out=model)
     rescoring.rescore(nbest=plain, model=model, out=rescored)
     keys = [f"nbest={rescored}", f"refs={_written(folder / '5best.refs', refs)}", f"out={folder}/wer.json"]
-    yield "tune for WER", ["tune", *keys, "metric=wer"]
+    yield "tune for WER, speech", ["tune", *keys, "metric=wer"]
+
+
+def _tune_moses(data: Path, folder: Path) -> Commands:
+    references, lines, refs = list(read_sentences(tanaka(data, "dev.en")).texts), [], []
+    with unpacked(data, "moses-tanaka/dev.1000best", folder).open() as file:
+        for sentence, own in groupby(file, lambda line: line.partition(" ")[0]):
+            for row, line in enumerate(islice(own, _LISTS * _DEPTH // len(references))):
+                if row % _DEPTH == 0:
+                    refs.append(references[int(sentence)])
+                lines.append(f"{len(refs) - 1}{line.removeprefix(sentence).rstrip()}")
+    nbest, refs_file = _written(folder / "moses.5best", lines), _written(folder / "moses.refs", refs)
+    keys = [f"nbest={nbest}", f"refs={refs_file}", f"out={folder}/wer.json"]
+    yield "tune for WER, translation", ["tune", *keys, "metric=wer"]
 
 
 def _evaluate(data: Path, folder: Path) -> Commands:
