@@ -19,7 +19,7 @@ from cslm.arrays.spans import offsets_of
 from cslm.neural.cpu.products import LANES, ROWS, ROWS_IN_CACHE, Dense, multiply, packed, panels_for
 from cslm.neural.weights import NetworkWeights, ranks_of
 
-_PANELS_IN_CACHE = 288 // LANES
+_PANELS_IN_CACHE = 320 // LANES
 # So many contexts take each piece of the weights in turn, since a large layer must come from memory.
 _CONTEXTS_TOGETHER = 10 * ROWS_IN_CACHE
 _LOWEST = np.float32(np.finfo(np.float32).min)

@@ -15,8 +15,10 @@ from numba.extending import intrinsic
 from cslm.arrays.jit import helper, lean_kernel
 from cslm.arrays.simd import Lanes, has_instructions
 
-# A tile of sums is so many rows by so many outputs. It takes 16 of AVX-512's registers, or 12 of AVX2's.
-ROWS, LANES = (8, 32) if has_instructions("avx512f") else (6, 16)
+# A tile of sums is so many rows by so many panels of outputs. It takes 24 of AVX-512's registers, or 12 of
+# AVX2's. Panels are no wider, since the last one of a small layer is filled out.
+ROWS = 6
+LANES, _TILE_PANELS = (32, 2) if has_instructions("avx512f") else (16, 1)
 ROWS_IN_CACHE = 48  # that go through a layer together, so that its weights are read once for all
 
 _CACHE_LINE = 64
@@ -83,25 +85,32 @@ def multiply(
         outputs: Contiguous float32, whose row i gets the result for `rows[i]`, from its first column.
             It must have `ROWS` rows to spare, since whole tiles are stored.
     """
-    for panel in range(first, end):
+    for panel in range(first, end, _TILE_PANELS):
+        panels, bias, width = layer.panels[panel:], layer.bias[panel * LANES :], outputs.shape[1]
         for row in range(0, len(rows), ROWS):
-            bias, corner = layer.bias[panel * LANES :], outputs[row, (panel - first) * LANES :]
-            _multiply_tile(inputs, rows[row:], layer.panels[panel], bias, corner, outputs.shape[1])
+            corner = outputs[row, (panel - first) * LANES :]
+            if panel + _TILE_PANELS <= end:
+                _multiply_tile(inputs, rows[row:], panels, bias, corner, width, _TILE_PANELS)
+            else:
+                _multiply_tile(inputs, rows[row:], panels, bias, corner, width, 1)
 
 
-@intrinsic
-def _multiply_tile(_: Any, inputs: Any, rows: Any, panel: Any, bias: Any, corner: Any, width: Any) -> Any:
-    """One tile of `multiply`. It is stored from `corner` on, in a matrix of `width` columns."""
+@intrinsic(prefer_literal=True)
+def _multiply_tile(
+    _: Any, inputs: Any, rows: Any, panels: Any, bias: Any, corner: Any, width: Any, count: Any
+) -> Any:
+    """One tile of `multiply`, over `count` panels. It is stored from `corner` on, in `width` columns."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
-        *arrays, width = arguments
-        inputs, rows, panel, bias, corner = (
+        *arrays, width, _ = arguments
+        inputs, rows, panels, bias, corner = (
             context.make_array(kind)(context, builder, array)
             for kind, array in zip(signature.args, arrays, strict=False)
         )
         lanes, number = Lanes(builder, LANES), width.type
         _, columns = cgutils.unpack_tuple(builder, inputs.shape)
-        depth, _ = cgutils.unpack_tuple(builder, panel.shape)
+        _, depth, _ = cgutils.unpack_tuple(builder, panels.shape)
+        own_panels = list(map(number, range(count.literal_value)))
 
         def start_of(row: int) -> ir.Value:
             """Where there are too few rows, the first is computed again."""
@@ -110,13 +119,18 @@ def _multiply_tile(_: Any, inputs: Any, rows: Any, panel: Any, bias: Any, corner
             return builder.gep(inputs.data, [builder.mul(builder.sext(taken, number), columns)])
 
         starts = list(map(start_of, range(ROWS)))
-        sums = [cgutils.alloca_once_value(builder, lanes.load(bias.data, number(0))) for _ in starts]
+        biases = [lanes.load(bias.data, panel) for panel in own_panels]
+        sums = [[cgutils.alloca_once_value(builder, each) for each in biases] for _ in starts]
         with cgutils.for_range(builder, depth) as loop:
-            weights = lanes.load(panel.data, loop.index)
-            for start, total in zip(starts, sums, strict=True):
+            places = (builder.add(builder.mul(panel, depth), loop.index) for panel in own_panels)
+            weights = [lanes.load(panels.data, place) for place in places]
+            for start, totals in zip(starts, sums, strict=True):
                 value = lanes.repeated(start, loop.index)
-                builder.store(lanes.multiply_add(value, weights, builder.load(total)), total)
-        for row, total in enumerate(sums):
-            lanes.store(builder.load(total), builder.gep(corner.data, [builder.mul(number(row), width)]))
+                for weight, total in zip(weights, totals, strict=True):
+                    builder.store(lanes.multiply_add(value, weight, builder.load(total)), total)
+        for row, totals in enumerate(sums):
+            for panel, total in enumerate(totals):
+                place = builder.add(builder.mul(number(row), width), number(panel * LANES))
+                lanes.store(builder.load(total), builder.gep(corner.data, [place]))
 
-    return types.void(inputs, rows, panel, bias, corner, width), emit
+    return types.void(inputs, rows, panels, bias, corner, width, count), emit
