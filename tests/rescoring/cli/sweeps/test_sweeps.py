@@ -2,7 +2,6 @@
 
 import gzip
 import json
-from itertools import cycle
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -69,8 +68,9 @@ def test_commands_show_their_main_figures(cslm, line, column):
     assert column in header and len(rows) == 2 and "failed" not in "".join(rows)
 
 
-@pytest.mark.parametrize(("name", "launcher"), list(zip(COMMANDS, cycle(["joblib", "local", "slurm"]))))
-def test_every_command_composes_with_a_launcher(cslm, name, launcher):
+@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("launcher", ["joblib", "local", "slurm"])
+def test_every_launcher_composes_with_every_command(cslm, name, launcher):
     assert (
         "hydra_plugins"
         in cslm(f"{cslm.composable(name)} launcher={launcher} --cfg hydra -p hydra.launcher").out
