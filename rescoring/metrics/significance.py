@@ -84,7 +84,9 @@ def resampled(tables: Sequence[np.ndarray], seed: int = 0, resamples: int = RESA
             np.concatenate([table[rows].T for table in tables], out=block)
             _add_products(counts[:, rows].astype(np.float64), block, sums[-1])
     by_table = np.hsplit(np.concatenate(sums)[:resamples], ends[:-1])
-    return [Resampled(table.sum(0, np.float64), own) for table, own in zip(tables, by_table, strict=True)]
+    # A column at a time, since numpy's order of adding a whole table depends on its layout in memory.
+    totals = (np.array([column.sum(dtype=np.float64) for column in table.T]) for table in tables)
+    return list(map(Resampled, totals, by_table))
 
 
 def _draw_counts(sentences: int, seed: int, resamples: int) -> Iterator[np.ndarray]:

@@ -30,9 +30,7 @@ def test_run_trains_and_reports_what_the_single_commands_confirm(cslm):
         )
         assert results["test"]["intervals"][system] == figures["intervals"]
     compared = cslm.figures("evaluate hyp=best refs=test.txt baseline=control")
-    for name, found in compared["significance"].items():  # NIST's sums depend on their order in the last bit
-        wanted = {key: pytest.approx(value, rel=1e-12) for key, value in found.items()}
-        assert results["test"]["significance"][name] == wanted
+    assert results["test"]["significance"] == compared["significance"]
 
     Path("run").rename("moved")
     cslm("rerank nbest=test.nbest run=moved out=again memory=1")
