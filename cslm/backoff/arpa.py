@@ -1,4 +1,4 @@
-"""Back-off models from and to ARPA files, whose logs are to base 10."""
+"""Back-off models from ARPA files, whose logs are to base 10."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -7,10 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from cslm.backoff.arpa_text import LOG10_ZERO, ArpaText, Entries, Section, excerpt
+from cslm.backoff.arpa_text import ArpaText, Entries, Section, excerpt
 from cslm.backoff.table import BackoffTable, Level
 from cslm.disk.files import FilePath, read_blocks
-from cslm.disk.outputs import output_file
 from cslm.runtime.decisions import announce
 from cslm.text.spelling import MARKERS
 from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
@@ -120,35 +119,3 @@ def _rows_that_count(file: ArpaText, listed: _ListedNGrams, places: np.ndarray) 
         marker, line = MARKERS[places[row]], listed.lines[row] + 1
         announce(f"{file.path}: lists {marker} more than once; line {line} counts, as in KenLM")
     return rows
-
-
-def write_arpa(table: BackoffTable, path: FilePath) -> None:
-    """Write `table` as the ARPA file `path`, with nine digits, so that every value reads back exactly."""
-    levels = table.levels()
-    if table.order == 1:  # KenLM refuses a model with no section of 2-grams
-        levels.append(Level(*(column[:0] for column in levels[0])))
-    spellings = np.array(table.vocabulary.words, object)
-    with output_file(path) as file:
-        counts = "".join(f"ngram {order}={len(level.words)}\n" for order, level in enumerate(levels, 1))
-        file.write(f"\\data\\\n{counts}".encode())
-        for order, level in enumerate(levels, 1):
-            file.write(f"\n\\{order}-grams:\n".encode())
-            layout = "%.9g\t" + " ".join(["%s"] * order) + ("\t%.9g\n" if order < len(levels) else "\n")
-            for first in range(0, len(level.words), _BATCH_LINES):
-                rows = slice(first, first + _BATCH_LINES)
-                words = [spellings[ids] for ids in _ids(levels[:order], rows)]
-                columns = [_log10(level.log_probs[rows]), *words]
-                if order < len(levels):
-                    columns.append(_log10(level.backoffs[rows]))
-                file.write("".join(layout % fields for fields in zip(*columns, strict=True)).encode())
-        file.write(b"\n\\end\\\n")
-
-
-def _log10(logs: np.ndarray) -> list[float]:
-    return np.nan_to_num(logs.astype(float) / LN_10, neginf=LOG10_ZERO).tolist()
-
-
-def _ids(levels: list[Level], rows: slice | np.ndarray) -> list[np.ndarray]:
-    """The first word, the second and so on of some n-grams of the last level."""
-    *lower, level = levels
-    return [*(_ids(lower, level.contexts[rows]) if lower else []), level.words[rows]]

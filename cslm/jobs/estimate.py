@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from cslm.backoff import kneser_ney
-from cslm.backoff.arpa import write_arpa
+from cslm.backoff.arpa_writing import write_arpa
+from cslm.backoff.estimation import estimate_backoff
 from cslm.disk.links import Origin
 from cslm.jobs.job import job
 from cslm.jobs.options import EstimateOptions
@@ -23,7 +23,7 @@ def estimate(options: EstimateOptions) -> LanguageModel:
     """
     texts = read_texts(options.text, has_ids=options.ids)
     keys = training_units(Units.from_options(options), texts)
-    table = kneser_ney.estimate_backoff(keys.applied(Text.join(texts)), options.order)
+    table = estimate_backoff(keys.applied(Text.join(texts)), options.order)
     write_arpa(table, options.out)
     # The file lacks the switches, which whatever links to it records. A pipe cannot be read again.
     origin = Origin(options.out) if Path(options.out).is_file() else None

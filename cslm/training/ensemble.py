@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.backoff.linked import LinkedBackoff
 from cslm.disk.checksums import checksum
 from cslm.disk.files import FilePath

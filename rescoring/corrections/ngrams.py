@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.backoff.trie import context_states, word_log_probs
 from cslm.text import vocabulary
 from cslm.text.sentences import Text

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.mixture.model import LanguageModel
 from cslm.text.scripts import is_unsegmented
 from cslm.text.sentences import Text

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple, Self
 
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.disk.files import paths_of
 from cslm.errors import InputError
 from cslm.mixture.model import LanguageModel

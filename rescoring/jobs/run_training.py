@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cslm.arrays.ragged import row_numbers
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.disk.files import Files, paths_of
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer

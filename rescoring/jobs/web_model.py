@@ -2,8 +2,8 @@
 
 import time
 
-from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.arpa_writing import write_arpa
+from cslm.backoff.estimation import estimate_backoff
 from cslm.backoff.web_counts import count_files, repeated_by_count, select
 from cslm.disk.files import paths_of
 from cslm.disk.outputs import write_lines

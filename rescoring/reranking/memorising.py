@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.errors import InputError
 from cslm.interfaces import Lines, SentenceScorer
 from cslm.mixture.model import LanguageModel

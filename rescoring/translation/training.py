@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cslm.arrays.strings import Strings
 from cslm.backoff import BackoffTable
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.disk.files import FilePath, can_be_read_again, paths_of
 from cslm.errors import InputError
 from cslm.options import LoadOptions

@@ -2,8 +2,8 @@ from functools import cache
 
 import pytest
 
-from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.arpa_writing import write_arpa
+from cslm.backoff.estimation import estimate_backoff
 from cslm.text.sentences import Text
 from tests.cslm import samples
 from tests.cslm.twin import Twin

@@ -6,7 +6,7 @@ import torch
 from numpy.testing import assert_allclose
 
 from cslm import Recipe
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.model import LanguageModel
 from cslm.neural.inference import NetworkModel

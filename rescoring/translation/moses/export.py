@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from cslm.backoff.arpa import write_arpa
+from cslm.backoff.arpa_writing import write_arpa
 from cslm.errors import InputError
 from rescoring.nbest.lists import UNKNOWN_WORDS
 from rescoring.translation.limits import UNLIMITED

@@ -6,7 +6,7 @@ import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.backoff import BackoffTable
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.errors import InputError
 from cslm.text.selections import sentences_of, spans_of
 from cslm.text.sentences import Text

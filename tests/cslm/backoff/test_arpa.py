@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cslm.backoff import arpa
-from cslm.backoff.arpa import read_arpa, write_arpa
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.arpa import read_arpa
+from cslm.backoff.arpa_writing import write_arpa
+from cslm.backoff.estimation import estimate_backoff
 from cslm.errors import InputError
 from cslm.runtime.decisions import recorded_decisions
 from cslm.text.sentences import Text

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import cslm
 from cslm.arrays.strings import Strings
-from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.arpa_writing import write_arpa
+from cslm.backoff.estimation import estimate_backoff
 from cslm.errors import InputError
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text

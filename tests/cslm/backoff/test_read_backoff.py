@@ -53,5 +53,5 @@ def test_a_binary_cannot_be_a_pipe():
 
 
 def test_importing_the_package_loads_neither_torch_nor_kenlm():
-    code = "import sys, cslm.backoff.kneser_ney; print({'torch', 'kenlm'} & sys.modules.keys())"
+    code = "import sys, cslm.backoff.estimation; print({'torch', 'kenlm'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

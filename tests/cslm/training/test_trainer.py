@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.runtime.compute import Compute
 from cslm.text.sentences import Text
 from cslm.training import trainer

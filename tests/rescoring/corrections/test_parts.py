@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.mixture.model import LanguageModel
 from cslm.text.sentences import Text
 from rescoring.corrections import numbers

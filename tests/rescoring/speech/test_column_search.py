@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cslm import InputError
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.mixture.model import LanguageModel
 from cslm.text.sentences import Text
 from rescoring.speech import column_search

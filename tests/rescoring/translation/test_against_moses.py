@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cslm.arrays.strings import Strings
-from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.arpa_writing import write_arpa
+from cslm.backoff.estimation import estimate_backoff
 from cslm.disk.files import read_utf8
 from cslm.options import LoadOptions
 from cslm.text.sentences import Text

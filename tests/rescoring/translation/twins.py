@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 
 from cslm.arrays.spans import offsets_of
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.estimation import estimate_backoff
 from cslm.backoff.trie import word_log_probs
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.model import LanguageModel

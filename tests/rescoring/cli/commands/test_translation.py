@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 
 import rescoring
 from cslm import load
-from cslm.backoff.arpa import write_arpa
-from cslm.backoff.kneser_ney import estimate_backoff
+from cslm.backoff.arpa_writing import write_arpa
+from cslm.backoff.estimation import estimate_backoff
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
 from cslm.text.sentences import Text
