@@ -7,6 +7,7 @@ import re
 import secrets
 import shutil
 import stat
+import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -68,8 +69,25 @@ def _staged(path: FilePath) -> Iterator[tuple[Path, Path]]:
             yield target, draft
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-    for other in target.parent.glob(f"{glob.escape(hidden_stem(target))}????????.partial"):
-        _remove_if_abandoned(other)
+    _remove_abandoned_drafts(target)
+
+
+@contextmanager
+def scratch_folder(output: FilePath) -> Iterator[Path]:
+    """A hidden folder for a job's temporary files, beside its `output`, or in TMPDIR if that is a pipe.
+
+    It is gone after the block, or after the next such block if the job is killed.
+    """
+    if is_written_in_place(output) and not Path(output).is_dir():
+        output = Path(tempfile.gettempdir(), "cslm-scratch")
+    _remove_abandoned_drafts(Path(os.path.realpath(output)))  # first, since they may fill the disk
+    with _staged(output) as (_, folder):
+        yield folder
+
+
+def _remove_abandoned_drafts(target: Path) -> None:
+    for draft in target.parent.glob(f"{glob.escape(hidden_stem(target))}????????.partial"):
+        _remove_if_abandoned(draft)
 
 
 def _remove_if_abandoned(draft: Path) -> None:

@@ -43,10 +43,13 @@ class StreamedSentences:
         path: The file.
         has_ids: The key `ids=`.
         cleanup: Closes the temporary copy that a long pipe needs.
+        folder: Where to make that copy, if not in TMPDIR.
     """
 
-    def __init__(self, path: FilePath, has_ids: bool | None, cleanup: ExitStack) -> None:
-        self.path = path
+    def __init__(
+        self, path: FilePath, has_ids: bool | None, cleanup: ExitStack, folder: Path | None = None
+    ) -> None:
+        self.path, self._folder = path, folder
         self._whole: Strings | None = None
         self._named: _NamedLines | None = None
         self._copy: IO[bytes] | None = None
@@ -58,7 +61,7 @@ class StreamedSentences:
             head_lines += run.count(b"\n")
             if head_lines >= _HEAD_LINES:
                 if not stream.is_file:
-                    self._copy = cleanup.enter_context(TemporaryFile())  # noqa: SIM115
+                    self._copy = cleanup.enter_context(TemporaryFile(dir=folder))  # noqa: SIM115
                     self._add_to_copy(content)
                 if self._learn_form(content, head_lines, runs, has_ids):
                     return
@@ -114,6 +117,8 @@ class StreamedSentences:
         except OSError as error:
             with suppress(OSError):
                 self._copy.close()  # or the clean-up would flush it, and fail again
+            if self._folder:
+                raise  # for the folder's maker to explain
             raise InputError(
                 f"{self.path}: a long pipe is copied to {gettempdir()}, which failed ({error.strerror}); "
                 "set TMPDIR to a folder with more room, or give a file"
