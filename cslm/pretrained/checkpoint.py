@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cslm.disk.files import FilePath
+from cslm.disk.links import Origin
 from cslm.disk.pretrained_files import HUB_PREFIX, is_hub_name, split_hub_name
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
@@ -16,16 +17,18 @@ from cslm.runtime.decisions import announce
 _WRAPPERS = {r"_orig_mod\.": "", r"^module\.": ""}
 _OTHER_TASK = re.compile(r"For(MaskedLM|\w+Classification|QuestionAnswering|MultipleChoice)$")
 _NAME_ANOTHER = "name a model such as GPT-2"
+_MOST_MADE_UP_TOKENS = 2  # for a folder without a tokeniser, transformers makes one up of special tokens
 
 
 class Checkpoint(NamedTuple):
     network: Any
     tokenizer: Any
-    pinned_name: str | None  # hf:NAME@COMMIT, or None for a folder
+    origin: Origin  # its `hub_name` is hf:NAME@COMMIT
 
 
 def read_checkpoint(path: FilePath) -> Checkpoint:
     """The network and the tokeniser of `hf:NAME` or of a folder. No code from the model is run."""
+    origin = Origin(path)
     with _loading(path):
         from transformers import AutoConfig, AutoTokenizer
 
@@ -43,7 +46,28 @@ def read_checkpoint(path: FilePath) -> Checkpoint:
                 f"{path}: has no tokeniser that loads ({_reason(error)}); save the model's own there, "
                 "with its save_pretrained"
             ) from None
-        return Checkpoint(network, tokenizer, commit and f"{HUB_PREFIX}{name}@{commit}")
+        _check_tokeniser(path, tokenizer, network)
+    if commit:
+        origin.hub_name = f"{HUB_PREFIX}{name}@{commit}"
+    return Checkpoint(network, tokenizer, origin)
+
+
+def misfit(path: FilePath, evidence: str) -> InputError:
+    """The refusal of a tokeniser that is not the model's own."""
+    return InputError(
+        f"{path}: its tokeniser does not fit the model ({evidence}); save the tokeniser that the model was "
+        "trained with there"
+    )
+
+
+def _check_tokeniser(path: FilePath, tokenizer: Any, network: Any) -> None:
+    ids, added = set(tokenizer.get_vocab().values()), tokenizer.added_tokens_decoder
+    special = {*tokenizer.all_special_ids, *(key for key in added if added[key].special)}
+    if len(ids - special) <= _MOST_MADE_UP_TOKENS:
+        raise InputError(f"{path}: has no tokeniser; save that there too, with its save_pretrained")
+    # An added token that the model lacks, as for padding, does no harm until a sentence has it.
+    if max(ids - added.keys(), default=0) >= (model_size := len(network.get_input_embeddings().weight)):
+        raise misfit(path, f"it has {max(ids) + 1} tokens, and the model {model_size}")
 
 
 @contextmanager

@@ -4,14 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from cslm.disk.files import FilePath
-from cslm.disk.links import Origin
 from cslm.errors import InputError
-from cslm.interfaces import Perplexity, PerplexityReport, SentenceScorer, SentenceScores, WordScore
-from cslm.options import LoadOptions
-from cslm.pretrained.checkpoint import read_checkpoint
+from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordScore
+from cslm.pretrained.checkpoint import Checkpoint
 from cslm.pretrained.fit import check_fit
 from cslm.pretrained.prefixes import Tokens
+from cslm.pretrained.scorer import PretrainedScorer
 from cslm.pretrained.tokeniser import Tokeniser
 from cslm.pretrained.transformer import Transformer
 from cslm.runtime.compute import Compute
@@ -23,19 +21,12 @@ from cslm.text.vocabulary import END
 _LINES_IN_PART = 2048  # tokenised at once, while a GPU scores those before
 
 
-def open_pretrained(path: FilePath, options: LoadOptions) -> "CausalModel":
-    """The opener, in the table of scorers, for `hf:NAME` or a Hugging Face model's folder."""
-    return CausalModel(path, Compute.from_options(options))
-
-
-class CausalModel(SentenceScorer):
+class CausalModel(PretrainedScorer):
     """A sentence scorer. A sentence is its words with single spaces, between the start and the end token."""
 
-    def __init__(self, path: FilePath, compute: Compute) -> None:
-        self.origin = Origin(path)
-        checkpoint = read_checkpoint(path)
-        self.origin.hub_name = checkpoint.pinned_name or self.origin.hub_name
-        self._compute = compute
+    def __init__(self, checkpoint: Checkpoint, compute: Compute) -> None:
+        super().__init__(checkpoint, compute)
+        path = self.name
         self._tokeniser = Tokeniser(path, checkpoint)
         self.transformer = Transformer(checkpoint.network, compute, len(self._tokeniser.start))
         if not self.transformer.is_finite:
@@ -48,16 +39,12 @@ class CausalModel(SentenceScorer):
         if self._tokeniser.decision:
             announce(self._tokeniser.decision)
 
-    @property
-    def on_cpu(self) -> bool:
-        return self._compute.on_cpu
-
     def score(self, sentences: Iterable[str]) -> np.ndarray:
         """The natural-log probability of each sentence, its end included."""
         return self.score_text(as_text(sentences)).log_probs[0]
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
-        lines = list(self.units.applied(text))
+        lines = self._shown(text)
         sequences, by_token = self._tokens_and_log_probs(lines)
         sums = [log_probs.sum() for log_probs in by_token]
         unknown = map(self._tokeniser.unknown_words, lines, sequences)
@@ -65,7 +52,7 @@ class CausalModel(SentenceScorer):
 
     def word_scores(self, sentences: Iterable[str]) -> list[list[WordScore]]:
         """For each sentence: its words, each with the sum over its tokens, and then </s>."""
-        lines = list(self.units.applied(as_text(sentences)))
+        lines = self._shown(as_text(sentences))
         scored = []
         for line, log_probs in zip(lines, self._tokens_and_log_probs(lines)[1], strict=True):
             words = line.split(" ") if line else []

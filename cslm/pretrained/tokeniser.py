@@ -6,12 +6,11 @@ import numpy as np
 
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
-from cslm.pretrained.checkpoint import Checkpoint
+from cslm.pretrained.checkpoint import Checkpoint, misfit
 from cslm.pretrained.prefixes import Tokens
 
 _DOCUMENT_ENDS = ("<|endoftext|>", "<|end_of_text|>", "<eos>", "</s>", "<EOS_TOKEN>")
 _TURN_ENDS = ("<|im_end|>", "<|eot_id|>", "<|eot|>", "<end_of_turn>", "<|end|>", "<|return|>")
-_MOST_MADE_UP_TOKENS = 2  # for a folder without a tokeniser, transformers makes one up of special tokens
 
 
 class Tokeniser:
@@ -23,13 +22,8 @@ class Tokeniser:
         self._special = {*self._tokenizer.all_special_ids, *(key for key in added if added[key].special)}
         self._ids: dict[str, int] = self._tokenizer.get_vocab()
         self._unknown = self._tokenizer.unk_token_id
-        if len(set(self._ids.values()) - self._special) <= _MOST_MADE_UP_TOKENS:
-            raise InputError(f"{path}: has no tokeniser; save that there too, with its save_pretrained")
         self.size = max(self._ids.values()) + 1
         self.model_size: int = checkpoint.network.get_input_embeddings().weight.shape[0]
-        # An added token that the model lacks, as for padding, does no harm until a sentence has it.
-        if max(set(self._ids.values()) - added.keys(), default=0) >= self.model_size:
-            raise self.misfit(f"it has {self.size} tokens, and the model {self.model_size}")
         declared = getattr(checkpoint.network.config.get_text_config(), "eos_token_id", None)
         self._declared_ends: list[int] = [declared] if isinstance(declared, int) else declared or []
         self._line_break = ""
@@ -39,10 +33,7 @@ class Tokeniser:
 
     def misfit(self, evidence: str) -> InputError:
         """The refusal of a tokeniser that is not the model's own."""
-        return InputError(
-            f"{self._path}: its tokeniser does not fit the model ({evidence}); save the tokeniser that the "
-            "model was trained with there"
-        )
+        return misfit(self._path, evidence)
 
     @property
     def agrees_with_config(self) -> bool:

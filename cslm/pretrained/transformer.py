@@ -100,7 +100,7 @@ class Transformer:
         """The log probability of each token that could follow these."""
         window = sliding_windows([*tokens, 0], self.context, self._start_tokens)[-1].tokens[:-1]
         logits = self._network(self._tensor([window]), use_cache=False).logits
-        return logits[0, -1].log_softmax(0).cpu().numpy()
+        return logits[0, -1].float().log_softmax(0).cpu().numpy()
 
     @cached_property
     def is_finite(self) -> bool:
@@ -142,13 +142,13 @@ class Transformer:
         nodes, predicted = self._tensor(forest.edges)
         inputs = {"input_ids": tokens, "use_cache": False}
         if shares_prefixes:
-            inputs |= {"position_ids": depths, "attention_mask": _ancestors_mask(ends)}
+            inputs |= {"position_ids": depths, "attention_mask": _ancestors_mask(ends, self._network.dtype)}
         else:  # padding has depth 0
             inputs["attention_mask"] = (depths == torch.arange(forest.width, device=depths.device)).long()
         if shares_prefixes and self._softmax:
             states = self._network.base_model(**inputs).last_hidden_state  # [trees, width, features]
-            return self._softmax.log_probs(states.flatten(0, 1), nodes, predicted)
-        return self._network(**inputs).logits.flatten(0, 1).log_softmax(1)[nodes, predicted]
+            return self._softmax.log_probs(states.flatten(0, 1).float(), nodes, predicted)
+        return self._network(**inputs).logits.flatten(0, 1).float().log_softmax(1)[nodes, predicted]
 
     def _bytes_per_node(self, width: int, shares_prefixes: bool) -> int:
         vocabulary, features = self._network.get_input_embeddings().weight.shape
@@ -162,8 +162,8 @@ class Transformer:
             return None
         layer = self._network.get_output_embeddings()
         # GPT-2's logits lie far below zero. Centring changes no probability, and keeps their powers in range.
-        weight = layer.weight - layer.weight.mean(0)
-        softmax = Softmax(weight, weight.new_zeros(len(weight)) if layer.bias is None else layer.bias)
+        weight = layer.weight - layer.weight.mean(0, dtype=torch.float32)
+        softmax = Softmax(weight, weight.new_zeros(len(weight)) if layer.bias is None else layer.bias.float())
         if self._compute.on_cpu:
             return TiledSoftmax(softmax, self._compute.scoring_type)
         return DeviceSoftmax(softmax, self._compute)
@@ -184,11 +184,11 @@ class Transformer:
         return upload(np.asarray(values), self._compute.device)
 
 
-def _ancestors_mask(ends: Tensor) -> Tensor:
+def _ancestors_mask(ends: Tensor, dtype: torch.dtype) -> Tensor:
     """[trees, 1, width, width]: what is added to attention, so that a node sees itself and its ancestors."""
     columns = torch.arange(ends.shape[1], device=ends.device)
     sees = (columns <= columns[:, None]) & (columns[:, None] < ends[:, None, None])
-    return torch.zeros_like(sees, dtype=torch.float32).masked_fill_(~sees, torch.finfo(torch.float32).min)
+    return torch.zeros_like(sees, dtype=dtype).masked_fill_(~sees, torch.finfo(dtype).min)
 
 
 def _smallest(config: Any, keys: Iterable[str]) -> int:

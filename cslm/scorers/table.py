@@ -50,8 +50,8 @@ BACKOFF_FILE = ScorerKind(os.path.isfile, "cslm.scorers.loading:open_backoff", p
 
 # The first kind that recognises a name opens it.
 KINDS = (
-    ScorerKind(is_hub_name, "cslm.pretrained.model:open_pretrained", needs_file=False),
-    ScorerKind(is_pretrained, "cslm.pretrained.model:open_pretrained", links_all_files=False),
+    ScorerKind(is_hub_name, "cslm.pretrained.kinds:open_pretrained", needs_file=False),
+    ScorerKind(is_pretrained, "cslm.pretrained.kinds:open_pretrained", links_all_files=False),
     ScorerKind(os.path.isdir, "cslm.scorers.loading:open_folder", predicts_words=True, links_all_files=False),
     BACKOFF_FILE,
     PLUGIN,

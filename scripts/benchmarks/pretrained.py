@@ -15,6 +15,7 @@ import torch
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForCausalLM
 
+from cslm.pretrained.checkpoint import read_checkpoint
 from cslm.pretrained.model import CausalModel
 from cslm.pretrained.prefixes import Forest, cut_into_trees
 from cslm.runtime.compute import Compute
@@ -38,7 +39,7 @@ def main() -> None:
 
 
 def _sharing(folder: Path, name: str) -> None:
-    nbest, model = read_nbest(folder), CausalModel(name, Compute.choose())
+    nbest, model = read_nbest(folder), CausalModel(read_checkpoint(name), Compute.choose())
     lists = map(slice, nbest.offsets[:-1:_EVERY], nbest.offsets[1::_EVERY])
     sequences = model.sequences(sorted({text.lower() for rows in lists for text in nbest.texts.take(rows)}))
     sequences.sort(key=len)
