@@ -43,7 +43,7 @@ def hidden_folder(folder: Path, output: FilePath) -> Iterator[None]:
         failed = Path(error.filename or folder)
         if not (failed.is_relative_to(folder.parent) or folder.is_relative_to(failed)):  # so it is an input
             raise InputError(f"{error.filename}: {error.strerror}; check the path") from None
-        raise _unwritable(output, error) from None
+        raise unwritable(output, error) from None
 
 
 def hidden_stem(target: Path) -> str:
@@ -52,7 +52,7 @@ def hidden_stem(target: Path) -> str:
     return f".{name}." if len(name) <= 40 else f".{name[:40]}{zlib.crc32(os.fsencode(name)):08x}."
 
 
-def _unwritable(path: FilePath, error: OSError) -> InputError:
+def unwritable(path: FilePath, error: OSError) -> InputError:
     remedy = "free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "choose another place"
     return InputError(f"{path}: cannot be written ({error.strerror}); {remedy}")
 
@@ -116,7 +116,7 @@ def output_file(path: FilePath) -> Iterator[IO[bytes]]:
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise _unwritable(path, error) from None
+            raise unwritable(path, error) from None
         return
     with _staged(path) as (target, draft):
         written = draft / Path(path).name  # a link's own name chooses the compression

@@ -1,0 +1,69 @@
+"""How the work of an estimate is cut to fit in memory, and where its arrays are kept."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, TypeVar
+
+from numpy.typing import DTypeLike
+
+from cslm.disk.columns import Column
+from cslm.errors import InputError
+from cslm.runtime.threads import available_cores, in_order
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_BYTES_A_WORD = 400  # of the vocabulary: its strings, a few arrays, and all that can follow one context
+_SMALLEST_BLOCK, _BEST_BLOCK = 1 << 15, 1 << 19
+_WINDOW_SHARE = 0.5  # of the memory
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The default is one thread, with all in memory."""
+
+    folder: Path | None = None  # for the columns
+    threads: int = 1
+    block: int = _BEST_BLOCK  # how many tokens or n-grams a thread takes at once
+    window: int = 1 << 31  # how many four-byte values are held for random access
+
+    @classmethod
+    def within(
+        cls, memory: int, threads: int | None, folder: Path, *, order: int, tokens: int, words: int
+    ) -> Self:
+        """The workspace that fits in `memory` megabytes, with fewer `threads` if need be.
+
+        It is for a model of this `order`, of a text with so many `tokens` and so many different `words`.
+        """
+        # The merge keeps an index of (tokens / block)² items, which must not outgrow a block by much.
+        smallest = max(_SMALLEST_BLOCK, int((tokens / 2) ** (2 / 3)))
+        bytes_an_item = 160 + 48 * order  # a thread's own arrays, and results that wait for their turn
+        fixed = _BYTES_A_WORD * words
+        free = memory * 2**20 - fixed
+        if free < smallest * bytes_an_item:
+            least = math.ceil((fixed + smallest * bytes_an_item) / 2**20)
+            raise InputError(
+                f"memory={memory}: too little for a vocabulary of {words:,} words and a text of this length; "
+                f"give memory={least} or more"
+            )
+        threads = min(threads or available_cores(), free // (smallest * bytes_an_item))
+        block = min(free // (threads * bytes_an_item), max(smallest, _BEST_BLOCK))
+        return cls(folder, threads, block, int(free * _WINDOW_SHARE) // 4)
+
+    def column(self, dtype: DTypeLike) -> Column:
+        return Column(dtype, self.folder)
+
+    def map(self, function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+        return in_order(function, items, self.threads) if self.threads > 1 else map(function, items)
+
+    def blocks(self, length: int) -> Iterator[slice]:
+        return _slices(length, self.block)
+
+    def windows(self, length: int) -> Iterator[slice]:
+        return _slices(length, self.window)
+
+
+def _slices(length: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, length)) for start in range(0, length, size))
