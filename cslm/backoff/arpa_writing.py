@@ -88,7 +88,7 @@ def _word_bytes(spellings: _Spellings, ids: np.ndarray) -> int:
 
 @lean_kernel
 def _put_lines(out: np.ndarray, spellings: _Spellings, ids: np.ndarray, logs: np.ndarray) -> int:
-    """Fill `out` from `ids` [order, lines] and natural `logs` [1 or 2, lines]. Returns where the lines end."""
+    """Fill `out` from `ids` [order, lines] and natural `logs` [1 or 2, lines]. Returns the length used."""
     end = 0
     for line in range(ids.shape[1]):
         end = _put_log10(out, end, logs[0, line])

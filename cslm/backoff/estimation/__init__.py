@@ -6,7 +6,7 @@ blocks of a bounded size, so nothing waits to be compiled.
 """
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from itertools import compress, pairwise
 
 import numpy as np
@@ -23,51 +23,58 @@ from cslm.backoff.estimation.workspace import Workspace
 from cslm.backoff.table import BackoffTable
 from cslm.disk.columns import Column
 from cslm.errors import InputError
+from cslm.text.corpus import Corpus
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import Vocabulary
 
-__all__ = ["Estimate", "Pruning", "Workspace", "estimate_backoff", "estimate_ngrams"]
+__all__ = ["Estimate", "Pruning", "Workspace", "estimate_backoff", "estimate_corpus"]
 
 
 def estimate_backoff(text: Text, order: int, *, quiet: bool = False) -> BackoffTable:
-    """The unpruned model of a text, in memory and over that text's vocabulary. See `estimate_ngrams`."""
-    return estimate_ngrams(text.vocabulary, [text], order, Workspace(), quiet=quiet).table()
-
-
-def estimate_ngrams(
-    vocabulary: Vocabulary,
-    texts: Iterable[Text],
-    order: int,
-    space: Workspace,
-    pruning: Pruning = UNPRUNED,
-    *,
-    quiet: bool = False,
-    progress: Callable[[str, float], None] = lambda stage, share: None,
-) -> Estimate:
-    """The model of a text of any length. Its values do not depend on the workspace.
+    """The unpruned model of a text, in memory and over that text's vocabulary.
 
     Args:
-        vocabulary: That of all the texts. It is the model's too, less any pruned words.
-        texts: The parts of the text, with at least one sentence in all.
+        text: At least one sentence.
         order: The length of the longest n-grams, 1 or more.
-        space: The memory, threads and folder to work with.
-        pruning: What to leave out.
         quiet: Whether to leave out the warning that a small text gets fixed discounts.
-        progress: It is told of each stage after counting, and of the share of that stage that is done.
     """
+    return _estimate(text.vocabulary, [text], order, Workspace(), UNPRUNED, quiet).table()
+
+
+def estimate_corpus(
+    corpus: Corpus, order: int, space: Workspace, pruning: Pruning = UNPRUNED, *, quiet: bool = False
+) -> Estimate:
+    """The model of a text of any length, over its vocabulary less any pruned words.
+
+    The values do not depend on the `space`. The other arguments are those of `estimate_backoff`.
+    """
+
+    def blocks() -> Iterator[Text]:
+        done = 0
+        for block in corpus.blocks(space.block):
+            space.progress("counting", done / len(corpus))
+            yield block
+            done += len(block)
+
+    return _estimate(corpus.vocabulary, blocks(), order, space, pruning, quiet)
+
+
+def _estimate(
+    vocabulary: Vocabulary, texts: Iterable[Text], order: int, space: Workspace, pruning: Pruning, quiet: bool
+) -> Estimate:
     text = count_runs(texts, len(vocabulary), order, space)
     if not text.occurrences.any():
         raise InputError("there is no text to estimate a back-off model from; give at least one sentence")
     merged, levels = [], []
     for ngrams in merged_orders(text, space):
         merged.append(ngrams)
-        progress("merging", len(merged) / order)
+        space.progress("merging", len(merged) / order)
     orders = _discounted(merged, text.first_places, pruning, space, quiet)
     del merged  # so that each order's files go once it is interpolated
     is_kept = pruning.kept_words(text.occurrences)
     for level in interpolated_levels(orders, is_kept, space):
         levels.append(level)
-        progress("interpolating", len(levels) / order)
+        space.progress("interpolating", len(levels) / order)
     return Estimate(vocabulary if is_kept.all() else Vocabulary(compress(vocabulary.words, is_kept)), levels)
 
 

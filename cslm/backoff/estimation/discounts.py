@@ -38,7 +38,7 @@ def _counts_of_counts(counts: Column, space: Workspace) -> np.ndarray:
 def _last_ngrams(
     orders: Sequence[Counts[Column]], first_places: np.ndarray, space: Workspace
 ) -> Iterator[int]:
-    """Each order's last n-gram from the right, with words in their order of appearance, as far back as <s>."""
+    """Each order's last n-gram from the right, with words in order of appearance, as far back as <s>."""
     last = 0
     for depth, ngrams in enumerate(orders):
         if depth:

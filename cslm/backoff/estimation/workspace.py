@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from cslm.disk.columns import Column
 from cslm.errors import InputError
 from cslm.runtime.threads import available_cores, in_order
+from cslm.text.corpus import Corpus
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -28,15 +29,12 @@ class Workspace:
     threads: int = 1
     block: int = _BEST_BLOCK  # how many tokens or n-grams a thread takes at once
     window: int = 1 << 31  # how many four-byte values are held for random access
+    progress: Callable[[str, float], None] = lambda stage, share_done: None
 
     @classmethod
-    def within(
-        cls, memory: int, threads: int | None, folder: Path, *, order: int, tokens: int, words: int
-    ) -> Self:
-        """The workspace that fits in `memory` megabytes, with fewer `threads` if need be.
-
-        It is for a model of this `order`, of a text with so many `tokens` and so many different `words`.
-        """
+    def within(cls, memory: int, threads: int | None, folder: Path, corpus: Corpus, order: int) -> Self:
+        """The workspace for a model of `corpus` in `memory` megabytes, with fewer `threads` if need be."""
+        tokens, words = corpus.words + 2 * len(corpus), len(corpus.vocabulary)
         # The merge keeps an index of (tokens / block)² items, which must not outgrow a block by much.
         smallest = max(_SMALLEST_BLOCK, int((tokens / 2) ** (2 / 3)))
         bytes_an_item = 160 + 48 * order  # a thread's own arrays, and results that wait for their turn
