@@ -1,6 +1,6 @@
 """The feed-forward network of Schwenk et al. 2006, section 3, and the options that modernise it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Self
 
 import torch
@@ -47,11 +47,16 @@ class Network(nn.Module):
     @classmethod
     def of(cls, weights: NetworkWeights) -> Self:
         """A frozen network on the CPU that shares the arrays of `weights`."""
-        with torch.device("meta"):  # or its initial weights would be drawn from torch's global generator
-            network = cls(weights.shape)
         tensors = {name: torch.from_numpy(array) for name, array in weights.arrays.items()}
+        return cls.sharing(weights.shape, tensors).requires_grad_(False)
+
+    @classmethod
+    def sharing(cls, shape: Shape, tensors: Mapping[str, Tensor]) -> Self:
+        """A network of `shape` whose weights are these very `tensors`, by name."""
+        with torch.device("meta"):  # or its initial weights would be drawn from torch's global generator
+            network = cls(shape)
         network.load_state_dict(tensors, assign=True)
-        return network.requires_grad_(False)
+        return network
 
     def weights(self) -> NetworkWeights:
         """The weights as numpy's arrays. On the CPU, they share this network's memory."""

@@ -70,7 +70,9 @@ class OutputLayer:
         choices, requests = self.route(rows, words)
         loss = self.head.loss(hidden, rows, choices)
         contexts = [request.contexts for request in requests]
-        parts = hidden.index_select(0, torch.cat(contexts)).split(list(map(len, contexts)))
+        asking = hidden.index_select(0, torch.cat(contexts))
+        # A CPU compiles a kernel for each shape of a bf16 product, and a tail's shapes seldom recur.
+        parts = (asking.float() if asking.is_cpu else asking).split(list(map(len, contexts)))
         for tail, request, part in zip(self.tails, requests, parts, strict=True):
             loss = loss + tail.loss(part, request.rows, request.choices)
         return loss

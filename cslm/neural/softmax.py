@@ -22,7 +22,7 @@ class Softmax(NamedTuple):
     bias: Tensor  # [choices]
 
     def loss(self, hidden: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
-        """The summed cross-entropy of `choices[i]` after `hidden[rows[i]]`. Every row has a choice."""
+        """The summed cross-entropy of `choices[i]` after `hidden[rows[i]]`. A row may have no choice."""
         return _CrossEntropy.apply(hidden, self.weight, self.bias, rows, choices)
 
 

@@ -88,6 +88,10 @@ class Examples:
         ends = np.cumsum([len(corpus.text.tokens) + len(corpus.text) for corpus in corpora])
         parts = [self._on_device(part) for part in np.split(starts, ends[:-1])]
         self._starts = [part[self._targets(self._ranks, part) < shape.outputs] for part in parts]
+        self.word_counts = sum(  # [outputs]: how often an epoch predicts each rank
+            corpus.weight * self._targets(self._ranks, part).bincount(minlength=shape.outputs).cpu().numpy()
+            for part, corpus in zip(self._starts, corpora, strict=True)
+        )
         self._draws = [
             math.ceil(len(part) * corpus.weight) for part, corpus in zip(self._starts, corpora, strict=True)
         ]

@@ -14,10 +14,11 @@ from torch import Tensor
 
 from cslm.errors import InputError
 from cslm.neural.network import Network
+from cslm.training.active_words import ActiveWords
 from cslm.training.checkpoints import Checkpoints, load_state, save_state
 from cslm.training.curves import Epoch, best_epoch
 from cslm.training.examples import Examples
-from cslm.training.optimizers import PooledDropout
+from cslm.training.optimizers import PooledDropout, peak_rate, rate_factor
 from cslm.training.recipe import Recipe
 
 Weights = dict[str, Tensor]  # a network's `state_dict`
@@ -37,6 +38,7 @@ class NetworkState(NamedTuple):
     weights: Weights
     optimizer: OptimizerState
     losses: list[tuple[float, int]]  # of this epoch so far: summed losses, each with its number of n-grams
+    row_squares: Weights  # the state of the word tables' own optimiser, if they have one
 
 
 class Member:
@@ -50,6 +52,7 @@ class Member:
         train: The examples that each epoch is drawn from, on the device that will train.
         dev: The examples for validation, on that device too.
         checkpoints: Its files.
+        time_share: The share of the recipe's `minutes` that it may take, since others may train after it.
     """
 
     def __init__(
@@ -61,16 +64,22 @@ class Member:
         train: Examples,
         dev: Examples,
         checkpoints: Checkpoints,
+        time_share: float = 1.0,
     ) -> None:
         self.name, self.network, self.recipe, self.train, self.dev = name, network, recipe, train, dev
         self._seed, self._checkpoints = seed, checkpoints
         self.batch_size = min(recipe.batch_size, max(_SMALLEST_BATCH, len(train) // _FEWEST_STEPS))
         self.epoch_steps = math.ceil(len(train) / self.batch_size)
+        self._most_steps = self.epoch_steps * recipe.epochs
+        if recipe.words is not None and recipe.words < self._most_steps * self.batch_size:
+            self._most_steps = math.ceil(recipe.words / self.batch_size)
+        self._most_seconds = 60 * (recipe.minutes or math.inf) * time_share
 
         self.step = 0
+        self._seconds_spent = 0.0  # as of the latest step
         self.curve: list[Epoch] = []
         self._best_weights: Weights = {}
-        self._state = NetworkState(network.state_dict(), {}, [])
+        self._state = NetworkState(network.state_dict(), {}, [], {})
         self._started = time.perf_counter()
         if checkpoints.unfinished.exists():
             saved = load_state(checkpoints.unfinished)
@@ -78,6 +87,7 @@ class Member:
             self._best_weights = saved["best_weights"]
             self._state = NetworkState(*(saved[key] for key in NetworkState._fields))
             self._started -= saved["seconds"]
+            self._seconds_spent = saved["seconds_spent"]
 
     def take_state(self) -> NetworkState:
         """The state to go on from. It is handed over once, so that no second copy stays in memory."""
@@ -86,9 +96,27 @@ class Member:
         return state
 
     @property
+    def seconds(self) -> float:
+        """How long it has trained by this process's clock, with the time before any checkpoint."""
+        return time.perf_counter() - self._started
+
+    def count_step(self, seconds: float) -> None:
+        """Note that it has taken another step, after so many `seconds` of training."""
+        self.step, self._seconds_spent = self.step + 1, seconds
+
+    @property
     def share_done(self) -> float:
-        """Of the most steps that it may take."""
-        return self.step / (self.epoch_steps * self.recipe.epochs)
+        """The share of its steps or of its time that is used up, whichever is larger."""
+        return min(1, max(self.step / self._most_steps, self._seconds_spent / self._most_seconds))
+
+    @property
+    def rate_factor(self) -> float:
+        """The share of the peak learning rate that its next step takes."""
+        return rate_factor(self.recipe, self.share_done, self._most_steps)
+
+    @property
+    def peak_rate(self) -> float:
+        return peak_rate(self.recipe, self.batch_size)
 
     @property
     def status(self) -> str:
@@ -98,11 +126,11 @@ class Member:
 
     @property
     def is_finished(self) -> bool:
-        """Whether it has had all its epochs, has stopped improving, or has overflowed."""
+        """Whether it has had all its epochs or its budget, has stopped improving, or has overflowed."""
         latest = self.curve[-1]
         is_stale = latest.epoch - best_epoch(self.curve).epoch >= self.recipe.patience
         has_overflowed = latest.epoch > 0 and not math.isfinite(latest.dev_perplexity)
-        return latest.epoch >= self.recipe.epochs or is_stale or has_overflowed
+        return self.share_done == 1 or is_stale or has_overflowed
 
     def epoch_random(self) -> np.random.Generator:
         """The generator that draws the sample of the epoch in which the next step lies."""
@@ -113,9 +141,15 @@ class Member:
         largest = 2 * self.batch_size * max(self.network.hidden.weight.shape)
         return PooledDropout(self.recipe.dropout, largest, self._seed, like)
 
+    def active_words(self, network: Network) -> ActiveWords | None:
+        """If the recipe samples words, what cuts each step's part out of `network`, its copy in training."""
+        if self.recipe.samples is None:
+            return None
+        return ActiveWords(network, self.train.word_counts, self.batch_size, self.recipe.samples, self._seed)
+
     def end_epoch(self, train: float | None, dev: float, copy_weights: Callable[[], Weights]) -> None:
         """Add the perplexities to the curve. If that of dev is the best so far, keep the weights."""
-        latest = Epoch(len(self.curve), train, dev, time.perf_counter() - self._started)
+        latest = Epoch(len(self.curve), train, dev, self.seconds)
         self.curve.append(latest)
         if best_epoch(self.curve) is latest:
             self._best_weights = copy_weights()
@@ -126,7 +160,8 @@ class Member:
             "step": self.step,
             "curve": list(map(tuple, self.curve)),
             "best_weights": self._best_weights,
-            "seconds": time.perf_counter() - self._started,
+            "seconds": self.seconds,
+            "seconds_spent": self._seconds_spent,
         }
         save_state(own | state._asdict(), self._checkpoints.unfinished)
 

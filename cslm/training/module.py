@@ -13,13 +13,18 @@ from pytorch_lightning import LightningModule
 from torch import Tensor
 from torch.optim.lr_scheduler import LambdaLR
 
-from cslm.neural.network import Dropout, no_dropout
+from cslm.neural.network import Dropout, Network, no_dropout
+from cslm.neural.softmax import zero_padded
 from cslm.runtime.compute import Compute
+from cslm.training.active_words import ActivePart, ActiveWords
 from cslm.training.examples import Batch
 from cslm.training.member import Member, NetworkState, Weights
-from cslm.training.optimizers import PooledDropout, optimizer_for, peak_rate, rate_factor
+from cslm.training.optimizers import PooledDropout, optimizer_for
+from cslm.training.row_optimizer import RowOptimizer
 
 Stage = Literal["train", "dev"]
+
+_ROWS_MULTIPLE = 32
 
 
 class MembersModule(LightningModule, ABC):
@@ -37,7 +42,9 @@ class MembersModule(LightningModule, ABC):
         self.members, self.recipe, self._compute = members, members[0].recipe, compute
         # A CPU compiles a kernel for each shape of a bf16 product, and cuts or sources give too many shapes.
         shape = members[0].network.shape
-        gains = compute.has_fast_bfloat16 and not (compute.on_cpu and (shape.cuts or shape.source_words))
+        # With sampled words, a fixed head is most of the softmax; without a head, its size would vary.
+        shapes_vary = shape.source_words or (not shape.cuts if self.recipe.samples else shape.cuts)
+        gains = compute.has_fast_bfloat16 and not (compute.on_cpu and shapes_vary)
         in_bf16 = gains if self.recipe.precision == "auto" else self.recipe.precision == "bf16"
         self._product_type = torch.bfloat16 if in_bf16 else torch.float32
 
@@ -65,6 +72,18 @@ class MembersModule(LightningModule, ABC):
     @abstractmethod
     def _take_perplexities(self, stage: Stage) -> list[float]:
         """Each member's perplexity over the stage's batches since this was last called."""
+
+    def _seconds(self) -> float:
+        """How long the members have trained. They share a clock, so that their budgets end together."""
+        return self.members[0].seconds
+
+    def _count_step(self) -> None:
+        """When a budget is spent, Lightning validates once more, even in the middle of an epoch."""
+        seconds = self._seconds()
+        for member in self.members:
+            member.count_step(seconds)
+        if self.members[0].share_done == 1:
+            self.trainer.should_stop = True
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         return batch  # it was made there
@@ -100,10 +119,12 @@ class NetworkModule(MembersModule):
 
     def __init__(self, member: Member, compute: Compute) -> None:
         super().__init__([member], compute)
-        weights, self._optimizer_state, losses = member.take_state()
+        weights, self._optimizer_state, losses, self._row_squares = member.take_state()
         self._member, self.network = member, deepcopy(member.network)
         self.network.load_state_dict(weights)
         self._drop: Dropout = no_dropout
+        self._active_words: ActiveWords | None = None
+        self._part: ActivePart | None = None  # from a step's forward pass until its word tables are updated
         self._losses: dict[Stage, list[tuple[Tensor, int]]] = {
             "train": [(torch.tensor(loss, device=compute.device), size) for loss, size in losses],
             "dev": [],
@@ -118,9 +139,8 @@ class NetworkModule(MembersModule):
 
     def state_of(self, number: int) -> NetworkState:
         losses = [(float(loss), size) for loss, size in self._losses["train"]]
-        return NetworkState(
-            self.network.state_dict(), self.trainer.optimizers[0].state_dict()["state"], losses
-        )
+        optimizer_state = self.trainer.optimizers[0].state_dict()["state"]
+        return NetworkState(self.network.state_dict(), optimizer_state, losses, self._row_squares)
 
     def release(self) -> None:
         for optimizer in self._trainer.optimizers if self._trainer else ():
@@ -138,31 +158,46 @@ class NetworkModule(MembersModule):
         return torch.utils.data.DataLoader(batches, batch_size=None)  # type: ignore[arg-type]
 
     def configure_optimizers(self) -> Any:
-        recipe, epoch_steps, done = self.recipe, self._member.epoch_steps, self.step
-        optimizer = optimizer_for(self.network, recipe, peak_rate(recipe, self._member.batch_size))
+        optimizer = optimizer_for(self.network, self.recipe, self._member.peak_rate)
         optimizer.load_state_dict(optimizer.state_dict() | {"state": self._optimizer_state})
         self._optimizer_state = {}
-        schedule = LambdaLR(optimizer, lambda step: rate_factor(recipe, done + step, epoch_steps))
+        schedule = LambdaLR(optimizer, lambda _: self._member.rate_factor)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_train_start(self) -> None:
         if self.recipe.dropout:
             self._drop = self._member.dropout(torch.empty(0, dtype=self._product_type, device=self.device))
+        self._active_words = self._member.active_words(self.network)
+        if self._active_words:
+            self._row_optimizer = RowOptimizer(self.network, self.recipe.weight_decay, self._row_squares)
+            self._row_squares = self._row_optimizer.mean_squares
 
     def training_step(self, batch: Batch) -> Tensor:
         if isinstance(self._drop, PooledDropout):
             self._drop.start_step(self.step)
-        self._member.step += 1
-        return self._mean_loss(batch, self._drop, "train")
+        network = self.network
+        if self._active_words:
+            self._part = self._active_words.part(batch, self.step)
+            network, batch = self._part.network, self._part.batch
+        self._count_step()
+        return self._mean_loss(network, batch, self._drop, "train")
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self._part:
+            self._row_optimizer.step(self._part, optimizer.param_groups[0]["lr"], self.step)
+            self._part = None
 
     def validation_step(self, batch: Batch) -> None:
         with torch.autocast(self.device.type, enabled=False):
-            self._mean_loss(batch, no_dropout, "dev")
+            self._mean_loss(self.network, batch, no_dropout, "dev")
 
-    def _mean_loss(self, batch: Batch, drop: Dropout, stage: Stage) -> Tensor:
-        sums = self.network.first_layer(batch.contexts, drop)  # [contexts, hidden]
-        features = self.network.upper_layers(sums, drop, batch.source)  # [contexts, features]
-        loss = self.network.output_layer().loss(features, batch.rows, batch.words)  # summed over n-grams
+    def _mean_loss(self, network: Network, batch: Batch, drop: Dropout, stage: Stage) -> Tensor:
+        contexts = batch.contexts
+        if self._part and batch.source is None:  # spare rows leave few shapes for bf16's kernels
+            contexts = zero_padded(contexts, _ROWS_MULTIPLE, 1)
+        sums = network.first_layer(contexts, drop)  # [contexts, hidden]
+        features = network.upper_layers(sums, drop, batch.source)  # [contexts, features]
+        loss = network.output_layer().loss(features, batch.rows, batch.words)  # summed over n-grams
         self._losses[stage].append((loss.detach(), len(batch.words)))  # `self.log` costs a millisecond a step
         return loss / len(batch.words)
 

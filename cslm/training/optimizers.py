@@ -11,6 +11,7 @@ from cslm.neural.network import Network
 from cslm.neural.stack import NetworkStack
 from cslm.training.recipe import Recipe
 
+SQUARES_MEMORY = 0.99  # the share of the gradients' mean square that a step keeps
 _WARM_UP = 0.1  # of all steps, or with exponential decay of the first epoch's
 
 
@@ -31,7 +32,8 @@ def optimizer_for(network: Network | NetworkStack, recipe: Recipe, rate: Any) ->
     ]
     if recipe.optimizer == "sgd":
         return torch.optim.SGD(groups, rate, fused=True)
-    return torch.optim.AdamW(groups, rate, betas=(0.9, 0.99), fused=True, capturable=torch.is_tensor(rate))
+    betas = 0.9, SQUARES_MEMORY
+    return torch.optim.AdamW(groups, rate, betas, fused=True, capturable=torch.is_tensor(rate))
 
 
 def peak_rate(recipe: Recipe, batch_size: int) -> float:
@@ -39,13 +41,15 @@ def peak_rate(recipe: Recipe, batch_size: int) -> float:
     return recipe.learning_rate * batch_size if recipe.optimizer == "sgd" else recipe.learning_rate
 
 
-def rate_factor(recipe: Recipe, steps_done: int, epoch_steps: int) -> float:
-    """The share of the peak learning rate for the step after `steps_done`, with `epoch_steps` an epoch."""
-    epochs_done, step_length = steps_done / epoch_steps, 1 / epoch_steps
+def rate_factor(recipe: Recipe, share_done: float, steps: int) -> float:
+    """The share of the peak learning rate for the next step, once `share_done` of a training has passed.
+
+    The training has at most so many `steps`. A budget squeezes the whole schedule, and does not cut it off.
+    """
+    share_after = share_done + 1 / steps
     if recipe.decay is not None:
-        return min(1, (epochs_done + step_length) / _WARM_UP) * recipe.decay**epochs_done
-    rising = (epochs_done + step_length) / (_WARM_UP * recipe.epochs)
-    return min(1, rising, (1 - epochs_done / recipe.epochs) / (1 - _WARM_UP))
+        return min(1, share_after * recipe.epochs / _WARM_UP) * recipe.decay ** (share_done * recipe.epochs)
+    return min(1, share_after / _WARM_UP, (1 - share_done) / (1 - _WARM_UP))
 
 
 class PooledDropout:

@@ -62,7 +62,18 @@ class Recipe(Options):
     bunch_size: int = option(
         "the most n-grams of one context in a batch", default=1, check=between(1, _LARGEST_BUNCH)
     )
+    samples: int | None = option(
+        "for a large vocabulary: a step trains only its batch's words and so many others",
+        default=None,
+        check=at_least(1),
+    )
     epochs: int = option("at most", default=7, check=at_least(1))
+    minutes: float | None = option(
+        "a budget: the most time that all the networks may train for", default=None, check=above(0)
+    )
+    words: float | None = option(
+        "a budget: the most words that each network may train on, as in 5e7", default=None, check=at_least(1)
+    )
     patience: int = option(
         "epochs without a better dev perplexity, before stopping", default=3, check=at_least(1)
     )
@@ -79,6 +90,8 @@ class Recipe(Options):
                 f"ensemble.right_to_left={self.right_to_left}: "
                 "must be fewer than all the networks, and 0 with a short-list"
             )
+        if self.samples and self.optimizer != "adamw":
+            raise InputError(f"ensemble.samples={self.samples}: needs ensemble.optimizer=adamw")
 
     @classmethod
     def preset(cls, name: str) -> Self:

@@ -1,6 +1,7 @@
 """Spreads the networks of an ensemble over cores, processes and GPUs. Each trains independently."""
 
 import gc
+import math
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -86,8 +87,11 @@ class EnsembleTrainer:
         return [replace(worker, threads=max(1, threads // len(workers))) for worker in workers]
 
     def _trains_in_stacks(self, compute: Compute) -> bool:
-        """One small network cannot fill a GPU. On a CPU, a stack's padding would only cost time."""
-        return not compute.on_cpu and not self.dev.sources
+        """One small network cannot fill a GPU. On a CPU, a stack's padding would only cost time.
+
+        Sources and sampled words give each network's step shapes of its own.
+        """
+        return not (compute.on_cpu or self.dev.sources or self.recipe.samples)
 
     def _processes_that_fit(self, name: str, gpu: Compute) -> int:
         """How many networks as large as the named one can train at once in the GPU's free memory."""
@@ -113,16 +117,17 @@ class EnsembleTrainer:
             for shape in {replace(self.networks[name].shape, projection=0) for name in unfinished}
         }
 
-        def member(name: str) -> Member:
+        def member(name: str, time_share: float) -> Member:
             network, checkpoints = self.networks[name], Checkpoints.of(self.folder, name)
             train, dev = examples[replace(network.shape, projection=0)]
-            return Member(name, network, self.seeds[name], self.recipe, train, dev, checkpoints)
+            return Member(name, network, self.seeds[name], self.recipe, train, dev, checkpoints, time_share)
 
         def fit(module: MembersModule) -> None:
             fit_network(module, Listeners.through(relay), stop)
 
-        def fit_alone(name: str) -> None:
-            fit(NetworkModule(member(name), compute))
+        def fit_alone(name: str, round_size: int, at_once: int) -> None:
+            time_share = round_size / len(self.networks) / math.ceil(round_size / at_once)
+            fit(NetworkModule(member(name, time_share), compute))
 
         rounds: list[tuple[list[Callable[[], None]], int]]
         if self._trains_in_stacks(compute):
@@ -131,7 +136,10 @@ class EnsembleTrainer:
             # Small matrix products scale badly across cores, so each core takes a network of its own.
             # Finished networks count in the rounds too: another number of threads would round differently.
             rounds = [
-                ([partial(fit_alone, name) for name in names if name in unfinished], at_once)
+                (
+                    [partial(fit_alone, name, len(names), at_once) for name in names if name in unfinished],
+                    at_once,
+                )
                 for names, at_once in _rounds(list(self.networks), compute.threads if compute.on_cpu else 1)
             ]
         # These warnings are advice to programmers, on which a user cannot act.
@@ -148,13 +156,14 @@ class EnsembleTrainer:
                         raise
 
     def _fit_in_stacks(
-        self, member: Callable[[str], Member], fit: Callable[[MembersModule], None], compute: Compute
+        self, member: Callable[[str, float], Member], fit: Callable[[MembersModule], None], compute: Compute
     ) -> None:
         """Each stack starts from checkpoints, so it is made anew when a member leaves or memory fails."""
         torch.cuda.set_device(compute.device)  # for this thread; the optimiser would touch the first GPU too
         most = len(self.networks)
         while unfinished := self._unfinished():
-            stack = _next_stack(list(map(member, unfinished)))[:most]
+            time_share = 1 / math.ceil(len(self.networks) / most)
+            stack = _next_stack([member(name, time_share) for name in unfinished])[:most]
             try:
                 fit(StackModule(stack, compute))
                 continue

@@ -10,7 +10,6 @@ from cslm.runtime.compute import Compute
 from cslm.runtime.graphs import Replayed
 from cslm.training.member import Member, NetworkState, Weights
 from cslm.training.module import MembersModule, Stage
-from cslm.training.optimizers import peak_rate, rate_factor
 from cslm.training.stacked.batches import StackedBatches
 from cslm.training.stacked.learner import StackLearner
 
@@ -32,7 +31,6 @@ class StackModule(MembersModule):
         self._learner = StackLearner(members, states, compute.device, self._product_type)
         self._learn = Replayed(self._learner.step, compute.device)
         self._epoch_steps = members[0].epoch_steps
-        self._peak_rate = peak_rate(self.recipe, members[0].batch_size)
         dev_batch = min(self.recipe.batch_size, len(members[0].dev))
         dev = (member.dev.sample_in_order(dev_batch) for member in members)
         self._dev = StackedBatches(dev, dev_batch, self._learner.stack.shape)
@@ -48,7 +46,8 @@ class StackModule(MembersModule):
         losses = []
         if self._epoch and done:
             losses = [(float(learner.train_losses[number]), int(self._epoch.sizes[:done, number].sum()))]
-        return NetworkState(learner.weights_of(number), learner.optimizer_state_of(number, self.step), losses)
+        optimizer_state = learner.optimizer_state_of(number, self.step)
+        return NetworkState(learner.weights_of(number), optimizer_state, losses, {})
 
     def release(self) -> None:
         del self._learner, self._learn, self._dev, self._epoch, self._window_starts
@@ -76,11 +75,10 @@ class StackModule(MembersModule):
 
     def training_step(self, number: int) -> None:
         assert self._epoch
-        self._learner.rate.fill_(self._peak_rate * rate_factor(self.recipe, self.step, self._epoch_steps))
+        self._learner.rate.fill_(self.members[0].peak_rate * self.members[0].rate_factor)
         window_starts = None if self._window_starts is None else self._window_starts[number]
         self._learn(self._epoch.slots, window_starts, *self._epoch[number])
-        for member in self.members:
-            member.step += 1
+        self._count_step()
 
     def validation_step(self, number: int) -> None:
         self._learner.validate(self._dev.slots, self._dev[number])
@@ -92,6 +90,8 @@ class StackModule(MembersModule):
         learner, batches = self._learner, self._epoch if stage == "train" else self._dev
         assert batches
         losses = learner.train_losses if stage == "train" else learner.dev_losses
-        perplexities = (losses.cpu() / torch.from_numpy(batches.sizes.sum(0))).exp().tolist()
+        # A budget may end an epoch early.
+        done = (self.step - 1) % self._epoch_steps + 1 if stage == "train" else len(batches)
+        perplexities = (losses.cpu() / torch.from_numpy(batches.sizes[:done].sum(0))).exp().tolist()
         losses.zero_()
         return perplexities

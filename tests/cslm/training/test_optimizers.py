@@ -27,8 +27,10 @@ def test_the_masks_of_a_step_depend_on_its_number_alone():
 def test_the_rate_warms_up_and_then_falls():
     linear, halving = Recipe(epochs=2), Recipe(epochs=2, decay=0.5)
     steps = [0, 19, 110, 200]
-    assert [rate_factor(linear, step, 100) for step in steps] == pytest.approx([0.05, 1, 0.5, 0])
-    assert [rate_factor(halving, step, 100) for step in (0, 100, 200)] == pytest.approx([0.1, 0.5, 0.25])
+    assert [rate_factor(linear, step / 200, 200) for step in steps] == pytest.approx([0.05, 1, 0.5, 0])
+    assert [rate_factor(halving, step / 200, 200) for step in (0, 100, 200)] == pytest.approx(
+        [0.1, 0.5, 0.25]
+    )
 
 
 @pytest.mark.parametrize(("tied", "own"), [(True, {"projection", "narrow.weight"}), (False, {"word_weight"})])
