@@ -90,3 +90,10 @@ def disk_full_at():
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
     return limited
+
+
+@pytest.fixture
+def small_pools(monkeypatch):
+    """A text of a few hundred words then trains as a long one does."""
+    monkeypatch.setattr("cslm.training.examples.POOL_NGRAMS", 250)
+    monkeypatch.setattr("cslm.text.token_file.PIECE_TOKENS", 8)

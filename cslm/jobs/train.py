@@ -11,13 +11,14 @@ from typing import NamedTuple
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin
 from cslm.disk.manifest import MODEL_MANIFEST
-from cslm.disk.outputs import check_replaceable
+from cslm.disk.outputs import check_replaceable, scratch_folder
 from cslm.disk.work_dir import WHOLE, Shard
 from cslm.jobs.job import Unfinished, job
 from cslm.jobs.options import TrainOptions
 from cslm.jobs.perplexity import perplexity_figures
 from cslm.mixture.model import LanguageModel
 from cslm.text.bitexts import read_texts
+from cslm.text.corpus import Corpus, read_corpora
 from cslm.text.sentences import Text
 from cslm.training.options import TrainingOptions
 
@@ -27,7 +28,7 @@ _log = logging.getLogger(__name__)
 class TrainingTexts(NamedTuple):
     """What a model is trained on."""
 
-    train: Sequence[Text]
+    train: Sequence[Corpus]
     dev: Text
 
 
@@ -41,12 +42,13 @@ def train(options: TrainOptions) -> LanguageModel | Unfinished:
     Returns the model, whose `figures` hold its perplexity on dev. A shard that is not the last returns None.
     """
     start, shard = time.perf_counter(), options.own_shard
-    texts = TrainingTexts(
-        read_texts(options.train_text, options.train_source, options.ids),
-        Text.join(read_texts(options.dev_text, options.dev_source, options.ids)),
-    )
-    with trained(options, texts, options.out, options.out, shard) as model:
-        seconds = time.perf_counter() - start
+    with scratch_folder(options.out) as folder:
+        texts = TrainingTexts(
+            read_corpora(options.train_text, folder, options.train_source, options.ids),
+            Text.join(read_texts(options.dev_text, options.dev_source, options.ids)),
+        )
+        with trained(options, texts, options.out, options.out, shard) as model:
+            seconds = time.perf_counter() - start
     if model is None:
         _log.info(
             "%s: shard %d is done; the last of the %d will write it", options.out, shard.index, shard.count

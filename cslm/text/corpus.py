@@ -1,7 +1,7 @@
 """A text of any length, encoded once on disk. Memory holds its vocabulary, and one block at a time."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -107,10 +107,13 @@ class Corpus:
         parts = tuple(_Part(file, new_ids[ids]) for file, ids in self.parts)
         return replace(self, vocabulary=vocabulary, parts=parts)
 
-    def by_frequency(self, size: int | None = None) -> Self:
-        """With the commonest words first. If a `size` is given, all but so many words become <unk>."""
+    def by_frequency(self, size: int | None = None, kept: Container[str] = ()) -> Self:
+        """With the commonest words first. Those beyond any `size` become <unk>, unless they are `kept`."""
         order = len(MARKERS) + np.argsort(-self.counts()[len(MARKERS) :], kind="stable")
-        return self.encoded(Vocabulary(map(self.vocabulary.words.__getitem__, order[:size].tolist())))
+        words = list(map(self.vocabulary.words.__getitem__, order.tolist()))
+        if size is not None:
+            words[size:] = filter(kept.__contains__, words[size:])
+        return self.encoded(Vocabulary(words))
 
     def right_to_left(self) -> Self:
         """With each sentence's words in reverse order."""

@@ -1,6 +1,5 @@
 """The steps of training an ensemble: a back-off model, the networks, and the weights that mix them."""
 
-import hashlib
 import logging
 import math
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from cslm.backoff.estimation import estimate_backoff
+from cslm.backoff.estimation import Workspace, estimate_corpus
 from cslm.backoff.linked import LinkedBackoff
 from cslm.disk.checksums import checksum
 from cslm.disk.files import FilePath
@@ -25,6 +24,7 @@ from cslm.mixture.unknown_words import unknown_log_share
 from cslm.neural.inference import NetworkModel
 from cslm.runtime.compute import Compute
 from cslm.scorers.loading import placed
+from cslm.text.corpus import Corpus
 from cslm.text.matching import KnownWords, Matching
 from cslm.text.overlap import without_dev
 from cslm.text.sentences import Text
@@ -33,7 +33,7 @@ from cslm.text.units import Units
 from cslm.text.vocabulary import UNKNOWN, Vocabulary
 from cslm.training.checkpoints import CHECKPOINT_VERSION, Checkpoints, load_state
 from cslm.training.curves import Epoch, best_epoch, write_curves
-from cslm.training.examples import WeightedText
+from cslm.training.examples import WeightedCorpus
 from cslm.training.fitting import Listeners
 from cslm.training.initial_ensemble import adapted_ensemble, new_ensemble
 from cslm.training.loggers import TrainingLog
@@ -42,6 +42,7 @@ from cslm.training.options import TrainingOptions
 from cslm.training.trainer import EnsembleTrainer
 
 _LARGEST_CORPUS_WEIGHT = 100
+_ESTIMATION_MEGABYTES, _WORDS_A_MEGABYTE = 384, 2500  # for its blocks, and for the vocabulary
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +50,8 @@ _log = logging.getLogger(__name__)
 class Training:
     """The training of one ensemble. Inside `work_dir`, every shard calls `fit`, and one then calls `merge`.
 
-    Making this object checks all the input, and estimates the back-off model.
+    Making this object checks all the input. The back-off model is estimated last, so that it takes no memory
+    from the networks.
 
     Args:
         texts: The training corpora.
@@ -57,7 +59,7 @@ class Training:
         options: The recipe, the seed, the switches, and any earlier model to build on.
     """
 
-    def __init__(self, texts: Sequence[Text], dev: Text, options: TrainingOptions) -> None:
+    def __init__(self, texts: Sequence[Corpus], dev: Text, options: TrainingOptions) -> None:
         self._options, recipe = options, options.ensemble
         if bool(texts[0].sources) != bool(dev.sources):
             raise InputError("train.source= and dev.source= go together; give both, or neither")
@@ -73,22 +75,22 @@ class Training:
         self._earlier_checksum = options.init and checksum(Path(options.init, MODEL_MANIFEST.name))
         self._earlier_log_share = earlier.unknown_log_share if earlier else 0.0
         texts = texts if options.keep_references else without_dev(texts, dev)
-        linked = None if options.backoff is None else LinkedBackoff(options.backoff)
+        self._linked = linked = None if options.backoff is None else LinkedBackoff(options.backoff)
 
         inherited = earlier.mixture.vocabulary if earlier else linked.vocabulary if linked else None
         units = Units.from_options(options)
-        self._units = training_units(units | earlier.units if earlier else units, texts, dev, inherited)
-        corpora = _weighted([self._units.applied(text, inherited) for text in texts], options.train_weights)
-        whole = Text.join([corpus.text for corpus in corpora])
-        self._text = whole.encoded(whole.vocabulary_by_frequency())
+        samples = [text.sample() for text in texts]
+        self._units = training_units(units | earlier.units if earlier else units, samples, dev, inherited)
+        corpora = _weighted([text.in_units(self._units, inherited) for text in texts], options.train_weights)
+        whole = Corpus.join([corpus for corpus, _ in corpora])
+        self._text = whole.by_frequency(options.vocabulary, earlier.mixture.vocabulary if earlier else ())
 
-        self._backoff = linked or estimate_backoff(self._text, recipe.backoff_order)
         if earlier:
-            self._initial = adapted_ensemble(self._text, self._backoff, earlier.mixture)
+            self._initial = adapted_ensemble(self._text.vocabulary, earlier.mixture)
         else:
-            self._initial = new_ensemble(self._text, self._backoff, recipe, options.seed)
-        self._corpora = [WeightedText(self._initial.encoded(text), weight) for text, weight in corpora]
-        words = Vocabulary([*self._initial.vocabulary.words, *self._backoff.vocabulary.words])
+            self._initial = new_ensemble(self._text, recipe, options.seed, linked)
+        self._corpora = [WeightedCorpus(self._initial.encoded(text), weight) for text, weight in corpora]
+        words = Vocabulary([*self._initial.vocabulary.words, *(linked or self._text).vocabulary.words])
         known = KnownWords(words, self._initial.source_words)
         self.dev = Matching.of_keys(self._units).read(dev, known, "dev.text")  # in the model's own words
 
@@ -96,7 +98,8 @@ class Training:
     def work_dir(self, out: FilePath) -> Iterator[WorkDir]:
         """The folder for checkpoints, beside `out`. The same input and settings find the same folder."""
         recipe, seed = asdict(self._options.ensemble), self._options.seed
-        texts = [(_digest(text), weight) for text, weight in (*self._corpora, WeightedText(self.dev))]
+        corpora = *self._corpora, WeightedCorpus(self._text), WeightedCorpus(Corpus.of(self.dev))
+        texts = [(corpus.digest(), weight) for corpus, weight in corpora]
         with WorkDir(out, [CHECKPOINT_VERSION, recipe, seed, self._earlier_checksum, texts]) as work:
             try:
                 yield work
@@ -136,7 +139,10 @@ class Training:
     def merge(self, work: WorkDir, out: FilePath, compute: Compute) -> LanguageModel:
         """Mix the networks that `work` holds, and save the model as `out`. Returns it, on `compute`."""
         initial, options, curves = self._initial, self._options, {}
-        forward = dict(initial.backoffs)
+        forward = dict(initial.earlier_backoffs)
+        if initial.backoff_name:
+            forward[initial.backoff_name] = self._linked or self._backoff_of(self._text, work)
+        fallback = forward[initial.fallback_name] if initial.fallback_name else None
         backward: dict[str, WordModel] = {}
         for name, network in initial.networks.items():
             state = load_state(Checkpoints.of(work.folder, name).finished)
@@ -148,12 +154,12 @@ class Training:
             network.load_state_dict(state["weights"])
             trained = NetworkModel(network.weights(), initial.vocabulary, compute, initial.source_words)
             members = backward if network.shape.right_to_left else forward
-            members[name] = ShortListed(trained, initial.fallback) if initial.fallback else trained
+            members[name] = ShortListed(trained, fallback) if fallback else trained
         mixture = Mixture.fitted(forward, self.dev)
         model = LanguageModel(
             mixture,
             self._unknown_log_share(mixture),
-            backward=self._backward_mixture(backward) if backward else None,
+            backward=self._backward_mixture(backward, work) if backward else None,
             source_words=initial.source_words,
             units=Units.of(self._units.switches_on),
         )
@@ -163,20 +169,23 @@ class Training:
             write_model(model, folder, notes)
         return placed(model, compute)
 
-    def _backward_mixture(self, members: dict[str, WordModel]) -> Mixture:
+    def _backoff_of(self, text: Corpus, work: WorkDir) -> WordModel:
+        order = self._options.ensemble.backoff_order
+        memory = _ESTIMATION_MEGABYTES + len(text.vocabulary) // _WORDS_A_MEGABYTE
+        space = Workspace.within(memory, self._options.threads, work.folder, text, order)
+        return estimate_corpus(text, order, space, quiet=text.is_reversed).table()
+
+    def _backward_mixture(self, members: dict[str, WordModel], work: WorkDir) -> Mixture:
         """The right-to-left networks, with a back-off model of their own if the others have one."""
-        if self._initial.backoffs:
-            backoff = estimate_backoff(
-                self._text.right_to_left(), self._options.ensemble.backoff_order, quiet=True
-            )
-            members = {"reversed_backoff": backoff, **members}
+        if self._initial.backoff_name:
+            members = {"reversed_backoff": self._backoff_of(self._text.right_to_left(), work), **members}
         return Mixture.fitted(members, self.dev.right_to_left())
 
     def _unknown_log_share(self, mixture: Mixture) -> float:
         """The lowest share of <unk> that the earlier model, the text or a linked back-off model calls for."""
         shares = [self._earlier_log_share, -math.log(max(1, self._text.counts()[UNKNOWN]))]
-        if isinstance(self._backoff, LinkedBackoff):
-            shares.append(unknown_log_share(self._backoff, len(mixture.vocabulary)))
+        if self._linked:
+            shares.append(unknown_log_share(self._linked, len(mixture.vocabulary)))
         return min(shares)
 
 
@@ -184,17 +193,11 @@ def _has_checkpoints(work: WorkDir, names: Sequence[str]) -> bool:
     return any(path.exists() for name in names for path in Checkpoints.of(work.folder, name))
 
 
-def _digest(text: Text) -> str:
-    words = "\n".join(text.vocabulary.words).encode()
-    source = _digest(text.sources.text).encode() + text.sources.numbers.tobytes() if text.sources else b""
-    return hashlib.sha256(words + text.tokens.tobytes() + text.offsets.tobytes() + source).hexdigest()
-
-
-def _weighted(texts: Sequence[Text], weights: Sequence[float] | None) -> list[WeightedText]:
+def _weighted(texts: Sequence[Corpus], weights: Sequence[float] | None) -> list[WeightedCorpus]:
     weights = [1.0] * len(texts) if weights is None else list(weights)
     if len(weights) != len(texts) or not all(0 < weight <= _LARGEST_CORPUS_WEIGHT for weight in weights):
         raise InputError(
             f"train.weights={weights}: give one weight, above 0 and at most {_LARGEST_CORPUS_WEIGHT}, "
             f"for each of the {len(texts)} texts"
         )
-    return [WeightedText(text, weight) for text, weight in zip(texts, weights, strict=True)]
+    return [WeightedCorpus(text, weight) for text, weight in zip(texts, weights, strict=True)]

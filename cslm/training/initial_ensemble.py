@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,13 +13,17 @@ from cslm.mixture.shortlist import ShortListed, table_for_shortlist
 from cslm.neural.inference import NetworkModel
 from cslm.neural.network import Network
 from cslm.neural.weights import Shape
+from cslm.text.corpus import Corpus
 from cslm.text.sentences import Text
-from cslm.text.vocabulary import END, Vocabulary
+from cslm.text.vocabulary import Vocabulary
+from cslm.training.examples import counts_by_rank
 from cslm.training.initial_weights import grown_network, new_network
 from cslm.training.neighbours import neighbour_vectors
 from cslm.training.recipe import Recipe
 
 _LARGEST_LAST_CLASS = 4096
+
+_Sentences = TypeVar("_Sentences", Text, Corpus)
 
 
 class InitialEnsemble(NamedTuple):
@@ -27,39 +31,37 @@ class InitialEnsemble(NamedTuple):
 
     vocabulary: Vocabulary  # the networks'
     networks: dict[str, Network]
-    backoffs: dict[str, WordModel]
-    fallback: WordModel | None  # with a short-list, the back-off model that scores all other words
+    backoff_name: str | None  # of the text's own back-off model, if the networks are to be mixed with one
+    earlier_backoffs: dict[str, WordModel]
+    fallback_name: str | None  # with a short-list, of the back-off model that scores all other words
     source_words: Vocabulary | None = None
 
-    def encoded(self, text: Text) -> Text:
+    def encoded(self, text: _Sentences) -> _Sentences:
         """`text` and any sources of it, in the networks' vocabularies."""
         if text.sources and self.source_words:
             text = replace(text, sources=text.sources.encoded(self.source_words))
         return text.encoded(self.vocabulary)
 
 
-def new_ensemble(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> InitialEnsemble:
-    """Untrained networks of the recipe's shapes, beside a back-off model.
+def new_ensemble(text: Corpus, recipe: Recipe, seed: int, linked: WordModel | None = None) -> InitialEnsemble:
+    """Untrained networks of the recipe's shapes.
 
     Args:
         text: All the training text, with its vocabulary in order of frequency.
-        backoff: The back-off model to mix with, which also serves any short-list.
         recipe: The networks' shapes.
         seed: Decides their initial weights.
+        linked: The back-off model that is to serve any short-list, unless one is estimated from the text.
     """
-    vocabulary, fallback = text.vocabulary, None
+    vocabulary = text.vocabulary
     outputs = len(vocabulary) - 1
     if recipe.shortlist is not None:
-        fallback = backoff
-        known = table_for_shortlist(backoff).vocabulary
+        known = table_for_shortlist(linked).vocabulary if linked else vocabulary
         vocabulary = Vocabulary(word for word in vocabulary.words if word in known)
         outputs = min(recipe.shortlist, len(vocabulary) - 2)
 
     text = text.encoded(vocabulary)
     vectors = neighbour_vectors(text, max(recipe.projections), seed) if recipe.start == "neighbours" else None
-    counts = text.counts()
-    counts[END] = len(text)
-    by_rank = np.roll(counts, -END)[:outputs]
+    by_rank = counts_by_rank(text)[:outputs]
     source_words = text.sources.text.vocabulary if text.sources else None
     # Every other network is reversed first, so that both directions get networks of all sizes.
     odd_first = sorted(range(len(recipe.projections)), key=lambda number: number % 2 == 0)
@@ -84,9 +86,10 @@ def new_ensemble(text: Text, backoff: WordModel, recipe: Recipe, seed: int) -> I
         )
         random = np.random.default_rng([seed, 0, number])
         networks[f"network{number + 1}"] = new_network(shape, by_rank, vectors, random)
+    fallback_name = None if recipe.shortlist is None else "backoff"
     # A back-off model would put a floor under fluent words that the source does not call for.
-    backoffs = {} if source_words and fallback is None else {"backoff": backoff}
-    return InitialEnsemble(vocabulary, networks, backoffs, fallback, source_words)
+    backoff_name = fallback_name if source_words else "backoff"
+    return InitialEnsemble(vocabulary, networks, backoff_name, {}, fallback_name, source_words)
 
 
 def _cuts(wanted: list[int], outputs: int) -> tuple[int, ...]:
@@ -101,8 +104,8 @@ def _cuts(wanted: list[int], outputs: int) -> tuple[int, ...]:
     return (*cuts[:-1], *(cuts[-1] + (outputs - cuts[-1]) * number // classes for number in range(classes)))
 
 
-def adapted_ensemble(text: Text, backoff: WordModel, earlier: Mixture) -> InitialEnsemble:
-    """The networks of `earlier` with the new words of `text`, and its back-off models with `backoff`."""
+def adapted_ensemble(words: Vocabulary, earlier: Mixture) -> InitialEnsemble:
+    """The networks of `earlier` with a new text's `words`, and its back-off models."""
     models, backoffs, fallback = {}, {}, None
     for name, member in earlier.members.items():
         if isinstance(member, ShortListed):
@@ -118,8 +121,8 @@ def adapted_ensemble(text: Text, backoff: WordModel, earlier: Mixture) -> Initia
         raise InputError(
             "init: this model mixes networks of different vocabularies; adapt each, and mix again"
         )
-    backoffs[f"backoff{len(backoffs) + 1}"] = backoff
     if fallback is None:  # a short-listed network sees only the words of the table behind it
-        vocabulary = Vocabulary.union([vocabulary, text.vocabulary])
+        vocabulary = Vocabulary.union([vocabulary, words])
     networks = {name: grown_network(model.network, len(vocabulary)) for name, model in models.items()}
-    return InitialEnsemble(vocabulary, networks, backoffs, fallback)
+    fallback_name = next((name for name, backoff in backoffs.items() if backoff is fallback), None)
+    return InitialEnsemble(vocabulary, networks, f"backoff{len(backoffs) + 1}", backoffs, fallback_name)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -110,8 +109,9 @@ class _RestOfEpoch:
 
     def __iter__(self) -> Iterator[Batch]:
         member = self.member
-        batches = member.train.epoch(member.epoch_steps, member.epoch_random(), member.recipe.bunch_size)
-        return islice(batches, self.done, None)
+        return member.train.epoch(
+            member.epoch_steps, member.epoch_random(), member.recipe.bunch_size, self.done
+        )
 
 
 class NetworkModule(MembersModule):

@@ -2,7 +2,7 @@
 
 Plain SGD hardly moves a rare word's projection, so it ends near where it started. Starting similar words
 close together is worth more than many epochs. The vectors are a truncated SVD of association scores.
-The cost is one sort of the text, and then linear in its distinct bigrams.
+The cost is one sort of the text, or of a sample of a long one, and then linear in its distinct bigrams.
 """
 
 import numpy as np
@@ -10,18 +10,20 @@ import torch
 from torch import Tensor
 
 from cslm.neural.weights import ranks_of
+from cslm.text.corpus import Corpus
 from cslm.text.ngrams import padded_tokens
-from cslm.text.sentences import Text
 
 _POWER_ITERATIONS = 4
+_MOST_WORDS = 1 << 22  # with about a million distinct bigrams
 
 
-def neighbour_vectors(text: Text, size: int, seed: int) -> Tensor:
-    """A vector of `size` numbers for each word of `text`: [words by rank, size]. `seed` is for the SVD.
+def neighbour_vectors(corpus: Corpus, size: int, seed: int) -> Tensor:
+    """A vector of `size` numbers for each word of `corpus`: [words by rank, size]. `seed` is for the SVD.
 
     The columns with the largest singular values come first. Any beyond the vocabulary's size are zero.
     """
-    words = len(text.vocabulary)
+    words = len(corpus.vocabulary)
+    text = corpus.pieces(np.arange(0, len(corpus.piece_sizes()), corpus.words // _MOST_WORDS + 1))
     ranks = ranks_of(padded_tokens(text, 2)[0], words).astype(np.int64)
     pairs, together = np.unique(ranks[:-1] * words + ranks[1:], return_counts=True)
     (left, right), alone = np.divmod(pairs, words), np.bincount(ranks)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.options import IdOptions, JobOptions, LoadOptions
-from cslm.runtime.options import Options, PresetName, listed, option
+from cslm.runtime.options import Options, PresetName, at_least, listed, option
 from cslm.text.units import UnitOptions
 from cslm.training.recipe import Recipe
 
@@ -56,6 +56,9 @@ class TrainingOptions(EnsembleOptions, UnitOptions, LoadOptions, IdOptions, JobO
 
     train_weights: Sequence[float] | None = option(
         "how much of each corpus an epoch draws, as in [1,0.2]", default=None
+    )
+    vocabulary: int | None = option(
+        "learn only so many of the commonest words, and the rest as <unk>", default=None, check=at_least(1)
     )
     backoff: FilePath | None = option(
         "an ARPA or KenLM file to use instead of estimating a model", default=None

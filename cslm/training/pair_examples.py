@@ -5,41 +5,44 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from cslm.neural.source import SourceBatch
 from cslm.neural.weights import Shape
 from cslm.text.sentences import Sources, Text
 from cslm.text.vocabulary import UNKNOWN
-from cslm.training.examples import Batch, Examples, WeightedText, places_to_hide
+from cslm.training.examples import Batch, Examples, WeightedCorpus
+from cslm.training.pool import Ranks, places_to_hide
 
 
 class PairExamples(Examples):
-    """`Examples` of corpora that have sources. Each batch carries the sources of its n-grams."""
+    """`Examples` of corpora that have sources, all in one pool. Each batch carries its n-grams' sources."""
 
-    def __init__(self, corpora: Sequence[WeightedText], shape: Shape, device: torch.device) -> None:
+    def __init__(self, corpora: Sequence[WeightedCorpus], shape: Shape, device: torch.device) -> None:
         super().__init__(corpora, shape, device)
-        text = Text.join([corpus.text for corpus in corpora])
+        text = self._corpus.whole()
         assert text.sources
         self._sources = text.sources
         self._first_starts = text.offsets[:-1] + shape.order * np.arange(len(text))
 
     def in_order(self, batch_size: int) -> list[Batch]:
-        parts = self._known_starts().cpu().split(batch_size)
-        return [self._batch(part.numpy(), self._ranks, self._ranks, self._sources.text) for part in parts]
+        parts, ranks = self._whole.known_starts().cpu().split(batch_size), self._whole.ranks
+        return [self._batch(part.numpy(), Ranks(ranks, ranks), self._sources.text) for part in parts]
 
-    def epoch(self, batches: int, random: np.random.Generator, bunch_size: int = 1) -> Iterator[Batch]:
+    def epoch(
+        self, batches: int, random: np.random.Generator, bunch_size: int = 1, done: int = 0
+    ) -> Iterator[Batch]:
         """<unk> stands in for some of the rarest source words too. No two n-grams share a context."""
-        context_ranks, target_ranks = self._with_rare_words_hidden(random)
+        ranks = self._whole.with_rare_words_hidden(self._counts, random, 1)
         source = self._sources.text
         tokens = source.tokens.copy()
         tokens[places_to_hide(source.counts(), tokens, random)] = UNKNOWN
         drawn = [
-            np.resize(self._by_sentence(starts.cpu().numpy(), random), draws)
-            for starts, draws in zip(self._starts, self._draws, strict=True)
+            np.resize(self._by_sentence(starts.numpy(), random), draws)
+            for starts, draws in zip(self._whole.starts.cpu().split(self._sizes), self._draws, strict=True)
         ]
-        for starts in np.array_split(self._by_sentence(np.concatenate(drawn), random), batches):
-            yield self._batch(starts, context_ranks, target_ranks, replace(source, tokens=tokens))
+        shuffled = self._by_sentence(np.concatenate(drawn), random)
+        for starts in np.array_split(shuffled, batches)[done:]:
+            yield self._batch(starts, ranks, replace(source, tokens=tokens))
 
     def _by_sentence(self, starts: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """`starts` shuffled, but with each run of one sentence's n-grams kept together."""
@@ -49,11 +52,12 @@ class PairExamples(Examples):
     def _sentences(self, starts: np.ndarray) -> np.ndarray:
         return np.searchsorted(self._first_starts, starts, side="right") - 1
 
-    def _batch(self, starts: np.ndarray, context_ranks: Tensor, target_ranks: Tensor, source: Text) -> Batch:
+    def _batch(self, starts: np.ndarray, ranks: Ranks, source: Text) -> Batch:
         sources = Sources(source, self._sources.numbers[self._sentences(starts)])
-        places = self._on_device(starts)
-        contexts = context_ranks.unfold(0, self._order - 1, 1)[places]  # [n-grams, order - 1]
-        rows = torch.arange(len(starts), device=self._device)
-        return Batch(
-            contexts, rows, self._targets(target_ranks, places), SourceBatch.of(sources, self._device)
+        places = self._whole.on_device(starts)
+        contexts = ranks.as_contexts.unfold(0, self._shape.order - 1, 1)[places]  # [n-grams, order - 1]
+        rows, words = (
+            torch.arange(len(starts), device=self._device),
+            self._whole.targets(ranks.as_targets, places),
         )
+        return Batch(contexts, rows, words, SourceBatch.of(sources, self._device))

@@ -21,9 +21,10 @@ from cslm.runtime.gpu_probe import check_works, is_exclusive
 from cslm.runtime.processes import Relay, exit_on_sigterm, in_processes
 from cslm.runtime.threads import available_cores
 from cslm.runtime.torch_workers import torch_workers
+from cslm.text.corpus import Corpus
 from cslm.text.sentences import Text
 from cslm.training.checkpoints import Checkpoints
-from cslm.training.examples import Examples, WeightedText
+from cslm.training.examples import Examples, WeightedCorpus
 from cslm.training.fitting import Listeners, fit_network
 from cslm.training.member import Member
 from cslm.training.module import MembersModule, NetworkModule
@@ -43,7 +44,7 @@ class EnsembleTrainer:
     networks: Mapping[str, Network]  # by name, with their initial weights, which are never changed
     seeds: Mapping[str, tuple[int, ...]]  # by name
     recipe: Recipe
-    corpora: Sequence[WeightedText]  # in the networks' vocabulary, as `dev` is
+    corpora: Sequence[WeightedCorpus]  # in the networks' vocabulary, as `dev` is
     dev: Text
     folder: Path  # for checkpoints
 
@@ -99,7 +100,7 @@ class EnsembleTrainer:
             return 1
         check_works(gpu.device)
         weights = sum(values.numel() for values in self.networks[name].parameters())
-        words = sum(len(text.tokens) * max(1, weight) for text, weight in self.corpora)
+        words = sum(corpus.words * max(1, weight) for corpus, weight in self.corpora)
         needed = _GPU_BYTES + _GPU_BYTES_PER_WEIGHT * weights + _GPU_BYTES_PER_WORD * words
         return max(1, int(torch.cuda.mem_get_info(gpu.device)[0] / needed))
 
@@ -113,7 +114,10 @@ class EnsembleTrainer:
         make_examples = partial(PairExamples if self.dev.sources else Examples, device=compute.device)
         # Networks that differ only in their widths share their examples.
         examples = {
-            shape: (make_examples(self.corpora, shape), make_examples([WeightedText(self.dev)], shape))
+            shape: (
+                make_examples(self.corpora, shape),
+                make_examples([WeightedCorpus(Corpus.of(self.dev))], shape),
+            )
             for shape in {replace(self.networks[name].shape, projection=0) for name in unfinished}
         }
 

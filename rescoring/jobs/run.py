@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cslm.disk.outputs import output_folder
+from cslm.disk.outputs import output_folder, scratch_folder
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.jobs.job import job
@@ -94,8 +94,9 @@ def run(options: RunOptions) -> RunResult:
         needs_sources = is_source_aware or scoring.needs_lexicon
         sources = _source_sides(options, scoring, comparison, leaks, folder) if needs_sources else {}
 
-        plans = run_training.plans(options, lists, sources, target.conventions)
-        own = run_training.own_models(plans, folder, checkpoints)
+        with scratch_folder(options.out) as scratch:
+            plans = run_training.plans(options, lists, sources, target.conventions, scratch)
+            own = run_training.own_models(plans, folder, checkpoints)
         folds = [Fold(held_out, [*models, stand_in]) for held_out, stand_in in own.stand_ins]
         corrector, corrections = learnt_corrections(options, training, target.conventions)
         rescorer = Rescorer(

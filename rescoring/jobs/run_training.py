@@ -22,7 +22,7 @@ from cslm.mixture.unknown_words import unknown_log_share
 from cslm.options import LoadOptions
 from cslm.runtime.figures import Figures
 from cslm.runtime.options import declared_keys, listed, may_be_path
-from cslm.text.bitexts import read_texts
+from cslm.text.corpus import Corpus, read_corpora
 from cslm.text.sentences import Text
 from cslm.text.training_units import training_units
 from cslm.text.units import Units
@@ -67,7 +67,8 @@ def check_source_of_models(options: RunOptions, scoring: FeatureSettings) -> Non
     if options.train_nbest is not None:
         return
     training = {
-        key: options.value_of(key) for key in ("train.text", "train.weights", "dev.text", "backoff", "init")
+        key: options.value_of(key)
+        for key in ("train.text", "train.weights", "dev.text", "vocabulary", "backoff", "init")
     }
     training["ensemble"] = None if options.ensemble == Recipe() else options.ensemble
     if scoring.needs_lexicon and not options.train_target:
@@ -128,8 +129,12 @@ def _trained(plan: TrainingPlan, out: Path) -> AbstractContextManager[LanguageMo
         return trained(plan.options, plan.texts, out, plan.beside)
     from cslm.mixture.store import write_model  # which imports torch
 
-    units = training_units(Units.from_options(plan.options), plan.texts.train, plan.texts.dev)
-    table = estimate_backoff(units.applied(Text.join(plan.texts.train)), Recipe().backoff_order, quiet=True)
+    samples = [corpus.sample() for corpus in plan.texts.train]
+    units = training_units(Units.from_options(plan.options), samples, plan.texts.dev)
+    corpus = Corpus.join(plan.texts.train).in_units(units)
+    if plan.options.vocabulary:
+        corpus = corpus.by_frequency(plan.options.vocabulary)
+    table = estimate_backoff(corpus.whole(), Recipe().backoff_order, quiet=True)  # of a small text only
     share = unknown_log_share(table)
     model = replace(LanguageModel.of(table, Units.of(units.switches_on)), unknown_log_share=share)
     out.mkdir()
@@ -139,9 +144,13 @@ def _trained(plan: TrainingPlan, out: Path) -> AbstractContextManager[LanguageMo
 
 
 def plans(
-    options: RunOptions, lists: RunLists, sources: dict[str, SourceSide], conventions: Conventions
+    options: RunOptions,
+    lists: RunLists,
+    sources: dict[str, SourceSide],
+    conventions: Conventions,
+    scratch: Path,
 ) -> list[TrainingPlan]:
-    """Read the texts of each model, without the lines that would leak the references."""
+    """Read the texts of each model into `scratch`, without the lines that would leak the references."""
     if not options.trains_model:
         return []
     references, leaks, out = lists.comparison.references["dev"], lists.leaks, Path(options.out)
@@ -153,7 +162,7 @@ def plans(
     )
     texts = []
     if options.train_text:
-        texts = leaks.cleaned(read_texts(options.train_text, has_ids=options.ids), "train.text")
+        texts = leaks.cleaned(read_corpora(options.train_text, scratch, has_ids=options.ids), "train.text")
     if lists.training:
         has_dev = options.dev_text or options.dev_nbest
         found = transcript_plans(options, lists.training, texts, dev if has_dev else None, conventions)
@@ -162,7 +171,7 @@ def plans(
     if options.trains_on_source:
         key, target = target_side(options)
         dev = refs.translating(Text.of(sources["dev"].sentences.values()), row_numbers(references.offsets))
-        texts = leaks.cleaned(read_texts(target, options.train_source, options.ids), key)
+        texts = leaks.cleaned(read_corpora(target, scratch, options.train_source, options.ids), key)
         weights = None if options.train_target else options.train_weights
         own = replace(options, train_weights=weights, init=None, backoff=None)
         found.append(

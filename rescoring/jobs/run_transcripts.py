@@ -9,8 +9,8 @@ import numpy as np
 
 from cslm.jobs.train import TrainingTexts
 from cslm.runtime.decisions import announce
-from cslm.text.matching import sample_of
-from cslm.text.overlap import sentence_numbers, shared_sentences, with_lines
+from cslm.text.corpus import Corpus
+from cslm.text.overlap import sentence_numbers, shared_sentences, with_lines, with_rows
 from cslm.text.scripts import is_unsegmented
 from cslm.text.sentences import Text
 from cslm.text.units import Units
@@ -39,7 +39,7 @@ class TrainingPlan(NamedTuple):
 def transcript_plans(
     options: RunOptions,
     training: TrainingLists,
-    texts: Sequence[Text],
+    texts: Sequence[Corpus],
     dev: Text | None,
     conventions: Conventions,
 ) -> list[TrainingPlan]:
@@ -52,7 +52,7 @@ def transcript_plans(
         dev: Held-out text, if there is any besides the references.
         conventions: How the metric compares words.
     """
-    own_words = _count_words(training.text(), options)
+    own_words = _count_words(Corpus.of(training.text()), options)
     words = own_words + sum(_count_words(text, options) for text in texts)
     options, has_networks = _sized(_in_compared_units(options, conventions), words)
     weights = list(options.train_weights or [1.0] * len(texts))
@@ -61,14 +61,15 @@ def transcript_plans(
     def plan(name: str, held_out: np.ndarray | None) -> TrainingPlan:
         corpora, own = list(texts), training.text(None if held_out is None else ~held_out)
         if corpora and held_out is not None and not options.keep_references:
-            corpora = with_lines(corpora, ~shared_sentences(Text.join(corpora), training.text(held_out))[0])
+            corpora = with_lines(corpora, ~shared_sentences(Corpus.join(corpora), training.text(held_out))[0])
         own_dev = dev or training.text(held_out)
         if has_networks and dev is None:
             if len(own) > 1:
                 own, own_dev = _held_back(own)
             else:
-                corpora[0], own_dev = _held_back(corpora[0])
-        corpora.append(own)
+                rest, own_dev = _held_back(corpora[0].whole())
+                corpora[0] = Corpus.of(rest)
+        corpora.append(Corpus.of(own))
         # A weight too many is kept, so that training refuses it.
         own_weights = [weight for at, weight in enumerate(weights) if at >= len(corpora) or len(corpora[at])]
         own_texts = TrainingTexts(list(filter(len, corpora)), own_dev)
@@ -88,10 +89,10 @@ def transcript_plans(
     return [plan(MODEL, None), *(plan(f"fold {share + 1}", shares == share) for share in range(count))]
 
 
-def _count_words(text: Text, options: RunOptions) -> int:
+def _count_words(text: Corpus, options: RunOptions) -> int:
     """As the model will count them: a script without spaces is learnt by character."""
-    by_character = is_unsegmented(sample_of(text)) if options.characters is None else options.characters
-    return len(Units(characters=by_character).applied(text).tokens)
+    by_character = is_unsegmented(text.sample()) if options.characters is None else options.characters
+    return text.in_units(Units(characters=by_character)).words
 
 
 def _held_back(text: Text) -> list[Text]:
@@ -101,7 +102,7 @@ def _held_back(text: Text) -> list[Text]:
     lone = np.flatnonzero(counts[places] == 1)
     chosen = (lone if len(lone) else np.arange(len(text)))[:: max(_HELD_BACK, len(text) // 1000)]
     is_dev = np.isin(np.arange(len(text)), chosen)
-    return [*with_lines([text], ~is_dev), *with_lines([text], is_dev)]
+    return [with_rows(text, np.flatnonzero(mask)) for mask in (~is_dev, is_dev)]
 
 
 def _sized(options: RunOptions, words: int) -> tuple[RunOptions, bool]:

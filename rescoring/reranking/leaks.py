@@ -7,6 +7,7 @@ import numpy as np
 from cslm.arrays.ragged import row_numbers
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
+from cslm.text.corpus import Corpus
 from cslm.text.overlap import are_most, shared_sentences, with_lines
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Text
@@ -25,14 +26,15 @@ class LeakCheck:
         """Whether the `part` is scored, and its references are to be kept out of training."""
         return part in self._references and not self.keeps_references
 
-    def cleaned(self, texts: Sequence[Text], key: str) -> list[Text]:
+    def cleaned(self, texts: Sequence[Corpus], key: str) -> list[Corpus]:
         """The corpora that `key` names, without the lines that leak."""
-        kept = with_lines(texts, self.kept_lines(Text.join(texts), key))
+        kept = with_lines(texts, self.kept_lines(Corpus.join(texts), key))
         if not all(map(len, kept)):
             raise _nothing_left(key)
         return kept
 
-    def kept_lines(self, text: Text, key: str) -> np.ndarray:
+    def kept_lines(self, text: Text | Corpus, key: str) -> np.ndarray:
+        text = Corpus.of(text) if isinstance(text, Text) else text
         kept = np.ones(len(text), bool)
         for part, references in self._references.items():
             wanted = Text.of(references.texts)

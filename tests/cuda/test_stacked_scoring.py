@@ -13,6 +13,7 @@ from cslm.neural.inference import NetworkModel
 from cslm.runtime.compute import Compute
 from cslm.scorers.loading import placed
 from cslm.text import device_ngrams
+from cslm.text.corpus import Corpus
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
 from cslm.training.initial_ensemble import new_ensemble
@@ -29,7 +30,8 @@ def random_text(sentences):
 def default_on():
     """The `default` ensemble at its real sizes, with its initial weights."""
     text = Text.of(f"w{word} w{word // 2} w{word // 3} w{word // 5}" for word in range(WORDS))
-    initial = new_ensemble(text, estimate_backoff(text, 4, quiet=True), Recipe.preset("default"), 0)
+    initial = new_ensemble(Corpus.of(text), Recipe.preset("default"), 0)
+    backoff = estimate_backoff(text, 4, quiet=True)
 
     def default_on(device):
         compute = Compute.choose(device, 1)
@@ -37,7 +39,7 @@ def default_on():
             name: NetworkModel(network.weights(), initial.vocabulary, compute)
             for name, network in initial.networks.items()
         }
-        return placed(LanguageModel(Mixture(initial.backoffs | networks, [1 / 8] * 8)), compute)
+        return placed(LanguageModel(Mixture({"backoff": backoff} | networks, [1 / 8] * 8)), compute)
 
     return default_on
 

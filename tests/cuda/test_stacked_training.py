@@ -103,6 +103,16 @@ def test_bunches_that_make_batches_uneven(tmp_path):
     assert_same_model(tmp_path / "cuda", tmp_path / "cpu")
 
 
+@pytest.mark.usefixtures("small_pools")
+def test_a_text_of_several_pools_learns_the_same_and_resumes(tmp_path, ctrl_c_at):
+    corpus, out = samples.Corpus.written(tmp_path, 100), tmp_path / "cuda"
+    samples.train(corpus, tmp_path / "cpu", recipe())
+    with pytest.raises(KeyboardInterrupt):
+        samples.train(corpus, out, recipe(), device="cuda", progress=ctrl_c_at("network2", 0.2))
+    samples.train(corpus, out, recipe(), device="cuda")
+    assert_same_model(out, tmp_path / "cpu")
+
+
 def test_bf16_learns_about_the_same(corpus, looped, tmp_path):
     samples.train(corpus, tmp_path / "model", recipe(precision="bf16"), device="cuda")
     found, exact = curves(tmp_path / "model"), curves(looped("default"))

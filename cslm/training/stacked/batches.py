@@ -2,7 +2,7 @@
 
 Each member has the very batches that it would have alone. There, n-grams of one context share a pass through
 the network. Here each has a pass of its own with its context's dropout mask, which gives the same gradient.
-A member takes 16 bytes for each n-gram of an epoch.
+A member takes 16 bytes for each n-gram of a pool.
 """
 
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from torch import Tensor
 
 from cslm.neural.weights import Shape
 from cslm.runtime.device_memory import upload
-from cslm.training.examples import Sample
+from cslm.training.pool import Sample
 from cslm.training.stacked.loss import TailSlots, class_sizes
 
 _WIDTH_MULTIPLE = 8  # tensor cores want rows of whole 16 bytes
@@ -30,13 +30,13 @@ class StackedBatch(NamedTuple):
 
 
 class StackedBatches:
-    """The batches of an epoch, or of validation. Making them waits for the device, but taking one does not.
+    """The batches of a pool, or of validation. Making them waits for the device, but taking one does not.
 
     Args:
         samples: One for each member, with equally many batches. Only one is held at a time.
         largest: The most n-grams that a batch may have.
         shape: The stack's.
-        earlier: The slots of the epoch before. No tail gets fewer, so that the shapes soon stop changing.
+        earlier: The slots of the pool before. No tail gets fewer, so that the shapes soon stop changing.
     """
 
     def __init__(
@@ -57,8 +57,8 @@ class StackedBatches:
         needed = np.maximum(needed, np.array(earlier.capacities, np.int64)) if earlier else needed
         self.slots = TailSlots.of(needed, shape.cuts, device)
         self._table = torch.stack(tables, 2)  # [batches, 3, members, width]
-        self._contexts = torch.stack(ranks).unfold(1, shape.order - 1, 1)  # [members, starts, order - 1]
-        self._members = torch.arange(len(ranks), device=device)[:, None]
+        self._contexts = torch.cat(ranks).unfold(0, shape.order - 1, 1)  # [starts, order - 1]
+        self._first_starts = upload(np.cumsum([0, *map(len, ranks[:-1])]), device)[:, None]  # [members, 1]
         self._sizes = upload(self.sizes, device)
 
     def __len__(self) -> int:
@@ -66,7 +66,7 @@ class StackedBatches:
 
     def __getitem__(self, number: int) -> StackedBatch:
         starts, rows, words = self._table[number].long().unbind()
-        return StackedBatch(self._contexts[self._members, starts], rows, words, self._sizes[number])
+        return StackedBatch(self._contexts[self._first_starts + starts], rows, words, self._sizes[number])
 
 
 def _table(sample: Sample, width: int) -> Tensor:

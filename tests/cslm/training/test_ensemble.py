@@ -178,3 +178,14 @@ def test_few_threads_all_give_one_model(small_corpus, tmp_path):
         samples.train(small_corpus, tmp_path / str(threads), recipe, threads=threads)
     manifests = [json.loads(path.read_text())["sha256"] for path in tmp_path.glob("*/model.json")]
     assert manifests == manifests[:1] * 3
+
+
+def test_only_the_commonest_words_are_learnt_but_an_earlier_model_keeps_its_own(tmp_path):
+    def train(name, lines, **options):
+        text = samples.write(tmp_path / f"{name}.txt", lines)
+        model = samples.train((text, text), tmp_path / name, keep_references=True, vocabulary=2, **options)
+        return [member.vocabulary.words[3:] for member in model.mixture.members.values()]
+
+    assert train("first", ["a b b c", "c c d"]) == [["c", "b"]] * 2
+    adapted = train("second", ["x x x y y z b"], init=tmp_path / "first")
+    assert adapted == [["c", "b"], ["x", "y", "b"], ["c", "b", "x", "y"]]

@@ -65,6 +65,16 @@ def test_ctrl_c_saves_in_the_middle_of_an_epoch(corpus, undisturbed, tmp_path, c
     assert weights(out) == weights(undisturbed) and curves(out) == curves(undisturbed)
 
 
+@pytest.mark.usefixtures("small_pools")
+def test_a_text_of_many_pools_resumes_in_the_middle_of_one(corpus, undisturbed, tmp_path, ctrl_c_at):
+    twin, out = tmp_path / "twin", tmp_path / "own" / "model"
+    samples.train(corpus, twin, RECIPE, threads=2)
+    with pytest.raises(KeyboardInterrupt):
+        samples.train(corpus, out, RECIPE, progress=ctrl_c_at("network1", 0.5))
+    assert resumed(corpus, out)["network1"] >= 0.5
+    assert weights(out) == weights(twin) != weights(undisturbed) and curves(out) == curves(twin)
+
+
 @pytest.mark.parametrize(
     ("stop", "status", "devices"),
     [(signal.SIGTERM, 143, ["cpu"]), (signal.SIGKILL, -9, ["cpu"]), (signal.SIGTERM, 143, ["cpu", "cpu"])],

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 import torch
 
-from cslm.backoff.estimation import estimate_backoff
 from cslm.runtime.compute import Compute
+from cslm.text.corpus import Corpus
 from cslm.text.sentences import Text
 from cslm.training import trainer
-from cslm.training.examples import WeightedText
+from cslm.training.examples import WeightedCorpus
 from cslm.training.fitting import Listeners
 from cslm.training.initial_ensemble import new_ensemble
 from tests.cslm import samples
@@ -16,9 +16,9 @@ from tests.cslm import samples
 @pytest.fixture
 def ensemble(tmp_path):
     text, recipe = Text.of(samples.sentences(1, 20)), samples.recipe(projections=[4, 6, 8, 10, 12])
-    networks = new_ensemble(text, estimate_backoff(text, 2, quiet=True), recipe, seed=0).networks
+    networks = new_ensemble(Corpus.of(text), recipe, seed=0).networks
     seeds = dict.fromkeys(networks, (0,))
-    return trainer.EnsembleTrainer(networks, seeds, recipe, [WeightedText(text)], text, tmp_path)
+    return trainer.EnsembleTrainer(networks, seeds, recipe, [WeightedCorpus(Corpus.of(text))], text, tmp_path)
 
 
 def test_only_the_named_networks_are_trained_and_each_only_once(ensemble, tmp_path):
