@@ -41,7 +41,7 @@ def write_arpa(model: BackoffTable | Estimate, path: FilePath) -> None:
 def stream_arpa(
     model: BackoffTable | Estimate,
     file: IO[bytes],
-    threads: int = 1,
+    threads: int | None = 1,
     progress: Callable[[float], None] = lambda share: None,
 ) -> None:
     """Write `model` to an open `file`, with nine digits, so that every value reads back exactly."""

@@ -1,5 +1,8 @@
 """A user's own back-off model, which a model folder refers to and does not copy."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 
 from cslm.backoff import BackoffTable, read_backoff
@@ -7,6 +10,7 @@ from cslm.disk.files import FilePath
 from cslm.disk.links import Origin, check_linkable
 from cslm.interfaces import WordModel
 from cslm.text.ngrams import NGrams
+from cslm.text.vocabulary import Vocabulary
 
 
 class LinkedBackoff:
@@ -26,7 +30,21 @@ class LinkedBackoff:
         return self.model.log_probs(ngrams)
 
 
+class DeferredTable:
+    """A word model whose table comes from `read` when it is first used, since it may never be."""
+
+    def __init__(self, vocabulary: Vocabulary, order: int, read: Callable[[], BackoffTable]) -> None:
+        self.vocabulary, self.order, self._read = vocabulary, order, read
+
+    @cached_property
+    def model(self) -> BackoffTable:
+        return self._read()
+
+    def log_probs(self, ngrams: NGrams) -> np.ndarray:
+        return self.model.log_probs(ngrams)
+
+
 def table_of(model: WordModel) -> BackoffTable | None:
     """The table behind `model`, or None if that is a KenLM binary or no back-off model."""
-    table = model.model if isinstance(model, LinkedBackoff) else model
+    table = model.model if isinstance(model, LinkedBackoff | DeferredTable) else model
     return table if isinstance(table, BackoffTable) else None

@@ -1,30 +1,123 @@
-"""A back-off model alone, from files to an ARPA file."""
+"""A back-off model alone, from text of any length to an ARPA file or a model folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from cslm.backoff.arpa_writing import write_arpa
-from cslm.backoff.estimation import estimate_backoff
+import numpy as np
+
+from cslm.arrays.strings import Strings
+from cslm.backoff.arpa import read_arpa
+from cslm.backoff.arpa_writing import stream_arpa
+from cslm.backoff.estimation import Estimate, Pruning, Workspace, estimate_corpus
+from cslm.backoff.linked import DeferredTable
+from cslm.backoff.table import BackoffTable
+from cslm.disk.files import FilePath
 from cslm.disk.links import Origin
+from cslm.disk.manifest import MODEL_MANIFEST
+from cslm.disk.outputs import output_file, output_folder, scratch_folder
+from cslm.disk.reads import FileState
+from cslm.errors import InputError
+from cslm.interfaces import WordModel
 from cslm.jobs.job import job
 from cslm.jobs.options import EstimateOptions
 from cslm.mixture.model import LanguageModel
-from cslm.text.bitexts import read_texts
+from cslm.mixture.store import write_model
+from cslm.runtime.figures import Figures
+from cslm.text.corpus import Corpus, read_corpora
 from cslm.text.sentences import Text
 from cslm.text.training_units import training_units
 from cslm.text.units import Units
+from cslm.text.vocabulary import END, UNKNOWN
+
+_STAGES = ("counting", "merging", "interpolating", "writing")
+_FEW_NGRAMS = 1 << 20  # a table of so many takes little time and memory
 
 
 @job(EstimateOptions)
 def estimate(options: EstimateOptions) -> LanguageModel:
-    """Estimate a modified Kneser-Ney model of tokenised text, and save it as the ARPA file `out`.
+    """Estimate a modified Kneser-Ney model of tokenised text, and save it as an ARPA file or a model folder.
 
-    Switches such as `lowercase` prepare the text. Returns the model.
+    Switches such as `lowercase` prepare the text, and a folder records them. Returns the model, whose
+    `figures` count the text and the n-grams. A large one takes no memory until it is used.
     """
-    texts = read_texts(options.text, has_ids=options.ids)
-    keys = training_units(Units.from_options(options), texts)
-    table = estimate_backoff(keys.applied(Text.join(texts)), options.order)
-    write_arpa(table, options.out)
-    # The file lacks the switches, which whatever links to it records. A pipe cannot be read again.
-    origin = Origin(options.out) if Path(options.out).is_file() else None
-    return replace(LanguageModel.of(table, Units.of(keys.switches_on)), origin=origin)
+    model = _to_folder(options) if options.writes_folder else _to_arpa(options)
+    is_pipe = not (Path(options.out).is_file() or Path(options.out).is_dir())
+    return replace(model, origin=None if is_pipe else Origin(options.out))
+
+
+def _to_folder(options: EstimateOptions) -> LanguageModel:
+    with output_folder(options.out, _is_estimate) as folder, _estimated(options) as (ngrams, units, figures):
+        _report(options, "writing", 0)
+        model = LanguageModel.of(ngrams.table(), units)
+        write_model(model, folder, {"estimated": figures})
+        _report(options, "writing", 1)
+    return replace(model, figures=figures)
+
+
+def _to_arpa(options: EstimateOptions) -> LanguageModel:
+    """The file lacks the switches, which whatever links to it records."""
+    with output_file(options.out) as file, _estimated(options) as (ngrams, units, figures):
+        stream_arpa(ngrams, file, options.threads, partial(_report, options, "writing"))
+    return replace(LanguageModel.of(_as_written(ngrams, options.out), units), figures=figures)
+
+
+@contextmanager
+def _estimated(options: EstimateOptions) -> Iterator[tuple[Estimate, Units, Figures]]:
+    """The model's n-grams, the switches under which it has read the text, and the job's figures."""
+    with scratch_folder(options.out) as folder:
+        corpora = read_corpora(options.text, folder, has_ids=options.ids)
+        keys = training_units(Units.from_options(options), [each.sample() for each in corpora])
+        corpus = Corpus.join(corpora).in_units(keys)
+        del corpora  # each has a vocabulary
+        space = Workspace.within(options.memory, options.threads, folder, corpus, options.order)
+        pruning = Pruning(options.prune or (), _allowed_words(options.vocabulary, corpus, keys))
+        ngrams = estimate_corpus(
+            corpus, options.order, replace(space, progress=partial(_report, options)), pruning
+        )
+        figures = {"sentences": len(corpus), "words": corpus.words, "ngrams": ngrams.counts}
+        yield ngrams, Units.of(keys.switches_on), figures
+
+
+def _allowed_words(limit: int | FilePath | None, corpus: Corpus, units: Units) -> np.ndarray | None:
+    """A mask of the corpus's vocabulary, for a value of `vocabulary=`."""
+    if limit is None:
+        return None
+    if isinstance(limit, int):
+        listed = corpus.by_frequency(limit).vocabulary
+    else:
+        listed = units.applied(Text.of(Strings.read(limit))).vocabulary
+    is_allowed = listed.ids(corpus.vocabulary.words) != UNKNOWN
+    if not (isinstance(limit, int) or is_allowed[END + 1 :].any()):
+        raise InputError(f"vocabulary={limit}: has none of the text's words; check its case and its language")
+    return is_allowed
+
+
+def _as_written(ngrams: Estimate, out: FilePath) -> WordModel:
+    """The model that has just been written to the ARPA file or the pipe `out`."""
+    if sum(ngrams.counts) <= _FEW_NGRAMS:
+        return ngrams.table()
+    if not Path(out).is_file():
+        return DeferredTable(ngrams.vocabulary, ngrams.order, ngrams.table)
+    read = partial(_read_again, Path(out).absolute(), FileState.of(Path(out)))
+    return DeferredTable(ngrams.vocabulary, ngrams.order, read)
+
+
+def _read_again(path: Path, state: FileState | None) -> BackoffTable:
+    if FileState.of(path) != state:
+        raise InputError(f"{path}: has changed or gone since it was estimated; open a model with cslm.load")
+    return read_arpa(path)
+
+
+def _report(options: EstimateOptions, stage: str, share_done: float) -> None:
+    if options.progress:
+        options.progress("estimate", (_STAGES.index(stage) + share_done) / len(_STAGES), stage)
+
+
+def _is_estimate(folder: Path) -> bool:
+    """Only an earlier estimate may be replaced: trained networks would take far longer to make again."""
+    return MODEL_MANIFEST.lists_all_of(folder) and "estimated" in MODEL_MANIFEST.parsed(folder).get(
+        "notes", ()
+    )

@@ -1,9 +1,14 @@
 """The options of the jobs on language models."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from os import PathLike
+from pathlib import Path
 
 from cslm.disk.files import FilePath, Files
+from cslm.errors import InputError
 from cslm.options import (
+    DEFAULT_MEMORY,
     MODELS_HELP,
     Corpora,
     IdOptions,
@@ -13,9 +18,9 @@ from cslm.options import (
     Sentences,
     ShardOptions,
 )
-from cslm.runtime.options import REQUIRED, between, option
+from cslm.runtime.options import REQUIRED, at_least, between, option
 from cslm.text.units import UnitOptions
-from cslm.training.options import TrainingOptions
+from cslm.training.options import Progress, TrainingOptions
 from cslm.training.recipe import LONGEST_ORDER
 
 TEXT_HELP = "tokenised, one sentence a line; or several corpora, [A,B]"
@@ -34,10 +39,46 @@ class TrainOptions(TrainingOptions, ShardOptions):
     dev_source: Corpora | None = option("the lines that dev.text translates", default=None)
 
 
-class EstimateOptions(UnitOptions, IdOptions):
+def _check_vocabulary(key: str, limit: int | FilePath) -> None:
+    if isinstance(limit, bool) or (isinstance(limit, int) and limit < 1):
+        raise InputError(f"{key}={limit}: must be a number of words, 1 or more, or a file of words")
+    if not isinstance(limit, int | str | PathLike):
+        raise InputError(f"{key}: takes a whole number or a file of words, not a {type(limit).__name__}")
+
+
+class EstimateOptions(UnitOptions, IdOptions, JobOptions):
     text: Corpora = option(TEXT_HELP, kw_only=False)
-    out: FilePath = option("the ARPA file to write", kw_only=False)
+    out: FilePath = option("an ARPA file; or, if the name has no suffix, a model folder", kw_only=False)
     order: int = option("of the model", default=4, check=between(1, LONGEST_ORDER))
+    prune: Sequence[int] | None = option(
+        "for each order, drop n-grams seen so often or less; [0,0,1] drops singletons from order 3 on",
+        default=None,
+    )
+    vocabulary: int | FilePath | None = option(
+        "keep only so many of the commonest words, or those in a file", default=None, check=_check_vocabulary
+    )
+    memory: int = option(
+        "megabytes to work in; the rest goes to temporary files beside out=",
+        default=DEFAULT_MEMORY,
+        check=at_least(1),
+    )
+    progress: Progress | None = None  # a keyword, and no key
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        prune = self.prune or []
+        if len(prune) > self.order:
+            raise InputError(f"prune={prune}: has more thresholds than order={self.order}; give one an order")
+        if any(lower > higher for lower, higher in pairwise([0, *prune])):
+            raise InputError(
+                f"prune={prune}: must start from 0 or more and never fall, since an n-gram needs its parts"
+            )
+
+    @property
+    def writes_folder(self) -> bool:
+        """What is already at `out` decides, and otherwise its name."""
+        out = Path(self.out)
+        return out.is_dir() or not (out.suffix or out.exists())
 
 
 class MixOptions(UnitOptions, IdOptions, JobOptions):

@@ -7,6 +7,7 @@ COMMANDS = {
     "demo": "run the whole pipeline on a small synthetic sample",
     "run": "train, rescore, tune, rerank and evaluate in one go",
     "train": "train a back-off model and seven networks, and mix them",
+    "estimate": "estimate a Kneser-Ney model alone, from text of any length",
     "mix": "interpolate existing models into one",
     "perplexity": "measure a model on a text",
     "score": "print each sentence's natural-log probability",

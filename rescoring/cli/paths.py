@@ -1,8 +1,9 @@
 """Paths as they are typed: with `~` and `-`, and checked before seconds go on imports."""
 
 import os
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from cslm.disk.guard import OUTPUT_KEYS
 from cslm.errors import InputError
@@ -22,7 +23,11 @@ def with_paths(command: str, keywords: dict[str, Any]) -> dict[str, Any]:
     keywords = dict(keywords)
     for key, declared in declared_keys(options_type(command)).items():
         keyword = key.replace(".", "_")
-        if may_be_path(declared.type) and keywords.get(keyword) is not None:
+        if not may_be_path(declared.type) or keywords.get(keyword) is None:
+            continue
+        if int in get_args(declared.type) and re.fullmatch(r"-?[0-9]+(_[0-9]+)*", str(keywords[keyword])):
+            keywords[keyword] = int(keywords[keyword])  # the key takes a number or a file
+        else:
             paths = [_path_of(key, str(name)) for name in listed(keywords[keyword])]
             if not paths or (paths[1:] and not takes_several_paths(declared.type)):
                 raise InputError(

@@ -21,6 +21,7 @@ FIGURES = {
     f"{TRAIN} out=new": PERPLEXITY,
     "perplexity model=model text=test.txt": f"model {PERPLEXITY}",
     "mix model=[model,model] dev.text=dev.txt out=new": "weights mixture.without_unknown",
+    "estimate text=dev.txt prune=[0,1] vocabulary=20 out=new": "sentences words ngrams",
     "score model=model text=test.txt": "sentences log_probability",
     "rescore nbest=dev.nbest model=model out=new": "sentences hypotheses features seconds.score",
     "tune nbest=dev.nbest refs=dev.txt restarts=0 out=new": "metric first_pass tuned weights.LM0 frozen",
