@@ -130,7 +130,7 @@ def _put_log10(out: np.ndarray, place: int, log: float) -> int:
     point = place + whole_digits
     for at in range(point + decimals, place - 1, -1):
         if at != point:
-            _put(out, at, _ZERO + np.int64(digits % ten))
+            _put(out, at, _ZERO + int(np.int64(digits % ten)))
             digits //= ten
     _put(out, point, _POINT)
     end = point + decimals + 1
