@@ -11,19 +11,27 @@ class InputError(ValueError):
 
 
 @contextmanager
-def one_line_if_out_of_memory() -> Iterator[None]:
-    """Turn a lack of memory inside the block, on the CPU or a GPU, into an InputError with a remedy."""
+def one_line_if_out_of_memory(line: str = _NO_MEMORY) -> Iterator[None]:
+    """Turn a lack of memory inside the block, on the CPU or a GPU, into an InputError with a remedy.
+
+    The `line` is its message for the CPU.
+    """
     try:
         yield
     except MemoryError as error:
-        raise InputError(_NO_MEMORY) from error
+        raise InputError(line) from error
     except RuntimeError as error:
         if "can't allocate memory" in str(error):  # torch's words on a CPU
-            raise InputError(_NO_MEMORY) from error
+            raise InputError(line) from error
         if type(error).__name__ != "OutOfMemoryError":  # torch's, which need not be imported
             raise
         remedy = "run fewer jobs on it, or in training give a smaller ensemble.batch_size"
         raise InputError(f"the GPU is out of memory; {remedy}") from error
+
+
+def first_line(error: BaseException) -> str:
+    """The start of another package's message, short enough to quote in one of ours."""
+    return str(error).strip().partition("\n")[0][:200]
 
 
 def check_choice(key: str, value: object, choices: Collection[str]) -> None:

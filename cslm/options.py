@@ -61,9 +61,9 @@ class LoadOptions(DeviceOptions):
         default=DEFAULT_MEMORY,
         check=at_least(1),
     )
-    precision: str = option(
-        "of scoring on a GPU: float32 or bf16, which is less exact",
-        default="float32",
+    precision: str | None = option(
+        "of scoring on a GPU: float32, or bf16, which is less exact and the default for large hf: models",
+        default=None,
         check=one_of(("float32", "bf16")),
     )
     fused: bool | None = option(
@@ -74,6 +74,7 @@ class LoadOptions(DeviceOptions):
         default="share",
         check=one_of(UNKNOWN_MASSES),
     )
+    allow_pickle: bool = option("open a Hugging Face model whose weights are only in a pickle", default=False)
 
 
 class IdOptions(Options):

@@ -11,7 +11,7 @@ from typing import Any
 from cslm.disk.checksums import checksum
 from cslm.disk.files import FilePath
 from cslm.disk.manifest import MODEL_MANIFEST
-from cslm.disk.pretrained_files import is_hub_name, is_pretrained, scoring_files
+from cslm.disk.pretrained_files import is_hub_name, is_pretrained, local_base, scoring_files
 from cslm.disk.reads import FileState
 from cslm.errors import InputError
 
@@ -103,6 +103,8 @@ def _links_of(folder: Path) -> list[Path]:
         places.extend((folder / name).resolve() for name in entry.get("own_models", ()))
         return entry
 
+    with suppress(OSError, InputError):
+        places.extend(base.resolve() for base in [local_base(folder)] if base)
     for name in _MANIFESTS_WITH_LINKS:
         with suppress(OSError, TypeError, ValueError, RuntimeError):  # opening the folder explains these
             json.loads((folder / name).read_bytes(), object_hook=collect)
@@ -123,9 +125,16 @@ def _model_checksum(path: Path, all_files: bool, expected: Checksum | None = Non
     files = _identifying_files(path, all_files)
     if not (all_files or is_pretrained(path)):
         return checksum(files[0], expected if isinstance(expected, str) else None)
-    named = {file.relative_to(path).as_posix() if all_files else file.name: file for file in files}
+    named = {_name_within(path, file, all_files): file for file in files}
     by_name = expected if isinstance(expected, dict) else {}
     return {name: checksum(file, by_name.get(name)) for name, file in named.items()}
+
+
+def _name_within(folder: Path, file: Path, all_files: bool) -> str:
+    """Only the files of an adapter's base lie outside the folder."""
+    if all_files:
+        return file.relative_to(folder).as_posix()
+    return file.name if file.parent == folder else f"base/{file.name}"
 
 
 def _is_as_linked(path: Path, expected: Checksum, all_files: bool) -> bool:

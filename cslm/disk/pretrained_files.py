@@ -2,24 +2,22 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from cslm.disk.files import FilePath
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.errors import InputError
 
 HUB_PREFIX = "hf:"
+CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
 
 # transformers reads the first of these that the folder has. An index stands for its shards.
-_WEIGHTS = (
-    "model.safetensors",
-    "model.safetensors.index.json",
-    "pytorch_model.bin",
-    "pytorch_model.bin.index.json",
-)
+SAFE_WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
+PICKLED_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json")
 _SETTINGS_AND_TOKENISER = (
-    *("config.json", "adapter_config.json", "adapter_model.*", "chat_template.jinja"),
+    *(CONFIG, ADAPTER_CONFIG, "adapter_model.*", "chat_template.jinja"),
     *("tokenizer*", "special_tokens_map.json", "added_tokens.json", "tekken.json"),
-    *("vocab.*", "merges.txt", "bpe.codes", "emoji.json", "*.model", "*.tiktoken"),
+    *("vocab.*", "merges.txt", "bpe.codes", "emoji.json", "*.model", "*.tiktoken", "*.spm"),
 )
 
 
@@ -30,9 +28,10 @@ def is_hub_name(path: FilePath) -> bool:
 
 def is_pretrained(path: FilePath) -> bool:
     """Whether it names a Hugging Face model, on the hub or in a folder."""
-    return is_hub_name(path) or (
-        Path(path, "config.json").is_file() and not Path(path, MODEL_MANIFEST.name).exists()
-    )
+    if is_hub_name(path):
+        return True
+    has_config = Path(path, CONFIG).is_file() or Path(path, ADAPTER_CONFIG).is_file()
+    return has_config and not Path(path, MODEL_MANIFEST.name).exists()
 
 
 def split_hub_name(path: FilePath) -> tuple[str, str]:
@@ -41,17 +40,42 @@ def split_hub_name(path: FilePath) -> tuple[str, str]:
     return repository, revision or "main"
 
 
+def adapter_settings(file: Path) -> dict[str, Any]:
+    """What an adapter_config.json says."""
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        raise InputError(f"{file}: does not hold an adapter's settings; copy or save it again") from None
+
+
+def local_base(folder: Path) -> Path | None:
+    """The folder of an adapter's base model. None if this is no adapter, or its base is not on this disk.
+
+    A relative name starts from where the adapter was trained: here, as peft has it, or a folder above it.
+    """
+    if not (folder / ADAPTER_CONFIG).is_file():
+        return None
+    name = adapter_settings(folder / ADAPTER_CONFIG).get("base_model_name_or_path")
+    places = (start / name for start in (Path(), *folder.resolve().parents)) if isinstance(name, str) else ()
+    return next((place for place in places if name and (place / CONFIG).is_file()), None)
+
+
 def scoring_files(folder: FilePath) -> list[Path]:
     """The files of a Hugging Face folder that decide its scores, sorted: weights, config and tokeniser.
 
-    A README, a trainer's state and its checkpoints are not among them.
+    Those of an adapter's local base follow. A README, a trainer's state and its checkpoints do not count.
     """
-    found = [path for pattern in _SETTINGS_AND_TOKENISER for path in Path(folder).glob(pattern)]
-    return sorted(filter(Path.is_file, {*found, *_weight_files(Path(folder))}))
+    base = local_base(Path(folder))
+    return _own_files(Path(folder)) + (_own_files(base) if base else [])
+
+
+def _own_files(folder: Path) -> list[Path]:
+    found = [path for pattern in _SETTINGS_AND_TOKENISER for path in folder.glob(pattern)]
+    return sorted(filter(Path.is_file, {*found, *_weight_files(folder)}))
 
 
 def _weight_files(folder: Path) -> list[Path]:
-    for name in _WEIGHTS:
+    for name in SAFE_WEIGHTS + PICKLED_WEIGHTS:
         if (path := folder / name).is_file():
             return [path, *(_shards(path) if path.suffix == ".json" else [])]
     return []

@@ -9,11 +9,12 @@ from cslm.scorers.loading import load_scorer
 from cslm.text.units import Units
 
 if TYPE_CHECKING:
+    from cslm.pretrained.framed import FramedModel
     from cslm.pretrained.model import CausalModel
 
 
 @takes(OpenOptions)
-def load(options: OpenOptions) -> "LanguageModel | CausalModel":
+def load(options: OpenOptions) -> "LanguageModel | CausalModel | FramedModel":
     """Open a model folder, an ARPA file, a KenLM binary, or a Hugging Face model as `hf:NAME` or a folder.
 
     Returns the model. Switches such as `lowercase` apply to all that it scores.

@@ -4,52 +4,72 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from enum import Enum
 from typing import Any, NamedTuple
+
+import torch
 
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin
-from cslm.disk.pretrained_files import HUB_PREFIX, is_hub_name, split_hub_name
-from cslm.errors import InputError
+from cslm.disk.pretrained_files import ADAPTER_CONFIG, PICKLED_WEIGHTS, SAFE_WEIGHTS, is_hub_name
+from cslm.errors import InputError, first_line, one_line_if_out_of_memory
+from cslm.options import LoadOptions
+from cslm.pretrained.adapters import base_of, merged
+from cslm.pretrained.places import Place
+from cslm.pretrained.weight_type import weight_type
+from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
 
 # What torch.compile and DistributedDataParallel put into the names of the weights that they wrap.
 _WRAPPERS = {r"_orig_mod\.": "", r"^module\.": ""}
-_OTHER_TASK = re.compile(r"For(MaskedLM|\w+Classification|QuestionAnswering|MultipleChoice)$")
-_NAME_ANOTHER = "name a model such as GPT-2"
+_OTHER_TASK = re.compile(r"For(\w+Classification|QuestionAnswering\w*|MultipleChoice)$")
 _MOST_MADE_UP_TOKENS = 2  # for a folder without a tokeniser, transformers makes one up of special tokens
+_TOO_LARGE = "does not fit in memory; allow the job more, or name a smaller model"
+_CPU, _USUAL_LOADING = Compute("cpu", 1), LoadOptions()
+
+
+class Kind(Enum):
+    """What a model predicts. Each value names the class of transformers that loads it."""
+
+    CAUSAL = "AutoModelForCausalLM"
+    MASKED = "AutoModelForMaskedLM"
+    ENCODER_DECODER = "AutoModelForSeq2SeqLM"
 
 
 class Checkpoint(NamedTuple):
-    network: Any
+    network: Any  # still on the CPU
     tokenizer: Any
     origin: Origin  # its `hub_name` is hf:NAME@COMMIT
+    kind: Kind
+    place: Place | None  # where the network's weights are as they stand; None if an adapter has changed them
 
 
-def read_checkpoint(path: FilePath) -> Checkpoint:
-    """The network and the tokeniser of `hf:NAME` or of a folder. No code from the model is run."""
+def read_checkpoint(
+    path: FilePath, compute: Compute = _CPU, options: LoadOptions = _USUAL_LOADING
+) -> Checkpoint:
+    """The network and the tokeniser of `hf:NAME` or of a folder, in the precision that suits `compute`.
+
+    An adapter is merged into its base. No code from the model is run.
+    """
     origin = Origin(path)
     with _loading(path):
-        from transformers import AutoConfig, AutoTokenizer
-
-        name, commit = _resolved(path)
-        options = {"revision": commit or "main", "trust_remote_code": False}
-        if kind := _other_kind(AutoConfig.from_pretrained(name, **options)):
+        place = Place.of(path)
+        is_adapter = place.has(ADAPTER_CONFIG)
+        base = base_of(path, place, options.allow_pickle) if is_adapter else place
+        if is_adapter and (base.has(ADAPTER_CONFIG) or place.has(*SAFE_WEIGHTS, *PICKLED_WEIGHTS)):
             raise InputError(
-                f"{path}: is {kind}, and does not predict text from left to right on its own; {_NAME_ANOTHER}"
+                f"{path}: has an adapter and a model that may already include one; keep the adapter and its "
+                "plain base in two folders, or keep only the merged model"
             )
-        network = _network(path, name, options)
-        try:
-            tokenizer = AutoTokenizer.from_pretrained(name, **options)
-        except Exception as error:
-            raise InputError(
-                f"{path}: has no tokeniser that loads ({_reason(error)}); save the model's own there, "
-                "with its save_pretrained"
-            ) from None
+        kind, network = _network(
+            f"{path}: its base {base.name}" if is_adapter else path, base, compute, options
+        )
+        if is_adapter:
+            network = merged(path, place, network)
+        tokenizer = _tokenizer(path, base if is_adapter and not place.has("tokenizer_config.json") else place)
         _check_tokeniser(path, tokenizer, network)
-    if commit:
-        origin.hub_name = f"{HUB_PREFIX}{name}@{commit}"
-    return Checkpoint(network, tokenizer, origin)
+    origin.hub_name = place.pinned_name or origin.hub_name
+    return Checkpoint(network, tokenizer, origin, kind, None if is_adapter else place)
 
 
 def misfit(path: FilePath, evidence: str) -> InputError:
@@ -58,6 +78,20 @@ def misfit(path: FilePath, evidence: str) -> InputError:
         f"{path}: its tokeniser does not fit the model ({evidence}); save the tokeniser that the model was "
         "trained with there"
     )
+
+
+def _tokenizer(path: FilePath, place: Place) -> Any:
+    from transformers import AutoTokenizer
+
+    try:
+        return AutoTokenizer.from_pretrained(place.name, **place.keywords)
+    except ImportError as error:  # as for Marian's, which needs sentencepiece
+        raise InputError(f"{path}: its tokeniser needs a package ({first_line(error)}); install it") from None
+    except Exception as error:
+        raise InputError(
+            f"{path}: has no tokeniser that loads ({first_line(error)}); save the model's own there, with "
+            "its save_pretrained"
+        ) from None
 
 
 def _check_tokeniser(path: FilePath, tokenizer: Any, network: Any) -> None:
@@ -71,8 +105,8 @@ def _check_tokeniser(path: FilePath, tokenizer: Any, network: Any) -> None:
 
 
 @contextmanager
-def _loading(path: FilePath) -> Iterator[None]:
-    """Turn any failure into one line, and keep transformers' own tables and advice quiet meanwhile."""
+def quiet_transformers(path: FilePath) -> Iterator[None]:
+    """Keep transformers' own tables and advice quiet. If it is missing, the refusal names `path`."""
     try:
         from transformers import logging
     except ImportError:
@@ -88,70 +122,81 @@ def _loading(path: FilePath) -> Iterator[None]:
     logging.set_verbosity_error()
     try:
         yield
-    except InputError:
-        raise
-    except Exception as error:  # the hub and each format of weights have their own kinds
-        remedy = "check the name, and the network" if is_hub_name(path) else "copy or save the model again"
-        raise InputError(f"{path}: cannot be loaded ({_reason(error)}); {remedy}") from None
     finally:
         logging.set_verbosity(verbosity)
         if hides_bars:
             logging.enable_progress_bar()
 
 
-def _reason(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:200]
+@contextmanager
+def _loading(path: FilePath) -> Iterator[None]:
+    """Turn any failure into one line."""
+    try:
+        with quiet_transformers(path), one_line_if_out_of_memory(f"{path}: {_TOO_LARGE}"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # the hub and each format of weights have their own kinds
+        if "trust_remote_code" in str(error):
+            raise InputError(
+                f"{path}: needs code of its own, which is never run; upgrade transformers, or open the "
+                "model yourself and give a function that scores with it"
+            ) from None
+        remedy = "check the name, and the network" if is_hub_name(path) else "copy or save the model again"
+        raise InputError(f"{path}: cannot be loaded ({first_line(error)}); {remedy}") from None
 
 
-def _resolved(path: FilePath) -> tuple[str, str | None]:
-    """The name for transformers, and the commit that a hub's revision now stands for."""
-    from transformers.utils import cached_file
+def _kind(path: FilePath, config: Any) -> Kind:
+    """transformers would load a part of many other models as one of these kinds, so they are refused here."""
+    import transformers
 
-    name, revision = split_hub_name(path) if is_hub_name(path) else (str(path), "")
-    if Path(name).is_dir():
-        return name, None
-    config = cached_file(name, "config.json", revision=revision)
-    if config is None:
-        raise InputError(f"{path}: has no config.json; {_NAME_ANOTHER}")
-    return name, Path(config).parent.name  # the cache keeps it in snapshots/COMMIT
-
-
-def _other_kind(config: Any) -> str | None:
-    """What the model is, if it is not causal. transformers would load a part of many such models."""
-    from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, MODEL_FOR_MASKED_LM_MAPPING
+    def refusal(what: str) -> InputError:
+        return InputError(f"{path}: is {what}, and does not score text; name a model such as GPT-2 or BERT")
 
     if hasattr(config, "num_mel_bins") or hasattr(config, "conv_stride"):
-        return f"a speech model ({config.model_type})"
-    if config.is_encoder_decoder:
-        return f"an encoder-decoder model ({config.model_type})"
+        raise refusal(f"a speech model ({config.model_type})")
+    trained_as = config.architectures or []
+    if other := next(filter(_OTHER_TASK.search, trained_as), None):
+        raise refusal(f"trained for another task ({other})")
     is_decoder = getattr(config, "is_decoder", False) or getattr(config, "causal", False)
-    if type(config) in MODEL_FOR_MASKED_LM_MAPPING and not is_decoder:
-        return f"a masked model ({config.model_type})"
-    if trained_as := next(filter(_OTHER_TASK.search, config.architectures or []), None):
-        return f"trained for another task ({trained_as})"
-    return (
-        None
-        if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
-        else f"another kind of model ({config.model_type})"
-    )
+    if config.is_encoder_decoder:
+        if type(config) in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
+            return Kind.ENCODER_DECODER
+    elif type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not is_decoder:
+        if any(name.endswith(("ForCausalLM", "BertLMHeadModel")) for name in trained_as):
+            raise refusal(f"a masked model that was trained as a causal one ({trained_as[0]})")
+        return Kind.MASKED
+    elif type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return Kind.CAUSAL
+    raise refusal(f"another kind of model ({config.model_type})")
 
 
-def _network(path: FilePath, name: str, options: dict[str, Any]) -> Any:
-    from transformers import AutoModelForCausalLM
+def _network(path: FilePath, place: Place, compute: Compute, options: LoadOptions) -> tuple[Kind, Any]:
+    import transformers
 
-    options = options | {"dtype": "float32", "output_loading_info": True, "ignore_mismatched_sizes": True}
-    network, report = AutoModelForCausalLM.from_pretrained(name, **options)
+    config = transformers.AutoConfig.from_pretrained(place.name, **place.keywords)
+    kind = _kind(path, config)
+    auto = getattr(transformers, kind.value)
+    with torch.device("meta"):
+        outline = auto.from_config(config, trust_remote_code=False)
+    keywords = place.keywords | {
+        "use_safetensors": place.keeps_safetensors(SAFE_WEIGHTS, PICKLED_WEIGHTS, options.allow_pickle),
+        "dtype": weight_type(path, outline, compute, options.precision),
+        "output_loading_info": True,
+        "ignore_mismatched_sizes": True,
+    }
+    network, report = auto.from_pretrained(place.name, **keywords)
     is_wrapped = any(re.search(prefix, key) for key in report["unexpected_keys"] for prefix in _WRAPPERS)
     if is_wrapped:
         del network
-        network, report = AutoModelForCausalLM.from_pretrained(name, key_mapping=_WRAPPERS, **options)
+        network, report = auto.from_pretrained(place.name, key_mapping=_WRAPPERS, **keywords)
     if fault := _fault_in_weights(network, report):
-        raise InputError(f"{path}: {fault}; save the whole model again, with its save_pretrained")
+        raise InputError(f"{path}: {fault}; save the whole language model again, with its save_pretrained")
     if is_wrapped:
         announce(
             f"{path}: was saved inside a wrapper such as torch.compile, whose prefix is left off its weights"
         )
-    return network
+    return kind, network
 
 
 def _fault_in_weights(network: Any, report: dict[str, Any]) -> str | None:

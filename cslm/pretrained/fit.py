@@ -18,10 +18,14 @@ _LEAST_GAIN_ON_REPEAT, _LEAST_GAIN_ON_ORDER = 5.0, 2.0
 _REPEATED_TOKENS = 16
 
 
+def has_many_spare_tokens(size: int, model_size: int) -> bool:
+    """Whether a model has more tokens beyond its tokeniser's `size` than padding explains."""
+    return model_size - size > max(_MOST_PADDING, _MOST_SHARE_OF_PADDING * size)
+
+
 def check_fit(tokeniser: Tokeniser, transformer: Transformer) -> None:
     """Refuse a tokeniser that the transformer was not trained with."""
-    spare = tokeniser.model_size - tokeniser.size
-    if spare > max(_MOST_PADDING, _MOST_SHARE_OF_PADDING * tokeniser.size):
+    if has_many_spare_tokens(tokeniser.size, tokeniser.model_size):
         # Training teaches a model not to predict the tokens that its tokeniser lacks.
         beginnings = map(tokeniser.beginning, ("", *_PLAIN_TEXTS))
         shares = [np.exp(transformer.distribution(tokens)[tokeniser.size :]).sum() for tokens in beginnings]

@@ -3,7 +3,6 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -13,30 +12,27 @@ from torch import Tensor
 
 from cslm.neural.device_softmax import DeviceSoftmax
 from cslm.neural.softmax import ScoringSoftmax, Softmax, TiledSoftmax
-from cslm.pretrained.batches import Batch, Scoring, padded_batches, scored, tree_batches
+from cslm.pretrained.batches import (
+    Batch,
+    Scoring,
+    layer_bytes,
+    padded_batches,
+    scored,
+    scoring_mode,
+    tokens_at_once,
+    tree_batches,
+)
 from cslm.pretrained.prefixes import Forest, Sequences, Tokens
 from cslm.pretrained.windows import Window, sliding_windows
 from cslm.runtime.compute import Compute
 from cslm.runtime.device_memory import upload
-from cslm.runtime.torch_settings import exact_float32, precompiled_attention
 
 _TREE_NODES = 512  # attention within a tree grows with the square
-_CPU_TOKENS, _GPU_TOKENS = 512, 65536  # the most at once; a GPU's free memory may allow fewer
-# The float32 numbers that a layer holds for one token at its peak, generously: for each of its features,
-# for each pair of a head and a token attended to, and for each logit.
-_PER_FEATURE, _PER_ATTENDED, _PER_LOGIT = 32, 3, 3
-_USUAL_HEADS = 32
 _CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len")
 _WINDOW_KEY_ENDS = ("window", "window_size", "attention_chunk_size")
 _TOLERANCE = 1e-3
 
 _log = logging.getLogger(__name__)
-
-
-@contextmanager
-def _scoring_mode() -> Iterator[None]:
-    with torch.inference_mode(), exact_float32(), precompiled_attention():
-        yield
 
 
 class Transformer:
@@ -51,13 +47,12 @@ class Transformer:
     def __init__(self, network: Any, compute: Compute, start_tokens: int = 1) -> None:
         self._network, self._compute = network.requires_grad_(False).eval().to(compute.device), compute
         self._start_tokens = start_tokens
-        self._tokens_at_once = _CPU_TOKENS if compute.on_cpu else _GPU_TOKENS
+        self._tokens_at_once = tokens_at_once(compute)
         config = network.config.get_text_config()  # a model that also sees images nests it
-        self.context = _smallest(config, _CONTEXT_KEYS) - _reserved_positions(network)
+        self.context = longest_input(network)
         # Beyond its window a model masks by its own rule, which knows nothing of trees.
         window = _smallest(config, [key for key in config.to_dict() if key.endswith(_WINDOW_KEY_ENDS)])
         self.most_nodes = min(_TREE_NODES, self.context, window)
-        self._heads = getattr(config, "num_attention_heads", None) or _USUAL_HEADS
 
     def log_probs(self, sequences: Sequence[Tokens]) -> list[np.ndarray]:
         """For each sequence, the log probabilities of all its tokens but the first."""
@@ -95,7 +90,7 @@ class Transformer:
         """`log_probs` in padded batches, for sequences that are sorted by length."""
         return self._scored(padded_batches(sequences, self._tokens_at_once))
 
-    @_scoring_mode()
+    @scoring_mode()
     def distribution(self, tokens: Tokens) -> np.ndarray:
         """The log probability of each token that could follow these."""
         window = sliding_windows([*tokens, 0], self.context, self._start_tokens)[-1].tokens[:-1]
@@ -136,7 +131,7 @@ class Transformer:
     def _scored(self, batches: Iterable[Batch]) -> list[np.ndarray]:
         return scored(batches, Scoring(self._edge_log_probs, self._bytes_per_node), self._compute)
 
-    @_scoring_mode()
+    @scoring_mode()
     def _edge_log_probs(self, forest: Forest, shares_prefixes: bool) -> Tensor:
         tokens, depths, ends = self._tensor(forest.nodes)  # each [trees, width]
         nodes, predicted = self._tensor(forest.edges)
@@ -153,7 +148,7 @@ class Transformer:
     def _bytes_per_node(self, width: int, shares_prefixes: bool) -> int:
         vocabulary, features = self._network.get_input_embeddings().weight.shape
         logits = 0 if shares_prefixes and self._softmax else vocabulary
-        return 4 * (_PER_FEATURE * features + _PER_ATTENDED * self._heads * width + _PER_LOGIT * logits)
+        return layer_bytes(self._network.config, features, width, logits)
 
     @cached_property
     def _softmax(self) -> ScoringSoftmax | None:
@@ -168,7 +163,7 @@ class Transformer:
             return TiledSoftmax(softmax, self._compute.scoring_type)
         return DeviceSoftmax(softmax, self._compute)
 
-    @_scoring_mode()
+    @scoring_mode()
     def _has_plain_logits(self) -> bool:
         """Whether the logits equal the output layer's exactly, since a cap barely moves small ones."""
         inputs = {"input_ids": self._tensor([[1, 2, 3, 4]]), "use_cache": False}
@@ -182,6 +177,11 @@ class Transformer:
 
     def _tensor(self, values: Any) -> Tensor:
         return upload(np.asarray(values), self._compute.device)
+
+
+def longest_input(network: Any) -> int:
+    """How many tokens the network can read at once."""
+    return _smallest(network.config.get_text_config(), _CONTEXT_KEYS) - _reserved_positions(network)
 
 
 def _ancestors_mask(ends: Tensor, dtype: torch.dtype) -> Tensor:

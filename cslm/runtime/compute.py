@@ -39,7 +39,7 @@ class Compute:
         device: str = "auto",
         threads: int | None = None,
         *,
-        precision: str = "float32",
+        precision: str | None = None,
         fused: bool | None = None,
         probe: bool = True,
     ) -> Self:
@@ -51,7 +51,7 @@ class Compute:
         name = _resolved(device, probe)
         if fused:
             _check_fused(name)
-        return cls(name, threads or available_cores(), precision, fused)
+        return cls(name, threads or available_cores(), precision or "float32", fused)
 
     @classmethod
     def from_options(cls, options: Any) -> Self:

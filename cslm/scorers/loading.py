@@ -111,7 +111,7 @@ def open_folder(path: FilePath, options: LoadOptions) -> LanguageModel:
 def open_backoff(path: FilePath, options: LoadOptions) -> LanguageModel:
     """The table's opener for an ARPA file or a KenLM binary."""
     # Importing torch takes seconds, so only options that torch must check pay for it.
-    if options.devices[0] in ("auto", "cpu") and options.precision == "float32" and not options.fused:
+    if options.devices[0] in ("auto", "cpu") and options.precision != "bf16" and not options.fused:
         return _configured(_lone_backoff(path), options)
     return open_folder(path, options)
 

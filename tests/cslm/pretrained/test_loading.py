@@ -104,9 +104,9 @@ def test_a_config_that_is_not_the_weights_own_is_refused(changes, cause, tmp_pat
     [
         ("whisper", "AutoModelForSpeechSeq2Seq", "speech model"),
         ("whisper", "AutoModelForCausalLM", "speech model"),
-        ("marian", "AutoModelForSeq2SeqLM", "encoder-decoder"),
-        ("bart", "AutoModelForSeq2SeqLM", "encoder-decoder"),
-        ("bert", "AutoModelForMaskedLM", "masked model"),
+        ("bart", "AutoModelForSequenceClassification", "another task"),
+        ("bert", "AutoModel", "missing weights"),
+        ("bert", "AutoModelForMaskedLM", "no mask token"),
         ("roberta", "AutoModelForCausalLM", "masked model"),
         ("gpt2", "AutoModelForSequenceClassification", "another task"),
     ],
@@ -236,6 +236,35 @@ def test_the_files_that_decide_the_scores(shard_size, tmp_path):
         (tmp_path / name).touch()
     tiny_models.write("gpt2", tmp_path / "checkpoint-5")
     assert scoring_files(tmp_path) == expected
+
+
+def test_a_pickle_is_opened_only_when_that_is_allowed(tmp_path):
+    plain = tiny_models.write("gpt2", tmp_path / "plain")
+    pickled = shutil.copytree(plain, tmp_path / "pickled")
+    torch.save(load_file(plain / "model.safetensors"), pickled / "pytorch_model.bin")
+    assert_scores(pickled)
+    (pickled / "model.safetensors").unlink()
+    assert_refused(pickled, "only in a pickle")
+    assert_allclose(samples.load(pickled, allow_pickle=True).score(LINES), samples.load(plain).score(LINES))
+
+
+def test_a_models_own_code_is_not_run(tmp_path):
+    classes = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    change_config(tiny_models.write("gpt2", tmp_path), model_type="own", auto_map=classes)
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    assert_refused(tmp_path, "code of its own")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_model_too_large_for_memory_is_refused_by_its_config(tmp_path):
+    change_config(tiny_models.write("llama", tmp_path), hidden_size=1 << 20, head_dim=1 << 18)
+    assert_refused(tmp_path, r"need 2.64e\+04 GB of memory, and cpu has")
+
+
+def test_a_name_that_cannot_be_fetched(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert_refused("hf:someone/absent", "cannot be loaded")
 
 
 def test_other_mistakes(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import torch
 import transformers
-from tokenizers import ByteLevelBPETokenizer
+from tokenizers import ByteLevelBPETokenizer, processors
 
 from tests.cslm import samples
 
@@ -30,6 +30,19 @@ KINDS = {
     "bart": TWO_PARTS,
     "marian": TWO_PARTS | {"decoder_start_token_id": 0},
     "whisper": TWO_PARTS,
+    "mbart": TWO_PARTS,
+    "m2m_100": TWO_PARTS | {"decoder_start_token_id": 0},
+    "t5": {
+        "d_model": 32,
+        "d_kv": 8,
+        "d_ff": 48,
+        "num_layers": 2,
+        "num_heads": 4,
+        "decoder_start_token_id": 0,
+    },
+    "distilbert": SIZES | {"hidden_dim": 48},
+    "mobilebert": ENCODER
+    | {"embedding_size": 16, "intra_bottleneck_size": 16},  # never calls its output layer
 }
 
 
@@ -40,6 +53,14 @@ def tokenizer(special=(), size=300, **options):
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=pieces._tokenizer, **{"eos_token": END} | options
     )
+
+
+def framing_tokenizer(frame="<s> $A </s>", **options):
+    """It puts special tokens around a text, as those of masked and encoder-decoder models do."""
+    framing = tokenizer(["<s>", "</s>", "<mask>"], 270, **{"mask_token": "<mask>"} | options)
+    special = [("<s>", 1), ("</s>", 2)]
+    framing.backend_tokenizer.post_processor = processors.TemplateProcessing(frame, None, special)
+    return framing
 
 
 def network(kind, auto=transformers.AutoModelForCausalLM, **changes):
@@ -57,10 +78,63 @@ def write(kind, folder, its_tokenizer=None, **changes):
     return folder
 
 
-def one_at_a_time(name, lines, start=END, end=END):
+def write_masked(kind, folder, its_tokenizer=None, **changes):
+    auto = transformers.AutoModelForMaskedLM
+    return write(kind, folder, its_tokenizer or framing_tokenizer(), auto=auto, **changes)
+
+
+def write_encoder_decoder(kind, folder, its_tokenizer=None, **changes):
+    auto, changes = transformers.AutoModelForSeq2SeqLM, {"init_std": 0.3} | changes
+    return write(kind, folder, its_tokenizer or framing_tokenizer("$A </s>"), auto=auto, **changes)
+
+
+def _opened(auto, name, adapter=None):
+    """Any adapter stays unmerged."""
+    network = auto.from_pretrained(name, dtype="float32")
+    if adapter:
+        import peft
+
+        network = peft.PeftModel.from_pretrained(network, adapter)
+    return network.eval()
+
+
+@torch.no_grad()
+def one_token_at_a_time(name, lines, room=10**6, adapter=None):
+    """Pseudo-log-likelihoods. Besides its frame of two, a token sees the `room` tokens around it."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    network = _opened(transformers.AutoModelForMaskedLM, name, adapter)
+    scores = []
+    for line in lines:
+        encoded, total = tokenizer(line, split_special_tokens=True), 0.0
+        (first, *tokens, last), words = encoded["input_ids"], encoded.word_ids()[1:-1]
+        for place, token in enumerate(tokens):
+            masked = [
+                tokenizer.mask_token_id if other >= place and words[other] == words[place] else tokens[other]
+                for other in range(len(tokens))
+            ]
+            start = max(0, min(place - room // 2, len(tokens) - room))
+            logits = network(torch.tensor([[first, *masked[start : start + room], last]])).logits
+            total += logits[0, 1 + place - start].double().log_softmax(0)[token].item()
+        scores.append(total)
+    return scores
+
+
+@torch.no_grad()
+def one_pair_at_a_time(name, lines, sources):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    network = _opened(transformers.AutoModelForSeq2SeqLM, name)
+    scores = []
+    for line, source in zip(lines, sources, strict=True):
+        pair = tokenizer(source, text_target=line, split_special_tokens=True, return_tensors="pt")
+        logits = network(input_ids=pair["input_ids"], labels=pair["labels"]).logits[0]
+        scores.append(logits.double().log_softmax(1).gather(1, pair["labels"].T).sum().item())
+    return scores
+
+
+def one_at_a_time(name, lines, start=END, end=END, adapter=None):
     """`start` and `end` are spelled out."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    network = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32").eval()
+    network = _opened(transformers.AutoModelForCausalLM, name, adapter)
     start, end = (tokenizer.encode(text, add_special_tokens=False) for text in (start, end))
     scores = []
     for line in lines:
