@@ -14,7 +14,7 @@ __all__ = ["BackoffTable", "KenlmBinary", "read_backoff"]
 _LONGEST_PREAMBLE = 1 << 18
 
 
-def read_backoff(path: FilePath) -> BackoffTable | KenlmBinary:
+def read_backoff(path: FilePath, threads: int | None = None) -> BackoffTable | KenlmBinary:
     """The model in the ARPA file or KenLM binary `path`, whatever its name. An ARPA file may be a pipe."""
     blocks = read_blocks(path, _LONGEST_PREAMBLE)
     beginning = next(blocks, b"")
@@ -25,7 +25,7 @@ def read_backoff(path: FilePath) -> BackoffTable | KenlmBinary:
             )
         return KenlmBinary(path)
     if b"\\data\\" in map(bytes.strip, beginning.split(b"\n")):
-        return read_arpa(path, chain([beginning], blocks))
+        return read_arpa(path, chain([beginning], blocks), threads)
     raise InputError(
         f"{path}: neither an ARPA file (UTF-8, with a \\data\\ line) nor a KenLM binary; name a model"
     )

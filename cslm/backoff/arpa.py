@@ -1,121 +1,251 @@
-"""Back-off models from ARPA files, whose logs are to base 10."""
+"""Back-off models from ARPA files, whose logs are to base 10.
 
-import math
+The file streams through threads, which turn each line into its context's place in the order below, its word
+and its values. Each order is then sorted by counting. The cost is linear, and the memory little more than
+the table's.
+"""
+
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Self
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.strings import Strings
-from cslm.backoff.arpa_text import ArpaText, Entries, Section, excerpt
-from cslm.backoff.table import BackoffTable, Level
+from cslm.arrays.jit import lean_kernel
+from cslm.backoff.arpa_lines import LN_10, Entries, Lexicon, entries_of, line_at
+from cslm.backoff.arpa_text import ArpaText, Piece
+from cslm.backoff.building import Level, layout_of
+from cslm.backoff.lookups import ABSENT, find_children
+from cslm.backoff.table import BackoffTable
+from cslm.backoff.trie import blocks_of
 from cslm.disk.files import FilePath, read_blocks
 from cslm.runtime.decisions import announce
+from cslm.runtime.threads import in_order
 from cslm.text.spelling import MARKERS
 from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
-LN_10 = math.log(10)
 _LOG10_MISSING_UNKNOWN = -100.0  # as in KenLM
 _CAPITAL_UNKNOWN = "<UNK>"
-_BATCH_LINES = 1 << 17
+_BLOCK_BYTES = 1 << 20
+_TYPES = np.int32, np.int32, np.float32, np.float32  # of a level's columns
 
 
-class _ListedNGrams(NamedTuple):
-    """The n-grams of one order, in the file's sequence."""
+class _Order(NamedTuple):
+    """A `Level` that can be searched."""
 
-    lines: np.ndarray
-    ids: np.ndarray  # int32 [n-grams, order]
+    children: np.ndarray  # int32: where the n-grams of each context start, and where the last one's end
+    words: np.ndarray
     log_probs: np.ndarray
-    backoffs: np.ndarray
+    backoffs: np.ndarray  # empty in the highest order
 
-    @classmethod
-    def of(cls, entries: Entries, ids: np.ndarray) -> Self:
-        log_probs, backoffs = LN_10 * entries.log10_probs, LN_10 * entries.log10_backoffs
-        return cls(entries.lines, ids, log_probs.astype(np.float32), backoffs.astype(np.float32))
+    def contexts(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.children) - 1, dtype=np.int32), np.diff(self.children))
 
 
-def read_arpa(path: FilePath, blocks: Iterable[bytes] | None = None) -> BackoffTable:
+class _Rows:
+    """The n-grams of one order in the file's sequence. Their columns grow in place, without a copy."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._columns = [bytearray() for _ in _TYPES]
+        self._runs: list[tuple[int, int]] = []  # the first row and line of each run of adjacent lines
+
+    def add(self, level: Level, lines: np.ndarray) -> None:
+        firsts = np.flatnonzero(np.diff(lines, prepend=-2) != 1)
+        self._runs += zip((self.count + firsts).tolist(), lines[firsts].tolist(), strict=True)
+        self.count += len(lines)
+        for column, values in zip(self._columns, level, strict=True):
+            column += values.data
+
+    def line(self, row: int) -> int:
+        first, line = self._runs[bisect_right(self._runs, row, key=lambda run: run[0]) - 1]
+        return line + row - first
+
+    def handed_over(self) -> list[np.ndarray]:
+        """The columns, which are freed once the caller drops them."""
+        return [np.frombuffer(self._columns.pop(0), dtype) for dtype in _TYPES]
+
+
+def read_arpa(
+    path: FilePath, blocks: Iterable[bytes] | None = None, threads: int | None = None
+) -> BackoffTable:
     """The model in the ARPA file `path`. Give its `blocks` of bytes if it is open already, as a pipe is."""
-    file = ArpaText(path, read_blocks(path) if blocks is None else blocks)
-    vocabulary, orders = _read_orders(file)
-    return BackoffTable(vocabulary, list(_sorted_levels(file, orders, len(vocabulary))))
+    file = ArpaText(path, read_blocks(path, _BLOCK_BYTES) if blocks is None else blocks)
+    vocabulary, lexicon, unigrams = _read_unigrams(file)
+    orders = [unigrams]
+    while len(orders) < len(file.counts):
+        orders.append(_read_order(file, lexicon, orders, threads))
+    file.finish()
+    return BackoffTable(vocabulary, _handed_over(orders))
 
 
-def _read_orders(file: ArpaText) -> tuple[Vocabulary, list[_ListedNGrams]]:
-    first, *others = file.sections
-    [unigrams] = file.entries(first, batch_lines=len(first.lines) + 1)
-    words = list(unigrams.words)
-    if MARKERS[UNKNOWN] not in words:
-        words = [MARKERS[UNKNOWN] if word == _CAPITAL_UNKNOWN else word for word in words]
+def _handed_over(orders: list[_Order]) -> Iterator[Level]:
+    while orders:
+        order = orders.pop(0)
+        yield Level(order.contexts(), *order[1:])
+
+
+def _check_count(file: ArpaText, heading_line: int, order: int, found: int) -> None:
+    if found != file.counts[order - 1]:
+        cause = f"{found} {order}-grams follow, but the header declares {file.counts[order - 1]}"
+        raise file.error(heading_line, cause, "correct the header or write the model again")
+
+
+def _repeat_error(file: ArpaText, line: int, earlier: int) -> Exception:
+    """Two lines for one n-gram that differ are refused, since KenLM's trie would take either."""
+    return file.error(
+        line, f"repeats the n-gram of line {earlier + 1} with other values", "keep one of the two"
+    )
+
+
+def _read_unigrams(file: ArpaText) -> tuple[Vocabulary, Lexicon, _Order]:
+    heading_line, spellings = file.heading_line, []
+    listed: list[tuple[int, float, float]] = []
+    for piece in file.section(1):
+        entries = entries_of(file, piece, 1, None)
+        spellings += [line_at(piece, start).split()[1].decode() for start in entries.starts.tolist()]
+        listed += zip(
+            entries.lines.tolist(), entries.log_probs.tolist(), entries.backoffs.tolist(), strict=True
+        )
+    _check_count(file, heading_line, 1, len(listed))
+    if MARKERS[UNKNOWN] not in spellings:
+        spellings = [MARKERS[UNKNOWN] if word == _CAPITAL_UNKNOWN else word for word in spellings]
     for marker in MARKERS[START], MARKERS[END]:
-        if marker not in words:
-            remedy = "estimate the model with sentence boundaries"
-            raise file.error(first.lines.start - 1, f"the 1-grams lack {marker}", remedy)
-    vocabulary = Vocabulary(words)
-    ids = vocabulary.ids(words)
-    higher = [_read_section(file, section, unigrams.words, ids) for section in others]
-    return vocabulary, [_ListedNGrams.of(unigrams, ids[:, None]), *higher]
+        if marker not in spellings:
+            raise file.error(
+                heading_line, f"the 1-grams lack {marker}", "estimate the model with sentence boundaries"
+            )
+    vocabulary = Vocabulary(spellings)
+    ids = dict(zip(vocabulary.words, count(), strict=False))
+    counted = _unigrams_that_count(file, [ids[word] for word in spellings], listed)
+    if UNKNOWN in counted:
+        ids.setdefault(_CAPITAL_UNKNOWN, UNKNOWN)  # KenLM takes either spelling anywhere
+    else:
+        del ids[MARKERS[UNKNOWN]]
+        counted[UNKNOWN] = heading_line, LN_10 * _LOG10_MISSING_UNKNOWN, 0.0
+    _, log_probs, backoffs = np.array([counted[word] for word in range(len(vocabulary))], np.float32).T
+    children, words = np.array([0, len(vocabulary)], np.int32), np.arange(len(vocabulary), dtype=np.int32)
+    return vocabulary, Lexicon.of(ids), _Order(children, words, log_probs, backoffs)
 
 
-def _read_section(file: ArpaText, section: Section, known: Strings, known_ids: np.ndarray) -> _ListedNGrams:
-    """The n-grams of `section`. `known` are the words of the 1-grams, and `known_ids` are their ids."""
-    batches = []
-    for entries in file.entries(section, batch_lines=max(_BATCH_LINES, len(known))):
-        # With the 1-grams in front, numbering the words by first appearance looks them all up.
-        starts = np.append(known.starts, entries.words.starts)
-        ends = np.append(known.ends, entries.words.ends)
-        distinct, numbers = Strings(known.data, starts, ends).distinct()
-        ids = np.full(len(distinct), -1, np.int32)
-        ids[numbers[: len(known)]] = known_ids
-        unlisted = np.flatnonzero(ids < 0)
-        for number, word in zip(unlisted, distinct.take(unlisted), strict=True):
-            if word in (MARKERS[UNKNOWN], _CAPITAL_UNKNOWN) and UNKNOWN in known_ids:
-                ids[number] = UNKNOWN  # KenLM takes either spelling anywhere
-        ids = ids[numbers[len(known) :]]
-        if len(unknown := np.flatnonzero(ids < 0)):
-            [word] = entries.words.take(unknown[:1])
-            line = entries.lines[unknown[0] // section.order]
-            raise file.error(line, f"the word {excerpt(word)} is not among the 1-grams")
-        batches.append(_ListedNGrams.of(entries, ids.reshape(-1, section.order)))
-    return _ListedNGrams(*map(np.concatenate, zip(*batches, strict=True)))
+def _unigrams_that_count(
+    file: ArpaText, ids: list[int], listed: list[tuple[int, float, float]]
+) -> dict[int, tuple[int, float, float]]:
+    """Each word's line and values. Of repeated markers, KenLM takes the first </s> and the last <unk>."""
+    counted: dict[int, tuple[int, float, float]] = {}
+    repeated = set()
+    for word, entry in zip(ids, listed, strict=True):
+        if counted.setdefault(word, entry)[1:] != entry[1:]:
+            if word not in (UNKNOWN, END):
+                raise _repeat_error(file, entry[0], counted[word][0])
+            repeated.add(word)
+        if word == UNKNOWN:
+            counted[word] = entry
+    for word in sorted(repeated):
+        line = counted[word][0] + 1
+        announce(f"{file.path}: lists {MARKERS[word]} more than once; line {line} counts, as in KenLM")
+    return counted
 
 
-def _sorted_levels(file: ArpaText, orders: list[_ListedNGrams], size: int) -> Iterator[Level]:
-    """Each level holds the beginnings of all longer n-grams, as pruning may have dropped some of those."""
-    # For each n-gram of this order or more, where its beginning is in the level at hand.
-    places = np.concatenate([listed.ids[:, 0] for listed in orders])
-    keys = np.arange(size)
-    for depth, listed in enumerate(orders):
-        if depth:
-            words = np.concatenate([longer.ids[:, depth] for longer in orders[depth:]])
-            keys, places = np.unique(places.astype(np.int64) * size + words, return_inverse=True)
-        own, places = np.split(places, [len(listed.lines)])
-        rows = _rows_that_count(file, listed, own)
-        log_probs = np.full(len(keys), np.nan if depth else LN_10 * _LOG10_MISSING_UNKNOWN, np.float32)
-        backoffs = np.zeros(len(keys), np.float32)
-        log_probs[own[rows]], backoffs[own[rows]] = listed.log_probs[rows], listed.backoffs[rows]
-        contexts, words = (part.astype(np.int32) for part in np.divmod(keys, size))
-        yield Level(contexts, words, log_probs, backoffs)
+def _read_order(file: ArpaText, lexicon: Lexicon, lower: list[_Order], threads: int | None) -> _Order:
+    """The next order above those of `lower`, to which any context that pruning has dropped is added."""
+
+    def located(piece: Piece) -> tuple[Entries, np.ndarray]:
+        entries = entries_of(file, piece, order, lexicon)
+        contexts = entries.ids[0]
+        for below, words in zip(lower[1:], entries.ids[1:], strict=False):
+            contexts = find_children(below.children, below.words, contexts, words)
+        return entries, contexts
+
+    order, heading_line, rows = len(lower) + 1, file.heading_line, _Rows()
+    unlisted = [np.empty((order - 1, 0), np.int32)]  # the words of contexts that are missing
+    for entries, contexts in in_order(located, file.section(order), threads):
+        backoffs = entries.backoffs[: None if order < len(file.counts) else 0]
+        rows.add(Level(contexts, entries.ids[-1], entries.log_probs, backoffs), entries.lines)
+        unlisted.append(entries.ids[:-1, contexts == ABSENT])
+    _check_count(file, heading_line, order, rows.count)
+    layout_of(file.counts[:order])  # which refuses more n-grams than int32 can number
+    columns = rows.handed_over()
+    if (missing := np.hstack(unlisted)).size:
+        places, inserted_before = _add_contexts(lower, missing)
+        is_missing = columns[0] == ABSENT
+        columns[0] += np.searchsorted(inserted_before, columns[0], "right")
+        columns[0][is_missing] = places
+    return _sorted(file, rows, columns, len(lower[-1].words), len(lower[0].words))
 
 
-def _rows_that_count(file: ArpaText, listed: _ListedNGrams, places: np.ndarray) -> np.ndarray | slice:
-    """One row of `listed` for each distinct n-gram. Rows with the same `places` are the same n-gram.
+def _add_contexts(orders: list[_Order], ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """List the n-grams `ids`, [the last of the `orders`, n-grams], and all their beginnings.
 
-    Two that differ are refused, since KenLM's trie would take either. The exception is a second 1-gram for
-    </s> or <unk>, which some recipes add: KenLM takes the first </s>, and the last <unk>.
+    Returns:
+        Their places, and the old places of that order before which an n-gram has been inserted.
     """
-    if np.bincount(places).max(initial=0) <= 1:
-        return slice(None)
-    _, rows, groups = np.unique(places, return_index=True, return_inverse=True)
-    is_marker = np.isin(places, (UNKNOWN, END)) & (listed.ids.shape[1] == 1)
-    for row in np.flatnonzero(is_marker & (places == UNKNOWN)):
-        rows[groups[row]] = row
-    counted = rows[groups]
-    differs = (listed.log_probs != listed.log_probs[counted]) | (listed.backoffs != listed.backoffs[counted])
-    if len(conflicts := np.flatnonzero(differs & ~is_marker)):
-        cause = f"repeats the n-gram of line {listed.lines[counted[conflicts[0]]] + 1} with other values"
-        raise file.error(listed.lines[conflicts[0]], cause, "keep one of the two")
-    for row in np.unique(counted[differs]):
-        marker, line = MARKERS[places[row]], listed.lines[row] + 1
-        announce(f"{file.path}: lists {marker} more than once; line {line} counts, as in KenLM")
-    return rows
+    size, places, inserted_before = len(orders[0].words), ids[0], np.empty(0, np.int64)
+    for depth, old in enumerate(orders[1:], 1):
+        children = np.insert(old.children, inserted_before, old.children[inserted_before])
+        keys = old._replace(children=children).contexts().astype(np.int64) * size + old.words
+        wanted = places.astype(np.int64) * size + ids[depth]
+        new = np.setdiff1d(wanted, keys)
+        inserted_before = np.searchsorted(keys, new)
+        children[1:] += np.bincount(new // size, minlength=len(children) - 1).cumsum()
+        added = zip(old[1:], (new % size, np.nan, 0), strict=True)
+        orders[depth] = _Order(
+            children, *(np.insert(column, inserted_before, values) for column, values in added)
+        )
+        places = np.searchsorted(keys, wanted) + np.searchsorted(new, wanted)
+    return places, inserted_before
+
+
+def _sorted(file: ArpaText, rows: _Rows, columns: list[np.ndarray], contexts: int, words: int) -> _Order:
+    """Sort the `columns` of the `rows`, and free them. There are so many `contexts` and `words`."""
+    sequence = np.empty(0, np.int32)
+    if not _words_ascend(*columns[:2]):
+        sequence, _ = _sorted_rows(columns[1], words, sequence)
+    sequence, children = _sorted_rows(columns.pop(0), contexts, sequence)
+    order = _Order(children, *(_taken(columns.pop(0), sequence) for _ in range(len(columns))))
+    is_repeat = np.zeros(len(sequence) + 1, bool)
+    np.equal(order.words[1:], order.words[:-1], out=is_repeat[1:-1])
+    is_repeat[children] = False
+    if not len(repeats := np.flatnonzero(is_repeat)):
+        return order
+    for values in filter(len, order[2:]):
+        if len(conflicts := repeats[values[repeats] != values[repeats - 1]]):
+            raise _repeat_error(
+                file, rows.line(sequence[conflicts[0]]), rows.line(sequence[conflicts[0] - 1])
+            )
+    children -= np.searchsorted(repeats, children)
+    return _Order(children, *(np.delete(column, repeats) if len(column) else column for column in order[1:]))
+
+
+def _words_ascend(contexts: np.ndarray, words: np.ndarray) -> bool:
+    """Whether each context's words come in order: lmplz sorts by the last word, and others by the first."""
+    falls = words[1:] < words[:-1]
+    return not falls.any() or bool(np.all(contexts[1:] >= contexts[:-1] + falls))
+
+
+def _taken(column: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`column[rows]` without a copy of `rows` in int64. An empty column stays so."""
+    taken = np.empty_like(column)
+    for block in blocks_of(0, len(column)):
+        taken[block] = column.take(rows[block])
+    return taken
+
+
+def _sorted_rows(keys: np.ndarray, distinct: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A stable sort of the `rows`, or of all if it is empty, by `keys` below `distinct`; and their starts."""
+    starts, result = np.zeros(distinct + 2, np.int32), np.empty(len(keys), np.int32)
+    _sort_by_counting(keys, rows, starts, result)
+    return result, starts[:-1]
+
+
+@lean_kernel
+def _sort_by_counting(keys: np.ndarray, rows: np.ndarray, starts: np.ndarray, result: np.ndarray) -> None:
+    for key in keys:
+        starts[key + 2] += 1
+    for key in range(2, len(starts)):
+        starts[key] += starts[key - 1]
+    for place in range(len(keys)):  # this moves each start to the next key's, where it belongs
+        row = rows[place] if len(rows) else place
+        result[starts[keys[row] + 1]] = row
+        starts[keys[row] + 1] += 1

@@ -1,47 +1,33 @@
-"""The syntax of an ARPA file: its header, its sections, and the fields of their lines."""
+"""The outline of an ARPA file, which is read once, in pieces: its header, and the sections of n-grams."""
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.spans import word_spans
-from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, check_utf8
 from cslm.errors import InputError
 
 LOG10_ZERO = -99.0  # how ARPA files spell a probability of 0
-_ROUNDING = 1e-4  # a probability of 1 may come out as a log just above 0
-_LARGEST = 1e30  # sums of larger logs could overflow float32
 # KenLM allows these two inside a word. Our text is split at them, so such a word gets a spelling of its own.
 _VERTICAL_TAB, _FORM_FEED = "\N{SYMBOL FOR VERTICAL TABULATION}".encode(), "\N{SYMBOL FOR FORM FEED}".encode()
+_PIECE_BYTES = 1 << 21
 
 _DATA, _END = "\\data\\", "\\end\\"
 _HEADING = re.compile(rb"\\(?:data\\|end\\|\d+-grams:)")
 _COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,18})")
 
 
-class Section(NamedTuple):
-    """The part of the file that lists the n-grams of one order."""
+class Piece(NamedTuple):
+    """Whole lines of the file, each with its LF."""
 
-    order: int
-    declared_count: int
-    lines: range  # those below the heading
-
-
-class Entries(NamedTuple):
-    """N-grams of one order, as the file lists them."""
-
-    lines: np.ndarray
-    words: Strings  # `order` for each n-gram
-    log10_probs: np.ndarray
-    log10_backoffs: np.ndarray
+    text: bytes
+    lines: range
 
 
 class ArpaText:
-    """An ARPA file in memory, with lines numbered from 0. Spaces and tabs separate the fields.
+    """An ARPA file, with lines numbered from 0. Its header is read at once, and each `section` in turn.
 
     Args:
         path: The file's name, for messages.
@@ -50,14 +36,11 @@ class ArpaText:
 
     def __init__(self, path: FilePath, blocks: Iterable[bytes]) -> None:
         self.path = path
-        content = bytearray()
-        for block in blocks:
-            content += block.replace(b"\v", _VERTICAL_TAB).replace(b"\f", _FORM_FEED)
-        if not content:
-            raise InputError(f"{path}: the file is empty; check the step that wrote it")
-        check_utf8(content, path)
-        self._lines = Strings.lines_of(content, path)
-        self.sections = self._sections()
+        self.heading, self.heading_line = "", 0  # the latest
+        self._parts = self._headings_and_pieces(blocks)
+        while self.heading != _DATA:  # a preamble may quote any other heading
+            self._skip()
+        self.counts = self._declared_counts()
 
     def error(
         self, line: int, cause: str, remedy: str = "correct the line or write the model again"
@@ -65,94 +48,94 @@ class ArpaText:
         """The error to raise for a `line`, counted from 0, with its `cause` and a `remedy`."""
         return InputError(f"{self.path}:{line + 1}: {cause}; {remedy}")
 
-    def entries(self, section: Section, batch_lines: int) -> Iterator[Entries]:
-        """The n-grams of `section`, `batch_lines` at a time, since all their fields would fill memory."""
-        count = 0
-        for first in range(0, len(section.lines) + 1, batch_lines):
-            batch = self._parse(section.lines[first : first + batch_lines], section.order)
-            count += len(batch.lines)
-            yield batch
-        if count != section.declared_count:
-            cause = f"{count} {section.order}-grams follow, but the header declares {section.declared_count}"
-            raise self.error(section.lines.start - 1, cause, "correct the header or write the model again")
+    def section(self, order: int) -> Iterator[Piece]:
+        """The lines that list the n-grams of `order`."""
+        self._expect(f"\\{order}-grams:")
+        return self._pieces()
 
-    def _line(self, line: int) -> str:
-        return _string(self._lines, line).strip()
-
-    def _headings(self) -> list[int]:
-        """The lines from \\data\\ to \\end\\ that open a part. A preamble may quote any of the others."""
-        found = [match.start() for match in _HEADING.finditer(self._lines.data.data)]
-        lines = np.unique(np.searchsorted(self._lines.ends, found)).tolist()
-        lines = [line for line in lines if _HEADING.fullmatch(self._line(line).encode())]
-        lines = list(dropwhile(lambda line: self._line(line) != _DATA, lines))
-        if not lines:
-            raise self.error(0, f"not an ARPA file, as no line reads {_DATA}", "name an ARPA model")
-        names = [self._line(line) for line in lines]
-        if _END not in names:
-            raise self.error(
-                len(self._lines) - 1, f"the file stops before {_END}", "it is truncated: copy it again"
-            )
-        last = names.index(_END)
-        if last + 1 < len(lines):
-            raise self.error(lines[last + 1], f"the model goes on after {_END}", "keep one model in a file")
-        return lines
-
-    def _declared_counts(self, header: range) -> list[int]:
-        counts: list[int] = []
-        for line in filter(self._line, header):
-            match = _COUNT.fullmatch(self._line(line))
-            if not match or int(match[1]) != len(counts) + 1:
+    def finish(self) -> None:
+        """Check that the model ends after the last section."""
+        self._expect(_END)
+        for piece, is_heading in self._parts:
+            if is_heading:
                 raise self.error(
-                    line, f"expected 'ngram {len(counts) + 1}=COUNT', not {excerpt(self._line(line))}"
+                    piece.lines[0], f"the model goes on after {_END}", "keep one model in a file"
                 )
-            counts.append(int(match[2]))
+
+    def _expect(self, heading: str) -> None:
+        if self.heading != heading:
+            raise self.error(self.heading_line, f"the header calls for {heading} here, not {self.heading}")
+
+    def _skip(self) -> None:
+        for _ in self._pieces():
+            pass
+
+    def _pieces(self) -> Iterator[Piece]:
+        """Those up to the next heading."""
+        for piece, is_heading in self._parts:
+            if is_heading:
+                self.heading, self.heading_line = piece.text.strip().decode(), piece.lines[0]
+                return
+            yield piece
+
+    def _declared_counts(self) -> list[int]:
+        counts: list[int] = []
+        for piece in self._pieces():
+            for line, text in zip(piece.lines, map(str.strip, piece.text.decode().split("\n")), strict=False):
+                if (match := _COUNT.fullmatch(text)) and int(match[1]) == len(counts) + 1:
+                    counts.append(int(match[2]))
+                elif text:
+                    raise self.error(line, f"expected 'ngram {len(counts) + 1}=COUNT', not {excerpt(text)}")
         if not counts:
-            raise self.error(header.stop, "expected 'ngram 1=COUNT' before this line")
+            raise self.error(self.heading_line, "expected 'ngram 1=COUNT' before this line")
         return counts
 
-    def _sections(self) -> list[Section]:
-        headings = self._headings()
-        header, *bodies = (range(line + 1, end) for line, end in pairwise(headings))
-        counts = self._declared_counts(header)
-        expected = [*(f"\\{order}-grams:" for order in range(1, len(counts) + 1)), _END]
-        for line, name in zip(headings[1:], expected, strict=False):
-            if self._line(line) != name:
-                raise self.error(line, f"the header calls for {name} here, not {self._line(line)}")
-        return [Section(order, *part) for order, part in enumerate(zip(counts, bodies, strict=True), 1)]
-
-    def _parse(self, batch: range, order: int) -> Entries:
-        text = self._lines.take(slice(batch.start, batch.stop))
-        starts, ends, offsets = word_spans(text.data, text.starts, text.ends)
-        fields, widths = Strings(text.data, starts, ends), np.diff(offsets)
-        filled = np.flatnonzero(widths)
-        lines, firsts, widths = batch.start + filled, offsets[filled], widths[filled]
-        if len(malformed := lines[(widths <= order) | (widths > order + 2)]):
-            shape = f"a log probability, {order} word{'s' * (order > 1)} and perhaps a back-off weight"
-            raise self.error(malformed[0], f"expected {shape}, not {excerpt(self._line(malformed[0]))}")
-
-        log10_probs = self._numbers(fields.take(firsts), lines, "log probability")
-        if len(positive := lines[log10_probs > _ROUNDING]):
-            raise self.error(positive[0], "the log probability is above 0")
-        weighted = widths == order + 2
-        log10_backoffs = np.zeros(len(lines))
-        backoff_fields = fields.take(firsts[weighted] + order + 1)
-        log10_backoffs[weighted] = self._numbers(backoff_fields, lines[weighted], "back-off weight")
-        words = fields.take((firsts[:, None] + np.arange(1, order + 1)).ravel())
-        return Entries(lines, words, np.minimum(log10_probs, 0), log10_backoffs)
-
-    def _numbers(self, fields: Strings, lines: np.ndarray, meaning: str) -> np.ndarray:
-        values = fields.numbers()
-        for row in np.flatnonzero(~(np.abs(values) < _LARGEST)).tolist():
-            field = _string(fields, row)
-            if field.lower() not in ("-inf", "-infinity") and not values[row] < 0:
-                raise self.error(lines[row], f"{excerpt(field)} is not a {meaning}")
-            values[row] = LOG10_ZERO
-        return values
+    def _headings_and_pieces(self, blocks: Iterable[bytes]) -> Iterator[tuple[Piece, bool]]:
+        """The whole file, and whether each piece is a heading. A file that ends too soon is refused."""
+        line, has_begun, has_ended = 0, False, False
+        for lines in _whole_lines(blocks):
+            is_cut = not lines.endswith(b"\n")
+            for text, is_heading in _split_at_headings(lines + b"\n" if is_cut else lines):
+                has_begun |= is_heading and text.strip() == _DATA.encode()
+                has_ended |= is_heading and has_begun and text.strip() == _END.encode()
+                if not text.isascii() and not is_cut:
+                    check_utf8(text, self.path, line + 1)
+                count = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+                if has_ended or not is_cut:  # half a line would be called malformed, and not truncated
+                    yield Piece(text, range(line, line + count)), is_heading
+                line += count
+        if not line:
+            raise InputError(f"{self.path}: the file is empty; check the step that wrote it")
+        if not has_begun:
+            raise self.error(0, f"not an ARPA file, as no line reads {_DATA}", "name an ARPA model")
+        if not has_ended:
+            raise self.error(line - 1, f"the file stops before {_END}", "it is truncated: copy it again")
 
 
-def _string(strings: Strings, row: int) -> str:
-    [string] = strings.take(slice(row, row + 1))
-    return string
+def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes, cut after an LF. A last line that has none comes alone."""
+    held, size = [], 0
+    for block in blocks:
+        held.append(block.replace(b"\v", _VERTICAL_TAB).replace(b"\f", _FORM_FEED))
+        size += len(block)
+        if size >= _PIECE_BYTES and b"\n" in block:
+            lines, end, rest = held.pop().rpartition(b"\n")
+            yield b"".join([*held, lines, end])
+            held, size = [rest], len(rest)
+    lines, end, rest = b"".join(held).rpartition(b"\n")
+    yield from filter(None, [lines + end, rest])
+
+
+def _split_at_headings(lines: bytes) -> Iterator[tuple[bytes, bool]]:
+    """The runs of `lines` between headings, and the headings, with whether each is one."""
+    done = 0
+    for match in _HEADING.finditer(lines) if b"\\" in lines else ():
+        start, end = lines.rfind(b"\n", 0, match.start()) + 1, lines.index(b"\n", match.end()) + 1
+        if lines[start:end].strip() == match[0]:
+            yield lines[done:start], False
+            yield lines[start:end], True
+            done = end
+    yield lines[done:], False
 
 
 def excerpt(text: str) -> str:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from cslm.backoff import BackoffTable
-from cslm.backoff.trie import ROOT
+from cslm.backoff.trie import ROOT, blocks_of, contexts_of, decoded
 from cslm.runtime.device_memory import upload
 from cslm.text.device_ngrams import DeviceNGrams
 from cslm.text.vocabulary import START
@@ -28,14 +28,16 @@ class DeviceTable:
         self.vocabulary, self.order = table.vocabulary, table.order
         self._table, self._device = table, device
         trie = table.trie
-        parents = np.append(ROOT, np.repeat(np.arange(len(trie.words)), np.diff(trie.children)))
-        keys = parents * len(self.vocabulary) + trie.words  # ascending, by the trie's own order
+        keys = np.full(len(trie.words) + 1, -1)  # ascending, by the trie's own order
+        for nodes in blocks_of(1 + len(self.vocabulary), len(trie.words)):
+            own = contexts_of(trie, nodes).astype(np.int64) * len(self.vocabulary) + trie.words[nodes]
+            keys[nodes] = np.where(trie.words[nodes] == START, -1, own)
+        keys[-1] = np.iinfo(np.int64).max
         # No search may find a child of the root, or an <s> after other words, as nothing before one counts.
         # Each repeats the key before it, and a search finds the first of equal keys.
-        keys = np.maximum.accumulate(np.where((parents == ROOT) | (trie.words == START), -1, keys))
-        self._keys = upload(np.append(keys, np.iinfo(np.int64).max), device)
-        self._log_probs = upload(trie.log_probs, device)
-        self._backoffs = upload(np.append(np.float32(0), trie.backoffs[1:]), device)
+        self._keys = upload(np.maximum.accumulate(keys, out=keys), device)
+        self._log_probs = upload(decoded(trie.log_probs, trie.values), device)
+        self._backoffs = upload(decoded(trie.backoffs, trie.values), device)
         last_columns = np.arange(self.order, 0, -1).cumsum() - 1  # of each length, among those of `_nodes`
         self._ngram_columns, self._context_columns = (
             upload(columns, device) for columns in (last_columns, last_columns[:-1] - 1)
@@ -56,13 +58,7 @@ class DeviceTable:
 
         `words` is a mask over the vocabulary.
         """
-        on_host = self._table.log_mass(words)
-        contexts = np.empty((1, 0), np.int32)  # [nodes of one order, that order]
-        by_order = [on_host(contexts)]
-        for level in self._table.levels()[:-1]:
-            contexts = np.column_stack([contexts[level.contexts], level.words])
-            by_order.append(on_host(contexts))
-        log_masses = upload(np.concatenate(by_order), self._device)
+        log_masses = upload(self._table.node_log_masses(words), self._device)
 
         def look_up(ngrams: DeviceNGrams) -> Tensor:
             if self.order == 1:

@@ -19,10 +19,10 @@ class LinkedBackoff:
     It remembers the file's checksum from when it was read, since the file may be rebuilt during training.
     """
 
-    def __init__(self, path: FilePath) -> None:
+    def __init__(self, path: FilePath, threads: int | None = None) -> None:
         check_linkable(path)
         self.origin = Origin(path)
-        self.model = read_backoff(path)
+        self.model = read_backoff(path, threads)
         self.origin.pin()
         self.vocabulary, self.order = self.model.vocabulary, self.model.order
 

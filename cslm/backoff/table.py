@@ -1,41 +1,23 @@
-"""A back-off n-gram model held in arrays, which answers in batches."""
+"""A back-off n-gram model held in arrays, in memory or mapped from a file, which answers in batches."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
-from cslm.arrays.spans import offsets_of
-from cslm.backoff.trie import (
-    ROOT,
-    Trie,
-    context_states,
-    link,
-    sentence_log_probs,
-    word_log_probs,
-)
-from cslm.errors import InputError
+from cslm.backoff.building import Level, build, layout_of, order_bounds, trie_over
+from cslm.backoff.lookups import context_states, sentence_log_probs, word_log_probs
+from cslm.backoff.table_file import TableFile, new_table_file, version_1_levels, write_trie
+from cslm.backoff.trie import NODE_BITS, Trie, blocks_of, contexts_of, decoded
+from cslm.runtime.decisions import announce
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
-from cslm.text.vocabulary import START, Vocabulary
+from cslm.text.vocabulary import Vocabulary
 
-_STORED_TYPES = {
-    "counts": np.int64,
-    "contexts": np.int32,
-    "words": np.int32,
-    "log_probs": np.float32,
-    "backoffs": np.float32,
-}
+__all__ = ["BackoffTable", "Level"]
 
-
-class Level(NamedTuple):
-    """The n-grams of one order, sorted by context and then by word. The 1-grams are the whole vocabulary."""
-
-    contexts: np.ndarray  # where each n-gram without its last word is in the level below; 0 for 1-grams
-    words: np.ndarray
-    log_probs: np.ndarray  # NaN stands for what backing off gives: the n-gram is listed only as a context
-    backoffs: np.ndarray
+_CHECKED_ON_OPENING = 1 << 26  # bytes; a larger file waits for its first use
 
 
 class BackoffTable:
@@ -43,15 +25,64 @@ class BackoffTable:
 
     Args:
         vocabulary: The words that the levels' ids stand for.
-        levels: The 1-grams, the 2-grams and so on. They are trusted; `from_arrays` checks its own.
+        levels: The 1-grams, the 2-grams and so on, which are trusted. Their columns need only a length and
+            slices. Those that a generator hands over are freed one by one.
     """
 
-    def __init__(self, vocabulary: Vocabulary, levels: Sequence[Level]) -> None:
-        self.vocabulary = vocabulary
-        self.order = len(levels)
-        self.counts = [len(level.words) for level in levels]
-        self._bounds = offsets_of(np.array([1, *self.counts])).tolist()  # the first node of each order from 0
-        self.trie = _linked_trie(levels)
+    _file: TableFile | None = None
+
+    def __init__(self, vocabulary: Vocabulary, levels: Iterable[Level]) -> None:
+        levels = list(levels)
+        counts = [len(level.words) for level in levels]
+        arrays = {name: np.zeros(length, dtype) for name, (dtype, length) in layout_of(counts).items()}
+        build(arrays, levels)
+        self.__setstate__((vocabulary, counts, arrays))
+
+    @classmethod
+    def written(cls, path: Path, vocabulary: Vocabulary, levels: Iterable[Level], memory: int) -> Self:
+        """The same table, built in the file `path` with `memory` bytes and some 60 MB, and mapped from it."""
+        levels = list(levels)
+        with new_table_file(path, [len(level.words) for level in levels]) as file:
+            build(file.arrays, levels, memory, file.after_block)
+        return cls.open(path, vocabulary)
+
+    @classmethod
+    def open(cls, path: Path, vocabulary: Vocabulary) -> Self:
+        """Map the file that `save` wrote. One of version 1, which ends in .safetensors, is read whole."""
+        if path.suffix == ".safetensors":
+            return cls(vocabulary, version_1_levels(path, len(vocabulary)))
+        table, file = cls.__new__(cls), TableFile(path, len(vocabulary))
+        table.__setstate__((vocabulary, file.counts, file.mapped.arrays))
+        table._file = file
+        if len(file.mapped) <= _CHECKED_ON_OPENING:
+            file.check()
+        return table
+
+    def save(self, path: Path, bits: int | None = None) -> None:
+        """Write the file `path`, a block at a time. With `bits`, 8 or 16, its values are quantised."""
+        if self._file and self._file.mapped.is_at(path) and not bits:
+            return
+        after_block = self._file.mapped.after_block if self._file else lambda: None
+        error = write_trie(self.trie, self.counts, path, bits, after_block)
+        if bits:
+            announce(
+                f"bits={bits}: each natural-log value of the table moves by {error:.2g} at most, "
+                f"and so a word's score by {self.order * error:.2g}"
+            )
+
+    def __getstate__(self) -> tuple[Vocabulary, list[int], dict[str, np.ndarray]]:
+        return self.vocabulary, self.counts, self.trie._asdict()
+
+    def __setstate__(self, state: tuple[Vocabulary, list[int], dict[str, Any]]) -> None:
+        self.vocabulary, self.counts, arrays = state
+        self.order, self._trie = len(self.counts), trie_over(arrays)
+
+    @property
+    def trie(self) -> Trie:
+        """The only way to the arrays, so that no kernel sees those of a file that is damaged."""
+        if self._file:
+            self._file.check()
+        return self._trie
 
     def states(self, contexts: np.ndarray) -> np.ndarray:
         """The trie's state after each row of [contexts, any number of words]."""
@@ -68,97 +99,57 @@ class BackoffTable:
         return sentence_log_probs(self.trie, _kernel_ids(text.tokens), text.offsets)
 
     def log_mass(self, words: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """A function from contexts to the log of the summed probability of `words`, a vocabulary mask.
-
-        A context's sum is that of the words listed after it, plus its back-off weight times what the
-        other words have after the shorter context. One pass over the table gives every context's.
-        """
-        trie = self.trie
-        masses = np.zeros(self._bounds[-1])
-        for order, level in enumerate(self.levels()):
-            nodes = slice(self._bounds[order], self._bounds[order + 1])
-            shorter, chosen = trie.shorter[nodes], words[level.words]
-            contexts = level.contexts[chosen]
-            listed = np.exp(level.log_probs[chosen], dtype=float)
-            replaced = np.exp(word_log_probs(trie, shorter[contexts], level.words[chosen]))
-            others = np.maximum(masses[shorter] - np.bincount(contexts, replaced, len(shorter)), 0)
-            weights = np.exp(trie.backoffs[nodes], dtype=float)
-            masses[nodes] = np.bincount(contexts, listed, len(shorter)) + weights * others
-        with np.errstate(divide="ignore"):
-            log_masses = np.log(masses)
+        """A function from contexts to the log of the summed probability of `words`, a vocabulary mask."""
+        log_masses = self.node_log_masses(words)
         return lambda contexts: log_masses[self.states(contexts)]
 
+    def node_log_masses(self, words: np.ndarray) -> np.ndarray:
+        """For each inner node, the log of the summed probability of `words` after it.
+
+        That is the sum of the words listed after it, plus its back-off weight times what the other words
+        have after the shorter context. One pass over the table gives every node's.
+        """
+        trie = self.trie
+        masses = np.zeros(len(trie.backoffs))
+        for below, start, end in self._orders():
+            replaced = np.zeros(start - below)  # what the listed words have after the shorter context
+            for nodes in blocks_of(start, end):
+                chosen = words[trie.words[nodes]]
+                contexts, ids = contexts_of(trie, nodes)[chosen], trie.words[nodes][chosen]
+                listed = decoded(trie.log_probs[nodes][chosen], trie.values)
+                np.add.at(masses, contexts, np.exp(listed, dtype=float))
+                backed_off = word_log_probs(trie, trie.links[contexts] & NODE_BITS, ids)
+                np.add.at(replaced, contexts - below, np.exp(backed_off))
+            for nodes in blocks_of(max(below, 1), start):  # the root lists every word
+                others = (
+                    masses[trie.links[nodes] & NODE_BITS] - replaced[nodes.start - below : nodes.stop - below]
+                )
+                weights = np.exp(decoded(trie.backoffs[nodes], trie.values), dtype=float)
+                masses[nodes] += weights * np.maximum(others, 0)
+        with np.errstate(divide="ignore"):
+            return np.log(masses, out=masses)
+
     def levels(self) -> list[Level]:
-        """The n-grams of each order, as the table was made from, with any NaN filled in."""
+        """The n-grams of each order, as the table was made from, with any NaN filled in. Read-only."""
         trie, levels = self.trie, []
-        for (below, start), (_, end) in pairwise(pairwise(self._bounds)):
-            nodes, child_counts = slice(start, end), np.diff(trie.children[below : start + 1])
-            contexts = np.repeat(np.arange(start - below, dtype=np.int32), child_counts)
-            levels.append(Level(contexts, trie.words[nodes], trie.log_probs[nodes], trie.backoffs[nodes]))
+        for below, start, end in self._orders():
+            contexts = np.repeat(
+                np.arange(start - below, dtype=np.int32), np.diff(trie.children[below : start + 1])
+            )
+            log_probs, backoffs = (
+                decoded(each[start:end], trie.values) for each in (trie.log_probs, trie.backoffs)
+            )
+            if not len(backoffs):
+                backoffs = np.broadcast_to(np.float32(0), end - start)
+            levels.append(Level(contexts, trie.words[start:end], log_probs, backoffs))
         return levels
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        """The stored form: each field of `Level` with the orders end to end, and `counts`, their lengths."""
-        columns = map(np.concatenate, zip(*self.levels(), strict=True))
-        return {"counts": np.array(self.counts, np.int64), **dict(zip(Level._fields, columns, strict=True))}
-
-    @classmethod
-    def from_arrays(cls, vocabulary: Vocabulary, arrays: Mapping[str, np.ndarray]) -> Self:
-        """The table over `vocabulary` whose `to_arrays` gave `arrays`.
-
-        Everything is checked, because kernels trust their indices.
-        """
-        if _has_stored_layout(arrays):
-            columns = (np.split(arrays[name], np.cumsum(arrays["counts"])[:-1]) for name in Level._fields)
-            levels = [Level(*level) for level in zip(*columns, strict=True)]
-            if _is_sound(levels, len(vocabulary)):
-                return cls(vocabulary, levels)
-        raise InputError("the back-off table is damaged or has another vocabulary; copy the model again")
+    def _orders(self) -> Iterator[tuple[int, int, int]]:
+        """For each order: the first node of the order below, its own first, and the first after it."""
+        bounds = order_bounds(self.counts)
+        return zip(bounds, bounds[1:], bounds[2:], strict=False)
 
 
 def _kernel_ids(ids: np.ndarray) -> np.ndarray:
     """Any other type or layout would make numba compile again."""
     return ids if ids.dtype == np.int32 and ids.flags.carray else np.array(ids, np.int32, order="C")
-
-
-def _linked_trie(levels: Sequence[Level]) -> Trie:
-    context_counts = [1, *(len(level.words) for level in levels)]
-    child_counts = [
-        np.bincount(level.contexts, minlength=count)
-        for level, count in zip(levels, context_counts, strict=False)
-    ]
-    leaves = np.zeros(context_counts[-1], np.int32)
-    words = np.concatenate([[START], *(level.words for level in levels)], dtype=np.int32)
-    trie = Trie(
-        words=words,
-        log_probs=np.concatenate([[0], *(level.log_probs for level in levels)], dtype=np.float32),
-        backoffs=np.concatenate([[0], *(level.backoffs for level in levels[:-1]), leaves], dtype=np.float32),
-        children=np.cumsum(np.concatenate([[1], *child_counts, leaves], dtype=np.int32), dtype=np.int32),
-        shorter=np.full(len(words), ROOT, np.int32),
-        states=np.full(len(words), ROOT, np.int32),
-        bloom=np.zeros(1 << len(words).bit_length(), np.uint8),
-    )
-    trie.log_probs[words == START] = -np.inf  # files give it 0, -99 or a real share; it is never predicted
-    link(trie)
-    return trie
-
-
-def _has_stored_layout(arrays: Mapping[str, np.ndarray]) -> bool:
-    for name, dtype in _STORED_TYPES.items():
-        if name not in arrays or arrays[name].dtype != dtype or arrays[name].ndim != 1:
-            return False
-    counts = arrays["counts"].tolist()
-    return min(counts, default=-1) >= 0 and all(len(arrays[name]) == sum(counts) for name in Level._fields)
-
-
-def _is_sound(levels: Sequence[Level], vocabulary_size: int) -> bool:
-    context_count = 1
-    for contexts, words, log_probs, backoffs in levels:
-        if not (
-            np.all((contexts >= 0) & (contexts < context_count) & (words >= 0) & (words < vocabulary_size))
-            and np.all(np.diff(contexts.astype(np.int64) * vocabulary_size + words) > 0)
-            and np.all((np.isfinite(log_probs) | (words == START)) & np.isfinite(backoffs))
-        ):
-            return False
-        context_count = len(words)
-    return len(levels[0].words) == vocabulary_size

@@ -1,130 +1,113 @@
-"""The n-grams of a back-off model as one sorted trie, and the kernels that walk it.
+"""The n-grams of a back-off model as one sorted trie, and single steps through it, for kernels.
 
 A node is an n-gram. Node 0 is the empty one and node `1 + w` is the word w; then come the 2-grams,
-the 3-grams and so on, each order sorted by context and then by word.
+the 3-grams and so on, each order sorted by context and then by word. Nodes below the highest order are inner.
 
 A state is the node of the longest suffix of a history that can still change a probability. Histories
 with the same state are alike to the model, so a search may recombine them.
 
-Most n-grams that a search asks for are not listed, and a Bloom filter rules out most of those at once.
-The others cost a binary search for each order that they back off through.
+A step costs a binary search for each order that it backs off through.
 Indices are unsigned, which saves numba's test for a negative one.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 
-from cslm.arrays.jit import helper, lean_kernel
-from cslm.text.vocabulary import END, START, UNKNOWN
+from cslm.arrays.jit import helper
 
 ROOT = 0
-_ABSENT = -1
+NODE_BITS = 2**31 - 1  # of a link; its sign says that its own node is a state
+_BLOCK_NODES = 1 << 18
 
 
 class Trie(NamedTuple):
-    """One entry for each node."""
+    """Every array is read-only, whether it is mapped or not, so that a kernel is compiled once for both."""
 
-    words: np.ndarray  # int32: the n-gram's last word
-    log_probs: np.ndarray  # float32: of that word after the others
-    backoffs: np.ndarray  # float32: added for a word that is not listed after this n-gram
-    children: np.ndarray  # int32, one more: n's are the nodes from `children[n]` up to `children[n + 1]`
-    shorter: np.ndarray  # int32: the state of the n-gram without its first word
-    states: np.ndarray  # int32: the state of the n-gram
-    bloom: np.ndarray  # uint8, a power of two: a bit is set for each node's context and word, by their hash
+    words: np.ndarray  # int32 [nodes]: the n-gram's last word
+    links: np.ndarray  # int32 [nodes]: the state of the n-gram without its first word, and a sign
+    children: np.ndarray  # int32 [inner nodes + 1]: n's are those from `children[n]` up to `children[n + 1]`
+    values: np.ndarray  # float32: what each code stands for; empty unless the next two are quantised
+    log_probs: np.ndarray  # float32 or codes [nodes]: of the last word after the others
+    backoffs: np.ndarray  # the same [inner nodes]: added for a word that is not listed after this n-gram
+
+
+def decoded(stored: Any, values: np.ndarray) -> Any:
+    """Some of a trie's `log_probs` or `backoffs` as numbers, given its `values`."""
+    return values[stored] if len(values) else stored
+
+
+@overload(decoded, strict=False)
+def _decoded(stored: Any, values: Any) -> Any:
+    if isinstance(stored, types.Float):
+        return lambda stored, values: stored
+    return lambda stored, values: values[stored]
 
 
 @helper
-def _filter_bit(trie: Trie, node: int, word: int) -> tuple[np.uint64, np.uint64]:
-    """A byte of the Bloom filter, and a mask within it."""
-    mixed = np.uint64(node * 0x2545F4914F6CDD1D + word * 0x1E3779B97F4A7C15) >> np.uint64(29)
-    return mixed >> np.uint64(3) & np.uint64(len(trie.bloom) - 1), np.uint64(1) << (mixed & np.uint64(7))
+def log_prob_of(trie: Trie, node: int) -> float:
+    return decoded(trie.log_probs[np.uint32(node)], trie.values)
 
 
 @helper
-def _child(trie: Trie, node: int, word: int) -> int:
-    """The node of `word` after the n-gram `node`, or `_ABSENT`."""
-    byte, mask = _filter_bit(trie, node, word)
-    if not trie.bloom[byte] & mask:
-        return _ABSENT
-    low, end = np.uint32(trie.children[np.uint32(node)]), np.uint32(trie.children[np.uint32(node + 1)])
-    size = end - low
+def backoff_of(trie: Trie, state: int) -> float:
+    return decoded(trie.backoffs[np.uint32(state)], trie.values)
+
+
+@helper
+def shorter_state(trie: Trie, node: int) -> Any:
+    """The int32 state of the n-gram `node` without its first word."""
+    return np.int32(trie.links[np.uint32(node)] & NODE_BITS)
+
+
+@helper
+def state_of(trie: Trie, node: int) -> Any:
+    """The int32 state of the n-gram `node`."""
+    link = trie.links[np.uint32(node)]
+    return np.int32(node) if link < 0 else link
+
+
+@helper
+def step(trie: Trie, state: int, word: int) -> tuple[float, int, bool]:
+    """The listed log probability of `word` in `state`, the state after it, and True.
+
+    If it is not listed there: the back-off weight, the shorter state, and False.
+    """
+    context = np.uint32(state)
+    low = np.uint64(trie.children[context])
+    size = np.uint64(trie.children[context + np.uint32(1)]) - low
     while size > 1:  # a binary search whose steps compile without a branch
         half = size >> np.uint64(1)
         low = low + half if trie.words[low + half] <= word else low
         size -= half
-    return int(np.int64(low)) if size and trie.words[low] == word else _ABSENT
+    if size and trie.words[low] == word:
+        return log_prob_of(trie, low), state_of(trie, low), True  # type: ignore[arg-type]
+    return backoff_of(trie, state), shorter_state(trie, state), False
 
 
 @helper
 def advance(trie: Trie, state: int, word: int) -> tuple[float, int]:
     """The log probability of `word` in `state`, and the state after it. Both arguments are int32."""
-    backoff = 0.0
+    total = 0.0
     while state != ROOT:
-        node = _child(trie, state, word)
-        if node != _ABSENT:
-            return backoff + trie.log_probs[node], trie.states[node]
-        backoff += trie.backoffs[np.uint32(state)]
-        state = trie.shorter[np.uint32(state)]
-    return backoff + trie.log_probs[np.uint32(1 + word)], trie.states[np.uint32(1 + word)]
+        value, state, is_listed = step(trie, state, word)
+        total += value
+        if is_listed:
+            return total, state
+    return total + log_prob_of(trie, 1 + word), state_of(trie, 1 + word)
 
 
-@lean_kernel
-def link(trie: Trie) -> None:
-    """Fill `shorter`, `states` and `bloom`, which start as 0. Each NaN gets its backed-off probability."""
-    for context in range(len(trie.words)):
-        for node in range(trie.children[context], trie.children[context + 1]):
-            byte, mask = _filter_bit(trie, context, trie.words[node])
-            trie.bloom[byte] |= mask
-            if context != ROOT:
-                log_prob, trie.shorter[node] = advance(trie, trie.shorter[context], trie.words[node])
-                if np.isnan(trie.log_probs[node]):
-                    trie.log_probs[node] = trie.backoffs[context] + log_prob
-            matters = trie.children[node] < trie.children[node + 1] or trie.backoffs[node] != 0
-            trie.states[node] = node if matters else trie.shorter[node]
+def blocks_of(start: int, end: int) -> Iterator[slice]:
+    """The nodes from `start` up to `end`, so few at a time that arrays over them take little memory."""
+    return (slice(first, min(first + _BLOCK_NODES, end)) for first in range(start, end, _BLOCK_NODES))
 
 
-def context_states(trie: Trie, contexts: np.ndarray) -> np.ndarray:
-    """The state after each row of words. Nothing before an <s> counts."""
-    _fill_states(trie, contexts, states := np.empty(len(contexts), np.int32))
-    return states
-
-
-@lean_kernel
-def _fill_states(trie: Trie, contexts: np.ndarray, states: np.ndarray) -> None:
-    for row in range(len(contexts)):
-        states[row] = ROOT
-        for word in contexts[row]:
-            states[row] = trie.states[1 + START] if word == START else advance(trie, states[row], word)[1]
-
-
-def word_log_probs(trie: Trie, states: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """The log probability of each `words[i]` in `states[i]`."""
-    _fill_log_probs(trie, states, words, log_probs := np.empty(len(words)))
-    return log_probs
-
-
-@lean_kernel
-def _fill_log_probs(trie: Trie, states: np.ndarray, words: np.ndarray, log_probs: np.ndarray) -> None:
-    for row in range(len(words)):
-        log_probs[row] = advance(trie, states[row], words[row])[0]
-
-
-def sentence_log_probs(trie: Trie, tokens: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each sentence's log probability with its end, as [1, sentences], and its count of unknown words."""
-    log_probs, unknown = np.zeros((1, len(offsets) - 1)), np.zeros(len(offsets) - 1, np.int64)
-    _add_sentences(trie, tokens, offsets, log_probs, unknown)
-    return log_probs, unknown
-
-
-@lean_kernel
-def _add_sentences(
-    trie: Trie, tokens: np.ndarray, offsets: np.ndarray, log_probs: np.ndarray, unknown: np.ndarray
-) -> None:
-    for sentence in range(len(unknown)):
-        state, end = trie.states[1 + START], offsets[sentence + 1]
-        for place in range(offsets[sentence], end + 1):
-            word = tokens[place] if place < end else END
-            log_prob, state = advance(trie, state, word)
-            log_probs[0, sentence] += log_prob
-            unknown[sentence] += word == UNKNOWN
+def contexts_of(trie: Trie, nodes: slice) -> np.ndarray:
+    """The int32 node of each n-gram without its last word. `nodes` are not empty, and leave out the root."""
+    ends = np.array([nodes.start, nodes.stop - 1], np.int32)  # any other type would convert all `children`
+    first, last = np.searchsorted(trie.children, ends, "right") - 1
+    sizes = np.diff(trie.children[first : last + 2].clip(nodes.start, nodes.stop))
+    return np.repeat(np.arange(first, last + 1, dtype=np.int32), sizes)

@@ -14,6 +14,8 @@ from pathlib import Path
 
 from cslm.disk.reads import FileState
 
+MAPPED_SUFFIX = ".table"  # of the files of `cslm.disk.mapped`
+_LONGEST_HEADER = 1 << 16
 _LARGE_FILE = 1 << 20  # bytes; a smaller one is read in a few milliseconds
 _LIFETIME = 24 * 3600  # of a note, in seconds
 _FINE_TICK, _COARSE_TICK = 0.05, 2.0  # the most seconds by which a file system's clock moves
@@ -29,6 +31,20 @@ def checksum(path: Path, expected: str | None = None) -> str:
     if state is None or state.size < _LARGE_FILE or _is_fresh(state):
         return _computed(path)
     return _remembered(path.resolve(), state, expected)
+
+
+def member_checksum(path: Path, expected: str | None = None) -> str:
+    """The same for a file of a stored folder. A mapped one is known by its header, which covers the rest."""
+    if path.suffix != MAPPED_SUFFIX:
+        return checksum(path, expected)
+    with path.open("rb") as file:
+        return hashlib.sha256(read_header(file.fileno())).hexdigest()
+
+
+def read_header(descriptor: int) -> bytes:
+    """The header of the mapped file that is open as `descriptor`, with the 8 bytes that give its length."""
+    start = os.pread(descriptor, _LONGEST_HEADER, 0)
+    return start[: 8 + int.from_bytes(start[:8], "little")]
 
 
 def _is_fresh(state: FileState) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from safetensors import SafetensorError
 
-from cslm.disk.checksums import checksum
+from cslm.disk.checksums import member_checksum
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 
@@ -80,7 +80,7 @@ class Manifest(StoredFormat):
     def write(self, folder: Path, contents: dict[str, Any]) -> None:
         """Add the manifest, with these `contents`, to a folder whose other files are complete."""
         paths = (path for path in sorted(folder.iterdir()) if path.name not in self.unchecked)
-        manifest = {**self.header, **contents, "sha256": {path.name: checksum(path) for path in paths}}
+        manifest = {**self.header, **contents, "sha256": {path.name: member_checksum(path) for path in paths}}
         (folder / self.name).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
 
     def parsed(self, folder: Path) -> dict[str, Any]:
@@ -103,7 +103,7 @@ class Manifest(StoredFormat):
             for name, expected in manifest["sha256"].items():
                 if not (folder / name).is_file():
                     raise self.damaged(folder, f"{name} is missing")
-                if checksum(folder / name, expected) != expected:
+                if member_checksum(folder / name, expected) != expected:
                     raise self.damaged(folder, f"{name} has changed")
             yield manifest
         except InputError:
@@ -122,4 +122,4 @@ class Manifest(StoredFormat):
         return all(path.name in ours for path in folder.iterdir())
 
 
-MODEL_MANIFEST = Manifest("model", version=1, command="train", unchecked=(CURVES_FILE,))
+MODEL_MANIFEST = Manifest("model", version=2, command="train", unchecked=(CURVES_FILE,))

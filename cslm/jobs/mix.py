@@ -66,7 +66,11 @@ def _checked_paths(options: MixOptions) -> list[FilePath]:
 
 
 def _opened(path: FilePath, compute: Compute) -> LanguageModel:
-    return read_model(Path(path), compute) if Path(path).is_dir() else LanguageModel.of(LinkedBackoff(path))
+    return (
+        read_model(Path(path), compute)
+        if Path(path).is_dir()
+        else LanguageModel.of(LinkedBackoff(path, compute.threads))
+    )
 
 
 def _is_mixture(folder: Path) -> bool:

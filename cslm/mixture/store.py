@@ -11,9 +11,9 @@ import safetensors.numpy
 
 from cslm.backoff import BackoffTable
 from cslm.backoff.linked import LinkedBackoff
+from cslm.disk.checksums import MAPPED_SUFFIX
 from cslm.disk.links import follow
 from cslm.disk.manifest import MODEL_MANIFEST
-from cslm.errors import InputError
 from cslm.interfaces import WordModel
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.model import LanguageModel
@@ -27,8 +27,11 @@ from cslm.text.vocabulary import Vocabulary
 _Entry = dict[str, Any]  # an object of the manifest
 
 
-def write_model(model: LanguageModel, folder: Path, notes: dict[str, Any]) -> None:
-    """Write `model` into the empty `folder`. `notes` go into its manifest, for people to read."""
+def write_model(model: LanguageModel, folder: Path, notes: dict[str, Any], bits: int | None = None) -> None:
+    """Write `model` into the empty `folder`. `notes` go into its manifest, for people to read.
+
+    With `bits`, the values of its back-off tables are quantised.
+    """
     members = model.mixture.members
     vocabularies: list[Vocabulary] = []
 
@@ -46,7 +49,8 @@ def write_model(model: LanguageModel, folder: Path, notes: dict[str, Any]) -> No
     def described(name: str, member: WordModel) -> _Entry:
         match member:
             case BackoffTable():
-                return {"kind": "table", **stored(name, member.vocabulary, member.to_arrays())}
+                member.save(folder / (file := name + MAPPED_SUFFIX), bits)
+                return {"kind": "table", "vocabulary": vocabulary_file(member.vocabulary), "file": file}
             case LinkedBackoff(origin=origin):
                 return {"kind": "link", **origin.link_from(folder)}
             case NetworkModel():
@@ -79,10 +83,10 @@ def read_model(folder: Path, compute: Compute) -> LanguageModel:
 
     def member(entry: _Entry, earlier: dict[str, WordModel]) -> WordModel:
         if entry["kind"] == "link":
-            return LinkedBackoff(follow(entry, folder / MODEL_MANIFEST.name))
+            return LinkedBackoff(follow(entry, folder / MODEL_MANIFEST.name), compute.threads)
         path, words = folder / entry["file"], vocabulary(entry["vocabulary"])
         if entry["kind"] == "table":
-            return _table(path, words)
+            return BackoffTable.open(path, words)
         if entry["kind"] != "network":
             raise ValueError("no such kind of member")
         source_words = vocabulary(entry["source_vocabulary"]) if "source_vocabulary" in entry else None
@@ -111,13 +115,6 @@ def read_model(folder: Path, compute: Compute) -> LanguageModel:
             source_words=Vocabulary(source_words) if source_files else None,
             units=Units.of([name for name, is_on in manifest.get("units", {}).items() if is_on]),
         )
-
-
-def _table(path: Path, vocabulary: Vocabulary) -> BackoffTable:
-    try:
-        return BackoffTable.from_arrays(vocabulary, safetensors.numpy.load_file(path))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _network(path: Path, fields: _Entry) -> NetworkWeights:

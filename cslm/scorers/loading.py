@@ -112,7 +112,7 @@ def open_backoff(path: FilePath, options: LoadOptions) -> LanguageModel:
     """The table's opener for an ARPA file or a KenLM binary."""
     # Importing torch takes seconds, so only options that torch must check pay for it.
     if options.devices[0] in ("auto", "cpu") and options.precision != "bf16" and not options.fused:
-        return _configured(_lone_backoff(path), options)
+        return _configured(_lone_backoff(path, options.threads), options)
     return open_folder(path, options)
 
 
@@ -120,7 +120,8 @@ def load_on(path: FilePath, compute: "Compute") -> LanguageModel:
     """A model folder or a back-off model's file, ready to score on that device."""
     from cslm.mixture.store import read_model
 
-    return placed(read_model(Path(path), compute) if Path(path).is_dir() else _lone_backoff(path), compute)
+    model = read_model(Path(path), compute) if Path(path).is_dir() else _lone_backoff(path, compute.threads)
+    return placed(model, compute)
 
 
 def placed(model: LanguageModel, compute: "Compute") -> LanguageModel:
@@ -137,6 +138,6 @@ def _configured(model: LanguageModel, options: LoadOptions) -> LanguageModel:
     return replace(model, unknown_log_share=share, memory=options.memory)
 
 
-def _lone_backoff(path: FilePath) -> LanguageModel:
-    backoff = read_backoff(path)
+def _lone_backoff(path: FilePath, threads: int | None) -> LanguageModel:
+    backoff = read_backoff(path, threads)
     return replace(LanguageModel.of(backoff), unknown_log_share=unknown_log_share(backoff))

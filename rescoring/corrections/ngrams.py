@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cslm.backoff.estimation import estimate_backoff
-from cslm.backoff.trie import context_states, word_log_probs
+from cslm.backoff.lookups import context_states, word_log_probs
 from cslm.text import vocabulary
 from cslm.text.sentences import Text
 from rescoring.corrections.table import START

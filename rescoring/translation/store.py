@@ -4,9 +4,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import safetensors.numpy
-
 from cslm.backoff import BackoffTable
+from cslm.disk.checksums import MAPPED_SUFFIX
 from cslm.disk.files import FilePath
 from cslm.disk.links import follow
 from cslm.disk.manifest import Manifest
@@ -28,7 +27,7 @@ from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
 
 _WEIGHTS = "weights.json"
-SYSTEM_MANIFEST = Manifest("system", version=1, command="build", unchecked=(_WEIGHTS,))
+SYSTEM_MANIFEST = Manifest("system", version=2, command="build", unchecked=(_WEIGHTS,))
 
 _PAIRS_FOR_ONE_HELD_OUT = 40
 
@@ -110,8 +109,8 @@ def _stored(model: SearchModel, folder: Path, stem: str) -> _Entry:
 
 def _stored_table(table: BackoffTable, folder: Path, stem: str) -> _Entry:
     table.vocabulary.write(folder / f"{stem}.txt")
-    (folder / f"{stem}.safetensors").write_bytes(safetensors.numpy.save(table.to_arrays()))
-    return {"vocabulary": f"{stem}.txt", "file": f"{stem}.safetensors"}
+    table.save(folder / (stem + MAPPED_SUFFIX))
+    return {"vocabulary": f"{stem}.txt", "file": stem + MAPPED_SUFFIX}
 
 
 def _model(entry: _Entry, folder: Path, loading: LoadOptions) -> SearchModel:
@@ -126,5 +125,4 @@ def _model(entry: _Entry, folder: Path, loading: LoadOptions) -> SearchModel:
 
 
 def _table(entry: _Entry, folder: Path) -> BackoffTable:
-    arrays = safetensors.numpy.load_file(folder / entry["file"])
-    return BackoffTable.from_arrays(Vocabulary.read(folder / entry["vocabulary"]), arrays)
+    return BackoffTable.open(folder / entry["file"], Vocabulary.read(folder / entry["vocabulary"]))

@@ -10,7 +10,7 @@ import numpy as np
 from numba import int32
 
 from cslm.arrays.jit import helper, lean_kernel
-from cslm.backoff.trie import ROOT, Trie, advance
+from cslm.backoff.trie import ROOT, Trie, advance, step
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END
 
@@ -70,18 +70,9 @@ def continued(
         if state == phrases.states[at]:
             total, state = total + phrases.rests[at], phrases.last_states[phrase]
             break
-        # One step of `advance`. Its Bloom filter would only cost time, as most of these n-grams are listed.
-        word, context = phrases.tokens[at], np.uint32(state)
-        low = np.uint64(trie.children[context])
-        size = np.uint64(trie.children[context + np.uint32(1)]) - low
-        while size > 1:
-            half = size >> np.uint64(1)
-            low = low + half if trie.words[low + half] <= word else low
-            size -= half
-        if size and trie.words[low] == word:
-            total, state, at = total + trie.log_probs[low], trie.states[low], at + np.uint64(1)
-        else:
-            total, state = total + trie.backoffs[context], trie.shorter[context]
+        value, state, is_listed = step(trie, state, phrases.tokens[at])
+        total += value
+        at += np.uint64(is_listed)
     if is_last:
         log_prob, state = advance(trie, state, int32(END))
         total += log_prob

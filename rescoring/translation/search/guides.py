@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cslm.arrays.jit import helper
-from cslm.backoff.trie import ROOT, Trie
+from cslm.backoff.trie import ROOT, Trie, backoff_of, log_prob_of, shorter_state, state_of
 from cslm.text.sentences import Text
 from rescoring.translation.search.continuations import ScoredPhrases, continued
 from rescoring.translation.search.models import SearchModel
@@ -94,15 +94,15 @@ def _add_row(table: GuideTable, state: int, span: SpanOptions) -> None:
     """Cache the row of `state`. Unless that is the root, the shorter state's row must be in the cache."""
     trie, offsets = table.targets.trie, table.targets.offsets[span.first :]
     key, slot = _key_and_slot(table, state, span)
-    row, shorter_row = table.rows[slot], table.rows[_key_and_slot(table, trie.shorter[state], span)[1]]
-    words, backoff = table.first_words[span.first : span.first + span.size], trie.backoffs[state]
+    row, shorter_row = table.rows[slot], table.rows[_key_and_slot(table, shorter_state(trie, state), span)[1]]
+    words, backoff = table.first_words[span.first : span.first + span.size], backoff_of(trie, state)
     has_children = _search_children(trie, state, words, table.found)
     for number in range(len(words)):
         node = table.found[number]
         if words[number] == _NO_WORD:
             start, log_prob, after = offsets[number], 0.0, state
         elif has_children and trie.words[node] == words[number]:  # as it always is after the root
-            start, log_prob, after = offsets[number] + 1, trie.log_probs[node], trie.states[node]
+            start, log_prob, after = offsets[number] + 1, log_prob_of(trie, node), state_of(trie, node)
         else:
             row[number] = shorter_row[number] + backoff
             continue
@@ -113,10 +113,10 @@ def _add_row(table: GuideTable, state: int, span: SpanOptions) -> None:
 @helper
 def cached_row(table: GuideTable, state: int, span: SpanOptions) -> int:
     """Which of the table's rows has the scores of the span's options after `state`, until the next call."""
-    shorter = table.targets.trie.shorter
+    trie = table.targets.trie
     while not _is_cached(table, state, span):
         missing = state
-        while missing != ROOT and not _is_cached(table, shorter[missing], span):
-            missing = shorter[missing]
+        while missing != ROOT and not _is_cached(table, shorter_state(trie, missing), span):
+            missing = shorter_state(trie, missing)
         _add_row(table, missing, span)
     return _key_and_slot(table, state, span)[1]

@@ -3,9 +3,9 @@ import re
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_equal
 
-from cslm.backoff import arpa
+from cslm.backoff import arpa_text, arpa_writing
 from cslm.backoff.arpa import read_arpa
 from cslm.backoff.arpa_writing import write_arpa
 from cslm.backoff.estimation import estimate_backoff
@@ -45,8 +45,7 @@ def read(tmp_path):
 
 def assert_same(table, other):
     assert table.vocabulary == other.vocabulary
-    for name, array in table.to_arrays().items():
-        assert_array_equal(array, other.to_arrays()[name])
+    assert_equal(table.levels(), other.levels())
 
 
 @pytest.mark.parametrize(
@@ -68,6 +67,26 @@ def assert_same(table, other):
 )
 def test_other_spellings_give_the_same_model(read, variant):
     assert_same(read(variant), read(MODEL))
+
+
+@pytest.mark.parametrize("size", [1, 7, 200])
+def test_neither_pieces_nor_threads_nor_the_lines_order_change_the_model(read, monkeypatch, size):
+    for seed in range(3):
+        text = twins.arpa_text(twins.random_entries(seed, 5), 5)
+        whole = read(text)
+        monkeypatch.setattr(arpa_text, "_PIECE_BYTES", size)
+        data = re.sub(
+            r"(?<=[2-5]-grams:\n)(-.*\n)+", lambda lines: "".join(lines[0].splitlines(True)[::-1]), text
+        ).encode()
+        assert_same(read_arpa("model", (data[at : at + size] for at in range(0, len(data), size)), 3), whole)
+        monkeypatch.undo()
+
+
+def test_long_words_that_begin_or_end_alike_are_told_apart(tmp_path):
+    words = ["\0" * length + end for length in range(12) for end in ("\0", "a", "a\0", "é")]
+    table = estimate_backoff(Text.of([" ".join(words), " ".join(words[::-1])]), 3, quiet=True)
+    write_arpa(table, tmp_path / "model")
+    assert_same(read_arpa(tmp_path / "model"), table)
 
 
 def with_line(old, new, model=MODEL):
@@ -127,6 +146,8 @@ def test_extreme_probabilities_stay_in_range(read, spelling, log10):
         ("ngram 2=2", "ngram 2=2\nngram 3=1", 16, "calls for \\3-grams:"),
         ("1=4", "1=5", 5, "4 1-grams follow, but the header declares 5"),
         ("2=2", "2=1", 11, "2 2-grams follow, but the header declares 1"),
+        ("2=2", "2=999999999999", 11, "2 2-grams follow, but the header declares 9999"),
+        ("-0.2\tgo </s>", "\n\n-0.2\t<s> go", 15, "repeats the n-gram of line 12"),
         ("-0.6", "nan", 8, "'nan' is not a log probability"),
         ("-0.6", "-0,6", 8, "'-0,6' is not a log probability"),
         ("-0.6", "0.6", 8, "above 0"),
@@ -169,7 +190,7 @@ def test_damaged_files_are_refused_or_give_finite_scores(read):
 
 @pytest.mark.parametrize("order", [2, 4, 9])
 def test_what_is_written_reads_back_exactly(order, tmp_path, monkeypatch):
-    monkeypatch.setattr(arpa, "_BATCH_LINES", 50)
+    monkeypatch.setattr(arpa_writing, "_BATCH_LINES", 50)
     odd_words = "\\end\\ \\2-grams: -1.5 <UNK> 駅\u3000前 100%s"
     table = estimate_backoff(Text.of([*twins.random_sentences(order, 100, 30), odd_words]), order)
     write_arpa(table, tmp_path / "model.gz")

@@ -43,8 +43,8 @@ def piped(name):
 def test_an_arpa_file_is_read_from_a_pipe(monkeypatch):
     monkeypatch.setattr("cslm.backoff._LONGEST_PREAMBLE", 256)
     with piped("phrases.arpa") as writer:
-        arrays = read_backoff(f"/dev/fd/{writer.stdout.fileno()}").to_arrays()
-    assert_equal(arrays, read_backoff(DATA / "phrases.arpa").to_arrays())
+        levels = read_backoff(f"/dev/fd/{writer.stdout.fileno()}").levels()
+    assert_equal(levels, read_backoff(DATA / "phrases.arpa").levels())
 
 
 def test_a_binary_cannot_be_a_pipe():

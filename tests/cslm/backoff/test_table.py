@@ -1,15 +1,14 @@
 import numba
 import numpy as np
 import pytest
-import safetensors.numpy
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
+from cslm.backoff import building, trie
 from cslm.backoff.arpa import read_arpa
 from cslm.backoff.table import BackoffTable
 from cslm.backoff.trie import advance
-from cslm.errors import InputError
 from cslm.text.sentences import Text
-from cslm.text.vocabulary import END, START, Vocabulary
+from cslm.text.vocabulary import END, START
 from tests.cslm import samples
 from tests.cslm.backoff import twins
 
@@ -64,53 +63,21 @@ def test_empty_batches_get_empty_answers(table):
     assert twins.text_log_probs(table, Text.of([])).shape == (0,)
 
 
-def test_stored_arrays_give_the_same_model(pruned):
+def test_sentences_of_any_length_score_as_their_words_do(pruned):
     table, _ = pruned
-    arrays = safetensors.numpy.load(safetensors.numpy.save(table.to_arrays()))
-    loaded = BackoffTable.from_arrays(table.vocabulary, arrays)
-    contexts = twins.every_row(table, table.order - 1)
-    assert_array_equal(samples.distribution(loaded, contexts), samples.distribution(table, contexts))
+    rng, words = np.random.default_rng(0), table.vocabulary.words[END + 1 :]
+    text = Text.of(" ".join(rng.choice([*words, "other"], length)) for length in rng.integers(9, size=400))
+    sums = np.add.reduceat(twins.text_log_probs(table, text), text.offsets[:-1] + np.arange(len(text)))
+    assert_allclose(table.sentence_log_probs(text.encoded(table.vocabulary))[0][0], sums)
 
 
-def test_the_stored_form_is_frozen():
-    arrays = {
-        "counts": np.array([4, 2], np.int64),
-        "contexts": np.array([0, 0, 0, 0, 1, 3], np.int32),
-        "words": np.array([0, 1, 2, 3, 3, 2], np.int32),
-        "log_probs": np.array([-8, -np.inf, -2, -1, -0.5, -0.25], np.float32),
-        "backoffs": np.array([0, -3, 0, -4, 0, 0], np.float32),
-    }
-    table = BackoffTable.from_arrays(Vocabulary(["a"]), arrays)
-    assert_array_equal(twins.text_log_probs(table, Text.of(["a a", "b"])), [-0.5, -5, -0.25, -11, -2])
-    assert table.to_arrays().keys() == arrays.keys()
-    for name, array in table.to_arrays().items():
-        assert_array_equal(array, arrays[name], strict=True)
-
-
-@pytest.mark.parametrize(
-    ("name", "damage"),
-    [
-        ("counts", lambda counts: counts + 1),
-        ("counts", lambda counts: counts[::-1]),
-        ("counts", lambda counts: counts[:0]),
-        ("contexts", lambda contexts: contexts * 100),
-        ("contexts", lambda contexts: contexts - 1),
-        ("words", lambda words: words[::-1]),
-        ("words", lambda words: words + 1),
-        ("words", lambda words: words.astype(float)),
-        ("log_probs", lambda log_probs: log_probs * np.nan),
-        ("backoffs", lambda backoffs: backoffs + np.inf),
-        ("backoffs", lambda backoffs: backoffs[1:]),
-    ],
-)
-def test_damaged_arrays_are_refused(table, name, damage):
-    arrays = table.to_arrays()
-    with pytest.raises(InputError, match="damaged"):
-        BackoffTable.from_arrays(table.vocabulary, arrays | {name: damage(arrays[name])})
-
-
-def test_missing_arrays_and_other_vocabularies_are_refused(table):
-    with pytest.raises(InputError, match="damaged"):
-        BackoffTable.from_arrays(table.vocabulary, {})
-    with pytest.raises(InputError, match="another vocabulary"):
-        BackoffTable.from_arrays(Vocabulary([*table.vocabulary.words, "more"]), table.to_arrays())
+def test_blocks_and_passes_do_not_change_the_table(pruned, tmp_path, monkeypatch):
+    table, _ = pruned
+    mask = np.arange(len(table.vocabulary)) % 2 == 0
+    masses = table.node_log_masses(mask)
+    monkeypatch.setattr(trie, "_BLOCK_NODES", 3)
+    monkeypatch.setattr(building, "_LEAST_MEMORY", 1)
+    written = BackoffTable.written(tmp_path / "a.table", table.vocabulary, table.levels(), memory=100)
+    assert_equal(written.trie, table.trie)
+    assert_equal(read_arpa(tmp_path / "model").trie, table.trie)
+    assert_allclose(written.node_log_masses(mask), masses)

@@ -12,7 +12,7 @@ LINES = samples.hypotheses(20)
 FILES = [
     "model.json",
     "vocabulary.txt",
-    "backoff.safetensors",
+    "backoff.table",
     "network1.safetensors",
     "network2.safetensors",
 ]
@@ -55,7 +55,7 @@ def test_each_damaged_file_is_named(folder, name, damage):
     if damage != "missing":
         flipped = data[:-2] + bytes([data[-2] ^ 1]) + data[-1:]
         (folder / name).write_bytes({"empty": b"", "truncated": data[:-9], "flipped": flipped}[damage])
-    assert re.match(f"{re.escape(str(folder))}: .*{name}", refusal(folder))
+    assert re.match(f"{re.escape(str(folder))}(: .*|/){name}", refusal(folder))
 
 
 @pytest.mark.parametrize(
@@ -82,14 +82,15 @@ def test_a_wrong_manifest_is_refused(folder, change):
     assert refusal(folder).startswith(f"{folder}: the model is damaged")
 
 
-def test_an_unsound_table_is_refused_by_name(folder):
-    samples.edit_arrays(folder / "backoff.safetensors", lambda arrays: {"words": arrays["words"] + 1})
-    assert refusal(folder).startswith(f"{folder / 'backoff.safetensors'}: the back-off table is damaged")
+def test_another_sound_table_is_refused(folder):
+    table = samples.load(folder).mixture.members["backoff"]
+    table.save(folder / "backoff.table", bits=16)
+    assert "backoff.table has changed" in refusal(folder)
 
 
 def test_a_newer_model_asks_for_an_upgrade(folder):
-    (folder / "model.json").write_text('{"format": "cslm-model", "version": 2}')
-    assert re.search("version 2.*upgrade", refusal(folder))
+    (folder / "model.json").write_text('{"format": "cslm-model", "version": 3}')
+    assert re.search("version 3.*upgrade", refusal(folder))
 
 
 def test_bad_settings_are_refused_for_folders_and_files(folder, other_arpa, monkeypatch):
@@ -114,7 +115,7 @@ def linked(small_corpus, other_arpa, tmp_path):
 
 def test_a_linked_file_may_stay_or_move_with_the_folder(linked, small_corpus, tmp_path):
     home, scores = linked
-    assert not (home / "model/backoff.safetensors").exists()
+    assert not (home / "model/backoff.table").exists()
     assert_allclose(samples.load(shutil.copytree(home / "model", tmp_path / "alone")).score(LINES), scores)
     moved = home.rename(tmp_path / "moved")
     assert_allclose(samples.load(moved / "model").score(LINES), scores)

@@ -10,7 +10,7 @@ import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.backoff.estimation import estimate_backoff
-from cslm.backoff.trie import word_log_probs
+from cslm.backoff.lookups import word_log_probs
 from cslm.mixture.interpolation import Mixture
 from cslm.mixture.model import LanguageModel
 from cslm.text.sentences import Text

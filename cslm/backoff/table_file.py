@@ -1,0 +1,150 @@
+"""A trie's file, and the tests that keep kernels, which trust their indices, within its arrays."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cslm.backoff.building import Level, layout_of
+from cslm.backoff.quantising import code_values, quantised
+from cslm.backoff.trie import NODE_BITS, Trie, blocks_of, decoded
+from cslm.disk.mapped import MappedFile, new_mapped_file
+from cslm.errors import InputError
+from cslm.text.vocabulary import START
+
+_VERSION_1_TYPES = {
+    "counts": np.int64,
+    "contexts": np.int32,
+    "words": np.int32,
+    "log_probs": np.float32,
+    "backoffs": np.float32,
+}
+
+
+class TableFile:
+    """The mapped file `path`, whose 1-grams must be so many `words`. Only its header is checked here."""
+
+    def __init__(self, path: Path, words: int) -> None:
+        try:
+            self.mapped = MappedFile(path)
+            self.counts = [int(count) for count in self.mapped.notes["counts"].split()]
+        except (AttributeError, KeyError, ValueError):
+            raise damaged(path) from None
+        if self.counts[:1] != [words] or min(self.counts) < 0 or sum(self.counts) >= NODE_BITS:
+            raise damaged(path)
+        if all(
+            [*self.mapped.layout.items()] != [*layout_of(self.counts, bits).items()] for bits in (0, 8, 16)
+        ):
+            raise damaged(path)
+
+    def check(self) -> None:
+        """Refuse a damaged file. Once it has passed, this takes a microsecond while it stays as it is."""
+        try:
+            if not self.mapped.is_intact(self._is_sound):
+                raise damaged(self.mapped.path)
+        except OSError as error:
+            raise InputError(
+                f"{self.mapped.path}: cannot be read ({error.strerror}); open it again"
+            ) from None
+
+    def _is_sound(self, name: str, first: int, block: np.ndarray) -> bool:
+        """Whether the items of that array from `first` on are safe, since checksums can be made to match."""
+        arrays, size = self.mapped.arrays, self.counts[0]
+        inner = len(arrays["backoffs"])
+        places = partial(np.arange, first, dtype=np.int32)
+        if name == "words":  # the root's children are the whole vocabulary
+            unigrams = block[: max(1 + size - first, 0)]
+            expected = places(first + len(unigrams)) - 1
+            expected[expected < 0] = START
+            return bool(block.view(np.uint32).max() < size and np.array_equal(unigrams, expected))
+        if name == "links":  # each leads to an earlier node that is inner, and only those can be states
+            targets, of_leaves = block[: max(inner - first, 0)] & NODE_BITS, block[max(inner - first, 0) :]
+            lead_back = np.all((targets < places(first + len(targets))) | (targets == 0))
+            return bool(lead_back and of_leaves.view(np.uint32).max(initial=0) < inner)
+        if name == "children":
+            starts_well = (
+                block[0] >= arrays[name][first - 1] if first else block[:2].tolist() == [1, 1 + size]
+            )
+            ends_well = first + len(block) <= inner or block[-1] == len(arrays["words"])
+            return bool(starts_well and ends_well and np.all(block[1:] >= block[:-1]))
+        return bool(block.max() < np.inf)
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(
+        f"{path}: the back-off table is damaged or has another vocabulary; copy the model again"
+    )
+
+
+def new_table_file(
+    path: Path, counts: Sequence[int], bits: int | None = None
+) -> AbstractContextManager[MappedFile]:
+    """The arrays of a trie to fill, in a new file."""
+    return new_mapped_file(path, layout_of(counts, bits), {"counts": " ".join(map(str, counts))})
+
+
+def write_trie(
+    trie: Trie, counts: Sequence[int], path: Path, bits: int | None, after_block: Callable[[], None]
+) -> float:
+    """Write `trie`, quantised to `bits` if they are given. Returns the most by which a value has moved."""
+
+    def blocks(array: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        for nodes in blocks_of(0, len(array)):
+            yield nodes, array[nodes]
+            after_block()
+
+    source, error = trie._asdict(), 0.0
+    if bits:
+        numbers = (block for array in (trie.log_probs, trie.backoffs) for _, block in blocks(array))
+        source["values"] = code_values((decoded(block, trie.values) for block in numbers), bits)
+    with new_table_file(
+        path, counts, bits or (8 * trie.log_probs.itemsize if len(trie.values) else 0)
+    ) as file:
+        for name, array in source.items():
+            for nodes, block in blocks(array):
+                if bits and name in ("log_probs", "backoffs"):
+                    file.arrays[name][nodes], moved = quantised(decoded(block, trie.values), source["values"])
+                    error = max(error, moved)
+                else:
+                    file.arrays[name][nodes] = block
+                file.after_block()
+    return error
+
+
+def version_1_levels(path: Path, words: int) -> list[Level]:
+    """The n-grams in a table's safetensors file of version 1, whose 1-grams must be so many `words`.
+
+    It has each field of `Level` with the orders end to end, and `counts`, their lengths.
+    """
+    import safetensors.numpy
+
+    arrays = safetensors.numpy.load_file(path)
+    if _has_version_1_layout(arrays):
+        columns = (np.split(arrays[name], np.cumsum(arrays["counts"])[:-1]) for name in Level._fields)
+        levels = [Level(*level) for level in zip(*columns, strict=True)]
+        if _are_sound(levels, words):
+            return levels
+    raise damaged(path)
+
+
+def _has_version_1_layout(arrays: Mapping[str, np.ndarray]) -> bool:
+    for name, dtype in _VERSION_1_TYPES.items():
+        if name not in arrays or arrays[name].dtype != dtype or arrays[name].ndim != 1:
+            return False
+    counts = arrays["counts"].tolist()
+    return min(counts, default=-1) >= 0 and all(len(arrays[name]) == sum(counts) for name in Level._fields)
+
+
+def _are_sound(levels: Sequence[Level], vocabulary_size: int) -> bool:
+    context_count = 1
+    for contexts, words, log_probs, backoffs in levels:
+        if not (
+            np.all((contexts >= 0) & (contexts < context_count) & (words >= 0) & (words < vocabulary_size))
+            and np.all(np.diff(contexts.astype(np.int64) * vocabulary_size + words) > 0)
+            and np.all((np.isfinite(log_probs) | (words == START)) & np.isfinite(backoffs))
+        ):
+            return False
+        context_count = len(words)
+    return len(levels[0].words) == vocabulary_size
