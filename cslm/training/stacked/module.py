@@ -11,7 +11,6 @@ from cslm.runtime.compute import Compute
 from cslm.runtime.graphs import Replayed
 from cslm.training.member import Member, NetworkState, Weights
 from cslm.training.module import MembersModule, Stage
-from cslm.training.optimizers import peak_rate, rate_factor
 from cslm.training.pool import Sample
 from cslm.training.stacked.batches import StackedBatches
 from cslm.training.stacked.learner import StackLearner
