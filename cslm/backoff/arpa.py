@@ -28,6 +28,7 @@ from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 _LOG10_MISSING_UNKNOWN = -100.0  # as in KenLM
 _CAPITAL_UNKNOWN = "<UNK>"
 _BLOCK_BYTES = 1 << 20
+_TRUSTED_COUNT = 1 << 26  # room for so many costs nothing until it is filled; a header may be wrong
 _TYPES = np.int32, np.int32, np.float32, np.float32  # of a level's columns
 
 
@@ -40,23 +41,30 @@ class _Order(NamedTuple):
     backoffs: np.ndarray  # empty in the highest order
 
     def contexts(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.children) - 1, dtype=np.int32), np.diff(self.children))
+        contexts = np.empty(len(self.words), np.int32)
+        for block in blocks_of(0, len(self.children) - 1):  # since `repeat` copies its counts to int64
+            ends = self.children[block.start : block.stop + 1]
+            contexts[ends[0] : ends[-1]] = np.repeat(np.arange(block.start, block.stop), np.diff(ends))
+        return contexts
 
 
 class _Rows:
-    """The n-grams of one order in the file's sequence. Their columns grow in place, without a copy."""
+    """The n-grams of one `order` as the `file` lists them. The highest order keeps no back-off weights."""
 
-    def __init__(self) -> None:
-        self.count = 0
-        self._columns = [bytearray() for _ in _TYPES]
+    def __init__(self, file: ArpaText, order: int) -> None:
+        self.count, room = 0, min(file.counts[order - 1], _TRUSTED_COUNT)
+        self._columns = [np.empty(room, dtype) for dtype in _TYPES[: 3 + (order < len(file.counts))]]
         self._runs: list[tuple[int, int]] = []  # the first row and line of each run of adjacent lines
 
-    def add(self, level: Level, lines: np.ndarray) -> None:
+    def add(self, columns: list[np.ndarray], lines: np.ndarray) -> None:
         firsts = np.flatnonzero(np.diff(lines, prepend=-2) != 1)
         self._runs += zip((self.count + firsts).tolist(), lines[firsts].tolist(), strict=True)
+        for number, values in enumerate(columns[: len(self._columns)]):
+            if self.count + len(values) > len(column := self._columns[number]):
+                self._columns[number] = np.empty(2 * (self.count + len(values)), column.dtype)
+                self._columns[number][: self.count] = column[: self.count]
+            self._columns[number][self.count :][: len(values)] = values
         self.count += len(lines)
-        for column, values in zip(self._columns, level, strict=True):
-            column += values.data
 
     def line(self, row: int) -> int:
         first, line = self._runs[bisect_right(self._runs, row, key=lambda run: run[0]) - 1]
@@ -64,7 +72,9 @@ class _Rows:
 
     def handed_over(self) -> list[np.ndarray]:
         """The columns, which are freed once the caller drops them."""
-        return [np.frombuffer(self._columns.pop(0), dtype) for dtype in _TYPES]
+        return [
+            self._columns.pop(0)[: self.count] if self._columns else np.empty(0, dtype) for dtype in _TYPES
+        ]
 
 
 def read_arpa(
@@ -158,11 +168,10 @@ def _read_order(file: ArpaText, lexicon: Lexicon, lower: list[_Order], threads: 
             contexts = find_children(below.children, below.words, contexts, words)
         return entries, contexts
 
-    order, heading_line, rows = len(lower) + 1, file.heading_line, _Rows()
+    order, heading_line, rows = len(lower) + 1, file.heading_line, _Rows(file, len(lower) + 1)
     unlisted = [np.empty((order - 1, 0), np.int32)]  # the words of contexts that are missing
     for entries, contexts in in_order(located, file.section(order), threads):
-        backoffs = entries.backoffs[: None if order < len(file.counts) else 0]
-        rows.add(Level(contexts, entries.ids[-1], entries.log_probs, backoffs), entries.lines)
+        rows.add([contexts, entries.ids[-1], entries.log_probs, entries.backoffs], entries.lines)
         unlisted.append(entries.ids[:-1, contexts == ABSENT])
     _check_count(file, heading_line, order, rows.count)
     layout_of(file.counts[:order])  # which refuses more n-grams than int32 can number

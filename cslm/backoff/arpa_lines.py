@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, overload
 
 from cslm.arrays.decimals import number_at
+from cslm.arrays.instructions import lowest_bit
 from cslm.arrays.jit import helper, lean_kernel
 from cslm.arrays.spans import byte_at, is_space
 from cslm.arrays.strings import Strings
@@ -17,22 +21,20 @@ _ROUNDING = 1e-4  # a probability of 1 may come out as a log just above 0
 _LARGEST = 1e30  # sums of larger logs could overflow float32
 _LF = ord("\n")
 _NO_WORD = -1
-_KEY_BYTES = 7  # a word of up to so many bytes is its own key
+_EXCLAMATION_MARKS, _HIGH_BITS = np.uint64(0x2121212121212121), np.uint64(0x8080808080808080)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_HASHED = np.uint64(1 << 63)
+_HASHED = np.uint64(1 << 63)  # in the key of a word that may share it with others
 
 
 class Lexicon(NamedTuple):
     """A hash table from the bytes of words to their ids, which threads can share."""
 
-    slots: (
-        np.ndarray
-    )  # uint64 [a power of two, 2]: a word's key, or 0; and where it is in `data`, above its id
+    slots: np.ndarray  # uint64 [a power of two, 2]: a word's key; its place in `data` above 1 + its id; or 0s
     data: np.ndarray  # the words, each followed by LF
 
     @classmethod
     def of(cls, ids: Mapping[str, int]) -> Self:
-        data = np.frombuffer("\n".join([*ids, ""]).encode(), np.uint8)
+        data = _padded("\n".join([*ids, ""]).encode())
         lexicon = cls(np.zeros((2 << len(ids).bit_length(), 2), np.uint64), data)
         _insert(lexicon, np.fromiter(ids.values(), np.int64, len(ids)))
         return lexicon
@@ -53,7 +55,7 @@ def entries_of(file: ArpaText, piece: Piece, order: int, lexicon: Lexicon | None
     most = min(len(piece.lines), len(piece.text) // (2 * order + 2) + 1)  # the fields of any line fit in it
     lines, starts = np.empty((2, most), np.int64)
     room = Entries(lines, starts, np.empty((order, most), np.int32), np.empty(most), np.empty(most))
-    count = _parse(np.frombuffer(piece.text, np.uint8), piece.lines.start, lexicon or Lexicon.of({}), room)
+    count = _parse(_padded(piece.text), piece.lines.start, lexicon or Lexicon.of({}), room)
     lines, starts, ids, log_probs, backoffs = (column[..., : abs(count)] for column in room)
     is_plain = (log_probs > -_LARGEST) & (log_probs <= _ROUNDING) & (np.abs(backoffs) < _LARGEST)
     if lexicon:
@@ -94,14 +96,45 @@ def _unusual_values(file: ArpaText, line: int, text: bytes, order: int) -> tuple
     return log_prob, number(fields[-1], "back-off weight") if len(fields) == order + 2 else 0.0
 
 
+def _padded(text: bytes) -> np.ndarray:
+    """The bytes of `text`, with room beyond their end for `_eight_bytes`."""
+    return np.frombuffer(text + bytes(8), np.uint8)[: len(text)]
+
+
+def _eight_bytes(data: np.ndarray, start: int) -> np.uint64:
+    """Those from `start` on, with the first as the lowest. Kernels load them at once."""
+    return np.uint64(int.from_bytes(data[start : start + 8].tobytes(), "little"))
+
+
+@intrinsic
+def _load(_: Any, data: Any, start: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        items = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        return builder.load(
+            builder.bitcast(builder.gep(items, [arguments[1]]), ir.IntType(64).as_pointer()), align=1
+        )
+
+    return types.uint64(data, types.intp), emit
+
+
+overload(_eight_bytes, strict=False)(lambda data, start: lambda data, start: _load(data, start))
+
+
 @helper
 def _word_at(data: np.ndarray, start: int) -> tuple[np.uint64, int]:
-    """The key of the word at `start`, which is never 0, and where the word ends."""
-    key, end = np.uint64(1), start
+    """The key of the word at `start`, which is never 0, and where the word ends.
+
+    Most words end within eight bytes, and that end is found without a branch. Such a word is its own key.
+    """
+    eight = _eight_bytes(data, start)
+    length = (
+        lowest_bit((eight - _EXCLAMATION_MARKS) & ~eight & _HIGH_BITS | _HASHED) >> 3
+    )  # to a byte below "!"
+    mark = np.uint64(1) << np.uint64(8 * length)
+    key, end = eight & mark - np.uint64(1) | mark, start + length
     while not is_space(byte_at(data, end)):
-        key = (key << np.uint64(8) | np.uint64(byte_at(data, end))) + (key >> np.uint64(56)) * _MULTIPLIER
-        end += 1
-    return key if end - start <= _KEY_BYTES else key | _HASHED, end
+        key, end = key * _MULTIPLIER + np.uint64(byte_at(data, end)) | _HASHED, end + 1
+    return key, end
 
 
 @helper
@@ -131,7 +164,7 @@ def _insert(lexicon: Lexicon, ids: np.ndarray) -> None:
     for word in ids:
         key, end = _word_at(lexicon.data, start)
         slot = _slot_of(lexicon, key, lexicon.data, start, end)
-        lexicon.slots[slot, 0], lexicon.slots[slot, 1] = key, start << 32 | word
+        lexicon.slots[slot, 0], lexicon.slots[slot, 1] = key, start << 32 | word + 1
         start = end + 1
 
 
@@ -169,9 +202,7 @@ def _parse(data: np.ndarray, line: int, lexicon: Lexicon, entries: Entries) -> i
                     return -1 - row
                 key, end = _word_at(data, position)
                 slot = _slot_of(lexicon, key, data, position, end)
-                entries.ids[column, row] = (
-                    np.int32(lexicon.slots[slot, 1]) if lexicon.slots[slot, 0] else _NO_WORD
-                )
+                entries.ids[column, row] = np.int32(lexicon.slots[slot, 1]) - 1
                 position = _next_field(data, end)
             if byte_at(data, position) != _LF:
                 entries.backoffs[row], position = _number_field(data, position)
