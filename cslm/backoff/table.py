@@ -17,7 +17,7 @@ from cslm.text.vocabulary import Vocabulary
 
 __all__ = ["BackoffTable", "Level"]
 
-_CHECKED_ON_OPENING = 1 << 26  # bytes; a larger file waits for its first use
+_CHECKED_ON_OPENING = 1 << 26  # bytes
 
 
 class BackoffTable:
@@ -54,7 +54,7 @@ class BackoffTable:
         table, file = cls.__new__(cls), TableFile(path, len(vocabulary))
         table.__setstate__((vocabulary, file.counts, file.mapped.arrays))
         table._file = file
-        if len(file.mapped) <= _CHECKED_ON_OPENING:
+        if not table.is_large_file:
             file.check()
         return table
 
@@ -76,6 +76,11 @@ class BackoffTable:
     def __setstate__(self, state: tuple[Vocabulary, list[int], dict[str, Any]]) -> None:
         self.vocabulary, self.counts, arrays = state
         self.order, self._trie = len(self.counts), trie_over(arrays)
+
+    @property
+    def is_large_file(self) -> bool:
+        """Whether its first use, and not its opening, waits for the whole file to be checked."""
+        return bool(self._file and len(self._file.mapped) > _CHECKED_ON_OPENING)
 
     @property
     def trie(self) -> Trie:

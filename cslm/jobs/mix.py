@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from cslm.backoff.linked import LinkedBackoff
+from cslm.backoff.linked import LinkedBackoff, table_of
 from cslm.disk.files import FilePath, paths_of
 from cslm.disk.links import Origin
 from cslm.disk.manifest import MODEL_MANIFEST
@@ -39,7 +39,10 @@ def mix(options: MixOptions) -> LanguageModel:
         combination = Combination(components, Units.from_options(options))
         dev = combination.matched(Text.join(texts)) if texts else None
         model = combination.mixed(dev or dict(zip(paths, options.weights or (), strict=True)))
-        write_model(model, folder, {"mixed": {name: Path(path).name for name, path in paths.items()}})
+        notes = {"mixed": {name: Path(path).name for name, path in paths.items()}}
+        write_model(model, folder, notes, options.bits, _copies(model, options))
+    if options.bits:  # so that the figures are those of the stored values
+        model = read_model(Path(options.out), compute)
     model = placed(model, compute)
     measured = perplexity_figures(model, dev) if dev else {}
     return replace(
@@ -63,6 +66,18 @@ def _checked_paths(options: MixOptions) -> list[FilePath]:
             f"weights={list(weights)}: give one weight above 0 for each of the {len(paths)} models"
         )
     return paths
+
+
+def _copies(model: LanguageModel, options: MixOptions) -> bool:
+    """Whether linked models are to be stored as tables. `bits` implies it, or it would miss their values."""
+    members = model.mixture.members.values()
+    binaries = [each for each in members if isinstance(each, LinkedBackoff) and not table_of(each)]
+    if binaries and (options.copy or options.bits):
+        raise InputError(
+            f"{binaries[0].origin.name}: a KenLM binary does not list its n-grams, so it cannot be stored; "
+            "give its ARPA file, or leave out copy= and bits="
+        )
+    return options.copy or bool(options.bits)
 
 
 def _opened(path: FilePath, compute: Compute) -> LanguageModel:

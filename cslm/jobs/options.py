@@ -18,7 +18,7 @@ from cslm.options import (
     Sentences,
     ShardOptions,
 )
-from cslm.runtime.options import REQUIRED, at_least, between, option
+from cslm.runtime.options import REQUIRED, Options, at_least, between, must_be, option
 from cslm.text.units import UnitOptions
 from cslm.training.options import Progress, TrainingOptions
 from cslm.training.recipe import LONGEST_ORDER
@@ -44,6 +44,14 @@ def _check_vocabulary(key: str, limit: int | FilePath) -> None:
         raise InputError(f"{key}={limit}: must be a number of words, 1 or more, or a file of words")
     if not isinstance(limit, int | str | PathLike):
         raise InputError(f"{key}: takes a whole number or a file of words, not a {type(limit).__name__}")
+
+
+class TableOptions(Options):
+    bits: int | None = option(
+        "quantise the values of a model folder's back-off tables to 8 or 16 bits; a line states the error",
+        default=None,
+        check=must_be("8 or 16", lambda bits: bits in (8, 16)),
+    )
 
 
 class EstimateOptions(UnitOptions, IdOptions, JobOptions):
@@ -81,7 +89,7 @@ class EstimateOptions(UnitOptions, IdOptions, JobOptions):
         return out.is_dir() or not (out.suffix or out.exists())
 
 
-class MixOptions(UnitOptions, IdOptions, JobOptions):
+class MixOptions(TableOptions, UnitOptions, IdOptions, JobOptions):
     model: Files = option("model folders, ARPA files or KenLM binaries, [A,B]", kw_only=False)
     dev_text: Corpora | None = option(
         "held-out text, to which the weights are fitted; or several files, [A,B]", default=None, kw_only=False
@@ -91,6 +99,7 @@ class MixOptions(UnitOptions, IdOptions, JobOptions):
     weights: Sequence[float] | None = option(
         "instead of dev.text, a weight for each model, as in [0.7,0.3]", default=None
     )
+    copy: bool = option("store ARPA files as tables, which open at once, instead of links", default=False)
 
 
 class OpenOptions(UnitOptions, LoadOptions):

@@ -27,10 +27,12 @@ from cslm.text.vocabulary import Vocabulary
 _Entry = dict[str, Any]  # an object of the manifest
 
 
-def write_model(model: LanguageModel, folder: Path, notes: dict[str, Any], bits: int | None = None) -> None:
+def write_model(
+    model: LanguageModel, folder: Path, notes: dict[str, Any], bits: int | None = None, copy: bool = False
+) -> None:
     """Write `model` into the empty `folder`. `notes` go into its manifest, for people to read.
 
-    With `bits`, the values of its back-off tables are quantised.
+    With `bits`, the values of its back-off tables are quantised. With `copy`, a linked table is stored too.
     """
     members = model.mixture.members
     vocabularies: list[Vocabulary] = []
@@ -51,6 +53,8 @@ def write_model(model: LanguageModel, folder: Path, notes: dict[str, Any], bits:
             case BackoffTable():
                 member.save(folder / (file := name + MAPPED_SUFFIX), bits)
                 return {"kind": "table", "vocabulary": vocabulary_file(member.vocabulary), "file": file}
+            case LinkedBackoff(model=BackoffTable() as table) if copy:
+                return described(name, table)
             case LinkedBackoff(origin=origin):
                 return {"kind": "link", **origin.link_from(folder)}
             case NetworkModel():

@@ -35,10 +35,10 @@ class Vocabulary:
                 self._ids.setdefault(composed(word), number)
 
     @classmethod
-    def union(cls, vocabularies: Iterable["Vocabulary"]) -> Self:
+    def union(cls, vocabularies: Iterable["Vocabulary"]) -> "Vocabulary":
         """The words of each in turn, less those that an earlier one has in any form."""
-        whole = cls(())
-        for vocabulary in vocabularies:
+        whole, *others = [*vocabularies] or [cls(())]
+        for vocabulary in others:
             whole = cls([*whole.words, *(word for word in vocabulary.words if word not in whole)])
         return whole
 

@@ -8,8 +8,10 @@ from numpy.testing import assert_allclose
 import cslm
 from cslm.backoff.arpa_writing import write_arpa
 from cslm.backoff.estimation import estimate_backoff
+from cslm.errors import InputError
 from cslm.text.sentences import Text
 from tests.cslm import samples
+from tests.cslm.backoff.twins import DATA
 
 
 @pytest.fixture
@@ -89,3 +91,21 @@ def test_a_function_cannot_be_mixed(parts, tmp_path):
         with pytest.raises(cslm.InputError, match="needs a model of words"):
             cslm.mix(models, None, tmp_path / "mixed", weights=[1, 1])
     assert not (tmp_path / "mixed").exists()
+
+
+@pytest.mark.parametrize(("keys", "error"), [({"copy": True}, 0), ({"bits": 16}, 1e-2)])
+def test_an_arpa_file_becomes_a_folder_that_does_not_need_it(other_arpa, tmp_path, keys, error):
+    arpa, lines = shutil.copy(other_arpa, tmp_path / "lm.arpa"), [*samples.hypotheses(20), "strange"]
+    expected = cslm.load(arpa).score(lines)
+    mixed = cslm.mix(arpa, weights=[1], out=tmp_path / "model", **keys)
+    arpa.unlink()
+    found = cslm.load(tmp_path / "model").score(lines)
+    assert_allclose(found, expected, rtol=0, atol=error)
+    assert (found == mixed.score(lines)).all() and (found != expected).any() == bool(error)
+
+
+def test_a_kenlm_binary_cannot_be_copied(tmp_path):
+    pytest.importorskip("kenlm")
+    with pytest.raises(InputError, match="cannot be stored"):
+        cslm.mix(DATA / "phrases.trie", weights=[1], copy=True, out=tmp_path / "model")
+    assert not (tmp_path / "model").exists()
