@@ -95,5 +95,6 @@ def disk_full_at():
 @pytest.fixture
 def small_pools(monkeypatch):
     """A text of a few hundred words then trains as a long one does."""
-    monkeypatch.setattr("cslm.training.examples.POOL_NGRAMS", 250)
+    monkeypatch.setattr("cslm.training.examples.POOL_TOKENS", 250)
+    monkeypatch.setattr("cslm.training.examples.SHORT_TEXT_TOKENS", 250)
     monkeypatch.setattr("cslm.text.token_file.PIECE_TOKENS", 8)

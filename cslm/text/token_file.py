@@ -20,7 +20,7 @@ from cslm.text.sentences import Sources, Text
 from cslm.text.spelling import MARKERS
 from cslm.text.vocabulary import END, UNKNOWN, Vocabulary
 
-PIECE_TOKENS = 512  # about a page of a book
+PIECE_TOKENS = 256  # less than a page of a book
 _TOKEN_BYTES = 4
 
 

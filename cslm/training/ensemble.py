@@ -9,7 +9,8 @@ from pathlib import Path
 
 from cslm.backoff.estimation import Workspace, estimate_corpus
 from cslm.backoff.linked import LinkedBackoff
-from cslm.disk.checksums import checksum
+from cslm.backoff.table import BackoffTable
+from cslm.disk.checksums import MAPPED_SUFFIX, checksum
 from cslm.disk.files import FilePath
 from cslm.disk.manifest import CURVES_FILE, MODEL_MANIFEST
 from cslm.disk.outputs import output_folder
@@ -43,6 +44,7 @@ from cslm.training.trainer import EnsembleTrainer
 
 _LARGEST_CORPUS_WEIGHT = 100
 _ESTIMATION_MEGABYTES, _WORDS_A_MEGABYTE = 384, 2500  # for its blocks, and for the vocabulary
+_TABLE_BYTES = 1 << 28  # that are mapped at once while the table is built
 
 _log = logging.getLogger(__name__)
 
@@ -170,10 +172,19 @@ class Training:
         return placed(model, compute)
 
     def _backoff_of(self, text: Corpus, work: WorkDir) -> WordModel:
-        order = self._options.ensemble.backoff_order
-        memory = _ESTIMATION_MEGABYTES + len(text.vocabulary) // _WORDS_A_MEGABYTE
-        space = Workspace.within(memory, self._options.threads, work.folder, text, order)
-        return estimate_corpus(text, order, space, quiet=text.is_reversed).table()
+        """The table is mapped from a file in `work`, where a resumed job finds it."""
+        path = work.folder / f"{'reversed_' if text.is_reversed else ''}backoff{MAPPED_SUFFIX}"
+        if not path.exists():
+            order, draft = self._options.ensemble.backoff_order, path.with_suffix(".partial")
+            memory = _ESTIMATION_MEGABYTES + len(text.vocabulary) // _WORDS_A_MEGABYTE
+            space = Workspace.within(memory, self._options.threads, work.folder, text, order)
+            levels = estimate_corpus(text, order, space, quiet=text.is_reversed).levels()
+            try:
+                BackoffTable.written(draft, text.vocabulary, levels, _TABLE_BYTES)
+                draft.rename(path)
+            finally:
+                draft.unlink(missing_ok=True)
+        return BackoffTable.open(path, text.vocabulary)
 
     def _backward_mixture(self, members: dict[str, WordModel], work: WorkDir) -> Mixture:
         """The right-to-left networks, with a back-off model of their own if the others have one."""

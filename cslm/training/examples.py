@@ -22,7 +22,8 @@ from cslm.text.corpus import BLOCK_TOKENS, Corpus
 from cslm.text.vocabulary import END
 from cslm.training.pool import Pool, Sample
 
-POOL_NGRAMS = 1 << 20  # each takes about 130 bytes while the pool is shuffled
+# A token takes about 130 bytes while its pool is shuffled. A short text's networks leave more room for that.
+POOL_TOKENS, SHORT_TEXT_TOKENS = 1 << 19, 1 << 20
 
 
 class Batch(NamedTuple):
@@ -65,7 +66,9 @@ class Examples:
         self._sizes = [int(sizes.sum()) for sizes in self._piece_sizes]
         self._draws = [math.ceil(size * each.weight) for size, each in zip(self._sizes, corpora, strict=True)]
         # With the words beyond a short-list, which take room in a pool too.
-        self._drawn_tokens = sum(math.ceil(weight * (each.words + len(each))) for each, weight in corpora)
+        drawn_tokens = sum(math.ceil(weight * (each.words + len(each))) for each, weight in corpora)
+        self._is_short = max(drawn_tokens, self._corpus.words + len(self._corpus)) <= SHORT_TEXT_TOKENS
+        self._pools = 1 if self._is_short else math.ceil(drawn_tokens / POOL_TOKENS)
         # [outputs]: how often an epoch predicts each rank, on average
         self.word_counts = np.sum([weight * counts_by_rank(each) for each, weight in corpora], 0)[
             : shape.outputs
@@ -92,7 +95,7 @@ class Examples:
 
     def pools(self, batches: int, done: int = 0) -> list[range]:
         """The numbers of each pool's batches in an epoch of so many, without the pools that are `done`."""
-        count = min(batches, math.ceil(self._drawn_tokens / POOL_NGRAMS))
+        count = min(batches, self._pools)
         bounds = (number * batches // count for number in range(count + 1))
         return [range(first, end) for first, end in pairwise(bounds) if end > done]
 
@@ -107,7 +110,7 @@ class Examples:
             bunch_size: The most n-grams in a bunch.
             done: How many of the batches are not wanted. Their pools are not even read.
         """
-        if max(self._drawn_tokens, self._corpus.words + len(self._corpus)) <= POOL_NGRAMS:
+        if self._is_short:
             yield self._sample_of_whole(batches, random, bunch_size)
             return
         pieces, seed = self._drawn_pieces(random), int(random.integers(1 << 62))

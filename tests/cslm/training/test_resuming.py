@@ -131,6 +131,16 @@ def test_no_room_on_the_disk_leaves_the_earlier_model_whole(corpus, undisturbed,
     assert weights(out) == weights(undisturbed)
 
 
+def test_the_back_off_model_is_estimated_once(corpus, undisturbed, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("cslm.training.ensemble.write_model", None)
+        with pytest.raises(TypeError):
+            samples.train(corpus, tmp_path / "model", RECIPE)
+    monkeypatch.setattr("cslm.training.ensemble.estimate_corpus", None)
+    assert not resumed(corpus, tmp_path / "model")
+    assert weights(tmp_path / "model") == weights(undisturbed)
+
+
 def test_a_damaged_checkpoint_is_named(corpus, tmp_path, ctrl_c_at):
     with pytest.raises(KeyboardInterrupt):
         samples.train(corpus, tmp_path / "model", RECIPE, progress=ctrl_c_at("network2", 0.1))
