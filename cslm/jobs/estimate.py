@@ -1,7 +1,5 @@
 """A back-off model alone, from text of any length to an ARPA file or a model folder."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +12,7 @@ from cslm.backoff.arpa_writing import stream_arpa
 from cslm.backoff.estimation import Estimate, Pruning, Workspace, estimate_corpus
 from cslm.backoff.linked import DeferredTable
 from cslm.backoff.table import BackoffTable
+from cslm.disk.checksums import MAPPED_SUFFIX
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin
 from cslm.disk.manifest import MODEL_MANIFEST
@@ -24,7 +23,8 @@ from cslm.interfaces import WordModel
 from cslm.jobs.job import job
 from cslm.jobs.options import EstimateOptions
 from cslm.mixture.model import LanguageModel
-from cslm.mixture.store import write_model
+from cslm.mixture.store import read_model, write_model
+from cslm.runtime.compute import Compute
 from cslm.runtime.figures import Figures
 from cslm.text.corpus import Corpus, read_corpora
 from cslm.text.sentences import Text
@@ -49,36 +49,41 @@ def estimate(options: EstimateOptions) -> LanguageModel:
 
 
 def _to_folder(options: EstimateOptions) -> LanguageModel:
-    with output_folder(options.out, _is_estimate) as folder, _estimated(options) as (ngrams, units, figures):
+    with scratch_folder(options.out) as scratch, output_folder(options.out, _is_estimate) as folder:
+        ngrams, units, figures = _estimated(options, scratch)
         _report(options, "writing", 0)
-        model = LanguageModel.of(ngrams.table(), units)
-        write_model(model, folder, {"estimated": figures})
+        # Unless it is to be quantised, the table is built where it stays.
+        path = (scratch if options.bits else folder) / f"backoff{MAPPED_SUFFIX}"
+        table = ngrams.mapped_table(path, options.memory)
+        write_model(LanguageModel.of(table, units), folder, {"estimated": figures}, options.bits)
+        del ngrams, table  # on NFS, an open file keeps its folder from being removed
         _report(options, "writing", 1)
-    return replace(model, figures=figures)
+    return replace(read_model(Path(options.out), Compute.choose("cpu", options.threads)), figures=figures)
 
 
 def _to_arpa(options: EstimateOptions) -> LanguageModel:
     """The file lacks the switches, which whatever links to it records."""
-    with output_file(options.out) as file, _estimated(options) as (ngrams, units, figures):
-        stream_arpa(ngrams, file, options.threads, partial(_report, options, "writing"))
-    return replace(LanguageModel.of(_as_written(ngrams, options.out), units), figures=figures)
+    with scratch_folder(options.out) as scratch:
+        with output_file(options.out) as file:
+            ngrams, units, figures = _estimated(options, scratch)
+            stream_arpa(ngrams, file, options.threads, partial(_report, options, "writing"))
+        model = _as_written(ngrams, options.out)
+        del ngrams  # on NFS, an open file keeps its folder from being removed
+    return replace(LanguageModel.of(model, units), figures=figures)
 
 
-@contextmanager
-def _estimated(options: EstimateOptions) -> Iterator[tuple[Estimate, Units, Figures]]:
+def _estimated(options: EstimateOptions, scratch: Path) -> tuple[Estimate, Units, Figures]:
     """The model's n-grams, the switches under which it has read the text, and the job's figures."""
-    with scratch_folder(options.out) as folder:
-        corpora = read_corpora(options.text, folder, has_ids=options.ids)
-        keys = training_units(Units.from_options(options), [each.sample() for each in corpora])
-        corpus = Corpus.join(corpora).in_units(keys)
-        del corpora  # each has a vocabulary
-        space = Workspace.within(options.memory, options.threads, folder, corpus, options.order)
-        pruning = Pruning(options.prune or (), _allowed_words(options.vocabulary, corpus, keys))
-        ngrams = estimate_corpus(
-            corpus, options.order, replace(space, progress=partial(_report, options)), pruning
-        )
-        figures = {"sentences": len(corpus), "words": corpus.words, "ngrams": ngrams.counts}
-        yield ngrams, Units.of(keys.switches_on), figures
+    corpora = read_corpora(options.text, scratch, has_ids=options.ids)
+    keys = training_units(Units.from_options(options), [each.sample() for each in corpora])
+    corpus = Corpus.join(corpora).in_units(keys)
+    del corpora  # each has a vocabulary
+    space = Workspace.within(options.memory, options.threads, scratch, corpus, options.order)
+    space = replace(space, progress=partial(_report, options))
+    pruning = Pruning(options.prune or (), _allowed_words(options.vocabulary, corpus, keys))
+    ngrams = estimate_corpus(corpus, options.order, space, pruning)
+    figures = {"sentences": len(corpus), "words": corpus.words, "ngrams": ngrams.counts}
+    return ngrams, Units.of(keys.switches_on), figures
 
 
 def _allowed_words(limit: int | FilePath | None, corpus: Corpus, units: Units) -> np.ndarray | None:

@@ -1,8 +1,8 @@
 """The options of the jobs on language models."""
 
+import os
 from collections.abc import Sequence
 from itertools import pairwise
-from os import PathLike
 from pathlib import Path
 
 from cslm.disk.files import FilePath, Files
@@ -42,7 +42,7 @@ class TrainOptions(TrainingOptions, ShardOptions):
 def _check_vocabulary(key: str, limit: int | FilePath) -> None:
     if isinstance(limit, bool) or (isinstance(limit, int) and limit < 1):
         raise InputError(f"{key}={limit}: must be a number of words, 1 or more, or a file of words")
-    if not isinstance(limit, int | str | PathLike):
+    if not isinstance(limit, int | str | os.PathLike):
         raise InputError(f"{key}: takes a whole number or a file of words, not a {type(limit).__name__}")
 
 
@@ -54,7 +54,7 @@ class TableOptions(Options):
     )
 
 
-class EstimateOptions(UnitOptions, IdOptions, JobOptions):
+class EstimateOptions(TableOptions, UnitOptions, IdOptions, JobOptions):
     text: Corpora = option(TEXT_HELP, kw_only=False)
     out: FilePath = option("an ARPA file; or, if the name has no suffix, a model folder", kw_only=False)
     order: int = option("of the model", default=4, check=between(1, LONGEST_ORDER))
@@ -74,6 +74,10 @@ class EstimateOptions(UnitOptions, IdOptions, JobOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.bits and not self.writes_folder:
+            raise InputError(
+                f"bits={self.bits}: an ARPA file is not quantised; give out= a name with no suffix"
+            )
         prune = self.prune or []
         if len(prune) > self.order:
             raise InputError(f"prune={prune}: has more thresholds than order={self.order}; give one an order")
@@ -85,7 +89,7 @@ class EstimateOptions(UnitOptions, IdOptions, JobOptions):
     @property
     def writes_folder(self) -> bool:
         """What is already at `out` decides, and otherwise its name."""
-        out = Path(self.out)
+        out = Path(os.path.expanduser(self.out))  # noqa: PTH111 - Path.expanduser raises for ~nobody-here
         return out.is_dir() or not (out.suffix or out.exists())
 
 

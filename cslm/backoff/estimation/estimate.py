@@ -1,13 +1,11 @@
 """An estimated model, before it is written."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, cast
 
 from cslm.backoff.table import BackoffTable, Level
 from cslm.disk.columns import Column
 from cslm.text.vocabulary import Vocabulary
-
-_BLOCK = 1 << 18
 
 
 class StoredLevel(NamedTuple):
@@ -17,9 +15,6 @@ class StoredLevel(NamedTuple):
     words: Column
     log_probs: Column
     backoffs: Column
-
-    def read(self, rows: slice) -> Level:
-        return Level(*(column[rows] for column in self))
 
 
 class Estimate:
@@ -32,11 +27,15 @@ class Estimate:
     def levels(self) -> list[StoredLevel]:
         return list(self._levels)
 
-    def blocks(self, order: int) -> Iterator[Level]:
-        """The n-grams of this `order`, a part at a time."""
-        for start in range(0, self.counts[order - 1], _BLOCK):
-            yield self._levels[order - 1].read(slice(start, start + _BLOCK))
-
     def table(self) -> BackoffTable:
         """The whole model in memory."""
-        return BackoffTable(self.vocabulary, [level.read(slice(None)) for level in self._levels])
+        return BackoffTable(self.vocabulary, self._as_levels())
+
+    def mapped_table(self, path: Path, memory: int) -> BackoffTable:
+        """The model in the new file `path`, which is built within `memory` megabytes."""
+        # The allocator may not have given back all that estimating has freed.
+        return BackoffTable.written(path, self.vocabulary, self._as_levels(), memory * 2**20 // 2)
+
+    def _as_levels(self) -> list[Level]:
+        """A table needs only the length and slices of each column."""
+        return cast(list[Level], self.levels())

@@ -60,6 +60,13 @@ def test_a_folder_records_the_switches_which_a_word_list_follows_too():
     assert model.units.lowercase and model.mixture.vocabulary.words[3:] == ["a", "b"]
 
 
+def test_a_quantised_model_is_returned_as_it_is_stored():
+    exact, quantised = cslm.estimate("text", "exact"), cslm.estimate("text", "quantised", bits=8)
+    assert Path("quantised/backoff.table").stat().st_size < Path("exact/backoff.table").stat().st_size
+    assert_allclose(quantised.score(LINES), cslm.load("quantised").score(LINES), rtol=1e-9)
+    assert_allclose(quantised.score(LINES), exact.score(LINES), rtol=0.02)
+
+
 def test_a_number_keeps_the_commonest_words():
     model = cslm.estimate(["d c b b a", "a c a"], "model.arpa", vocabulary=2)
     assert model.mixture.vocabulary.words[3:] == ["c", "a"]
@@ -98,6 +105,7 @@ def test_too_little_memory_is_refused_with_the_least_that_does():
         ({"prune": [0, 2, 1]}, "never fall"),
         ({"prune": [-1]}, "from 0"),
         ({"prune": [0, 0, 1], "order": 2}, "more thresholds than order=2"),
+        ({"bits": 8}, "ARPA file is not quantised"),
         ({"vocabulary": 0}, "1 or more"),
         ({"vocabulary": ["a"]}, "not a list"),
         ({"vocabulary": "missing"}, "missing"),
