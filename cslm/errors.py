@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad input. The message is one line: the place (`file:line:`), the cause, and the remedy."""
 
 
+class FailedElsewhere(InputError):
+    """In the other ranks of a launch, the mistake that the leading one reports."""
+
+
 @contextmanager
 def one_line_if_out_of_memory(line: str = _NO_MEMORY) -> Iterator[None]:
     """Turn a lack of memory inside the block, on the CPU or a GPU, into an InputError with a remedy.

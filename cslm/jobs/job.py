@@ -15,8 +15,10 @@ from cslm.disk.guard import KeyedPath, guarding
 from cslm.disk.in_memory import AsRecords, as_files
 from cslm.disk.links import Origin
 from cslm.errors import InputError
+from cslm.jobs.copies import once_for_all_copies
 from cslm.jobs.report import room_for_report, write_report
 from cslm.runtime.compute import Compute
+from cslm.runtime.figures import Figures
 from cslm.runtime.options import Options, declared_keys, listed, may_be_path
 from cslm.runtime.signatures import OwnOptions, Parameters, Returned, takes
 from cslm.runtime.threads import announce_missing_cores
@@ -25,6 +27,8 @@ from cslm.runtime.threads import announce_missing_cores
 # see it, so type checkers should not make them test for it.
 Unfinished = Any
 
+# Others may hold objects, which no two processes describe alike.
+_IDENTIFYING_KEYWORDS = ("out", "shard", "shards", "ensemble", "seed", "device", "threads")
 _ON_ARGUMENTS = (
     "The arguments are described as on the command line, where a dot stands for `_` and [A,B] for a list.\n"
     "Texts, references and n-best lists may also be Python objects, and a scorer may be a function."
@@ -33,15 +37,28 @@ _ON_ARGUMENTS = (
 
 def job(
     options_type: Callable[Parameters, OwnOptions],
+    in_other_ranks: Callable[[OwnOptions, Figures], Any] | None = None,
 ) -> Callable[[Callable[[OwnOptions], Returned]], Callable[Parameters, Returned]]:
     """Make a public function from one that takes an object of `options_type`.
 
     The decorated function finds a file wherever its caller gave sentences or lists as Python objects. It runs
     under the guard that keeps outputs off inputs, and its figures go to the file that `report=` names.
+
+    With `in_other_ranks`, a launcher's copies of one call are one job. It makes the result from the job's
+    figures, in the processes that did not lead.
     """
 
     def decorate(work: Callable[[OwnOptions], Returned]) -> Callable[Parameters, Returned]:
         @wraps(work)
+        def once(given: OwnOptions) -> Returned:
+            if not in_other_ranks:
+                return guarded(given)
+            keywords = {key: getattr(given, key, None) for key in _IDENTIFYING_KEYWORDS}
+            has_led, result = once_for_all_copies(
+                keywords, lambda: guarded(given), lambda result: result and result.figures
+            )
+            return result if has_led or result is None else in_other_ranks(given, result)
+
         def guarded(given: OwnOptions) -> Returned:
             _check_devices(given)
             report, out = getattr(given, "report", None), getattr(given, "out", None)
@@ -54,8 +71,8 @@ def job(
                     write_report(report, getattr(result, "figures", result))
             return result
 
-        guarded.__doc__ = f"{inspect.getdoc(work)}\n\n{_ON_ARGUMENTS}"
-        return takes(options_type)(guarded)
+        once.__doc__ = f"{inspect.getdoc(work)}\n\n{_ON_ARGUMENTS}"
+        return takes(options_type)(once)
 
     return decorate
 

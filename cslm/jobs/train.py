@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin
@@ -14,9 +14,11 @@ from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import check_replaceable, scratch_folder
 from cslm.disk.work_dir import WHOLE, Shard
 from cslm.jobs.job import Unfinished, job
+from cslm.jobs.load import load
 from cslm.jobs.options import TrainOptions
 from cslm.jobs.perplexity import perplexity_figures
 from cslm.mixture.model import LanguageModel
+from cslm.runtime.figures import Figures
 from cslm.text.bitexts import read_texts
 from cslm.text.corpus import Corpus, read_corpora
 from cslm.text.sentences import Text
@@ -32,7 +34,16 @@ class TrainingTexts(NamedTuple):
     dev: Text
 
 
-@job(TrainOptions)
+def _as_trained_elsewhere(options: TrainOptions, figures: Figures) -> Any:
+    """The model that another rank has written, on the CPU, where it is in no one's way."""
+    model: Any = load(options.out, device="cpu", memory=options.memory, unknown_mass=options.unknown_mass)
+    if isinstance(model, LanguageModel):
+        return replace(model, figures=figures)
+    model.figures = figures
+    return model
+
+
+@job(TrainOptions, _as_trained_elsewhere)
 def train(options: TrainOptions) -> LanguageModel | Unfinished:
     """Train an ensemble on tokenised text, and save it as the folder `out`.
 

@@ -81,17 +81,17 @@ def fit_network(module: MembersModule, listeners: Listeners, stop: threading.Eve
     for library in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(library).setLevel(logging.ERROR)
     curve = module.members[0].curve
+    settings: dict[str, Any] = {"plugins": [LightningEnvironment()], **module.trainer_settings()}
     try:
         # Under Slurm, Lightning would resume from any checkpoint in its folder, and take the job for its own.
         with tempfile.TemporaryDirectory() as empty_folder:
             Trainer(
-                **module.trainer_settings(),
+                **settings,
                 max_epochs=module.recipe.epochs - max(0, len(curve) - 1),
                 reload_dataloaders_every_n_epochs=1,  # a resumed epoch is shorter than the next
                 # The initial weights are validated too, so that adapting a model never loses on dev.
                 num_sanity_val_steps=0 if curve else -1,
                 callbacks=[_ReportAndSave(listeners, stop, module.step)],
-                plugins=[LightningEnvironment()],
                 default_root_dir=empty_folder,
                 logger=False,  # many trainers may run at once, so the job itself feeds the user's loggers
                 enable_checkpointing=False,

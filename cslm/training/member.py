@@ -165,11 +165,15 @@ class Member:
         }
         save_state(own | state._asdict(), self._checkpoints.unfinished)
 
-    def finish(self) -> None:
-        """Replace the checkpoint with the best weights and the curve; or raise `Diverged`."""
+    def check_converged(self) -> None:
+        """Raise `Diverged` if this finished member has."""
         if self._has_diverged():
             rate = self.recipe.learning_rate
             raise Diverged(f"ensemble.learning_rate={rate}: training diverged; lower the rate")
+
+    def finish(self) -> None:
+        """Replace the checkpoint with the best weights and the curve; or raise `Diverged`."""
+        self.check_converged()
         result = {"weights": self._best_weights, "curve": list(map(tuple, self.curve))}
         self._best_weights = {}
         save_state(result, self._checkpoints.finished)

@@ -192,14 +192,19 @@ class NetworkModule(MembersModule):
             self._mean_loss(self.network, batch, no_dropout, "dev")
 
     def _mean_loss(self, network: Network, batch: Batch, drop: Dropout, stage: Stage) -> Tensor:
-        contexts = batch.contexts
-        if self._part and batch.source is None:  # spare rows leave few shapes for bf16's kernels
-            contexts = zero_padded(contexts, _ROWS_MULTIPLE, 1)
-        sums = network.first_layer(contexts, drop)  # [contexts, hidden]
-        features = network.upper_layers(sums, drop, batch.source)  # [contexts, features]
-        loss = network.output_layer().loss(features, batch.rows, batch.words)  # summed over n-grams
+        loss = self._summed_loss(network, batch, drop)
         self._losses[stage].append((loss.detach(), len(batch.words)))  # `self.log` costs a millisecond a step
         return loss / len(batch.words)
+
+    def _summed_loss(self, network: Network, batch: Batch, drop: Dropout) -> Tensor:
+        sums = network.first_layer(self._padded_contexts(batch), drop)  # [contexts, hidden]
+        features = network.upper_layers(sums, drop, batch.source)  # [contexts, features]
+        return network.output_layer().loss(features, batch.rows, batch.words)
+
+    def _padded_contexts(self, batch: Batch) -> Tensor:
+        """In a sampled step, spare rows leave few shapes for bf16's kernels."""
+        is_padded = self._part and batch.source is None
+        return zero_padded(batch.contexts, _ROWS_MULTIPLE, 1) if is_padded else batch.contexts
 
     def _copy_weights(self, number: int) -> Weights:
         return {name: values.clone() for name, values in self.network.state_dict().items()}

@@ -75,11 +75,14 @@ class PooledDropout:
         """Where in `mask` the step's next `size` values find theirs. The mask repeats for very many."""
         return self._random.randrange(len(self.mask) * self._repeats(size) - size)
 
-    def __call__(self, values: Tensor) -> Tensor:
-        size = values.numel()
+    def next_mask(self, size: int) -> Tensor:
+        """The factors for the step's next `size` values."""
         start, repeats = self.next_window(size), self._repeats(size)
         mask = self.mask if repeats == 1 else self.mask.repeat(repeats)
-        return values.to(mask.dtype) * mask[start : start + size].view_as(values)
+        return mask[start : start + size]
+
+    def __call__(self, values: Tensor) -> Tensor:
+        return values.to(self.mask.dtype) * self.next_mask(values.numel()).view_as(values)
 
     def _repeats(self, size: int) -> int:
         """Only a source, which may be far longer than its translation, needs more than the one mask."""

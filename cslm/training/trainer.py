@@ -1,11 +1,15 @@
-"""Spreads the networks of an ensemble over cores, processes and GPUs. Each trains independently."""
+"""Spreads the networks of an ensemble over cores, processes and GPUs.
+
+Each trains independently, except under a launcher, whose ranks train one network after another together.
+"""
 
 import gc
 import math
 import threading
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
+from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,16 +23,19 @@ from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
 from cslm.runtime.gpu_probe import check_works, is_exclusive
 from cslm.runtime.processes import Relay, exit_on_sigterm, in_processes
+from cslm.runtime.ranks import Leader, Seat, current_leader
 from cslm.runtime.threads import available_cores
 from cslm.runtime.torch_workers import torch_workers
 from cslm.text.corpus import Corpus
 from cslm.text.sentences import Text
 from cslm.training.checkpoints import Checkpoints
+from cslm.training.distributed import FollowingMember, RankModule
 from cslm.training.examples import Examples, WeightedCorpus
 from cslm.training.fitting import Listeners, fit_network
 from cslm.training.member import Member
 from cslm.training.module import MembersModule, NetworkModule
 from cslm.training.pair_examples import PairExamples
+from cslm.training.process_group import Rendezvous, own_compute, process_group
 from cslm.training.recipe import Recipe
 from cslm.training.stacked.module import StackModule
 
@@ -57,6 +64,9 @@ class EnsembleTrainer:
             listeners: They are told how far each network is.
         """
         names = sorted(names, key=lambda name: -self.networks[name].shape.projection)  # largest first
+        if (leader := current_leader()) and (followers := leader.gather()):
+            self._fit_in_ranks(names, leader, followers, listeners)
+            return
         workers, calls = self._workers(names, devices), []
         for number, compute in enumerate(workers):
             networks = {name: self.networks[name] for name in names[number :: len(workers)]}
@@ -68,6 +78,32 @@ class EnsembleTrainer:
                 in_processes(calls, listeners.receive)
             elif calls:
                 calls[0](listeners.receive)
+
+    def _fit_in_ranks(
+        self, names: Sequence[str], leader: Leader, followers: Sequence[int], listeners: Listeners
+    ) -> None:
+        networks = {name: self.networks[name] for name in self._unfinished() if name in names}
+        if not networks:
+            return
+        with Rendezvous.hosted(leader.seat.launch, len(followers) + 1) as rendezvous:
+            order = partial(replace(self, networks=networks)._fit_as_rank, rendezvous, 1 / len(names))
+            leader.run(partial(order, listeners), partial(order, _NOBODY), followers)
+
+    def _fit_as_rank(
+        self,
+        rendezvous: Rendezvous,
+        time_share: float,
+        listeners: Listeners,
+        rank: int,
+        seat: Seat,
+        stop: threading.Event,
+    ) -> None:
+        compute = own_compute(seat)
+        member = self._member_maker(list(self.networks), compute, FollowingMember if rank else Member)
+        with _without_advice(), process_group(rendezvous, rank, compute):
+            for name in self.networks:
+                module = RankModule(member(name, time_share), compute, stop)
+                fit_network(module, listeners, module.all_stop)
 
     def _workers(self, names: Sequence[str], devices: Sequence[Compute]) -> list[Compute]:
         """The device and threads of each process. A GPU gets several if its networks cannot be stacked."""
@@ -107,10 +143,10 @@ class EnsembleTrainer:
     def _unfinished(self) -> list[str]:
         return [name for name in self.networks if not Checkpoints.of(self.folder, name).finished.exists()]
 
-    def _fit_in_this_process(self, compute: Compute, relay: Relay) -> None:
-        """The work is done on other threads, so that a signal to this one lets it stop between two steps."""
-        check_works(compute.device)
-        unfinished, stop = self._unfinished(), threading.Event()
+    def _member_maker(
+        self, names: Sequence[str], compute: Compute, kind: type[Member] = Member
+    ) -> Callable[[str, float], Member]:
+        """A function that gives any of the named networks as of its checkpoint, with its examples."""
         make_examples = partial(PairExamples if self.dev.sources else Examples, device=compute.device)
         # Networks that differ only in their widths share their examples.
         examples = {
@@ -118,13 +154,21 @@ class EnsembleTrainer:
                 make_examples(self.corpora, shape),
                 make_examples([WeightedCorpus(Corpus.of(self.dev))], shape),
             )
-            for shape in {replace(self.networks[name].shape, projection=0) for name in unfinished}
+            for shape in {replace(self.networks[name].shape, projection=0) for name in names}
         }
 
         def member(name: str, time_share: float) -> Member:
             network, checkpoints = self.networks[name], Checkpoints.of(self.folder, name)
             train, dev = examples[replace(network.shape, projection=0)]
-            return Member(name, network, self.seeds[name], self.recipe, train, dev, checkpoints, time_share)
+            return kind(name, network, self.seeds[name], self.recipe, train, dev, checkpoints, time_share)
+
+        return member
+
+    def _fit_in_this_process(self, compute: Compute, relay: Relay) -> None:
+        """The work is done on other threads, so that a signal to this one lets it stop between two steps."""
+        check_works(compute.device)
+        unfinished, stop = self._unfinished(), threading.Event()
+        member = self._member_maker(unfinished, compute)
 
         def fit(module: MembersModule) -> None:
             fit_network(module, Listeners.through(relay), stop)
@@ -146,10 +190,7 @@ class EnsembleTrainer:
                 )
                 for names, at_once in _rounds(list(self.networks), compute.threads if compute.on_cpu else 1)
             ]
-        # These warnings are advice to programmers, on which a user cannot act.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-            warnings.filterwarnings("ignore", "GPU available but not used|This instance .* capturable=True")
+        with _without_advice():
             for calls, at_once in rounds:
                 with torch_workers(at_once, max(1, compute.threads // at_once)) as pool:
                     try:
@@ -177,6 +218,15 @@ class EnsembleTrainer:
             most = (len(stack) + 1) // 2
             announce(f"{compute.device} lacks the memory for {len(stack)} networks at once; trying {most}")
             gc.collect()  # the error's frames hold tensors, and Lightning's cycles may hold the error
+
+
+@contextmanager
+def _without_advice() -> Iterator[None]:
+    """These warnings are advice to programmers, on which a user cannot act."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+        warnings.filterwarnings("ignore", "GPU available but not used|This instance .* capturable=True")
+        yield
 
 
 def _next_stack(members: Sequence[Member]) -> list[Member]:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cslm.errors import InputError
+from cslm.errors import FailedElsewhere, InputError
 from cslm.runtime.processes import exit_once
 from cslm.runtime.signatures import suggestion
 from rescoring.cli import COMMANDS
@@ -31,6 +31,8 @@ def dispatch(arguments: Sequence[str]) -> int:
     try:
         succeeded = _run(arguments)
         sys.stdout.flush()
+    except FailedElsewhere:
+        return 1
     except InputError as error:
         print_failure(str(error))
         return 1

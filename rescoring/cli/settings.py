@@ -10,6 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from cslm.errors import InputError
+from cslm.jobs.copies import once_for_all_copies
 from cslm.runtime.figures import Figures
 from cslm.runtime.options import Options
 from cslm.runtime.presets import as_keywords
@@ -58,7 +59,10 @@ def _resolved(value: Any) -> Any:
 
 def perform(name: str, keywords: Keywords) -> Figures | None:
     """Do one job. A shard that leaves the merging to another has no figures."""
-    return command_module(name).execute(checked_options(name, keywords))
+    _, figures = once_for_all_copies(
+        keywords | {"command": name}, lambda: command_module(name).execute(checked_options(name, keywords))
+    )
+    return figures
 
 
 def checked_options(name: str, keywords: Keywords) -> Options:

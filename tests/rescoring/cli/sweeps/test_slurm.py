@@ -172,3 +172,20 @@ def test_a_refused_submission_gets_one_line(slurm, cslm):
     program = slurm.cslm("rerank nbest=dev.nbest out=best hydra.launcher.partition=absent")
     status, out, (line,) = slurm.finish(program)
     assert (status, out) == (1, "") and "invalid partition" in line
+
+
+def srun(slurm, line):
+    command = ["srun", "--ntasks=2", "sh", "-c", f"{sys.executable} -m rescoring.cli {line}"]
+    return slurm.finish(slurm.start(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+
+
+def test_sruns_tasks_train_one_model_together(slurm, cslm):
+    status, out, err = srun(slurm, f"train train.text=train.txt dev.text=dev.txt out=shared {cslm.tiny}")
+    assert (status, out) == (0, cslm("perplexity model=model text=dev.txt").out)
+    assert len(err) == len(set(err)) and all(line.startswith("network") for line in err)
+    assert not list(Path().glob(".*"))
+
+
+def test_sruns_tasks_keep_their_own_outputs(slurm, cslm):
+    assert srun(slurm, "rerank nbest=dev.nbest out=best$SLURM_PROCID")[0] == 0
+    assert Path("best0").read_text() == Path("best1").read_text()

@@ -1,0 +1,278 @@
+"""Processes of one launch that share a job. One leads and does the job; the others follow its orders.
+
+Orders, failures and the job's outcome have connections of their own, apart from torch's collectives. Those
+tell neither which rank has failed nor why, and NCCL's wait half an hour for a process that has died.
+"""
+
+import atexit
+import os
+import pickle
+import queue
+import secrets
+import socket
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Connection, answer_challenge, deliver_challenge
+from typing import Any, NamedTuple
+
+from cslm.errors import FailedElsewhere, InputError, one_line_if_out_of_memory
+from cslm.runtime.decisions import announce
+from cslm.runtime.launch import Launch
+
+# How long after its start a leader waits for the others: if none has come, and if some have.
+_SECONDS_FOR_THE_FIRST, _SECONDS_FOR_THE_REST = 20, 180
+_SECONDS_TO_CONNECT = 30
+_SECONDS_AFTER_FAILURE = 3  # for the other ranks to notice it, and to report
+
+_STOPPED = (KeyboardInterrupt, SystemExit)
+
+
+class Address(NamedTuple):
+    """Where a leader listens, and the secret without which neither side reads the other's pickles."""
+
+    host: str
+    port: int
+    secret: str
+
+
+class Seat(NamedTuple):
+    """What one process has to work with. `devices` and `threads` are its own values of those options."""
+
+    launch: Launch
+    devices: Sequence[str]
+    threads: int | None
+
+
+# Work for all ranks. It takes the rank's number, which is 0 for the leader, its seat, and an event that is
+# set in the leader when any of them is asked to stop.
+Order = Callable[[int, Seat, threading.Event], None]
+
+_leader: ContextVar["Leader | None"] = ContextVar("leader", default=None)
+
+
+def current_leader() -> "Leader | None":
+    """The leader whose job this thread is doing, if a launcher has started several processes."""
+    return _leader.get()
+
+
+class Leader:
+    """Admits followers from the moment it is made, at its `address`.
+
+    Args:
+        seat: This process's.
+        expects_all: Whether it is worth waiting for the launch's other processes.
+        on_all_joined: Is called once they are all here.
+    """
+
+    def __init__(self, seat: Seat, expects_all: bool, on_all_joined: Callable[[], None]) -> None:
+        self.seat, self._expects_all, self._on_all_joined = seat, expects_all, on_all_joined
+        self._server, self._started = seat.launch.listen(), time.monotonic()
+        self._followers: dict[int, Connection] = {}  # by their ranks in the launch
+        self._has_gathered = False
+        self._replies: queue.Queue[tuple[int, BaseException | None]] = queue.Queue()
+        self.address = Address(seat.launch.host, self._server.getsockname()[1], secrets.token_hex())
+        _in_background(self._admit)
+
+    @contextmanager
+    def leading(self) -> Iterator[list[Any]]:
+        """The block that does the job. Followers get its error, or what it appends to the yielded list."""
+        token, results = _leader.set(self), list[Any]()
+        try:
+            yield results
+            if self._followers and not self._has_gathered:
+                announce("this job cannot be shared between ranks, so one did it while the others waited")
+            self._send(self._followers, ("result", results))
+        except BaseException as error:
+            self._send(self._followers, ("error", _portable(error, self.seat.launch.rank)))
+            raise
+        finally:
+            _leader.reset(token)
+            self.close()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._server.shutdown(socket.SHUT_RDWR)  # closing alone would not end a wait in `accept`
+        self._server.close()
+
+    def gather(self) -> list[int]:
+        """The followers' ranks, once all have come or the others seem to have jobs of their own."""
+        count, self._has_gathered = self.seat.launch.count, True
+        while self._expects_all and len(self._followers) + 1 < count:
+            patience = _SECONDS_FOR_THE_REST if self._followers else _SECONDS_FOR_THE_FIRST
+            if time.monotonic() > self._started + patience:
+                announce(
+                    f"the launcher started {count} processes, and this job is trained by the "
+                    f"{len(self._followers) + 1} that have its settings; to share it, give all one out= "
+                    "on a shared file system"
+                )
+                break
+            time.sleep(0.05)
+        return sorted(self._followers)
+
+    def run(self, own_order: Order, order: Order, followers: Sequence[int]) -> None:
+        """Carry out `own_order` while the `followers` do `order`. If any fails, the cause is raised here."""
+        stop, own = threading.Event(), self.seat.launch.rank
+        self._send(followers, ("order", order))
+        for number, rank in enumerate(followers, 1):
+            self._send([rank], number)
+        work = _start(own_order, 0, self.seat, stop, lambda error: self._replies.put((own, error)))
+        try:
+            errors = self._wait_for({own, *followers}, stop)
+        finally:
+            _abandon(work)
+        if errors:
+            # One rank's failure breaks the others' collectives, which raise RuntimeErrors.
+            raise min(errors, key=lambda error: not isinstance(error, (InputError, OSError, *_STOPPED)))
+
+    def _wait_for(self, ranks: set[int], stop: threading.Event) -> list[BaseException]:
+        """The errors of `ranks`, once all have ended their work, or soon after one has failed."""
+        working, errors, deadline = set(ranks), list[BaseException](), float("inf")
+        while working and time.monotonic() < deadline:
+            try:
+                rank, error = self._replies.get(timeout=0.1)
+            except queue.Empty:
+                continue
+            except _STOPPED as signalled:
+                rank, error = self.seat.launch.rank, signalled
+            if rank not in ranks:  # it came too late to take part
+                continue
+            errors += [error] if error else []
+            if isinstance(error, _STOPPED):  # its work goes on, until all have stopped at one step
+                stop.set()
+                continue
+            working.discard(rank)
+            if error:
+                deadline = min(deadline, time.monotonic() + _SECONDS_AFTER_FAILURE)
+        return errors
+
+    def _admit(self) -> None:
+        with suppress(OSError):
+            while True:
+                _in_background(self._attend, Connection(self._server.accept()[0].detach()))
+
+    def _attend(self, connection: Connection) -> None:
+        """Pass on one follower's replies, and its death."""
+        try:
+            deliver_challenge(connection, self.address.secret.encode())
+            answer_challenge(connection, self.address.secret.encode())
+            rank = _receive(connection)
+        except (EOFError, OSError, AuthenticationError):
+            return
+        self._followers[rank] = connection
+        if len(self._followers) + 1 == self.seat.launch.count:
+            self._on_all_joined()
+        with suppress(EOFError, OSError):
+            while True:
+                self._replies.put((rank, _receive(connection)))
+        self._replies.put((rank, _lost(f"rank {rank}")))
+
+    def _send(self, ranks: Iterable[int], message: object) -> None:
+        content = pickle.dumps(message)
+        for rank in list(ranks):
+            with suppress(OSError):  # `_attend` tells of it
+                self._followers[rank].send_bytes(content)
+
+
+def connect(address: Address, launch: Launch) -> Connection | None:
+    """A connection to the leader at `address`, or None if that has ended. It may raise an OSError."""
+    with suppress(ConnectionError, EOFError, AuthenticationError):
+        client = socket.create_connection(address[:2], _SECONDS_TO_CONNECT)
+        client.setblocking(True)
+        connection = Connection(client.detach())
+        if connection.poll(_SECONDS_TO_CONNECT):  # or another program has the port by now
+            answer_challenge(connection, address.secret.encode())
+            deliver_challenge(connection, address.secret.encode())
+            connection.send_bytes(pickle.dumps(launch.rank))
+            return connection
+    return None
+
+
+def follow(leader: Connection, seat: Seat) -> list[Any]:
+    """Carry out the leader's orders until its job ends. Returns its results, or raises its error."""
+    work, sending = None, threading.Lock()
+
+    def reply(error: BaseException | None) -> None:
+        with sending, suppress(OSError):
+            leader.send_bytes(pickle.dumps(error and _portable(error, seat.launch.rank)))
+
+    try:
+        while True:
+            try:
+                kind, content = _receive(leader)
+                if kind == "order":
+                    work = _start(content, _receive(leader), seat, threading.Event(), reply)
+                    del content
+                    continue
+            except (EOFError, ConnectionError):
+                raise _lost("the leading rank") from None
+            except _STOPPED as signalled:
+                if not (work and work.is_alive()):
+                    raise
+                reply(signalled)  # the leader saves, and then ends the job
+                continue
+            if kind == "result":
+                return content
+            raise FailedElsewhere(*content.args) if isinstance(content, InputError) else content
+    finally:
+        if work:
+            _abandon(work)
+
+
+def _receive(connection: Connection) -> Any:
+    # `Connection.send` would hand torch's tensors over in shared memory, which other machines lack.
+    return pickle.loads(connection.recv_bytes())
+
+
+def _lost(who: str) -> InputError:
+    return InputError(f"{who} was killed or lost; the same command resumes the work")
+
+
+def _portable(error: BaseException, rank: int) -> BaseException:
+    """The error as another process can raise it."""
+    if isinstance(error, InputError):
+        return InputError(str(error))
+    if isinstance(error, _STOPPED):
+        return SystemExit(error.code if isinstance(error, SystemExit) else 130)
+    return RuntimeError(f"rank {rank} failed:\n{''.join(traceback.format_exception(error))}")
+
+
+def _in_background(function: Callable[..., None], *arguments: Any) -> threading.Thread:
+    thread = threading.Thread(target=copy_context().run, args=(function, *arguments), daemon=True)
+    thread.start()
+    return thread
+
+
+def _start(
+    order: Order, number: int, seat: Seat, stop: threading.Event, tell: Callable[[BaseException | None], None]
+) -> threading.Thread:
+    """The work has a thread of its own, so that this one hears signals and the other ranks."""
+
+    def work() -> None:
+        try:
+            with one_line_if_out_of_memory():
+                order(number, seat, stop)
+        except Exception as error:
+            tell(error)
+        else:
+            tell(None)
+
+    return _in_background(work)
+
+
+def _abandon(work: threading.Thread) -> None:
+    """A thread that waits in a collective cannot be ended, and would hang or crash Python's shutdown."""
+
+    def exit_if_stuck() -> None:
+        if work.is_alive():
+            with suppress(OSError, ValueError):
+                sys.stdout.flush()
+            os._exit(1)
+
+    atexit.register(exit_if_stuck)  # first, since the launcher's SIGTERM may cut the wait short
+    work.join(_SECONDS_AFTER_FAILURE)
