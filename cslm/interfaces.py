@@ -3,14 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from copy import copy
+from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from cslm.disk.links import Origin
+from cslm.errors import InputError
 from cslm.runtime.decisions import announce
 from cslm.text.matching import KnownWords, Matching, Say
 from cslm.text.ngrams import NGrams
+from cslm.text.prose import Prose, continued
 from cslm.text.sentences import Text
 from cslm.text.units import AS_WRITTEN, Units
 from cslm.text.vocabulary import Vocabulary
@@ -35,6 +39,18 @@ class Lines(NamedTuple):
     text: Text  # as arrays of words, with any sources
     written: Iterable[str]  # exactly as they were given
     written_sources: Iterable[str] | None = None  # those of `text.sources`; blank last ones may be left out
+    # These are heeded only by a scorer with the trait `reads_prose`, `reads_prompt` or `reads_context`.
+    prose: Prose | None = None  # rewrites each line, once the switches are applied
+    prompt: str = ""  # is read before all else, as it is written
+    earlier: Sequence[Sequence[str]] | None = None  # for each line, the sentences before it, oldest first
+
+    def contexts(self, units: Units, as_prose: bool) -> list[str]:
+        """What is read before each line: the prompt, and its earlier sentences in the lines' own form."""
+        earlier = self.earlier or [()] * len(self.text)
+        written = list(dict.fromkeys(sentence for own in earlier for sentence in own))
+        shown = units.applied(Text.of(written)) if written and units.switches_on else map(str.strip, written)
+        forms = dict(zip(written, map(self.prose, shown) if self.prose and as_prose else shown, strict=True))
+        return [reduce(continued, map(forms.__getitem__, own), self.prompt.rstrip(" ")) for own in earlier]
 
 
 class SentenceScores(NamedTuple):
@@ -99,6 +115,9 @@ class SentenceScorer(ABC):
     own_name = "the model"  # stands in for an origin
     is_installed = False  # whether `own_name` opens it again, as a plug-in's does
     feature_name: str | None = None  # labels its features, in place of the usual stems
+    reads_prose = False  # whether it learnt from text with capitals and punctuation
+    reads_prompt = False
+    reads_context = False
 
     @property
     def name(self) -> str:
@@ -157,10 +176,23 @@ class SentenceScorer(ABC):
             say: Is told of any words that are respelled.
         """
         text = matching.applied(lines.text, self.known_words, self.name, say)
+        if lines.prose and self.reads_prose:
+            text = replace(Text.of(map(lines.prose, text)), sources=text.sources)
         return self.without_units.score_text(text, by_member)
+
+    def remembering(self) -> Self:
+        """The scorer for a job that asks for some lines again. A costly one may keep their scores."""
+        return self
 
     def for_requests(self, by_member: bool = False) -> Self:
         """The scorer, ready to serve a run. No request should wait for it to load its kernels."""
         word = Text.of(["a"])
         self.without_units.score_text(word.translating(word), by_member)
         return self
+
+
+def check_is_read(key: str, is_read: bool) -> None:
+    """Refuse `prose=`, `context=` or `prompt=`, unless some model has the trait that reads it."""
+    if not is_read:
+        kind = "pretrained" if key == "prose" else "causal pretrained"
+        raise InputError(f"{key}=: no model here reads that; add a {kind} one to model=, or leave {key}= out")

@@ -123,4 +123,6 @@ class PerplexityOptions(MeasuringOptions):
 
 class ScoreOptions(MeasuringOptions):
     text: Sentences = option("tokenised; every line gets a score, a blank one too", kw_only=False)
+    prose: bool = option("show a pretrained model capitals and a final mark", default=False)
+    prompt: str | None = option("a text that a pretrained model reads before each line", default=None)
     source: Sentences | None = option(_SOURCE_HELP, default=None)

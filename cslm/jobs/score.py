@@ -5,13 +5,14 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from cslm.interfaces import Lines
+from cslm.interfaces import Lines, check_is_read
 from cslm.jobs.job import job
 from cslm.jobs.options import ScoreOptions
 from cslm.jobs.perplexity import matched_models
 from cslm.runtime.decisions import announced_on_success
 from cslm.runtime.figures import Result
 from cslm.text.bitexts import read_pairs, translation_of
+from cslm.text.prose import Prose, is_english
 from cslm.text.sentences import Text
 from cslm.text.streamed import StreamedText
 
@@ -42,9 +43,12 @@ def score(options: ScoreOptions) -> ScoreResult:
 
 def _scores(options: ScoreOptions, sample: Text, parts: Callable[[], Iterable[Lines]]) -> np.ndarray:
     """[columns, sentences]. Switches are settled on the `sample`, and each model reads the `parts` anew."""
-    return np.vstack(
-        [
-            np.hstack([model.score_lines(lines, matching).log_probs for lines in parts()])
-            for _, model, matching in matched_models(options, sample)
-        ]
-    )
+    prose, prompt = Prose(is_english(sample)) if options.prose else None, options.prompt or ""
+    scores, are_read = [], {key: False for key in ("prose", "prompt") if getattr(options, key)}
+    for _, model, matching in matched_models(options, sample):
+        shown = (lines._replace(prose=prose, prompt=prompt) for lines in parts())
+        scores.append(np.hstack([model.score_lines(lines, matching).log_probs for lines in shown]))
+        are_read |= {key: True for key in are_read if getattr(model, f"reads_{key}")}
+    for key, is_read in are_read.items():
+        check_is_read(key, is_read)
+    return np.vstack(scores)

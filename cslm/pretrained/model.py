@@ -1,11 +1,14 @@
 """Scores sentences with a pretrained causal model and its tokeniser."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordScore
+from cslm.interfaces import Lines, Perplexity, PerplexityReport, SentenceScores, WordScore
 from cslm.pretrained.checkpoint import Checkpoint
 from cslm.pretrained.fit import check_fit
 from cslm.pretrained.prefixes import Tokens
@@ -14,6 +17,7 @@ from cslm.pretrained.tokeniser import Tokeniser
 from cslm.pretrained.transformer import Transformer
 from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
+from cslm.text.matching import Matching, Say
 from cslm.text.sentences import Text, as_text
 from cslm.text.spelling import MARKERS
 from cslm.text.vocabulary import END
@@ -23,6 +27,10 @@ _LINES_IN_PART = 2048  # tokenised at once, while a GPU scores those before
 
 class CausalModel(PretrainedScorer):
     """A sentence scorer. A sentence is its words with single spaces, between the start and the end token."""
+
+    reads_prompt = reads_context = True
+    # By whether it is prose, and then by its context and itself: a line's score and its unknown words.
+    _remembered: dict[bool, dict[tuple[str, str], tuple[float, int]]] | None = None
 
     def __init__(self, checkpoint: Checkpoint, compute: Compute) -> None:
         super().__init__(checkpoint, compute)
@@ -44,17 +52,39 @@ class CausalModel(PretrainedScorer):
         return self.score_text(as_text(sentences)).log_probs[0]
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
-        lines = self._shown(text)
-        sequences, by_token = self._tokens_and_log_probs(lines)
-        sums = [log_probs.sum() for log_probs in by_token]
-        unknown = map(self._tokeniser.unknown_words, lines, sequences)
-        return SentenceScores(np.array([sums]), np.array(list(map(len, unknown)), np.int64))
+        return self.score_lines(Lines(text, text), Matching(self.units))
+
+    def score_lines(
+        self, lines: Lines, matching: Matching, by_member: bool = False, say: Say = announce
+    ) -> SentenceScores:
+        """Score each line after its context. In prose, the final mark takes the place of the end token."""
+        shown: Iterable[str] = matching.target.applied(lines.text)
+        shown = map(lines.prose, shown) if lines.prose else shown
+        pairs = list(zip(lines.contexts(matching.target, as_prose=True), shown, strict=True))
+        known = {} if self._remembered is None else self._remembered[bool(lines.prose)]
+        new = list(set(pairs).difference(known))
+        # The other half of what the model can read is left for the line.
+        tokenised = partial(
+            self._tokeniser.continuations,
+            prompt=lines.prompt.rstrip(" "),
+            most_given=self.transformer.context // 2,
+            has_end=not lines.prose,
+        )
+        for pair, tokens, log_probs in zip(new, *self._tokens_and_log_probs(new, tokenised), strict=True):
+            known[pair] = log_probs.sum(), self._tokeniser.count_unknown(pair[1], tokens)
+        sums, unknown = np.array([known[pair] for pair in pairs]).reshape(-1, 2).T
+        return SentenceScores(sums[None], unknown.astype(np.int64))
+
+    def remembering(self) -> Self:
+        model = copy(self)
+        model._remembered = {False: {}, True: {}}
+        return model
 
     def word_scores(self, sentences: Iterable[str]) -> list[list[WordScore]]:
         """For each sentence: its words, each with the sum over its tokens, and then </s>."""
         lines = self._shown(as_text(sentences))
         scored = []
-        for line, log_probs in zip(lines, self._tokens_and_log_probs(lines)[1], strict=True):
+        for line, log_probs in zip(lines, self._tokens_and_log_probs(lines, self.sequences)[1], strict=True):
             words = line.split(" ") if line else []
             sums = np.bincount(self._tokeniser.word_numbers(line), log_probs)
             scored.append(list(map(WordScore, [*words, MARKERS[END]], sums.tolist())))
@@ -72,7 +102,9 @@ class CausalModel(PretrainedScorer):
         text = self.units.applied(as_text(sentences))
         lines = list(text)
         words, unknown_words, total, of_unknown = len(text.tokens) + len(text), 0, 0.0, 0.0
-        for line, tokens, log_probs in zip(lines, *self._tokens_and_log_probs(lines), strict=True):
+        for line, tokens, log_probs in zip(
+            lines, *self._tokens_and_log_probs(lines, self.sequences), strict=True
+        ):
             total += log_probs.sum()
             if unknown := self._tokeniser.unknown_words(line, tokens):
                 unknown_words += len(unknown)
@@ -84,14 +116,19 @@ class CausalModel(PretrainedScorer):
         """Each line's tokens, from its start token to its end token."""
         return self._tokeniser.sequences(lines)
 
-    def _tokens_and_log_probs(self, lines: list[str]) -> tuple[list[Tokens], list[np.ndarray]]:
-        """Each line's sequence, and the log probabilities of its tokens after the start."""
+    def _tokens_and_log_probs(
+        self, lines: list[Any], tokenised: Callable[[list[Any]], list[Tokens]]
+    ) -> tuple[list[Tokens], list[np.ndarray]]:
+        """Each line's sequence, and the log probabilities of its tokens after the start.
+
+        The `lines` are whatever the function `tokenised` takes: strings, or pairs of a context and a line.
+        """
         distinct = sorted(set(lines))  # lines that begin alike fall into the same part
         sequences: list[Tokens] = []
 
         def parts() -> Iterator[list[Tokens]]:
             for first in range(0, len(distinct), _LINES_IN_PART):
-                sequences.extend(self.sequences(distinct[first : first + _LINES_IN_PART]))
+                sequences.extend(tokenised(distinct[first : first + _LINES_IN_PART]))
                 yield sequences[first:]
 
         log_probs = self.transformer.log_probs_of_parts(parts())

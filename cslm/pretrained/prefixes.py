@@ -18,6 +18,11 @@ Tokens = list[int]  # a sentence's, from its start token to its end token
 Sequences = Sequence[Sequence[int]]
 
 
+def as_given(tokens: Tokens) -> Tokens:
+    """The tokens of a context, which are read but not scored. They are marked as negative numbers."""
+    return [~token for token in tokens]
+
+
 class Forest(NamedTuple):
     """Trees as the rows of one batch, each padded with lone nodes to the size of the largest.
 
@@ -25,7 +30,7 @@ class Forest(NamedTuple):
     """
 
     nodes: np.ndarray  # [3, trees, width]: each one's token, its depth, and the column after its descendants
-    edges: np.ndarray  # [2, edges]: each one's node, counted through all the rows, and its token
+    edges: np.ndarray  # [2, edges]: each one's node, counted through all rows, and its token, maybe as given
     edge_offsets: np.ndarray  # [trees + 1]
 
     @classmethod
@@ -58,7 +63,8 @@ class Forest(NamedTuple):
         nodes = np.zeros((3, len(tree_starts), width), np.int64)
         nodes[2] = np.arange(1, width + 1)
         ends = nodes_before[last_sequences + 1] - tree_offsets[rows]
-        nodes[:, rows, columns] = tokens[:, :-1][is_new_node], is_new_node.nonzero()[1], ends
+        read = tokens[:, :-1][is_new_node]
+        nodes[:, rows, columns] = np.maximum(read, ~read), is_new_node.nonzero()[1], ends
         edges = np.stack([(rows * width + columns)[node_numbers[is_new_edge]], tokens[:, 1:][is_new_edge]])
         return cls(nodes, edges, offsets_of(is_new_edge.sum(1))[bounds]), edge_numbers[is_node]
 

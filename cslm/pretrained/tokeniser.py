@@ -1,5 +1,6 @@
 """A sentence as a pretrained model's tokens, with those that start and end it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.pretrained.checkpoint import Checkpoint, misfit
-from cslm.pretrained.prefixes import Tokens
+from cslm.pretrained.prefixes import Tokens, as_given
+from cslm.text.prose import continued
 
 _DOCUMENT_ENDS = ("<|endoftext|>", "<|end_of_text|>", "<eos>", "</s>", "<EOS_TOKEN>")
 _TURN_ENDS = ("<|im_end|>", "<|eot_id|>", "<|eot|>", "<end_of_turn>", "<|end|>", "<|return|>")
@@ -44,6 +46,47 @@ class Tokeniser:
         """Each line's tokens, from its start to its end."""
         tokenised = self._tokens([line + self._line_break for line in lines]) if lines else []
         return [self._checked([*self.start, *tokens, *self._end]) for tokens in tokenised]
+
+    def continuations(
+        self, pairs: Sequence[tuple[str, str]], prompt: str, most_given: int, has_end: bool
+    ) -> list[Tokens]:
+        """The tokens of lines that each follow a context, whose own tokens are marked as given.
+
+        Args:
+            pairs: Each context, which starts with the prompt, and its line.
+            prompt: Is kept where a context loses its oldest tokens.
+            most_given: How many tokens a context may have.
+            has_end: Whether the end token follows. An empty line always has it, or it would have no score.
+        """
+        contexts = list(dict.fromkeys([prompt, *(context for context, _ in pairs)]))
+        alone = dict(zip(contexts, self._tokens(contexts), strict=True))
+        if (kept := len(alone[prompt])) > most_given:
+            raise InputError(
+                f"prompt=: has {kept} tokens, and {self._path} has room for {most_given}; shorten it"
+            )
+        given = {context: as_given(self._checked(own)) for context, own in alone.items()}
+        for own in given.values():
+            del own[kept : max(kept, len(own) - most_given + kept)]
+        ends = [has_end or not line for _, line in pairs]
+        texts = [continued(*pair) + self._line_break * end for pair, end in zip(pairs, ends, strict=True)]
+        sequences = []
+        for (context, _), text, tokens, end in zip(pairs, texts, self._tokens(texts), ends, strict=True):
+            before = alone[context]
+            # Where a token spans the join, the line is cut on its own, so that all share one context.
+            own = (
+                tokens[len(before) :]
+                if tokens[: len(before)] == before
+                else self._tokens(text[len(context) :])
+            )
+            scored = [*own, *self._end] if end or not own else own
+            sequences.append(self._checked([*self.start, *given[context], *scored]))
+        return sequences
+
+    def count_unknown(self, line: str, sequence: Tokens) -> int:
+        """How many words of a line cannot be spelled, given its `sequence` with or without a context."""
+        if self._unknown not in sequence[len(self.start) : -1]:
+            return 0
+        return len(self.unknown_words(line, self.sequences([line])[0]))
 
     def beginning(self, line: str) -> Tokens:
         """The tokens of an unfinished sentence, from the start token on."""
@@ -110,7 +153,7 @@ class Tokeniser:
         return [], []
 
     def _checked(self, tokens: Tokens) -> Tokens:
-        if (largest := max(tokens)) >= self.model_size:
+        if (largest := max(tokens, default=0)) >= self.model_size:
             raise self.misfit(f"the model has no weights for the token {self.spellings([largest])[0]!r}")
         return tokens
 

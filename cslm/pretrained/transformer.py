@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -52,10 +52,11 @@ class Transformer:
         self.context = longest_input(network)
         # Beyond its window a model masks by its own rule, which knows nothing of trees.
         window = _smallest(config, [key for key in config.to_dict() if key.endswith(_WINDOW_KEY_ENDS)])
-        self.most_nodes = min(_TREE_NODES, self.context, window)
+        self._largest_tree = min(self.context, window)
+        self.most_nodes = min(_TREE_NODES, self._largest_tree)
 
     def log_probs(self, sequences: Sequence[Tokens]) -> list[np.ndarray]:
-        """For each sequence, the log probabilities of all its tokens but the first."""
+        """For each sequence, the log probabilities of all its tokens but the first. Given ones have 0."""
         return self.log_probs_of_parts([sequences])
 
     def log_probs_of_parts(self, parts: Iterable[Sequence[Tokens]]) -> list[np.ndarray]:
@@ -63,7 +64,7 @@ class Transformer:
 
         Prefixes are shared within a part. A sequence that recurs in another is still scored only once.
         """
-        longest_in_tree = self.most_nodes + 1 if self.shares_prefixes else 0
+        shares_prefixes = self.shares_prefixes
         windows: list[list[Window]] = []  # of each sequence
         distinct: dict[tuple[int, ...], None] = {}  # in the order of their scoring
 
@@ -72,11 +73,15 @@ class Transformer:
                 own = [sliding_windows(tokens, self.context, self._start_tokens) for tokens in part]
                 new = {tuple(window.tokens) for each in own for window in each}.difference(distinct)
                 ordered = sorted(new, key=lambda tokens: (tokens[:-1], tokens[-1]))
+                # Each tree computes its context again, so a long one needs larger trees.
+                given = max((sum(token < 0 for token in tokens) for tokens in part), default=0)
+                most_nodes = min(max(self.most_nodes, 2 * given), self._largest_tree)
+                longest_in_tree = most_nodes + 1 if shares_prefixes else 0
                 short = [tokens for tokens in ordered if len(tokens) <= longest_in_tree]
                 long = sorted((tokens for tokens in ordered if len(tokens) > longest_in_tree), key=len)
                 windows.extend(own)
                 distinct.update(dict.fromkeys(short + long))
-                yield from tree_batches(short, self.most_nodes, self._tokens_at_once)
+                yield from tree_batches(short, most_nodes, self._tokens_at_once)
                 yield from padded_batches(long, self._tokens_at_once)
 
         log_probs = self._scored(batches())
@@ -134,7 +139,6 @@ class Transformer:
     @scoring_mode()
     def _edge_log_probs(self, forest: Forest, shares_prefixes: bool) -> Tensor:
         tokens, depths, ends = self._tensor(forest.nodes)  # each [trees, width]
-        nodes, predicted = self._tensor(forest.edges)
         inputs = {"input_ids": tokens, "use_cache": False}
         if shares_prefixes:
             inputs |= {"position_ids": depths, "attention_mask": _ancestors_mask(ends, self._network.dtype)}
@@ -142,8 +146,20 @@ class Transformer:
             inputs["attention_mask"] = (depths == torch.arange(forest.width, device=depths.device)).long()
         if shares_prefixes and self._softmax:
             states = self._network.base_model(**inputs).last_hidden_state  # [trees, width, features]
-            return self._softmax.log_probs(states.flatten(0, 1).float(), nodes, predicted)
-        return self._network(**inputs).logits.flatten(0, 1).float().log_softmax(1)[nodes, predicted]
+            return self._of_edges(forest.edges, states.flatten(0, 1), self._softmax.log_probs)
+        return self._of_edges(forest.edges, self._network(**inputs).logits.flatten(0, 1), _from_logits)
+
+    def _of_edges(self, edges: np.ndarray, outputs: Tensor, log_probs: Callable[..., Tensor]) -> Tensor:
+        """From the `outputs` of all nodes. Given tokens skip the softmax, which is half of GPT-2's work."""
+        (scored,) = np.nonzero(edges[1] >= 0)
+        if len(scored) == edges.shape[1]:
+            return log_probs(outputs.float(), *self._tensor(edges))
+        found = outputs.new_zeros(edges.shape[1], dtype=torch.float32)
+        if not len(scored):
+            return found
+        nodes, rows = np.unique(edges[0, scored], return_inverse=True)
+        places, *own_edges = self._tensor([scored, rows, edges[1, scored]])
+        return found.index_copy_(0, places, log_probs(outputs[self._tensor(nodes)].float(), *own_edges))
 
     def _bytes_per_node(self, width: int, shares_prefixes: bool) -> int:
         vocabulary, features = self._network.get_input_embeddings().weight.shape
@@ -182,6 +198,10 @@ class Transformer:
 def longest_input(network: Any) -> int:
     """How many tokens the network can read at once."""
     return _smallest(network.config.get_text_config(), _CONTEXT_KEYS) - _reserved_positions(network)
+
+
+def _from_logits(logits: Tensor, rows: Tensor, choices: Tensor) -> Tensor:
+    return logits.log_softmax(1)[rows, choices]
 
 
 def _ancestors_mask(ends: Tensor, dtype: torch.dtype) -> Tensor:

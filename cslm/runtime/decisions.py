@@ -49,6 +49,16 @@ def announced_on_success() -> Iterator[None]:
 
 
 @contextmanager
+def unannounced() -> Iterator[None]:
+    """Drop the decisions of this block or function, which is a trial and not the job's own work."""
+    token = _held.set([])
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
+@contextmanager
 def recorded_decisions() -> Iterator[list[str]]:
     """Yield the list that collects this block's decisions. A job within another shares the outer list."""
     record = _record.get()

@@ -44,6 +44,8 @@ class StringScorer(SentenceScorer):
             )
         self.own_name, self.is_installed = installed_name or _own_name(scorer), bool(installed_name)
         self._reads_source = bool(getattr(scorer, "reads_source", _requires_sources(self._score)))
+        self.reads_prose = bool(getattr(scorer, "reads_prose", False))
+        self.reads_context = self.reads_prompt = _has_parameter(self._score, "contexts")
         self.feature_name = getattr(scorer, "feature_name", None)
         self._count_unknown = getattr(scorer, "count_unknown_words", None)
         self._lock = Lock()  # few models are safe to call from two threads at once
@@ -67,15 +69,20 @@ class StringScorer(SentenceScorer):
     def score_lines(
         self, lines: Lines, matching: Matching, by_member: bool = False, say: Say = announce
     ) -> SentenceScores:
-        """Score each distinct line once, or each distinct pair of a line and its source.
+        """Score each distinct line once, or once with each of its sources and contexts.
 
         The scorer sees the lines exactly as they were written, unless a switch is on.
         """
         shown = list(matching.target.applied(lines.text) if matching.target.switches_on else lines.written)
-        pairs = list(zip(shown, self._sources_of(lines) if self.reads_source else shown, strict=True))
+        if lines.prose and self.reads_prose:
+            shown = list(map(lines.prose, shown))
+        more = {"sources": self._sources_of(lines)} if self.reads_source else {}
+        if self.reads_context:
+            more["contexts"] = lines.contexts(matching.target, self.reads_prose)
+        pairs = list(zip(shown, *more.values(), strict=True))
         places = {pair: place for place, pair in enumerate(dict.fromkeys(pairs))}
-        distinct = [line for line, _ in places]
-        keywords = {"sources": [source for _, source in places]} if self.reads_source else {}
+        distinct = [pair[0] for pair in places]
+        keywords = {name: [pair[at] for pair in places] for at, name in enumerate(more, 1)}
         with self._lock:
             scores = self._numbers(self._score(distinct.copy(), **keywords), distinct, "score")
             if self._refuses_tiny_scores and len(set(scores)) > 1 and np.abs(scores).max() < _SMALLEST_SCORE:
@@ -135,6 +142,12 @@ def _own_name(scorer: Any) -> str:
 def _requires_sources(function: Any) -> bool:
     with suppress(KeyError, ValueError):  # a built-in function may have no signature
         return inspect.signature(function).parameters["sources"].default is inspect.Parameter.empty
+    return False
+
+
+def _has_parameter(function: Any, name: str) -> bool:
+    with suppress(ValueError):
+        return name in inspect.signature(function).parameters
     return False
 
 

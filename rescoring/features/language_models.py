@@ -1,6 +1,6 @@
 """Language-model scores and unknown-word counts as features (Schwenk 2006, sections 3 and 4)."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
@@ -10,8 +10,10 @@ from cslm.errors import InputError
 from cslm.interfaces import Lines, SentenceScorer, SentenceScores
 from cslm.runtime.decisions import announce
 from cslm.text.matching import Say
+from cslm.text.prose import Prose
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import END, Vocabulary
+from rescoring.features.earlier import Earlier
 from rescoring.features.scoring import FeatureSettings, unused_labels
 from rescoring.nbest.lists import REPLACED_PREFIX, TUPLE_MIDDLE, NBest
 
@@ -21,15 +23,23 @@ UNKNOWN_STEMS = {WORD_STEM: "OOV", SOURCE_STEM: "CSTMOOV", TUPLE_STEM: "TupleOOV
 
 _SAMPLED_WORDS = 100  # of a vocabulary, to tell whether it holds tuples
 
-# By a model's stem: each thing that it must score, and the place of each hypothesis among those.
-DistinctLines = Mapping[str, tuple[Lines, np.ndarray]]
+# By a model's stem and `reads_context`: each thing that it must score, and each hypothesis's place there.
+DistinctLines = Mapping[tuple[str, bool], tuple[Lines, np.ndarray]]
 
 
 def distinct_lines(
-    nbest: NBest, models: Sequence[SentenceScorer], sources: Mapping[str, str] | None = None
+    nbest: NBest,
+    models: Iterable[SentenceScorer],
+    sources: Mapping[str, str] | None = None,
+    earlier: Earlier | None = None,
 ) -> DistinctLines:
     """The list's distinct hypotheses as words, in each form that one of the `models` reads."""
-    return {stem: _distinct(nbest, sources, stem) for stem in dict.fromkeys(map(stem_of, models))}
+    return {
+        (stem, reads_context): _distinct(
+            nbest, stem, sources if stem == SOURCE_STEM else None, earlier if reads_context else None
+        )
+        for stem, reads_context in dict.fromkeys((stem_of(model), model.reads_context) for model in models)
+    }
 
 
 def with_language_models(
@@ -49,17 +59,25 @@ def with_language_models(
         say: Is told of any words that are respelled for a model.
     """
     scoring.check(nbest, count_target_models(models))
-    scores = []
-    for number, model in enumerate(models):
-        (lines, places), matching = distinct[stem_of(model)], scoring.matching(str(number), model.units)
-        if stem_of(model) == TUPLE_STEM:  # tuples are the decoder's own, and never misspelt
-            matching = matching._replace(cures_strays=False)
-        log_probs, unknown_words = model.score_lines(lines, matching, scoring.members, say)
-        scores.append(SentenceScores(log_probs[:, places], unknown_words[places]))
+    scores = [model_scores(number, model, scoring, distinct, say) for number, model in enumerate(models)]
     columns = {
         name: values for name, values, _ in model_columns(models, scores, nbest.names, scoring.replace)
     }
     return nbest.with_features(columns) if columns else nbest
+
+
+def model_scores(
+    number: int, model: SentenceScorer, scoring: FeatureSettings, distinct: DistinctLines, say: Say
+) -> SentenceScores:
+    """For each hypothesis, the scores of the `model` that has this `number` in `scoring`."""
+    lines, places = distinct[stem_of(model), model.reads_context]
+    prose = Prose(bool(scoring.is_english)) if scoring.prose else None
+    matching = scoring.matching(str(number), model.units)
+    if stem_of(model) == TUPLE_STEM:  # tuples are the decoder's own, and never misspelt
+        matching = matching._replace(cures_strays=False)
+    lines = lines._replace(prose=prose, prompt=scoring.prompt or "")
+    log_probs, unknown_words = model.score_lines(lines, matching, scoring.members, say)
+    return SentenceScores(log_probs[:, places], unknown_words[places])
 
 
 def model_columns(
@@ -111,15 +129,21 @@ def label_stems(model: SentenceScorer) -> tuple[str, str]:
     return stem, UNKNOWN_STEMS[stem]
 
 
-def _distinct(nbest: NBest, sources: Mapping[str, str] | None, stem: str) -> tuple[Lines, np.ndarray]:
+def _distinct(
+    nbest: NBest, stem: str, sources: Mapping[str, str] | None, earlier: Earlier | None
+) -> tuple[Lines, np.ndarray]:
     lines = nbest.tuples if stem == TUPLE_STEM else nbest.texts
     if lines is None:
         raise InputError("the model reads tuples, and the list has none; give a tuple system's list")
     strings, places = lines.distinct()
-    if stem != SOURCE_STEM or sources is None:
+    if sources is None and earlier is None:
         return Lines(Text.of(strings), strings), places
     lists = row_numbers(nbest.offsets).astype(np.int64)
     _, rows, places = np.unique(lists * len(strings) + places, return_index=True, return_inverse=True)
-    strings, own_sources = lines.take(rows), [sources[each] for each in nbest.ids]
-    text = Text.of(strings).translating(Text.of(own_sources), lists[rows])
-    return Lines(text, strings, own_sources), places
+    strings = lines.take(rows)
+    text, own_sources = Text.of(strings), None
+    if sources is not None:
+        own_sources = [sources[each] for each in nbest.ids]
+        text = text.translating(Text.of(own_sources), lists[rows])
+    before = None if earlier is None else [earlier[nbest.ids[each]] for each in lists[rows].tolist()]
+    return Lines(text, strings, own_sources, earlier=before), places

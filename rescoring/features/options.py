@@ -1,5 +1,6 @@
 """The options that decide which columns a list gains."""
 
+from cslm.options import Corpora
 from cslm.runtime.options import Names, Options, at_least, option
 from rescoring.features.catalogue import FEATURE_GROUPS, LIST_FEATURES
 
@@ -21,4 +22,21 @@ class ScoringOptions(Options):
     )
     posterior_scale: float = option(
         "multiplies the totals before they become posteriors", default=1.0, check=at_least(0.0)
+    )
+    prose: bool | None = option(
+        "show a pretrained model capitals and a final mark; by default, only in a run whose dev gains by it",
+        default=None,
+    )
+    context: int = option(
+        "a pretrained model first reads so many earlier sentences of the same recording or document",
+        default=0,
+        check=at_least(0),
+    )
+    prompt: str | None = option("a text that a pretrained model reads before all else", default=None)
+
+
+class LodrOptions(Options):
+    lodr: Corpora | None = option(
+        "the recogniser's training transcripts, whose bigram model becomes a feature to subtract",
+        default=None,
     )

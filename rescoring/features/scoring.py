@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any, Self
 
 from cslm.errors import InputError
+from cslm.interfaces import SentenceScorer, check_is_read
 from cslm.runtime.options import Options
 from cslm.text.matching import Matching
 from cslm.text.units import AS_WRITTEN, Units
@@ -23,6 +24,7 @@ class FeatureSettings(ScoringOptions):
     units: Units = AS_WRITTEN  # for scoring; the hypotheses stay as they are
     # The units that a list has called for: by each model's number, and for Model 1.
     matchings: Mapping[str, Matching] = field(default_factory=dict)
+    is_english: bool | None = None  # for prose; None until a list has settled it
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -57,6 +59,12 @@ class FeatureSettings(ScoringOptions):
                 f"replace={self.replace}: the list has no one-valued feature of that name; "
                 f"it has {', '.join(single) or 'none'}"
             )
+
+    def check_models_read(self, models: Sequence[SentenceScorer]) -> None:
+        """Refuse a `prose=`, `context=` or `prompt=` that all the `models` would ignore."""
+        for key in "prose", "context", "prompt":
+            if getattr(self, key):
+                check_is_read(key, any(getattr(model, f"reads_{key}") for model in models))
 
 
 def unused_labels(stem: str, taken: Container[str]) -> Iterator[str]:

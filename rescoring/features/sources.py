@@ -1,14 +1,16 @@
 """Reading a list's source sentences, and a bitext for Model 1 to learn from."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
+from rescoring.features.earlier import Earlier, earlier_sentences
 from rescoring.features.scoring import FeatureSettings
 from rescoring.lexicon import Bitext, Lexicon, train_model1
+from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_windows
 
@@ -42,10 +44,25 @@ def sentence_ids(
     nbest: FilePath, reading: ReadingSettings, window_bytes: int, needed_by: str = "source="
 ) -> list[str]:
     """The ids of a whole list, read in a pass of its own: joining a file to them needs all at once."""
+    return [each for window in _first_reading(nbest, reading, window_bytes, needed_by) for each in window.ids]
+
+
+def earlier_in_file(
+    nbest: FilePath, reading: ReadingSettings, window_bytes: int, count: int
+) -> Earlier | None:
+    """The `count` earlier sentences of each list, if any are wanted, read in a pass of its own."""
+    if not count:
+        return None
+    return earlier_sentences(_first_reading(nbest, reading, window_bytes, "context="), count, nbest)
+
+
+def _first_reading(
+    nbest: FilePath, reading: ReadingSettings, window_bytes: int, needed_by: str
+) -> Iterator[NBest]:
     if Path(nbest).exists() and not (Path(nbest).is_file() or Path(nbest).is_dir()):
         fault = f"with {needed_by} this is read twice, so it cannot be a pipe; save it as a file"
         raise InputError(f"{nbest}: {fault}")
-    return [sentence for window in read_windows(nbest, window_bytes, reading) for sentence in window.ids]
+    return read_windows(nbest, window_bytes, reading)
 
 
 def trained_lexicon(bitext: Bitext, scoring: FeatureSettings) -> Lexicon:

@@ -12,6 +12,7 @@ import numpy as np
 from rescoring.hotwords.lists import HOT_WORDS, NEAR_MISS_ODDS, NEAR_MISSES, HotWordProposer, added_already
 from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.odds import BONUS
+from rescoring.hotwords.units import keys_of
 from rescoring.nbest.lists import LENGTH_TERM, NBest
 from rescoring.nbest.proposals import with_proposals
 from rescoring.tuning.weights import Weights, dense_scores
@@ -49,6 +50,17 @@ def with_hot_words(
     inherited = with_proposals(replace(featured, totals=totals), proposals).totals
     bonus = dense_scores({label: (weight,) for label, weight in DEFAULT_WEIGHTS.items()}, longer)
     return longer, inherited + bonus * (_one_nat(weights) if weights else 1.0)
+
+
+def hot_word_counts(nbest: NBest, by_id: Mapping[str, HotWords]) -> np.ndarray:
+    """For each hypothesis, the summed weights of the hot words that it holds."""
+    counts = np.zeros(len(nbest))
+    for name, start, stop in zip(nbest.ids, nbest.offsets, nbest.offsets[1:], strict=False):
+        if hotwords := by_id.get(name):
+            counts[start:stop] = [
+                hotwords.score(keys_of(text)) for text in nbest.texts.take(slice(start, stop))
+            ]
+    return counts
 
 
 def _one_nat(weights: Weights) -> float:

@@ -1,8 +1,9 @@
 """Serving a run: its models and weights are loaded once, and then rerank one request after another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from cslm.runtime.decisions import announce_once
 from cslm.runtime.signatures import takes
 from cslm.text.units import Units
 from rescoring.features.chosen import SourceSide
+from rescoring.features.earlier import Earlier
 from rescoring.features.language_models import TUPLE_STEM, stem_of
 from rescoring.features.matching import WindowScorer
 from rescoring.hotwords.lists import HOT_WORDS, HotWordProposer
@@ -20,7 +22,7 @@ from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.reading import read_hotwords
 from rescoring.hotwords.requests import of_request, of_requests
 from rescoring.hotwords.runs import stored_hotwords
-from rescoring.hotwords.untuned import with_hot_words
+from rescoring.hotwords.untuned import hot_word_counts, with_hot_words
 from rescoring.hotwords.utterances import HotWordsOfLists
 from rescoring.jobs.options.serving import OpenRunOptions, RerankerOptions
 from rescoring.nbest import order
@@ -37,6 +39,7 @@ from rescoring.reranking.requests import (
     Ranked,
     as_sentences,
     best_first,
+    earlier_by_id,
     for_each_list,
     sources_by_id,
 )
@@ -74,6 +77,7 @@ class Reranker:
         source: str | None = None,
         tuples: Sequence[str] | None = None,
         hotwords: Any = None,
+        context: Sequence[str] | None = None,
     ) -> list[Ranked]:
         """Rerank one list. A call that lacks something that the run's weights need is refused.
 
@@ -87,12 +91,21 @@ class Reranker:
             tuples: Each hypothesis's derivation, for a model of tuples.
             hotwords: Words or phrases to favour, in the place of the usual ones: a list of strings, or a
                 mapping from strings to weights.
+            context: For a run that was made with `context=N`: the earlier sentences of the same recording or
+                document, oldest first, of which the last N are read.
 
         Returns:
             The hypotheses as `Ranked` items, best first. Ties go to the earlier one. Corrections
-            and hot words add hypotheses, which have `edits` and no `place`.
+            and hot words add hypotheses, which have `edits` and no `place`. A run that was made with
+            `hypotheses=N` leaves out all but the first pass's best N.
         """
-        given = {"scores": scores, "features": features, "sources": source, "tuples": tuples}
+        given = {
+            "scores": scores,
+            "features": features,
+            "sources": source,
+            "tuples": tuples,
+            "contexts": context,
+        }
         as_lists: dict[str, Any] = {key: [value] for key, value in given.items() if value is not None}
         return self.rerank_many([hypotheses], **as_lists, hotwords=[of_request(hotwords, self._hotwords)])[0]
 
@@ -105,6 +118,7 @@ class Reranker:
         sources: Sequence[str] | None = None,
         tuples: Sequence[Sequence[str]] | None = None,
         hotwords: Any = None,
+        contexts: Sequence[Sequence[str]] | None = None,
     ) -> list[list[Ranked]]:
         """Rerank many lists in one batch. Each argument and the result hold `rerank`'s for each list.
 
@@ -122,16 +136,37 @@ class Reranker:
             return [[] for _ in lists]
         source, say = self._source_side(sources_by_id(sources, lists)), partial(announce_once, self)
         # A few sentences cannot show how a decoder spells, so the switches are the run's own.
-        with_features = WindowScorer(self._models, self._test_scoring, source, say, is_settled=True)
+        with_features = WindowScorer(
+            self._models,
+            self._test_scoring,
+            source,
+            say,
+            is_settled=True,
+            earlier=earlier_by_id(contexts, lists, self._scoring.context),
+            cascade=self._run.settings.cascade,
+        )
         nbest = order.ranked(packed(sentences), self._run.settings.reading)
-        ranked = iter(best_first(*self._scored(nbest, with_features, by_id), chain(*lists)))
+        given: Iterable[tuple[int, str]] = chain(*map(enumerate, lists))
+        if depth := self._run.settings.reading.hypotheses:
+            is_kept = nbest.is_among_best(depth)
+            nbest, given = nbest.only(is_kept), compress(given, is_kept)
+        ranked = iter(best_first(*self._scored(nbest, with_features, by_id), given))
         return [next(ranked) if len(texts) else [] for texts in lists]
 
     def ranking_of_windows(
-        self, sources: Mapping[str, str] | None, hotwords: HotWordsOfLists | None = None
+        self,
+        sources: Mapping[str, str] | None,
+        hotwords: HotWordsOfLists | None = None,
+        earlier: Earlier | None = None,
     ) -> Ranking:
         """For one file, with its `sources` by id. A file is long enough to settle open switches anew."""
-        with_features = WindowScorer(self._models, self._scoring, self._source_side(sources))
+        with_features = WindowScorer(
+            self._models,
+            self._scoring,
+            self._source_side(sources),
+            earlier=earlier,
+            cascade=self._run.settings.cascade,
+        )
 
         def ranking(window: NBest) -> tuple[NBest, np.ndarray]:
             if not with_features.is_settled:
@@ -149,7 +184,7 @@ class Reranker:
         if HOT_WORDS in weights.dense:
             nbest = with_features(HotWordProposer(hotwords)(nbest))
             return nbest, weights.scores_even_if_tied(nbest)
-        nbest = with_features(nbest)
+        nbest = replace(with_features, later_bonus=partial(hot_word_counts, by_id=hotwords))(nbest)
         return with_hot_words(nbest, weights.scores_even_if_tied(nbest), hotwords, weights)
 
     def _source_side(self, sources: Mapping[str, str] | None) -> SourceSide | None:
@@ -171,10 +206,16 @@ class Reranker:
     def _needed(self) -> set[str]:
         """The first-pass features, and the total, on which a ranking depends."""
         weights, reading = self._run.weights, self._run.settings.reading
-        tables = weights.dense, weights.hidden_penalty.first_pass if weights.hidden_penalty else {}
+        cheap = self._run.settings.cascade.weights if self._run.settings.cascade else weights
+        tables = (
+            weights.dense,
+            cheap.dense,
+            weights.hidden_penalty.first_pass if weights.hidden_penalty else {},
+        )
         needed = {name for table in tables for name, row in table.items() if any(row)}
         proposes = self._run.corrections or HOT_WORDS in weights.dense  # for the hypotheses that lead
-        if weights.total or weights.hidden_penalty or self._scoring.features or proposes:
+        weighs_total = weights.total or cheap.total or weights.hidden_penalty
+        if weighs_total or self._scoring.features or proposes or reading.hypotheses:
             parts = format_named(reading.format).total_parts if reading.format else frozenset()
             needed |= parts.intersection(self._first_pass.widths) or {TOTAL}
-        return needed - {self._scoring.replace}
+        return needed if self._run.settings.cascade else needed - {self._scoring.replace}

@@ -21,12 +21,14 @@ from cslm.runtime.processes import in_processes
 from cslm.runtime.stopwatch import Stopwatch
 from cslm.runtime.threads import ahead, available_cores
 from cslm.scorers.loading import open_scorers
+from cslm.text.bitexts import read_texts
 from cslm.text.files.joining import read_sources
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import DistinctLines
+from rescoring.features.lodr import TranscriptModel, transcript_table
 from rescoring.features.matching import WindowScorer
 from rescoring.features.scoring import FeatureSettings
-from rescoring.features.sources import check_source_keys, sentence_ids, trained_lexicon
+from rescoring.features.sources import check_source_keys, earlier_in_file, sentence_ids, trained_lexicon
 from rescoring.jobs.options.lists import RescoreOptions
 from rescoring.jobs.shards import Piece, check_named, run_shard
 from rescoring.lexicon import Bitext
@@ -66,8 +68,8 @@ def rescore(options: RescoreOptions) -> RescoreResult | Unfinished:
 
 def _rescore_whole(options: RescoreOptions, scoring: FeatureSettings) -> Figures:
     watch = Stopwatch()
-    models = watch.timed("load", open_scorers)(options.model, options)
-    score = WindowScorer(models, scoring, watch.timed("source", _source_side)(options, scoring, models))
+    models = watch.timed("load", _models)(options, scoring)
+    score = watch.timed("source", _window_scorer)(options, scoring, models)
     reading, large = ReadingSettings.from_options(options), window_bytes(options.memory)
     small = large // _OVERLAPPING_WINDOWS
 
@@ -100,8 +102,8 @@ def _rescore_shard(options: RescoreOptions, _: object = None) -> Figures | None:
     )
 
     def pieces() -> Iterator[Piece]:
-        size, models = unpacked_size(options.nbest), open_scorers(options.model, options)
-        score = WindowScorer(models, scoring, _source_side(options, scoring, models))
+        size, models = unpacked_size(options.nbest), _models(options, scoring)
+        score = _window_scorer(options, scoring, models)
         # Every shard must cut alike, whatever its device, so all take the smaller size.
         rounds = size // (shard.count * window_bytes(options.memory) // _OVERLAPPING_WINDOWS) + 1
         windows = read_numbered_windows(
@@ -129,6 +131,24 @@ def _rescore_on_each_device(options: RescoreOptions) -> Figures:
     if figures := next(filter(None, in_processes(calls)), None):
         return figures
     raise InputError(UNMERGED)
+
+
+def _models(options: RescoreOptions, scoring: FeatureSettings) -> list[SentenceScorer]:
+    models = open_scorers(options.model, options)
+    scoring.check_models_read(models)
+    if options.lodr:
+        texts = read_texts(options.lodr, has_ids=options.ids)
+        models.append(TranscriptModel.of_table(transcript_table(texts, scoring.units)))
+    return models
+
+
+def _window_scorer(
+    options: RescoreOptions, scoring: FeatureSettings, models: Sequence[SentenceScorer]
+) -> WindowScorer:
+    """With all that it needs of the whole file, so that no window or shard scores otherwise than another."""
+    reading, size = ReadingSettings.from_options(options), window_bytes(options.memory)
+    earlier = earlier_in_file(options.nbest, reading, size, scoring.context)
+    return WindowScorer(models, scoring, _source_side(options, scoring, models), earlier=earlier)
 
 
 def _source_side(

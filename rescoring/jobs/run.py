@@ -7,18 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
+from cslm.backoff.arpa_writing import write_arpa
 from cslm.disk.outputs import output_folder, scratch_folder
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.jobs.job import job
-from cslm.runtime.decisions import recorded_decisions
+from cslm.runtime.decisions import announce, recorded_decisions
 from cslm.runtime.figures import Figures, Result
 from cslm.runtime.options import declared_keys, listed
 from cslm.scorers.loading import open_for_linking, open_scorers, origin_of
+from cslm.text.bitexts import read_texts
+from cslm.text.corpus import Corpus
 from cslm.text.files.joining import read_sources
 from rescoring.corrections.store import write_corrections
 from rescoring.features.chosen import SourceSide
+from rescoring.features.earlier import Earlier, earlier_sentences
 from rescoring.features.language_models import count_target_models
+from rescoring.features.lodr import LODR, transcript_table
 from rescoring.features.scoring import FeatureSettings
 from rescoring.features.sources import check_source_keys, trained_lexicon
 from rescoring.hotwords.runs import RunHotWords
@@ -32,6 +37,7 @@ from rescoring.metrics.evaluation import signatures
 from rescoring.metrics.targets import tuning_metric
 from rescoring.nbest.proposals import Edit
 from rescoring.report.page import ModelInfo, Report
+from rescoring.report.systems import RESCORED
 from rescoring.reranking import run_folder
 from rescoring.reranking.comparison import Comparison
 from rescoring.reranking.earlier_run import may_replace
@@ -39,6 +45,7 @@ from rescoring.reranking.leaks import LeakCheck
 from rescoring.reranking.rescorer import Fold, Rescorer
 from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
+from rescoring.tuning.weights import Weights
 
 # The page shows these keys, and any other that is given and may change the figures.
 _ALWAYS_SHOWN = ("method", "restarts", "seed")
@@ -55,6 +62,7 @@ class RunResult(Result):
     best: dict[str, str]  # the chosen text of each test sentence, by its id
     corrections: bool  # with training lists: whether learnt corrections are applied
     edits: dict[str, tuple[Edit, ...]]  # how each choice that was not in its list was made, by its id
+    cascade: Figures  # with one: the share `scored` of each part, and its `cost` on a sample of dev
     page: Report  # all that report.html shows
 
 
@@ -84,8 +92,11 @@ def run(options: RunOptions) -> RunResult:
         infos = [ModelInfo.of(*_name_and_place(model), model) for model in models]
         is_source_aware = options.trains_on_source or any(model.reads_source for model in models)
         _check_source_keys(options, scoring, is_source_aware)
+        scoring.check_models_read(models)
         comparison, training, leaks = lists = read_lists(options)
-        scoring.check(comparison.lists["dev"], count_target_models(models) + options.trains_model)
+        earlier = _earlier_sentences(options, comparison)
+        lodr = _lodr_models(options, scoring, leaks, folder)
+        scoring.check(comparison.lists["dev"], count_target_models([*models, *lodr]) + options.trains_model)
         check_given_models(options, lists, models)
         dev, *others = [(comparison.lists[part], each) for part, each in comparison.references.items()]
         hotwords = RunHotWords.read(options, comparison.lists, comparison.references["dev"])
@@ -97,28 +108,51 @@ def run(options: RunOptions) -> RunResult:
         with scratch_folder(options.out) as scratch:
             plans = run_training.plans(options, lists, sources, target.conventions, scratch)
             own = run_training.own_models(plans, folder, checkpoints)
+        models = [model.remembering() for model in models]
         folds = [Fold(held_out, [*models, stand_in]) for held_out, stand_in in own.stand_ins]
         corrector, corrections = learnt_corrections(options, training, target.conventions)
         rescorer = Rescorer(
-            [*models, *own.models], {"dev": scoring}, sources, corrections, hotwords.proposers, folds
+            [*models, *own.models, *lodr],
+            {"dev": scoring},
+            sources,
+            corrections,
+            hotwords.proposers,
+            folds,
+            earlier,
+            {part: hotwords.untuned(part) for part in comparison.lists},
         )
 
         tuner = Tuner(target, WeightSearch.from_options(options))
-        outcome = comparison.run(rescorer, tuner, metrics, folder, leaks.seen, hotwords)
+        outcome = comparison.run(rescorer, tuner, metrics, folder, leaks.seen, hotwords, options.cascade)
+        if lodr:
+            _tell_if_added(outcome.weights[RESCORED])
         hotwords.write(folder)
         if corrector and outcome.rescorer.corrections:
             write_corrections(corrector, folder)
         references = list(comparison.references.values())[-1]
         shown = _shown_settings(options) | {"metric": target.name, "signature": target.signature(references)}
-        page = Report(shown, metrics, target, outcome.parts, infos + own.infos, outcome.weights, decisions)
+        page = Report(
+            shown,
+            metrics,
+            target,
+            outcome.parts,
+            infos + own.infos,
+            outcome.weights,
+            decisions,
+            outcome.cascade,
+        )
         settings = run_folder.RunSettings(
             outcome.rescorer.scorings["dev"],
             comparison.reading,
             options.unknown_mass,
             options.ids,
             outcome.rescorer.scorings["test"].matchings,
+            outcome.rescorer.cascade,
+            bool(lodr),
         )
         figures = run_folder.finish(folder, origins, settings, dev[0], page, trained_from, sources.get("dev"))
+    if outcome.cascade:
+        figures["cascade"] = outcome.cascade.figures()
     if training:
         figures["corrections"] = bool(outcome.rescorer.corrections)
     figures |= {"metric": target.name, "decisions": decisions, **signatures(references, target.conventions)}
@@ -127,6 +161,30 @@ def run(options: RunOptions) -> RunResult:
 
 def _name_and_place(model: SentenceScorer) -> tuple[str, Path]:
     return model.name, model.origin.path if model.origin else Path(os.devnull)
+
+
+def _earlier_sentences(options: RunOptions, comparison: Comparison) -> dict[str, Earlier]:
+    keys = {"dev": "dev.nbest" if options.dev_nbest else "train.nbest", "test": "test.nbest"}
+    lists = comparison.lists if options.context else {}
+    return {part: earlier_sentences([nbest], options.context, keys[part]) for part, nbest in lists.items()}
+
+
+def _lodr_models(
+    options: RunOptions, scoring: FeatureSettings, leaks: LeakCheck, folder: Path
+) -> list[SentenceScorer]:
+    """The model of `lodr=`, if any. It is read back from `folder`, to score as it will for later lists."""
+    if not options.lodr:
+        return []
+    texts = leaks.cleaned(list(map(Corpus.of, read_texts(options.lodr, has_ids=options.ids))), "lodr")
+    write_arpa(
+        transcript_table([each.whole() for each in texts], scoring.units), folder / run_folder.LODR_MODEL
+    )
+    return [run_folder.read_lodr(folder)]
+
+
+def _tell_if_added(weights: Weights) -> None:
+    if [row for name, row in weights.dense.items() if name.rstrip("0123456789") == LODR][-1][0] > 0:
+        announce("lodr: dev gains by adding the model of these transcripts, so it is not subtracted")
 
 
 def _check_source_keys(options: RunOptions, scoring: FeatureSettings, is_source_aware: bool) -> None:

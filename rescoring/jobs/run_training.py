@@ -46,6 +46,7 @@ _IDLE_KEYS = (
     "report",
     "ensemble",
     "logger",
+    "lodr",
     *declared_keys(LoadOptions),
     *declared_keys(RunHotWordOptions),
 )

@@ -41,7 +41,8 @@ def rerank_strings(options: RerankStringsOptions) -> list[Ranked]:
         return one_list.best_first(options.weights)
     nbest, weights = one_list.packed(options.weights)  # hot words add hypotheses, which need an `NBest`
     hotwords = {nbest.ids[0]: of_request(options.hotwords)}
-    return best_first(*with_hot_words(nbest, weights.scores(nbest), hotwords, weights), options.hypotheses)[0]
+    scored = with_hot_words(nbest, weights.scores(nbest), hotwords, weights)
+    return best_first(*scored, enumerate(options.hypotheses))[0]
 
 
 @takes(TuneStringsOptions)

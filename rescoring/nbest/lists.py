@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from cslm.arrays.jit import lean_kernel
-from cslm.arrays.ragged import places_in_rows, ranges
+from cslm.arrays.ragged import best_of_each_group, places_in_rows, ranges, row_numbers
 from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
@@ -230,10 +230,27 @@ class NBest:
 
     def as_decoded(self) -> Self:
         """The lists without the hypotheses that were added to them."""
-        if self.edits is None:
+        return self if self.edits is None else self.only(~self.is_proposed)
+
+    def only(self, is_kept: np.ndarray) -> Self:
+        """The lists with just these rows. A list that keeps none is left out."""
+        if is_kept.all():
             return self
-        is_listed = ~self.is_proposed
-        return self.gathered(np.flatnonzero(is_listed), self.ids, offsets_of(is_listed)[self.offsets])
+        sizes = np.diff(offsets_of(is_kept)[self.offsets])
+        kept = self.gathered(
+            np.flatnonzero(is_kept), list(compress(self.ids, sizes)), offsets_of(sizes[sizes > 0])
+        )
+        return replace(kept, references=self.references and list(compress(self.references, sizes)))
+
+    def is_among_best(self, depth: int) -> np.ndarray:
+        """For each row, whether it is one of the first pass's best `depth` in its list."""
+        is_kept = np.zeros(len(self), bool)
+        is_kept[best_of_each_group(row_numbers(self.offsets), self.totals, depth)] = True
+        return is_kept
+
+    def cut(self, depth: int | None) -> Self:
+        """The first pass's best `depth` hypotheses of each list, in their order. None keeps all."""
+        return self if depth is None else self.only(self.is_among_best(depth))
 
     def with_omitted(self, names: Iterable[str]) -> Self:
         """The list with those of the features `names` that it lacks but can supply.

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from cslm.disk.files import COMPRESSIONS, FilePath
 from cslm.errors import InputError
-from cslm.runtime.options import Options, above, one_of, option
+from cslm.runtime.options import Options, above, at_least, one_of, option
 from rescoring.nbest.formats.catalogue import LIST_FORMATS, OUT_FORMATS, writer_named
 
 RANKINGS = ("score", "cost", "order")
@@ -51,6 +51,11 @@ class FormatOptions(NemoOptions):
         "join a recording's segments into one list, or split them; by default, only a lone one is split",
         default=None,
         check=one_of(SEGMENT_CHOICES),
+    )
+    hypotheses: int | None = option(
+        "keep only the first pass's best so many of each list; by default, all",
+        default=None,
+        check=at_least(1),
     )
 
 
@@ -98,6 +103,7 @@ class ReadingSettings(ReadingOptions):
             acoustic_scale=self.acoustic_scale or earlier.acoustic_scale,
             rank_by=self.rank_by or earlier.rank_by,
             segments=self.segments or earlier.segments,
+            hypotheses=self.hypotheses or (self.earlier.hypotheses if self.earlier else None),
             earlier=None,
             has_scores=True,
         )

@@ -45,6 +45,7 @@ def read_numbered_windows(
     omits_zeros = format_named(toolkit).omits_zeros
     for number, nbest in windows:
         nbest = list_format.checked(ranked(nbest.with_length_term(), source.reading), source)
+        nbest = nbest.cut(source.reading.hypotheses)
         yield number, replace(nbest, reading=source.reading, toolkit=toolkit, omits_zeros=omits_zeros)
         del nbest  # or it would be held while the next one is read
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cslm.arrays.ragged import best_of_each_group, places_in_rows, row_numbers
-from cslm.arrays.spans import offsets_of
+from cslm.arrays.ragged import places_in_rows, row_numbers
 from cslm.arrays.strings import Strings
 from rescoring.metrics.metric import Metric, with_undecoded_statistics
 from rescoring.metrics.oracles import oracle
@@ -44,12 +43,6 @@ def oracle_rows(metric: Metric, statistics: np.ndarray, nbest: NBest, allowed: n
     """The oracle's choice among the rows that are `allowed`, of which each list has some."""
     rows = np.flatnonzero(allowed)
     return rows[oracle(metric, statistics[rows], np.searchsorted(rows, nbest.offsets))]
-
-
-def cut(nbest: NBest, depth: int) -> NBest:
-    """The first pass's best `depth` hypotheses of each list, in their order."""
-    rows = np.sort(best_of_each_group(row_numbers(nbest.offsets), nbest.totals, depth))
-    return nbest.gathered(rows, nbest.ids, offsets_of(np.minimum(np.diff(nbest.offsets), depth)))
 
 
 def depth_curves(

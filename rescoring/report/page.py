@@ -9,6 +9,7 @@ from cslm.interfaces import SentenceScorer
 from cslm.training.curves import read_curves
 from rescoring.metrics.metric import Metric
 from rescoring.metrics.tables import Table
+from rescoring.report.cascade import CascadeResults
 from rescoring.report.rendering import render_page
 from rescoring.report.results import ListResults
 from rescoring.tuning.weights import Weights
@@ -48,6 +49,7 @@ class Report(NamedTuple):
     models: Sequence[ModelInfo]
     weights: Mapping[str, Weights]  # by system
     decisions: Sequence[str] = ()  # what the run worked out for itself
+    cascade: CascadeResults | None = None
 
     def html(self) -> str:
         return render_page("run.html", report=self)

@@ -12,7 +12,9 @@ import numpy as np
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
+from cslm.runtime.decisions import announce
 from rescoring.corrections.gate import corrections_gain
+from rescoring.features.cascade import contenders, scored_share
 from rescoring.features.cheating import with_cheating_model
 from rescoring.features.language_models import SOURCE_STEM
 from rescoring.hotwords.runs import RunHotWords
@@ -25,7 +27,7 @@ from rescoring.nbest.options import DEFAULT_READING, ReadingSettings
 from rescoring.nbest.proposals import Edit
 from rescoring.nbest.reading import read_nbest
 from rescoring.nbest.writing import fitting_format, write_nbest
-from rescoring.report.depths import cut
+from rescoring.report.cascade import CascadeResults
 from rescoring.report.results import ListResults, compare_systems
 from rescoring.report.systems import (
     CHEATING,
@@ -39,6 +41,7 @@ from rescoring.report.systems import (
 from rescoring.reranking.best import best_edits, best_texts, write_best, write_edits
 from rescoring.reranking.rescorer import Rescorer
 from rescoring.reranking.run_folder import CONTROL_WEIGHTS, WEIGHTS
+from rescoring.reranking.trials import Trials
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weights import Weights
@@ -60,6 +63,7 @@ class Outcome(NamedTuple):
     rescorer: Rescorer  # with the units that the lists called for, and with corrections only if they gain
     best: dict[str, str]  # the chosen text of each test sentence, by its id
     edits: dict[str, tuple[Edit, ...]]  # of those that the decoder did not list
+    cascade: CascadeResults | None = None
 
 
 def read_parts(
@@ -111,32 +115,45 @@ class Comparison:
         folder: Path,
         seen: Mapping[str, np.ndarray] | None = None,
         hotwords: RunHotWords = _NO_HOT_WORDS,
+        cascades: bool = False,
     ) -> Outcome:
         """Rescore, tune on dev and rerank, leaving each step's output in `folder`.
 
-        `seen` tells for each part's lists whether a model has learnt from their references.
+        `seen` tells for each part's lists whether a model has learnt from their references. With
+        `cascades`, costly models score only the hypotheses that can still win.
         """
         rescorer = rescorer.matched_to(self.lists)
         # A list with a replaced feature no longer shows the decoder's weights.
         start = first_pass_weights(self.lists["dev"]) if rescorer.scorings["dev"].replace else None
+        trials = Trials(self.lists["dev"], self.references["dev"], tuner, start)
+        rescorer = trials.with_prose_settled(rescorer)
+        uncorrected = rescorer.without_corrections() if rescorer.corrections else None
+        cascade = uncorrected_cascade = None
+        if cascades:
+            _log.info("choosing the cascade's margin")
+            rescorer, cascade = trials.with_cascade(rescorer)
+            if uncorrected:  # its lists have other features, and so other cheap weights
+                uncorrected, uncorrected_cascade = trials.with_cascade(uncorrected)
         weights: dict[str, Weights] = {}
         parts = {}
         for part, nbest in self.lists.items():
             _log.info("rescoring %d hypotheses of %s", len(nbest), part)
             rescored = rescorer(part, nbest)
-            plain = rescorer.without_corrections()(part, nbest) if rescorer.corrections else None
-            if (
-                part == "dev"
-                and plain
-                and not corrections_gain(rescored, plain, self.references[part], tuner, start)
-            ):
-                rescorer, rescored, plain = rescorer.without_corrections(), plain, None
+            plain = uncorrected(part, nbest) if uncorrected else None
+            if part == "dev" and uncorrected and plain and not _corrections_gain(rescored, plain, trials):
+                rescorer, rescored, cascade = uncorrected, plain, uncorrected_cascade
+                uncorrected = plain = None
+            if cascade:
+                cascade.scored[part] = scored_share(rescored)
             rankings = {FIRST_PASS: nbest.totals}
             for system, features in self._systems(part, rescorer, rescored, plain):
                 if part == "dev":
                     _log.info("tuning: %s", label_of(system))
-                    weights[system] = tuner.weights(
-                        features, self.references[part], None if system == CONTROL else start
+                    own = uncorrected if uncorrected and system == WITHOUT_CORRECTIONS else rescorer
+                    weights[system] = (
+                        tuner.weights(features, self.references[part])
+                        if system == CONTROL
+                        else trials.weights(features, None if system == CHEATING else own.cascade)
                     )
                 rankings[system] = weights[system].scores_even_if_tied(features)
 
@@ -167,9 +184,10 @@ class Comparison:
                 )
         weights[CONTROL].save(folder / CONTROL_WEIGHTS)
         weights[RESCORED].save(folder / WEIGHTS)
-        return Outcome(
-            parts, {system: weights[system] for system in (CONTROL, RESCORED)}, rescorer, best, edits
-        )
+        if cascade:
+            announce(cascade.summary(tuner.metric))
+        kept = {system: weights[system] for system in (CONTROL, RESCORED)}
+        return Outcome(parts, kept, rescorer, best, edits, cascade)
 
     def _systems(
         self, part: str, rescorer: Rescorer, rescored: NBest, without_corrections: NBest | None
@@ -187,12 +205,18 @@ class Comparison:
             yield CHEATING, with_cheating_model(nbest, self.references[part], rescorer.scorings[part])
 
 
+def _corrections_gain(corrected: NBest, plain: NBest, trials: Trials) -> bool:
+    return corrections_gain(
+        contenders(corrected), contenders(plain), trials.references, trials.tuner, trials.start
+    )
+
+
 def _best_at_depth(
     test: NBest, rescorer: Rescorer, weights: Weights, hotwords: RunHotWords, depth: int
 ) -> Strings:
     """What the run would have chosen, had the decoder listed only `depth` hypotheses a sentence."""
     _log.debug("rescoring the best %d of each list, for the report", depth)
-    rescored = rescorer("test", cut(test, depth))
+    rescored = rescorer("test", test.cut(depth))
     scores = weights.scores_even_if_tied(rescored)
     if untuned := hotwords.untuned("test"):
         rescored, scores = with_hot_words(rescored, scores, untuned, weights)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cslm.arrays.ragged import places_in_rows
 from cslm.errors import InputError
+from rescoring.features.earlier import Earlier
 from rescoring.nbest.lists import CHARACTER_PENALTY, WORD_PENALTY, NBest, word_counts
 from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.proposals import Edit
@@ -130,18 +131,34 @@ def sources_by_id(sources: Sequence[str] | None, lists: Sized) -> dict[str, str]
     return None if sources is None else {str(number): source for number, source in numbered}
 
 
-def best_first(nbest: NBest, scores: np.ndarray, texts: Iterable[str]) -> list[list[Ranked]]:
-    """Each list in the order of these scores, with the caller's own `texts`. Ties go to the earlier one."""
+def earlier_by_id(contexts: Sequence[Sequence[str]] | None, lists: Sized, count: int) -> Earlier | None:
+    """The last `count` sentences of each list's context, by the ids that `as_sentences` gives the `lists`."""
+    if contexts is None:
+        return None
+    earlier = {}
+    for number, sentences in enumerate(for_each_list(contexts, "contexts", lists)):
+        if not (_is_sequence(sentences) and all(isinstance(text, str) for text in sentences)):
+            raise InputError(
+                f"context: {sentences!r:.60} is no list of sentences; give a sequence of strings"
+            )
+        if len(sentences) and not count:
+            raise InputError("context: the run reads no earlier sentences; make it with context=N")
+        earlier[str(number)] = tuple(" ".join(text.split()) for text in sentences if text.strip())[-count:]
+    return earlier
+
+
+def best_first(nbest: NBest, scores: np.ndarray, given: Iterable[tuple[int, str]]) -> list[list[Ranked]]:
+    """Each list in the order of these scores. Ties go to the earlier one.
+
+    `given` has the caller's own place and text for each hypothesis that was not added.
+    """
     columns = {name: at.start if at.stop - at.start == 1 else at for name, at in nbest.names.items()}
     features = [{name: row[at] for name, at in columns.items()} for row in nbest.features.tolist()]
-    given, places = map(str, texts), places_in_rows(nbest.offsets).tolist()
     all_edits = [()] * len(nbest) if nbest.edits is None else nbest.edits
-    items = [
-        Ranked(text, score, None, values, edits) if edits else Ranked(next(given), score, place, values)
-        for text, score, place, values, edits in zip(
-            nbest.texts, scores.tolist(), places, features, all_edits, strict=True
-        )
-    ]
+    items, listed = [], iter(given)
+    for text, score, values, edits in zip(nbest.texts, scores.tolist(), features, all_edits, strict=True):
+        place, own_text = (None, text) if edits else next(listed)
+        items.append(Ranked(str(own_text), score, place, values, edits))
     lists = (items[start:stop] for start, stop in pairwise(nbest.offsets.tolist()))
     return [sorted(own, key=lambda item: -item.score) for own in lists]
 

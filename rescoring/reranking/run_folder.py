@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cslm.backoff import read_backoff
 from cslm.disk.checksums import checksum
 from cslm.disk.links import Origin, follow
 from cslm.disk.manifest import MODEL_MANIFEST, Manifest
@@ -21,7 +22,9 @@ from cslm.text.sentences import Text
 from cslm.text.units import SWITCHES, Units
 from rescoring.corrections.rules import OVERRULED, OVERRULED_WEIGHT
 from rescoring.corrections.store import TABLE_FILE, read_corrections
+from rescoring.features.cascade import Cascade
 from rescoring.features.chosen import SourceSide
+from rescoring.features.lodr import TranscriptModel
 from rescoring.features.scoring import MODEL1, FeatureSettings
 from rescoring.hotwords.runs import HOT_WORDS_FILE
 from rescoring.lexicon import Lexicon, read_lexicon
@@ -38,6 +41,7 @@ from rescoring.tuning.weights import Weights
 
 MODEL, SOURCE_MODEL = OWN_MODELS = ("model", "source_model")
 WEIGHTS, CONTROL_WEIGHTS, LEXICON, PAGE = "weights.json", "control.json", "model1.safetensors", "report.html"
+CASCADE_WEIGHTS, LODR_MODEL = "cascade.json", "lodr.arpa"
 _LISTS = tuple(f"{part}.{kind}" for part in ("dev", "test") for kind in ("rescored", "best", "edits"))
 _SAMPLE_BYTES = 1 << 18
 _AS_STORED = ReadingSettings(rank_by="score")
@@ -57,6 +61,8 @@ class RunSettings(NamedTuple):
     unknown_mass: str = "share"
     has_ids: bool | None = None  # of the lines of its sources
     test_matchings: Mapping[str, Matching] | None = None  # dev's switches, and any more that test called for
+    cascade: Cascade | None = None
+    has_lodr: bool = False  # its model follows all the others
 
 
 class StoredRun(NamedTuple):
@@ -92,6 +98,8 @@ class StoredRun(NamedTuple):
                     model = next(from_caller)
                 stored.check(model, scoring.matching(str(number)), self.folder)
             models.append(model.for_requests(scoring.members))
+        if self.settings.has_lodr:
+            models.append(read_lodr(self.folder).for_requests(scoring.members))
         return models
 
     def scorings(self, models: Sequence[SentenceScorer], keys: Units) -> list[FeatureSettings]:
@@ -112,6 +120,11 @@ class StoredRun(NamedTuple):
                 "code; from Python, give just that again as model="
             )
         return open_scorers(given, options)
+
+
+def read_lodr(folder: Path) -> TranscriptModel:
+    """The model of `lodr=` that a run keeps in its `folder`."""
+    return TranscriptModel.of_table(read_backoff(folder / LODR_MODEL))
 
 
 def finish(
@@ -139,6 +152,8 @@ def finish(
     own = [name for name in OWN_MODELS if (folder / name).exists()]
     table = folder / TABLE_FILE
     test_scoring = replace(settings.scoring, matchings=settings.test_matchings or {})
+    if cascade := settings.cascade:
+        cascade.weights.save(folder / CASCADE_WEIGHTS)
     contents = {
         "models": list(_entries(folder, linked, settings.scoring, dev_source)),
         "own_models": own,
@@ -149,6 +164,8 @@ def finish(
         "test_matchings": asdict(test_scoring)["matchings"],
         "first_pass": FirstPass.of(report.weights[CONTROL], dev, settings.reading)._asdict(),
         "corrections": {"table_sha256": checksum(table)} if table.exists() else None,
+        "cascade": cascade and {"costly": cascade.costly, "margin": cascade.margin},
+        "lodr": settings.has_lodr,
         "unknown_mass": settings.unknown_mass,
         "ids": settings.has_ids,
         "metric": report.target.name,
@@ -206,6 +223,8 @@ def read_run(folder: Path) -> StoredRun:
                 manifest["unknown_mass"],
                 manifest["ids"],
                 _read_matchings(manifest.get("test_matchings", {})),
+                _read_cascade(folder, manifest.get("cascade")),
+                manifest.get("lodr", False),
             )
         else:  # which took a list's scores as they were
             settings = RunSettings(scoring, _AS_STORED)
@@ -219,6 +238,13 @@ def read_run(folder: Path) -> StoredRun:
     return StoredRun(
         folder, manifest["version"], models, settings, weights, lexicon, first_pass, masses, corrections
     )
+
+
+def _read_cascade(folder: Path, stored: Mapping[str, Any] | None) -> Cascade | None:
+    if not stored:
+        return None
+    costly = {int(number): int(count) for number, count in stored["costly"].items()}
+    return Cascade(costly, read_weights(folder / CASCADE_WEIGHTS), float(stored["margin"]))
 
 
 def _read_matchings(stored: Mapping[str, Any]) -> dict[str, Matching]:

@@ -18,7 +18,7 @@ from cslm.options import (
 from cslm.runtime.options import REQUIRED, at_least, listed, one_of, option, redeclared
 from cslm.text.units import UnitOptions
 from cslm.training.options import Progress, TrainingOptions
-from rescoring.features.options import ScoringOptions
+from rescoring.features.options import LodrOptions, ScoringOptions
 from rescoring.hotwords.options import HotWordOptions, RunHotWordOptions
 from rescoring.jobs.options.serving import OpenRunOptions
 from rescoring.metrics.conventions import RESAMPLES, ComparingOptions, ReferenceOptions, UndecodedOptions
@@ -47,7 +47,7 @@ _SOURCE_HELP = "the source sentence of each list, one a line, for source-aware m
 
 
 class RescoreOptions(
-    ScoringOptions, UnitOptions, ReadingOptions, LoadOptions, IdOptions, ShardOptions, JobOptions
+    ScoringOptions, LodrOptions, UnitOptions, ReadingOptions, LoadOptions, IdOptions, ShardOptions, JobOptions
 ):
     nbest: Lists = option(_LIST_HELP, kw_only=False)
     model: Models | None = option(MODELS_HELP, default=None, kw_only=False)
@@ -67,7 +67,7 @@ class RescoreOptions(
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not listed(self.model) and not self.features:
+        if not (listed(self.model) or self.features or self.lodr):
             raise InputError("rescore needs model= or features=, or there is nothing to add to the list")
 
 
@@ -96,6 +96,14 @@ class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
         "or a folder from `cslm run`, whose models and weights are applied", default=None
     )
     source: Sentences | None = option(_SOURCE_HELP, default=None)
+    context: int | None = option(
+        "with run=, how many earlier sentences are read; by default, as in the run",
+        default=None,
+        check=at_least(0),
+    )
+    cascade: bool | None = option(
+        "with run=, false lets costly models score every hypothesis; by default, as in the run", default=None
+    )
     edits: FilePath | None = option(
         "a table to write, of how each choice that was not in its list was made", default=None
     )
@@ -117,6 +125,9 @@ class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
             raise InputError("source= is for a run that reads the source; add run=, or leave source= out")
         if self.model is not None and not self.run:
             raise InputError("model= is for a run that was made with a function; add run=, or rescore first")
+        for key in "context", "cascade":
+            if getattr(self, key) and not self.run:
+                raise InputError(f"{key}= is for a run's models; add run=, or leave {key}= out")
         if self.run and self.weights:
             raise InputError("give weights= or run=, not both: a run has its own weights")
 
@@ -137,6 +148,7 @@ class EvaluateOptions(HotWordOptions, ComparingOptions, UndecodedOptions, JobOpt
 class RunOptions(
     RunHotWordOptions,
     ScoringOptions,
+    LodrOptions,
     TrainingOptions,
     TuningOptions,
     ComparingOptions,
@@ -177,6 +189,10 @@ class RunOptions(
     test_manifest: FilePath | None = option("as dev.manifest", default=None)
     out: FilePath = option("a folder for the model, the rescored lists, the weights and the best hypotheses")
     source_aware: bool = option("with train.source, also train networks that read the source", default=True)
+    cascade: bool = option(
+        "cheap features go first, and costly models score only the hypotheses that can still win",
+        default=False,
+    )
     overwrite: bool = option(
         "replace an earlier run in out=, even if that deletes a model that this one does not remake",
         default=False,
@@ -186,6 +202,10 @@ class RunOptions(
         super().__post_init__()
         if self.dev_nbest is None and self.train_nbest is None:
             raise InputError("run needs dev.nbest= to tune on, or train.nbest= to learn from as well")
+        if self.lodr and self.dev_nbest is None:
+            raise InputError(
+                "lodr= needs dev.nbest=, with lists that the recogniser has not learnt from; give it"
+            )
         for part, keys in _KEYS_OF_LISTS.items():
             given = [
                 key for key in keys if self.value_of(key) is not None and self.value_of(key) is not False

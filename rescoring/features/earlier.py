@@ -1,0 +1,93 @@
+"""The sentences before each list in its recording or document, for models that read them first.
+
+An earlier sentence is the first pass's choice from its list. So it owes nothing to references or to weights,
+all lists can be scored at once, and a list's scores are the same in any window or shard.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.runtime.decisions import announce
+from rescoring.nbest.lists import NBest
+
+Earlier = Mapping[str, tuple[str, ...]]  # by a list's id, oldest first
+Places = list[tuple[str, float]]  # for each list: its document, and what orders it there
+
+DOCUMENT_KEYS = ("document", "document_id", "doc", "doc_id", "recording", "recording_id", "audio_filepath")
+_POSITION_KEYS = ("start", "start_time", "offset")
+_NUMBERED = re.compile(r"(.*?)(\d+)")
+_TIMED = re.compile(r"(.*?)(\d+(?:\.\d+)?)[-_](\d+(?:\.\d+)?)")
+_MOST_ALONE = 0.9  # documents for each list; with more, the ids do not name documents
+_WIDEST_STEP = 10  # between one document's numbers, at the median; a corpus's clip numbers are far sparser
+
+
+def earlier_sentences(windows: Iterable[NBest], count: int, name: object) -> Earlier:
+    """Up to `count` earlier sentences for each list in the `windows` of a file, which is called `name`."""
+    ids, choices, fields = list[str](), list[str](), list[dict[str, Any]]()
+    for window in windows:
+        ids += window.ids
+        choices += window.texts.take(window.best(window.totals))
+        fields += window.other_keys.of_sentences if window.other_keys else [{}] * len(window.ids)
+    if len(ids) == 1:
+        return {ids[0]: ()}
+    places, evidence = _by_field(ids, fields) or _by_id(ids) or (None, "")
+    if places is None:
+        raise InputError(
+            f"context={count}: the ids of {name}, such as {ids[0]} and {ids[1]}, show no order; name the "
+            "lists RECORDING-NUMBER, give each a field 'recording' or 'document' in JSON, or give context=0"
+        )
+    announce(
+        f"{name}: the {len(ids)} lists are of {_count_documents(places)} document(s), going by {evidence}"
+    )
+    said, earlier = defaultdict[str, list[str]](list), {}
+    for number in sorted(range(len(ids)), key=places.__getitem__):
+        before = said[places[number][0]]
+        earlier[ids[number]] = tuple(before[-count:])
+        if choices[number].strip():
+            before.append(choices[number])
+    return earlier
+
+
+def _by_field(ids: Sequence[str], fields: Sequence[Mapping[str, Any]]) -> tuple[Places, str] | None:
+    """Within a document, start times give the order; or else the ids do, or the file."""
+    for key in DOCUMENT_KEYS:
+        documents = [str(each[key]) for each in fields if each.get(key) is not None]
+        if len(documents) < len(ids) or len(set(documents)) == len(ids):
+            continue
+        for position in _POSITION_KEYS:
+            if all(isinstance(each.get(position), Real) for each in fields):
+                starts = [each[position] for each in fields]
+                return list(zip(documents, starts, strict=True)), f"the fields {key} and {position}"
+        if found := _by_id(ids):
+            places = list(zip(documents, (number for _, number in found[0]), strict=True))
+            if len(set(places)) == len(ids):
+                return places, f"the field {key} and the ids"
+        return list(zip(documents, range(len(ids)), strict=True)), f"the field {key} and the file's order"
+    return None
+
+
+def _by_id(ids: Sequence[str]) -> tuple[Places, str] | None:
+    """Ids end in a running number, as LibriSpeech's do, or in a start and an end time, as Kaldi's do."""
+    if len(numbered := list(filter(None, map(_NUMBERED.fullmatch, ids)))) < len(ids):
+        return None
+    places = [(each[1], float(each[2])) for each in numbered]
+    if (documents := _count_documents(places)) == 1:
+        steps = np.diff(sorted(number for _, number in places))
+        return (places, "the numbers in their ids") if np.median(steps) <= _WIDEST_STEP else None
+    if documents <= _MOST_ALONE * len(ids):
+        return places, "the numbers that end their ids"
+    timed = [each for each in map(_TIMED.fullmatch, ids) if each and float(each[2]) < float(each[3])]
+    places = [(each[1], float(each[2])) for each in timed]
+    if len(timed) == len(ids) and _count_documents(places) <= _MOST_ALONE * len(ids):
+        return places, "the times that end their ids"
+    return None
+
+
+def _count_documents(places: Places) -> int:
+    return len({document for document, _ in places})
