@@ -39,6 +39,8 @@ def is_tag(word: str) -> bool:
 
 def without_marks(word: str, known: Container[str]) -> list[str]:
     """The word without the marks at its ends, or no word if it is nothing else or an unknown tag."""
+    if word.isalpha():
+        return [word]
     plain = unescaped(word)
     if all(map(is_mark, plain)) or (is_tag(plain) and word not in known):
         return []

@@ -74,5 +74,6 @@ class Vocabulary:
         find = self._ids.get
         found = list(map(find, words))
         if None in found:
-            found = [find(word) or find(composed(word), UNKNOWN) for word in words]
+            pairs = zip(words, found, strict=True)
+            found = [find(composed(word), UNKNOWN) if own is None else own for word, own in pairs]
         return np.array(found, np.int32)
