@@ -5,6 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
+import cslm
 from cslm.errors import InputError
 from tests.cslm import samples
 
@@ -174,3 +175,13 @@ def test_failed_training_leaves_everything_as_it_was(folder, small_corpus, monke
     with pytest.raises(RuntimeError, match="stop"):
         samples.train(small_corpus, out, samples.recipe(), progress=fail)
     assert contents(folder.parent) == before
+
+
+def test_a_large_table_is_not_read_on_opening_and_its_damage_is_refused_on_use(folder, monkeypatch):
+    monkeypatch.setattr("cslm.backoff.table._CHECKED_ON_OPENING", 0)
+    data = (folder / "backoff.table").read_bytes()
+    (folder / "backoff.table").write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+    model = cslm.load(folder)
+    for _ in range(2):
+        with pytest.raises(InputError, match=r"backoff\.table: the back-off table is damaged"):
+            model.score(LINES)
