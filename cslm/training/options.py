@@ -47,7 +47,7 @@ class EnsembleOptions(Options):
 
     preset_groups: ClassVar[tuple[str, ...]] = ("ensemble",)
 
-    ensemble: Recipe | PresetName = option("a preset: default, fast, instant or paper", default="default")
+    ensemble: Recipe | PresetName = option("a preset: default, fast, instant, large or paper", default="default")
     progress: Progress | None = None  # a keyword, and no key
 
 

@@ -95,7 +95,7 @@ class Recipe(Options):
 
     @classmethod
     def preset(cls, name: str) -> Self:
-        """The recipe that `ensemble=name` chooses: default, fast, instant or paper."""
+        """The recipe that `ensemble=name` chooses: default, fast, instant, large or paper."""
         keywords = preset_keywords("ensemble", name)
         return cls(**{keyword.removeprefix("ensemble_"): value for keyword, value in keywords.items()})
 

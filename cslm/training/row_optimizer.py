@@ -15,6 +15,7 @@ from cslm.training.active_words import WORD_TABLES, ActivePart
 from cslm.training.optimizers import SQUARES_MEMORY, weight_groups
 
 _EPSILON = 1e-8
+_RATE_FACTOR = 3  # a word is seen seldom, and learns best with longer steps than the layers take
 _STEPS_BETWEEN_DECAYS = 16  # decay passes over whole tables, so it is saved up
 
 
@@ -38,14 +39,14 @@ class RowOptimizer:
 
     @torch.no_grad()
     def step(self, part: ActivePart, rate: float, number: int) -> None:
-        """Apply the gradients of `part` at this learning `rate`, as the step of this `number`, from 1."""
+        """Apply the gradients of `part` as step `number`, from 1. `rate` is that of the other layers."""
         for name, gradient in part.gradients().items():
             rows, mean_squares = part.rows[name], self.mean_squares[name]
             by_row = gradient.view(len(rows), -1)
             squares = torch.linalg.vector_norm(by_row, dim=1).square_() / by_row.shape[1]
             mean_squares.mul_(SQUARES_MEMORY).index_add_(0, rows, squares, alpha=1 - SQUARES_MEMORY)
             sizes = (mean_squares[rows] / (1 - SQUARES_MEMORY**number)).sqrt_().add_(_EPSILON)
-            by_row.mul_((-rate / sizes)[:, None])
+            by_row.mul_((-_RATE_FACTOR * rate / sizes)[:, None])
             self._tables[name].index_add_(0, rows, gradient)
         if number % _STEPS_BETWEEN_DECAYS == 0:
             for table in self._decayed:

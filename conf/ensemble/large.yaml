@@ -1,0 +1,13 @@
+# For tens of millions of words: two wide networks, whose steps train only a sample of the vocabulary.
+projections: [192, 192]
+order: 9
+hidden: 640
+blocks: 1
+cuts: [1024, 2560, 6000]
+samples: 4096
+learning_rate: 0.003
+weight_decay: 0.07
+dropout: 0.05
+batch_size: 4096
+epochs: 3
+minutes: 55
