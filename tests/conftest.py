@@ -55,7 +55,7 @@ def saved(tmp_path):
 @pytest.fixture
 def ctrl_c_at(monkeypatch):
     """Makes a `progress` that interrupts training once a member has got so far, and waits to be stopped."""
-    from cslm.training import trainer
+    from cslm.training import fine_tuning, trainer
 
     fit, stops = trainer.fit_network, []
 
@@ -63,7 +63,8 @@ def ctrl_c_at(monkeypatch):
         stops.append(arguments[-1])
         fit(*arguments)
 
-    monkeypatch.setattr(trainer, "fit_network", fit_and_keep_its_stop)
+    for module in trainer, fine_tuning:
+        monkeypatch.setattr(module, "fit_network", fit_and_keep_its_stop)
 
     def interrupting(member, share):
         def progress(name, done, status):

@@ -5,17 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from cslm.disk.files import FilePath
-from cslm.disk.manifest import MODEL_MANIFEST
+from cslm.disk.manifest import CURVES_FILE, MODEL_MANIFEST, Manifest
 from cslm.errors import InputError
 
 HUB_PREFIX = "hf:"
 CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
+TUNING_MANIFEST = Manifest("fine-tuning", version=1, command="train", unchecked=(CURVES_FILE,))
 
 # transformers reads the first of these that the folder has. An index stands for its shards.
 SAFE_WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 PICKLED_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json")
 _SETTINGS_AND_TOKENISER = (
-    *(CONFIG, ADAPTER_CONFIG, "adapter_model.*", "chat_template.jinja"),
+    *(CONFIG, ADAPTER_CONFIG, "adapter_model.*", "chat_template.jinja", TUNING_MANIFEST.name),
     *("tokenizer*", "special_tokens_map.json", "added_tokens.json", "tekken.json"),
     *("vocab.*", "merges.txt", "bpe.codes", "emoji.json", "*.model", "*.tiktoken", "*.spm"),
 )

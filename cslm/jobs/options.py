@@ -20,14 +20,14 @@ from cslm.options import (
 )
 from cslm.runtime.options import REQUIRED, Options, at_least, between, must_be, option
 from cslm.text.units import UnitOptions
-from cslm.training.options import Progress, TrainingOptions
+from cslm.training.options import FineTuningOptions, Progress
 from cslm.training.recipe import LONGEST_ORDER
 
 TEXT_HELP = "tokenised, one sentence a line; or several corpora, [A,B]"
 _SOURCE_HELP = "the lines that the text translates, for a source-aware model"
 
 
-class TrainOptions(TrainingOptions, ShardOptions):
+class TrainOptions(FineTuningOptions, ShardOptions):
     train_text: Corpora = option(TEXT_HELP, kw_only=False)
     dev_text: Corpora = option(
         "held-out text for early stopping and the mixture's weights; or several, [A,B]", kw_only=False

@@ -13,6 +13,7 @@ from cslm.disk.links import Origin
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import check_replaceable, scratch_folder
 from cslm.disk.work_dir import WHOLE, Shard
+from cslm.jobs.fine_tune import check_keys, fine_tuned
 from cslm.jobs.job import Unfinished, job
 from cslm.jobs.load import load
 from cslm.jobs.options import TrainOptions
@@ -49,9 +50,13 @@ def train(options: TrainOptions) -> LanguageModel | Unfinished:
 
     After an interruption, the same call resumes. The model records switches such as `lowercase`, and applies
     them to all that it scores. `progress(member, share_done, status)` is called from worker threads.
+    If `init` names a Hugging Face model, that is fine-tuned instead.
 
     Returns the model, whose `figures` hold its perplexity on dev. A shard that is not the last returns None.
     """
+    check_keys(options)
+    if options.fine_tunes:
+        return fine_tuned(options)
     start, shard = time.perf_counter(), options.own_shard
     with scratch_folder(options.out) as folder:
         texts = TrainingTexts(

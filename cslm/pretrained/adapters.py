@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from cslm.disk.files import FilePath
 from cslm.disk.pretrained_files import ADAPTER_CONFIG, HUB_PREFIX, adapter_settings, local_base
 from cslm.errors import InputError, first_line
@@ -13,6 +15,7 @@ from cslm.pretrained.places import Place
 from cslm.runtime.decisions import announce
 
 _TASKS = (None, "CAUSAL_LM", "SEQ_2_SEQ_LM")  # peft has no name for a masked model's
+_ALPHA = 16  # an adapter is scaled by this over its rank, so that one learning rate suits any rank
 _SAFE, _PICKLED = ("adapter_model.safetensors",), ("adapter_model.bin",)
 
 
@@ -30,9 +33,7 @@ def using_peft(subject: FilePath) -> Iterator[Any]:
 
 def base_of(path: FilePath, adapter: Place, allow_pickle: bool) -> Place:
     """The model that the adapter was trained on. An adapter that cannot be used is refused first."""
-    from transformers.utils import cached_file
-
-    file = Path(cached_file(adapter.name, ADAPTER_CONFIG, revision=adapter.commit))
+    file = adapter.file(ADAPTER_CONFIG)
     settings = adapter_settings(file)
     if (method := settings.get("peft_type")) != "LORA":
         raise InputError(f"{path}: is a {method} adapter, and only LoRA is read; name the merged model")
@@ -59,8 +60,6 @@ def base_of(path: FilePath, adapter: Place, allow_pickle: bool) -> Place:
 
 def merged(path: FilePath, adapter: Place, network: Any) -> Any:
     """The base's `network`, with the adapter added to its weights."""
-    import torch
-
     with using_peft(path) as peft, torch.random.fork_rng([]):
         config = peft.LoraConfig.from_pretrained(adapter.name, revision=adapter.commit)
         try:
@@ -80,6 +79,16 @@ def merged(path: FilePath, adapter: Place, network: Any) -> Any:
                     base.weight = torch.nn.Parameter(base.weight.detach().clone())
                     network.config.tie_word_embeddings = False
         return adapted.merge_and_unload()
+
+
+def with_new_adapter(network: Any, rank: int, seed: int) -> Any:
+    """The causal `network`, frozen, with an adapter on each linear layer but the output's."""
+    with using_peft(f"lora={rank}") as peft, torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        config = peft.LoraConfig(
+            r=rank, lora_alpha=_ALPHA, target_modules="all-linear", task_type="CAUSAL_LM"
+        )
+        return peft.get_peft_model(network, config)
 
 
 def _is_tied(network: Any, weight: Any) -> bool:

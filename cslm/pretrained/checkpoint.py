@@ -11,7 +11,13 @@ import torch
 
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin
-from cslm.disk.pretrained_files import ADAPTER_CONFIG, PICKLED_WEIGHTS, SAFE_WEIGHTS, is_hub_name
+from cslm.disk.pretrained_files import (
+    ADAPTER_CONFIG,
+    PICKLED_WEIGHTS,
+    SAFE_WEIGHTS,
+    TUNING_MANIFEST,
+    is_hub_name,
+)
 from cslm.errors import InputError, first_line, one_line_if_out_of_memory
 from cslm.options import LoadOptions
 from cslm.pretrained.adapters import base_of, merged
@@ -19,6 +25,7 @@ from cslm.pretrained.places import Place
 from cslm.pretrained.weight_type import weight_type
 from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
+from cslm.text.units import AS_WRITTEN, SWITCHES, Units
 
 # What torch.compile and DistributedDataParallel put into the names of the weights that they wrap.
 _WRAPPERS = {r"_orig_mod\.": "", r"^module\.": ""}
@@ -42,6 +49,7 @@ class Checkpoint(NamedTuple):
     origin: Origin  # its `hub_name` is hf:NAME@COMMIT
     kind: Kind
     place: Place | None  # where the network's weights are as they stand; None if an adapter has changed them
+    units: Units  # the switches under which it was fine-tuned here
 
 
 def read_checkpoint(
@@ -68,8 +76,9 @@ def read_checkpoint(
             network = merged(path, place, network)
         tokenizer = _tokenizer(path, base if is_adapter and not place.has("tokenizer_config.json") else place)
         _check_tokeniser(path, tokenizer, network)
+        units = _recorded_units(path, place)
     origin.hub_name = place.pinned_name or origin.hub_name
-    return Checkpoint(network, tokenizer, origin, kind, None if is_adapter else place)
+    return Checkpoint(network, tokenizer, origin, kind, None if is_adapter else place, units)
 
 
 def misfit(path: FilePath, evidence: str) -> InputError:
@@ -78,6 +87,15 @@ def misfit(path: FilePath, evidence: str) -> InputError:
         f"{path}: its tokeniser does not fit the model ({evidence}); save the tokeniser that the model was "
         "trained with there"
     )
+
+
+def _recorded_units(path: FilePath, place: Place) -> Units:
+    """No checksum is compared, since a fine-tuned folder may be changed as any other Hugging Face one."""
+    if not place.has(TUNING_MANIFEST.name):
+        return AS_WRITTEN
+    text = place.file(TUNING_MANIFEST.name).read_bytes()
+    recorded = TUNING_MANIFEST.decoded(text, path, TUNING_MANIFEST.name)["units"]
+    return Units(**{name: recorded.get(name) for name in SWITCHES})
 
 
 def _tokenizer(path: FilePath, place: Place) -> Any:

@@ -61,7 +61,7 @@ class EncoderDecoderModel(FramedModel):
             )
             for alike in by_shape.values()
         ]
-        found = {}
+        found: dict[tuple[str, str], np.ndarray] = {}
         for alike, rows in zip(by_shape.values(), scored_blocks(blocks, self._compute), strict=True):
             found |= dict(zip(alike, rows, strict=True))
         framed = [targets[line] for _, line in pairs]

@@ -66,7 +66,7 @@ class MaskedModel(FramedModel):
                 "scored in a window around it"
             )
         blocks = [self._block([framed[line] for line in alike]) for alike in by_shape.values()]
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for ((length, own), alike), rows in zip(
             by_shape.items(), scored_blocks(blocks, self._compute), strict=True
         ):

@@ -40,6 +40,12 @@ class Place(NamedTuple):
         """For `from_pretrained`. No code from the model is run."""
         return {"revision": self.commit or "main", "trust_remote_code": False}
 
+    def file(self, name: str) -> Path:
+        """The path of a file that is there, which is downloaded if need be."""
+        from transformers.utils import cached_file
+
+        return Path(cached_file(self.name, name, revision=self.commit))
+
     def has(self, *files: str) -> bool:
         """Whether any of the `files` is there. None is downloaded, and the cache is asked before the hub."""
         if not self.commit:

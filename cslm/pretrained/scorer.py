@@ -3,6 +3,7 @@
 from cslm.interfaces import SentenceScorer
 from cslm.pretrained.checkpoint import Checkpoint
 from cslm.runtime.compute import Compute
+from cslm.runtime.figures import Figures
 from cslm.text.sentences import Text
 
 
@@ -12,7 +13,8 @@ class PretrainedScorer(SentenceScorer):
     reads_prose = True
 
     def __init__(self, checkpoint: Checkpoint, compute: Compute) -> None:
-        self.origin, self._compute = checkpoint.origin, compute
+        self.origin, self.units, self._compute = checkpoint.origin, checkpoint.units, compute
+        self.figures: Figures = {}  # on dev, if it has just been fine-tuned
 
     @property
     def on_cpu(self) -> bool:

@@ -32,7 +32,7 @@ def weight_type(path: FilePath, outline: Any, compute: Compute, precision: str |
     rounds = may_round and (precision == "bf16" if precision else weights > _MOST_FLOAT32_WEIGHTS)
     dtype = torch.bfloat16 if rounds else torch.float32
     needed = weights * dtype.itemsize
-    free = _free_host_bytes() if compute.on_cpu else free_bytes(compute.device)
+    free = free_memory(compute)
     # A model that was saved quantised is smaller than its outline.
     if needed > free and not getattr(outline.config, "quantization_config", None):
         remedy = "give precision=bf16" if may_round and not rounds and needed / 2 < free else "free some"
@@ -48,8 +48,10 @@ def weight_type(path: FilePath, outline: Any, compute: Compute, precision: str |
     return dtype
 
 
-def _free_host_bytes() -> float:
-    """As far as Linux tells. Elsewhere no limit is known."""
+def free_memory(compute: Compute) -> float:
+    """In bytes. Of the host's memory only Linux tells, and elsewhere no limit is known."""
+    if not compute.on_cpu:
+        return free_bytes(compute.device)
     limits = [math.inf]
     with suppress(OSError, ValueError, IndexError):
         limits.append(1024 * int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0]))

@@ -24,7 +24,7 @@ Names = str | Sequence[str]  # one name, or several
 PresetName = Any  # a string, which is replaced by the preset's options before a job sees it
 
 # A keyword that starts with one of these has a dot after it on the command line.
-_KEY_GROUPS = ("train", "dev", "test", "added", "second_dev")
+_KEY_GROUPS = ("train", "dev", "test", "added", "second_dev", "fine_tune")
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "a string"}
 _ACCEPTED_TYPES = {bool: Integral, int: Integral, float: Real, str: str}
 

@@ -3,16 +3,27 @@
 Lightning's own checkpoints would start the interrupted epoch's data again, and so end with another model.
 """
 
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import torch
 
+from cslm.disk.files import FilePath
 from cslm.disk.outputs import output_file
+from cslm.disk.work_dir import WorkDir
 from cslm.errors import InputError
 
 CHECKPOINT_VERSION = 1
 TrainingState = dict[str, Any]
+
+_log = logging.getLogger(__name__)
+
+
+class Diverged(InputError):
+    """Training diverged. Its checkpoints are worthless, since resuming would only diverge again."""
 
 
 class Checkpoints(NamedTuple):
@@ -25,6 +36,26 @@ class Checkpoints(NamedTuple):
     def of(cls, folder: Path, name: str) -> Self:
         """The files in `folder` of the network called `name`."""
         return cls(folder / f"{name}.checkpoint", folder / f"{name}.trained")
+
+
+def has_checkpoints(work: WorkDir, names: Sequence[str]) -> bool:
+    """Whether any of the named networks has a file in the work folder."""
+    return any(path.exists() for name in names for path in Checkpoints.of(work.folder, name))
+
+
+@contextmanager
+def training_work_dir(out: FilePath, inputs: list[Any], names: Sequence[str]) -> Iterator[WorkDir]:
+    """The folder for the checkpoints of the named networks, beside `out`. The same `inputs` find it again."""
+    with WorkDir(out, [CHECKPOINT_VERSION, *inputs]) as work:
+        try:
+            yield work
+        except Diverged:
+            work.discard()
+            raise
+        except (KeyboardInterrupt, SystemExit):
+            if has_checkpoints(work, names):
+                _log.info("training is saved in %s; the same command resumes it", work.folder)
+            raise
 
 
 def save_state(state: TrainingState, path: Path) -> None:

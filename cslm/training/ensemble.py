@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from cslm.disk.checksums import MAPPED_SUFFIX, checksum
 from cslm.disk.files import FilePath
 from cslm.disk.manifest import CURVES_FILE, MODEL_MANIFEST
 from cslm.disk.outputs import output_folder
+from cslm.disk.pretrained_files import is_pretrained
 from cslm.disk.work_dir import Shard, WorkDir
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
@@ -32,13 +33,12 @@ from cslm.text.sentences import Text
 from cslm.text.training_units import training_units
 from cslm.text.units import Units
 from cslm.text.vocabulary import UNKNOWN, Vocabulary
-from cslm.training.checkpoints import CHECKPOINT_VERSION, Checkpoints, load_state
+from cslm.training.checkpoints import Checkpoints, has_checkpoints, load_state, training_work_dir
 from cslm.training.curves import Epoch, best_epoch, write_curves
 from cslm.training.examples import WeightedCorpus
 from cslm.training.fitting import Listeners
 from cslm.training.initial_ensemble import adapted_ensemble, new_ensemble
 from cslm.training.loggers import TrainingLog
-from cslm.training.member import Diverged
 from cslm.training.options import TrainingOptions
 from cslm.training.trainer import EnsembleTrainer
 
@@ -69,6 +69,10 @@ class Training:
             raise InputError(
                 "backoff=: source-aware networks are not mixed with one; rescore with both models"
             )
+        if options.init and is_pretrained(options.init):
+            raise InputError(
+                f"init={options.init}: only `cslm train` fine-tunes; do that, and give its output as model="
+            )
         earlier = None if options.init is None else read_model(Path(options.init), Compute.choose("cpu"))
         if earlier and (dev.sources or recipe.right_to_left or earlier.reads_source or earlier.backward):
             raise InputError(
@@ -96,22 +100,13 @@ class Training:
         known = KnownWords(words, self._initial.source_words)
         self.dev = Matching.of_keys(self._units).read(dev, known, "dev.text")  # in the model's own words
 
-    @contextmanager
-    def work_dir(self, out: FilePath) -> Iterator[WorkDir]:
+    def work_dir(self, out: FilePath) -> AbstractContextManager[WorkDir]:
         """The folder for checkpoints, beside `out`. The same input and settings find the same folder."""
         recipe, seed = asdict(self._options.ensemble), self._options.seed
         corpora = *self._corpora, WeightedCorpus(self._text), WeightedCorpus(Corpus.of(self.dev))
         texts = [(corpus.digest(), weight) for corpus, weight in corpora]
-        with WorkDir(out, [CHECKPOINT_VERSION, recipe, seed, self._earlier_checksum, texts]) as work:
-            try:
-                yield work
-            except Diverged:
-                work.discard()
-                raise
-            except (KeyboardInterrupt, SystemExit):
-                if _has_checkpoints(work, list(self._initial.networks)):
-                    _log.info("training is saved in %s; the same command resumes it", work.folder)
-                raise
+        inputs = [recipe, seed, self._earlier_checksum, texts]
+        return training_work_dir(out, inputs, list(self._initial.networks))
 
     def fit(self, work: WorkDir, shard: Shard, devices: Sequence[Compute], log: TrainingLog) -> None:
         """Train the networks of `shard` on `devices`, from any checkpoints in `work`, and `log` them."""
@@ -122,7 +117,7 @@ class Training:
             )
         names = [name for number, name in enumerate(networks) if shard.takes(number)]
         work.claim(names)
-        if _has_checkpoints(work, names):
+        if has_checkpoints(work, names):
             _log.info("resuming from %s", work.folder)
         log.settings({"ensemble": asdict(options.ensemble), "seed": options.seed})
         for name in names if log else ():  # the log of a resumed training has the earlier epochs too
@@ -198,10 +193,6 @@ class Training:
         if self._linked:
             shares.append(unknown_log_share(self._linked, len(mixture.vocabulary)))
         return min(shares)
-
-
-def _has_checkpoints(work: WorkDir, names: Sequence[str]) -> bool:
-    return any(path.exists() for name in names for path in Checkpoints.of(work.folder, name))
 
 
 def _weighted(texts: Sequence[Corpus], weights: Sequence[float] | None) -> list[WeightedCorpus]:

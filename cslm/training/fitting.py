@@ -18,6 +18,7 @@ from cslm.training.module import MembersModule
 from cslm.training.options import Progress
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
+_MOST_SHARE_SAVING = 0.1  # of the time; a pretrained model's checkpoint may have many gigabytes
 _STEPS_BETWEEN_REPORTS = 20
 
 
@@ -49,19 +50,22 @@ class _ReportAndSave(Callback):
     stop: threading.Event
     first_step: int
     last_saved: float = field(default_factory=time.monotonic)
+    seconds_saving: float = 0.0  # for the last checkpoint
 
     def on_train_batch_start(self, trainer: Trainer, module: Any, batch: Any, number: int) -> None:
         if module.step % _STEPS_BETWEEN_REPORTS == 0:
             for member in module.members:
                 self.listeners.progress(member.name, member.share_done, member.status)
         must_stop = self.stop.is_set()
-        is_due = time.monotonic() > self.last_saved + _SECONDS_BETWEEN_CHECKPOINTS
+        now, pause = time.monotonic(), self.seconds_saving / _MOST_SHARE_SAVING
+        is_due = now > self.last_saved + max(_SECONDS_BETWEEN_CHECKPOINTS, pause)
         if module.step > self.first_step and (
             must_stop or is_due or (number == 0 and module.saves_each_epoch)
         ):
             for place, member in enumerate(module.members):
                 member.save(module.state_of(place))
             self.last_saved = time.monotonic()
+            self.seconds_saving = self.last_saved - now
         if must_stop:
             raise InterruptedError
 

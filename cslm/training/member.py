@@ -7,15 +7,15 @@ resumes anywhere.
 import math
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
 
-from cslm.errors import InputError
 from cslm.neural.network import Network
 from cslm.training.active_words import ActiveWords
-from cslm.training.checkpoints import Checkpoints, load_state, save_state
+from cslm.training.checkpoints import Checkpoints, Diverged, load_state, save_state
 from cslm.training.curves import Epoch, best_epoch
 from cslm.training.examples import Examples
 from cslm.training.optimizers import PooledDropout, peak_rate, rate_factor
@@ -26,10 +26,6 @@ OptimizerState = dict[int, dict[str, Tensor]]  # by the weights' places in `weig
 
 _FEWEST_STEPS = 100  # in an epoch; a small text gets smaller batches
 _SMALLEST_BATCH = 16
-
-
-class Diverged(InputError):
-    """Training diverged. Its checkpoints are worthless, since resuming would only diverge again."""
 
 
 class NetworkState(NamedTuple):
@@ -54,6 +50,8 @@ class Member:
         checkpoints: Its files.
         time_share: The share of the recipe's `minutes` that it may take, since others may train after it.
     """
+
+    rate_key = "ensemble.learning_rate"  # for messages
 
     def __init__(
         self,
@@ -88,6 +86,10 @@ class Member:
             self._state = NetworkState(*(saved[key] for key in NetworkState._fields))
             self._started -= saved["seconds"]
             self._seconds_spent = saved["seconds_spent"]
+
+    def working_copy(self) -> Network:
+        """The network whose weights a module may change."""
+        return deepcopy(self.network)
 
     def take_state(self) -> NetworkState:
         """The state to go on from. It is handed over once, so that no second copy stays in memory."""
@@ -169,7 +171,7 @@ class Member:
         """Raise `Diverged` if this finished member has."""
         if self._has_diverged():
             rate = self.recipe.learning_rate
-            raise Diverged(f"ensemble.learning_rate={rate}: training diverged; lower the rate")
+            raise Diverged(f"{self.rate_key}={rate}: training diverged; lower the rate")
 
     def finish(self) -> None:
         """Replace the checkpoint with the best weights and the curve; or raise `Diverged`."""
@@ -179,6 +181,11 @@ class Member:
         save_state(result, self._checkpoints.finished)
         self._checkpoints.unfinished.unlink(missing_ok=True)
 
+    @property
+    def _choices(self) -> int:
+        """The perplexity of guessing."""
+        return self.network.shape.outputs
+
     def _has_diverged(self) -> bool:
         """Whether the loss overflowed, or grew far beyond that of the initial weights.
 
@@ -186,5 +193,5 @@ class Member:
         but it does not do worse than guessing on the training text.
         """
         first, *later = (epoch.dev_perplexity for epoch in self.curve)
-        is_guessing = (self.curve[-1].train_perplexity or 0) > self.network.shape.outputs
+        is_guessing = (self.curve[-1].train_perplexity or 0) > self._choices
         return not math.isfinite(later[-1]) or (min(later) > 10 * first and is_guessing)

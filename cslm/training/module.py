@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Literal
@@ -39,11 +38,7 @@ class MembersModule(LightningModule, ABC):
     def __init__(self, members: Sequence[Member], compute: Compute) -> None:
         super().__init__()
         self.members, self.recipe, self._compute = members, members[0].recipe, compute
-        # A CPU compiles a kernel for each shape of a bf16 product, and cuts or sources give too many shapes.
-        shape = members[0].network.shape
-        # With sampled words, a fixed head is most of the softmax; without a head, its size would vary.
-        shapes_vary = shape.source_words or (not shape.cuts if self.recipe.samples else shape.cuts)
-        gains = compute.has_fast_bfloat16 and not (compute.on_cpu and shapes_vary)
+        gains = compute.has_fast_bfloat16 and not (compute.on_cpu and self._shapes_vary())
         in_bf16 = gains if self.recipe.precision == "auto" else self.recipe.precision == "bf16"
         self._product_type = torch.bfloat16 if in_bf16 else torch.float32
 
@@ -71,6 +66,12 @@ class MembersModule(LightningModule, ABC):
     @abstractmethod
     def _take_perplexities(self, stage: Stage) -> list[float]:
         """Each member's perplexity over the stage's batches since this was last called."""
+
+    def _shapes_vary(self) -> bool:
+        """A CPU compiles a kernel for each shape of a bf16 product, and cuts or sources give too many."""
+        shape = self.members[0].network.shape
+        # With sampled words, a fixed head is most of the softmax; without a head, its size would vary.
+        return bool(shape.source_words or (not shape.cuts if self.recipe.samples else shape.cuts))
 
     def _seconds(self) -> float:
         """How long the members have trained. They share a clock, so that their budgets end together."""
@@ -120,7 +121,7 @@ class NetworkModule(MembersModule):
     def __init__(self, member: Member, compute: Compute) -> None:
         super().__init__([member], compute)
         weights, self._optimizer_state, losses, self._row_squares = member.take_state()
-        self._member, self.network = member, deepcopy(member.network)
+        self._member, self.network = member, member.working_copy()
         self.network.load_state_dict(weights)
         self._drop: Dropout = no_dropout
         self._active_words: ActiveWords | None = None
@@ -158,11 +159,14 @@ class NetworkModule(MembersModule):
         return torch.utils.data.DataLoader(batches, batch_size=None)  # type: ignore[arg-type]
 
     def configure_optimizers(self) -> Any:
-        optimizer = optimizer_for(self.network, self.recipe, self._member.peak_rate)
+        optimizer = self._new_optimizer()
         optimizer.load_state_dict(optimizer.state_dict() | {"state": self._optimizer_state})
         self._optimizer_state = {}
         schedule = LambdaLR(optimizer, lambda _: self._member.rate_factor)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def _new_optimizer(self) -> torch.optim.Optimizer:
+        return optimizer_for(self.network, self.recipe, self._member.peak_rate)
 
     def on_train_start(self) -> None:
         if self.recipe.dropout:

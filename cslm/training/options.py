@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from cslm.disk.files import FilePath
+from cslm.disk.pretrained_files import is_pretrained
 from cslm.errors import InputError
 from cslm.options import IdOptions, JobOptions, LoadOptions
-from cslm.runtime.options import Options, PresetName, at_least, listed, option
+from cslm.runtime.options import Options, PresetName, above, at_least, listed, option
 from cslm.text.units import UnitOptions
 from cslm.training.recipe import Recipe
 
@@ -15,6 +16,7 @@ Progress = Callable[[str, float, str], None]  # takes a member's name, the share
 CLASS_KEY = "_target_"  # as in Hydra
 _LOGGER_NAMES = ("csv", "tensorboard")
 _LOGGER_METHODS = ("log_hyperparams", "log_metrics", "save", "finalize")
+_WHOLE_RATE, _LORA_RATE = 1e-4, 1e-3
 
 
 def logger_choices(given: Any) -> list[Any]:
@@ -47,7 +49,9 @@ class EnsembleOptions(Options):
 
     preset_groups: ClassVar[tuple[str, ...]] = ("ensemble",)
 
-    ensemble: Recipe | PresetName = option("a preset: default, fast, instant, large or paper", default="default")
+    ensemble: Recipe | PresetName = option(
+        "a preset: default, fast, instant, large or paper", default="default"
+    )
     progress: Progress | None = None  # a keyword, and no key
 
 
@@ -63,7 +67,9 @@ class TrainingOptions(EnsembleOptions, UnitOptions, LoadOptions, IdOptions, JobO
     backoff: FilePath | None = option(
         "an ARPA or KenLM file to use instead of estimating a model", default=None
     )
-    init: FilePath | None = option("a model folder to adapt to the text", default=None)
+    init: FilePath | None = option(
+        "a model folder to adapt to the text; in train, also hf:NAME to fine-tune", default=None
+    )
     keep_references: bool = option(
         "learn from dev's or test's sentences even if the text holds most of them", default=False
     )
@@ -72,3 +78,39 @@ class TrainingOptions(EnsembleOptions, UnitOptions, LoadOptions, IdOptions, JobO
         default=None,
         check=_check_logger,
     )
+
+
+class FineTuningOptions(TrainingOptions):
+    """With the keys for an `init=` that names a pretrained model."""
+
+    lora: int | None = option(
+        "fine-tune only a LoRA adapter, of this rank, such as 8", default=None, check=at_least(1)
+    )
+    fine_tune_learning_rate: float | None = option(
+        f"at its peak; by default, {_WHOLE_RATE}, or {_LORA_RATE} with lora=", default=None, check=above(0)
+    )
+    fine_tune_batch_size: int = option("the most sentences a step", default=16, check=at_least(1))
+    fine_tune_epochs: int = option("at most", default=3, check=at_least(1))
+    fine_tune_patience: int = option(
+        "epochs without a better dev perplexity, before stopping", default=1, check=at_least(1)
+    )
+    fine_tune_minutes: float | None = option(
+        "a budget: the most time to train for", default=None, check=above(0)
+    )
+
+    @property
+    def fine_tunes(self) -> bool:
+        """Whether `init=` names a Hugging Face model."""
+        return self.init is not None and is_pretrained(self.init)
+
+    @property
+    def fine_tuning_recipe(self) -> Recipe:
+        """The schedule in the form that the trainer reads. Dropout is the model's own."""
+        return Recipe(
+            learning_rate=self.fine_tune_learning_rate or (_LORA_RATE if self.lora else _WHOLE_RATE),
+            batch_size=self.fine_tune_batch_size,
+            epochs=self.fine_tune_epochs,
+            patience=self.fine_tune_patience,
+            minutes=self.fine_tune_minutes,
+            dropout=0.0,
+        )

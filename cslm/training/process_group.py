@@ -15,7 +15,7 @@ from cslm.errors import InputError
 from cslm.runtime.compute import Compute
 from cslm.runtime.launch import LOOPBACK, Launch
 from cslm.runtime.ranks import Seat
-from cslm.training.member import Diverged
+from cslm.training.checkpoints import Diverged
 
 
 class Rendezvous(NamedTuple):

@@ -190,15 +190,8 @@ class EnsembleTrainer:
                 )
                 for names, at_once in _rounds(list(self.networks), compute.threads if compute.on_cpu else 1)
             ]
-        with _without_advice():
-            for calls, at_once in rounds:
-                with torch_workers(at_once, max(1, compute.threads // at_once)) as pool:
-                    try:
-                        for job in as_completed([pool.submit(copy_context().run, call) for call in calls]):
-                            job.result()
-                    except BaseException:
-                        stop.set()
-                        raise
+        for calls, at_once in rounds:
+            run_until_stopped(calls, at_once, compute.threads, stop)
 
     def _fit_in_stacks(
         self, member: Callable[[str, float], Member], fit: Callable[[MembersModule], None], compute: Compute
@@ -218,6 +211,19 @@ class EnsembleTrainer:
             most = (len(stack) + 1) // 2
             announce(f"{compute.device} lacks the memory for {len(stack)} networks at once; trying {most}")
             gc.collect()  # the error's frames hold tensors, and Lightning's cycles may hold the error
+
+
+def run_until_stopped(
+    calls: Sequence[Callable[[], None]], at_once: int, threads: int, stop: threading.Event
+) -> None:
+    """Make the `calls` on other threads, so many `at_once`. A signal or a failure sets `stop` for all."""
+    with _without_advice(), torch_workers(at_once, max(1, threads // at_once)) as pool:
+        try:
+            for job in as_completed([pool.submit(copy_context().run, call) for call in calls]):
+                job.result()
+        except BaseException:
+            stop.set()
+            raise
 
 
 @contextmanager

@@ -70,6 +70,7 @@ def shrunk(words):
     keys = (NETWORKS[1:] if "sweep=" in line else NETWORKS) * trains + SEARCH * (
         name in ("build", "experiment")
     )
+    keys = ["fine_tune.epochs=1"] if "init=hf:" in line else keys
     keys += ["restarts=1"] * (name in ("run", "tune")) + ["hypotheses=10"] * (
         "hypotheses=" in line or name == "experiment"
     )
