@@ -10,13 +10,17 @@ import numpy as np
 from torch import Tensor
 
 from cslm.errors import InputError
+from cslm.interfaces import Lines, SentenceScores
 from cslm.pretrained.batches import Block, layer_bytes, scored_blocks
 from cslm.pretrained.checkpoint import Checkpoint
 from cslm.pretrained.framed import Framed, FramedModel
 from cslm.pretrained.prefixes import Tokens
 from cslm.pretrained.transformer import longest_input
 from cslm.runtime.compute import Compute
+from cslm.runtime.decisions import announce
 from cslm.runtime.device_memory import upload
+from cslm.text.matching import Matching, Say
+from cslm.text.prose import continued
 from cslm.text.sentences import Text
 
 _PADDING = -100  # the label that transformers ignores
@@ -25,6 +29,8 @@ _MOST_GROWTH, _FREE_PADDING = 1.25, 16  # of the lengths within a block
 
 class EncoderDecoderModel(FramedModel):
     """A sentence scorer that reads sources. Every token of the target is scored, its end included."""
+
+    reads_prompt = True
 
     def __init__(self, checkpoint: Checkpoint, compute: Compute) -> None:
         super().__init__(checkpoint, compute)
@@ -40,6 +46,15 @@ class EncoderDecoderModel(FramedModel):
     @property
     def reads_source(self) -> bool:
         return True
+
+    def score_lines(
+        self, lines: Lines, matching: Matching, by_member: bool = False, say: Say = announce
+    ) -> SentenceScores:
+        """Any prompt goes before each source, as T5's "translate English to German:" does."""
+        if lines.prompt and (sources := lines.text.sources):
+            prompted = Text.of([continued(lines.prompt, source) for source in sources.text])
+            lines = lines._replace(text=lines.text.translating(prompted, sources.numbers))
+        return super().score_lines(lines, matching, by_member, say)
 
     def _scored(self, text: Text) -> tuple[list[Framed], list[np.ndarray]]:
         if not text.sources:

@@ -97,3 +97,12 @@ def test_what_an_encoder_decoder_cannot_score_is_refused(tmp_path):
 def test_a_tokeniser_of_another_size_is_refused(write, size, tmp_path):
     with pytest.raises(InputError, match="does not fit"):
         samples.load(write("bert" if write is tiny_models.write_masked else "t5", tmp_path, vocab_size=size))
+
+
+def test_prose_and_a_prompt_reach_these_kinds_too(tmp_path):
+    masked = tiny_models.write_masked("bert", tmp_path / "masked")
+    found = cslm.score(masked, ["w1 w2"], prose=True).scores[0]
+    assert_allclose(found, tiny_models.one_token_at_a_time(masked, ["W1 w2."]), rtol=0, atol=1e-3)
+    paired = tiny_models.write_encoder_decoder("t5", tmp_path / "paired")
+    found = cslm.score(paired, ["w1 w2"], source=["w3"], prose=True, prompt="say:").scores[0]
+    assert_allclose(found, tiny_models.one_pair_at_a_time(paired, ["W1 w2."], ["say: w3"]), rtol=0, atol=1e-3)
