@@ -3,7 +3,7 @@
 import json
 import math
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -35,15 +35,12 @@ class Backoff:
 
     @classmethod
     def of_table(cls, words, arrays):
-        entries, below = {}, [()]
-        for start, end in pairwise([0, *np.cumsum(arrays["counts"])]):
-            contexts, ids, log_probs, backoffs = (
-                arrays[name][start:end].tolist() for name in ("contexts", "words", "log_probs", "backoffs")
-            )
-            below = [(*below[context], words[word]) for context, word in zip(contexts, ids, strict=True)]
-            for ngram, log_prob, backoff in zip(below, log_probs, backoffs, strict=True):
-                entries[ngram] = log_prob / LN_10, backoff / LN_10
-        return cls(entries)
+        ids, log_probs, backoffs = (arrays[name].tolist() for name in ("words", "log_probs", "backoffs"))
+        ngrams = [()]
+        for context, (start, end) in enumerate(pairwise(arrays["children"].tolist())):
+            ngrams += [(*ngrams[context], words[word]) for word in ids[start:end]]
+        rows = zip_longest(ngrams, log_probs, backoffs, fillvalue=0)
+        return cls({ngram: (log_prob / LN_10, backoff / LN_10) for ngram, log_prob, backoff in rows if ngram})
 
     def log_prob(self, history, word):
         ngram = ("<s>", *history, word)[-self.order :]

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
+from cslm.backoff import BackoffTable
 from cslm.backoff.arpa import read_arpa
 from cslm.backoff.device_table import DeviceTable
 from cslm.neural.softmax import LOG2_E, Softmax
@@ -73,6 +74,10 @@ def check_table(device, order, seed, folder):
     words = np.arange(size) % 2 == 0
     masses = placed.log_mass(words)(ngrams)[places].exp().cpu().numpy()[::size]
     assert_allclose(masses, np.exp(expected).reshape(-1, size)[:, words].sum(1), rtol=1e-5)
+
+    table.save(folder / "coded.table", bits=16)
+    coded = DeviceTable(BackoffTable.open(folder / "coded.table", table.vocabulary), torch.device(device))
+    assert_allclose(coded.log_probs(ngrams)[places].cpu().numpy(), expected, atol=1e-3)
 
 
 def check_kernel(device, capability=None):
