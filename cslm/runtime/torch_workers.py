@@ -30,9 +30,7 @@ def scoring_pool(device: str, workers: int) -> ThreadPoolExecutor:
 
 
 def _new_pool(workers: int, threads_each: int) -> ThreadPoolExecutor:
-    # Once it has seen a large block freed, glibc keeps smaller ones instead of faulting them in at each step.
-    np.empty(31 << 20, np.uint8)
-    pool = ThreadPoolExecutor(workers, initializer=_limit_own_threads, initargs=(threads_each,))
+    pool = ThreadPoolExecutor(workers, initializer=prepare_worker, initargs=(threads_each,))
     # All workers start now: each changes torch's default for a moment, which must not happen amid other work.
     list(pool.map(Barrier.wait, [Barrier(workers, timeout=_START_SECONDS)] * workers))
     return pool
@@ -44,12 +42,14 @@ def _kept_pool(device: str, workers: int, process: int) -> ThreadPoolExecutor:
     return _new_pool(workers, 1)
 
 
-def _limit_own_threads(threads: int) -> None:
-    """Set the count for this new thread alone.
+def prepare_worker(threads: int) -> None:
+    """Ready this new thread for torch's work, on so many `threads`. The count is set for it alone.
 
     torch keeps a count for each thread, and a default that a thread takes at its first call. Setting a count
     sets the default too, so another thread puts that back.
     """
+    # Once it has seen a large block freed, glibc keeps smaller ones instead of faulting them in at each step.
+    np.empty(31 << 20, np.uint8)
     with _THREAD_COUNT_LOCK, ThreadPoolExecutor(1) as other_thread:
         default = torch.get_num_threads()
         torch.set_num_threads(threads)

@@ -56,7 +56,6 @@ def process_group(rendezvous: Rendezvous, rank: int, compute: Compute) -> Iterat
     check_devices([store.get(f"device {each}").decode() for each in range(rendezvous.ranks)])
     if rendezvous.host == LOOPBACK:  # or gloo would listen on the host's public address
         os.environ.setdefault("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
-    torch.set_num_threads(compute.threads)
     if not compute.on_cpu:
         torch.cuda.set_device(compute.device)
     distributed.init_process_group(
@@ -101,9 +100,7 @@ class RankStrategy(DDPStrategy):
     """DDP on the group that exists. To Lightning, each rank is a node with one device."""
 
     def __init__(self) -> None:
-        super().__init__(
-            cluster_environment=_GroupEnvironment(), broadcast_buffers=False, gradient_as_bucket_view=True
-        )
+        super().__init__(cluster_environment=_GroupEnvironment(), gradient_as_bucket_view=True)
 
     @property
     def launcher(self) -> None:

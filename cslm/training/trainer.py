@@ -25,7 +25,7 @@ from cslm.runtime.gpu_probe import check_works, is_exclusive
 from cslm.runtime.processes import Relay, exit_on_sigterm, in_processes
 from cslm.runtime.ranks import Leader, Seat, current_leader
 from cslm.runtime.threads import available_cores
-from cslm.runtime.torch_workers import torch_workers
+from cslm.runtime.torch_workers import prepare_worker, torch_workers
 from cslm.text.corpus import Corpus
 from cslm.text.sentences import Text
 from cslm.training.checkpoints import Checkpoints
@@ -99,6 +99,7 @@ class EnsembleTrainer:
         stop: threading.Event,
     ) -> None:
         compute = own_compute(seat)
+        prepare_worker(compute.threads)
         member = self._member_maker(list(self.networks), compute, FollowingMember if rank else Member)
         with _without_advice(), process_group(rendezvous, rank, compute):
             for name in self.networks:
@@ -232,6 +233,7 @@ def _without_advice() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
         warnings.filterwarnings("ignore", "GPU available but not used|This instance .* capturable=True")
+        warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")  # Lightning makes DDP in another
         yield
 
 
