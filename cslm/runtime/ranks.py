@@ -27,7 +27,8 @@ from cslm.runtime.launch import Launch
 
 # How long after its start a leader waits for the others: if none has come, and if some have.
 _SECONDS_FOR_THE_FIRST, _SECONDS_FOR_THE_REST = 20, 180
-_SECONDS_TO_CONNECT = 30
+_SECONDS_AT_LEAST = 5  # or latecomers would repeat a quick job, or its mistake
+_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_LOOKS = 30, 0.05
 _SECONDS_AFTER_FAILURE = 3  # for the other ranks to notice it, and to report
 
 _STOPPED = (KeyboardInterrupt, SystemExit)
@@ -74,7 +75,7 @@ class Leader:
         self.seat, self._expects_all, self._on_all_joined = seat, expects_all, on_all_joined
         self._server, self._started = seat.launch.listen(), time.monotonic()
         self._followers: dict[int, Connection] = {}  # by their ranks in the launch
-        self._has_gathered = False
+        self._admission, self._is_closed, self._has_gathered = threading.Lock(), False, False
         self._replies: queue.Queue[tuple[int, BaseException | None]] = queue.Queue()
         self.address = Address(seat.launch.host, self._server.getsockname()[1], secrets.token_hex())
         _in_background(self._admit)
@@ -85,17 +86,19 @@ class Leader:
         token, results = _leader.set(self), list[Any]()
         try:
             yield results
-            if self._followers and not self._has_gathered:
-                announce("this job cannot be shared between ranks, so one did it while the others waited")
-            self._send(self._followers, ("result", results))
         except BaseException as error:
-            self._send(self._followers, ("error", _portable(error, self.seat.launch.rank)))
+            self._end(("error", _portable(error, self.seat.launch.rank)), not isinstance(error, _STOPPED))
             raise
         finally:
             _leader.reset(token)
-            self.close()
+        self._end(("result", results), waits=True)
+        if self._followers and not self._has_gathered:
+            announce("this job cannot be shared between ranks, so one did it while the others waited")
 
     def close(self) -> None:
+        """Admit no more followers."""
+        with self._admission:
+            self._is_closed = True
         with suppress(OSError):
             self._server.shutdown(socket.SHUT_RDWR)  # closing alone would not end a wait in `accept`
         self._server.close()
@@ -103,7 +106,7 @@ class Leader:
     def gather(self) -> list[int]:
         """The followers' ranks, once all have come or the others seem to have jobs of their own."""
         count, self._has_gathered = self.seat.launch.count, True
-        while self._expects_all and len(self._followers) + 1 < count:
+        while self._expects_all and not self._has_all:
             patience = _SECONDS_FOR_THE_REST if self._followers else _SECONDS_FOR_THE_FIRST
             if time.monotonic() > self._started + patience:
                 announce(
@@ -112,7 +115,7 @@ class Leader:
                     "on a shared file system"
                 )
                 break
-            time.sleep(0.05)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
         return sorted(self._followers)
 
     def run(self, own_order: Order, order: Order, followers: Sequence[int]) -> None:
@@ -135,7 +138,7 @@ class Leader:
         working, errors, deadline = set(ranks), list[BaseException](), float("inf")
         while working and time.monotonic() < deadline:
             try:
-                rank, error = self._replies.get(timeout=0.1)
+                rank, error = self._replies.get(timeout=_SECONDS_BETWEEN_LOOKS)
             except queue.Empty:
                 continue
             except _STOPPED as signalled:
@@ -151,6 +154,18 @@ class Leader:
                 deadline = min(deadline, time.monotonic() + _SECONDS_AFTER_FAILURE)
         return errors
 
+    @property
+    def _has_all(self) -> bool:
+        return len(self._followers) + 1 == self.seat.launch.count
+
+    def _end(self, outcome: object, waits: bool) -> None:
+        try:
+            while waits and not self._has_all and time.monotonic() < self._started + _SECONDS_AT_LEAST:
+                time.sleep(_SECONDS_BETWEEN_LOOKS)
+        finally:
+            self.close()
+            self._send(self._followers, outcome)
+
     def _admit(self) -> None:
         with suppress(OSError):
             while True:
@@ -162,10 +177,14 @@ class Leader:
             deliver_challenge(connection, self.address.secret.encode())
             answer_challenge(connection, self.address.secret.encode())
             rank = _receive(connection)
+            with self._admission:  # whoever is admitted hears how the job ends
+                if self._is_closed:
+                    return
+                connection.send_bytes(b"admitted")
+                self._followers[rank] = connection
         except (EOFError, OSError, AuthenticationError):
             return
-        self._followers[rank] = connection
-        if len(self._followers) + 1 == self.seat.launch.count:
+        if self._has_all:
             self._on_all_joined()
         with suppress(EOFError, OSError):
             while True:
@@ -189,6 +208,7 @@ def connect(address: Address, launch: Launch) -> Connection | None:
             answer_challenge(connection, address.secret.encode())
             deliver_challenge(connection, address.secret.encode())
             connection.send_bytes(pickle.dumps(launch.rank))
+            connection.recv_bytes()
             return connection
     return None
 

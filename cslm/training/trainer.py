@@ -67,6 +67,11 @@ class EnsembleTrainer:
         if (leader := current_leader()) and (followers := leader.gather()):
             self._fit_in_ranks(names, leader, followers, listeners)
             return
+        if len({device.device_name for device in devices}) >= 2 * len(names):
+            announce(
+                f"device=: each network takes one device, so {len(devices) - len(names)} stay idle; "
+                "under torchrun, all share each network"
+            )
         workers, calls = self._workers(names, devices), []
         for number, compute in enumerate(workers):
             networks = {name: self.networks[name] for name in names[number :: len(workers)]}
@@ -233,7 +238,9 @@ def _without_advice() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
         warnings.filterwarnings("ignore", "GPU available but not used|This instance .* capturable=True")
-        warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")  # Lightning makes DDP in another
+        warnings.filterwarnings(
+            "ignore", "The AccumulateGrad node's stream"
+        )  # Lightning makes DDP in another
         yield
 
 

@@ -8,7 +8,7 @@ import sys
 import time
 import traceback
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -17,6 +17,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from cslm.errors import InputError
+from cslm.runtime.launch import Launch
 from cslm.runtime.processes import exit_once
 from rescoring.cli.display import log_to_stderr
 from rescoring.cli.objectives import dev_objective
@@ -35,11 +36,18 @@ class Task:
     scratch: Scratch
     working_folder: Path
     in_launching_process: bool
+    sweeps_launch: Launch | None = field(default_factory=Launch.detect)  # if the sweep itself is a rank
 
     def __call__(self, _: DictConfig) -> float | None:
         """Do the job, and return its dev objective."""
         number = HydraConfig.get().job.num
         files = self.scratch.job(number)
+        launch = Launch.detect()
+        if launch and launch.rank and not (self.sweeps_launch and self.sweeps_launch.name == launch.name):
+            files = JobFiles(
+                files.folder / f"rank{launch.rank}"
+            )  # the job has several tasks; the first reports
+            files.folder.mkdir(exist_ok=True)
         os.chdir(self.working_folder)
         if self.in_launching_process:
             with files.stdout.open("w") as stdout, redirect_stdout(stdout):

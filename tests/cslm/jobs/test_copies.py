@@ -15,7 +15,7 @@ from cslm.runtime.launch import Launch
 copies._SECONDS_OF_HEAD_START, ranks._SECONDS_AFTER_FAILURE = 0.5, 0.2
 rank, case = Launch.detect().rank, sys.argv[1]
 out = f"out{rank}" if case == "apart" else "out"
-ranks._SECONDS_FOR_THE_FIRST = 1 if case == "apart" else 60
+ranks._SECONDS_FOR_THE_FIRST = ranks._SECONDS_AT_LEAST = 1 if case == "apart" else 60
 
 def order(number, seat, stop):
     if case == "mistake" and number:

@@ -186,6 +186,13 @@ def test_sruns_tasks_train_one_model_together(slurm, cslm):
     assert not list(Path().glob(".*"))
 
 
+def test_a_launchers_job_may_have_several_tasks(slurm, cslm):
+    run = "run train.text=train.txt dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest restarts=0"
+    status, out, err = slurm.finish(slurm.cslm(f"{run} out=run {cslm.tiny} hydra.launcher.tasks_per_node=2"))
+    assert status == 0 and out.count("signature") == 1, err
+    assert not [line for line in err if "launcher" in line or "ranks" in line] and not list(Path().glob(".*"))
+
+
 def test_sruns_tasks_keep_their_own_outputs(slurm, cslm):
     assert srun(slurm, "rerank nbest=dev.nbest out=best$SLURM_PROCID")[0] == 0
     assert Path("best0").read_text() == Path("best1").read_text()
