@@ -145,7 +145,9 @@ class Leader:
                 rank, error = self.seat.launch.rank, signalled
             if rank not in ranks:  # it came too late to take part
                 continue
-            errors += [error] if error else []
+            if error:  # the leader's own mistake comes first, since its callers tell its kind
+                is_own_mistake = rank == self.seat.launch.rank and isinstance(error, InputError)
+                errors.insert(0 if is_own_mistake else len(errors), error)
             if isinstance(error, _STOPPED):  # its work goes on, until all have stopped at one step
                 stop.set()
                 continue
@@ -257,6 +259,8 @@ def _portable(error: BaseException, rank: int) -> BaseException:
     """The error as another process can raise it."""
     if isinstance(error, InputError):
         return InputError(str(error))
+    if isinstance(error, OSError):
+        return InputError(f"rank {rank}: {error}; check that every node can reach the path")
     if isinstance(error, _STOPPED):
         return SystemExit(error.code if isinstance(error, SystemExit) else 130)
     return RuntimeError(f"rank {rank} failed:\n{''.join(traceback.format_exception(error))}")

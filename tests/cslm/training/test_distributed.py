@@ -120,6 +120,7 @@ def test_one_rank_logs(outcomes):
 
 def test_all_ranks_hear_of_divergence(outcomes):
     assert all("training diverged" in each["diverged"] for each in outcomes)
+    assert not list(Path().glob(".diverged.*"))
 
 
 def test_a_budget_of_time_ends_all_ranks_at_one_step(outcomes):
