@@ -65,7 +65,7 @@ class TokenFile:
             for start, first, last in zip(starts.tolist(), offsets, offsets[1:], strict=False):
                 file.seek(start * _TOKEN_BYTES)
                 if file.readinto(tokens[first:last].data) != (last - first) * _TOKEN_BYTES:
-                    raise InputError(f"{self.content}: this temporary file was cut short; run again")
+                    raise InputError(f"{self.content!s}: this temporary file was cut short; run again")
         return tokens
 
     def _opened(self) -> BytesIO | BufferedReader:
