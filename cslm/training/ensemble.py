@@ -43,8 +43,6 @@ from cslm.training.options import TrainingOptions
 from cslm.training.trainer import EnsembleTrainer
 
 _LARGEST_CORPUS_WEIGHT = 100
-_ESTIMATION_MEGABYTES, _WORDS_A_MEGABYTE = 384, 2500  # for its blocks, and for the vocabulary
-_TABLE_BYTES = 1 << 28  # that are mapped at once while the table is built
 
 _log = logging.getLogger(__name__)
 
@@ -171,11 +169,11 @@ class Training:
         path = work.folder / f"{'reversed_' if text.is_reversed else ''}backoff{MAPPED_SUFFIX}"
         if not path.exists():
             order, draft = self._options.ensemble.backoff_order, path.with_suffix(".partial")
-            memory = _ESTIMATION_MEGABYTES + len(text.vocabulary) // _WORDS_A_MEGABYTE
+            memory = _megabytes_to_estimate(text, order)
             space = Workspace.within(memory, self._options.threads, work.folder, text, order)
-            levels = estimate_corpus(text, order, space, quiet=text.is_reversed).levels()
+            estimate = estimate_corpus(text, order, space, quiet=text.is_reversed)
             try:
-                BackoffTable.written(draft, text.vocabulary, levels, _TABLE_BYTES)
+                estimate.mapped_table(draft, memory)
                 draft.rename(path)
             finally:
                 draft.unlink(missing_ok=True)
@@ -193,6 +191,12 @@ class Training:
         if self._linked:
             shares.append(unknown_log_share(self._linked, len(mixture.vocabulary)))
         return min(shares)
+
+
+def _megabytes_to_estimate(text: Corpus, order: int) -> int:
+    """Little, since the networks are in memory too, but above the least that `Workspace.within` accepts."""
+    for_words, for_index = 400 * len(text.vocabulary), 140 * order * (text.words + 2 * len(text)) ** (2 / 3)
+    return 320 + int(for_words + for_index) // 2**20
 
 
 def _weighted(texts: Sequence[Corpus], weights: Sequence[float] | None) -> list[WeightedCorpus]:
