@@ -6,8 +6,8 @@ blocks: 1
 cuts: [1024, 2560, 6000]
 samples: 4096
 learning_rate: 0.003
-weight_decay: 0.07
-dropout: 0.05
-batch_size: 4096
+weight_decay: 0.04
+dropout: 0.0
+batch_size: 2048
 epochs: 3
 minutes: 55
