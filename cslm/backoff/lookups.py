@@ -61,7 +61,7 @@ def _search(children: np.ndarray, words: np.ndarray, lanes: _Lanes, waiting: int
             low += half >> (np.uint32(np.int64(lanes.words[lane]) - words[low + half]) >> 26 & 32)
             size -= half
             lanes.nodes[lane], lanes.sizes[lane], lanes.searching[np.uint64(searching)] = low, size, lane
-            prefetch(words, low + (size >> 1))
+            prefetch(words, int(low + (size >> 1)))
             searching += int(size > 1)
 
 

@@ -10,6 +10,7 @@ from cslm.backoff.building import Level, build, layout_of, order_bounds, trie_ov
 from cslm.backoff.lookups import context_states, sentence_log_probs, word_log_probs
 from cslm.backoff.table_file import TableFile, new_table_file, version_1_levels, write_trie
 from cslm.backoff.trie import NODE_BITS, Trie, blocks_of, contexts_of, decoded
+from cslm.disk.mapped import layout_bytes
 from cslm.runtime.decisions import announce
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
@@ -42,8 +43,12 @@ class BackoffTable:
     def written(cls, path: Path, vocabulary: Vocabulary, levels: Iterable[Level], memory: int) -> Self:
         """The same table, built in the file `path` with `memory` bytes and some 60 MB, and mapped from it."""
         levels = list(levels)
-        with new_table_file(path, [len(level.words) for level in levels]) as file:
-            build(file.arrays, levels, memory, file.after_block)
+        counts = [len(level.words) for level in levels]
+        if layout_bytes(layout_of(counts)) <= memory:  # not every file system can write through a map
+            cls(vocabulary, levels).save(path)
+        else:
+            with new_table_file(path, counts) as file:
+                build(file.arrays, levels, memory, file.after_block)
         return cls.open(path, vocabulary)
 
     @classmethod

@@ -10,7 +10,7 @@ import numpy as np
 from cslm.backoff.building import Level, layout_of
 from cslm.backoff.quantising import code_values, quantised
 from cslm.backoff.trie import NODE_BITS, Trie, blocks_of, decoded
-from cslm.disk.mapped import MappedFile, new_mapped_file
+from cslm.disk.mapped import MappedFile, new_mapped_file, write_mapped_file
 from cslm.errors import InputError
 from cslm.text.vocabulary import START
 
@@ -78,39 +78,41 @@ def damaged(path: Path) -> InputError:
     )
 
 
-def new_table_file(
-    path: Path, counts: Sequence[int], bits: int | None = None
-) -> AbstractContextManager[MappedFile]:
+def new_table_file(path: Path, counts: Sequence[int]) -> AbstractContextManager[MappedFile]:
     """The arrays of a trie to fill, in a new file."""
-    return new_mapped_file(path, layout_of(counts, bits), {"counts": " ".join(map(str, counts))})
+    return new_mapped_file(path, layout_of(counts), _notes(counts))
 
 
 def write_trie(
     trie: Trie, counts: Sequence[int], path: Path, bits: int | None, after_block: Callable[[], None]
 ) -> float:
     """Write `trie`, quantised to `bits` if they are given. Returns the most by which a value has moved."""
+    errors = [0.0]
 
-    def blocks(array: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        for nodes in blocks_of(0, len(array)):
-            yield nodes, array[nodes]
-            after_block()
+    def blocks(*arrays: np.ndarray) -> Iterator[np.ndarray]:
+        for array in arrays:
+            for nodes in blocks_of(0, len(array)):
+                yield array[nodes]
+                after_block()
 
-    source, error = trie._asdict(), 0.0
-    if bits:
-        numbers = (block for array in (trie.log_probs, trie.backoffs) for _, block in blocks(array))
-        source["values"] = code_values((decoded(block, trie.values) for block in numbers), bits)
-    with new_table_file(
-        path, counts, bits or (8 * trie.log_probs.itemsize if len(trie.values) else 0)
-    ) as file:
-        for name, array in source.items():
-            for nodes, block in blocks(array):
-                if bits and name in ("log_probs", "backoffs"):
-                    file.arrays[name][nodes], moved = quantised(decoded(block, trie.values), source["values"])
-                    error = max(error, moved)
-                else:
-                    file.arrays[name][nodes] = block
-                file.after_block()
-    return error
+    def numbers() -> Iterator[np.ndarray]:
+        return (decoded(block, trie.values) for block in blocks(trie.log_probs, trie.backoffs))
+
+    def quantised_blocks(values: np.ndarray) -> Iterator[np.ndarray]:
+        yield from blocks(trie.words, trie.links, trie.children, values)
+        for block in numbers():
+            codes, error = quantised(block, values)
+            errors.append(error)
+            yield codes.astype(f"uint{bits}")
+
+    own_bits = 8 * trie.log_probs.itemsize if len(trie.values) else None
+    content = quantised_blocks(code_values(numbers(), bits)) if bits else blocks(*trie)
+    write_mapped_file(path, layout_of(counts, bits or own_bits), _notes(counts), content)
+    return max(errors)
+
+
+def _notes(counts: Sequence[int]) -> dict[str, str]:
+    return {"counts": " ".join(map(str, counts))}
 
 
 def version_1_levels(path: Path, words: int) -> list[Level]:

@@ -8,10 +8,11 @@ import json
 import mmap
 import os
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import accumulate, count
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -47,7 +48,9 @@ class MappedFile:
         if header != _header(self.layout, self.notes) or os.fstat(self._descriptor).st_size != size:
             raise ValueError("the header does not describe the file")
         self._starts = dict(zip(self.layout, starts, strict=True))
-        self._map = mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ)
+        # A private map shares the pages that it only reads, and more file systems allow it.
+        mode = () if writable else (mmap.MAP_PRIVATE, mmap.PROT_READ)
+        self._map = mmap.mmap(self._descriptor, 0, *mode)
         self.arrays = {
             name: np.frombuffer(self._map, dtype, length, self._starts[name])
             for name, (dtype, length) in self.layout.items()
@@ -67,7 +70,7 @@ class MappedFile:
         if self._checked != (status.st_size, status.st_mtime_ns):
             if status.st_size != len(self) or read_header(self._descriptor) != self._header:
                 return False
-            if self._checksums(test) != self.notes["crc32"]:
+            if self.checksums(test) != self.notes["crc32"]:
                 return False
             self._checked = status.st_size, status.st_mtime_ns
         return True
@@ -78,10 +81,16 @@ class MappedFile:
     def after_block(self) -> None:
         """Call this in a pass over the arrays. It now and then unloads their pages, which count as memory."""
         if next(self._blocks) % _BLOCKS_KEPT == 0:
-            self._map.madvise(mmap.MADV_DONTNEED)
+            self.unload()
 
-    def _checksums(self, test: BlockTest) -> str:
-        """Reading, unlike mapping, takes no memory and turns a fault of the disk into an exception."""
+    def unload(self) -> None:
+        self._map.madvise(mmap.MADV_DONTNEED)
+
+    def checksums(self, test: BlockTest) -> str:
+        """Those of the arrays that pass the `test`, as the header gives them.
+
+        Reading, unlike mapping, takes no memory and turns a fault of the disk into an exception.
+        """
 
         def checksum(name: str) -> str:
             (dtype, length), crc = self.layout[name], 0
@@ -97,24 +106,40 @@ class MappedFile:
         return " ".join(in_order(checksum, self.layout, None))
 
 
+def write_mapped_file(
+    path: Path, layout: Layout, notes: Mapping[str, str], blocks: Iterable[np.ndarray]
+) -> None:
+    """Write the arrays of `layout`, whose items are the `blocks` end to end. `notes` go into the header."""
+    with _new_file(path, layout, notes) as file:
+        file.writelines(block.data for block in blocks)
+
+
 @contextmanager
 def new_mapped_file(path: Path, layout: Layout, notes: Mapping[str, str]) -> Iterator[MappedFile]:
-    """Yield a file of zeros to fill, and then record its checksums. `notes` go into its header."""
-    header = _header(layout, {**notes, "crc32": " ".join(["0" * 8] * len(layout))})
-    path.unlink(missing_ok=True)  # which leaves it whole for whoever has it mapped
-    with path.open("wb", buffering=0) as file:
-        file.write(header)
-        _reserve(file.fileno(), len(header) + sum(_sizes(layout)))
+    """The same for arrays that are filled in any order. Yields them as zeros."""
+    with _new_file(path, layout, notes) as file:
+        # Real zeros take their room on the disk now. A full one would kill a writer to mapped pages.
+        size = layout_bytes(layout)
+        file.writelines(bytes(min(_READ_BYTES, size - done)) for done in range(0, size, _READ_BYTES))
+        file.flush()
         yield (mapped := MappedFile(path, writable=True))
-        mapped._map.madvise(mmap.MADV_DONTNEED)
-        os.pwrite(file.fileno(), _header(layout, {**notes, "crc32": mapped._checksums(lambda *_: True)}), 0)
+        mapped.unload()
 
 
-def _reserve(descriptor: int, size: int) -> None:
-    """Extend the file with zeros that have room on the disk, as a full one kills a writer to mapped pages."""
-    zeros = bytes(_READ_BYTES)
-    while left := size - os.lseek(descriptor, 0, os.SEEK_CUR):
-        os.write(descriptor, zeros[:left])
+def layout_bytes(layout: Layout) -> int:
+    return sum(_sizes(layout))
+
+
+@contextmanager
+def _new_file(path: Path, layout: Layout, notes: Mapping[str, str]) -> Iterator[IO[bytes]]:
+    """Yield the file after its header, and then record the checksums of what follows."""
+    path.unlink(missing_ok=True)  # which leaves it whole for whoever has it mapped
+    with path.open("wb") as file:
+        file.write(_header(layout, {**notes, "crc32": " ".join(["0" * 8] * len(layout))}))
+        yield file
+        file.flush()
+        file.seek(0)
+        file.write(_header(layout, {**notes, "crc32": MappedFile(path).checksums(lambda *_: True)}))
 
 
 def _sizes(layout: Layout) -> list[int]:

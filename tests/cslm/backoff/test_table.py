@@ -77,7 +77,7 @@ def test_blocks_and_passes_do_not_change_the_table(pruned, tmp_path, monkeypatch
     masses = table.node_log_masses(mask)
     monkeypatch.setattr(trie, "_BLOCK_NODES", 3)
     monkeypatch.setattr(building, "_LEAST_MEMORY", 1)
-    written = BackoffTable.written(tmp_path / "a.table", table.vocabulary, table.levels(), memory=100)
+    written = BackoffTable.written(tmp_path / "a.table", table.vocabulary, table.levels(), memory=50)
     assert_equal(written.trie, table.trie)
     assert_equal(read_arpa(tmp_path / "model").trie, table.trie)
     assert_allclose(written.node_log_masses(mask), masses)
