@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 class FailedElsewhere(InputError):
-    """In the other ranks of a launch, the mistake that the leading one reports."""
+    """A failure that another rank of the launch reports."""
 
 
 @contextmanager

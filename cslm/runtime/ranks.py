@@ -217,7 +217,7 @@ def connect(address: Address, launch: Launch) -> Connection | None:
 
 def follow(leader: Connection, seat: Seat) -> list[Any]:
     """Carry out the leader's orders until its job ends. Returns its results, or raises its error."""
-    work, sending = None, threading.Lock()
+    work, number, sending = None, 1, threading.Lock()
 
     def reply(error: BaseException | None) -> None:
         with sending, suppress(OSError):
@@ -228,11 +228,13 @@ def follow(leader: Connection, seat: Seat) -> list[Any]:
             try:
                 kind, content = _receive(leader)
                 if kind == "order":
-                    work = _start(content, _receive(leader), seat, threading.Event(), reply)
+                    number = _receive(leader)
+                    work = _start(content, number, seat, threading.Event(), reply)
                     del content
                     continue
             except (EOFError, ConnectionError):
-                raise _lost("the leading rank") from None
+                lost = _lost("the leading rank")
+                raise (lost if number == 1 else FailedElsewhere(*lost.args)) from None
             except _STOPPED as signalled:
                 if not (work and work.is_alive()):
                     raise

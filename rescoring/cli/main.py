@@ -21,6 +21,7 @@ def main() -> int:
     gc.set_threshold(200_000)  # importing torch makes a million objects, and little garbage
     signal.signal(signal.SIGTERM, exit_once)  # so that drafts are removed
     status = dispatch(sys.argv[1:])
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # torchrun sends it to ranks that are already leaving
     if "triton" not in sys.modules:  # which would report its objects as leaked
         gc.freeze()  # nor is there any to collect on the way out
     return status
