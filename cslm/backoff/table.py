@@ -1,23 +1,27 @@
 """A back-off n-gram model held in arrays, in memory or mapped from a file, which answers in batches."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from cslm.arrays.spans import cut_by_budget
 from cslm.backoff.building import Level, build, layout_of, order_bounds, trie_over
 from cslm.backoff.lookups import context_states, sentence_log_probs, word_log_probs
 from cslm.backoff.table_file import TableFile, new_table_file, version_1_levels, write_trie
 from cslm.backoff.trie import NODE_BITS, Trie, blocks_of, contexts_of, decoded
 from cslm.disk.mapped import layout_bytes
 from cslm.runtime.decisions import announce
+from cslm.runtime.threads import in_order
 from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import Vocabulary
 
 __all__ = ["BackoffTable", "Level"]
 
+_TOKENS_A_TASK = 1 << 16
 _CHECKED_ON_OPENING = 1 << 26  # bytes
 
 
@@ -101,12 +105,19 @@ class BackoffTable:
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         return word_log_probs(self.trie, self.states(ngrams.contexts)[ngrams.rows], _kernel_ids(ngrams.words))
 
-    def sentence_log_probs(self, text: Text) -> tuple[np.ndarray, np.ndarray]:
+    def sentence_log_probs(self, text: Text, threads: int | None = 1) -> tuple[np.ndarray, np.ndarray]:
         """The [1, sentences] scores of a text in this vocabulary, and each one's count of unknown words.
 
         One state leads to the next, which is quicker than grouping the n-grams first.
         """
-        return sentence_log_probs(self.trie, _kernel_ids(text.tokens), text.offsets)
+        trie, tokens = self.trie, _kernel_ids(text.tokens)
+        if threads == 1 or len(tokens) <= _TOKENS_A_TASK:
+            return sentence_log_probs(trie, tokens, text.offsets)
+        parts = (
+            text.offsets[run.start : run.stop + 1] for run in cut_by_budget(text.offsets, _TOKENS_A_TASK)
+        )
+        sums, unknown = zip(*in_order(partial(sentence_log_probs, trie, tokens), parts, threads), strict=True)
+        return np.hstack(sums), np.hstack(unknown)
 
     def log_mass(self, words: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """A function from contexts to the log of the summed probability of `words`, a vocabulary mask."""

@@ -42,6 +42,7 @@ class LanguageModel(SentenceScorer):
     source_words: Vocabulary | None = None
     origin: Origin | None = None
     figures: Figures = field(default_factory=dict)  # what `train` or `mix` measured as it made the model
+    threads: int | None = 1  # for a lone table; networks have their own, and None is every core
 
     @classmethod
     def of(cls, backoff: WordModel, units: Units = AS_WRITTEN) -> Self:
@@ -101,7 +102,7 @@ class LanguageModel(SentenceScorer):
 
         text = self._as_read(text)
         if table := self._lone_table:
-            sums, unknown = table.sentence_log_probs(text.encoded(table.vocabulary))
+            sums, unknown = table.sentence_log_probs(text.encoded(table.vocabulary), self.threads)
         else:
             sums, unknown = self._sentence_sums(text, values, len(self.mixture.members) if by_member else 1)
         if self.unknown_log_share:

@@ -135,7 +135,7 @@ def placed(model: LanguageModel, compute: "Compute") -> LanguageModel:
 
 def _configured(model: LanguageModel, options: LoadOptions) -> LanguageModel:
     share = model.unknown_log_share if options.unknown_mass == "share" else 0.0
-    return replace(model, unknown_log_share=share, memory=options.memory)
+    return replace(model, unknown_log_share=share, memory=options.memory, threads=options.threads)
 
 
 def _lone_backoff(path: FilePath, threads: int | None) -> LanguageModel:

@@ -63,12 +63,15 @@ def test_empty_batches_get_empty_answers(table):
     assert twins.text_log_probs(table, Text.of([])).shape == (0,)
 
 
-def test_sentences_of_any_length_score_as_their_words_do(pruned):
+def test_sentences_of_any_length_score_as_their_words_do(pruned, monkeypatch):
+    monkeypatch.setattr("cslm.backoff.table._TOKENS_A_TASK", 700)
     table, _ = pruned
     rng, words = np.random.default_rng(0), table.vocabulary.words[END + 1 :]
     text = Text.of(" ".join(rng.choice([*words, "other"], length)) for length in rng.integers(9, size=400))
     sums = np.add.reduceat(twins.text_log_probs(table, text), text.offsets[:-1] + np.arange(len(text)))
-    assert_allclose(table.sentence_log_probs(text.encoded(table.vocabulary))[0][0], sums)
+    alone, threaded = (table.sentence_log_probs(text.encoded(table.vocabulary), each) for each in (1, 2))
+    assert_allclose(alone[0][0], sums)
+    assert_equal(threaded, alone)
 
 
 def test_blocks_and_passes_do_not_change_the_table(pruned, tmp_path, monkeypatch):
