@@ -51,6 +51,7 @@ class Member:
         time_share: The share of the recipe's `minutes` that it may take, since others may train after it.
     """
 
+    trains_in_place = False  # whether `network` itself is trained, and not a copy
     rate_key = "ensemble.learning_rate"  # for messages
 
     def __init__(
@@ -89,7 +90,7 @@ class Member:
 
     def working_copy(self) -> Network:
         """The network whose weights a module may change."""
-        return deepcopy(self.network)
+        return self.network.train() if self.trains_in_place else deepcopy(self.network)
 
     def take_state(self) -> NetworkState:
         """The state to go on from. It is handed over once, so that no second copy stays in memory."""
@@ -154,7 +155,9 @@ class Member:
         latest = Epoch(len(self.curve), train, dev, self.seconds)
         self.curve.append(latest)
         if best_epoch(self.curve) is latest:
-            self._best_weights = copy_weights()
+            self._best_weights = {}  # freed first, since a large vocabulary's weights take 100 MB
+            is_initial = latest.epoch == 0 and not self.trains_in_place
+            self._best_weights = self.network.state_dict() if is_initial else copy_weights()
 
     def save(self, state: NetworkState) -> None:
         """Write a checkpoint with all that is needed to go on from this step."""

@@ -46,12 +46,9 @@ class TunedMember(Member):
     """Its network is a `TunedNetwork`, its examples are `TokenExamples`, and a batch's size counts rows."""
 
     rate_key = "fine_tune.learning_rate"
+    trains_in_place = True  # a second copy may not fit in memory
     network: Any
     train: Any
-
-    def working_copy(self) -> Any:
-        """The network itself, since a second copy may not fit in memory."""
-        return self.network.train()
 
     def seed_step(self) -> None:
         """Dropout then depends on the step's number alone, so that a resumed training draws the same."""
