@@ -14,6 +14,7 @@ import numpy as np
 
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
+from rescoring.nbest.formats.catalogue import format_named
 from rescoring.nbest.lists import NBest
 
 Earlier = Mapping[str, tuple[str, ...]]  # by a list's id, oldest first
@@ -30,13 +31,17 @@ _WIDEST_STEP = 10  # between one document's numbers, at the median; a corpus's c
 def earlier_sentences(windows: Iterable[NBest], count: int, name: object) -> Earlier:
     """Up to `count` earlier sentences for each list in the `windows` of a file, which is called `name`."""
     ids, choices, fields = list[str](), list[str](), list[dict[str, Any]]()
+    are_utterances = False
     for window in windows:
+        are_utterances = _are_utterances(window)
         ids += window.ids
         choices += window.texts.take(window.best(window.totals))
         fields += window.other_keys.of_sentences if window.other_keys else [{}] * len(window.ids)
     if len(ids) == 1:
         return {ids[0]: ()}
-    places, evidence = _by_field(ids, fields) or _by_id(ids) or (None, "")
+    # A text's lines follow each other, but a recogniser's utterances may be numbered in any order.
+    by_id = None if are_utterances and all(map(str.isdecimal, ids)) else _by_id(ids)
+    places, evidence = _by_field(ids, fields) or by_id or (None, "")
     if places is None:
         raise InputError(
             f"context={count}: the ids of {name}, such as {ids[0]} and {ids[1]}, show no order; name the "
@@ -52,6 +57,13 @@ def earlier_sentences(windows: Iterable[NBest], count: int, name: object) -> Ear
         if choices[number].strip():
             before.append(choices[number])
     return earlier
+
+
+def _are_utterances(nbest: NBest) -> bool:
+    """Whether a recogniser made the lists, and not as the segments of a recording."""
+    if not (nbest.toolkit and nbest.is_speech):
+        return False
+    return "segments" not in format_named(nbest.toolkit).own_keys
 
 
 def _by_field(ids: Sequence[str], fields: Sequence[Mapping[str, Any]]) -> tuple[Places, str] | None:

@@ -233,11 +233,17 @@ def read_run(folder: Path) -> StoredRun:
     lexicon = read_lexicon(folder / LEXICON) if scoring.needs_lexicon else None
     weights = read_weights(folder / WEIGHTS)
     if rules:
-        weights = replace(weights, dense=weights.dense | {OVERRULED: (OVERRULED_WEIGHT,)})
+        weights = _with_rules(weights)
+        if cascade := settings.cascade:
+            settings = settings._replace(cascade=cascade._replace(weights=_with_rules(cascade.weights)))
     corrections: list[Proposer] = [each for each in (corrector, rules) if each]
     return StoredRun(
         folder, manifest["version"], models, settings, weights, lexicon, first_pass, masses, corrections
     )
+
+
+def _with_rules(weights: Weights) -> Weights:
+    return replace(weights, dense=weights.dense | {OVERRULED: (OVERRULED_WEIGHT,)})
 
 
 def _read_cascade(folder: Path, stored: Mapping[str, Any] | None) -> Cascade | None:

@@ -1,13 +1,17 @@
-"""Measures a pretrained model on ESPnet's LibriSpeech lists: prefix sharing, and a whole run.
+"""Measures a pretrained model on ESPnet's LibriSpeech lists: prefix sharing, and each part of a run.
 
-    .venv/bin/python -m scripts.benchmarks.pretrained DATA [--only sharing run] [--model hf:NAME]
+    .venv/bin/python -m scripts.benchmarks.pretrained DATA [--ngram ARPA] [--release DIR] [--only NAME ...]
 
-DATA holds librispeech-espnet-10best.tar.xz.
+DATA holds librispeech-espnet-10best.tar.xz. Each run is whole, tuned on dev_clean and tested on test_clean.
+The runs with a back-off model need --ngram, and `release` needs a checkout of release 0.1.
 """
 
+import argparse
 import json
+import shutil
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,22 +24,42 @@ from cslm.pretrained.model import CausalModel
 from cslm.pretrained.prefixes import Forest, cut_into_trees
 from cslm.runtime.compute import Compute
 from rescoring.nbest.reading import read_nbest
-from scripts.benchmarks.measuring import CSLM, argument_parser, librispeech, measured, show
+from rescoring.report.plain import aligned
+from scripts.benchmarks.measuring import CSLM, argument_parser, librispeech, measured, release_in, show
 
 _EVERY, _CHECKED = 20, 20  # of the lists, for timing; and of their longest hypotheses, one at a time
+_BOTH = "model=[{hf},{ngram}]"
+# The whole system and its baseline come first. The runs from `ngram` to `context1` add one part each.
+_RUNS = {
+    "context2": f"{_BOTH} cascade=true prose=true context=2",
+    "release": "model={hf}",
+    "ngram": "model={ngram}",
+    "cascade": f"{_BOTH} cascade=true prose=false",
+    "prose": f"{_BOTH} cascade=true prose=true",
+    "context1": f"{_BOTH} cascade=true prose=true context=1",
+    "no_cascade": f"{_BOTH} prose=true context=2",
+    "plain": "model={hf} prose=false",
+}
+_HEADER = ["run", "dev WER", "test WER", "seconds", "CPU seconds", "peak MB", "test scored", "cost on dev"]
 
 
 def main() -> None:
     parser = argument_parser(__doc__, "data")
-    parser.add_argument("--only", nargs="+", default=["sharing", "run"])
+    parser.add_argument("--only", nargs="+", choices=["sharing", *_RUNS])
+    parser.add_argument("--ngram", type=Path)
+    parser.add_argument("--release", type=Path)
     parser.add_argument("--model", default="hf:distilbert/distilgpt2")
     options = parser.parse_args()
+    possible = [name for name, keys in _RUNS.items() if options.ngram or "{ngram}" not in keys]
+    possible = ["sharing", *(name for name in possible if options.release or name != "release")]
+    options.only = options.only or possible
+    if lacking := set(options.only).difference(possible):
+        parser.error(f"{min(lacking)} needs --ngram or --release")
     with tempfile.TemporaryDirectory() as scratch:
         lists = librispeech(options.data, Path(scratch))
         if "sharing" in options.only:
             _sharing(lists / "test_clean", options.model)
-        if "run" in options.only:
-            _run(lists, options.model)
+        _parts(lists, options)
 
 
 def _sharing(folder: Path, name: str) -> None:
@@ -67,16 +91,32 @@ def _sharing(folder: Path, name: str) -> None:
     show("worst error against float64", dict(zip(("padded batches", "shared prefixes"), errors, strict=True)))
 
 
-def _run(folder: Path, name: str) -> None:
-    keys = [f"model={name}", "lowercase=true", "metric=wer", f"out={folder}/run", f"report={folder}/report"]
+def _run(folder: Path, program: Sequence[str], keys: list[str]) -> list[str | float]:
+    """One whole run, as the cells of a row."""
+    keys = [*keys, "lowercase=true", "metric=wer", f"out={folder}/run", f"report={folder}/report"]
     for part in ("dev", "test"):
         keys += [f"{part}.nbest={folder}/{part}_clean", f"{part}.refs={folder}/{part}_clean/ref.text"]
-    show("run", measured([*CSLM, "run", *keys]))
+    cost = measured([*program, "run", *keys])
     report = json.loads((folder / "report").read_bytes())
-    for part in ("dev", "test"):
-        figures = report[part]
-        rows = {system: figures[system]["wer"] for system in ("first_pass", "oracle")}
-        show(f"{part} WER, against the control", rows | figures["significance"]["wer"])
+    shutil.rmtree(folder / "run")
+    cascade = report.get("cascade", {})
+    return [
+        *(report[part]["rescored"]["wer"] for part in ("dev", "test")),
+        *(f"{each:.0f}" for each in cost.values()),
+        f"{cascade['scored']['test']:.0%}" if cascade else "all",
+        cascade.get("cost", ""),
+    ]
+
+
+def _parts(folder: Path, options: argparse.Namespace) -> None:
+    rows: list[list[str | float]] = []
+    for name in filter(options.only.__contains__, _RUNS):
+        keys = _RUNS[name].format(hf=options.model, ngram=options.ngram).split()
+        program = release_in(options.release) if name == "release" else CSLM
+        rows.append([name, *_run(folder, program, keys)])
+        show(name, dict(zip(_HEADER[1:], rows[-1][1:], strict=True)))
+    if rows:
+        print("", *aligned(_HEADER, rows), sep="\n")
 
 
 if __name__ == "__main__":

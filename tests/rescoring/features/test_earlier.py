@@ -50,3 +50,10 @@ def test_a_field_names_the_document(earlier):
     assert earlier("xyz", document="aba") == ["", "", "0"]
     assert earlier("xyz", recording="aba", start=[9.5, 0, 1]) == ["2", "", ""]
     assert earlier("210", doc_id="aba") == ["2", "", ""]
+
+
+def test_the_places_of_utterances_without_ids_are_no_order(tmp_path):
+    records = [{"input": [text, "b"], "output": text} for text in ("a", "c")]
+    (tmp_path / "lists.json").write_text(json.dumps(records))
+    with pytest.raises(InputError, match="show no order"):
+        earlier_sentences(read_windows(tmp_path / "lists.json", 1 << 20), 1, "lists")

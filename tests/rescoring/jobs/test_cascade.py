@@ -92,6 +92,9 @@ def test_a_cascade_with_folds_and_corrections():
     )
     assert result.corrections and result.test["rescored"]["wer"] < result.test["first_pass"]["wer"]
     assert rescoring.rerank("test.json", "best", run="run").best == result.best
+    with Path("run/corrections.tsv").open("a") as table:
+        table.write("i\twe\n")
+    assert Reranker.load("run").rerank(["i need a taxi"], [-0.5])[0].text.startswith("we ")
 
 
 def test_a_cascade_with_a_replaced_feature():
