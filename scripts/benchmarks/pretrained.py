@@ -32,7 +32,7 @@ _BOTH = "model=[{hf},{ngram}]"
 # The whole system and its baseline come first. The runs from `ngram` to `context1` add one part each.
 _RUNS = {
     "context2": f"{_BOTH} cascade=true prose=true context=2",
-    "release": "model={hf}",
+    "release": "model={hf} lowercase=true",
     "ngram": "model={ngram}",
     "cascade": f"{_BOTH} cascade=true prose=false",
     "prose": f"{_BOTH} cascade=true prose=true",
@@ -93,7 +93,7 @@ def _sharing(folder: Path, name: str) -> None:
 
 def _run(folder: Path, program: Sequence[str], keys: list[str]) -> list[str | float]:
     """One whole run, as the cells of a row."""
-    keys = [*keys, "lowercase=true", "metric=wer", f"out={folder}/run", f"report={folder}/report"]
+    keys = [*keys, "metric=wer", f"out={folder}/run", f"report={folder}/report"]
     for part in ("dev", "test"):
         keys += [f"{part}.nbest={folder}/{part}_clean", f"{part}.refs={folder}/{part}_clean/ref.text"]
     cost = measured([*program, "run", *keys])
