@@ -144,9 +144,9 @@ class Transformer:
             inputs |= {"position_ids": depths, "attention_mask": _ancestors_mask(ends, self._network.dtype)}
         else:  # padding has depth 0
             inputs["attention_mask"] = (depths == torch.arange(forest.width, device=depths.device)).long()
-        if shares_prefixes and self._softmax:
+        if softmax := self._softmax_for(shares_prefixes):
             states = self._network.base_model(**inputs).last_hidden_state  # [trees, width, features]
-            return self._of_edges(forest.edges, states.flatten(0, 1), self._softmax.log_probs)
+            return self._of_edges(forest.edges, states.flatten(0, 1), softmax.log_probs)
         return self._of_edges(forest.edges, self._network(**inputs).logits.flatten(0, 1), _from_logits)
 
     def _of_edges(self, edges: np.ndarray, outputs: Tensor, log_probs: Callable[..., Tensor]) -> Tensor:
@@ -163,8 +163,12 @@ class Transformer:
 
     def _bytes_per_node(self, width: int, shares_prefixes: bool) -> int:
         vocabulary, features = self._network.get_input_embeddings().weight.shape
-        logits = 0 if shares_prefixes and self._softmax else vocabulary
+        logits = 0 if self._softmax_for(shares_prefixes) else vocabulary
         return layer_bytes(self._network.config, features, width, logits)
+
+    def _softmax_for(self, shares_prefixes: bool) -> ScoringSoftmax | None:
+        """Whole sequences take the model's own logits, unless bf16 rounds them, which fails the probe."""
+        return self._softmax if shares_prefixes or self._network.dtype == torch.bfloat16 else None
 
     @cached_property
     def _softmax(self) -> ScoringSoftmax | None:

@@ -63,3 +63,13 @@ def test_a_model_too_large_for_the_gpu_is_refused(stand_in, tmp_path):
         stand_in.free_memory = bytes_per_weight * weights
         with pytest.raises(InputError, match=f"GB free; {remedy}, or name a smaller model"):
             samples.load(tmp_path, device="cuda")
+
+
+@pytest.mark.parametrize(("kind", "shares"), [("gpt2", True), ("mpt", False)])
+def test_bf16s_rounding_does_not_decide_whether_prefixes_are_shared(kind, shares, tmp_path):
+    network = tiny_models.network(kind, tie_word_embeddings=kind == "mpt")
+    if kind == "gpt2":  # as in the real one, all its logits lie far from zero
+        network.lm_head.weight.data[:, 0], network.transformer.ln_f.bias.data[0] = -1, 200
+    network.save_pretrained(tmp_path)
+    tiny_models.tokenizer().save_pretrained(tmp_path)
+    assert samples.load(tmp_path, device="cuda", precision="bf16").transformer.shares_prefixes == shares
