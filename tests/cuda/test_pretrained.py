@@ -84,13 +84,13 @@ def test_the_host_waits_only_for_the_result(stand_in, folder, monkeypatch, kind)
 
 def test_the_next_part_is_tokenised_while_one_is_scored(folder, monkeypatch):
     model, both_at_work = warm_model(folder("llama")), threading.Barrier(2, timeout=60)
-    tokenise, score, parts = model.sequences, model.transformer._edge_log_probs, []
+    tokenise, score, parts = model._tokeniser.continuations, model.transformer._edge_log_probs, []
 
-    def tokenise_later_parts_in_step(lines):
+    def tokenise_later_parts_in_step(lines, **options):
         parts.append(lines)
         if len(parts) > 1:
             both_at_work.wait()
-        return tokenise(lines)
+        return tokenise(lines, **options)
 
     def score_earlier_parts_in_step(forest, shares_prefixes):
         if next(batches) < 2:
@@ -99,7 +99,7 @@ def test_the_next_part_is_tokenised_while_one_is_scored(folder, monkeypatch):
 
     batches, expected = iter(range(3)), model.score(LINES[:30])
     monkeypatch.setattr(causal_model, "_LINES_IN_PART", 10)
-    monkeypatch.setattr(model, "sequences", tokenise_later_parts_in_step)
+    monkeypatch.setattr(model._tokeniser, "continuations", tokenise_later_parts_in_step)
     monkeypatch.setattr(model.transformer, "_edge_log_probs", score_earlier_parts_in_step)
     assert_allclose(model.score(LINES[:30]), expected, rtol=0, atol=1e-3)
     assert len(parts) == 3
