@@ -45,7 +45,7 @@ def test_it_ranks_as_a_packed_list_does(model, name, has_scores):
     nbest = packed(as_sentences([texts], scores and [scores]))
     nbest = WindowScorer([model, model], FeatureSettings(), None)(nbest)
     weights = Weights({name: (WEIGHTS.get(name, 0),) for name in [*nbest.names, *WEIGHTS]})
-    (expected,) = best_first(nbest, weights.scores(nbest), texts)
+    (expected,) = best_first(nbest, weights.scores(nbest), enumerate(texts))
 
     found = rescoring.rerank_strings(texts, [model, model], scores=scores, weights=WEIGHTS)
     assert [item._replace(score=0) for item in found] == [item._replace(score=0) for item in expected]
