@@ -27,8 +27,7 @@ from cslm.runtime.threads import announce_missing_cores
 # see it, so type checkers should not make them test for it.
 Unfinished = Any
 
-# Others may hold objects, which no two processes describe alike.
-_IDENTIFYING_KEYWORDS = ("out", "shard", "shards", "ensemble", "seed", "device", "threads")
+_WATCHING_KEYWORDS = ("progress", "logger", "report")  # which a program may give in its first rank alone
 _ON_ARGUMENTS = (
     "The arguments are described as on the command line, where a dot stands for `_` and [A,B] for a list.\n"
     "Texts, references and n-best lists may also be Python objects, and a scorer may be a function."
@@ -53,7 +52,8 @@ def job(
         def once(given: OwnOptions) -> Returned:
             if not in_other_ranks:
                 return guarded(given)
-            keywords = {key: getattr(given, key, None) for key in _IDENTIFYING_KEYWORDS}
+            keywords = {key: _plain(own) for key, own in vars(given).items() if key not in _WATCHING_KEYWORDS}
+            keywords["device"] = getattr(given, "devices", "auto")  # which may be given as torch's objects
             has_led, result = once_for_all_copies(
                 keywords, lambda: guarded(given), lambda result: result and result.figures
             )
@@ -80,6 +80,15 @@ def job(
 def takes_several_paths(annotation: Any) -> bool:
     """Whether an option of this type may name more than one file."""
     return annotation == Sequence[FilePath] or any(map(takes_several_paths, get_args(annotation)))
+
+
+def _plain(value: Any) -> Any:
+    """The value as all processes describe it alike. Other objects, which they do not, become None."""
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value if isinstance(value, str | int | float | Options) else None
 
 
 def _check_devices(options: Options) -> None:

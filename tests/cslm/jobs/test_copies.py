@@ -1,9 +1,11 @@
 """A launcher's copies of one job, without torch: who does the work, and how all of them end."""
 
 import signal
+from pathlib import Path
 
 import pytest
 
+import cslm
 from tests.cslm.launching import as_srun, as_torchrun, ended, launched
 
 SCRIPT = """
@@ -57,6 +59,16 @@ def test_tasks_with_their_own_outputs_each_do_their_own_work(tmp_path):
         for status, out, (line,) in map(ended, ranks):
             assert (status, out) == (0, "True 0\n") and "started 2 processes" in line
     assert not list(tmp_path.iterdir())
+
+
+def test_calls_are_copies_only_if_their_texts_and_settings_are_the_same(monkeypatch):
+    def identity(text="a.txt", **keywords):
+        return cslm.train(text, iter(["dev"]), "out", **keywords)
+
+    monkeypatch.setattr("cslm.jobs.job.once_for_all_copies", lambda keywords, *_: (True, repr(keywords)))
+    assert identity() == identity(Path("a.txt"), progress=print, logger="csv")
+    others = identity("b.txt"), identity(["a b"]), identity(vocabulary=9), identity(ensemble_epochs=2)
+    assert len({identity(), *others}) == 5
 
 
 def test_a_followers_mistake_ends_a_leader_that_waits_for_it(tmp_path):
