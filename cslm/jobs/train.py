@@ -58,7 +58,10 @@ def train(options: TrainOptions) -> LanguageModel | Unfinished:
     if options.fine_tunes:
         return fine_tuned(options)
     start, shard = time.perf_counter(), options.own_shard
-    with scratch_folder(options.out) as folder:
+    check_replaceable(options.out, MODEL_MANIFEST.lists_all_of)  # before a long text is read
+    # Where locks hold only within a node, a shard would take another's folder for a killed job's.
+    beside = options.out if shard == WHOLE else f"{Path(options.out).resolve()}.shard{shard.index}"
+    with scratch_folder(beside) as folder:
         texts = TrainingTexts(
             read_corpora(options.train_text, folder, options.train_source, options.ids),
             Text.join(read_texts(options.dev_text, options.dev_source, options.ids)),

@@ -1,12 +1,14 @@
 import csv
 import json
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from cslm.errors import InputError
+from cslm.training.ensemble import Training
 from tests.cslm import samples
 from tests.cslm.backoff.twins import DATA
 
@@ -117,6 +119,28 @@ def test_the_smallest_texts_train(tmp_path, preset, line, shortlist):
     samples.train(corpus, tmp_path / "model", samples.recipe(preset, projections=[2], shortlist=shortlist))
     mixture = samples.load(tmp_path / "model").mixture
     assert_allclose(np.exp(samples.distribution(mixture, samples.contexts(mixture))).sum(1), 1, atol=1e-5)
+
+
+def test_a_shard_spares_the_text_of_one_whose_lock_it_cannot_see(small_corpus, tmp_path, monkeypatch):
+    def train(shard):
+        return samples.train(small_corpus, tmp_path / "model", samples.recipe(), shards=2, shard=shard)
+
+    def fit_after_the_other(training, work, shard, *arguments):
+        if shard.index == 0:
+            train(1)
+        fit(training, work, shard, *arguments)
+
+    fit = Training.fit
+    monkeypatch.setattr(Training, "fit", fit_after_the_other)
+    monkeypatch.setattr("cslm.disk.outputs.locked", lambda *_, **__: nullcontext(True))
+    monkeypatch.setattr("cslm.disk.outputs._NEW_DRAFT_SECONDS", -1)
+    assert list(train(0).member_weights) == ["backoff", "network1", "network2"]
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_a_wrong_out_is_refused_before_the_text_is_read():
+    with pytest.raises(InputError, match="cannot be replaced as a whole"):
+        samples.train(samples.Corpus("absent", "absent"), "/")
 
 
 def test_a_kenlm_binary_mixes_like_its_arpa_file(tmp_path):
