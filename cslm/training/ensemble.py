@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 
-from cslm.backoff.estimation import Workspace, estimate_corpus
+from cslm.backoff.estimation import Workspace, estimate_corpus, least_memory
 from cslm.backoff.linked import LinkedBackoff
 from cslm.backoff.table import BackoffTable
 from cslm.disk.checksums import MAPPED_SUFFIX, checksum
@@ -43,6 +43,7 @@ from cslm.training.options import TrainingOptions
 from cslm.training.trainer import EnsembleTrainer
 
 _LARGEST_CORPUS_WEIGHT = 100
+_SPARE_MEGABYTES = 320  # for estimating, beyond the least; few, since the networks are in memory too
 
 _log = logging.getLogger(__name__)
 
@@ -79,7 +80,8 @@ class Training:
         self._earlier_checksum = options.init and checksum(Path(options.init, MODEL_MANIFEST.name))
         self._earlier_log_share = earlier.unknown_log_share if earlier else 0.0
         texts = texts if options.keep_references else without_dev(texts, dev)
-        self._linked = linked = None if options.backoff is None else LinkedBackoff(options.backoff)
+        linked = None if options.backoff is None else LinkedBackoff(options.backoff, options.threads)
+        self._linked = linked
 
         inherited = earlier.mixture.vocabulary if earlier else linked.vocabulary if linked else None
         units = Units.from_options(options)
@@ -169,7 +171,7 @@ class Training:
         path = work.folder / f"{'reversed_' if text.is_reversed else ''}backoff{MAPPED_SUFFIX}"
         if not path.exists():
             order, draft = self._options.ensemble.backoff_order, path.with_suffix(".partial")
-            memory = _megabytes_to_estimate(text, order)
+            memory = least_memory(text, order) + _SPARE_MEGABYTES
             space = Workspace.within(memory, self._options.threads, work.folder, text, order)
             estimate = estimate_corpus(text, order, space, quiet=text.is_reversed)
             try:
@@ -191,12 +193,6 @@ class Training:
         if self._linked:
             shares.append(unknown_log_share(self._linked, len(mixture.vocabulary)))
         return min(shares)
-
-
-def _megabytes_to_estimate(text: Corpus, order: int) -> int:
-    """Little, since the networks are in memory too, but above the least that `Workspace.within` accepts."""
-    for_words, for_index = 400 * len(text.vocabulary), 140 * order * (text.words + 2 * len(text)) ** (2 / 3)
-    return 320 + int(for_words + for_index) // 2**20
 
 
 def _weighted(texts: Sequence[Corpus], weights: Sequence[float] | None) -> list[WeightedCorpus]:

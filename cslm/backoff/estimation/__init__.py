@@ -19,7 +19,7 @@ from cslm.backoff.estimation.merging import merged_orders
 from cslm.backoff.estimation.pruning import UNPRUNED, Pruning
 from cslm.backoff.estimation.runs import count_runs
 from cslm.backoff.estimation.suffixes import adjusted_counts
-from cslm.backoff.estimation.workspace import Workspace
+from cslm.backoff.estimation.workspace import Workspace, least_memory
 from cslm.backoff.table import BackoffTable
 from cslm.disk.columns import Column
 from cslm.errors import InputError
@@ -27,7 +27,7 @@ from cslm.text.corpus import Corpus
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import Vocabulary
 
-__all__ = ["Estimate", "Pruning", "Workspace", "estimate_backoff", "estimate_corpus"]
+__all__ = ["Estimate", "Pruning", "Workspace", "estimate_backoff", "estimate_corpus", "least_memory"]
 
 
 def estimate_backoff(text: Text, order: int, *, quiet: bool = False) -> BackoffTable:

@@ -34,18 +34,14 @@ class Workspace:
     @classmethod
     def within(cls, memory: int, threads: int | None, folder: Path, corpus: Corpus, order: int) -> Self:
         """The workspace for a model of `corpus` in `memory` megabytes, with fewer `threads` if need be."""
-        tokens, words = corpus.words + 2 * len(corpus), len(corpus.vocabulary)
-        # The merge keeps an index of (tokens / block)² items, which must not outgrow a block by much.
-        smallest = max(_SMALLEST_BLOCK, int((tokens / 2) ** (2 / 3)))
-        bytes_an_item = 160 + 48 * order  # a thread's own arrays, and results that wait for their turn
-        fixed = _BYTES_A_WORD * words
-        free = memory * 2**20 - fixed
-        if free < smallest * bytes_an_item:
-            least = math.ceil((fixed + smallest * bytes_an_item) / 2**20)
+        words = len(corpus.vocabulary)
+        if memory < (least := least_memory(corpus, order)):
             raise InputError(
                 f"memory={memory}: too little for a vocabulary of {words:,} words and a text of this length; "
                 f"give memory={least} or more"
             )
+        free = memory * 2**20 - _BYTES_A_WORD * words
+        smallest, bytes_an_item = _smallest_block(corpus), _bytes_an_item(order)
         threads = min(threads or available_cores(), free // (smallest * bytes_an_item))
         block = min(free // (threads * bytes_an_item), max(smallest, _BEST_BLOCK))
         return cls(folder, threads, block, int(free * _WINDOW_SHARE) // 4)
@@ -61,6 +57,23 @@ class Workspace:
 
     def windows(self, length: int) -> Iterator[slice]:
         return _slices(length, self.window)
+
+
+def least_memory(corpus: Corpus, order: int) -> int:
+    """The fewest megabytes in which one thread can estimate a model of `corpus`."""
+    for_block = _smallest_block(corpus) * _bytes_an_item(order)
+    return math.ceil((_BYTES_A_WORD * len(corpus.vocabulary) + for_block) / 2**20)
+
+
+def _smallest_block(corpus: Corpus) -> int:
+    """The merge keeps an index of (tokens / block)² items, which must not outgrow a block by much."""
+    tokens = corpus.words + 2 * len(corpus)
+    return max(_SMALLEST_BLOCK, int((tokens / 2) ** (2 / 3)))
+
+
+def _bytes_an_item(order: int) -> int:
+    """Of a block: a thread's own arrays, and results that wait for their turn."""
+    return 160 + 48 * order
 
 
 def _slices(length: int, size: int) -> Iterator[slice]:
