@@ -16,6 +16,10 @@ _LONGEST_PREAMBLE = 1 << 18
 
 def read_backoff(path: FilePath, threads: int | None = None) -> BackoffTable | KenlmBinary:
     """The model in the ARPA file or KenLM binary `path`, whatever its name. An ARPA file may be a pipe."""
+    if Path(path).is_dir():
+        raise InputError(
+            f"{path}: is a folder; name an ARPA file or a KenLM binary, or add a model folder with `cslm mix`"
+        )
     blocks = read_blocks(path, _LONGEST_PREAMBLE)
     beginning = next(blocks, b"")
     if beginning.startswith(MAGIC):

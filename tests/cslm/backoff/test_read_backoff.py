@@ -36,6 +36,11 @@ def test_any_other_file_is_refused(tmp_path, content):
         read_backoff(tmp_path / "model")
 
 
+def test_a_folder_is_refused_with_the_way_to_use_it():
+    with pytest.raises(InputError, match=r"is a folder; name an ARPA file.*cslm mix"):
+        read_backoff(DATA)
+
+
 def piped(name):
     return subprocess.Popen(["cat", DATA / name], stdout=subprocess.PIPE)
 
