@@ -38,7 +38,13 @@ class DeferredTable:
 
     @cached_property
     def model(self) -> BackoffTable:
-        return self._read()
+        table = self._read()
+        self._read = lambda: table  # which frees any files that it was read from
+        return table
+
+    def __getstate__(self) -> dict[str, object]:
+        """Open files cannot be sent to another process, so the table is."""
+        return {"vocabulary": self.vocabulary, "order": self.order, "model": self.model}
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         return self.model.log_probs(ngrams)

@@ -1,5 +1,6 @@
 """Arrays that are too large for memory, in temporary files that have no name and so outlive no process."""
 
+import os
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -40,9 +41,7 @@ class Column:
     def __getitem__(self, rows: slice) -> np.ndarray:
         start, stop, _ = rows.indices(self._length)
         items = np.empty(max(stop - start, 0), self.dtype)
-        with self._lock:
-            self._file.seek(start * self.dtype.itemsize)
-            self._file.readinto(items)
+        self._read(start * self.dtype.itemsize, items.view(np.uint8).data)
         return items
 
     def item(self, row: int) -> Any:
@@ -70,6 +69,16 @@ class Column:
 
     def append(self, items: np.ndarray) -> None:
         self.write(self._length, items)
+
+    def _read(self, place: int, room: memoryview) -> None:
+        if self._folder:
+            # Forked processes share a file's position, so that is not used. One call reads 2 GB at most.
+            while room and (size := os.preadv(self._file.fileno(), [room], place)):
+                place, room = place + size, room[size:]
+        else:
+            with self._lock:
+                self._file.seek(place)
+                self._file.readinto(room)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -7,23 +7,21 @@ from pathlib import Path
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from cslm.backoff.arpa import read_arpa
 from cslm.backoff.arpa_writing import stream_arpa
 from cslm.backoff.estimation import Estimate, Pruning, Workspace, estimate_corpus
 from cslm.backoff.linked import DeferredTable
-from cslm.backoff.table import BackoffTable
 from cslm.disk.checksums import MAPPED_SUFFIX
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.disk.outputs import output_file, output_folder, scratch_folder
-from cslm.disk.reads import FileState
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
 from cslm.jobs.job import job
 from cslm.jobs.options import EstimateOptions
 from cslm.mixture.model import LanguageModel
 from cslm.mixture.store import read_model, write_model
+from cslm.mixture.unknown_words import log_share_from_unigrams
 from cslm.runtime.compute import Compute
 from cslm.runtime.figures import Figures
 from cslm.text.corpus import Corpus, read_corpora
@@ -41,7 +39,7 @@ def estimate(options: EstimateOptions) -> LanguageModel:
     """Estimate a modified Kneser-Ney model of tokenised text, and save it as an ARPA file or a model folder.
 
     Switches such as `lowercase` prepare the text, and a folder records them. Returns the model, whose
-    `figures` count the text and the n-grams. A large one takes no memory until it is used.
+    `figures` count the text and the n-grams. A large one stays on the disk until it is used.
     """
     model = _to_folder(options) if options.writes_folder else _to_arpa(options)
     is_pipe = not (Path(options.out).is_file() or Path(options.out).is_dir())
@@ -55,21 +53,26 @@ def _to_folder(options: EstimateOptions) -> LanguageModel:
         # Unless it is to be quantised, the table is built where it stays.
         path = (scratch if options.bits else folder) / f"backoff{MAPPED_SUFFIX}"
         table = ngrams.mapped_table(path, options.memory)
-        write_model(LanguageModel.of(table, units), folder, {"estimated": figures}, options.bits)
-        del ngrams, table  # on NFS, an open file keeps its folder from being removed
+        write_model(_model_of(table, ngrams, units), folder, {"estimated": figures}, options.bits)
+        del table  # on NFS, an open file keeps its folder from being removed
         _report(options, "writing", 1)
     return replace(read_model(Path(options.out), Compute.choose("cpu", options.threads)), figures=figures)
 
 
 def _to_arpa(options: EstimateOptions) -> LanguageModel:
     """The file lacks the switches, which whatever links to it records."""
-    with scratch_folder(options.out) as scratch:
-        with output_file(options.out) as file:
-            ngrams, units, figures = _estimated(options, scratch)
-            stream_arpa(ngrams, file, options.threads, partial(_report, options, "writing"))
-        model = _as_written(ngrams, options.out)
-        del ngrams  # on NFS, an open file keeps its folder from being removed
-    return replace(LanguageModel.of(model, units), figures=figures)
+    with scratch_folder(options.out) as scratch, output_file(options.out) as file:
+        ngrams, units, figures = _estimated(options, scratch)
+        stream_arpa(ngrams, file, options.threads, partial(_report, options, "writing"))
+    is_small = sum(ngrams.counts) <= _FEW_NGRAMS
+    table = ngrams.table() if is_small else DeferredTable(ngrams.vocabulary, ngrams.order, ngrams.table)
+    return replace(_model_of(table, ngrams, units), figures=figures)
+
+
+def _model_of(table: WordModel, ngrams: Estimate, units: Units) -> LanguageModel:
+    """The model that scores as the ARPA file of these `ngrams` does, even if their text holds <unk>."""
+    share = log_share_from_unigrams(ngrams.levels()[0].log_probs[:])
+    return replace(LanguageModel.of(table, units), unknown_log_share=share)
 
 
 def _estimated(options: EstimateOptions, scratch: Path) -> tuple[Estimate, Units, Figures]:
@@ -78,7 +81,8 @@ def _estimated(options: EstimateOptions, scratch: Path) -> tuple[Estimate, Units
     keys = training_units(Units.from_options(options), [each.sample() for each in corpora])
     corpus = Corpus.join(corpora).in_units(keys)
     del corpora  # each has a vocabulary
-    space = Workspace.within(options.memory, options.threads, scratch, corpus, options.order)
+    # The n-grams' files have no names, and may outlive the scratch folder.
+    space = Workspace.within(options.memory, options.threads, scratch.parent, corpus, options.order)
     space = replace(space, progress=partial(_report, options))
     pruning = Pruning(options.prune or (), _allowed_words(options.vocabulary, corpus, keys))
     ngrams = estimate_corpus(corpus, options.order, space, pruning)
@@ -100,22 +104,6 @@ def _allowed_words(limit: int | FilePath | None, corpus: Corpus, units: Units) -
     return is_allowed
 
 
-def _as_written(ngrams: Estimate, out: FilePath) -> WordModel:
-    """The model that has just been written to the ARPA file or the pipe `out`."""
-    if sum(ngrams.counts) <= _FEW_NGRAMS:
-        return ngrams.table()
-    if not Path(out).is_file():
-        return DeferredTable(ngrams.vocabulary, ngrams.order, ngrams.table)
-    read = partial(_read_again, Path(out).absolute(), FileState.of(Path(out)))
-    return DeferredTable(ngrams.vocabulary, ngrams.order, read)
-
-
-def _read_again(path: Path, state: FileState | None) -> BackoffTable:
-    if FileState.of(path) != state:
-        raise InputError(f"{path}: has changed or gone since it was estimated; open a model with cslm.load")
-    return read_arpa(path)
-
-
 def _report(options: EstimateOptions, stage: str, share_done: float) -> None:
     if options.progress:
         options.progress("estimate", (_STAGES.index(stage) + share_done) / len(_STAGES), stage)
@@ -123,6 +111,5 @@ def _report(options: EstimateOptions, stage: str, share_done: float) -> None:
 
 def _is_estimate(folder: Path) -> bool:
     """Only an earlier estimate may be replaced: trained networks would take far longer to make again."""
-    return MODEL_MANIFEST.lists_all_of(folder) and "estimated" in MODEL_MANIFEST.parsed(folder).get(
-        "notes", ()
-    )
+    is_model = MODEL_MANIFEST.lists_all_of(folder)
+    return is_model and "estimated" in MODEL_MANIFEST.parsed(folder).get("notes", ())

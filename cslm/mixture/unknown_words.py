@@ -25,7 +25,11 @@ def unknown_log_share(backoff: WordModel, mixture_words: int | None = None) -> f
     """
     words = np.arange(len(backoff.vocabulary), dtype=np.int32)
     unigrams = backoff.log_probs(NGrams(np.empty((1, 0), np.int32), np.zeros_like(words), words))
+    return log_share_from_unigrams(unigrams, 0 if mixture_words is None else mixture_words - len(words))
+
+
+def log_share_from_unigrams(unigrams: np.ndarray, added_words: int = 0) -> float:
+    """The same from each word's 1-gram log probability, where a mixture adds so many words."""
     seen = unigrams[END:][unigrams[END:] > _NEVER_SEEN]
-    added = 0 if mixture_words is None else mixture_words - len(words)
     rare = np.quantile(seen, _RARE, method="lower") if len(seen) else math.inf
-    return min(0.0, float(rare - unigrams[UNKNOWN]) + math.log(1 + added))
+    return min(0.0, float(rare) - float(unigrams[UNKNOWN]) + math.log(1 + added_words))

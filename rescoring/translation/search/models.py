@@ -72,7 +72,7 @@ class SearchModel:
     def table(self) -> BackoffTable | None:
         """The back-off table, if that is all that the model is."""
         member, *others = self.model.mixture.members.values()
-        return member if isinstance(member, BackoffTable) and not others else None
+        return None if others else table_of(member)
 
     @cached_property
     def guide(self) -> "SearchModel | None":

@@ -1,5 +1,6 @@
 import gzip
 import os
+import pickle
 import re
 import resource
 import subprocess
@@ -81,12 +82,24 @@ def test_a_large_model_is_read_only_when_it_is_used(out, monkeypatch):
     assert_allclose(model.score(LINES), expected)
 
 
-def test_a_large_model_never_answers_from_a_later_file(monkeypatch):
+def test_a_large_model_outlives_its_file_and_can_be_sent_to_a_process(monkeypatch):
+    expected = cslm.estimate("text", "model.arpa").score(LINES)
     monkeypatch.setattr("cslm.jobs.estimate._FEW_NGRAMS", 0)
     model = cslm.estimate("text", "model.arpa")
     cslm.estimate("text", "model.arpa", order=2)
-    with pytest.raises(InputError, match="has changed"):
-        model.score(LINES)
+    assert names() == ["model.arpa", "text"]
+    for each in pickle.loads(pickle.dumps(model)), model:
+        assert_allclose(each.score(LINES), expected)
+
+
+def test_a_frequent_unk_scores_alike_in_a_folder_and_in_an_arpa_file():
+    lines, strange = [f"<unk> {line} <unk>" for line in LINES], ["strange words"]
+    models = [cslm.estimate(lines, out) for out in ("model.arpa", "model")]
+    whole = cslm.load("model", unknown_mass="whole").score(strange)
+    expected = cslm.load("model.arpa").score(strange)
+    assert expected < whole - 5
+    for model in *models, cslm.load("model"):
+        assert_allclose(model.score(strange), expected)
 
 
 def test_too_little_memory_is_refused_with_the_least_that_does():
