@@ -36,9 +36,20 @@ class Strings:
     def of(cls, strings: Iterable[str]) -> Self:
         """A copy of `strings` in one buffer. Anything but a string among them is refused."""
         strings = list(strings)
-        if others := [type(string).__name__ for string in strings if not isinstance(string, str)]:
-            raise InputError(f"a sentence must be one string, not a {others[0]}; join its words with spaces")
-        return cls.of_bytes([string.encode() for string in strings])
+        try:
+            joined = "".join(strings)
+            data = bytearray(joined, "utf-8")
+        except TypeError:
+            kind = next(type(string).__name__ for string in strings if not isinstance(string, str))
+            message = f"a sentence must be one string, not a {kind}; join its words with spaces"
+            raise InputError(message) from None
+        except UnicodeEncodeError as error:
+            message = f"a sentence has the lone surrogate {joined[error.start]!a}; decode its text as UTF-8"
+            raise InputError(message) from None
+        # Where every character is one byte, no string need be encoded by itself.
+        lengths = map(len, strings) if joined.isascii() else map(len, map(str.encode, strings))
+        offsets = offsets_of(np.fromiter(lengths, np.int64, len(strings)))
+        return cls(np.frombuffer(data, np.uint8), offsets[:-1], offsets[1:])
 
     @classmethod
     def of_bytes(cls, encoded: list[bytes]) -> Self:

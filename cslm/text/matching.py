@@ -110,7 +110,8 @@ def _guessed_units(keys: Units, text: Text, vocabulary: Vocabulary | None) -> Un
         return keys
     least_gain = max(_LEAST_GAIN, min(_SURE_GAIN, _LEAST_CURED * share))
     trials = [keys | Units.of(chosen) for chosen in _choices(names)]
-    costs = [_unknown_share(each, text, vocabulary) + least_gain * len(each.switches_on) for each in trials]
+    shares = [share, *(_unknown_share(each, text, vocabulary) for each in trials[1:])]  # the first adds none
+    costs = np.add(shares, [least_gain * len(each.switches_on) for each in trials])
     return trials[np.argmin(costs)]
 
 

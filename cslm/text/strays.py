@@ -92,7 +92,8 @@ def _cures(words: Sequence[str], vocabulary: Vocabulary, names: Collection[str])
         return {}
     groups = defaultdict(list)
     for word in words:
-        groups[_switches_for(word, names)].append(word)
+        if own := _switches_for(word, names):
+            groups[own].append(word)
     cures = {}
     for own, group in groups.items():
         units = Units.of(own)
@@ -109,7 +110,7 @@ def _switches_for(word: str, names: Collection[str]) -> frozenset[str]:
     own = set(names)
     # Clean text has words with these marks too, such as "dickens'" and, if it is tokenised, "st.".
     harmless = "'-." if "split_punctuation" in names else "'-"
-    if not (is_tag(word) or any(map(is_mark, set(word).difference(harmless)))):
+    if word.isalnum() or not (is_tag(word) or any(map(is_mark, set(word).difference(harmless)))):
         own.difference_update(_PUNCTUATION)
     if own >= {"lowercase", "uppercase"}:  # a model with few cased letters fits both
         own.remove("uppercase" if _has_upper_case(word) else "lowercase")

@@ -37,3 +37,14 @@ def test_distinct_strings_equal_a_dict(count):
     distinct, numbers = Strings.of(strings).distinct()
     assert list(distinct) == list(dict.fromkeys(strings))
     assert list(distinct.take(numbers)) == strings
+
+
+@pytest.mark.parametrize("strings", [[], [""], ["a b", "", "c"], ["a", "é 中", "", "b"]])
+def test_strings_come_back_as_they_were_given(strings):
+    assert list(Strings.of(iter(strings))) == strings
+
+
+@pytest.mark.parametrize(("bad", "cause"), [(["a"], "not a list"), ("a\udce9", r"surrogate '\\udce9'")])
+def test_what_is_not_text_is_refused(bad, cause):
+    with pytest.raises(InputError, match=cause):
+        Strings.of(["fine", bad])
