@@ -24,7 +24,9 @@ from cslm.mixture.shortlist import ShortListed
 from cslm.mixture.store import read_model, write_model
 from cslm.mixture.unknown_words import unknown_log_share
 from cslm.neural.inference import NetworkModel
+from cslm.neural.network import Network
 from cslm.runtime.compute import Compute
+from cslm.runtime.decisions import announce
 from cslm.scorers.loading import placed
 from cslm.text.corpus import Corpus
 from cslm.text.matching import KnownWords, Matching
@@ -44,6 +46,7 @@ from cslm.training.trainer import EnsembleTrainer
 
 _LARGEST_CORPUS_WEIGHT = 100
 _SPARE_MEGABYTES = 320  # for estimating, beyond the least; few, since the networks are in memory too
+_LONG_TEXT = 5_000_000  # words; from there, the other presets take days on a few cores
 
 _log = logging.getLogger(__name__)
 
@@ -119,6 +122,13 @@ class Training:
         work.claim(names)
         if has_checkpoints(work, names):
             _log.info("resuming from %s", work.folder)
+        recipe, words = options.ensemble, self._text.words
+        if (
+            devices[0].on_cpu
+            and words >= _LONG_TEXT
+            and not (recipe.samples or recipe.minutes or recipe.words)
+        ):
+            announce(f"the text has {words:,} words; ensemble=large trains on such a text within an hour")
         log.settings({"ensemble": asdict(options.ensemble), "seed": options.seed})
         for name in names if log else ():  # the log of a resumed training has the earlier epochs too
             if (finished := Checkpoints.of(work.folder, name).finished).exists():
@@ -141,16 +151,16 @@ class Training:
             forward[initial.backoff_name] = self._linked or self._backoff_of(self._text, work)
         fallback = forward[initial.fallback_name] if initial.fallback_name else None
         backward: dict[str, WordModel] = {}
-        for name, network in initial.networks.items():
+        for name, (shape, _) in initial.networks.items():
             state = load_state(Checkpoints.of(work.folder, name).finished)
             curves[name] = [Epoch(*point) for point in state["curve"]]
             if best_epoch(curves[name]).epoch == 0:
                 _log.warning(
                     "%s: no epoch helped on dev, so it keeps its initial weights; check the texts", name
                 )
-            network.load_state_dict(state["weights"])
-            trained = NetworkModel(network.weights(), initial.vocabulary, compute, initial.source_words)
-            members = backward if network.shape.right_to_left else forward
+            weights = Network.sharing(shape, state["weights"]).weights()
+            trained = NetworkModel(weights, initial.vocabulary, compute, initial.source_words)
+            members = backward if shape.right_to_left else forward
             members[name] = ShortListed(trained, fallback) if fallback else trained
         mixture = Mixture.fitted(forward, self.dev)
         model = LanguageModel(

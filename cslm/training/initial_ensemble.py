@@ -1,10 +1,10 @@
 """An ensemble before training: new, or an earlier one made ready for new text."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
-
-import numpy as np
 
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
@@ -17,7 +17,7 @@ from cslm.text.corpus import Corpus
 from cslm.text.sentences import Text
 from cslm.text.vocabulary import Vocabulary
 from cslm.training.examples import counts_by_rank
-from cslm.training.initial_weights import grown_network, new_network
+from cslm.training.initial_weights import grown_network, grown_shape, new_network
 from cslm.training.neighbours import neighbour_vectors
 from cslm.training.recipe import Recipe
 
@@ -26,11 +26,18 @@ _LARGEST_LAST_CLASS = 4096
 _Sentences = TypeVar("_Sentences", Text, Corpus)
 
 
+class InitialNetwork(NamedTuple):
+    """A network before training. It is made only when its turn comes, since it may take 100 MB."""
+
+    shape: Shape
+    make: Callable[[], Network]  # gives the same weights each time, and can be sent to a process
+
+
 class InitialEnsemble(NamedTuple):
     """The members of an ensemble, by name, before its networks are trained."""
 
     vocabulary: Vocabulary  # the networks'
-    networks: dict[str, Network]
+    networks: dict[str, InitialNetwork]
     backoff_name: str | None  # of the text's own back-off model, if the networks are to be mixed with one
     earlier_backoffs: dict[str, WordModel]
     fallback_name: str | None  # with a short-list, of the back-off model that scores all other words
@@ -84,8 +91,8 @@ def new_ensemble(text: Corpus, recipe: Recipe, seed: int, linked: WordModel | No
             source_layers=recipe.source_layers if source_words else 0,
             heads=recipe.heads if source_words else 1,
         )
-        random = np.random.default_rng([seed, 0, number])
-        networks[f"network{number + 1}"] = new_network(shape, by_rank, vectors, random)
+        make = partial(new_network, shape, by_rank, vectors, (seed, 0, number))
+        networks[f"network{number + 1}"] = InitialNetwork(shape, make)
     fallback_name = None if recipe.shortlist is None else "backoff"
     # A back-off model would put a floor under fluent words that the source does not call for.
     backoff_name = fallback_name if source_words else "backoff"
@@ -123,6 +130,9 @@ def adapted_ensemble(words: Vocabulary, earlier: Mixture) -> InitialEnsemble:
         )
     if fallback is None:  # a short-listed network sees only the words of the table behind it
         vocabulary = Vocabulary.union([vocabulary, words])
-    networks = {name: grown_network(model.network, len(vocabulary)) for name, model in models.items()}
+    networks = {}
+    for name, model in models.items():
+        shape = grown_shape(model.shape, len(vocabulary))
+        networks[name] = InitialNetwork(shape, partial(grown_network, model.network, shape))
     fallback_name = next((name for name, backoff in backoffs.items() if backoff is fallback), None)
     return InitialEnsemble(vocabulary, networks, f"backoff{len(backoffs) + 1}", backoffs, fallback_name)

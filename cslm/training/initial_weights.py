@@ -16,18 +16,16 @@ _VECTOR_SCALE, _HIDDEN_GAIN, _OUTPUT_SCALE = 0.4, 2.5, 0.05
 
 
 @torch.no_grad()
-def new_network(
-    shape: Shape, counts: np.ndarray, vectors: Tensor | None, random: np.random.Generator
-) -> Network:
+def new_network(shape: Shape, counts: np.ndarray, vectors: Tensor | None, seed: tuple[int, ...]) -> Network:
     """An untrained network, which predicts about the unigram distribution whatever the context.
 
     Args:
         shape: The sizes of its layers.
         counts: [outputs]: how often each predicted word occurs, by rank.
         vectors: [words, at least the projection's size]: what the projection starts from, or None for noise.
-        random: The source of all the other weights.
+        seed: Decides all the other weights.
     """
-    generator = torch.Generator().manual_seed(int(random.integers(1 << 62)))
+    generator = torch.Generator().manual_seed(int(np.random.default_rng(seed).integers(1 << 62)))
     network = Network(shape)
     network.projection.normal_(0, _PROJECTION_SCALE, generator=generator)
     for layer in network.modules():
@@ -51,11 +49,16 @@ def new_network(
     return network
 
 
-def grown_network(network: Network, words: int) -> Network:
-    """A copy of `network` for a vocabulary that has grown to `words`. Each new word is a copy of <unk>."""
-    shape = network.shape
-    added, unknown = words - shape.words, shape.words - 2
-    grown = Network(replace(shape, words=words, outputs=shape.outputs + added * (unknown < shape.outputs)))
+def grown_shape(shape: Shape, words: int) -> Shape:
+    """`shape` for a vocabulary that has grown to `words`. New words are predicted if <unk> is."""
+    predicts_unknown = shape.words - 2 < shape.outputs
+    return replace(shape, words=words, outputs=shape.outputs + (words - shape.words) * predicts_unknown)
+
+
+def grown_network(network: Network, shape: Shape) -> Network:
+    """A copy of `network` in its grown `shape`. Each new word is a copy of <unk>."""
+    added, unknown = shape.words - network.shape.words, network.shape.words - 2
+    grown = Network(shape)
     weights = {name: values.cpu() for name, values in network.state_dict().items()}
     for name in weights.keys() & {"projection", "word_weight", "word_bias"}:
         copies = torch.where(torch.arange(len(weights[name])) == unknown, added + 1, 1)

@@ -17,7 +17,6 @@ from pathlib import Path
 
 import torch
 
-from cslm.neural.network import Network
 from cslm.neural.stack import stacking_key
 from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
@@ -32,6 +31,7 @@ from cslm.training.checkpoints import Checkpoints
 from cslm.training.distributed import FollowingMember, RankModule
 from cslm.training.examples import Examples, WeightedCorpus
 from cslm.training.fitting import Listeners, fit_network
+from cslm.training.initial_ensemble import InitialNetwork
 from cslm.training.member import Member
 from cslm.training.module import MembersModule, NetworkModule
 from cslm.training.pair_examples import PairExamples
@@ -48,7 +48,7 @@ _NOBODY = Listeners()
 class EnsembleTrainer:
     """Trains networks, and leaves each one's result in its `Checkpoints`. It can be sent to a process."""
 
-    networks: Mapping[str, Network]  # by name, with their initial weights, which are never changed
+    networks: Mapping[str, InitialNetwork]  # by name
     seeds: Mapping[str, tuple[int, ...]]  # by name
     recipe: Recipe
     corpora: Sequence[WeightedCorpus]  # in the networks' vocabulary, as `dev` is
@@ -141,7 +141,7 @@ class EnsembleTrainer:
         if is_exclusive(gpu.device):  # asking for its memory would take it for this process
             return 1
         check_works(gpu.device)
-        weights = sum(values.numel() for values in self.networks[name].parameters())
+        weights = sum(values.numel() for values in self.networks[name].make().parameters())
         words = sum(corpus.words * max(1, weight) for corpus, weight in self.corpora)
         needed = _GPU_BYTES + _GPU_BYTES_PER_WEIGHT * weights + _GPU_BYTES_PER_WORD * words
         return max(1, int(torch.cuda.mem_get_info(gpu.device)[0] / needed))
@@ -164,7 +164,7 @@ class EnsembleTrainer:
         }
 
         def member(name: str, time_share: float) -> Member:
-            network, checkpoints = self.networks[name], Checkpoints.of(self.folder, name)
+            network, checkpoints = self.networks[name].make(), Checkpoints.of(self.folder, name)
             train, dev = examples[replace(network.shape, projection=0)]
             return kind(name, network, self.seeds[name], self.recipe, train, dev, checkpoints, time_share)
 

@@ -36,7 +36,7 @@ def default_on():
     def default_on(device):
         compute = Compute.choose(device, 1)
         networks = {
-            name: NetworkModel(network.weights(), initial.vocabulary, compute)
+            name: NetworkModel(network.make().weights(), initial.vocabulary, compute)
             for name, network in initial.networks.items()
         }
         return placed(LanguageModel(Mixture({"backoff": backoff} | networks, [1 / 8] * 8)), compute)

@@ -20,7 +20,7 @@ COUNTS = 30_000 // np.arange(1, WORDS)
 
 def network_of(tied=True, cuts=(20, 100)):
     shape = Shape(WORDS, WORDS - 1, 3, 6, 8, "gelu", 1, True, tied, cuts)
-    return new_network(shape, COUNTS, None, np.random.default_rng(0))
+    return new_network(shape, COUNTS, None, (0,))
 
 
 def batch_of(seed):
