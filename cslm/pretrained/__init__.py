@@ -1,1 +1,1 @@
-"""Pretrained causal models from Hugging Face, as sentence scorers."""
+"""Pretrained models from Hugging Face, as sentence scorers."""

@@ -60,6 +60,7 @@ def base_of(path: FilePath, adapter: Place, allow_pickle: bool) -> Place:
 
 def merged(path: FilePath, adapter: Place, network: Any) -> Any:
     """The base's `network`, with the adapter added to its weights."""
+    frozen = {name for name, values in network.named_parameters() if not values.requires_grad}
     with using_peft(path) as peft, torch.random.fork_rng([]):
         config = peft.LoraConfig.from_pretrained(adapter.name, revision=adapter.commit)
         try:
@@ -78,7 +79,10 @@ def merged(path: FilePath, adapter: Place, network: Any) -> Any:
                 if _is_tied(network, getattr(base, "weight", None)):
                     base.weight = torch.nn.Parameter(base.weight.detach().clone())
                     network.config.tie_word_embeddings = False
-        return adapted.merge_and_unload()
+        network = adapted.merge_and_unload()
+    for name, values in network.named_parameters():  # peft has frozen them, and they may be fine-tuned
+        values.requires_grad_(name not in frozen)
+    return network
 
 
 def with_new_adapter(network: Any, rank: int, seed: int) -> Any:

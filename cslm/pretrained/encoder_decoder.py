@@ -62,8 +62,7 @@ class EncoderDecoderModel(FramedModel):
                 f"{self.name}: is an encoder-decoder model, which reads each sentence's source; give those "
                 "with source=, or name a causal or a masked model"
             )
-        written = list(text.sources.text)
-        pairs = list(zip(map(written.__getitem__, text.sources.numbers), self._shown(text), strict=True))
+        pairs = self._with_sources(text)
         sources = self._by_line([source for source, _ in pairs], "text")
         targets = self._by_line([line for _, line in pairs], "text_target")
         by_shape: dict[tuple[int, int], list[tuple[str, str]]] = {}

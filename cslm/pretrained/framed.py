@@ -2,8 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from cslm.pretrained.fit import has_many_spare_tokens
 from cslm.pretrained.prefixes import Tokens
 from cslm.pretrained.scorer import PretrainedScorer
 from cslm.runtime.compute import Compute
+from cslm.text.selections import sentences_of
 from cslm.text.sentences import Text, as_text
 from cslm.text.spelling import MARKERS
 from cslm.text.vocabulary import END
@@ -31,13 +34,14 @@ class Framed(NamedTuple):
 class FramedModel(PretrainedScorer):
     """A subclass gives each token's log probability, and this sums them."""
 
+    # By its source and itself: a line's score and its unknown words.
+    _remembered: dict[tuple[str, str], tuple[float, int]] | None = None
+
     def __init__(self, checkpoint: Checkpoint, compute: Compute) -> None:
         super().__init__(checkpoint, compute)
         self._network = checkpoint.network.requires_grad_(False).eval().to(compute.device)
-        self._tokenizer, self._lock = (
-            checkpoint.tokenizer,
-            Lock(),
-        )  # a tokeniser changes its state as it works
+        self._tokenizer = checkpoint.tokenizer
+        self._lock = Lock()  # a tokeniser changes its state as it works
         self._vocabulary_size, self._features = self._network.get_input_embeddings().weight.shape
         size = max(self._tokenizer.get_vocab().values()) + 1
         if has_many_spare_tokens(size, self._vocabulary_size):
@@ -52,9 +56,19 @@ class FramedModel(PretrainedScorer):
         return self.score_text(as_text(sentences, sources)).log_probs[0]
 
     def score_text(self, text: Text, by_member: bool = False) -> SentenceScores:
-        framed, by_token = self._scored(text)
-        unknown = [len(self._unknown_words(each)) for each in framed]
-        return SentenceScores(np.array([[each.sum() for each in by_token]]), np.array(unknown, np.int64))
+        pairs, known = self._with_sources(text), {} if self._remembered is None else self._remembered
+        new = {pair: row for row, pair in enumerate(pairs) if pair not in known}
+        rows = np.array(list(new.values()), np.int64)
+        rest = replace(sentences_of(text, rows), sources=text.sources and text.sources.take(rows))
+        for pair, framed, log_probs in zip(new, *self._scored(rest), strict=True):
+            known[pair] = log_probs.sum(), len(self._unknown_words(framed))
+        sums, unknown = np.array([known[pair] for pair in pairs]).reshape(-1, 2).T
+        return SentenceScores(sums[None], unknown.astype(np.int64))
+
+    def remembering(self) -> Self:
+        model = copy(self)
+        model._remembered = {}
+        return model
 
     def word_scores(
         self, sentences: Text | Iterable[str], sources: Iterable[str] | None = None
@@ -78,6 +92,13 @@ class FramedModel(PretrainedScorer):
         known = [word.log_prob for words in scored for word in words if word.is_known]
         values = Perplexity(*np.exp([-np.mean(known), -np.mean(every)]).tolist())
         return PerplexityReport(len(scored), len(every), len(every) - len(known), values, {})
+
+    def _with_sources(self, text: Text) -> list[tuple[str, str]]:
+        """Each sentence as it is shown, after its source if the model reads that."""
+        if not (self.reads_source and text.sources):
+            return [("", line) for line in self._shown(text)]
+        sources = list(text.sources.text)
+        return list(zip(map(sources.__getitem__, text.sources.numbers), self._shown(text), strict=True))
 
     def _check_finite(self) -> None:
         probe = Text.of(["a b"])

@@ -13,6 +13,7 @@ from rescoring.cli.configs import OPTIONAL_GROUPS, Configs
 from rescoring.cli.schema import command_keys, is_own_key, mapping_keys
 
 _MARK_KEYS = ("strong", "weak")  # punctuation, which means something else to Hydra
+_TEXT_KEYS = ("prompt",)  # free text, which is quoted as a path is
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 # Up to the next comma that is not inside leading quotes, a leading list or an interpolation.
 _ITEM = re.compile(rf"\s*((?:{_QUOTED}|\[(?:{_QUOTED}|[^\]])*\])?(?:\$\{{[^}}]*\}}|[^,])*)(?:,|\Z)")
@@ -81,7 +82,7 @@ def _names_configs(key: str, value: str, configs: Configs) -> bool:
 def _value(key: str, annotation: Any, value: str, is_sweep: bool) -> str:
     if key in _MARK_KEYS:
         return quoted(value)
-    if not may_be_path(annotation):
+    if not (may_be_path(annotation) or key in _TEXT_KEYS):
         return value
     if is_sweep and (choice := re.fullmatch(r"choice\((.+)\)", value)):
         value = choice[1]

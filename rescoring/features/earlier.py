@@ -39,7 +39,8 @@ def earlier_sentences(windows: Iterable[NBest], count: int, name: object) -> Ear
         fields += window.other_keys.of_sentences if window.other_keys else [{}] * len(window.ids)
     if len(ids) == 1:
         return {ids[0]: ()}
-    # A text's lines follow each other, but a recogniser's utterances may be numbered in any order.
+    # A text's lines follow each other, but utterances, or lists with a document each, may be in any order.
+    are_utterances |= any(each.get(key) is not None for each in fields for key in DOCUMENT_KEYS)
     by_id = None if are_utterances and all(map(str.isdecimal, ids)) else _by_id(ids)
     places, evidence = _by_field(ids, fields) or by_id or (None, "")
     if places is None:
@@ -54,9 +55,13 @@ def earlier_sentences(windows: Iterable[NBest], count: int, name: object) -> Ear
     for number in sorted(range(len(ids)), key=places.__getitem__):
         before = said[places[number][0]]
         earlier[ids[number]] = tuple(before[-count:])
-        if choices[number].strip():
-            before.append(choices[number])
+        before += as_context([choices[number]])
     return earlier
+
+
+def as_context(sentences: Iterable[str]) -> tuple[str, ...]:
+    """The sentences as they are read, from a file or from a request: with single spaces, and none blank."""
+    return tuple(" ".join(words) for words in map(str.split, sentences) if words)
 
 
 def _are_utterances(nbest: NBest) -> bool:
@@ -67,10 +72,13 @@ def _are_utterances(nbest: NBest) -> bool:
 
 
 def _by_field(ids: Sequence[str], fields: Sequence[Mapping[str, Any]]) -> tuple[Places, str] | None:
-    """Within a document, start times give the order; or else the ids do, or the file."""
+    """Within a document, start times give the order; or else the ids, or the file. A list may be in none."""
     for key in DOCUMENT_KEYS:
-        documents = [str(each[key]) for each in fields if each.get(key) is not None]
-        if len(documents) < len(ids) or len(set(documents)) == len(ids):
+        documents = [
+            f"list {name}" if each.get(key) is None else f"document {each[key]}"
+            for name, each in zip(ids, fields, strict=True)
+        ]
+        if len(set(documents)) == len(ids):
             continue
         for position in _POSITION_KEYS:
             if all(isinstance(each.get(position), Real) for each in fields):

@@ -92,7 +92,7 @@ class Reranker:
             hotwords: Words or phrases to favour, in the place of the usual ones: a list of strings, or a
                 mapping from strings to weights.
             context: For a run that was made with `context=N`: the earlier sentences of the same recording or
-                document, oldest first, of which the last N are read.
+                document, oldest first, of which the last N are read. The run read the first pass's choices.
 
         Returns:
             The hypotheses as `Ranked` items, best first. Ties go to the earlier one. Corrections

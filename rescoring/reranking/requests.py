@@ -8,7 +8,7 @@ import numpy as np
 
 from cslm.arrays.ragged import places_in_rows
 from cslm.errors import InputError
-from rescoring.features.earlier import Earlier
+from rescoring.features.earlier import Earlier, as_context
 from rescoring.nbest.lists import CHARACTER_PENALTY, WORD_PENALTY, NBest, word_counts
 from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.proposals import Edit
@@ -143,7 +143,7 @@ def earlier_by_id(contexts: Sequence[Sequence[str]] | None, lists: Sized, count:
             )
         if len(sentences) and not count:
             raise InputError("context: the run reads no earlier sentences; make it with context=N")
-        earlier[str(number)] = tuple(" ".join(text.split()) for text in sentences if text.strip())[-count:]
+        earlier[str(number)] = as_context(sentences)[-count:]
     return earlier
 
 

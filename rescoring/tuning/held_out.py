@@ -103,6 +103,11 @@ def held_out_choices(
     ).chosen
 
 
+def are_added(start: np.ndarray, roles: FeatureRoles) -> np.ndarray:
+    """For each feature, whether a control would lack it: it is new, and no length or replacement."""
+    return _regularisers(start, roles)[0] & ~roles.is_length & ~roles.is_replaced
+
+
 def _regularisers(start: np.ndarray, roles: FeatureRoles) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
     """Which features are new, which are free to move, and the strengths to try, from the most cautious on."""
     is_new = (np.abs(start) < _NO_WEIGHT) & ~roles.is_in_total | roles.is_replaced

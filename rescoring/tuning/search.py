@@ -14,7 +14,7 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.runtime.threads import available_cores
 from rescoring.tuning import gradient, mert, simplex
-from rescoring.tuning.held_out import FeatureRoles, WeightSpace, choose_search_space
+from rescoring.tuning.held_out import FeatureRoles, WeightSpace, are_added, choose_search_space
 from rescoring.tuning.options import SearchOptions
 from rescoring.tuning.problem import Point, Problem, normalised, standardised
 
@@ -31,6 +31,9 @@ class SearchResult(NamedTuple):
     weights: np.ndarray
     is_frozen: np.ndarray  # for each feature, whether it is constant within every list
     keeps_start: bool = False  # because held-out sentences gain nothing from leaving it
+    unused: Sequence[
+        int
+    ] = ()  # the new features that weigh 0, because those sentences gain only without them
 
 
 class WeightSearch(SearchOptions):
@@ -57,16 +60,22 @@ class WeightSearch(SearchOptions):
                 "give method=mert or method=gradient"
             )
         points = [standard.evaluate(normalised(start * spreads)[varies]) for start in starts]
-        best, keeps_start = _ranked(points)[0], False
+        best, keeps_start, is_added = _ranked(points)[0], False, np.zeros_like(varies)
         if varies.any() and roles and self.stabilize and not standard.has_few_choices():
-            roles = FeatureRoles(*(flags[varies] for flags in roles))
-            if space := choose_search_space(standard, best.weights, roles, self.threads):
+            own_roles = FeatureRoles(*(flags[varies] for flags in roles))
+            if space := choose_search_space(standard, best.weights, own_roles, self.threads):
                 best = self._optimum_within(space, standard, points)
-            keeps_start = space is None
+            else:
+                keeps_start, is_added[varies] = True, are_added(best.weights, own_roles)
         elif varies.any():
             best = self._optimum(standard, points)
         weights = starts[0] / (np.abs(starts[0] * spreads).sum() or 1.0)
         weights[varies] = best.weights / spreads[varies]
+        if is_added.any():  # their noise may have hidden what the other features gain
+            others = problem._replace(columns=problem.columns * ~is_added[:, None])
+            found = self.run(others, [weights * ~is_added], roles)
+            if not found.keeps_start and found.objective > best.objective:
+                return found._replace(is_frozen=~varies, unused=np.flatnonzero(is_added).tolist())
         return SearchResult(best.objective, weights, ~varies, keeps_start)
 
     def _optimum_within(self, space: WeightSpace, problem: Problem, starts: list[Point]) -> Point:

@@ -59,6 +59,11 @@ class Tuner(NamedTuple):
         if frozen := tuple(compress(parameters.names(), found.is_frozen)):
             announce(f"{', '.join(frozen)}: constant within every list, but for any rounding, so not tuned")
 
+        if unused := [name for at, name in enumerate(parameters.names()) if at in found.unused]:
+            announce(
+                f"{', '.join(unused)}: no help on held-out sentences, so only the other features are tuned; "
+                "stabilize=false tunes all regardless"
+            )
         if found.keeps_start:
             kept = "start" if given or nbest.has_replaced_feature else "first pass"
             announce(
@@ -91,7 +96,7 @@ class Tuner(NamedTuple):
         parameters = Parameters.around([start], nbest, first_pass.hidden_penalty)
         statistics = self.metric.statistics(nbest.texts, nbest.offsets, references)
         problem, spreads = standardised(parameters.problem(statistics, self.metric))
-        if not (varies := spreads > 0).any():
+        if not (varies := spreads > 0).any() or len(nbest.ids) == 1:  # which leaves nothing to tune on
             return problem.statistics[problem.offsets[:-1]]
         roles = FeatureRoles(*(flags[varies] for flags in parameters.roles()))
         vector = normalised(parameters.vector(start) * spreads)[varies]

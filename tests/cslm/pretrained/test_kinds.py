@@ -37,6 +37,18 @@ def test_a_long_sentence_is_scored_in_a_window_around_each_token(kind, room, tmp
     assert "in a window" in said[0]
 
 
+@pytest.mark.parametrize("kind", ["bert", "t5"])
+def test_a_run_scores_each_line_once(kind, tmp_path, monkeypatch):
+    write = tiny_models.write_masked if kind == "bert" else tiny_models.write_encoder_decoder
+    model = samples.load(write(kind, tmp_path))
+    expected, scored, counts = model.score(LINES, SOURCES), type(model)._scored, []
+    monkeypatch.setattr(type(model), "_scored", lambda *given: counts.append(len(given[1])) or scored(*given))
+    model = model.remembering()
+    for stop in 3, None, None:
+        assert_allclose(model.score(LINES[:stop], SOURCES[:stop]), expected[:stop], atol=1e-4)
+    assert counts == [3, 5 if kind == "bert" else 6, 0]
+
+
 def test_a_masked_models_words_and_pseudo_perplexity(tmp_path):
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "b", "##b", "-"]
     (tmp_path / "vocab.txt").write_text("\n".join(pieces))

@@ -82,6 +82,14 @@ def test_an_adapter_that_would_replace_its_base_is_merged(base, tmp_path):
     assert json.loads((tmp_path / "fine-tuning.json").read_text())["notes"]["lora"] == 2
 
 
+@pytest.mark.parametrize("lora", [None, 2])
+def test_an_adapter_is_fine_tuned_further(base, lora, tmp_path):
+    before = tune(base, tmp_path / "adapter", lora=2).figures["mixture"]["with_unknown"]
+    after = tune(tmp_path / "adapter", tmp_path / "model", lora=lora).figures["mixture"]["with_unknown"]
+    assert_allclose(dev_curve(tmp_path / "model"), [before, after], rtol=1e-4)
+    assert after < before
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

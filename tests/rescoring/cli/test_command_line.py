@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from rescoring.cli import COMMANDS
 from rescoring.cli.schema import command_keys
@@ -30,6 +31,11 @@ AWKWARD_NAMES = [
 def test_any_path_just_works(cslm, name):
     cslm("rerank nbest=test.nbest", f"out={name}")
     assert cslm.figures("evaluate", f"hyp={name}", f"refs={name}")["wer"] == 0
+
+
+@pytest.mark.parametrize("prompt", ["Zoë's talk, on (e=mc2)?", "[Music]", "1.50", "A list:\n"])
+def test_a_prompt_stays_as_it_is_typed(cslm, prompt):
+    assert yaml.safe_load(cslm("rescore", f"prompt={prompt}", "--cfg", "job").out)["prompt"] == prompt
 
 
 def test_quotes_protect_a_comma_inside_a_list(cslm):

@@ -50,6 +50,13 @@ def test_a_field_names_the_document(earlier):
     assert earlier("xyz", document="aba") == ["", "", "0"]
     assert earlier("xyz", recording="aba", start=[9.5, 0, 1]) == ["2", "", ""]
     assert earlier("210", doc_id="aba") == ["2", "", ""]
+    assert earlier("0123", document=["a", "b", None, "a"]) == ["", "", "", "0"]
+
+
+def test_lists_of_separate_recordings_are_no_context_for_each_other(earlier):
+    with pytest.raises(InputError, match="show no order"):
+        earlier("012", audio_filepath="abc")
+    assert earlier(["a-1", "a-2"], audio_filepath="ab") == ["", "0"]
 
 
 def test_the_places_of_utterances_without_ids_are_no_order(tmp_path):

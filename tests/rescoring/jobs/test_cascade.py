@@ -97,6 +97,22 @@ def test_a_cascade_with_folds_and_corrections():
     assert Reranker.load("run").rerank(["i need a taxi"], [-0.5])[0].text.startswith("we ")
 
 
+@pytest.mark.parametrize("members", [False, True])
+def test_a_cascade_with_a_cslm(members):
+    recipe = cslm.Recipe(projections=[4, 4], hidden=8, order=2, epochs=1)
+    cslm.train("train.txt", "dev.txt", "model", ensemble=recipe, threads=1)
+    result = run(model=["model", "words.arpa"], cascade=True, members=members)
+    assert result.cascade["models"] == ["model"]
+    rescoring.rescore("test.nbest", ["model", "words.arpa"], "whole", members=members)
+    whole, scored = read_nbest("whole"), read_nbest("run/test.rescored")
+    rows = are_contenders(scored) & (scored.features[:, scored.names["CSLM0"].start] != 0)
+    assert 0 < rows.mean() < 1
+    for name, columns in whole.names.items():
+        found = scored.features[rows, scored.names[name]]
+        np.testing.assert_allclose(found, whole.features[rows, columns], atol=1e-3)
+    assert [own[0].text for own in served(Reranker.load("run"))] == list(result.best.values())
+
+
 def test_a_cascade_with_a_replaced_feature():
     name = next(iter(read_nbest("dev.nbest").names))
     best = run(model="words.arpa", cascade=True, replace=name).best

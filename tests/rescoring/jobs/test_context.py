@@ -135,6 +135,19 @@ def test_dev_decides_on_prose(likes_prose):
     assert rescoring.Reranker.load("run", model=scorer).rerank(LISTS[0], SCORES)[0].text == SAID[0]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("cascade", [False, True])
+def test_the_trials_take_a_tiny_dev(count, cascade):
+    def scorer(texts):
+        return [-len(text) if text else -99 for text in texts]
+
+    scorer.reads_prose = True
+    Path("dev.jsonl").write_text("".join(Path("lists.jsonl").read_text().splitlines(True)[:count]))
+    result = rescoring.run(model=scorer, cascade=cascade, **FILES | {"dev_nbest": "dev.jsonl"})
+    assert result.dev["rescored"]["wer"] == 0
+
+
 def test_a_function_may_read_contexts():
     seen = {}
 

@@ -66,6 +66,19 @@ def test_a_tuned_system_is_kept_and_that_is_said(method, new_noise):
     assert "the first pass is kept, which is a normal result; stabilize=false" in decision
 
 
+def test_useless_features_do_not_hide_what_the_others_gain():
+    dev = Lists(30, SEED, decoder=(3, 1, 0.3, 0.5, -1, 1, 0.5, 0.2))
+    control, noise = dev.tuned("gradient"), np.random.default_rng(0).normal(size=(4, len(dev.nbest)))
+    dev.nbest = dev.nbest.with_features({f"CSLM{number}": row for number, row in enumerate(noise)})
+    weights = dev.tuned("gradient")
+    assert dev.gain(weights) > 0
+    assert {name: row for name, row in weights.dense.items() if any(row)} == {
+        name: pytest.approx(row) for name, row in control.dense.items()
+    }
+    (decision,) = dev.decisions
+    assert decision.startswith("CSLM0, CSLM1, CSLM2, CSLM3: no help on held-out sentences")
+
+
 def test_without_the_stabilisers_dev_gains_and_other_sentences_lose():
     dev, test = Lists(), Lists(500, 1)
     weights = dev.tuned(stabilize=False)
