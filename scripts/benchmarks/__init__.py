@@ -1,1 +1,1 @@
-"""The benchmarks. docs/benchmarks.md gives the command and the figures of each."""
+"""The benchmarks. docs/design/benchmarks.md gives the command and the figures of each."""
