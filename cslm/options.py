@@ -24,7 +24,9 @@ MODELS_HELP = "a model folder, an ARPA file, a KenLM binary or hf:NAME; or sever
 
 
 class ThreadOptions(Options):
-    threads: int | None = option("by default, every core", default=None, check=at_least(1))
+    threads: int | None = option(
+        "how many CPU cores to use; by default, all", default=None, check=at_least(1)
+    )
 
 
 class SeedOptions(Options):
@@ -33,7 +35,8 @@ class SeedOptions(Options):
 
 class DeviceOptions(ThreadOptions):
     device: Names = option(
-        "for any networks: auto, cpu, cuda or cuda:N; to train or rescore, also [cuda:0,cuda:1]",
+        "where networks run: auto (a GPU if one works), cpu, cuda or cuda:N; to train or rescore, also "
+        "[cuda:0,cuda:1]",
         default="auto",
     )
 
@@ -50,27 +53,27 @@ class DeviceOptions(ThreadOptions):
 class JobOptions(DeviceOptions, SeedOptions):
     """The options of every command."""
 
-    report: FilePath | None = option("a file for the figures, as JSON", default=None)
+    report: FilePath | None = option("a file to write the command's results to, as JSON", default=None)
 
 
 class LoadOptions(DeviceOptions):
     """How a model is opened for scoring."""
 
     memory: int = option(
-        "megabytes to work in; a larger n-best list is scored in windows",
+        "megabytes to work in, beside the libraries and the models; a larger input is scored in parts",
         default=DEFAULT_MEMORY,
         check=at_least(1),
     )
     precision: str | None = option(
-        "of scoring on a GPU: float32, or bf16, which is less exact and the default for large hf: models",
+        "how a GPU scores: in float32, or in bf16, which is less exact and the default for large hf: models",
         default=None,
         check=one_of(("float32", "bf16")),
     )
     fused: bool | None = option(
-        "score with the Triton kernel; by default, on any GPU where it works", default=None
+        "compute the softmax with a fused Triton kernel; by default, on any GPU where it works", default=None
     )
     unknown_mass: str = option(
-        "an unknown word gets a rare word's share of <unk>; or the whole, as in KenLM",
+        "how much of <unk>'s probability an unknown word gets: a rare word's share, or the whole as in KenLM",
         default="share",
         check=one_of(UNKNOWN_MASSES),
     )
@@ -87,7 +90,7 @@ class IdOptions(Options):
 class ShardOptions(Options):
     shards: int = option("split the work into this many jobs, run by launcher=", default=1, check=at_least(1))
     shard: int | None = option(
-        "do only this one of them, counted from 0; the last to finish writes out=", default=None
+        "do only this one of the shards, counted from 0; the last to finish writes out=", default=None
     )
 
     @property

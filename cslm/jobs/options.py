@@ -23,8 +23,8 @@ from cslm.text.units import UnitOptions
 from cslm.training.options import FineTuningOptions, Progress
 from cslm.training.recipe import LONGEST_ORDER
 
-TEXT_HELP = "tokenised, one sentence a line; or several corpora, [A,B]"
-_SOURCE_HELP = "the lines that the text translates, for a source-aware model"
+TEXT_HELP = "the text to learn from: tokenised, one sentence a line; or several corpora, [A,B]"
+_SOURCE_HELP = "the source sentences that the text translates, for a source-aware model"
 
 
 class TrainOptions(FineTuningOptions, ShardOptions):
@@ -34,9 +34,9 @@ class TrainOptions(FineTuningOptions, ShardOptions):
     )
     out: FilePath = option("the model folder to write", kw_only=False)
     train_source: Corpora | None = option(
-        "the lines that train.text translates, for networks that read them too", default=None
+        "the source sentences that train.text translates, for source-aware networks", default=None
     )
-    dev_source: Corpora | None = option("the lines that dev.text translates", default=None)
+    dev_source: Corpora | None = option("the source sentences that dev.text translates", default=None)
 
 
 def _check_vocabulary(key: str, limit: int | FilePath) -> None:
@@ -48,7 +48,7 @@ def _check_vocabulary(key: str, limit: int | FilePath) -> None:
 
 class TableOptions(Options):
     bits: int | None = option(
-        "quantise the values of a model folder's back-off tables to 8 or 16 bits; a line states the error",
+        "quantise the values of a model folder's back-off tables to 8 or 16 bits, and print the error",
         default=None,
         check=must_be("8 or 16", lambda bits: bits in (8, 16)),
     )
@@ -57,13 +57,17 @@ class TableOptions(Options):
 class EstimateOptions(TableOptions, UnitOptions, IdOptions, JobOptions):
     text: Corpora = option(TEXT_HELP, kw_only=False)
     out: FilePath = option("an ARPA file; or, if the name has no suffix, a model folder", kw_only=False)
-    order: int = option("of the model", default=4, check=between(1, LONGEST_ORDER))
+    order: int = option(
+        "the length of the model's longest n-grams", default=4, check=between(1, LONGEST_ORDER)
+    )
     prune: Sequence[int] | None = option(
-        "for each order, drop n-grams seen so often or less; [0,0,1] drops singletons from order 3 on",
+        "for each order, drop the n-grams seen this often or less; [0,0,1] drops singletons from order 3 on",
         default=None,
     )
     vocabulary: int | FilePath | None = option(
-        "keep only so many of the commonest words, or those in a file", default=None, check=_check_vocabulary
+        "keep only this many of the commonest words, or the words in a file",
+        default=None,
+        check=_check_vocabulary,
     )
     memory: int = option(
         "megabytes to work in; the rest goes to temporary files beside out=",
@@ -96,7 +100,9 @@ class EstimateOptions(TableOptions, UnitOptions, IdOptions, JobOptions):
 class MixOptions(TableOptions, UnitOptions, IdOptions, JobOptions):
     model: Files = option("model folders, ARPA files or KenLM binaries, [A,B]", kw_only=False)
     dev_text: Corpora | None = option(
-        "held-out text, to which the weights are fitted; or several files, [A,B]", default=None, kw_only=False
+        "held-out text, to which the mixture's weights are fitted; or several files, [A,B]",
+        default=None,
+        kw_only=False,
     )
     out: FilePath = option("the model folder to write", default=REQUIRED, kw_only=False)
     dev_source: Corpora | None = option(_SOURCE_HELP, default=None)
@@ -117,12 +123,12 @@ class MeasuringOptions(UnitOptions, LoadOptions, IdOptions, JobOptions):
 
 
 class PerplexityOptions(MeasuringOptions):
-    text: Corpora = option("tokenised, one sentence a line; several files are joined", kw_only=False)
+    text: Corpora = option("tokenised text, one sentence a line; several files are joined", kw_only=False)
     source: Corpora | None = option(_SOURCE_HELP, default=None)
 
 
 class ScoreOptions(MeasuringOptions):
-    text: Sentences = option("tokenised; every line gets a score, a blank one too", kw_only=False)
+    text: Sentences = option("tokenised text; every line gets a score, a blank one too", kw_only=False)
     prose: bool = option("show a pretrained model capitals and a final mark", default=False)
     prompt: str | None = option("a text that a pretrained model reads before each line", default=None)
     source: Sentences | None = option(_SOURCE_HELP, default=None)

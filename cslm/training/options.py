@@ -50,7 +50,8 @@ class EnsembleOptions(Options):
     preset_groups: ClassVar[tuple[str, ...]] = ("ensemble",)
 
     ensemble: Recipe | PresetName = option(
-        "a preset: default, fast, instant, large or paper", default="default"
+        "the preset that the ensemble.* keys start from: default, fast, instant, large or paper",
+        default="default",
     )
     progress: Progress | None = None  # a keyword, and no key
 
@@ -59,13 +60,14 @@ class TrainingOptions(EnsembleOptions, UnitOptions, LoadOptions, IdOptions, JobO
     """What `train` and `run` share."""
 
     train_weights: Sequence[float] | None = option(
-        "how much of each corpus an epoch draws, as in [1,0.2]", default=None
+        "the share of each file of train.text that an epoch draws, as in [1,0.2]", default=None
     )
     vocabulary: int | None = option(
-        "learn only so many of the commonest words, and the rest as <unk>", default=None, check=at_least(1)
+        "learn only this many of the commonest words, and the rest as <unk>", default=None, check=at_least(1)
     )
     backoff: FilePath | None = option(
-        "an ARPA or KenLM file to use instead of estimating a model", default=None
+        "an ARPA or KenLM file to mix with the networks, instead of a model estimated from the text",
+        default=None,
     )
     init: FilePath | None = option(
         "a model folder to adapt to the text; in train, also hf:NAME to fine-tune", default=None
@@ -74,7 +76,7 @@ class TrainingOptions(EnsembleOptions, UnitOptions, LoadOptions, IdOptions, JobO
         "learn from dev's or test's sentences even if the text holds most of them", default=False
     )
     logger: Any = option(
-        "for the curves: csv or tensorboard, in OUT.logs; any Lightning logger; or several, [A,B]",
+        "log the training curves: csv or tensorboard, in OUT.logs; any Lightning logger; or several, [A,B]",
         default=None,
         check=_check_logger,
     )
@@ -87,15 +89,21 @@ class FineTuningOptions(TrainingOptions):
         "fine-tune only a LoRA adapter, of this rank, such as 8", default=None, check=at_least(1)
     )
     fine_tune_learning_rate: float | None = option(
-        f"at its peak; by default, {_WHOLE_RATE}, or {_LORA_RATE} with lora=", default=None, check=above(0)
+        f"the peak learning rate of fine-tuning; by default, {_WHOLE_RATE}, or {_LORA_RATE} with lora=",
+        default=None,
+        check=above(0),
     )
-    fine_tune_batch_size: int = option("the most sentences a step", default=16, check=at_least(1))
-    fine_tune_epochs: int = option("at most", default=3, check=at_least(1))
+    fine_tune_batch_size: int = option(
+        "the most sentences in a step of fine-tuning", default=16, check=at_least(1)
+    )
+    fine_tune_epochs: int = option(
+        "the most passes over the text in fine-tuning", default=3, check=at_least(1)
+    )
     fine_tune_patience: int = option(
-        "epochs without a better dev perplexity, before stopping", default=1, check=at_least(1)
+        "stop after this many epochs without a better dev perplexity", default=1, check=at_least(1)
     )
     fine_tune_minutes: float | None = option(
-        "a budget: the most time to train for", default=None, check=above(0)
+        "the most minutes to fine-tune for", default=None, check=above(0)
     )
 
     @property

@@ -42,25 +42,29 @@ class CorpusOptions(Options):
     key_prefix: ClassVar[str] = "data."
 
     root: FilePath | None = option("the folder that holds the corpus's folder", default=None)
-    name: str = option("the corpus's folder", check=_PART_OF_A_NAME)
-    language: str | None = option("what the tables call it", default=None)
+    name: str = option("the name of the corpus's folder", check=_PART_OF_A_NAME)
+    language: str | None = option("what the tables of results call the corpus", default=None)
     source: str = option("the suffix of the source side, which is also the language's code")
-    target: str = option("likewise, of the target side")
+    target: str = option("the suffix of the target side, which is also the language's code")
     refs: list[str] = option(
         "the suffixes of several references for dev and test, as in [en.0,en.1]",
         default=[],
         check=_PART_OF_A_NAME,
     )
-    tokenize: str = option("moses; or none, if the files are tokenised already", default="moses")
+    tokenize: str = option(
+        "the corpus's tokeniser: moses; or none, if the files are tokenised already", default="moses"
+    )
     url: str | None = option("where to download the files that are not under root", default=None)
     sha256: dict[str, str] = option("each file's checksum, for the download", default={})
     one_best: str | None = option("for speech: the suffix of dev's and test's best transcripts", default=None)
-    lattices: str | None = option("the suffix of their lattices", default=None)
-    oracle: str | None = option("the suffix of their oracle paths", default=None)
+    lattices: str | None = option("for speech: the suffix of dev's and test's lattices", default=None)
+    oracle: str | None = option("for speech: the suffix of the lattices' oracle paths", default=None)
     other_text: list[str] = option(
         "for study=resources: files under root for a second language model", default=[]
     )
-    counted_text: list[str] = option("and those whose counts stand in for Web 1T's", default=[])
+    counted_text: list[str] = option(
+        "for study=resources: files under root whose n-gram counts stand in for Web 1T's", default=[]
+    )
 
     def check(self) -> None:
         """Refuse a corpus with a file that is not there, and cannot be made or downloaded."""

@@ -32,13 +32,15 @@ class ExperimentOptions(
         check=one_of((RESCORING, LATTICES, "punctuation", RESOURCES)),
     )
     kind: Names = option(
-        "the systems to build; or one", default=list(SYSTEM_KINDS), check=one_of(SYSTEM_KINDS)
+        "the kinds of system to build, or one of them", default=list(SYSTEM_KINDS), check=one_of(SYSTEM_KINDS)
     )
     source_aware: bool = option(
         "also train networks that read the source, for a column of their own", default=True
     )
-    hypotheses: int = option("in each n-best list", default=1000, check=between(1, MOST_HYPOTHESES))
-    distinct: bool = option("list each string once", default=True)
+    hypotheses: int = option(
+        "the most hypotheses in each n-best list", default=1000, check=between(1, MOST_HYPOTHESES)
+    )
+    distinct: bool = option("list each translation once, with its best derivation", default=True)
     replace: str | None = option(
         "LM0, for the CSLM to take that feature's place",
         default=None,
@@ -48,7 +50,7 @@ class ExperimentOptions(
         "the source languages whose phrase system keeps the word order", default=[]
     )
     lowercase: bool = redeclared(SystemRecipe, "lowercase", default=True)
-    tokenize: str | None = option("moses or none; by default, data.tokenize", default=None)  # type: ignore[assignment]
+    tokenize: str | None = option("the tokeniser: moses or none; by default, data.tokenize", default=None)  # type: ignore[assignment]
     metric: str = redeclared(TuningOptions, "metric", default="bleu", note="; here, bleu as in the papers")
     ignore_case: bool = redeclared(IgnoringOptions, "ignore_case", default=False, note="; here, never")
     ignore_punctuation: bool = redeclared(

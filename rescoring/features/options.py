@@ -14,21 +14,29 @@ def _described(group: str) -> str:
 class ScoringOptions(Options):
     """The keys that say how a model's scores enter a list, and which other features are added."""
 
-    replace: str | None = option("the feature whose place the score takes, such as LM0", default=None)
-    members: bool = option("a feature for each member of the mixture instead of one", default=False)
+    replace: str | None = option(
+        "a feature of the list, such as LM0, that the model's score replaces; by default, the score is added",
+        default=None,
+    )
+    members: bool = option(
+        "add a feature for each member of the mixture, instead of one for the whole", default=False
+    )
     features: Names | None = option(
-        f"any of {', '.join(LIST_FEATURES)}; or {' or '.join(map(_described, FEATURE_GROUPS))}",
+        f"other features to add: any of {', '.join(LIST_FEATURES)}; "
+        f"or {' or '.join(map(_described, FEATURE_GROUPS))}",
         default=None,
     )
     posterior_scale: float = option(
-        "multiplies the totals before they become posteriors", default=1.0, check=at_least(0.0)
+        "for the posterior features, multiplies the first pass's totals before they become posteriors",
+        default=1.0,
+        check=at_least(0.0),
     )
     prose: bool | None = option(
         "show a pretrained model capitals and a final mark; by default, only in a run whose dev gains by it",
         default=None,
     )
     context: int = option(
-        "a pretrained model first reads so many earlier sentences of the same recording or document",
+        "a pretrained model first reads this many earlier sentences of the same recording or document",
         default=0,
         check=at_least(0),
     )

@@ -34,6 +34,8 @@ class HotWordOptions(Options):
 
 class RunHotWordOptions(HotWordOptions):
     dev_hotwords: FilePath | InMemory | None = option(
-        "in the place of hotwords=, those of the lists that are tuned on", default=None
+        "hot words for the lists that are tuned on, instead of hotwords=", default=None
     )
-    test_hotwords: FilePath | InMemory | None = option("as dev.hotwords", default=None)
+    test_hotwords: FilePath | InMemory | None = option(
+        "hot words for the test lists alone, instead of hotwords=", default=None
+    )

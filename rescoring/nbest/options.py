@@ -25,7 +25,7 @@ def _check_format(key: str, name: str) -> None:
 
 class NemoOptions(Options):
     beam_size: int | None = option(
-        "the rows of each list, in a file without ids; for NeMo, by default told from the manifest",
+        "how many lines each list has, in a file without ids; for NeMo, by default told from the manifest",
         default=None,
         check=above(0),
     )
@@ -35,7 +35,9 @@ class FormatOptions(NemoOptions):
     """The options that hold for all the lists of one decoder."""
 
     format: str | None = option(
-        f"by default recognised: {', '.join(LIST_FORMATS)}", default=None, check=_check_format
+        f"the lists' format, by default recognised from the file: {', '.join(LIST_FORMATS)}",
+        default=None,
+        check=_check_format,
     )
     acoustic_scale: float | None = option(
         "the weight of Kaldi's acoustic cost in the first pass; by default, one that fits its ranks",
@@ -43,7 +45,7 @@ class FormatOptions(NemoOptions):
         check=above(0),
     )
     rank_by: str | None = option(
-        "the first pass: score, cost (lower is better) or order; by default, as the list's order says",
+        "what ranks the first pass: score, cost (lower is better) or order; by default, told from the lists",
         default=None,
         check=one_of(RANKINGS),
     )
@@ -53,14 +55,16 @@ class FormatOptions(NemoOptions):
         check=one_of(SEGMENT_CHOICES),
     )
     hypotheses: int | None = option(
-        "keep only the first pass's best so many of each list; by default, all",
+        "keep only this many of the first pass's best hypotheses in each list; by default, all",
         default=None,
         check=at_least(1),
     )
 
 
 class ManifestOptions(Options):
-    manifest: FilePath | None = option("NeMo's manifest, for its beams", default=None)
+    manifest: FilePath | None = option(
+        "the manifest that gives ids and references to a file of NeMo's beams", default=None
+    )
 
 
 class ReadingOptions(FormatOptions, ManifestOptions):

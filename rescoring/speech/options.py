@@ -15,10 +15,14 @@ class Pruning(Options):
     """Which words and columns are dropped from a confusion network (Bertoldi et al. 2007, section 6.2)."""
 
     least_posterior: float = option(
-        "a less likely word leaves its column", default=0.001, check=between(0, 1)
+        "prune a word from a confusion network if its posterior is below this",
+        default=0.001,
+        check=between(0, 1),
     )
     most_empty: float = option(
-        "a column goes if its empty word is likelier than this", default=0.99, check=between(0, 1)
+        "prune a column from a confusion network if its empty word's posterior is above this",
+        default=0.99,
+        check=between(0, 1),
     )
 
 
@@ -26,15 +30,18 @@ class LatticeOptions(Pruning, ManifestOptions, NemoOptions, IdOptions):
     """How a file of text, lattices, meshes or n-best lists becomes confusion networks."""
 
     input_format: str | None = option(
-        f"by default recognised: text, {', '.join(LATTICE_FORMATS)} (Moses's confusion networks); or nbest",
+        f"the input's format, by default recognised from the file: text, {', '.join(LATTICE_FORMATS)} "
+        "(Moses's confusion networks); or nbest, which must be named",
         default=None,
         check=one_of(INPUT_FORMATS),
     )
     plf_scores: str | None = option(
-        "logs or probabilities; by default, told from the whole file", default=None, check=one_of(_PLF_SCORES)
+        "what a PLF lattice's scores are: logs or probabilities; by default, told from the whole file",
+        default=None,
+        check=one_of(_PLF_SCORES),
     )
     lattice_scale: float | None = option(
-        "multiplies scores before they become posteriors; by default 1, and 1/lmscale for SLF",
+        "multiplies a lattice's scores before they become posteriors; by default 1, and 1/lmscale for SLF",
         default=None,
         check=above(0),
     )

@@ -14,7 +14,9 @@ class Limits(Options):
     """The limits of the search. The defaults are Moses's usual ones."""
 
     stack: int = option(
-        "hypotheses kept for each number of source words", default=200, check=between(1, LARGEST_STACK)
+        "the decoder's beam: the hypotheses kept for each number of source words covered",
+        default=200,
+        check=between(1, LARGEST_STACK),
     )
     table_limit: int = option(
         "translations tried for each source phrase and table; 0 is all",
@@ -22,12 +24,12 @@ class Limits(Options):
         check=between(0, LARGEST_STACK),
     )
     distortion_limit: int = option(
-        "the longest jump, in words; 0 is monotone, and -1 the most there can be",
+        "the longest reordering jump, in source words; 0 is monotone, and -1 the most there can be",
         default=6,
         check=between(UNLIMITED, LONGEST_JUMP),
     )
     jump_limit: int = option(
-        "the most jumps in a sentence; -1 is any number",
+        "the most reordering jumps in a sentence; -1 is any number",
         default=UNLIMITED,
         check=between(UNLIMITED, LONGEST_INPUT),
     )

@@ -24,37 +24,51 @@ _FOR_PHRASES = ("phrase_length", "single_words", "lexical", "reordering", "table
 class SystemRecipe(Limits):
     """How a translation system is trained, and how far its search looks."""
 
-    tokenize: str = option("moses; or none, for text that is tokenised already", default="moses")
+    tokenize: str = option(
+        "the tokeniser: moses; or none, for text that is tokenised already", default="moses"
+    )
     lowercase: bool = option("lower-case both sides, and so the output", default=False)
     characters: bool | None = option(
         "split Japanese, Thai and the like into characters; by default, if they lack spaces", default=None
     )
     source_language: str | None = option(
-        "a code such as it, for the tokeniser; by default the file's suffix, or else en", default=None
+        "the source's language for the tokeniser, such as it; by default, the file's suffix, or else en",
+        default=None,
     )
-    target_language: str | None = option("likewise, for the target side", default=None)
-    align_lowercase: bool = option("align the words without their case", default=True)
+    target_language: str | None = option(
+        "the target's language for the tokeniser; by default, the file's suffix, or else en", default=None
+    )
+    align_lowercase: bool = option("ignore case in word alignment", default=True)
     symmetrize: Names = option(
-        f"{', '.join(SYMMETRISATIONS)}; or pool several, [A,B]",
+        f"how the two word alignments are merged: {', '.join(SYMMETRISATIONS)}; or pool several, [A,B]",
         default="grow-diag-final-and",
         check=one_of(SYMMETRISATIONS),
     )
-    phrase_length: int = option("the most words on either side", default=7, check=between(1, LONGEST_PHRASE))
+    phrase_length: int = option(
+        "the most words on either side of a phrase pair", default=7, check=between(1, LONGEST_PHRASE)
+    )
     single_words: bool = option("add the direct alignment's links as phrases of one word", default=True)
     lexical: str = option(
         "a phrase's lexical scores: links, as in Moses, or model1",
         default="links",
         check=one_of(("links", "model1")),
     )
-    reordering: bool = option("lexicalised reordering of phrases, msd-bidirectional-fe", default=True)
-    table_per_corpus: bool = option("a phrase table for each file of train.source", default=False)
+    reordering: bool = option(
+        "train a lexicalised reordering model, Moses's msd-bidirectional-fe", default=True
+    )
+    table_per_corpus: bool = option("make a phrase table for each file of train.source", default=False)
     combine: str = option(
-        "as alternatives, several tables each offer their own pairs; in an intersection, all score each pair",
+        "how phrase tables combine: as alternatives, each offers its own pairs; in an intersection, all "
+        "score each pair",
         default="alternatives",
         check=one_of(("alternatives", "intersection")),
     )
-    order: int = option("of the target language model", default=4, check=between(1, LONGEST_ORDER))
-    tuple_order: int = option("of the model over tuples", default=3, check=between(1, LONGEST_ORDER))
+    order: int = option(
+        "the n-gram order of the target language model", default=4, check=between(1, LONGEST_ORDER)
+    )
+    tuple_order: int = option(
+        "the n-gram order of a tuple system's translation model", default=3, check=between(1, LONGEST_ORDER)
+    )
     distortion_limit: int | None = redeclared(  # type: ignore[assignment]
         Limits, "distortion_limit", default=None, note="; by default 4 to 14, from the word alignments"
     )
@@ -64,12 +78,12 @@ class SystemRecipe(Limits):
         check=between(0, _MOST_ITERATIONS),
     )
     tuning_hypotheses: int | None = option(
-        "for each dev sentence in each round; by default 200, or down to 50 for a large dev",
+        "the n-best size in each round of tuning; by default 200, or down to 50 for a large dev",
         default=None,
         check=between(2, MOST_HYPOTHESES),
     )
     tuning_stack: int | None = option(
-        "the stack size in those rounds; by default stack, or down to 50 for a large dev",
+        "the stack size in each round of tuning; by default stack=, or down to 50 for a large dev",
         default=None,
         check=between(1, LARGEST_STACK),
     )
@@ -96,27 +110,36 @@ class SystemRecipe(Limits):
 class SystemOptions(SystemRecipe, IdOptions):
     """A recipe, with the kind of system and all that it is made of beside its training bitext."""
 
-    kind: str = option("phrase or tuple", default="phrase", check=one_of(SYSTEM_KINDS))
+    kind: str = option(
+        "phrase for a phrase-based system, or tuple for an n-gram model of bilingual units",
+        default="phrase",
+        check=one_of(SYSTEM_KINDS),
+    )
     train_alignment: Files | None = option(
-        "your own i-j links, a line for each pair; needs tokenize=none", default=None
+        "your own word alignment, a line of i-j links for each sentence pair; needs tokenize=none",
+        default=None,
     )
     train_tags: Files | None = option(
-        "for tuples: a tag for each target word; needs tokenize=none", default=None
+        "for kind=tuple, a part-of-speech tag for each target word; needs tokenize=none", default=None
     )
     added_source: Sentences | None = option(
-        "more training sentences, which count once for each reference", default=None
+        "more source sentences to train on, which count once for each file of added.refs", default=None
     )
-    added_refs: Corpora | None = option("their references, [A,B]", default=None)
+    added_refs: Corpora | None = option(
+        "the translations of added.source, a file for each, [A,B]", default=None
+    )
     lm_text: Corpora | None = option("more target text for the system's own language model", default=None)
-    extra_tables: Files | None = option("phrase tables in Moses's text form", default=None)
+    extra_tables: Files | None = option("more phrase tables, in Moses's text form", default=None)
     extra_models: Files | None = option(
         "more language models: ARPA files, KenLM binaries or model folders", default=None
     )
     word_maps: Files | None = option(
-        'for the first extra models, a file each of lines such as "Paris paris"', default=None
+        'for each of the first extra_models, a file that respells words for it, in lines such as "Paris '
+        'paris"',
+        default=None,
     )
     lowercase_models: Files | None = option(
-        "more language models, which are asked in lower case", default=None
+        "more language models, which are shown the output in lower case", default=None
     )
     allow_unknown: bool = option(
         "take an extra model even if it knows almost none of the target words", default=False

@@ -9,10 +9,17 @@ METHODS = ("mert", "simplex", "gradient")
 class SearchOptions(ThreadOptions, SeedOptions):
     """How the best weights are searched for."""
 
-    method: str = option("mert, simplex or gradient", default="mert", check=one_of(METHODS))
-    restarts: int = option("random starting points of mert and simplex", default=20, check=at_least(0))
+    method: str = option(
+        "how the weights are tuned: mert (minimum error rate training), simplex or gradient",
+        default="mert",
+        check=one_of(METHODS),
+    )
+    restarts: int = option(
+        "how many random starting points mert and simplex search from", default=20, check=at_least(0)
+    )
     stabilize: bool = option(
-        "limit the search by held-out sentences, and average the best restarts; false keeps the best one",
+        "let cross-validation limit how far tuning moves the weights, and average the best restarts; "
+        "false keeps the best one",
         default=True,
     )
 
@@ -21,5 +28,7 @@ class TuningOptions(SearchOptions):
     """The keys of the search for weights, and the metric that it makes best."""
 
     metric: str | None = option(
-        "bleu, nist, chrf, wer, mwer, mper or cer; by default, wer or cer for speech, else bleu", default=None
+        "the metric to tune for: bleu, nist, chrf, wer, mwer, mper or cer; by default, wer or cer for "
+        "speech, else bleu",
+        default=None,
     )

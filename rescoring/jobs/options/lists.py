@@ -15,7 +15,7 @@ from cslm.options import (
     Sentences,
     ShardOptions,
 )
-from cslm.runtime.options import REQUIRED, at_least, listed, one_of, option, redeclared
+from cslm.runtime.options import REQUIRED, at_least, listed, one_of, option
 from cslm.text.units import UnitOptions
 from cslm.training.options import Progress, TrainingOptions
 from rescoring.features.options import LodrOptions, ScoringOptions
@@ -43,7 +43,7 @@ _KEYS_OF_LISTS = {
     "dev": ("dev.refs", "dev.manifest", "dev.source"),
 }
 _LIST_HELP = "an n-best file or folder; - is standard input"
-_SOURCE_HELP = "the source sentence of each list, one a line, for source-aware models and Model 1"
+_SOURCE_HELP = "the source sentence of each list, one a line, for source-aware models and IBM Model 1"
 
 
 class RescoreOptions(
@@ -55,15 +55,16 @@ class RescoreOptions(
         "the list with its new features; - is standard output", default=REQUIRED, kw_only=False
     )
     out_format: str | None = option(
-        f"{' or '.join(OUT_FORMATS)}; by default as the suffix says, and else jsonl only for JSON Lines",
+        f"the format to write: {' or '.join(OUT_FORMATS)}; by default, as the suffix of out= says, "
+        "and else jsonl only if the input is",
         default=None,
         check=one_of(OUT_FORMATS),
     )
     source: Sentences | None = option(_SOURCE_HELP, default=None)
     train_source: Corpora | None = option(
-        "for Model 1: the source side of a bitext; or several files, [A,B]", default=None
+        "the source side of a bitext, for IBM Model 1; or several files, [A,B]", default=None
     )
-    train_target: Corpora | None = option("its translation, line by line", default=None)
+    train_target: Corpora | None = option("the translation of train.source, line by line", default=None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -76,12 +77,12 @@ class TuneOptions(TuningOptions, ComparingOptions, ReferenceOptions, ReadingOpti
         "the dev list, usually rescored; or those of several decoder runs, oldest first, [A,B]", kw_only=False
     )
     refs: ReferenceSets | None = option(
-        "one line for each of its sentences, or several files, [A,B]; by default, the list's own",
+        "a reference for each list, or several files, [A,B]; by default, those that the lists hold",
         default=None,
         kw_only=False,
     )
     out: FilePath = option("the weights to write, as JSON", default=REQUIRED, kw_only=False)
-    init: FilePath | None = option("weights or a moses.ini to start from", default=None)
+    init: FilePath | None = option("a weights file or a moses.ini to start from", default=None)
 
 
 class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
@@ -90,10 +91,10 @@ class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
         "the best hypothesis of each sentence, one a line; - is standard output", kw_only=False
     )
     weights: FilePath | None = option(
-        "from `cslm tune`, or a moses.ini; by default the first pass decides", default=None
+        "a weights file from `cslm tune`, or a moses.ini; by default, the first pass decides", default=None
     )
     run: FilePath | None = option(
-        "or a folder from `cslm run`, whose models and weights are applied", default=None
+        "a folder from `cslm run`, whose models and weights are applied, instead of weights=", default=None
     )
     source: Sentences | None = option(_SOURCE_HELP, default=None)
     context: int | None = option(
@@ -105,13 +106,13 @@ class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
         "with run=, false lets costly models score every hypothesis; by default, as in the run", default=None
     )
     edits: FilePath | None = option(
-        "a table to write, of how each choice that was not in its list was made", default=None
+        "a file that lists the words which corrections or hot words changed", default=None
     )
     mbr: bool = option(
         "choose the highest expected BLEU (minimum Bayes risk), not the highest score", default=False
     )
     mbr_scale: float = option(
-        "multiplies the scores before they become posteriors; higher is nearer to mbr=false",
+        "with mbr=true, multiplies the scores before they become posteriors; higher is nearer to mbr=false",
         default=10.0,  # Moses's weights sum to 1, which leaves its totals too flat
         check=at_least(0.0),
     )
@@ -133,15 +134,19 @@ class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
 
 
 class EvaluateOptions(HotWordOptions, ComparingOptions, UndecodedOptions, JobOptions):
-    hyp: Sentences = option("one hypothesis a line", kw_only=False)
+    hyp: Sentences = option("the output to score, one hypothesis a line", kw_only=False)
     refs: ReferenceSets = option("one reference a line; or several files, [A,B]", kw_only=False)
-    baseline: Sentences | None = option("other hypotheses to compare with", default=None)
+    baseline: Sentences | None = option(
+        "another system's output for the same sentences, to test the difference from", default=None
+    )
     hotwords: FilePath | InMemory | None = option(
         "words or phrases whose errors are counted apart, one a line; or a list for each utterance, by id",
         default=None,
     )
     resamples: int = option(
-        "of the sentences, for intervals and p-values", default=RESAMPLES, check=at_least(100)
+        "how many bootstrap samples of the sentences give the intervals and p-values",
+        default=RESAMPLES,
+        check=at_least(100),
     )
 
 
@@ -159,38 +164,49 @@ class RunOptions(
         f"instead of training one from train.text, or beside that of train.nbest: {MODELS_HELP}", default=None
     )
     train_nbest: Lists | None = option(
-        "lists with references, from which a model and corrections are learnt", default=None
+        "n-best lists with references, from which a language model and corrections are learnt", default=None
     )
-    train_refs: ReferenceSets | None = option("as dev.refs", default=None)
-    train_manifest: FilePath | None = option("as dev.manifest", default=None)
+    train_refs: ReferenceSets | None = option(
+        "the references of train.nbest; by default, those that the lists hold", default=None
+    )
+    train_manifest: FilePath | None = option("NeMo's manifest for train.nbest", default=None)
     corrections: bool | None = option(
         "learn the decoder's habitual mistakes, and add corrected hypotheses; by default, with train.nbest",
         default=None,
     )
     train_text: Corpora | None = option(TEXT_HELP, default=None)
     train_source: Corpora | None = option(
-        "the source side of a bitext, for a source-aware model and Model 1; or several, [A,B]", default=None
+        "the source side of a bitext, for a source-aware model and IBM Model 1; or several, [A,B]",
+        default=None,
     )
     train_target: Corpora | None = option(
-        "its translation, line by line; by default, train.text", default=None
+        "the translation of train.source, line by line; by default, train.text", default=None
     )
     dev_nbest: Lists | None = option(
-        "the list to tune on; by default, held-out folds of train.nbest", default=None
+        "the n-best lists to tune the weights on; by default, held-out folds of train.nbest", default=None
     )
     dev_refs: ReferenceSets | None = option(
-        "its references, or several files, [A,B]; by default, the list's own", default=None
+        "the references of dev.nbest, or several files, [A,B]; by default, those that the lists hold",
+        default=None,
     )
-    dev_text: Corpora | None = option("held-out text for training; by default, dev.refs", default=None)
+    dev_text: Corpora | None = option(
+        "held-out text for early stopping and the mixture's weights; by default, dev.refs", default=None
+    )
     dev_source: Sentences | None = option(_SOURCE_HELP, default=None)
-    dev_manifest: FilePath | None = redeclared(ReadingOptions, "manifest", default=None)
-    test_nbest: Lists = option("the list to rerank")
-    test_refs: ReferenceSets | None = option("its references, to report on it", default=None)
-    test_source: Sentences | None = option("as dev.source", default=None)
-    test_manifest: FilePath | None = option("as dev.manifest", default=None)
+    dev_manifest: FilePath | None = option("NeMo's manifest for dev.nbest", default=None)
+    test_nbest: Lists = option("the n-best lists to rerank")
+    test_refs: ReferenceSets | None = option(
+        "the references of test.nbest, which serve only to report its scores", default=None
+    )
+    test_source: Sentences | None = option(
+        "the source sentences of test.nbest, like dev.source", default=None
+    )
+    test_manifest: FilePath | None = option("NeMo's manifest for test.nbest", default=None)
     out: FilePath = option("a folder for the model, the rescored lists, the weights and the best hypotheses")
     source_aware: bool = option("with train.source, also train networks that read the source", default=True)
     cascade: bool = option(
-        "cheap features go first, and costly models score only the hypotheses that can still win",
+        "save time: rank by the cheap features first, and let costly models score only the hypotheses "
+        "that can still win",
         default=False,
     )
     overwrite: bool = option(
@@ -223,5 +239,5 @@ class RunOptions(
 
 
 class DemoOptions(LoadOptions, JobOptions):
-    out: FilePath | None = option("a folder in which to keep the sample and the results", default=None)
+    out: FilePath | None = option("a folder in which to keep the samples and the results", default=None)
     progress: Progress | None = None

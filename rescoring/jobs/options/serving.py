@@ -18,7 +18,8 @@ class OpenRunOptions(UnitOptions, LoadOptions):
     """How a run's models are opened. A switch that is given wins over the one that the run settled."""
 
     model: Models | None = option(
-        "the functions that the run was made with, if any: it stores only their names", default=None
+        "in Python, any scoring functions that the run was made with, since it stores only their names",
+        default=None,
     )
 
 

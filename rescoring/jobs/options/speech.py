@@ -23,7 +23,9 @@ class ConfusionOptions(LatticeOptions, ComparingOptions, ReferenceOptions, JobOp
         default=None,
         kw_only=False,
     )
-    consensus: FilePath | None = option("a file for each one's likeliest words", default=None)
+    consensus: FilePath | None = option(
+        "a file for the likeliest words of each confusion network", default=None
+    )
     refs: ReferenceSets | None = option("transcripts, for error rates; or several files, [A,B]", default=None)
 
 
@@ -32,15 +34,19 @@ class RestoringOptions(LoadOptions, IdOptions, JobOptions):
 
     model: Model | None = option("a model folder, an ARPA file or a KenLM binary", default=None)
     train_text: Corpora | None = option(
-        "or text to estimate a back-off model from; or several files, [A,B]", default=None
+        "text to estimate a back-off model from, instead of model=; or several files, [A,B]", default=None
     )
-    order: int = option("of the estimated model", default=4, check=between(1, LONGEST_ORDER))
+    order: int = option(
+        "the n-gram order of the model that is estimated from train.text",
+        default=4,
+        check=between(1, LONGEST_ORDER),
+    )
     tokenize: str | None = option(
         "moses splits the text into words and joins the output; none splits nothing; by default, the models "
         "see split words, and the output keeps the input's",
         default=None,
     )
-    language: str = option("for that tokeniser", default="en")
+    language: str = option("the text's language, for tokenize=moses", default="en")
     respell: bool = option(
         "show the model words in its own case and tokenisation; refuse a text that it hardly knows",
         default=True,
@@ -60,9 +66,11 @@ class PunctuateOptions(RestoringOptions, LatticeOptions, SpellingOptions):
         default=None,
     )
     strong: Sequence[str] | str = option(
-        "the marks of the first pass, a character each", default=STRONG_MARKS
+        "the marks that end a sentence, which are placed first; a character each", default=STRONG_MARKS
     )
-    weak: Sequence[str] | str = option("those of the second", default=WEAK_MARKS)
+    weak: Sequence[str] | str = option(
+        "the marks within a sentence, which are placed second; a character each", default=WEAK_MARKS
+    )
     order: int = redeclared(RestoringOptions, "order", default=3)
 
 
@@ -72,18 +80,19 @@ class RecaseOptions(RestoringOptions):
 
 
 class WebModelOptions(IdOptions, JobOptions):
-    counts: Files = option(
-        "the collection's folder, or files of 'words<TAB>count' lines, [A,B]", kw_only=False
-    )
+    counts: Files = option("Web 1T's folder, or files of 'words<TAB>count' lines, [A,B]", kw_only=False)
     text: Corpora = option("the task's tokenised text; or several files, [A,B]", kw_only=False)
     out: FilePath = option("the ARPA file to write", kw_only=False)
     order: int = option(
-        "of the n-grams to read, and of the model", default=5, check=between(2, _LONGEST_WEB_ORDER)
+        "the order of the n-grams to read, and of the model", default=5, check=between(2, _LONGEST_WEB_ORDER)
     )
     bigram_share: float = option(
-        "how many of an n-gram's bigrams the text must have; it must have all its words",
+        "keep an n-gram if the text has all its words, and this share of its bigrams",
         default=0.75,
         check=between(0, 1),
     )
     lowercase: bool = option("fold the case of the counts and the text", default=False)
-    corpus: FilePath | None = option("a file for the text that the n-grams are spelled out as", default=None)
+    corpus: FilePath | None = option(
+        "a file for the text that is made from the kept n-grams, and that the model is estimated from",
+        default=None,
+    )
