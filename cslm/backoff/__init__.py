@@ -1,4 +1,7 @@
-"""Back-off n-gram models: estimated here, or read from ARPA files and KenLM binaries."""
+"""Back-off n-gram models: estimated here, or read from ARPA files and KenLM binaries.
+
+In every model, <s> is never predicted, so it scores -inf, and nothing before an <s> counts as context.
+"""
 
 from itertools import chain
 from pathlib import Path

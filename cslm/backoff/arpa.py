@@ -3,6 +3,18 @@
 The file streams through threads, which turn each line into its context's place in the order below, its word
 and its values. Each order is then sorted by counting. The cost is linear, and the memory little more than
 the table's.
+
+Files are read as toolkits really write them:
+
+- Spaces for tabs, blank lines, CRLF, a byte-order mark, a preamble, unsorted n-grams and an empty order are
+  accepted.
+- <UNK> is the unknown word, unless the 1-grams have <unk> too.
+- An n-gram that is repeated with the same values counts once.
+- A context that pruning has dropped is added, with its backed-off probability.
+- -inf is read as -99, the format's zero. A log probability above 0 is read as 0 up to 1e-4.
+
+A missing end, a wrong count, a malformed line, NaN, a larger positive log probability, a word that the
+1-grams lack, and a file without <s> or </s> are refused.
 """
 
 from bisect import bisect_right

@@ -1,4 +1,11 @@
-"""A trie's file, and the tests that keep kernels, which trust their indices, within its arrays."""
+"""A trie's file, and the tests that keep kernels, which trust their indices, within its arrays.
+
+A .table is a safetensors file with the arrays of a `Trie`, in the order of its fields. `cslm.backoff.trie`
+says how the nodes are numbered. Its metadata has `counts`, the number of n-grams of each order, and `crc32`,
+the checksum of each array. `log_probs` and `backoffs` are natural logs in float32, or uint8 or uint16 codes
+for `values`. A link has its state in 31 bits, and its sign bit is set if the node is a state itself, which is
+to say that it has children or a back-off weight.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager

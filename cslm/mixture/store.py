@@ -1,4 +1,26 @@
-"""The model folder: a JSON manifest, vocabularies and safetensors. docs/models.md gives the format."""
+"""The model folder: a JSON manifest, vocabularies and safetensors.
+
+A vocabulary has one word a line, in UTF-8 with LF: <unk>, <s>, </s>, and then the words. A word's id is its
+line, from 0. `cslm.neural.weights` specifies a network's file, and `cslm.backoff.table_file` a table's.
+
+The manifest, model.json, has these keys:
+
+    format, version    "cslm-model" and 2. Version 1 differs in the files of its tables.
+    members            For each one: `name`, `weight`, `kind`, and the keys of its kind.
+    right_to_left      If present, the members of a second mixture, which reads backwards.
+    unknown_log_share  Is added to the score of each unknown word; see `cslm.mixture.unknown_words`.
+    units              The spelling switches that are on, each as true.
+    sha256             The checksum of each vocabulary, each network and each table's header.
+    notes              How the model was made, for people to read.
+
+These are the kinds of member:
+
+    table    Has `vocabulary` and `file`.
+    network  Has those and `shape`. One that reads a source has `source_vocabulary`. One with a short-list
+             has `covered_by`, the name of the back-off member that scores all other words.
+    link     Has `sha256` and `paths`: the file's absolute path, and its path from the folder. Loading takes
+             the first whose checksum matches.
+"""
 
 import math
 from dataclasses import asdict

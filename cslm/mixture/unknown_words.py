@@ -1,4 +1,9 @@
-"""What brings an unknown word down to a rare word's probability, where <unk> stands for a class of words."""
+"""What brings an unknown word down to a rare word's probability, where <unk> stands for a class of words.
+
+A model's `unknown_log_share` is added to each unknown word's score. For a training text with n literal <unk>
+it is -log n. For a back-off model, it brings <unk> down to the first percentile of the words' 1-grams, so a
+file from lmplz needs none. Where several shares apply, as in adapting a model, the lowest counts.
+"""
 
 import math
 

@@ -21,7 +21,7 @@ def no_dropout(values: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
-    """The weights of a network of `shape`, which are yet to be set. docs/models.md lists them.
+    """The weights of a network of `shape`, which are yet to be set. `cslm.neural.weights` lists them.
 
     There is no `forward`. Callers chain `first_layer`, `upper_layers` and `output_layer`, since scoring has
     quicker forms of the first and the last.

@@ -1,4 +1,29 @@
-"""A network as it is stored: its shape, and its weights as numpy's arrays. None of this needs torch."""
+"""A network as it is stored: its shape, and its weights as numpy's arrays. None of this needs torch.
+
+The file is safetensors, in float32. Rows go by rank, as `ranks_of` gives it, and the first `outputs` ranks
+are predicted. A layer NAME has the arrays NAME.weight and NAME.bias. They apply in this order:
+
+    projection      The context's rows are concatenated, oldest first, with <s> filling the left.
+    hidden          A linear layer, any layer normalisation (no gain or bias, epsilon 1e-5), the activation.
+    join            With a source: the same over the state and what it attends to, added to the state.
+    blocks.N        The same as `hidden`, added to its input.
+    narrow          If tied: a linear layer down to the projection's size.
+    word_weight     With `word_bias`, a logit for each predicted word. If tied, `projection` is the weight.
+    class_weight    With `class_bias`, a logit for the class that starts at each cut.
+
+One softmax covers the classes and the words before the first cut. Any later word has its class's probability
+times its own in a softmax within the class.
+
+A source ends with </s>, and its rows go by id. It is read as follows:
+
+    reader.projection      Each word's row.
+    reader.positions       Adds a row for the word's distance from the start and one for that from the end,
+                           each up to 47. Layer normalisation follows.
+    reader.convolutions.N  A linear layer over the word before, the word and the one after, with zeros past
+                           the ends. Its GELU is added to its input, and layer normalisation follows.
+    reader.queries         With `reader.keys.weight`, scaled dot-product attention from the state, in `heads`
+                           equal parts. The values are the encoded words.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -40,7 +65,7 @@ class Shape:
 
 
 class NetworkWeights(NamedTuple):
-    """The float32 `arrays` of a network of `shape`, by the names that docs/models.md lists."""
+    """The float32 `arrays` of a network of `shape`, by the names that this module's docstring lists."""
 
     shape: Shape
     arrays: Mapping[str, np.ndarray]

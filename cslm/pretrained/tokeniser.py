@@ -1,4 +1,9 @@
-"""A sentence as a pretrained model's tokens, with those that start and end it."""
+"""A sentence as a pretrained model's tokens, with those that start and end it.
+
+The start is whatever the tokeniser puts before a text, or else its start token, or failing that its end
+token. A chat model starts as a document does, and ends with a line break. Text that spells a special token
+stays text.
+"""
 
 from collections.abc import Sequence
 from typing import Any

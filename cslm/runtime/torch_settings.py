@@ -1,4 +1,8 @@
-"""The settings of torch that our work needs, whatever the calling program has chosen for its own."""
+"""The settings of torch that our work needs, whatever the calling program has chosen for its own.
+
+TF32 is one setting for the whole process, so the program's other threads lose it while we score. Training in
+float32 uses TF32 if the program allows it.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -2,6 +2,8 @@
 
 Members train in several threads and processes, each with a trainer of its own, and a logger is safe in
 neither. So no trainer has one: all report their curves to the job's own process, which logs one at a time.
+
+The hyperparameters are the recipe and the seed. A resumed training logs its earlier epochs again.
 """
 
 import pkgutil

@@ -11,7 +11,7 @@ _LARGEST_BUNCH = 256  # as far as bf16 can count
 
 
 class Recipe(Options):
-    """The shape of an ensemble's networks, and how they are trained. docs/training.md says more."""
+    """The shape of an ensemble's networks, and their training. See docs/reference/training.md."""
 
     key_prefix: ClassVar[str] = "ensemble."
 

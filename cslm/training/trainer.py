@@ -1,6 +1,9 @@
 """Spreads the networks of an ensemble over cores, processes and GPUs.
 
 Each trains independently, except under a launcher, whose ranks train one network after another together.
+
+On a CPU, the model is the same for any `threads` below twice the number of networks, since each network then
+has one thread. The same holds for shards.
 """
 
 import gc

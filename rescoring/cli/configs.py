@@ -1,4 +1,7 @@
-"""The configs that Hydra composes: the command's schema and presets, and the user's own files."""
+"""The configs that Hydra composes: the command's schema and presets, and the user's own files.
+
+With --config-path alone, the primary config is COMMAND.yaml in that folder, or else config.yaml.
+"""
 
 import codecs
 import re

@@ -1,4 +1,8 @@
-"""The comparisons of Bertoldi et al. 2007. Each gives its tables by their titles."""
+"""The comparisons of Bertoldi et al. 2007. Each gives its tables by their titles.
+
+Each row has a phrase system of its own, which is tuned on the same kind of input. Only the oracle path uses
+the system of the best transcript. The stages are named STUDY.NAME.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,16 @@
-"""The system folder. docs/translation.md gives the format."""
+"""The system folder, which has these files.
+
+system.json    Format cslm-system, version 2. It has the tokenisers, the limits, the features' names, how
+               the tables combine, notes on the build, and each file's SHA-256. A user's own model is a
+               link, with the switches and the share of <unk> that it was tuned with.
+weights.json   A weights file. It has no checksum, since users may edit it.
+tableN.*       A phrase table's two vocabularies, and the arrays of its `PairTable` as .npy files.
+reordering.*   The same for the reordering table.
+modelN.*       A back-off model's vocabulary (.txt) and its .table, as in a model folder. Version 1 has
+               .safetensors in place of .table.
+case.*         The same for the model that restores case, in a lower-cased system.
+*.tuples       A tuple system's training pairs: every fortieth in dev.tuples, the rest in train.tuples.
+"""
 
 from dataclasses import asdict, replace
 from pathlib import Path

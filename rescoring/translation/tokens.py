@@ -1,4 +1,9 @@
-"""From raw lines to a system's words, and back."""
+"""From raw lines to a system's words, and back.
+
+The scheme `moses` runs sacremoses, after it has composed accents (NFC) and straightened the apostrophes
+inside words. It keeps web and e-mail addresses, times and emoji whole. Other symbols may gain spaces, as in
+`C + +`.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""A stored model's scores, one word at a time in float64, from its files and docs/models.md alone."""
+"""A stored model's scores, one word at a time in float64, from its files and their specification alone."""
 
 import json
 import math

@@ -3,6 +3,10 @@
 Pieces of the text are counted into sorted runs, and the runs are merged. Then counts are adjusted, discounted
 and interpolated. The cost is two sorts of the text for each order above the first. All of it is numpy on
 blocks of a bounded size, so nothing waits to be compiled.
+
+Discounts come from all n-grams, before any pruning. <unk> gets an equal share of what the 1-grams' discounts
+free, and after it the model gives its 1-gram distribution. A literal <unk> in the text, which lmplz refuses,
+is counted like any other word.
 """
 
 import logging

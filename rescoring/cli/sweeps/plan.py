@@ -1,4 +1,9 @@
-"""Turns a sweeper's overrides into trials, one for each combination of swept values, and those into jobs."""
+"""Turns a sweeper's overrides into trials, one for each combination of swept values, and those into jobs.
+
+Interpolations are resolved on the machine where the command is typed, and ${now:...} is one time for all
+trials. Paths start from the working directory, whatever hydra.job.chdir says. For Hydra's numbered folders,
+give hydra.sweep.dir=DIR 'out=${hydra:runtime.output_dir}/model'.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,8 @@
-"""A search by Hydra's Optuna sweeper, which chooses the values and is told each trial's dev objective."""
+"""A search by Hydra's Optuna sweeper, which chooses the values and is told each trial's dev objective.
+
+Unlike a grid, Optuna may draw the upper end of a range(). The exit status is 0 if the search finishes and has
+a best job, even if some trials failed.
+"""
 
 import logging
 from collections.abc import Sequence

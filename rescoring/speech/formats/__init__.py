@@ -1,4 +1,4 @@
-"""The file formats of lattices and confusion networks. docs/speech.md describes them.
+"""The file formats of lattices and confusion networks. docs/reference/lattices.md describes them.
 
 To add a format, write a module that defines `FORMAT`, a `LatticeFormat`, and give it a line in the table.
 `--help` lists the table's names, so this module imports nothing heavy.

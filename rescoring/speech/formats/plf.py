@@ -1,4 +1,8 @@
-"""The Python Lattice Format: a line for each lattice. It is scanned, and never evaluated."""
+"""The Python Lattice Format: a line for each lattice. It is scanned, and never evaluated.
+
+A blank line or () is an empty lattice, and keeps its place. Only an arc's first score counts, and an arc
+without a score costs nothing.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

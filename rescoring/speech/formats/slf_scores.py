@@ -1,4 +1,8 @@
-"""The scores of the links of an HTK lattice. Toolkits differ in which ones they write."""
+"""The scores of the links of an HTK lattice. Toolkits differ in which ones they write.
+
+A link scores acscale * a + lmscale * l + ngscale * n + prscale * r, plus wdpenalty if it has a word, in the
+header's base. That is divided by any lmscale above 1 before it becomes a posterior.
+"""
 
 import math
 from collections import Counter

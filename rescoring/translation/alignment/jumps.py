@@ -1,4 +1,7 @@
-"""How far a language pair reorders its words, and so how far the search must jump."""
+"""How far a language pair reorders its words, and so how far the search must jump.
+
+The jumps are measured between the links on which both directions of the alignment agree.
+"""
 
 import numpy as np
 

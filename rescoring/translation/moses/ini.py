@@ -1,4 +1,9 @@
-"""A phrase-based moses.ini as a system. What would change the model, and is lacking here, is refused."""
+"""A phrase-based moses.ini as a system. What would change the model, and is lacking here, is refused.
+
+Each language model keeps its own order, the largest table-limit holds for all tables, and _ in a feature's
+name becomes -. Whatever [inputtype] says, lattices are translated through their confusion networks. A
+moses.ini records no tokeniser, so raw input is respelled from the words of its tables.
+"""
 
 from collections import Counter, defaultdict
 from dataclasses import replace

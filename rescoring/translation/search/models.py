@@ -1,4 +1,9 @@
-"""Language models as the search asks them: to continue many contexts, each by a phrase."""
+"""Language models as the search asks them: to continue many contexts, each by a phrase.
+
+While arcs are chosen, a mixture's back-off member stands in for it as its guide. The mixture then scores the
+chosen arcs in one batch for each stack, so every score in the graph is exact. A model without such a table,
+such as a KenLM binary, is estimated without context instead, and more arcs are kept.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace

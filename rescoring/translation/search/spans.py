@@ -1,7 +1,8 @@
 """The phrases that can be read along each run of an input's columns (Bertoldi, Zens and Federico 2007).
 
 Readings grow a column at a time, while some table has a phrase that starts so. An empty word belongs to the
-phrase before it, or at the start to the one after, so that skipping it is no move of its own.
+phrase before it, or at the start to the one after, so that skipping it is no move of its own. It changes
+neither the count of phrases nor the lexicalised reordering. A phrase spans at most 62 columns.
 """
 
 from collections.abc import Collection, Iterator

@@ -43,5 +43,5 @@ def test_a_bad_value_is_refused_by_name(key, value):
 
 
 def test_the_manual_explains_every_key():
-    manual = (Path(__file__).parents[3] / "docs/training.md").read_text("utf-8")
-    assert {field.name for field in fields(Recipe)} <= set(re.findall(r"^\| `(\w+)` \|", manual, re.M))
+    manual = (Path(__file__).parents[3] / "docs/reference/training.md").read_text("utf-8")
+    assert {field.name for field in fields(Recipe)} <= set(re.findall(r"`(?:ensemble\.)?(\w+)[`=]", manual))

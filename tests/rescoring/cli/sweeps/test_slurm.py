@@ -1,4 +1,6 @@
-"""A real one-node Slurm, which these tests start and stop. As root, with Debian's slurm-wlm and munge:
+"""A real one-node Slurm, which these tests start and stop. Its network namespace has only loopback.
+
+As root, with Debian's slurm-wlm, munge and iproute2:
 
 CSLM_TEST_SLURM=1 scripts/test tests/rescoring/cli/sweeps/test_slurm.py
 """
