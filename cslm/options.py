@@ -9,7 +9,7 @@ from cslm.disk.work_dir import WHOLE, Shard
 from cslm.errors import InputError
 from cslm.runtime.options import Names, Options, at_least, listed, one_of, option
 
-InMemory = Any  # Python objects in a file's place; docs/python.md lists their shapes
+InMemory = Any  # Python objects in a file's place; docs/reference/python.md lists their shapes
 Sentences = Annotated[FilePath | InMemory, sentence_records]
 Corpora = Annotated[Files | InMemory, sentence_records]
 ReferenceSets = Annotated[Files | InMemory, reference_records]

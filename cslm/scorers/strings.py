@@ -24,7 +24,10 @@ _SMALLEST_SCORE = 1e-5
 
 
 class StringScorer(SentenceScorer):
-    """A `SentenceScorer` made from a function, or from an object's `score` method. See docs/scorers.md.
+    """A `SentenceScorer` made from a function, or from an object's `score` method.
+
+    docs/reference/python.md says what it may offer. A model that wants text as arrays, without the cost of
+    strings, subclasses `SentenceScorer` instead.
 
     Args:
         scorer: The function or the object.

@@ -1,6 +1,10 @@
 """Finds the switches under which a model knows a text's words, and refuses a text that none can cure.
 
 Unknown words are the commonest reason for a model that makes things worse.
+
+The first window of a file settles the switches for the rest. A word model's own methods, such as `score`,
+match what they are given and refuse nothing. A pretrained model's methods take the text as it is, but for the
+switches that were given to `cslm.load`.
 """
 
 from collections.abc import Callable, Iterator, Sequence

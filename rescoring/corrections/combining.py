@@ -1,4 +1,7 @@
-"""From judged changes to hypotheses: a value for those that a list has, and the best new combinations."""
+"""From judged changes to hypotheses: a value for those that a list has, and the best new combinations.
+
+An added hypothesis has the first-pass score of the worst hypothesis that it borrows from.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence

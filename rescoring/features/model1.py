@@ -1,6 +1,9 @@
 """The log probability of each candidate given its source, and the reverse, under IBM Model 1.
 
 A table is asked once for each word of a list and each word of its source, not for each candidate.
+
+log p(e | f) is the sum over the words of e of log(sum_j t(e_i | f_j) / (J + 1)), where j runs over the J
+words of f and the empty word. There is no length term.
 """
 
 from typing import NamedTuple

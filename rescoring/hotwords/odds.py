@@ -1,6 +1,8 @@
 """The odds that a near miss was really the hot word, by logistic regression.
 
 `scripts/benchmarks/hotwords.py --fit` gives the coefficients, from LibriSpeech's speakers with odd numbers.
+
+Nothing in the evidence tells which words are common, so a listed everyday word can replace a right one.
 """
 
 import math

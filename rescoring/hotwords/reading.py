@@ -1,4 +1,10 @@
-"""Reading `hotwords=`: plain lines, tables and JSON, for all utterances or for each."""
+"""Reading `hotwords=`: plain lines, tables and JSON, for all utterances or for each.
+
+docs/reference/hotwords.md shows the usual forms. A weight may also follow a tab or a comma, or a space if
+every line has one. JSON may hold records, such as Google's `phrases` with a `value` and a `boost`, or an
+array for each utterance in order. As in the lists of Le et al. (2021), a line may have an id, other fields
+and a JSON array, between tabs.
+"""
 
 import ast
 import csv
@@ -54,7 +60,7 @@ class _Row(NamedTuple):
 
 @announced_on_success()
 def read_hotwords(given: Any) -> HotWordLists:
-    """Read the hot words of a path or of Python objects, in any of the forms of docs/hotwords.md."""
+    """Read the hot words of a path or of Python objects, in any of their forms."""
     if isinstance(given, GivenWords):
         lists = lists_in(given.value, given.keyword)
     else:

@@ -1,4 +1,13 @@
-"""Rescoring a file, one window of whole sentences at a time."""
+"""Rescoring a file, one window of whole sentences at a time.
+
+While one window is scored, the next is read and the one before is written. A model with a short context and a
+full softmax gains more from one large window, and so does not overlap on the CPU. Equal hypotheses are scored
+once, and their n-grams are grouped by context across the whole window.
+
+Nothing is pruned or sampled. Arithmetic has float32's precision, and sentences are summed in float64. On the
+CPU, a network's score is the same to the last bit in any batch, unless it reads the source: its attention
+uses torch, whose last digits depend on the batch.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""A lexicon as one safetensors file. docs/features.md gives the format."""
+"""A lexicon as one safetensors file.
+
+`source_words` and `target_words` are the vocabularies, in UTF-8 with one word a line. Word 1, <s>, stands for
+the empty word. `direct.offsets`, `direct.givens` and `direct.probs` are the fields of the `TranslationTable`
+of t(target | source), and `inverse.*` those of the other direction.
+"""
 
 from pathlib import Path
 

@@ -22,7 +22,7 @@ class TranslationTable(NamedTuple):
     probs: np.ndarray  # float32
 
     def lookup(self, words: np.ndarray, givens: np.ndarray) -> np.ndarray:
-        """t(words[i] | givens[i]), and at least FLOOR."""
+        """t(words[i] | givens[i]), and at least LEAST_PROBABILITY."""
         entries = self.entries(words, givens)
         return np.maximum(np.where(entries < 0, 0, self.probs[entries]), LEAST_PROBABILITY, dtype=np.float64)
 

@@ -2,6 +2,9 @@
 
 Of the alignments with the fewest errors, the one with the fewest substitutions is taken. So the counts add up
 to the error rate, and are sclite's wherever its total is the least. A pair costs the product of its lengths.
+
+sclite charges 4 for a substitution and 3 for an insertion or deletion, so it can count more errors than are
+needed, but never fewer.
 """
 
 from collections import defaultdict

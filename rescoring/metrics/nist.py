@@ -1,6 +1,9 @@
 """The NIST score (Doddington, 2002), as mteval-v13a defines it. The cost is linear in the words.
 
 An n-gram's weight comes from all the references together, so statistics add up only within one test set.
+
+Unlike this module, mteval-v13a folds the case of only A to Z, counts a blank reference in the mean length,
+and weighs a bigram that starts with the word 0 as if it were a unigram.
 """
 
 from collections.abc import Iterator

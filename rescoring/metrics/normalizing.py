@@ -2,6 +2,9 @@
 
 The English one makes some 70 passes over a text. The hypotheses of a list share most of their words, so a
 text is cut where no rule can reach across, and each distinct piece is normalised once.
+
+The English and the basic one give the same words as transformers' `WhisperTokenizer.normalize` and
+`basic_normalize`. So <unk> is dropped, and only a straight apostrophe makes a contraction.
 """
 
 import re

@@ -73,7 +73,10 @@ def without_noise(text: str) -> str:
 
 
 def detokenized(text: str) -> str:
-    """The text without a tokeniser's spaces. It needs no language, as any mistake is made on both sides."""
+    """The text without a tokeniser's spaces. It needs no language, as any mistake is made on both sides.
+
+    It knows the apostrophes of English, French and Italian.
+    """
     text = SPLIT_WORD.sub(r"\1\2\3", text)
     return _SPACE_AT_MARK.sub("", _QUOTATION.sub(r"\1\2\1", text))
 

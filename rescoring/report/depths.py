@@ -1,4 +1,8 @@
-"""The error rate against the depth of the lists: what fewer hypotheses would have given."""
+"""The error rate against the depth of the lists: what fewer hypotheses would have given.
+
+The weights are never tuned again. Where no hypotheses are added, nothing is scored again either, so a feature
+that looks at a whole list keeps its value, and flatters the short lists.
+"""
 
 from collections.abc import Callable, Mapping
 from itertools import count, takewhile

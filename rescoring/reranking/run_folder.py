@@ -1,4 +1,18 @@
-"""The folder that `cslm run` leaves, with all that is needed to rerank new lists in the same way."""
+"""The folder that `cslm run` leaves, with all that is needed to rerank new lists in the same way.
+
+The manifest, run.json, has these keys among others:
+
+- `models`: links to those of `model=`, with the checksums of the bytes that were read. A hub's model is named
+  with its commit, and a user's scorer is a `NamedScorer`.
+- `own_models`, `own_sha256`, `trained_from`: the folders of the trained models, their manifests' checksums,
+  and the checksums and settings that they came from.
+- `reading`, `ids`, `scoring`, `unknown_mass`: how dev was read and scored.
+- `corrections`: null, or the checksum that their table had when it was written.
+- `metric`, `conventions`: what was tuned for, and how texts were compared.
+
+Version 1 has only `models`, `own_models`, `scoring`, `results` and `sha256`. Such a run is applied as it was
+tuned: with a list's scores as they are, and with a lone back-off model's <unk> whole.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace

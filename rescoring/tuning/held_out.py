@@ -5,6 +5,10 @@ Each fold is tuned by the smooth optimum, on shortened lists, so all of this cos
 The start has usually been tuned on these very sentences, the held-out ones too, and sits on a narrow peak
 of their metric. Against that, even a useful feature seems to lose. So a new feature is judged by the expected
 metric, which has no such peaks. Without one, nothing but a clear gain in the metric itself moves the weights.
+
+The old features keep their proportions, or shift under ten times the new ones' regularisation, or are as free
+as those. The first of these within one standard error of the best is taken. So a gain that only one or two
+sentences show is seldom enough to leave the start, however large it is.
 """
 
 from collections.abc import Sequence

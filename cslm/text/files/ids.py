@@ -1,4 +1,9 @@
-"""Telling sentences' ids from words that merely hold digits."""
+"""Telling sentences' ids from words that merely hold digits.
+
+With no other file to compare, first words are ids if nearly all are spelled as no word is (rec_7, a.wav), mix
+letters and digits in a pattern (take1, take2), are distinct joined words or random strings, or number the
+lines. Years, amounts, ordinals and times stay words.
+"""
 
 import re
 from collections.abc import Sequence

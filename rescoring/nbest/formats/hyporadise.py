@@ -1,4 +1,8 @@
-"""HyPoradise's lists, which are the usual form of Whisper's, as JSON and as CSV."""
+"""HyPoradise's lists, which are the usual form of Whisper's, as JSON and as CSV.
+
+The list is `input` or `hypothesis`. Or, as in H2T-LoRA's prompts, `input1` is the best hypothesis and
+`input2` has the others, each ended by a full stop. The key `hypothesis` is not checked against any source.
+"""
 
 import json
 import re

@@ -22,7 +22,11 @@ class Service(RecordingFormat):
 
 
 class Google(Service):
-    """Speech-to-Text's responses, of version 1 or 2, also streamed or inside a long-running operation."""
+    """Speech-to-Text's responses, of version 1 or 2, also streamed or inside a long-running operation.
+
+    It writes alternatives if it is asked for `maxAlternatives`. The files that version 2's batches write are
+    read, but not their inline results.
+    """
 
     telling_key = rb'"alternatives"\s*:\s*\[\s*\{\s*("confidence"\s*:[^,"]*,\s*)?"(transcript|words)"'
     example = '{"results": [{"alternatives": [{"transcript": "...", "confidence": 0.9}]}]}'

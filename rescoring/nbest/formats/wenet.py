@@ -1,4 +1,7 @@
-"""WeNet's runtime: the lines of decoder_main --output_nbest, and the JSON of its API and its servers."""
+"""WeNet's runtime: the lines of decoder_main --output_nbest, and the JSON of its API and its servers.
+
+The JSON has several hypotheses if `nbest` is above 1, and never has scores.
+"""
 
 import json
 import re

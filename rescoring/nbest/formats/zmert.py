@@ -1,4 +1,7 @@
-"""Z-MERT's lines are Moses's without the total, so the order of each list stands in for it."""
+"""Z-MERT's lines are Moses's without the total, so the order of each list stands in for it.
+
+A lone number after the text is a feature too, so it may be a score or a cost.
+"""
 
 import re
 from dataclasses import replace

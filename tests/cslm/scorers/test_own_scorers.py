@@ -251,8 +251,9 @@ def test_work_that_goes_word_by_word_refuses_a_function(sample):
 
 
 def test_the_manuals_examples_run(sample):
-    page, names = (Path(__file__).parents[3] / "docs/scorers.md").read_text(), {}
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    page, names = (Path(__file__).parents[3] / "docs/reference/python.md").read_text(), {}
+    _, section = page.split("## Your own scorer")
+    exec("".join(re.findall(r"```python\n(.*?)```", section, re.DOTALL)), names)
     assert rescoring.rerank_strings(["a", "ee"], names["letter_counter"]("e"))[0].text == "ee"
 
 

@@ -9,7 +9,7 @@ from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_nbest
 from tests.rescoring.nbest.toolkits import save
 
-MANUAL = (Path(__file__).parents[3] / "docs/nbest.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs/reference/lists.md").read_text()
 
 
 def read(tmp_path, files, earlier=None, has_scores=True, **keys):

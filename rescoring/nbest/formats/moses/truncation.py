@@ -1,4 +1,8 @@
-"""Whether a last line without a newline, which parses, is only the start of a line."""
+"""Whether a last line without a newline, which parses, is only the start of a line.
+
+A file that is cut at the end of a line is a valid shorter list. Only the number of references can show that,
+and only if a whole sentence is lost.
+"""
 
 import numpy as np
 
