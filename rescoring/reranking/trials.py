@@ -12,6 +12,7 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.mixture.model import LanguageModel
+from cslm.mixture.shortlist import ShortListed
 from cslm.neural.inference import NetworkModel
 from cslm.runtime.decisions import announce, unannounced
 from cslm.text.prose import is_bare
@@ -138,7 +139,7 @@ def _is_backoff(model: SentenceScorer) -> bool:
     return (
         bool(members)
         and not model.reads_source
-        and not any(isinstance(each, NetworkModel) for each in members)
+        and not any(isinstance(each, NetworkModel | ShortListed) for each in members)
     )
 
 

@@ -31,9 +31,7 @@ class SearchResult(NamedTuple):
     weights: np.ndarray
     is_frozen: np.ndarray  # for each feature, whether it is constant within every list
     keeps_start: bool = False  # because held-out sentences gain nothing from leaving it
-    unused: Sequence[
-        int
-    ] = ()  # the new features that weigh 0, because those sentences gain only without them
+    unused: Sequence[int] = ()  # new features that weigh 0, since those sentences gain only without them
 
 
 class WeightSearch(SearchOptions):

@@ -97,9 +97,9 @@ def test_a_cascade_with_folds_and_corrections():
     assert Reranker.load("run").rerank(["i need a taxi"], [-0.5])[0].text.startswith("we ")
 
 
-@pytest.mark.parametrize("members", [False, True])
-def test_a_cascade_with_a_cslm(members):
-    recipe = cslm.Recipe(projections=[4, 4], hidden=8, order=2, epochs=1)
+@pytest.mark.parametrize(("members", "shortlist"), [(False, 10), (True, None)])
+def test_a_cascade_with_a_cslm(members, shortlist):
+    recipe = cslm.Recipe(projections=[4, 4], hidden=8, order=2, epochs=1, shortlist=shortlist)
     cslm.train("train.txt", "dev.txt", "model", ensemble=recipe, threads=1)
     result = run(model=["model", "words.arpa"], cascade=True, members=members)
     assert result.cascade["models"] == ["model"]
