@@ -67,7 +67,7 @@ def test_a_tuned_system_is_kept_and_that_is_said(method, new_noise):
 
 
 def test_useless_features_do_not_hide_what_the_others_gain():
-    dev = Lists(30, SEED, decoder=(3, 1, 0.3, 0.5, -1, 1, 0.5, 0.2))
+    dev = Lists(30, decoder=(3, 1, 0.3, 0.5, -1, 1, 0.5, 0.2))
     control, noise = dev.tuned("gradient"), np.random.default_rng(0).normal(size=(4, len(dev.nbest)))
     dev.nbest = dev.nbest.with_features({f"CSLM{number}": row for number, row in enumerate(noise)})
     weights = dev.tuned("gradient")
