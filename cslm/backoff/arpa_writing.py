@@ -1,6 +1,5 @@
 """Back-off models to ARPA files, whose logs are to base 10. Lines are made in blocks, on several threads."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import IO, NamedTuple
@@ -9,14 +8,14 @@ import numpy as np
 
 from cslm.arrays.jit import helper, lean_kernel
 from cslm.arrays.spans import offsets_of
+from cslm.backoff.arpa_lines import LN_10
+from cslm.backoff.arpa_text import LOG10_ZERO
 from cslm.backoff.estimation.estimate import Estimate, StoredLevel
 from cslm.backoff.table import BackoffTable, Level
 from cslm.disk.files import FilePath
 from cslm.disk.outputs import output_file
 from cslm.runtime.threads import in_order
 
-_LN_10 = math.log(10)
-_LOG10_ZERO = -99.0
 _BATCH_LINES = 1 << 15
 _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
 _NINE_DIGITS = 1e8  # the least number that has them
@@ -112,7 +111,7 @@ def _put(out: np.ndarray, place: int, byte: int) -> int:
 @helper
 def _put_log10(out: np.ndarray, place: int, log: float) -> int:
     """Write a natural log to base 10, with nine digits and no exponent. Returns where it ends."""
-    value = _LOG10_ZERO if log == -np.inf else np.float64(log) / _LN_10
+    value = LOG10_ZERO if log == -np.inf else np.float64(log) / LN_10
     if value == 0:
         return _put(out, place, _ZERO)
     if value < 0:

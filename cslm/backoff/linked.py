@@ -1,16 +1,13 @@
 """A user's own back-off model, which a model folder refers to and does not copy."""
 
-from collections.abc import Callable
-from functools import cached_property
-
 import numpy as np
 
 from cslm.backoff import BackoffTable, read_backoff
+from cslm.backoff.deferred import DeferredTable
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin, check_linkable
 from cslm.interfaces import WordModel
 from cslm.text.ngrams import NGrams
-from cslm.text.vocabulary import Vocabulary
 
 
 class LinkedBackoff:
@@ -25,26 +22,6 @@ class LinkedBackoff:
         self.model = read_backoff(path, threads)
         self.origin.pin()
         self.vocabulary, self.order = self.model.vocabulary, self.model.order
-
-    def log_probs(self, ngrams: NGrams) -> np.ndarray:
-        return self.model.log_probs(ngrams)
-
-
-class DeferredTable:
-    """A word model whose table comes from `read` when it is first used, since it may never be."""
-
-    def __init__(self, vocabulary: Vocabulary, order: int, read: Callable[[], BackoffTable]) -> None:
-        self.vocabulary, self.order, self._read = vocabulary, order, read
-
-    @cached_property
-    def model(self) -> BackoffTable:
-        table = self._read()
-        self._read = lambda: table  # which frees any files that it was read from
-        return table
-
-    def __getstate__(self) -> dict[str, object]:
-        """Open files cannot be sent to another process, so the table is."""
-        return {"vocabulary": self.vocabulary, "order": self.order, "model": self.model}
 
     def log_probs(self, ngrams: NGrams) -> np.ndarray:
         return self.model.log_probs(ngrams)

@@ -10,7 +10,8 @@ import numpy as np
 from cslm.arrays.spans import cut_by_budget
 from cslm.backoff.building import Level, build, layout_of, order_bounds, trie_over
 from cslm.backoff.lookups import context_states, sentence_log_probs, word_log_probs
-from cslm.backoff.table_file import TableFile, new_table_file, version_1_levels, write_trie
+from cslm.backoff.table_file import TableFile, new_table_file, write_trie
+from cslm.backoff.table_version_1 import version_1_levels
 from cslm.backoff.trie import NODE_BITS, Trie, blocks_of, contexts_of, decoded
 from cslm.disk.mapped import layout_bytes
 from cslm.runtime.decisions import announce

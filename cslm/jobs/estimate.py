@@ -8,8 +8,8 @@ import numpy as np
 
 from cslm.arrays.strings import Strings
 from cslm.backoff.arpa_writing import stream_arpa
+from cslm.backoff.deferred import DeferredTable
 from cslm.backoff.estimation import Estimate, Pruning, Workspace, estimate_corpus
-from cslm.backoff.linked import DeferredTable
 from cslm.disk.checksums import MAPPED_SUFFIX
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin

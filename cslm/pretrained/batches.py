@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,15 +43,6 @@ class Scoring(NamedTuple):
     bytes_per_node: Callable[[int, bool], int]  # at the peak, in a forest of this width
 
 
-class Block(NamedTuple):
-    """Rows of one shape. Any slice of them can go through a model as a batch."""
-
-    rows: int
-    tokens_per_row: int
-    bytes_per_row: int  # at the peak
-    log_probs: Callable[[slice], Tensor]  # with an item for each row
-
-
 @contextmanager
 def scoring_mode() -> Iterator[None]:
     """No gradients, and none of the rounding that the calling program may have turned on."""
@@ -69,34 +59,6 @@ def layer_bytes(config: Any, features: int, width: int, logits: int) -> int:
     """The memory that one token takes at the peak, if it attends to `width` and has so many `logits`."""
     heads = getattr(config.get_text_config(), "num_attention_heads", None) or _USUAL_HEADS
     return 4 * (_PER_FEATURE * features + _PER_ATTENDED * heads * width + _PER_LOGIT * logits)
-
-
-def scored_blocks(blocks: list[Block], compute: Compute) -> list[np.ndarray]:
-    """Each block's `log_probs`, in batches that suit a core's cache or a GPU's free memory."""
-
-    def most_rows(block: Block) -> int:
-        return max(1, tokens_at_once(compute) // max(1, block.tokens_per_row))
-
-    def batch(block: Block, rows: slice) -> Tensor:
-        with scoring_mode():
-            return block.log_probs(rows)
-
-    def on_gpu(block: Block) -> list[Tensor]:
-        at_once = max(1, min(most_rows(block), compute.batch_bytes() // max(1, block.bytes_per_row)))
-        return [log_probs for _, log_probs in in_batches(partial(batch, block), block.rows, at_once)]
-
-    if compute.on_cpu:
-        cuts = [_slices(block.rows, most_rows(block)) for block in blocks]
-        jobs = [(block, rows) for block, own in zip(blocks, cuts, strict=True) for rows in own]
-        done = iter(compute.map(lambda job: batch(*job), jobs))
-        results = [list(islice(done, len(own))) for own in cuts]
-    else:
-        results = list(map(on_gpu, blocks))  # all are launched before the host waits for any
-    return [torch.cat(own).cpu().numpy().astype(float) if own else np.zeros(0) for own in results]
-
-
-def _slices(count: int, step: int) -> list[slice]:
-    return [slice(first, min(first + step, count)) for first in range(0, count, step)]
 
 
 def tree_batches(sequences: Sequences, most_nodes: int, most_tokens: int) -> Iterator[Batch]:

@@ -11,10 +11,11 @@ from torch import Tensor
 
 from cslm.errors import InputError
 from cslm.interfaces import Lines, SentenceScores
-from cslm.pretrained.batches import Block, layer_bytes, scored_blocks
+from cslm.pretrained.batches import layer_bytes
 from cslm.pretrained.checkpoint import Checkpoint
 from cslm.pretrained.framed import Framed, FramedModel
 from cslm.pretrained.prefixes import Tokens
+from cslm.pretrained.row_blocks import RowBlock, scored_blocks
 from cslm.pretrained.transformer import longest_input
 from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
@@ -94,13 +95,13 @@ class EncoderDecoderModel(FramedModel):
                 raise InputError(f"{self.name}: has nothing to read where a source is blank; fill it in")
         return framed
 
-    def _block(self, sources: list[Tokens], targets: list[Tokens]) -> Block:
+    def _block(self, sources: list[Tokens], targets: list[Tokens]) -> RowBlock:
         """A row for each target. Those of one source are neighbours."""
         inputs, labels = _padded(sources), _padded(targets)
         width, config = max(inputs.shape[1], labels.shape[1]), self._network.config
         row_bytes = inputs.shape[1] * layer_bytes(config, self._features, width, logits=0)
         row_bytes += labels.shape[1] * layer_bytes(config, self._features, width, self._vocabulary_size)
-        return Block(len(labels), labels.shape[1], row_bytes, partial(self._log_probs, inputs, labels))
+        return RowBlock(len(labels), labels.shape[1], row_bytes, partial(self._log_probs, inputs, labels))
 
     def _log_probs(self, inputs: np.ndarray, labels: np.ndarray, rows: slice) -> Tensor:
         """[rows, width], for the block with these padded sources and targets."""

@@ -15,9 +15,10 @@ from torch import Tensor
 
 from cslm.errors import InputError
 from cslm.interfaces import PerplexityReport
-from cslm.pretrained.batches import Block, layer_bytes, scored_blocks
+from cslm.pretrained.batches import layer_bytes
 from cslm.pretrained.checkpoint import Checkpoint
 from cslm.pretrained.framed import Framed, FramedModel
+from cslm.pretrained.row_blocks import RowBlock, scored_blocks
 from cslm.pretrained.transformer import longest_input
 from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
@@ -75,7 +76,7 @@ class MaskedModel(FramedModel):
             found |= dict(zip(alike, log_probs, strict=True))
         return [framed[line] for line in lines], [found[line] for line in lines]
 
-    def _block(self, alike: list[Framed]) -> Block:
+    def _block(self, alike: list[Framed]) -> RowBlock:
         """A row for each own token of each sentence. All the sentences have the same frame and length."""
         tokens, own = np.array([each.tokens for each in alike], np.int64), alike[0].own
         groups = np.full_like(tokens, -1)
@@ -83,7 +84,9 @@ class MaskedModel(FramedModel):
         width = min(tokens.shape[1], self._context)
         # All the logits are counted, since a model may compute them without calling its output layer.
         row_bytes = width * layer_bytes(self._network.config, self._features, width, self._vocabulary_size)
-        return Block(len(alike) * len(own), width, row_bytes, partial(self._log_probs, tokens, groups, own))
+        return RowBlock(
+            len(alike) * len(own), width, row_bytes, partial(self._log_probs, tokens, groups, own)
+        )
 
     def _log_probs(self, tokens: np.ndarray, groups: np.ndarray, own: range, rows: slice) -> Tensor:
         """[rows], for the block whose `tokens` and `groups` are [sentences, length]."""
