@@ -18,7 +18,7 @@ from rescoring.tuning.weights import Weights
 
 PENALTY, PENALTY_WEIGHT = "CascadePenalty0", 10_000.0  # tuned scores differ by about 1
 
-CostlyModels = Mapping[int, int]  # by each one's number, how many scores it gives a hypothesis
+CostlyModels = Mapping[int, int]  # from a model's number to how many scores it gives a hypothesis
 
 
 class Cascade(NamedTuple):
@@ -27,17 +27,17 @@ class Cascade(NamedTuple):
     margin: float  # how far a contender may be behind its list's leader, under those weights
 
 
-class Shortlist(NamedTuple):
-    """Which hypotheses can still win. Each array has an item for each row."""
+class CheapRanking(NamedTuple):
+    """Where the cheap features put each hypothesis. Each array has an item for each row of the lists."""
 
-    leaders: np.ndarray  # the row that leads its list
-    gaps: np.ndarray  # how far it is behind that
-    is_contender: np.ndarray
-    is_scored: np.ndarray
+    leaders: np.ndarray  # the best row of its list
+    gaps: np.ndarray  # how far its score is behind that leader's
+    is_contender: np.ndarray  # whether it is near enough to the leader to win
+    is_scored: np.ndarray  # whether the costly models score it, which they need not if it has no rival
 
     @classmethod
     def of(cls, nbest: NBest, cascade: Cascade, later_bonus: np.ndarray | None = None) -> Self:
-        """For lists with the cheap features. A row with more `later_bonus` than its leader contends too."""
+        """Rank lists that have the cheap features. A row with more `later_bonus` than its leader contends."""
         scores, lists = cascade.weights.scores_even_if_tied(nbest), row_numbers(nbest.offsets)
         leaders = nbest.best(scores)[lists]
         gaps = scores[leaders] - scores
@@ -48,11 +48,11 @@ class Shortlist(NamedTuple):
 
     @property
     def penalties(self) -> np.ndarray:
-        """The feature `PENALTY`. It keeps the others in the cheap features' order, after the contenders."""
+        """The feature `PENALTY`. It ranks all other rows after the contenders, in the cheap order."""
         return np.where(self.is_contender, 0.0, -1 - self.gaps)
 
     def spread(self, scores: SentenceScores) -> SentenceScores:
-        """From the scored rows' scores to all rows'. A list in which none is scored has zeros."""
+        """Extend the scored rows' `scores` to all rows. Any other row takes its leader's, or else zero."""
         rows = np.where(self.is_scored, np.arange(len(self.leaders)), self.leaders)
 
         def widened(values: np.ndarray) -> np.ndarray:

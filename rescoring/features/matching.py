@@ -10,7 +10,7 @@ from cslm.runtime.decisions import announce
 from cslm.text.matching import SAMPLED_SENTENCES, Say
 from cslm.text.prose import is_english
 from cslm.text.sentences import Text
-from rescoring.features.cascade import PENALTY, Cascade, CostlyModels, Shortlist
+from rescoring.features.cascade import PENALTY, Cascade, CheapRanking, CostlyModels
 from rescoring.features.chosen import SourceSide, with_chosen_features
 from rescoring.features.earlier import Earlier
 from rescoring.features.language_models import (
@@ -98,11 +98,11 @@ class WindowScorer:
     def _cascaded(self, window: NBest, cascade: Cascade) -> NBest:
         scores = self._cheap_scores(window, cascade.costly)
         cheap = self._with_cheap(window, scores)
-        shortlist = Shortlist.of(cheap, cascade, self.later_bonus(window) if self.later_bonus else None)
-        if contested := window.only(shortlist.is_scored):
+        ranking = CheapRanking.of(cheap, cascade, self.later_bonus(window) if self.later_bonus else None)
+        if contested := window.only(ranking.is_scored):
             scores |= self.scores(contested, list(cascade.costly))
-        scores |= {number: shortlist.spread(scores[number]) for number in cascade.costly}
-        return cheap.with_features(self._columns(window, scores) | {PENALTY: shortlist.penalties})
+        scores |= {number: ranking.spread(scores[number]) for number in cascade.costly}
+        return cheap.with_features(self._columns(window, scores) | {PENALTY: ranking.penalties})
 
     def _cheap_scores(self, window: NBest, costly: CostlyModels) -> dict[int, SentenceScores]:
         """The `costly` models have scores for no hypothesis, so that they use up their labels."""

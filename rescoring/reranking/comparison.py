@@ -39,9 +39,9 @@ from rescoring.report.systems import (
     label_of,
 )
 from rescoring.reranking.best import best_edits, best_texts, write_best, write_edits
+from rescoring.reranking.dev_tuning import DevTuning
 from rescoring.reranking.rescorer import Rescorer
 from rescoring.reranking.run_folder import CONTROL_WEIGHTS, WEIGHTS
-from rescoring.reranking.trials import Trials
 from rescoring.tuning.first_pass import first_pass_weights
 from rescoring.tuning.tuner import Tuner
 from rescoring.tuning.weights import Weights
@@ -125,22 +125,22 @@ class Comparison:
         rescorer = rescorer.matched_to(self.lists)
         # A list with a replaced feature no longer shows the decoder's weights.
         start = first_pass_weights(self.lists["dev"]) if rescorer.scorings["dev"].replace else None
-        trials = Trials(self.lists["dev"], self.references["dev"], tuner, start)
-        rescorer = trials.with_prose_settled(rescorer)
+        tuning = DevTuning(self.lists["dev"], self.references["dev"], tuner, start)
+        rescorer = tuning.with_prose_settled(rescorer)
         uncorrected = rescorer.without_corrections() if rescorer.corrections else None
         cascade = uncorrected_cascade = None
         if cascades:
             _log.info("choosing the cascade's margin")
-            rescorer, cascade = trials.with_cascade(rescorer)
+            rescorer, cascade = tuning.with_cascade(rescorer)
             if uncorrected:  # its lists have other features, and so other cheap weights
-                uncorrected, uncorrected_cascade = trials.with_cascade(uncorrected)
+                uncorrected, uncorrected_cascade = tuning.with_cascade(uncorrected)
         weights: dict[str, Weights] = {}
         parts = {}
         for part, nbest in self.lists.items():
             _log.info("rescoring %d hypotheses of %s", len(nbest), part)
             rescored = rescorer(part, nbest)
             plain = uncorrected(part, nbest) if uncorrected else None
-            if part == "dev" and uncorrected and plain and not _corrections_gain(rescored, plain, trials):
+            if part == "dev" and uncorrected and plain and not _corrections_gain(rescored, plain, tuning):
                 rescorer, rescored, cascade = uncorrected, plain, uncorrected_cascade
                 uncorrected = plain = None
             if cascade:
@@ -153,7 +153,7 @@ class Comparison:
                     weights[system] = (
                         tuner.weights(features, self.references[part])
                         if system == CONTROL
-                        else trials.weights(features, None if system == CHEATING else own.cascade)
+                        else tuning.weights(features, None if system == CHEATING else own.cascade)
                     )
                 rankings[system] = weights[system].scores_even_if_tied(features)
 
@@ -205,9 +205,9 @@ class Comparison:
             yield CHEATING, with_cheating_model(nbest, self.references[part], rescorer.scorings[part])
 
 
-def _corrections_gain(corrected: NBest, plain: NBest, trials: Trials) -> bool:
+def _corrections_gain(corrected: NBest, plain: NBest, tuning: DevTuning) -> bool:
     return corrections_gain(
-        contenders(corrected), contenders(plain), trials.references, trials.tuner, trials.start
+        contenders(corrected), contenders(plain), tuning.references, tuning.tuner, tuning.start
     )
 
 

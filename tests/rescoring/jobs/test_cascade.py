@@ -14,7 +14,7 @@ from cslm import InputError
 from rescoring import Reranker
 from rescoring.features.cascade import are_contenders
 from rescoring.nbest.reading import read_nbest
-from rescoring.reranking import trials
+from rescoring.reranking import dev_tuning
 from tests.rescoring.corrections import habits
 
 pytestmark = pytest.mark.usefixtures("sample")
@@ -46,7 +46,7 @@ class Costly:
 
 
 def test_a_cascade_scores_only_the_contenders_and_is_stored(monkeypatch):
-    monkeypatch.setattr(trials, "SAMPLED_LISTS", 20)
+    monkeypatch.setattr(dev_tuning, "SAMPLED_LISTS", 20)
     cslm.estimate("train.txt", "cheap.arpa", order=2)
     costly = Costly()
     result = run(model=[costly, "cheap.arpa"], cascade=True)

@@ -1,6 +1,6 @@
-"""What a run settles on a sample of dev before it scores all lists: prose, and the margin of a cascade.
+"""What a run tunes on dev: whether models read prose, the margin of a cascade, and the weights.
 
-Each trial has the costly models score the sample whole, so its cost does not grow with dev.
+For the first two, the costly models score only a sample of the lists, so the cost does not grow with dev.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from cslm.mixture.shortlist import ShortListed
 from cslm.neural.inference import NetworkModel
 from cslm.runtime.decisions import announce, unannounced
 from cslm.text.prose import is_bare
-from rescoring.features.cascade import PENALTY, PENALTY_WEIGHT, Cascade, Shortlist, contenders
+from rescoring.features.cascade import PENALTY, PENALTY_WEIGHT, Cascade, CheapRanking, contenders
 from rescoring.features.lodr import TranscriptModel
 from rescoring.metrics.references import References
 from rescoring.nbest.lists import NBest
@@ -32,7 +32,7 @@ _KEPT_WINNERS = 0.95  # of those that the costly models bring to the top, the sh
 _LEAST_CONTESTED = 0.2  # of the lists, so that tuning sees the costly models even if the sample needed none
 
 
-class Trials(NamedTuple):
+class DevTuning(NamedTuple):
     """Dev's lists as the decoder wrote them, and how they are tuned."""
 
     nbest: NBest
@@ -41,22 +41,24 @@ class Trials(NamedTuple):
     start: Weights | None = None
 
     def with_prose_settled(self, rescorer: Rescorer) -> Rescorer:
-        """Where the key leaves it open and the lists are bare, prose is on if the sample gains by it."""
+        """Unless `prose=` is given, try it on lists that lack capitals or marks, and keep it if it gains."""
         firsts = self.nbest.texts.take(self.nbest.offsets[:-1])
         is_open = rescorer.scorings["dev"].prose is None and any(each.reads_prose for each in rescorer.models)
         if not (is_open and is_bare(firsts)):
             return rescorer
         # Corrections would be applied to all of dev for this, and make no difference to it.
-        sample, trial = self._sample, rescorer.without_corrections()
-        lists, references = trial.proposed("dev", self.nbest).of_sentences(sample), self._sampled_references
-        prose, plain = (trial.with_prose(is_on).scored("dev", lists, sample) for is_on in (True, False))
+        sample, uncorrected = self._sample, rescorer.without_corrections()
+        lists, references = (
+            uncorrected.proposed("dev", self.nbest).of_sentences(sample),
+            self._sampled_references,
+        )
+        prose, plain = (uncorrected.with_prose(is_on).scored("dev", lists, sample) for is_on in (True, False))
         ours, theirs = (self.tuner.held_out(each, references, self.start) for each in (prose, plain))
         metric = self.tuner.metric
         after, before = (f"{metric.score(each.sum(axis=0)):.{metric.decimals}f}" for each in (ours, theirs))
         found = f"on {len(sample)} of dev's lists, {metric.label} is {after} as prose and {before} as written"
-        if not (is_on := is_clearly_better(metric, ours, theirs)) and not is_clearly_better(
-            metric, theirs, ours
-        ):
+        is_on = is_clearly_better(metric, ours, theirs)
+        if not (is_on or is_clearly_better(metric, theirs, ours)):
             # So few lists hide a small gain, but they do show which form the models have learnt.
             is_on = bool((prose.features - plain.features)[lists.best(lists.totals)].sum() > 0)
             found += f", which is too near to tell, but prose is {'likelier' if is_on else 'no likelier'}"
@@ -82,7 +84,7 @@ class Trials(NamedTuple):
             free = quick._replace(search=replace(quick.search, stabilize=False))
             weights = _tuned(whole, references, free, self.start, cheap_weights)
         cascade, scores = Cascade(costly, cheap_weights, 0.0), weights.scores_even_if_tied(whole)
-        gaps = Shortlist.of(cheap.of_sentences(sample), cascade).gaps
+        gaps = CheapRanking.of(cheap.of_sentences(sample), cascade).gaps
         margin = max(_quantile(gaps[whole.best(scores)], _KEPT_WINNERS), _least_margin(cheap, cascade))
 
         metric = self.tuner.metric
@@ -144,11 +146,12 @@ def _is_backoff(model: SentenceScorer) -> bool:
 
 
 def _least_margin(cheap: NBest, cascade: Cascade) -> float:
-    gaps = Shortlist.of(cheap, cascade).gaps
+    """The margin that gives the leader a rival in the share `_LEAST_CONTESTED` of the lists."""
+    gaps = CheapRanking.of(cheap, cascade).gaps
     nearest = np.minimum.reduceat(np.where(gaps > 0, gaps, np.inf), cheap.offsets[:-1])
     return _quantile(nearest[np.isfinite(nearest)], _LEAST_CONTESTED)
 
 
 def _quantile(gaps: np.ndarray, share: float) -> float:
-    """Of the gaps that are not 0."""
+    """The quantile of the gaps that are above 0, or 0 if there are none."""
     return float(np.quantile(gaps[gaps > 0], share, method="higher")) if gaps.any() else 0.0
