@@ -22,7 +22,7 @@ from cslm.errors import InputError
 from cslm.runtime.launch import Launch
 from cslm.runtime.options import listed
 from cslm.runtime.processes import exit_on_sigterm
-from cslm.runtime.ranks import Address, Leader, Seat, connect, current_leader, follow
+from cslm.runtime.ranks import Address, Leader, RankResources, connect, current_leader, follow
 
 _Result = TypeVar("_Result")
 
@@ -50,14 +50,16 @@ def once_for_all_copies(
     launch, out = Launch.detect(), keywords.get("out")
     if not launch or current_leader() or not _is_place(out):
         return True, work()
-    seat = Seat(launch, list(map(str, listed(keywords.get("device", "auto")))), keywords.get("threads"))
+    resources = RankResources(
+        launch, list(map(str, listed(keywords.get("device", "auto")))), keywords.get("threads")
+    )
     target = Path(os.path.realpath(os.path.expanduser(str(out))))  # noqa: PTH111 - as the commands expand it
     settings = sorted((key, repr(value)) for key, value in keywords.items() if key not in _OWN_KEYWORDS)
     digest = hashlib.sha256(repr([launch.name, settings]).encode()).hexdigest()[:12]
     stem, files = f"{hidden_stem(target)}ranks-", list[Path]()
     time.sleep(_SECONDS_OF_HEAD_START if launch.rank else 0)
     # Shards are most often tasks of their own, so they take only the help that is there.
-    leader = Leader(seat, keywords.get("shard") is None, partial(_remove, files))
+    leader = Leader(resources, keywords.get("shard") is None, partial(_remove, files))
     with exit_on_sigterm():
         try:
             connection = _meet(leader, (target.with_name(f"{stem}{digest}.{n}") for n in count()), files)
@@ -66,7 +68,7 @@ def once_for_all_copies(
             raise
         if connection:
             leader.close()
-            return False, follow(connection, seat)[0]
+            return False, follow(connection, resources)[0]
         try:
             with leader.leading() as results:
                 results.append(shared(result := work()))
@@ -98,7 +100,7 @@ def _meet(leader: Leader, paths: Iterator[Path], files: list[Path]) -> Connectio
                 json.dump(leader.address, file)
         except OSError:  # unless the file is there, the job itself says what is wrong with this place
             if not files and os.path.lexists(path):
-                if connection := _connection(path, leader.seat.launch):
+                if connection := _connection(path, leader.resources.launch):
                     return connection
                 continue
         break

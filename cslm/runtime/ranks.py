@@ -1,6 +1,6 @@
-"""Processes of one launch that share a job. One leads and does the job; the others follow its orders.
+"""Processes of one launch that share a job. One leads and does the job; the others run tasks for it.
 
-Orders, failures and the job's outcome have connections of their own, apart from torch's collectives. Those
+Tasks, failures and the job's outcome have connections of their own, apart from torch's collectives. Those
 tell neither which rank has failed nor why, and NCCL's wait half an hour for a process that has died.
 """
 
@@ -42,7 +42,7 @@ class Address(NamedTuple):
     secret: str
 
 
-class Seat(NamedTuple):
+class RankResources(NamedTuple):
     """What one process has to work with. `devices` and `threads` are its own values of those options."""
 
     launch: Launch
@@ -50,9 +50,9 @@ class Seat(NamedTuple):
     threads: int | None
 
 
-# Work for all ranks. It takes the rank's number, which is 0 for the leader, its seat, and an event that is
-# set in the leader when any of them is asked to stop.
-Order = Callable[[int, Seat, threading.Event], None]
+# Work for all ranks. It takes the rank's number, which is 0 for the leader, its resources, and an event
+# that is set in the leader when any of them is asked to stop.
+RankTask = Callable[[int, RankResources, threading.Event], None]
 
 _leader: ContextVar["Leader | None"] = ContextVar("leader", default=None)
 
@@ -66,18 +66,20 @@ class Leader:
     """Admits followers from the moment it is made, at its `address`.
 
     Args:
-        seat: This process's.
+        resources: What this process has to work with.
         expects_all: Whether it is worth waiting for the launch's other processes.
         on_all_joined: Is called once they are all here.
     """
 
-    def __init__(self, seat: Seat, expects_all: bool, on_all_joined: Callable[[], None]) -> None:
-        self.seat, self._expects_all, self._on_all_joined = seat, expects_all, on_all_joined
-        self._server, self._started = seat.launch.listen(), time.monotonic()
+    def __init__(
+        self, resources: RankResources, expects_all: bool, on_all_joined: Callable[[], None]
+    ) -> None:
+        self.resources, self._expects_all, self._on_all_joined = resources, expects_all, on_all_joined
+        self._server, self._started = resources.launch.listen(), time.monotonic()
         self._followers: dict[int, Connection] = {}  # by their ranks in the launch
         self._admission, self._is_closed, self._has_gathered = threading.Lock(), False, False
         self._replies: queue.Queue[tuple[int, BaseException | None]] = queue.Queue()
-        self.address = Address(seat.launch.host, self._server.getsockname()[1], secrets.token_hex())
+        self.address = Address(resources.launch.host, self._server.getsockname()[1], secrets.token_hex())
         _in_background(self._admit)
 
     @contextmanager
@@ -87,7 +89,9 @@ class Leader:
         try:
             yield results
         except BaseException as error:
-            self._end(("error", _portable(error, self.seat.launch.rank)), not isinstance(error, _STOPPED))
+            self._end(
+                ("error", _portable(error, self.resources.launch.rank)), not isinstance(error, _STOPPED)
+            )
             raise
         finally:
             _leader.reset(token)
@@ -105,7 +109,7 @@ class Leader:
 
     def gather(self) -> list[int]:
         """The followers' ranks, once all have come or the others seem to have jobs of their own."""
-        count, self._has_gathered = self.seat.launch.count, True
+        count, self._has_gathered = self.resources.launch.count, True
         while self._expects_all and not self._has_all:
             patience = _SECONDS_FOR_THE_REST if self._followers else _SECONDS_FOR_THE_FIRST
             if time.monotonic() > self._started + patience:
@@ -118,13 +122,13 @@ class Leader:
             time.sleep(_SECONDS_BETWEEN_LOOKS)
         return sorted(self._followers)
 
-    def run(self, own_order: Order, order: Order, followers: Sequence[int]) -> None:
-        """Carry out `own_order` while the `followers` do `order`. If any fails, the cause is raised here."""
-        stop, own = threading.Event(), self.seat.launch.rank
-        self._send(followers, ("order", order))
+    def run(self, own_task: RankTask, task: RankTask, followers: Sequence[int]) -> None:
+        """Run `own_task` while the `followers` run `task`. If any fails, the cause is raised here."""
+        stop, own = threading.Event(), self.resources.launch.rank
+        self._send(followers, ("task", task))
         for number, rank in enumerate(followers, 1):
             self._send([rank], number)
-        work = _start(own_order, 0, self.seat, stop, lambda error: self._replies.put((own, error)))
+        work = _start(own_task, 0, self.resources, stop, lambda error: self._replies.put((own, error)))
         try:
             errors = self._wait_for({own, *followers}, stop)
         finally:
@@ -142,11 +146,11 @@ class Leader:
             except queue.Empty:
                 continue
             except _STOPPED as signalled:
-                rank, error = self.seat.launch.rank, signalled
+                rank, error = self.resources.launch.rank, signalled
             if rank not in ranks:  # it came too late to take part
                 continue
             if error:  # the leader's own mistake comes first, since its callers tell its kind
-                is_own_mistake = rank == self.seat.launch.rank and isinstance(error, InputError)
+                is_own_mistake = rank == self.resources.launch.rank and isinstance(error, InputError)
                 errors.insert(0 if is_own_mistake else len(errors), error)
             if isinstance(error, _STOPPED):  # its work goes on, until all have stopped at one step
                 stop.set()
@@ -158,7 +162,7 @@ class Leader:
 
     @property
     def _has_all(self) -> bool:
-        return len(self._followers) + 1 == self.seat.launch.count
+        return len(self._followers) + 1 == self.resources.launch.count
 
     def _end(self, outcome: object, waits: bool) -> None:
         try:
@@ -215,21 +219,21 @@ def connect(address: Address, launch: Launch) -> Connection | None:
     return None
 
 
-def follow(leader: Connection, seat: Seat) -> list[Any]:
-    """Carry out the leader's orders until its job ends. Returns its results, or raises its error."""
+def follow(leader: Connection, resources: RankResources) -> list[Any]:
+    """Run the leader's tasks until its job ends. Returns its results, or raises its error."""
     work, number, sending = None, 1, threading.Lock()
 
     def reply(error: BaseException | None) -> None:
         with sending, suppress(OSError):
-            leader.send_bytes(pickle.dumps(error and _portable(error, seat.launch.rank)))
+            leader.send_bytes(pickle.dumps(error and _portable(error, resources.launch.rank)))
 
     try:
         while True:
             try:
                 kind, content = _receive(leader)
-                if kind == "order":
+                if kind == "task":
                     number = _receive(leader)
-                    work = _start(content, number, seat, threading.Event(), reply)
+                    work = _start(content, number, resources, threading.Event(), reply)
                     del content
                     continue
             except (EOFError, ConnectionError):
@@ -275,14 +279,18 @@ def _in_background(function: Callable[..., None], *arguments: Any) -> threading.
 
 
 def _start(
-    order: Order, number: int, seat: Seat, stop: threading.Event, tell: Callable[[BaseException | None], None]
+    task: RankTask,
+    number: int,
+    resources: RankResources,
+    stop: threading.Event,
+    tell: Callable[[BaseException | None], None],
 ) -> threading.Thread:
     """The work has a thread of its own, so that this one hears signals and the other ranks."""
 
     def work() -> None:
         try:
             with one_line_if_out_of_memory():
-                order(number, seat, stop)
+                task(number, resources, stop)
         except Exception as error:
             tell(error)
         else:

@@ -14,7 +14,7 @@ from torch import distributed
 from cslm.errors import InputError
 from cslm.runtime.compute import Compute
 from cslm.runtime.launch import LOOPBACK, Launch
-from cslm.runtime.ranks import Seat
+from cslm.runtime.ranks import RankResources
 from cslm.training.checkpoints import Diverged
 
 
@@ -42,10 +42,12 @@ class Rendezvous(NamedTuple):
         yield cls(launch.host, store.port, ranks)
 
 
-def own_compute(seat: Seat) -> Compute:
+def own_compute(resources: RankResources) -> Compute:
     """The device and the threads of one rank."""
-    gpus = 0 if set(seat.devices) == {"cpu"} else torch.cuda.device_count()
-    return Compute.choose(seat.launch.own_device(seat.devices, gpus), seat.threads or seat.launch.cores)
+    gpus = 0 if set(resources.devices) == {"cpu"} else torch.cuda.device_count()
+    return Compute.choose(
+        resources.launch.own_device(resources.devices, gpus), resources.threads or resources.launch.cores
+    )
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
 from cslm.runtime.gpu_probe import check_works, is_exclusive
 from cslm.runtime.processes import Relay, exit_on_sigterm, in_processes
-from cslm.runtime.ranks import Leader, Seat, current_leader
+from cslm.runtime.ranks import Leader, RankResources, current_leader
 from cslm.runtime.threads import available_cores
 from cslm.runtime.torch_workers import prepare_worker, torch_workers
 from cslm.text.corpus import Corpus
@@ -93,9 +93,9 @@ class EnsembleTrainer:
         networks = {name: self.networks[name] for name in self._unfinished() if name in names}
         if not networks:
             return
-        with Rendezvous.hosted(leader.seat.launch, len(followers) + 1) as rendezvous:
-            order = partial(replace(self, networks=networks)._fit_as_rank, rendezvous, 1 / len(names))
-            leader.run(partial(order, listeners), partial(order, _NOBODY), followers)
+        with Rendezvous.hosted(leader.resources.launch, len(followers) + 1) as rendezvous:
+            task = partial(replace(self, networks=networks)._fit_as_rank, rendezvous, 1 / len(names))
+            leader.run(partial(task, listeners), partial(task, _NOBODY), followers)
 
     def _fit_as_rank(
         self,
@@ -103,10 +103,10 @@ class EnsembleTrainer:
         time_share: float,
         listeners: Listeners,
         rank: int,
-        seat: Seat,
+        resources: RankResources,
         stop: threading.Event,
     ) -> None:
-        compute = own_compute(seat)
+        compute = own_compute(resources)
         prepare_worker(compute.threads)
         member = self._member_maker(list(self.networks), compute, FollowingMember if rank else Member)
         with _without_advice(), process_group(rendezvous, rank, compute):

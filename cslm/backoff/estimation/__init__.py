@@ -18,7 +18,7 @@ import numpy as np
 from cslm.backoff.estimation.counts import Counts
 from cslm.backoff.estimation.discounts import FIXED_DISCOUNTS, estimated_discounts
 from cslm.backoff.estimation.estimate import Estimate
-from cslm.backoff.estimation.interpolation import Order, interpolated_levels
+from cslm.backoff.estimation.interpolation import DiscountedOrder, interpolated_levels
 from cslm.backoff.estimation.merging import merged_orders
 from cslm.backoff.estimation.pruning import UNPRUNED, Pruning
 from cslm.backoff.estimation.runs import count_runs
@@ -84,7 +84,7 @@ def _estimate(
 
 def _discounted(
     merged: list[Counts[Column]], first_places: np.ndarray, pruning: Pruning, space: Workspace, quiet: bool
-) -> list[Order]:
+) -> list[DiscountedOrder]:
     counts = [adjusted_counts(own.occurrences, longer.suffixes, space) for own, longer in pairwise(merged)]
     counts.append(merged[-1].occurrences)
     estimates = estimated_discounts(merged, counts, first_places, space)
@@ -97,4 +97,4 @@ def _discounted(
     discounts = [FIXED_DISCOUNTS if found is None else found for found in estimates]
     # The 1-grams are pruned as words, since the markers must stay.
     least = [0, *map(pruning.least_occurrences, range(2, len(merged) + 1))]
-    return list(map(Order, merged, counts, discounts, least))
+    return list(map(DiscountedOrder, merged, counts, discounts, least))

@@ -17,7 +17,7 @@ from cslm.text.vocabulary import START
 _PRUNED = -1  # in the place of an n-gram's number among those that are kept
 
 
-class Order(NamedTuple):
+class DiscountedOrder(NamedTuple):
     """All that is known of one order before interpolation."""
 
     ngrams: Counts[Column]
@@ -45,7 +45,7 @@ class _Block(NamedTuple):
 
 
 def interpolated_levels(
-    orders: list[Order], is_kept_word: np.ndarray, space: Workspace
+    orders: list[DiscountedOrder], is_kept_word: np.ndarray, space: Workspace
 ) -> Iterator[StoredLevel]:
     """Each order's level, whose back-off weights are filled in with the next one. This uses up `orders`.
 
@@ -94,7 +94,11 @@ def _whole_contexts(contexts: Column, count: int, size: int) -> Iterator[tuple[s
 
 
 def _interpolated(
-    order: Order, suffix_probs: Column, numbers_below: Column, word_ids: np.ndarray, part: tuple[slice, slice]
+    order: DiscountedOrder,
+    suffix_probs: Column,
+    numbers_below: Column,
+    word_ids: np.ndarray,
+    part: tuple[slice, slice],
 ) -> _Block:
     span, rows = part
     context_numbers, counts = numbers_below[span], order.counts[rows]

@@ -19,7 +19,7 @@ rank, case = Launch.detect().rank, sys.argv[1]
 out = f"out{rank}" if case == "apart" else "out"
 ranks._SECONDS_FOR_THE_FIRST = ranks._SECONDS_AT_LEAST = 1 if case == "apart" else 60
 
-def order(number, seat, stop):
+def task(number, resources, stop):
     if case == "mistake" and number:
         raise InputError("a mistake")
     if case == "fault" and number:
@@ -31,7 +31,7 @@ def order(number, seat, stop):
 def work():
     leader = ranks.current_leader()
     followers = leader.gather()
-    leader.run(order, order, followers)
+    leader.run(task, task, followers)
     return len(followers)
 
 while rank and case != "apart" and not any(name.endswith(sys.argv[2]) for name in os.listdir()):
