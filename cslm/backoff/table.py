@@ -46,7 +46,7 @@ class BackoffTable:
 
     @classmethod
     def written(cls, path: Path, vocabulary: Vocabulary, levels: Iterable[Level], memory: int) -> Self:
-        """The same table, built in the file `path` with `memory` bytes and some 60 MB, and mapped from it."""
+        """Build a table in the file `path`, within `memory` bytes plus about 60 MB, and map it from there."""
         levels = list(levels)
         counts = [len(level.words) for level in levels]
         if layout_bytes(layout_of(counts)) <= memory:  # not every file system can write through a map
@@ -89,7 +89,7 @@ class BackoffTable:
 
     @property
     def is_large_file(self) -> bool:
-        """Whether its first use, and not its opening, waits for the whole file to be checked."""
+        """Whether its file is so large that it is checked for damage on first use, and not on opening."""
         return bool(self._file and len(self._file.mapped) > _CHECKED_ON_OPENING)
 
     @property

@@ -49,7 +49,7 @@ class TableFile:
             ) from None
 
     def _is_sound(self, name: str, first: int, block: np.ndarray) -> bool:
-        """Whether the items of that array from `first` on are safe, since checksums can be made to match."""
+        """Whether kernels can trust this `block` of the array `name`. A checksum alone could be forged."""
         arrays, size = self.mapped.arrays, self.counts[0]
         inner = len(arrays["backoffs"])
         places = partial(np.arange, first, dtype=np.int32)

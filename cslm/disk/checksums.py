@@ -34,7 +34,7 @@ def checksum(path: Path, expected: str | None = None) -> str:
 
 
 def member_checksum(path: Path, expected: str | None = None) -> str:
-    """The same for a file of a stored folder. A mapped one is known by its header, which covers the rest."""
+    """The SHA-256 of a stored folder's file. For a mapped file it covers the header, which has the CRCs."""
     if path.suffix != MAPPED_SUFFIX:
         return checksum(path, expected)
     with path.open("rb") as file:

@@ -87,7 +87,7 @@ class MappedFile:
         self._map.madvise(mmap.MADV_DONTNEED)
 
     def checksums(self, test: BlockTest) -> str:
-        """Those of the arrays that pass the `test`, as the header gives them.
+        """Each array's CRC-32, as the header spells them. An array that fails the `test` gets "unsound".
 
         Reading, unlike mapping, takes no memory and turns a fault of the disk into an exception.
         """
@@ -116,7 +116,7 @@ def write_mapped_file(
 
 @contextmanager
 def new_mapped_file(path: Path, layout: Layout, notes: Mapping[str, str]) -> Iterator[MappedFile]:
-    """The same for arrays that are filled in any order. Yields them as zeros."""
+    """Create a file with the arrays of `layout`, all zeros, and yield it mapped, to fill in any order."""
     with _new_file(path, layout, notes) as file:
         # Real zeros take their room on the disk now. A full one would kill a writer to mapped pages.
         size = layout_bytes(layout)

@@ -78,7 +78,7 @@ def once_for_all_copies(
 
 
 def _is_place(out: Any) -> bool:
-    """A stream is each process's own."""
+    """Whether `out` is a file or a folder that processes can share. A stream belongs to one of them."""
     if not isinstance(out, str | os.PathLike) or str(out) == "-":
         return False
     return bool(Path(out).resolve().name) and (Path(out).is_dir() or not is_written_in_place(out))

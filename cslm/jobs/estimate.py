@@ -60,7 +60,7 @@ def _to_folder(options: EstimateOptions) -> LanguageModel:
 
 
 def _to_arpa(options: EstimateOptions) -> LanguageModel:
-    """The file lacks the switches, which whatever links to it records."""
+    """An ARPA file cannot hold the spelling switches, so a folder or run that links to it records them."""
     with scratch_folder(options.out) as scratch, output_file(options.out) as file:
         ngrams, units, figures = _estimated(options, scratch)
         stream_arpa(ngrams, file, options.threads, partial(_report, options, "writing"))

@@ -1,4 +1,7 @@
-"""What masked and encoder-decoder models share: they read a sentence as their own tokeniser frames it."""
+"""What masked and encoder-decoder models share.
+
+Both read a sentence within its frame: the special tokens that their tokeniser adds, such as [CLS] and [SEP].
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -34,7 +37,7 @@ class Framed(NamedTuple):
 class FramedModel(PretrainedScorer):
     """A subclass gives each token's log probability, and this sums them."""
 
-    # By its source and itself: a line's score and its unknown words.
+    # From (source, line) to the line's score and its count of unknown words.
     _remembered: dict[tuple[str, str], tuple[float, int]] | None = None
 
     def __init__(self, checkpoint: Checkpoint, compute: Compute) -> None:

@@ -29,7 +29,7 @@ class CausalModel(PretrainedScorer):
     """A sentence scorer. A sentence is its words with single spaces, between the start and the end token."""
 
     reads_prompt = reads_context = True
-    # By whether it is prose, and then by its context and itself: a line's score and its unknown words.
+    # For prose and for plain text: from (context, line) to the line's score and its count of unknown words.
     _remembered: dict[bool, dict[tuple[str, str], tuple[float, int]]] | None = None
 
     def __init__(self, checkpoint: Checkpoint, compute: Compute) -> None:

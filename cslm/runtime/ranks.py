@@ -178,7 +178,7 @@ class Leader:
                 _in_background(self._attend, Connection(self._server.accept()[0].detach()))
 
     def _attend(self, connection: Connection) -> None:
-        """Pass on one follower's replies, and its death."""
+        """Admit one follower, and queue its replies. If its connection ends, queue an error for it."""
         try:
             deliver_challenge(connection, self.address.secret.encode())
             answer_challenge(connection, self.address.secret.encode())
@@ -285,7 +285,7 @@ def _start(
     stop: threading.Event,
     tell: Callable[[BaseException | None], None],
 ) -> threading.Thread:
-    """The work has a thread of its own, so that this one hears signals and the other ranks."""
+    """Start the `task` on a thread of its own, so that this one still hears signals and the other ranks."""
 
     def work() -> None:
         try:
@@ -300,7 +300,10 @@ def _start(
 
 
 def _abandon(work: threading.Thread) -> None:
-    """A thread that waits in a collective cannot be ended, and would hang or crash Python's shutdown."""
+    """Wait briefly for the `work`, and have the process exit at once at its end if that is still running.
+
+    A thread that waits in a collective cannot be ended, and would hang or crash Python's shutdown.
+    """
 
     def exit_if_stuck() -> None:
         if work.is_alive():

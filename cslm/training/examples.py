@@ -130,7 +130,7 @@ class Examples:
         return Pool(self._corpus.whole(), self._shape, self._device)
 
     def _sample_of_whole(self, batches: int, random: np.random.Generator, bunch_size: int) -> Sample:
-        """Here the weights choose single n-grams, and not pieces."""
+        """The one sample of a short text, in which the corpora's weights choose n-grams and not pieces."""
         ranks = self._whole.with_rare_words_hidden(self._counts, random, 1)
         drawn = [
             first + np.resize(random.permutation(size), draws)

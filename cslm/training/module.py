@@ -68,7 +68,7 @@ class MembersModule(LightningModule, ABC):
         """Each member's perplexity over the stage's batches since this was last called."""
 
     def _shapes_vary(self) -> bool:
-        """A CPU compiles a kernel for each shape of a bf16 product, and cuts or sources give too many."""
+        """Whether the matrix products have many shapes. In bf16, a CPU compiles a kernel for each."""
         shape = self.members[0].network.shape
         # With sampled words, a fixed head is most of the softmax; without a head, its size would vary.
         return bool(shape.source_words or (not shape.cuts if self.recipe.samples else shape.cuts))
@@ -206,7 +206,7 @@ class NetworkModule(MembersModule):
         return network.output_layer().loss(features, batch.rows, batch.words)
 
     def _padded_contexts(self, batch: Batch) -> Tensor:
-        """In a sampled step, spare rows leave few shapes for bf16's kernels."""
+        """The batch's contexts. A sampled step pads them, so that bf16's kernels see few shapes."""
         is_padded = self._part and batch.source is None
         return zero_padded(batch.contexts, _ROWS_MULTIPLE, 1) if is_padded else batch.contexts
 

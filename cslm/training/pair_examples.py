@@ -31,7 +31,7 @@ class PairExamples(Examples):
     def epoch(
         self, batches: int, random: np.random.Generator, bunch_size: int = 1, done: int = 0
     ) -> Iterator[Batch]:
-        """<unk> stands in for some of the rarest source words too. No two n-grams share a context."""
+        """An epoch's batches, with <unk> for some rare source words too. No two n-grams share a context."""
         ranks = self._whole.with_rare_words_hidden(self._counts, random, 1)
         source = self._sources.text
         tokens = source.tokens.copy()

@@ -94,7 +94,7 @@ def check_devices(devices: list[str]) -> None:
 
 
 def _identity(gpu: torch.device) -> str:
-    """Numbers do not tell GPUs apart, since each of srun's tasks may know its own as cuda:0."""
+    """The GPU's host and UUID. Its number would not do, as each of srun's tasks may have a cuda:0."""
     return f"{socket.gethostname()} {torch.cuda.get_device_properties(gpu).uuid}"
 
 
@@ -106,11 +106,11 @@ class RankStrategy(DDPStrategy):
 
     @property
     def launcher(self) -> None:
-        """Lightning's would start processes, and set the threads."""
+        """None, since Lightning's launcher would start processes and set the number of threads."""
 
 
 class _GroupEnvironment(LightningEnvironment):
-    """Lightning's own read the launcher's variables, which also count processes that have other jobs."""
+    """Takes ranks from torch's group. The launcher's variables also count processes with other jobs."""
 
     def local_rank(self) -> int:
         return 0
@@ -119,4 +119,4 @@ class _GroupEnvironment(LightningEnvironment):
         return distributed.get_rank()
 
     def teardown(self) -> None:
-        """Lightning's would delete WORLD_SIZE."""
+        """Do nothing, since Lightning's own method would delete the variable WORLD_SIZE."""

@@ -33,7 +33,7 @@ class Judge(NamedTuple):
         return units, np.einsum("rnu,nu->rn", units, self.output) + inputs @ self.direct
 
     def gradient(self, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> "Judge":
-        """Of each network's cross-entropy, summed over the rows with these `weights`."""
+        """The gradient of each network's cross-entropy, summed over the rows with these `weights`."""
         units, log_odds = self.forward(inputs)
         errors = (expit(log_odds) - targets[:, None]) * weights[:, None]
         at_units = (errors[:, :, None] * self.output * (units > 0)).reshape(len(inputs), -1)

@@ -55,5 +55,5 @@ class Transcripts:
 
 
 def trigrams_of(word: str) -> list[str]:
-    """Of its characters, with its two ends."""
+    """The trigrams of its characters, in which its start and its end count too."""
     return [f" {word} "[start : start + 3] for start in range(len(word))]

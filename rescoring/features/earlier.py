@@ -72,7 +72,10 @@ def _are_utterances(nbest: NBest) -> bool:
 
 
 def _by_field(ids: Sequence[str], fields: Sequence[Mapping[str, Any]]) -> tuple[Places, str] | None:
-    """Within a document, start times give the order; or else the ids, or the file. A list may be in none."""
+    """Each list's place, if a field names its document, and the evidence to announce.
+
+    Within a document, start times give the order; or else the ids, or the file. A list may be in no document.
+    """
     for key in DOCUMENT_KEYS:
         documents = [
             f"list {name}" if each.get(key) is None else f"document {each[key]}"
@@ -93,7 +96,10 @@ def _by_field(ids: Sequence[str], fields: Sequence[Mapping[str, Any]]) -> tuple[
 
 
 def _by_id(ids: Sequence[str]) -> tuple[Places, str] | None:
-    """Ids end in a running number, as LibriSpeech's do, or in a start and an end time, as Kaldi's do."""
+    """Each list's place, if the ids show it, and the evidence to announce.
+
+    Ids may end in a running number, as LibriSpeech's do, or in a start and an end time, as Kaldi's do.
+    """
     if len(numbered := list(filter(None, map(_NUMBERED.fullmatch, ids)))) < len(ids):
         return None
     places = [(each[1], float(each[2])) for each in numbered]

@@ -42,7 +42,7 @@ class NearMiss(NamedTuple):
 
     @property
     def log_odds(self) -> float:
-        """That the hot word is right. Its weight multiplies the odds."""
+        """The log odds that the hot word is right. Its weight multiplies the odds."""
         return log_odds(self.evidence) + math.log(self.word.weight) + _FOR_SHARED_WORDS * any(self.shared)
 
 

@@ -29,7 +29,7 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True)
 class Rescorer:
-    """Each mapping is by part, and may lack a part."""
+    """A run's models and settings. Each mapping is keyed by a part, "dev" or "test", and may lack one."""
 
     models: Sequence[SentenceScorer]
     scorings: Mapping[str, FeatureSettings]
@@ -82,9 +82,9 @@ class Rescorer:
         """The lists with the new features.
 
         Args:
-            part: The one that they are of.
+            part: "dev" or "test".
             nbest: The lists, with any added hypotheses.
-            numbers: Theirs in the part, if they are not all of it.
+            numbers: The lists' numbers within the part, if they are only some of its lists.
             without: Models whose features are left out.
         """
 

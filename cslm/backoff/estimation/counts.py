@@ -45,7 +45,7 @@ class Groups(NamedTuple):
 
 
 def grouped(keys: np.ndarray) -> Groups:
-    """The groups of int64 keys that are not negative."""
+    """Sort the `keys`, which are int64 and not negative, and group the equal ones."""
     bits, least = len(keys).bit_length(), keys.min() if len(keys) else 0
     if int(keys.max(initial=0) - least).bit_length() + bits < 64:
         # Sorting each key with its place in its low bits is several times quicker than argsort.

@@ -37,5 +37,5 @@ class Estimate:
         return BackoffTable.written(path, self.vocabulary, self._as_levels(), memory * 2**20 // 2)
 
     def _as_levels(self) -> list[Level]:
-        """A table needs only the length and slices of each column."""
+        """The levels, typed as a table takes them. It needs only the length and slices of each column."""
         return cast(list[Level], self.levels())

@@ -50,7 +50,7 @@ def merged_orders(text: CountedText, space: Workspace) -> Iterator[Counts[Column
 
 
 def _keyed(runs: Runs, below: _Numbering | None, size: int, space: Workspace) -> _KeyedRuns:
-    """`below` is None for 2-grams, whose contexts are words, which all pieces number alike."""
+    """Renumber the runs as in the merged order `below`. That is None for 2-grams: word ids need no change."""
 
     def renumbered(run: int) -> tuple[np.ndarray, np.ndarray]:
         rows = slice(*runs.bounds[run : run + 2])

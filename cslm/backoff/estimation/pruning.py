@@ -9,7 +9,7 @@ from cslm.text.vocabulary import END
 
 
 class Pruning(NamedTuple):
-    """The default leaves out nothing."""
+    """Which n-grams a model leaves out. By default it keeps them all."""
 
     # For each order from 1, n-grams that occur so often or less are left out. The thresholds never fall,
     # and the last also stands for higher orders.
@@ -20,7 +20,7 @@ class Pruning(NamedTuple):
         return 1 + [0, *self.thresholds][min(order, len(self.thresholds))]
 
     def kept_words(self, occurrences: np.ndarray) -> np.ndarray:
-        """A mask of the vocabulary. The markers always stay."""
+        """For each word of the vocabulary, whether it is kept. <unk>, <s> and </s> always are."""
         is_kept = np.ones(len(occurrences), bool) if self.is_allowed is None else self.is_allowed.copy()
         if (least := self.least_occurrences(1)) > 1:
             is_kept &= occurrences >= least

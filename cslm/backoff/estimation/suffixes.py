@@ -12,7 +12,7 @@ from cslm.disk.columns import Column
 
 
 def adjusted_counts(occurrences: Column, longer_suffixes: Column, space: Workspace) -> Column:
-    """How many different words precede each n-gram. Where none is seen to, its occurrences stand in."""
+    """Kneser-Ney's count of each n-gram: how many different words precede it, or if none, its occurrences."""
     counts = space.column(np.int64)
     for window in space.windows(len(occurrences)):
         preceding = np.zeros(window.stop - window.start, np.int32)
@@ -26,7 +26,7 @@ def adjusted_counts(occurrences: Column, longer_suffixes: Column, space: Workspa
 
 
 def of_suffixes(values: Column, suffixes: Column, space: Workspace) -> Column:
-    """`values[suffixes]`."""
+    """The value of each n-gram's suffix: `values[suffixes]`, for columns that need not fit in memory."""
     found = space.column(values.dtype)
     for window in space.windows(len(values)):
         held = values[window]

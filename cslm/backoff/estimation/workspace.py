@@ -23,7 +23,7 @@ _WINDOW_SHARE = 0.5  # of the memory
 
 @dataclass(frozen=True)
 class Workspace:
-    """The default is one thread, with all in memory."""
+    """The threads, block sizes and folder of an estimate. By default, one thread works in memory."""
 
     folder: Path | None = None  # for the columns
     threads: int = 1
@@ -72,7 +72,7 @@ def _smallest_block(corpus: Corpus) -> int:
 
 
 def _bytes_an_item(order: int) -> int:
-    """Of a block: a thread's own arrays, and results that wait for their turn."""
+    """The bytes for each item of a block: in a thread's own arrays, and in results that await their turn."""
     return 160 + 48 * order
 
 
