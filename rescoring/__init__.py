@@ -22,11 +22,15 @@ if TYPE_CHECKING:
     from rescoring.jobs.translate import translate
     from rescoring.jobs.tune import tune
     from rescoring.jobs.web_model import web_model
+    from rescoring.recognition.ctc.decoder import CtcDecoder
+    from rescoring.recognition.transcripts import Transcript
     from rescoring.reranking.requests import Ranked
 
 __all__ = [
+    "CtcDecoder",
     "Ranked",
     "Reranker",
+    "Transcript",
     "build",
     "confusion",
     "convert",
@@ -47,8 +51,10 @@ __all__ = [
 ]
 
 _MODULES = {
+    "CtcDecoder": "recognition.ctc.decoder",
     "Ranked": "reranking.requests",
     "Reranker": "jobs.reranker",
+    "Transcript": "recognition.transcripts",
     "experiment": "experiments.job",
     "rerank_strings": "jobs.strings",
     "tune_strings": "jobs.strings",

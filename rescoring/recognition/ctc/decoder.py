@@ -1,0 +1,168 @@
+"""The decoder that is built once, and then turns arrays of CTC scores into lists of transcripts."""
+
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from operator import attrgetter, mul
+from typing import Any
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.runtime.decisions import announced_on_success
+from cslm.runtime.signatures import takes
+from cslm.runtime.threads import in_order
+from cslm.scorers.loading import open_word_model
+from cslm.text.units import Units
+from rescoring.hotwords.matching import HotWords
+from rescoring.hotwords.odds import share_of_bonus
+from rescoring.hotwords.reading import read_hotwords
+from rescoring.hotwords.requests import of_request
+from rescoring.hotwords.units import keys_of
+from rescoring.recognition import features
+from rescoring.recognition.ctc.guide import Guides
+from rescoring.recognition.ctc.label_files import read_labels
+from rescoring.recognition.ctc.labels import Labels
+from rescoring.recognition.ctc.language_model import MatchedModel
+from rescoring.recognition.ctc.options import CtcDecoderOptions
+from rescoring.recognition.ctc.scores import ScoreChecker
+from rescoring.recognition.ctc.search import Found, Search
+from rescoring.recognition.ctc.weights import search_weights
+from rescoring.recognition.transcripts import Transcript
+
+_UNNAMED = "scores"
+
+
+@takes(CtcDecoderOptions)
+def _checked_options(options: CtcDecoderOptions) -> CtcDecoderOptions:
+    """Refuse a mistaken keyword as the jobs do."""
+    return options
+
+
+class CtcDecoder:
+    """A CTC prefix beam search, with an optional word model and hot words. Threads may share it.
+
+    Args:
+        labels: Those of the scores' columns: a list, a mapping from labels to columns, or a file of either.
+        model: A model folder, an ARPA file, a KenLM binary, or what `cslm.load` returns for one.
+        options: The other keys of `cslm recognize` that concern the search, such as `hypotheses`, `beam`,
+            `blank`, `weights`, `hotwords` and `threads`.
+
+    Attributes:
+        weights: By feature. They are scaled so that the acoustic score has the weight 1.
+    """
+
+    @announced_on_success()
+    def __init__(self, labels: Any, model: Any = None, **options: Any) -> None:
+        self._options = own = _checked_options(labels, model, **options)
+        self._labels = Labels(*read_labels(own.labels), own.blank)
+        alphabet = self._labels.usual_alphabet
+        self._hotwords = None if own.hotwords is None else read_hotwords(own.hotwords).only_list()
+        self.weights = search_weights(own.weights, model is not None, alphabet.is_unspaced)
+        self._model = None
+        if model is not None:
+            self._model = MatchedModel(open_word_model(own.model, own), alphabet, Units.from_options(own))
+        self._guides = Guides(self._model, dict(self.weights))
+        self.stream().finish()  # so that no request waits for kernels to load
+
+    def decode(self, scores: Any, *, hotwords: Any = None) -> list[Transcript]:
+        """The distinct transcripts of one recording, best first. There is always at least one.
+
+        Args:
+            scores: Logits or log-probabilities as [frames, labels], in numpy or torch.
+            hotwords: In the place of the decoder's own: a list of strings, or a mapping to their weights.
+        """
+        return self._decoded(scores, hotwords, _UNNAMED)
+
+    def decode_many(
+        self, arrays: Iterable[Any], *, hotwords: Iterable[Any] | None = None
+    ) -> Iterator[list[Transcript]]:
+        """`decode` each of the `arrays` on several threads, and yield the results in order.
+
+        Only a few arrays are held at a time. `hotwords` has a list, or None, for each of them.
+        """
+
+        def decoded(numbered: tuple[int, tuple[Any, Any]]) -> list[Transcript]:
+            number, (scores, own_hotwords) = numbered
+            return self._decoded(scores, own_hotwords, f"array {number}")
+
+        pairs = zip(arrays, repeat(None) if hotwords is None else hotwords, strict=hotwords is not None)
+        threads = self._options.threads
+        return map(decoded, enumerate(pairs)) if threads == 1 else in_order(decoded, enumerate(pairs), threads)
+
+    def checked(self, scores: Any, name: str = _UNNAMED) -> np.ndarray:
+        """The scores as the search takes them. If it cannot, an InputError starts with `name`."""
+        return ScoreChecker(self._labels, name).checked(scores)
+
+    def stream(self, *, hotwords: Any = None) -> "CtcStream":
+        """Start a recording whose scores come in chunks. `hotwords` is as in `decode`."""
+        return CtcStream(self, hotwords, _UNNAMED)
+
+    def _decoded(self, scores: Any, hotwords: Any, name: str) -> list[Transcript]:
+        stream = CtcStream(self, hotwords, name)
+        stream._advance(scores)
+        return stream.finish()
+
+    def _ranked(self, search: Search, hotwords: HotWords | None) -> list[Transcript]:
+        """End the search, and give its texts the features that the rest of the program would give them."""
+        # The search reads marks, and hot words that overlap or repeat, more simply than the features do.
+        may_reorder = bool(hotwords) or bool(self._model and self._model.reads_marks)
+        found = search.finish(None if may_reorder else self._options.hypotheses)
+        columns = self._features(found, hotwords)
+        weights = [self.weights[name] for name in columns]
+        transcripts = [
+            Transcript(each.text, sum(map(mul, weights, row)), dict(zip(columns, row, strict=True)), each.words)
+            for each, row in zip(found, zip(*columns.values(), strict=True), strict=True)
+        ]
+        return sorted(transcripts, key=attrgetter("score"), reverse=True)[: self._options.hypotheses]
+
+    def _features(self, found: list[Found], hotwords: HotWords | None) -> dict[str, list[float]]:
+        texts = [each.text for each in found]
+        columns = {features.ACOUSTIC: [each.log_prob for each in found]}
+        if self._model:
+            columns[features.LANGUAGE_MODEL], columns[features.UNKNOWN_WORDS] = self._model.scores(texts)
+        columns[features.WORD_PENALTY] = [0.0 - text.count(" ") - bool(text) for text in texts]
+        if features.CHARACTER_PENALTY in self.weights:
+            columns[features.CHARACTER_PENALTY] = [0.0 - len(text) + text.count(" ") for text in texts]
+        if hotwords is not None:
+            share = share_of_bonus(len(hotwords.by_keys))
+            columns[features.HOT_WORDS] = [share * hotwords.score(keys_of(text)) for text in texts]
+        return columns
+
+
+class CtcStream:
+    """One recording that is decoded as it arrives. Make one with `CtcDecoder.stream`, and use it on one thread."""
+
+    def __init__(self, decoder: CtcDecoder, hotwords: Any, name: str) -> None:
+        self._decoder, self._checker = decoder, ScoreChecker(decoder._labels, name)
+        self._hotwords = decoder._hotwords if hotwords is None else of_request(hotwords)
+        self._search: Search | None = None  # the first chunk's width tells which column is the blank
+        self._transcripts: list[Transcript] | None = None
+
+    def add(self, chunk: Any) -> str:
+        """Take the next [frames, labels] scores, and return the best text so far, which may yet change.
+
+        A chunk that is refused changes nothing.
+        """
+        return self._advance(chunk).best_text()
+
+    def finish(self) -> list[Transcript]:
+        """End the recording, and return what `CtcDecoder.decode` gives for all the chunks as one array."""
+        if self._transcripts is None:
+            self._transcripts = self._decoder._ranked(self._started(), self._hotwords)
+        return self._transcripts
+
+    def _advance(self, chunk: Any) -> Search:
+        if self._transcripts is not None:
+            raise InputError("this stream has been finished; start another with the decoder's stream()")
+        scores = self._checker.checked(chunk)
+        search = self._started()
+        search.add(scores)
+        return search
+
+    def _started(self) -> Search:
+        if self._search is None:
+            decoder = self._decoder
+            alphabet = self._checker.alphabet or decoder._labels.usual_alphabet
+            guide, model = decoder._guides.guide(alphabet, self._hotwords), decoder._model
+            self._search = Search(alphabet, guide, model and model.asked, decoder._options.beam_size)
+        return self._search

@@ -1,0 +1,20 @@
+"""What a decoder returns."""
+
+from typing import NamedTuple
+
+
+class Word(NamedTuple):
+    """A word of a transcript or, in a script without spaces, a character."""
+
+    word: str
+    start: int  # its first frame
+    end: int  # the frame after its last
+
+
+class Transcript(NamedTuple):
+    """One hypothesis."""
+
+    text: str
+    score: float  # the weighted sum of the features
+    features: dict[str, float]
+    words: list[Word]
