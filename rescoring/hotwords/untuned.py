@@ -21,7 +21,7 @@ from rescoring.tuning.weights import Weights, dense_scores
 DEFAULT_WEIGHTS = {HOT_WORDS: BONUS, NEAR_MISSES: -0.5, NEAR_MISS_ODDS: 1.0}
 
 _NO_LOG_PROBABILITY = re.compile(
-    f"{LENGTH_TERM.pattern}|.*(OOV|Penalty|Frequency|Duplicates|Corrected|Overruled).*"
+    f"{LENGTH_TERM.pattern}|.*(OOV|Penalty|Frequency|Duplicates|Corrected|Overruled|HotWords).*"
 )
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Word(NamedTuple):
-    """A word of a transcript or, in a script without spaces, a character."""
+    """A word of a transcript or, in Chinese and Japanese, a character."""
 
     word: str
     start: int  # its first frame

@@ -1,6 +1,7 @@
 """The decoder that is built once, and then turns arrays of CTC scores into lists of transcripts."""
 
 from collections.abc import Iterable, Iterator
+from inspect import signature
 from itertools import repeat
 from operator import attrgetter, mul
 from typing import Any
@@ -8,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from cslm.errors import InputError
+from cslm.mixture.model import LanguageModel
 from cslm.runtime.decisions import announced_on_success
 from cslm.runtime.signatures import takes
 from cslm.runtime.threads import in_order
-from cslm.scorers.loading import open_word_model
+from cslm.scorers.loading import check_predicts_words, open_word_model
 from cslm.text.units import Units
 from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.odds import share_of_bonus
@@ -32,10 +34,12 @@ from rescoring.recognition.transcripts import Transcript
 _UNNAMED = "scores"
 
 
-@takes(CtcDecoderOptions)
-def _checked_options(options: CtcDecoderOptions) -> CtcDecoderOptions:
-    """Refuse a mistaken keyword as the jobs do."""
+def _as_given(options: CtcDecoderOptions) -> CtcDecoderOptions:
     return options
+
+
+_as_given.__name__ = "CtcDecoder"  # for the message about a mistaken keyword
+_checked_options = takes(CtcDecoderOptions)(_as_given)
 
 
 class CtcDecoder:
@@ -51,16 +55,20 @@ class CtcDecoder:
         weights: By feature. They are scaled so that the acoustic score has the weight 1.
     """
 
+    __signature__ = signature(_checked_options).replace(return_annotation=None)
+
     @announced_on_success()
     def __init__(self, labels: Any, model: Any = None, **options: Any) -> None:
         self._options = own = _checked_options(labels, model, **options)
         self._labels = Labels(*read_labels(own.labels), own.blank)
         alphabet = self._labels.usual_alphabet
         self._hotwords = None if own.hotwords is None else read_hotwords(own.hotwords).only_list()
-        self.weights = search_weights(own.weights, model is not None, alphabet.is_unspaced)
         self._model = None
         if model is not None:
-            self._model = MatchedModel(open_word_model(own.model, own), alphabet, Units.from_options(own))
+            self._model = MatchedModel(_opened(own), alphabet, Units.from_options(own))
+        # Thai, say, may well be written and modelled as words.
+        is_unspaced = alphabet.is_unspaced and (self._model is None or self._model.reads_characters)
+        self.weights = search_weights(own.weights, model is not None, is_unspaced)
         self._guides = Guides(self._model, dict(self.weights))
         self.stream().finish()  # so that no request waits for kernels to load
 
@@ -87,7 +95,9 @@ class CtcDecoder:
 
         pairs = zip(arrays, repeat(None) if hotwords is None else hotwords, strict=hotwords is not None)
         threads = self._options.threads
-        return map(decoded, enumerate(pairs)) if threads == 1 else in_order(decoded, enumerate(pairs), threads)
+        return (
+            map(decoded, enumerate(pairs)) if threads == 1 else in_order(decoded, enumerate(pairs), threads)
+        )
 
     def checked(self, scores: Any, name: str = _UNNAMED) -> np.ndarray:
         """The scores as the search takes them. If it cannot, an InputError starts with `name`."""
@@ -110,7 +120,9 @@ class CtcDecoder:
         columns = self._features(found, hotwords)
         weights = [self.weights[name] for name in columns]
         transcripts = [
-            Transcript(each.text, sum(map(mul, weights, row)), dict(zip(columns, row, strict=True)), each.words)
+            Transcript(
+                each.text, sum(map(mul, weights, row)), dict(zip(columns, row, strict=True)), each.words
+            )
             for each, row in zip(found, zip(*columns.values(), strict=True), strict=True)
         ]
         return sorted(transcripts, key=attrgetter("score"), reverse=True)[: self._options.hypotheses]
@@ -130,7 +142,7 @@ class CtcDecoder:
 
 
 class CtcStream:
-    """One recording that is decoded as it arrives. Make one with `CtcDecoder.stream`, and use it on one thread."""
+    """One recording that is decoded as it arrives. `CtcDecoder.stream` makes one, for a single thread."""
 
     def __init__(self, decoder: CtcDecoder, hotwords: Any, name: str) -> None:
         self._decoder, self._checker = decoder, ScoreChecker(decoder._labels, name)
@@ -143,7 +155,8 @@ class CtcStream:
 
         A chunk that is refused changes nothing.
         """
-        return self._advance(chunk).best_text()
+        self._advance(chunk)
+        return self._search.best_text() if self._search else ""
 
     def finish(self) -> list[Transcript]:
         """End the recording, and return what `CtcDecoder.decode` gives for all the chunks as one array."""
@@ -151,18 +164,24 @@ class CtcStream:
             self._transcripts = self._decoder._ranked(self._started(), self._hotwords)
         return self._transcripts
 
-    def _advance(self, chunk: Any) -> Search:
+    def _advance(self, chunk: Any) -> None:
         if self._transcripts is not None:
             raise InputError("this stream has been finished; start another with the decoder's stream()")
-        scores = self._checker.checked(chunk)
-        search = self._started()
-        search.add(scores)
-        return search
+        if len(scores := self._checker.checked(chunk)):
+            self._started().add(scores)
 
     def _started(self) -> Search:
         if self._search is None:
             decoder = self._decoder
             alphabet = self._checker.alphabet or decoder._labels.usual_alphabet
             guide, model = decoder._guides.guide(alphabet, self._hotwords), decoder._model
-            self._search = Search(alphabet, guide, model and model.asked, decoder._options.beam_size)
+            self._search = Search(guide, model.asked if model else None, decoder._options.beam_size)
         return self._search
+
+
+def _opened(options: CtcDecoderOptions) -> LanguageModel:
+    try:
+        check_predicts_words(options.model)
+    except InputError as error:
+        raise InputError(f"{error}, by giving it and the lists to `cslm run`") from None
+    return open_word_model(options.model, options)

@@ -1,0 +1,117 @@
+"""From the prefixes before a frame to the candidates after it (Hannun et al., 2014).
+
+Prefixes are merged by their text, not by their labels. So paths that differ in spaces, or in how a word is
+cut into pieces, are summed. The cost is at most the prefixes times the likely labels.
+"""
+
+import numpy as np
+
+from cslm.arrays.jit import helper
+from rescoring.recognition.ctc.beam import Beam
+from rescoring.recognition.ctc.frames import Frame
+from rescoring.recognition.ctc.guide import Guide
+from rescoring.recognition.ctc.hashing import FREE, Record, mixed, slot_of
+from rescoring.recognition.ctc.hotwords import hot_word_gain
+from rescoring.recognition.ctc.letters import SPACE, spelling_of
+from rescoring.recognition.ctc.lexicon import model_bonus
+from rescoring.recognition.ctc.ngrams import NGramMemo, has_room
+
+
+@helper
+def carry_over(beam: Beam, frame: Frame, blanks: float) -> None:
+    """Make each prefix a candidate, by a blank or by holding its label for another frame."""
+    progress = beam.progress[0]
+    for number in range(progress.prefixes):
+        beam.candidates[number] = beam.prefixes[number]
+        candidate = beam.candidates[number]
+        candidate.ending_in_blank = (candidate.ending_in_blank + candidate.ending_in_label) * blanks
+        candidate.ending_in_label *= frame.probs[candidate.label]
+        if candidate.ending_in_label > candidate.ending_in_blank:
+            candidate.end = progress.frame + 1
+        candidate.key = mixed(candidate.text, candidate.label)
+        candidate.slot = slot_of(beam.slots, beam.candidates, candidate.key)
+        beam.slots[candidate.slot] = number
+    progress.candidates, progress.best = progress.prefixes, score_of(beam.candidates[0])
+
+
+@helper
+def score_of(prefix: Record) -> float:
+    return np.log(prefix.ending_in_blank + prefix.ending_in_label) + prefix.bonus
+
+
+@helper
+def extend(
+    guide: Guide, beam: Beam, memo: NGramMemo, frame: Frame, likely: np.ndarray, prefix: Record, step: int
+) -> bool:
+    """Let each of the `likely` labels follow the prefix, whose own label is this `step` of the history.
+
+    Returns:
+        False if the candidates or the memo have no more room.
+    """
+    progress = beam.progress[0]
+    for label in likely:
+        least = progress.best - progress.width - guide.hope
+        prob = (prefix.ending_in_blank + prefix.ending_in_label) * frame.probs[label]
+        score = prefix.score + frame.log_probs[label]
+        if score < least:
+            break
+        if label == prefix.label:  # only a blank parts two equal labels
+            prob = prefix.ending_in_blank * frame.probs[label]
+            score = np.log(prob) + prefix.bonus
+        if prob == 0 or score < least:
+            continue
+        if progress.candidates == len(beam.candidates) or not has_room(memo, guide.most_words):
+            return False
+        number = _candidate_for(guide, beam, memo, prefix, label, score)
+        if number != FREE:
+            candidate = beam.candidates[number]
+            if (
+                prob > candidate.ending_in_blank + candidate.ending_in_label
+            ):  # the likeliest paths give the times
+                candidate.history, candidate.start, candidate.end = step, progress.frame, progress.frame + 1
+            candidate.ending_in_label += prob
+            progress.best = max(progress.best, score + candidate.bonus - prefix.bonus)
+    return True
+
+
+@helper
+def _candidate_for(
+    guide: Guide, beam: Beam, memo: NGramMemo, prefix: Record, label: int, score: float
+) -> int:
+    """The number of the candidate that the label makes of the prefix. A new one may be too poor: `FREE`."""
+    progress = beam.progress[0]
+    text, is_in_word, bonus = _written(guide, prefix, label)
+    key = mixed(text, label)
+    slot = slot_of(beam.slots, beam.candidates, key)
+    if beam.slots[slot] == FREE:
+        new = beam.candidates[progress.candidates]
+        new.ngram, new.lexicon_node, new.hot_node = prefix.ngram, prefix.lexicon_node, prefix.hot_node
+        bonus += model_bonus(guide.lexicon, memo, new, spelling_of(guide.for_model, label))
+        bonus += guide.hot_weight * hot_word_gain(
+            guide.hot_words, new, spelling_of(guide.for_hot_words, label)
+        )
+        if score + bonus >= progress.best - progress.width:
+            new.text, new.is_in_word, new.label, new.bonus = text, is_in_word, label, prefix.bonus + bonus
+            new.key, new.slot, new.ending_in_blank, new.ending_in_label = key, slot, 0.0, 0.0
+            beam.slots[slot] = progress.candidates
+            progress.candidates += 1
+    return beam.slots[slot]
+
+
+@helper
+def _written(guide: Guide, prefix: Record, label: int) -> tuple[np.uint64, bool, float]:
+    """The key of the text after the label, whether that ends within a word, and what its length gains."""
+    text, is_in_word, bonus = prefix.text, prefix.is_in_word, 0.0
+    for letter in spelling_of(guide.in_text, label):
+        if letter != SPACE:
+            bonus += 0.0 if is_in_word else guide.word_bonus
+            bonus += guide.character_bonus if _starts_character(letter) else 0.0
+        if letter != SPACE or is_in_word:
+            text = mixed(text, letter)
+        is_in_word = letter != SPACE
+    return text, is_in_word, bonus
+
+
+@helper
+def _starts_character(letter: int) -> bool:
+    return letter & 0b1100_0000 != 0b1000_0000

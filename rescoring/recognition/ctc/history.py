@@ -1,0 +1,120 @@
+"""The labels that led to each prefix, as a tree of steps, and the texts and word times that they spell."""
+
+import numpy as np
+
+from cslm.arrays.jit import helper, kernel, lean_kernel
+from rescoring.recognition.ctc.hashing import record_type
+from rescoring.recognition.ctc.letters import LINE_END, SPACE, Spellings, spelling_of
+from rescoring.recognition.transcripts import Word
+
+# A label with its frames, and the step before it, which has a lower number.
+STEP = record_type(previous=np.int32, label=np.int32, start=np.int32, end=np.int32)
+FIRST_STEP = 0  # it stands before all others, and has no label
+
+_DEAD = -1
+
+
+def collect_garbage(steps: np.ndarray, prefixes: np.ndarray) -> int:
+    """Move the steps that lead to the `prefixes` to the front, and return how many they are."""
+    numbers = np.full(len(steps), _DEAD, np.int32)
+    numbers[FIRST_STEP] = numbers[prefixes["history"]] = 0
+    count = _compact(steps, numbers)
+    prefixes["history"] = numbers[prefixes["history"]]
+    return count
+
+
+@lean_kernel
+def _compact(steps: np.ndarray, numbers: np.ndarray) -> int:
+    """`numbers` comes with the last steps marked, and leaves with each living step's new number."""
+    for step in range(len(steps) - 1, FIRST_STEP, -1):
+        if numbers[step] != _DEAD:
+            numbers[steps[step].previous] = 0
+    count = FIRST_STEP + 1
+    for step in range(FIRST_STEP + 1, len(steps)):
+        if numbers[step] != _DEAD:
+            numbers[step], steps[count] = count, steps[step]
+            steps[count].previous = numbers[steps[count].previous]
+            count += 1
+    return count
+
+
+def texts_of(steps: np.ndarray, lasts: np.ndarray, spellings: Spellings) -> list[str]:
+    """The text that leads to each of the `lasts`."""
+    return [line[:-1] for line in _lines(_spelled_backwards(steps, lasts, spellings)[0])]
+
+
+def words_of(steps: np.ndarray, lasts: np.ndarray, spellings: Spellings) -> list[list[Word]]:
+    """The words of each such text, with their frames."""
+    letters, frames = _spelled_backwards(steps, lasts, spellings)
+    starts, ends = map(iter, frames[::-1].T.tolist())
+    return [
+        list(map(Word._make, zip(line.split(" ")[:-1], starts, ends, strict=False)))
+        for line in _lines(letters)
+    ]
+
+
+def _lines(backwards: np.ndarray) -> list[str]:
+    return backwards[::-1].tobytes().decode(errors="replace").split("\n")[:-1]
+
+
+@kernel
+def _spelled_backwards(
+    steps: np.ndarray, lasts: np.ndarray, spellings: Spellings
+) -> tuple[np.ndarray, np.ndarray]:
+    """A line for each text, with a space after each word, and [words, 2] frames. Both run from the end."""
+    most = _count_letters(steps, lasts, spellings)
+    letters, frames = np.empty(most + 2 * len(lasts), np.uint8), np.empty((most, 2), np.int32)
+    size = words = 0
+    for number in lasts[::-1]:
+        letters[size], is_in_word = LINE_END, False
+        size += 1
+        while number != FIRST_STEP:
+            step = steps[number]
+            for letter in spelling_of(spellings, step.label)[::-1]:
+                if letter != SPACE:
+                    if not is_in_word:
+                        letters[size], frames[words, 1] = SPACE, step.end
+                        size, words = size + 1, words + 1
+                    letters[size], frames[words - 1, 0] = letter, step.start
+                    size += 1
+                is_in_word = letter != SPACE
+            number = step.previous
+    return letters[:size], frames[:words]
+
+
+@helper
+def _count_letters(steps: np.ndarray, lasts: np.ndarray, spellings: Spellings) -> int:
+    count = 0
+    for number in lasts:
+        while number != FIRST_STEP:
+            count += len(spelling_of(spellings, steps[number].label))
+            number = steps[number].previous
+    return count
+
+
+class RunningText:
+    """The text of a stream's best prefix. Each call traces only the steps that differ from the last one's."""
+
+    def __init__(self, spellings: Spellings) -> None:
+        self._spellings, self._letters = spellings, bytearray()
+        self._lengths = {FIRST_STEP: 0}  # of the text up to each of its steps, in their order
+
+    def text(self, steps: np.ndarray, last: int, label: int) -> str:
+        """The text of the steps up to `last`, and one more `label`."""
+        previous, labels, new = steps["previous"], steps["label"], []
+        while last not in self._lengths:
+            new.append(last)
+            last = int(previous[last])
+        while next(reversed(self._lengths)) != last:
+            self._lengths.popitem()
+        del self._letters[self._lengths[last] :]
+        for step in reversed(new):
+            self._write(labels[step])
+            self._lengths[step] = len(self._letters)
+        self._write(label)
+        return self._letters.decode(errors="replace").rstrip(" ")
+
+    def _write(self, label: int) -> None:
+        for letter in spelling_of(self._spellings, label).tolist():
+            if letter != SPACE or (self._letters and self._letters[-1] != SPACE):
+                self._letters.append(letter)

@@ -1,0 +1,121 @@
+"""From a frame's candidates to the prefixes that are kept.
+
+The best are kept, up to the beam's size. Until there are more than that, nothing at all is dropped, so a wide
+beam is exact. From then on, the gap to the last one that is kept tells which candidates are worth making.
+
+In a long recording, the best are all one text with some old doubts settled in different ways. No later word
+can tell those apart, and they would crowd out the real rivals. So as many again are kept of the leaders: the
+prefixes that are the best of all with the same future.
+"""
+
+import numpy as np
+
+from cslm.arrays.jit import helper
+from rescoring.recognition.ctc.beam import Beam
+from rescoring.recognition.ctc.expansion import score_of
+from rescoring.recognition.ctc.hashing import FREE, mixed, slot_of
+from rescoring.recognition.ctc.ngrams import NGramMemo
+
+_MARGIN = 10.0  # in nats; a leader that is no further behind may still win
+_SLACK = 1.0  # the nats by which the width exceeds the gap, and can grow in one frame
+_MOST_HALVINGS = 60
+
+
+@helper
+def prune(beam: Beam, memo: NGramMemo) -> None:
+    progress = beam.progress[0]
+    candidates, scores = beam.candidates[: progress.candidates], beam.scores[: progress.candidates]
+    first = 0
+    for number in range(len(candidates)):
+        candidate = candidates[number]
+        scores[number] = candidate.score = score_of(candidate)
+        beam.slots[candidate.slot], beam.is_kept[number] = FREE, False
+        first = number if scores[number] > scores[first] else first
+    best = scores[first]
+    gap = best - _mark_best(scores, beam.size, beam.is_kept)
+    if gap < _MARGIN:
+        _strike_followers(beam, memo, best - _MARGIN)
+        _mark_best(scores, beam.size, beam.is_kept)
+    progress.width = max(min(gap, progress.width) + _SLACK, _MARGIN)
+    _keep_marked(beam, first)
+
+
+@helper
+def _mark_best(scores: np.ndarray, count: int, is_kept: np.ndarray) -> float:
+    """Mark the `count` highest scores but for -inf, and return a bound below them: -inf if that is all."""
+    low, high, possible = np.inf, -np.inf, 0
+    for score in scores:
+        if score > -np.inf:
+            low, high, possible = min(low, score), max(high, score + 1), possible + 1
+    if possible > count:
+        low, high = _bisected(scores, count, low, high)
+    ties = count - _count_from(scores, high)  # how many more may be taken from between the two
+    for number in range(len(scores)):
+        is_tied = (low <= scores[number]) & (scores[number] < high)
+        is_kept[number] |= (scores[number] >= high) | (is_tied & (ties > 0))
+        ties -= is_tied
+    return low if possible > count else -np.inf
+
+
+@helper
+def _bisected(scores: np.ndarray, count: int, low: float, high: float) -> tuple[float, float]:
+    """Bounds with at least `count` scores from the lower on, and at most so many from the higher on.
+
+    They meet unless scores are tied. On so few scores, this is quicker than partitioning them.
+    """
+    for _ in range(_MOST_HALVINGS):
+        middle = (low + high) / 2
+        above = _count_from(scores, middle)
+        if above == count:
+            return middle, middle
+        low, high = (middle, high) if above > count else (low, middle)
+    return low, high
+
+
+@helper
+def _count_from(scores: np.ndarray, least: float) -> int:
+    count = 0
+    for number in range(len(scores)):
+        count += scores[number] >= least
+    return count
+
+
+@helper
+def _strike_followers(beam: Beam, memo: NGramMemo, least: float) -> None:
+    """Set the score to -inf for all candidates but the leaders that reach `least`."""
+    candidates, scores = beam.candidates[: beam.progress[0].candidates], beam.scores
+    for number in range(len(candidates)):
+        candidate, struck = candidates[number], number
+        if scores[number] >= least:
+            future = mixed(mixed(memo.ngrams[candidate.ngram].context, 0), candidate.lexicon_node)
+            candidate.key = mixed(mixed(future, candidate.hot_node), candidate.label)
+            candidate.slot = slot_of(beam.slots, candidates, candidate.key)
+            rival = beam.slots[candidate.slot]
+            if rival == FREE or scores[number] > scores[rival]:
+                beam.slots[candidate.slot], struck = number, rival
+        if struck != FREE:
+            scores[struck] = -np.inf
+    for number in range(len(candidates)):
+        beam.slots[candidates[number].slot] = FREE
+
+
+@helper
+def _keep_marked(beam: Beam, first: int) -> None:
+    """Make the marked candidates the prefixes, the best `first`, and scale the likeliest one's paths to 1."""
+    progress = beam.progress[0]
+    beam.prefixes[0], beam.is_kept[first], count = beam.candidates[first], False, 1
+    for number in range(progress.candidates):
+        if beam.is_kept[number]:
+            beam.prefixes[count] = beam.candidates[number]
+            count += 1
+    scale = 0.0
+    for number in range(count):
+        scale = max(scale, beam.prefixes[number].ending_in_blank + beam.prefixes[number].ending_in_label)
+    log_scale = np.log(scale)
+    for number in range(count):
+        prefix = beam.prefixes[number]
+        prefix.ending_in_blank /= scale
+        prefix.ending_in_label /= scale
+        prefix.score -= log_scale
+    progress.prefixes, progress.candidates = count, 0
+    progress.log_scale += log_scale

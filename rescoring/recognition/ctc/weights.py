@@ -1,0 +1,139 @@
+"""The weights of the search: the default ones, or those that `tune` or `run` found for its lists."""
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cslm.errors import InputError
+from cslm.runtime.decisions import announce
+from rescoring.hotwords.odds import BONUS
+from rescoring.recognition.features import (
+    ACOUSTIC,
+    CHARACTER_PENALTY,
+    HOT_WORDS,
+    LANGUAGE_MODEL,
+    UNKNOWN_WORDS,
+    WORD_PENALTY,
+)
+
+# Chosen with wav2vec2 and a 4-gram, on the speakers with odd numbers in LibriSpeech test_clean.
+_MODEL_WEIGHT, _UNKNOWN_WEIGHT, _LENGTH_WEIGHT = 0.5, -2.0, -1.0
+
+# The search has one model. It stands in for all that a run added, since the length was tuned against them.
+_STANDS_IN_FOR = {
+    LANGUAGE_MODEL: re.compile(r"(LM|CSLM|LODR)\d+"),
+    UNKNOWN_WORDS: re.compile(r"(LM|LODR)?OOV\d+|OOVReplacedLM0"),
+    HOT_WORDS: re.compile(r"(Search)?HotWords0"),
+}
+_FEATURES = (ACOUSTIC, LANGUAGE_MODEL, UNKNOWN_WORDS, WORD_PENALTY, CHARACTER_PENALTY, HOT_WORDS)
+_LARGEST = 1e6  # beside the acoustic score's
+
+
+def default_weights(has_model: bool, is_unspaced: bool = False) -> dict[str, float]:
+    """A model lowers the score with each word, which a negative weight on the length penalty gives back."""
+    weights = {ACOUSTIC: 1.0}
+    if has_model:
+        weights |= {LANGUAGE_MODEL: _MODEL_WEIGHT, UNKNOWN_WORDS: _UNKNOWN_WEIGHT}
+    weights[WORD_PENALTY] = 0.0
+    weights[CHARACTER_PENALTY if is_unspaced else WORD_PENALTY] = _LENGTH_WEIGHT if has_model else 0.0
+    return weights | {HOT_WORDS: BONUS}
+
+
+def search_weights(given: Any, has_model: bool, is_unspaced: bool = False) -> dict[str, float]:
+    """A weight for each feature, scaled so that the acoustic score has 1.
+
+    Args:
+        given: None, a mapping, a weights file, or a run's folder. A feature that it lacks keeps its default.
+        has_model: Whether a language model joins the search.
+        is_unspaced: Whether the script has no spaces, so that a text's length is counted in characters.
+    """
+    defaults = default_weights(has_model, is_unspaced)
+    if given is None:
+        return defaults
+    is_stored = isinstance(given, str | os.PathLike)
+    origin = str(given) if is_stored else "weights"
+    named = _stored(Path(given), has_model) if is_stored else {ACOUSTIC: 1.0} | _in_mapping(given)
+    weights = _scaled(_by_own_feature(named, origin), origin)
+    if not has_model and weights.get(LANGUAGE_MODEL):
+        raise InputError(f"{origin}: has a weight for a language model, and there is none; give it as model=")
+    if is_stored and not weights.get(HOT_WORDS):  # tuning leaves 0 if no list had a hot word
+        weights.pop(HOT_WORDS, None)
+    if is_stored and has_model and LANGUAGE_MODEL not in weights:
+        announce(f"{origin}: was tuned without a language model, so model= has the default weight")
+        length = CHARACTER_PENALTY if is_unspaced else WORD_PENALTY
+        weights[length] = weights.get(length, 0.0) + _LENGTH_WEIGHT
+    return defaults | {name: weights[name] for name in weights if name in (*defaults, CHARACTER_PENALTY)}
+
+
+def _stored(path: Path, has_model: bool) -> dict[str, float]:
+    # Most decoders are given no file, and need not import all that reads one.
+    from rescoring.reranking.run_folder import CONTROL_WEIGHTS, RUN_MANIFEST, WEIGHTS
+    from rescoring.tuning.weight_files import read_weights
+
+    if path.is_dir():
+        RUN_MANIFEST.parsed(path)
+        path /= WEIGHTS if has_model else CONTROL_WEIGHTS  # the control was tuned without the run's models
+    stored = read_weights(path)
+    weights = {name: sum(values) for name, values in stored.dense.items()}
+    if ACOUSTIC not in weights:
+        raise InputError(
+            f"{path}: has no weight for {ACOUSTIC}, so it is for another decoder's lists; "
+            "tune on lists that `cslm recognize` wrote"
+        )
+    if stored.total:
+        announce(f"{path}: weighs the first pass's total, which is taken to have had the default weights")
+        for name, weight in default_weights(LANGUAGE_MODEL in weights, CHARACTER_PENALTY in weights).items():
+            if name in weights:
+                weights[name] += stored.total * weight
+    return weights
+
+
+def _in_mapping(given: Any) -> dict[str, float]:
+    """The result of `tune` has a tuple for each feature, and may have features that rescoring added."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"weights: takes a path, or a mapping such as {{{LANGUAGE_MODEL!r}: 0.5}}")
+    weights = {}
+    for name, value in given.items():
+        if ACOUSTIC not in given and not _own_feature(str(name)):
+            raise InputError(f"weights: there is no feature {name!r}; choose from {', '.join(_FEATURES)}")
+        values = np.ravel(value).tolist()
+        if len(values) != 1 or not isinstance(values[0], Real) or not math.isfinite(values[0]):
+            raise InputError(f"weights: {name} has {value!r:.40}; give a finite number")
+        weights[str(name)] = float(values[0])
+    return weights
+
+
+def _own_feature(name: str) -> str | None:
+    """The feature of the search that takes the weight of this one."""
+    standing_in = (own for own, pattern in _STANDS_IN_FOR.items() if pattern.fullmatch(name))
+    return name if name in _FEATURES else next(standing_in, None)
+
+
+def _by_own_feature(named: dict[str, float], origin: str) -> dict[str, float]:
+    weights: dict[str, float] = {}
+    for name, weight in named.items():
+        if own := _own_feature(name):
+            weights[own] = weights.get(own, 0.0) + weight
+    if added := [name for name, weight in named.items() if weight and _own_feature(name) not in (name, None)]:
+        targets = ", ".join(f"{name} to {_own_feature(name)}" for name in added)
+        announce(f"{origin}: the search's own features stand in for rescoring's, so it adds {targets}")
+    if unused := [name for name, weight in named.items() if weight and not _own_feature(name)]:
+        announce(f"{origin}: the search has no {', '.join(unused)}; `cslm rerank run=` applies those")
+    return weights
+
+
+def _scaled(weights: dict[str, float], origin: str) -> dict[str, float]:
+    """Tuned weights have no fixed scale, and the beam is measured in nats of the acoustic score."""
+    acoustic = weights[ACOUSTIC]
+    if _LARGEST * acoustic <= max(map(abs, weights.values())):
+        raise InputError(
+            f"{origin}: {ACOUSTIC} has the weight {acoustic:.3g}, with which a search would not follow the "
+            "audio; tune on more sentences, or leave weights= out"
+        )
+    return {name: weight / acoustic + 0.0 for name, weight in weights.items()}
