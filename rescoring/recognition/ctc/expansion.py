@@ -12,7 +12,7 @@ from rescoring.recognition.ctc.frames import Frame
 from rescoring.recognition.ctc.guide import Guide
 from rescoring.recognition.ctc.hashing import FREE, Record, mixed, slot_of
 from rescoring.recognition.ctc.hotwords import hot_word_gain
-from rescoring.recognition.ctc.letters import SPACE, spelling_of
+from rescoring.recognition.ctc.letters import SPACE, places_of
 from rescoring.recognition.ctc.lexicon import model_bonus
 from rescoring.recognition.ctc.ngrams import NGramMemo, has_room
 
@@ -86,10 +86,8 @@ def _candidate_for(
     if beam.slots[slot] == FREE:
         new = beam.candidates[progress.candidates]
         new.ngram, new.lexicon_node, new.hot_node = prefix.ngram, prefix.lexicon_node, prefix.hot_node
-        bonus += model_bonus(guide.lexicon, memo, new, spelling_of(guide.for_model, label))
-        bonus += guide.hot_weight * hot_word_gain(
-            guide.hot_words, new, spelling_of(guide.for_hot_words, label)
-        )
+        bonus += model_bonus(guide.lexicon, memo, new, guide.for_model, label)
+        bonus += guide.hot_weight * hot_word_gain(guide.hot_words, new, guide.for_hot_words, label)
         if score + bonus >= progress.best - progress.width:
             new.text, new.is_in_word, new.label, new.bonus = text, is_in_word, label, prefix.bonus + bonus
             new.key, new.slot, new.ending_in_blank, new.ending_in_label = key, slot, 0.0, 0.0
@@ -102,7 +100,8 @@ def _candidate_for(
 def _written(guide: Guide, prefix: Record, label: int) -> tuple[np.uint64, bool, float]:
     """The key of the text after the label, whether that ends within a word, and what its length gains."""
     text, is_in_word, bonus = prefix.text, prefix.is_in_word, 0.0
-    for letter in spelling_of(guide.in_text, label):
+    for place in places_of(guide.in_text, label):
+        letter = guide.in_text.letters[place]
         if letter != SPACE:
             bonus += 0.0 if is_in_word else guide.word_bonus
             bonus += guide.character_bonus if _starts_character(letter) else 0.0

@@ -35,8 +35,8 @@ def read_frame(frame: Frame, logits: np.ndarray, is_blank: np.ndarray) -> tuple[
 
 
 @helper
-def likely_labels(frame: Frame, is_blank: np.ndarray, reach: float) -> np.ndarray:
-    """The likeliest labels within `reach` nats of the best, in order."""
+def find_likely(frame: Frame, is_blank: np.ndarray, reach: float) -> int:
+    """Fill in the likeliest labels within `reach` nats of the best, and return how many they are."""
     likely, log_probs, count = frame.likely, frame.log_probs, 0
     for label in range(len(log_probs)):
         if log_probs[label] < -reach or is_blank[label] or frame.probs[label] == 0:
@@ -49,4 +49,4 @@ def likely_labels(frame: Frame, is_blank: np.ndarray, reach: float) -> np.ndarra
             likely[place] = likely[place - 1]
             place -= 1
         likely[place] = label
-    return likely[:count]
+    return count

@@ -4,7 +4,7 @@ import numpy as np
 
 from cslm.arrays.jit import helper, kernel, lean_kernel
 from rescoring.recognition.ctc.hashing import record_type
-from rescoring.recognition.ctc.letters import LINE_END, SPACE, Spellings, spelling_of
+from rescoring.recognition.ctc.letters import LINE_END, SPACE, Spellings, places_of
 from rescoring.recognition.transcripts import Word
 
 # A label with its frames, and the step before it, which has a lower number.
@@ -64,13 +64,14 @@ def _spelled_backwards(
     """A line for each text, with a space after each word, and [words, 2] frames. Both run from the end."""
     most = _count_letters(steps, lasts, spellings)
     letters, frames = np.empty(most + 2 * len(lasts), np.uint8), np.empty((most, 2), np.int32)
-    size = words = 0
+    offsets, size, words = spellings.offsets, 0, 0
     for number in lasts[::-1]:
         letters[size], is_in_word = LINE_END, False
         size += 1
         while number != FIRST_STEP:
             step = steps[number]
-            for letter in spelling_of(spellings, step.label)[::-1]:
+            for place in range(offsets[step.label + 1] - 1, offsets[step.label] - 1, -1):
+                letter = spellings.letters[place]
                 if letter != SPACE:
                     if not is_in_word:
                         letters[size], frames[words, 1] = SPACE, step.end
@@ -87,7 +88,7 @@ def _count_letters(steps: np.ndarray, lasts: np.ndarray, spellings: Spellings) -
     count = 0
     for number in lasts:
         while number != FIRST_STEP:
-            count += len(spelling_of(spellings, steps[number].label))
+            count += spellings.offsets[steps[number].label + 1] - spellings.offsets[steps[number].label]
             number = steps[number].previous
     return count
 
@@ -115,6 +116,6 @@ class RunningText:
         return self._letters.decode(errors="replace").rstrip(" ")
 
     def _write(self, label: int) -> None:
-        for letter in spelling_of(self._spellings, label).tolist():
+        for letter in self._spellings.letters[places_of(self._spellings, label)].tolist():
             if letter != SPACE or (self._letters and self._letters[-1] != SPACE):
                 self._letters.append(letter)

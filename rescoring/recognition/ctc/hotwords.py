@@ -19,7 +19,16 @@ from rescoring.hotwords.odds import share_of_bonus
 from rescoring.metrics.spelling import case_folded
 from rescoring.recognition.ctc.hashing import Record
 from rescoring.recognition.ctc.labels import as_bytes
-from rescoring.recognition.ctc.letters import OUTSIDE, ROOT, SPACE, GrownTree, LetterTree, child_of
+from rescoring.recognition.ctc.letters import (
+    OUTSIDE,
+    ROOT,
+    SPACE,
+    GrownTree,
+    LetterTree,
+    Spellings,
+    child_of,
+    places_of,
+)
 
 _CACHED_LISTS = 32
 
@@ -70,11 +79,11 @@ def most_for_a_letter(automaton: Automaton) -> float:
 
 
 @helper
-def hot_word_gain(automaton: Automaton, prefix: Record, letters: np.ndarray) -> float:
-    """Move the prefix on by some letters, and return the weight that it gains. `LINE_END` ends any match."""
+def hot_word_gain(automaton: Automaton, prefix: Record, labels: Spellings, label: int) -> float:
+    """Move the prefix on by a label, and return the weight that it gains. `LINE_END` ends any match."""
     gain = -automaton.credits[prefix.hot_node]
-    for letter in letters:
-        prefix.hot_node, earned = _step(automaton, prefix.hot_node, letter)
+    for place in places_of(labels, label):
+        prefix.hot_node, earned = _step(automaton, prefix.hot_node, labels.letters[place])
         gain += earned
     return gain + automaton.credits[prefix.hot_node]
 

@@ -67,8 +67,10 @@ class GrownTree(NamedTuple):
 
 
 @helper
-def spelling_of(spellings: Spellings, number: int) -> np.ndarray:
-    return spellings.letters[spellings.offsets[number] : spellings.offsets[number + 1]]
+def places_of(spellings: Spellings, number: int) -> range:
+    """Where the letters of one string are. Unsigned indices save numba's test for a negative one."""
+    offsets, row = spellings.offsets, np.uint64(number)
+    return range(np.uint64(offsets[row]), np.uint64(offsets[row + np.uint64(1)]))
 
 
 @helper

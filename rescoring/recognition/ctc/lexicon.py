@@ -12,7 +12,15 @@ from cslm.arrays.jit import helper
 from cslm.backoff.trie import Trie
 from cslm.text.vocabulary import END, UNKNOWN
 from rescoring.recognition.ctc.hashing import Record
-from rescoring.recognition.ctc.letters import LINE_END, ROOT, SPACE, LetterTree, child_of
+from rescoring.recognition.ctc.letters import (
+    LINE_END,
+    ROOT,
+    SPACE,
+    LetterTree,
+    Spellings,
+    child_of,
+    places_of,
+)
 from rescoring.recognition.ctc.ngrams import NGramMemo, continued
 
 
@@ -27,11 +35,12 @@ class Lexicon(NamedTuple):
 
 
 @helper
-def model_bonus(lexicon: Lexicon, memo: NGramMemo, prefix: Record, letters: np.ndarray) -> float:
-    """Move the prefix on by some letters, and return what its score gains. `LINE_END` stands for </s>."""
+def model_bonus(lexicon: Lexicon, memo: NGramMemo, prefix: Record, labels: Spellings, label: int) -> float:
+    """Move the prefix on by a label, and return what its score gains. `LINE_END` stands for </s>."""
     node = np.int64(prefix.lexicon_node)
     bonus = -lexicon.look_ahead[node]
-    for letter in letters:
+    for place in places_of(labels, label):
+        letter = labels.letters[place]
         if letter != SPACE and letter != LINE_END:
             node = child_of(lexicon.tree, node, letter)  # type: ignore[arg-type, assignment]
         elif node != ROOT or letter == LINE_END:

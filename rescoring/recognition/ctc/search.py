@@ -12,7 +12,7 @@ from cslm.arrays.jit import helper, lean_kernel
 from cslm.interfaces import WordModel
 from rescoring.recognition.ctc.beam import Beam
 from rescoring.recognition.ctc.expansion import carry_over, extend
-from rescoring.recognition.ctc.frames import Frame, likely_labels, read_frame
+from rescoring.recognition.ctc.frames import Frame, find_likely, read_frame
 from rescoring.recognition.ctc.guide import Guide
 from rescoring.recognition.ctc.hashing import FREE
 from rescoring.recognition.ctc.history import STEP, RunningText, collect_garbage, texts_of, words_of
@@ -149,7 +149,7 @@ def _search_frames(
 def _extend_all(guide: Guide, beam: Beam, memo: NGramMemo, frame: Frame, new_steps: np.ndarray) -> int:
     """Extend each prefix that is good enough. Returns how many steps that adds, or -1 for lack of room."""
     progress, count = beam.progress[0], 0
-    likely = likely_labels(frame, guide.is_blank, progress.width + guide.hope)
+    likely = frame.likely[: find_likely(frame, guide.is_blank, progress.width + guide.hope)]
     for number in range(progress.prefixes if len(likely) else 0):
         prefix = beam.prefixes[number]
         if prefix.score + frame.log_probs[likely[0]] + guide.hope >= progress.best - progress.width:
