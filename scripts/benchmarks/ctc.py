@@ -2,7 +2,7 @@
 
     .venv/bin/python -m scripts.benchmarks.ctc DATA ARPA [--peer PYTHON] [--logits NPZ] [--model MODEL]
 
-DATA holds wav2vec2-logits/ and librispeech*.tar.xz, for the references. ARPA is a model in lower case. PYTHON
+DATA holds wav2vec2-logits/ and librispeech*.tar.xz, for the references. ARPA is a model in upper case. PYTHON
 has pyctcdecode and kenlm, which need numpy 1. Both decoders have their default settings and one thread, and
 their times are the best of three, without loading. --model adds a line for another model in the search.
 """
@@ -74,13 +74,13 @@ def own_run(decoder: CtcDecoder, arrays: Mapping[str, np.ndarray]) -> Run:
 def peer_runs(
     python: Path, logits: Path, labels: Path, arpa: Path, settings: Sequence[Mapping[str, float]]
 ) -> list[Run]:
-    """pyctcdecode's lists in upper case, under each of the `settings`. The model is loaded once for all.
+    """pyctcdecode's lists under each of the `settings`. The model is loaded once for all.
 
     Args:
         python: The interpreter that has pyctcdecode and kenlm.
         logits: An .npz of [frames, labels] scores, by id.
         labels: Their vocab.json.
-        arpa: A model in lower case.
+        arpa: A model in the labels' case, which pyctcdecode does not match.
         settings: Each has any of `alpha`, `beta`, `unk_score_offset` and the keywords of `decode_beams`.
     """
     task = {"logits": str(logits), "labels": str(labels), "model": str(arpa), "settings": list(settings)}

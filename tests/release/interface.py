@@ -56,6 +56,8 @@ def offered():
     yield "cslm.Recipe.preset", _parameters(cslm.Recipe.preset)
     for name in "load", "rerank", "rerank_many":
         yield f"rescoring.Reranker.{name}", _parameters(getattr(rescoring.Reranker, name))
+    for name in "decode", "decode_many", "checked", "stream":
+        yield f"rescoring.CtcDecoder.{name}", _parameters(getattr(rescoring.CtcDecoder, name))
     for model in LanguageModel, CausalModel:
         for name in METHODS:
             yield f"{model.__name__}.{name}", _parameters(getattr(model, name))

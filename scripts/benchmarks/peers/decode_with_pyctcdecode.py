@@ -17,8 +17,7 @@ _DEFAULT_WEIGHTS = {"alpha": 0.5, "beta": 1.5, "unk_score_offset": -10.0}
 def main() -> None:
     task = json.load(sys.stdin)
     columns = json.loads(Path(task["labels"]).read_text())
-    # pyctcdecode matches no case, and the model is in lower case.
-    decoder = build_ctcdecoder([label.lower() for label in sorted(columns, key=columns.get)], task["model"])
+    decoder = build_ctcdecoder(sorted(columns, key=columns.get), task["model"])
     with np.load(task["logits"]) as file:
         arrays = {name: file[name].astype(np.float32) for name in file}
     for settings in task["settings"]:
@@ -27,7 +26,7 @@ def main() -> None:
         )
         start = time.process_time()
         lists = {
-            name: [beam[0].upper() for beam in decoder.decode_beams(scores, **settings)]
+            name: [beam[0] for beam in decoder.decode_beams(scores, **settings)]
             for name, scores in arrays.items()
         }
         print(json.dumps({"lists": lists, "cpu_seconds": time.process_time() - start}), flush=True)

@@ -91,7 +91,7 @@ def test_another_word_model_is_asked_in_batches_and_gives_the_tables_result(mode
     decoder, batches = CtcDecoder(LETTERS, asked), asked.mixture.members["counted"].batches
     batches.clear()
     found, expected = decoder.decode(logits), CtcDecoder(LETTERS, model).decode(logits)
-    assert found[0].text == expected[0].text and found[0].score == pytest.approx(expected[0].score, abs=1e-3)
+    assert (found[0].text, found[0].words) == (expected[0].text, expected[0].words)
     assert 0 < len(batches) < 1.5 * len(logits) and np.median(batches) > 1
     monkeypatch.setattr(search, "NGRAMS", 2)
     assert decoder.decode(logits) == found

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import rescoring
@@ -15,7 +16,9 @@ from rescoring.tuning.weights import Weights
 from tests.rescoring.recognition.ctc.twins import LETTERS, SENTENCES, noisy, texts
 
 DEFAULTS = default_weights(has_model=True)
-ARRAYS = [noisy(SENTENCES[seed % 6], seed, certainty=5.5) for seed in range(42)]
+# The model knows these words, but not in this order, so it cannot do without the acoustic score.
+SAID = list(map(" ".join, np.random.default_rng(0).choice(" ".join(SENTENCES).split(), (60, 5))))
+ARRAYS = [noisy(said, seed, certainty=5.5) for seed, said in enumerate(SAID)]
 
 
 @pytest.fixture
@@ -32,7 +35,7 @@ def written(decoder, path):
         hypotheses = [
             {"text": each.text, "score": each.score, "features": each.features} for each in transcripts
         ]
-        return {"id": f"utt{number}", "refs": [SENTENCES[number % 6]], "hypotheses": hypotheses}
+        return {"id": f"utt{number}", "refs": [SAID[number]], "hypotheses": hypotheses}
 
     path.write_text(
         "".join(f"{json.dumps(entry(*each))}\n" for each in enumerate(map(decoder.decode, ARRAYS)))
