@@ -44,8 +44,7 @@ class Strings:
             message = f"a sentence must be one string, not a {kind}; join its words with spaces"
             raise InputError(message) from None
         except UnicodeEncodeError as error:
-            message = f"a sentence has the lone surrogate {joined[error.start]!a}; decode its text as UTF-8"
-            raise InputError(message) from None
+            raise _surrogate_error(error) from None
         # Where every character is one byte, no string need be encoded by itself.
         lengths = map(len, strings) if joined.isascii() else map(len, map(str.encode, strings))
         offsets = offsets_of(np.fromiter(lengths, np.int64, len(strings)))
@@ -112,3 +111,16 @@ def check_is_text(head: bytes, path: FilePath, if_list: str = "give a file with 
         raise InputError(f"{path}: is a language model, not text; give it as model=, and sentences here")
     if _LIST.match(head):
         raise InputError(f"{path}: is an n-best list, not text; {if_list}")
+
+
+def utf8_of_each(sentences: Iterable[str]) -> list[bytes]:
+    """Each sentence in UTF-8. A lone surrogate, which JSON can spell but UTF-8 cannot, is refused."""
+    try:
+        return [sentence.encode() for sentence in sentences]
+    except UnicodeEncodeError as error:
+        raise _surrogate_error(error) from None
+
+
+def _surrogate_error(error: UnicodeEncodeError) -> InputError:
+    surrogate = error.object[error.start]
+    return InputError(f"a sentence has the lone surrogate {surrogate!a}; decode its text as UTF-8")

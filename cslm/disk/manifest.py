@@ -10,7 +10,7 @@ from typing import Any
 
 from safetensors import SafetensorError
 
-from cslm.disk.checksums import member_checksum
+from cslm.disk.checksums import checksum, member_checksum
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 
@@ -70,7 +70,8 @@ class StoredFormat:
 class Manifest(StoredFormat):
     """The format of a stored folder, whose manifest says what it holds and gives each file's checksum."""
 
-    unchecked: tuple[str, ...] = ()  # files that users may change
+    unchecked: tuple[str, ...] = ()  # files that may change or go, without harm to the rest
+    editable: tuple[str, ...] = ()  # files that users are invited to change, whose edits must not be lost
 
     @property
     def name(self) -> str:
@@ -79,7 +80,10 @@ class Manifest(StoredFormat):
 
     def write(self, folder: Path, contents: dict[str, Any]) -> None:
         """Add the manifest, with these `contents`, to a folder whose other files are complete."""
-        paths = (path for path in sorted(folder.iterdir()) if path.name not in self.unchecked)
+        if self.editable:
+            contents = contents | {"editable_sha256": self._editable_checksums(folder)}
+        may_change = (*self.unchecked, *self.editable)
+        paths = (path for path in sorted(folder.iterdir()) if path.name not in may_change)
         manifest = {**self.header, **contents, "sha256": {path.name: member_checksum(path) for path in paths}}
         (folder / self.name).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
 
@@ -116,10 +120,21 @@ class Manifest(StoredFormat):
     def lists_all_of(self, folder: Path) -> bool:
         """Whether the folder is of this format and holds nothing else, so that it may be replaced."""
         try:
-            ours = {self.name, *self.unchecked, *self.parsed(folder).get("sha256", ())}
+            ours = {self.name, *self.unchecked, *self.editable, *self.parsed(folder).get("sha256", ())}
         except (InputError, TypeError):
             return False
         return all(path.name in ours for path in folder.iterdir())
+
+    def check_unedited(self, folder: Path, remedy: str) -> None:
+        """Refuse to replace a folder with a file that a user has edited. Older manifests cannot show that."""
+        written = self.parsed(folder).get("editable_sha256")
+        if isinstance(written, dict):
+            for name, found in self._editable_checksums(folder).items():
+                if found != written.get(name):
+                    raise InputError(f"{folder / name}: has been edited; name another out=, or {remedy}")
+
+    def _editable_checksums(self, folder: Path) -> dict[str, str]:
+        return {name: checksum(folder / name) for name in self.editable if (folder / name).is_file()}
 
 
 MODEL_MANIFEST = Manifest("model", version=2, command="train", unchecked=(CURVES_FILE,))

@@ -8,7 +8,7 @@ A module that declares options imports nothing heavy, so that help and mistakes 
 
 import math
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import Field, dataclass, field, fields, replace
 from numbers import Integral, Real
@@ -17,6 +17,7 @@ from types import GenericAlias, NoneType
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform, get_args
 
 from cslm.errors import InputError, check_choice
+from cslm.runtime.decisions import announce
 from cslm.runtime.presets import preset_keywords
 
 Check = Callable[[str, Any], None]  # takes a key and its value, and raises an InputError for a bad one
@@ -49,6 +50,23 @@ class _Checks(NamedTuple):
     sound_default: Any  # which needs no check; or else an object that no value is
 
 
+class IdleKeys(NamedTuple):
+    """Keys that have no effect under some values of the others. A class lists these as its `idle_keys`.
+
+    Attributes:
+        keys: As they are typed on the command line.
+        are_idle: Takes the options, and tells whether the keys have no effect under them.
+        reason: Why they have none, for the message.
+        is_refused: Whether to refuse them, because the result would not be what they ask for. Otherwise
+            one line names them, so that a sweep or a preset can give them to jobs of every kind.
+    """
+
+    keys: Sequence[str]
+    are_idle: Callable[[Any], object]
+    reason: str
+    is_refused: bool = False
+
+
 def option(help: str, *, default: Any = REQUIRED, check: Check | None = None, kw_only: bool = True) -> Any:
     """Declare a field of an `Options` class as an option.
 
@@ -77,6 +95,8 @@ class Options:
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
     key_prefix: ClassVar[str] = ""  # for a group that is nested in another, as in `ensemble.epochs`
     preset_groups: ClassVar[tuple[str, ...]] = ()  # folders of conf/; an earlier one's preset wins
+    idle_keys: ClassVar[tuple[IdleKeys, ...]] = ()  # beside those of its base classes
+    _all_idle_keys: ClassVar[list[IdleKeys]]
     _nested_groups: ClassVar[dict[str, "type[Options]"]]
     _path_names: ClassVar[list[str]]
     _checks: ClassVar[list[_Checks]]
@@ -86,6 +106,7 @@ class Options:
         declared = [each for each in fields(cls) if each.metadata]
         cls._nested_groups = {each.name: group for each in declared if (group := nested_group(each.type))}
         cls._path_names = [each.name for each in declared if may_be_path(each.type)]
+        cls._all_idle_keys = [each for base in cls.__mro__ for each in vars(base).get("idle_keys", ())]
         cls._checks = [
             _Checks(
                 each.name,
@@ -130,6 +151,18 @@ class Options:
             return getattr(getattr(self, group), inner)
         return getattr(self, key.replace(".", "_"))
 
+    def announce_idle_keys(self) -> None:
+        """Name the given keys that have no effect. A job calls this once it has checked its input."""
+        for keys, reason in self._given_idle_keys(is_refused=False):
+            announce(f"ignoring {keys}: {reason}")
+
+    def _given_idle_keys(self, is_refused: bool) -> Iterator[tuple[str, str]]:
+        for each in self._all_idle_keys:
+            if each.is_refused == is_refused and each.are_idle(self):
+                declared = declared_keys(type(self))
+                if given := [f"{key}=" for key in each.keys if _is_given(self.value_of(key), declared[key])]:
+                    yield " ".join(given), each.reason
+
     @classmethod
     def from_options(cls, options: "Options", **changes: Any) -> Self:
         """This group's part of a job's `options`, with any `changes`."""
@@ -152,7 +185,16 @@ class Options:
         options = cls(*arguments, **keywords)
         for name in cls._path_names:
             vars(options)[name] = _from_home(getattr(options, name))
+        if refused := next(options._given_idle_keys(is_refused=True), None):
+            raise InputError(": ".join(refused))
         return options
+
+
+def _is_given(value: Any, declared: Field[Any]) -> bool:
+    """Whether the value asks for something. Where the default is null, false, 0 and [] ask for nothing."""
+    if (default := declared.metadata["default"]) is not None:
+        return value != default
+    return bool(value) if isinstance(value, int | list | tuple | None) else True
 
 
 def declared_keys(group: type[Options]) -> dict[str, Field[Any]]:

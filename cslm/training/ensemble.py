@@ -30,7 +30,7 @@ from cslm.runtime.decisions import announce
 from cslm.scorers.loading import placed
 from cslm.text.corpus import Corpus
 from cslm.text.matching import KnownWords, Matching
-from cslm.text.overlap import without_dev
+from cslm.text.overlap import apart_from_dev
 from cslm.text.sentences import Text
 from cslm.text.training_units import training_units
 from cslm.text.units import Units
@@ -82,7 +82,8 @@ class Training:
             )
         self._earlier_checksum = options.init and checksum(Path(options.init, MODEL_MANIFEST.name))
         self._earlier_log_share = earlier.unknown_log_share if earlier else 0.0
-        texts = texts if options.keep_references else without_dev(texts, dev)
+        if not options.keep_references:
+            texts, dev = apart_from_dev(texts, dev)
         linked = None if options.backoff is None else LinkedBackoff(options.backoff, options.threads)
         self._linked = linked
 
@@ -102,6 +103,7 @@ class Training:
         words = Vocabulary([*self._initial.vocabulary.words, *(linked or self._text).vocabulary.words])
         known = KnownWords(words, self._initial.source_words)
         self.dev = Matching.of_keys(self._units).read(dev, known, "dev.text")  # in the model's own words
+        options.announce_idle_keys()
 
     def work_dir(self, out: FilePath) -> AbstractContextManager[WorkDir]:
         """The folder for checkpoints, beside `out`. The same input and settings find the same folder."""

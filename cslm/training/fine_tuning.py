@@ -27,7 +27,7 @@ from cslm.runtime.decisions import announce, announced_on_success
 from cslm.runtime.processes import exit_on_sigterm
 from cslm.text.corpus import Corpus
 from cslm.text.matching import KnownWords, Matching
-from cslm.text.overlap import without_dev
+from cslm.text.overlap import apart_from_dev
 from cslm.text.sentences import Text
 from cslm.text.units import SWITCHES, Units
 from cslm.training.checkpoints import Checkpoints, has_checkpoints, load_state, training_work_dir
@@ -69,7 +69,9 @@ class FineTuning:
         if checkpoint.kind is not Kind.CAUSAL:
             raise InputError(f"init={self._init}: only a causal model is fine-tuned; name one such as GPT-2")
         context = _checked_context(checkpoint, compute)
-        text = Corpus.join(texts if options.keep_references else without_dev(texts, dev))
+        if not options.keep_references:
+            texts, dev = apart_from_dev(texts, dev)
+        text = Corpus.join(texts)
         keys = Matching(Units.from_options(options) | checkpoint.units)
         self._units = keys.settled(text.sample(), KnownWords(None), "train.text").target
         self.dev = self._units.applied(dev)

@@ -7,9 +7,9 @@ from cslm.disk.files import FilePath
 from cslm.disk.pretrained_files import is_pretrained
 from cslm.errors import InputError
 from cslm.options import IdOptions, JobOptions, LoadOptions
-from cslm.runtime.options import Options, PresetName, above, at_least, listed, option
+from cslm.runtime.options import IdleKeys, Options, PresetName, above, at_least, listed, option
 from cslm.text.units import UnitOptions
-from cslm.training.recipe import Recipe
+from cslm.training.recipe import SHAPE_KEYS, Recipe
 
 Progress = Callable[[str, float, str], None]  # takes a member's name, the share that is done, and a status
 
@@ -58,6 +58,17 @@ class EnsembleOptions(Options):
 
 class TrainingOptions(EnsembleOptions, UnitOptions, LoadOptions, IdOptions, JobOptions):
     """What `train` and `run` share."""
+
+    idle_keys = (
+        IdleKeys(
+            [f"ensemble.{key}" for key in SHAPE_KEYS],
+            lambda options: options.init,
+            "the networks of init= keep their shapes",
+        ),
+        IdleKeys(
+            ["ensemble.backoff_order"], lambda options: options.backoff, "backoff= has an order of its own"
+        ),
+    )
 
     train_weights: Sequence[float] | None = option(
         "the share of each file of train.text that an epoch draws, as in [1,0.2]", default=None

@@ -7,6 +7,11 @@ from cslm.runtime.options import Options, above, at_least, between, must_be, one
 from cslm.runtime.presets import preset_keywords
 
 LONGEST_ORDER = 32
+# The keys that only a new network takes. One that `init=` adapts has its shape and its weights already.
+SHAPE_KEYS = (
+    *("projections", "order", "hidden", "activation", "blocks", "layer_norm", "tied", "cuts", "start"),
+    *("shortlist", "source_layers", "heads"),
+)
 _LARGEST_BUNCH = 256  # as far as bf16 can count
 
 

@@ -18,12 +18,14 @@ class Feature(NamedTuple):
             "candidates": some lists' `Candidates` and their posteriors. It returns a value for each of them.
             "lexicon": the `Candidates`, the `Text` of their sources, and the `Lexicon`. It returns the same.
         is_fbk: Whether it is one of those of Bertoldi et al. (2007, section 2.3).
+        is_posterior: Whether it depends on `posterior_scale`.
     """
 
     label: str
     function: str
     needs: Literal["list", "candidates", "lexicon"]
     is_fbk: bool = False
+    is_posterior: bool = False
 
     def computed(self, *inputs: Any) -> Any:
         """Its values, as an array, given what it `needs`."""
@@ -37,8 +39,12 @@ LIST_FEATURES = {
     "ngram_frequency": Feature("NgramFrequency", "consensus:ngram_frequency", "candidates", is_fbk=True),
     "rank": Feature("Rank", "posteriors:log_inverse_ranks", "list", is_fbk=True),
     "duplicates": Feature("Duplicates", "consensus:log_duplicates", "candidates", is_fbk=True),
-    "ngram_posterior": Feature("NgramPosterior", "consensus:ngram_posterior", "candidates", is_fbk=True),
-    "length_posterior": Feature("LengthPosterior", "consensus:length_posterior", "candidates", is_fbk=True),
+    "ngram_posterior": Feature(
+        "NgramPosterior", "consensus:ngram_posterior", "candidates", is_fbk=True, is_posterior=True
+    ),
+    "length_posterior": Feature(
+        "LengthPosterior", "consensus:length_posterior", "candidates", is_fbk=True, is_posterior=True
+    ),
     "word_count": Feature("WordCount", "consensus:word_count", "candidates"),
 }
 FEATURE_GROUPS = {

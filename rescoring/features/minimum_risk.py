@@ -1,7 +1,8 @@
-"""Minimum Bayes risk (Kumar and Byrne, 2004): expected sentence BLEU, with each list as its own references.
+"""Minimum Bayes risk, with each list as its own references.
 
-The expectation is exact, so the cost is quadratic in a list's distinct hypotheses. An index from n-grams to
-the candidates that have them keeps a pair's cost to the n-grams that it shares.
+The gain is the expected sentence BLEU (Kumar and Byrne, 2004), or for an error rate minus the expected number
+of errors. The expectation is exact, so the cost is quadratic in a list's length. For BLEU, an index from
+n-grams to the distinct hypotheses that have them keeps a pair's cost to the n-grams that it shares.
 """
 
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from cslm.arrays.spans import offsets_of
 from rescoring.features.candidates import Candidates, candidate_batches
 from rescoring.features.list_ngrams import LONGEST_NGRAM, ListNGrams, distinct_pairs
 from rescoring.features.posteriors import posteriors
+from rescoring.metrics.error_rates import ErrorRate
+from rescoring.metrics.metric import Metric
 from rescoring.nbest.lists import NBest
 
 _DECIMALS = 12  # so that a tie goes to the earlier hypothesis, and not to the luckier rounding
@@ -25,6 +28,14 @@ class _Index(NamedTuple):
     term_offsets: np.ndarray
     holders: np.ndarray  # term t is in those from `holder_offsets[t]` to the next, counted within the list
     holder_offsets: np.ndarray
+
+
+def expected_gains(nbest: NBest, scores: np.ndarray, scale: float, metric: Metric) -> np.ndarray:
+    """Minus each hypothesis's expected errors if the `metric` is an error rate, and else `expected_bleu`."""
+    if not isinstance(metric, ErrorRate):
+        return expected_bleu(nbest, scores, scale)
+    probabilities = posteriors(scores, nbest.offsets, scale)
+    return -metric.expected_errors(nbest.texts, nbest.offsets, probabilities).round(_DECIMALS)
 
 
 def expected_bleu(nbest: NBest, scores: np.ndarray, scale: float) -> np.ndarray:

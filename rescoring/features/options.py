@@ -1,8 +1,8 @@
 """The options that decide which columns a list gains."""
 
 from cslm.options import Corpora
-from cslm.runtime.options import Names, Options, at_least, option
-from rescoring.features.catalogue import FEATURE_GROUPS, LIST_FEATURES
+from cslm.runtime.options import IdleKeys, Names, Options, at_least, option
+from rescoring.features.catalogue import FEATURE_GROUPS, LIST_FEATURES, feature_names
 
 
 def _described(group: str) -> str:
@@ -13,6 +13,16 @@ def _described(group: str) -> str:
 
 class ScoringOptions(Options):
     """The keys that say how a model's scores enter a list, and which other features are added."""
+
+    idle_keys = (
+        IdleKeys(
+            ["posterior_scale"],
+            lambda options: (
+                not any(LIST_FEATURES[name].is_posterior for name in feature_names(options.features))
+            ),
+            "features= names no posterior feature",
+        ),
+    )
 
     replace: str | None = option(
         "a feature of the list, such as LM0, that the model's score replaces; by default, the score is added",

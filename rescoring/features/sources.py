@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
+from cslm.runtime.decisions import announce
 from rescoring.features.earlier import Earlier, earlier_sentences
 from rescoring.features.scoring import FeatureSettings
 from rescoring.lexicon import Bitext, Lexicon, train_model1
@@ -20,7 +21,7 @@ _log = logging.getLogger(__name__)
 def check_source_keys(
     scoring: FeatureSettings, is_source_aware: bool, lists: Mapping[str, object], bitext: Mapping[str, object]
 ) -> None:
-    """Refuse a missing source or bitext that the features need, and warn of one that nothing needs.
+    """Refuse a missing source or bitext that the features need, and name one that nothing needs.
 
     Args:
         scoring: The chosen features.
@@ -37,7 +38,7 @@ def check_source_keys(
             "a source file has one tokenised sentence a line, as references do"
         )
     if idle := [f"{key}=" for key, value in keys.items() if value and key not in needed]:
-        _log.warning("ignoring %s: no model or feature here needs that", " ".join(idle))
+        announce(f"ignoring {' '.join(idle)}: only source-aware models and Model 1's features need that")
 
 
 def sentence_ids(

@@ -54,7 +54,8 @@ class RunHotWords(NamedTuple):
         if examples < _LEAST_EXAMPLES:
             announce(
                 f"the first pass gets hot words wrong in {examples} of the lists that are tuned on, and "
-                f"tuning their weights takes {_LEAST_EXAMPLES}, so they have the default ones"
+                f"tuning their weights takes {_LEAST_EXAMPLES}, so they have the default ones; test.rescored "
+                "lacks them, so give hotwords= again to rerank it"
             )
         return cls(
             by_part, given["test"].for_all if "test" in given else HotWords(), examples >= _LEAST_EXAMPLES

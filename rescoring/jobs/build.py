@@ -12,7 +12,7 @@ from rescoring.metrics.conventions import Conventions, IgnoringOptions
 from rescoring.speech.reading import UtteranceReader
 from rescoring.translation.corpus import corpus_files
 from rescoring.translation.dev_sets import DevSet, read_dev_set, tuning_conventions
-from rescoring.translation.store import SYSTEM_MANIFEST, write_system, write_tuple_texts
+from rescoring.translation.store import may_replace_system, write_system, write_tuple_texts
 from rescoring.translation.training import SystemTrainer
 from rescoring.translation.tuning_effort import TuningEffort
 from rescoring.translation.tuning_loop import TuningLoop
@@ -34,11 +34,13 @@ def build(options: BuildOptions) -> BuildResult:
     """Train a translation system, tune it on dev, and write its folder."""
     metric_named(options.metric)  # a wrong name stops before any work
     corpora, watch = corpus_files(options.train_source, options.train_target, options), Stopwatch()
-    with output_folder(options.out, SYSTEM_MANIFEST.lists_all_of) as folder:
+    with output_folder(options.out, may_replace_system) as folder:
         with announced_on_success():
             trainer = SystemTrainer(corpora, options)
             dev_sets = _dev_sets(options, trainer)
-        system, tuples, sample, figures = trainer.train(LoadOptions.from_options(options), watch)
+        system, tuples, sample, figures, dev_sets = trainer.train(
+            dev_sets, LoadOptions.from_options(options), watch
+        )
         if options.respell:  # without any round of tuning, a source of unknown words does no harm
             dev_sets = {
                 name: dev.respelled(system, options.iterations != 0) for name, dev in dev_sets.items()

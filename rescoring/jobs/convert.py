@@ -8,7 +8,7 @@ from cslm.options import LoadOptions
 from cslm.runtime.figures import Result
 from rescoring.jobs.options.translation import ConvertOptions
 from rescoring.translation.moses.export import write_moses_system
-from rescoring.translation.store import SYSTEM_MANIFEST, open_system, write_system
+from rescoring.translation.store import may_replace_system, open_system, write_system
 
 
 class ConvertResult(Result):
@@ -21,7 +21,7 @@ def convert(options: ConvertOptions) -> ConvertResult:
     path = Path(options.system)
     to_moses = path.is_dir()
     # Moses's files have no manifest that could tell them from a user's own.
-    with output_folder(options.out, lambda old: not to_moses and SYSTEM_MANIFEST.lists_all_of(old)) as folder:
+    with output_folder(options.out, lambda old: not to_moses and may_replace_system(old)) as folder:
         system = open_system(path, LoadOptions())
         if to_moses:
             write_moses_system(system, folder)

@@ -9,17 +9,22 @@ import numpy as np
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
 from cslm.jobs.job import job
+from cslm.runtime.decisions import announce
 from cslm.runtime.figures import Result
 from cslm.text.files.joining import read_sources
 from rescoring.features.cascade import PENALTY
-from rescoring.features.minimum_risk import expected_bleu
+from rescoring.features.minimum_risk import expected_gains
 from rescoring.features.sources import check_source_keys, earlier_in_file, sentence_ids
 from rescoring.hotwords.reading import read_hotwords
 from rescoring.hotwords.untuned import with_hot_words
 from rescoring.hotwords.utterances import HotWordsOfLists
-from rescoring.jobs.options.lists import RerankOptions
+from rescoring.jobs.options.lists import MBR_METRICS, RerankOptions
 from rescoring.jobs.reranker import Reranker
 from rescoring.jobs.rescore import window_bytes
+from rescoring.metrics.catalogue import metric_named
+from rescoring.metrics.conventions import EXACT
+from rescoring.metrics.metric import Metric
+from rescoring.metrics.styles import Style
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.proposals import Edit
@@ -41,8 +46,8 @@ class RerankResult(Result):
 def rerank(options: RerankOptions) -> RerankResult:
     """Write the best hypothesis of each sentence: by a run, tuned weights, a moses.ini or the first pass."""
     reading = ReadingSettings.from_options(options)
-    if options.run:
-        run = read_run(Path(options.run))
+    run = read_run(Path(options.run)) if options.run else None
+    if run:
         reading = reading.after(run.settings.reading)
         ranking = _by_run(run, options, reading)
     else:
@@ -52,12 +57,14 @@ def rerank(options: RerankOptions) -> RerankResult:
             ranking = _with_hot_words(ranking, hotwords, weights)
     chosen: dict[str, str] = {}
     edits: dict[str, tuple[Edit, ...]] = {}
-    changed, toolkit = 0, None
+    changed, toolkit, mbr_metric = 0, None, None
     with output_file(options.out) as file:
         for window in read_windows(options.nbest, window_bytes(options.memory), reading):
             before = best_texts(window, window.totals)
             window, scores = ranking(window)
-            scores = expected_bleu(window, scores, options.mbr_scale) if options.mbr else scores
+            if options.mbr:
+                mbr_metric = mbr_metric or _mbr_metric(options.mbr_metric, run, window)
+                scores = expected_gains(window, scores, options.mbr_scale, mbr_metric)
             best = best_texts(window, scores)
             changed += sum(text != before[sentence] for sentence, text in best.items())
             chosen |= best
@@ -68,8 +75,25 @@ def rerank(options: RerankOptions) -> RerankResult:
         if options.edits:
             with output_file(options.edits) as table:
                 write_edits(edits, table)
+    options.announce_idle_keys()
     figures = {"sentences": len(chosen), "changed": changed} | ({"added": len(edits)} if edits else {})
     return RerankResult(figures, best=chosen, edits=edits)
+
+
+def _mbr_metric(name: str | None, run: StoredRun | None, nbest: NBest) -> Metric:
+    """The metric of that `name`; by default the run's, or else the one that the list would be tuned for."""
+    conventions = run.conventions if run else EXACT
+    if name:
+        return metric_named(name, conventions)
+    if run and run.metric:
+        name, reason = run.metric, "the run was tuned for an error rate"
+    elif nbest.is_speech:
+        name = "cer" if Style.of(nbest.texts).has_unspaced_script else "wer"
+        reason = "the list is a recogniser's"
+    metric = metric_named(name if name in MBR_METRICS else "bleu", conventions)
+    if not metric.higher_is_better:
+        announce(f"{reason}, so mbr=true takes the lowest expected {metric.label}; mbr_metric= names another")
+    return metric
 
 
 def _first_pass(nbest: NBest) -> tuple[NBest, np.ndarray]:

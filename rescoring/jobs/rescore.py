@@ -157,7 +157,9 @@ def _window_scorer(
     """With all that it needs of the whole file, so that no window or shard scores otherwise than another."""
     reading, size = ReadingSettings.from_options(options), window_bytes(options.memory)
     earlier = earlier_in_file(options.nbest, reading, size, scoring.context)
-    return WindowScorer(models, scoring, _source_side(options, scoring, models), earlier=earlier)
+    source = _source_side(options, scoring, models)
+    options.announce_idle_keys()
+    return WindowScorer(models, scoring, source, earlier=earlier)
 
 
 def _source_side(

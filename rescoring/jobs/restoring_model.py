@@ -32,6 +32,7 @@ class RestoringModel(NamedTuple):
                 raise InputError(
                     "the model reads a source, and there is none here; give a model of one language"
                 )
+            options.announce_idle_keys()
             return cls(replace(model, units=model.units | units), tokenizer)
         files = [read_sentences(path, has_ids=options.ids) for path in paths_of(options.train_text)]
         lines = {file.path: list(file.texts) for file in files}

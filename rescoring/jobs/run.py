@@ -104,6 +104,7 @@ def run(options: RunOptions) -> RunResult:
         metrics = all_metrics(target.conventions)
         needs_sources = is_source_aware or scoring.needs_lexicon
         sources = _source_sides(options, scoring, comparison, leaks, folder) if needs_sources else {}
+        options.announce_idle_keys()
 
         with scratch_folder(options.out) as scratch:
             plans = run_training.plans(options, lists, sources, target.conventions, scratch)

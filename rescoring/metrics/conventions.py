@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
+from typing import Any, Self
 
 from cslm.errors import InputError, check_choice
 from cslm.options import IdOptions
@@ -83,6 +84,12 @@ class Conventions(ComparingOptions):
     detokenize: bool = False
     keeps_word_punctuation: bool = False  # so ignoring punctuation leaves "it's" different from "its"
     of_error_rates: "Conventions | None" = None  # where the field counts errors in other words than BLEU's
+
+    @classmethod
+    def of_record(cls, record: Mapping[str, Any]) -> Self:
+        """The conventions that `dataclasses.asdict` made this `record` of."""
+        inner = record.get("of_error_rates")
+        return cls(**{**record, "of_error_rates": inner and cls.of_record(inner)})
 
     @property
     def normalizes(self) -> bool:

@@ -39,6 +39,21 @@ class ErrorRate(Metric):
     def scores(self, sums: np.ndarray) -> np.ndarray:
         return 100 * sums[:, ERRORS] / np.maximum(sums[:, REFERENCE_LENGTH], 1)
 
+    def expected_errors(self, texts: Strings, offsets: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """Each text's mean errors, if every text of its sentence is the reference with its probability.
+
+        Sentence i has the texts from `offsets[i]` to the next. The cost is quadratic in their number.
+        """
+        expected, done = np.zeros(len(texts)), 0
+        for (words,) in in_blocks(self._splitter.packed(texts, offsets, {})):
+            rows, sizes = slice(done, done + words.groups[-1]), np.diff(words.groups)
+            for rank in range(sizes.max()):
+                references = done + words.groups[:-1] + np.minimum(rank, sizes - 1)
+                shares = np.where(rank < sizes, probabilities[references], 0)
+                expected[rows] += words.for_each_text(shares) * self.errors(words, words.of_rank(rank))
+            done = rows.stop
+        return expected
+
     def align(self, texts: Strings, references: References) -> Alignment:
         """Align one text a sentence with the reference that needs the fewest edits."""
         vocabulary, said, written, omitted = self._sides(texts, references)

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cslm.disk.checksums import checksum
 from cslm.disk.manifest import MODEL_MANIFEST
 from cslm.errors import InputError
-from rescoring.corrections.store import TABLE_FILE
 from rescoring.reranking.run_folder import OWN_MODELS, RUN_MANIFEST
 
 
@@ -18,7 +16,7 @@ def may_replace(folder: Path, trained_from: Mapping[str, Any] | None, overwrite:
     """
     is_run = _holds_only_a_run(folder)
     if is_run and not overwrite:
-        _check_table_is_unedited(folder)
+        RUN_MANIFEST.check_unedited(folder, "give overwrite=true to lose that")
         _check_models_are_remade(folder, trained_from)
     return is_run
 
@@ -30,13 +28,6 @@ def _holds_only_a_run(folder: Path) -> bool:
     own = RUN_MANIFEST.parsed(folder).get("own_models", ())  # a user may have put others there since
     models = filter(Path.exists, (folder / name for name in OWN_MODELS))
     return all(path.name in own and MODEL_MANIFEST.lists_all_of(path) for path in models)
-
-
-def _check_table_is_unedited(folder: Path) -> None:
-    """Refuse to delete the earlier run's table of corrections in `folder`, if a user has changed it."""
-    table, stored = folder / TABLE_FILE, RUN_MANIFEST.parsed(folder).get("corrections")
-    if table.is_file() and stored != {"table_sha256": checksum(table)}:
-        raise InputError(f"{table}: has been edited; name another out=, or give overwrite=true to lose that")
 
 
 def _check_models_are_remade(folder: Path, trained_from: Mapping[str, Any] | None) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cslm.arrays.ragged import places_in_rows
+from cslm.arrays.strings import utf8_of_each
 from cslm.errors import InputError
 from rescoring.features.earlier import Earlier, as_context
 from rescoring.nbest.lists import CHARACTER_PENALTY, WORD_PENALTY, NBest, word_counts
@@ -113,7 +114,7 @@ def as_sentences(lists: Sequence[Sequence[str]], scores: Any, tuples: Any = None
         derivations = (
             () if derivations is None else _one_each(derivations, "tuples", len(texts), "hypotheses")
         )
-        encoded, encoded_tuples = ([line.encode() for line in lines] for lines in (texts, derivations))
+        encoded, encoded_tuples = utf8_of_each(texts), utf8_of_each(derivations)
         sentences.append(
             SentenceList("the lists", str(len(sentences)), encoded, totals, tuples=encoded_tuples)
         )
@@ -144,6 +145,7 @@ def earlier_by_id(contexts: Sequence[Sequence[str]] | None, lists: Sized, count:
         if len(sentences) and not count:
             raise InputError("context: the run reads no earlier sentences; make it with context=N")
         earlier[str(number)] = as_context(sentences)[-count:]
+        utf8_of_each(earlier[str(number)])  # or a model's tokeniser would fail on a lone surrogate
     return earlier
 
 

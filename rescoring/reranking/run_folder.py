@@ -7,7 +7,8 @@ The manifest, run.json, has these keys among others:
 - `own_models`, `own_sha256`, `trained_from`: the folders of the trained models, their manifests' checksums,
   and the checksums and settings that they came from.
 - `reading`, `ids`, `scoring`, `unknown_mass`: how dev was read and scored.
-- `corrections`: null, or the checksum that their table had when it was written.
+- `corrections`: whether it has any.
+- `editable_sha256`: the checksums that the files which users may edit had when they were written.
 - `metric`, `conventions`: what was tuned for, and how texts were compared.
 
 Version 1 has only `models`, `own_models`, `scoring`, `results` and `sha256`. Such a run is applied as it was
@@ -42,6 +43,7 @@ from rescoring.features.lodr import TranscriptModel
 from rescoring.features.scoring import MODEL1, FeatureSettings
 from rescoring.hotwords.runs import HOT_WORDS_FILE
 from rescoring.lexicon import Lexicon, read_lexicon
+from rescoring.metrics.conventions import EXACT, Conventions
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.proposals import Proposer
@@ -63,7 +65,8 @@ RUN_MANIFEST = Manifest(
     "run",
     version=2,
     command="run",
-    unchecked=(*OWN_MODELS, WEIGHTS, CONTROL_WEIGHTS, TABLE_FILE, HOT_WORDS_FILE, PAGE, *_LISTS),
+    unchecked=(*OWN_MODELS, CONTROL_WEIGHTS, PAGE, *_LISTS),
+    editable=(WEIGHTS, TABLE_FILE, HOT_WORDS_FILE),
 )
 
 
@@ -91,6 +94,8 @@ class StoredRun(NamedTuple):
     first_pass: FirstPass | None  # older runs did not record it
     unknown_masses: dict[Path, str | None]  # as each link records it
     corrections: Sequence[Proposer] = ()  # the learnt ones, and then any rules of the user's
+    metric: str | None = None  # that it was tuned for; version 1 did not record it
+    conventions: Conventions = EXACT
 
     def unknown_mass(self, model: Path) -> str:
         """Version 1 took a lone back-off model's <unk> whole, and used a folder's share."""
@@ -164,7 +169,6 @@ def finish(
     (folder / PAGE).write_text(report.html(), "utf-8", errors="replace")
     results = {part: own.figures() for part, own in report.parts.items()}
     own = [name for name in OWN_MODELS if (folder / name).exists()]
-    table = folder / TABLE_FILE
     test_scoring = replace(settings.scoring, matchings=settings.test_matchings or {})
     if cascade := settings.cascade:
         cascade.weights.save(folder / CASCADE_WEIGHTS)
@@ -177,7 +181,7 @@ def finish(
         "scoring": asdict(settings.scoring),
         "test_matchings": asdict(test_scoring)["matchings"],
         "first_pass": FirstPass.of(report.weights[CONTROL], dev, settings.reading)._asdict(),
-        "corrections": {"table_sha256": checksum(table)} if table.exists() else None,
+        "corrections": (folder / TABLE_FILE).exists(),
         "cascade": cascade and {"costly": cascade.costly, "margin": cascade.margin},
         "lodr": settings.has_lodr,
         "unknown_mass": settings.unknown_mass,
@@ -244,6 +248,7 @@ def read_run(folder: Path) -> StoredRun:
             settings = RunSettings(scoring, _AS_STORED)
         first_pass = FirstPass(**manifest["first_pass"]) if "first_pass" in manifest else None
         corrector, rules = read_corrections(folder) if manifest.get("corrections") else (None, None)
+        conventions = Conventions.of_record(manifest.get("conventions", {}))
     lexicon = read_lexicon(folder / LEXICON) if scoring.needs_lexicon else None
     weights = read_weights(folder / WEIGHTS)
     if rules:
@@ -252,7 +257,17 @@ def read_run(folder: Path) -> StoredRun:
             settings = settings._replace(cascade=cascade._replace(weights=_with_rules(cascade.weights)))
     corrections: list[Proposer] = [each for each in (corrector, rules) if each]
     return StoredRun(
-        folder, manifest["version"], models, settings, weights, lexicon, first_pass, masses, corrections
+        folder,
+        manifest["version"],
+        models,
+        settings,
+        weights,
+        lexicon,
+        first_pass,
+        masses,
+        corrections,
+        manifest.get("metric"),
+        conventions,
     )
 
 

@@ -80,6 +80,11 @@ class CorpusPairs(NamedTuple):
         tags = _read_tags(files.tags, bitext.target, kept) if files.tags else bitext.target
         return cls(bitext, links, tags, files.corpus, pairs - len(kept))
 
+    def take(self, pairs: np.ndarray) -> Self:
+        """Only the pairs with these numbers."""
+        links = None if self.links is None else self.links.of_pairs(pairs)
+        return self._replace(bitext=self.bitext.take(pairs), links=links, tags=sentences_of(self.tags, pairs))
+
 
 def _read_tags(path: FilePath, target: Text, kept: np.ndarray) -> Text:
     tags = Tokenizer().text(Strings.read(path))

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple, Self
+
+import numpy as np
 
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, Files
@@ -28,6 +31,14 @@ class DevSet(NamedTuple):
     def respelled(self, system: System, may_refuse: bool) -> Self:
         """With the source in the system's own case and tokenisation."""
         return self._replace(source=respelled_source(self.source, system, self.path, may_refuse))
+
+    def only(self, is_kept: np.ndarray) -> Self:
+        """With the sentences that a mask chooses."""
+        if is_kept.all():
+            return self
+        source = ConfusionArrays.of(list(compress(self.source.unpacked(), is_kept)))
+        references = list(compress(self.references, is_kept))
+        return self._replace(source=replace(source, is_text=self.source.is_text), references=references)
 
 
 def read_dev_set(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from cslm.disk.files import COMPRESSIONS, FilePath, Files
 from cslm.errors import InputError
 from cslm.options import Corpora, IdOptions, Sentences
-from cslm.runtime.options import Names, between, listed, one_of, option, redeclared
+from cslm.runtime.options import IdleKeys, Names, between, listed, one_of, option, redeclared
 from cslm.training.recipe import LONGEST_ORDER
 from rescoring.translation.limits import LARGEST_STACK, LONGEST_PHRASE, MOST_HYPOTHESES, Limits
 
@@ -19,6 +19,7 @@ SYMMETRISATIONS = ("intersection", "union", "grow-diag", "grow-diag-final", "gro
 
 _MOST_ITERATIONS = 1000
 _FOR_PHRASES = ("phrase_length", "single_words", "lexical", "reordering", "table_per_corpus", "combine")
+_FOR_TUPLES = ("tuple_order",)
 
 
 class SystemRecipe(Limits):
@@ -90,7 +91,7 @@ class SystemRecipe(Limits):
 
     def settings(self, kind: str) -> dict[str, Any]:
         """The recipe's keys that matter to this kind of system, and their values."""
-        unused = _FOR_PHRASES if kind == "tuple" else ("tuple_order",)
+        unused = _FOR_PHRASES if kind == "tuple" else _FOR_TUPLES
         return {key.name: getattr(self, key.name) for key in fields(SystemRecipe) if key.name not in unused}
 
     @property
@@ -109,6 +110,11 @@ class SystemRecipe(Limits):
 
 class SystemOptions(SystemRecipe, IdOptions):
     """A recipe, with the kind of system and all that it is made of beside its training bitext."""
+
+    idle_keys = (
+        IdleKeys(_FOR_PHRASES, lambda options: options.kind == "tuple", "a tuple system has no phrases"),
+        IdleKeys(_FOR_TUPLES, lambda options: options.kind == "phrase", "a phrase system has no tuples"),
+    )
 
     kind: str = option(
         "phrase for a phrase-based system, or tuple for an n-gram model of bilingual units",
@@ -143,6 +149,9 @@ class SystemOptions(SystemRecipe, IdOptions):
     )
     allow_unknown: bool = option(
         "take an extra model even if it knows almost none of the target words", default=False
+    )
+    keep_references: bool = option(
+        "learn from dev's sentences even if the training text holds most of them", default=False
     )
     respell: bool = option(
         "match dev's source to the system's case and tokenisation, and the system to extra_models",

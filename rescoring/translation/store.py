@@ -3,7 +3,7 @@
 system.json    Format cslm-system, version 2. It has the tokenisers, the limits, the features' names, how
                the tables combine, notes on the build, and each file's SHA-256. A user's own model is a
                link, with the switches and the share of <unk> that it was tuned with.
-weights.json   A weights file. It has no checksum, since users may edit it.
+weights.json   A weights file. Users may edit it, so its checksum only keeps a new build from replacing it.
 tableN.*       A phrase table's two vocabularies, and the arrays of its `PairTable` as .npy files.
 reordering.*   The same for the reordering table.
 modelN.*       A back-off model's vocabulary (.txt) and its .table, as in a model folder. Version 1 has
@@ -39,7 +39,7 @@ from rescoring.tuning.weight_files import read_weights
 from rescoring.tuning.weights import Weights
 
 _WEIGHTS = "weights.json"
-SYSTEM_MANIFEST = Manifest("system", version=2, command="build", unchecked=(_WEIGHTS,))
+SYSTEM_MANIFEST = Manifest("system", version=2, command="build", editable=(_WEIGHTS,))
 
 _PAIRS_FOR_ONE_HELD_OUT = 40
 
@@ -51,6 +51,14 @@ def open_system(path: FilePath, loading: LoadOptions) -> System:
     if Path(path, "moses.ini").is_file() and not Path(path, SYSTEM_MANIFEST.name).exists():
         raise InputError(f"{path}: holds Moses's files; name the moses.ini in it")
     return read_system(Path(path), loading) if Path(path).is_dir() else read_moses_system(path, loading)
+
+
+def may_replace_system(folder: Path) -> bool:
+    """Whether `folder` holds only a system. One whose weights a user has edited is refused."""
+    is_system = SYSTEM_MANIFEST.lists_all_of(folder)
+    if is_system:
+        SYSTEM_MANIFEST.check_unedited(folder, "move that file out of the folder")
+    return is_system
 
 
 def write_system(system: System, folder: Path, notes: dict[str, Any]) -> None:

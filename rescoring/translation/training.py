@@ -1,12 +1,14 @@
 """From a bitext to a system with its starting weights."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from cslm.arrays.strings import Strings
 from cslm.backoff import BackoffTable
@@ -18,12 +20,16 @@ from cslm.runtime.decisions import announce
 from cslm.runtime.figures import Figures
 from cslm.runtime.stopwatch import Stopwatch
 from cslm.scorers.loading import open_for_linking, open_word_model
+from cslm.text.corpus import Corpus
 from cslm.text.files import Role, read_sentences
+from cslm.text.overlap import by_corpus, held_apart, with_rows
 from cslm.text.scripts import is_unspaced
 from cslm.text.sentences import Text
 from cslm.text.units import Units
+from rescoring.metrics.references import References
 from rescoring.translation.alignment.jumps import distortion_limit_for
 from rescoring.translation.corpus import AlignedText, CorpusFiles, CorpusPairs
+from rescoring.translation.dev_sets import DevSet
 from rescoring.translation.limits import Limits
 from rescoring.translation.moses.tables import read_moses_table
 from rescoring.translation.phrases.training import train_phrases
@@ -47,6 +53,7 @@ class TrainedSystem(NamedTuple):
     tuples: Text | None  # the training pairs as sentences of tuples
     sample: Strings  # of the target side
     figures: Figures
+    dev_sets: dict[str, DevSet]  # with only the sentences that are to be tuned on
 
 
 class SystemTrainer:
@@ -58,15 +65,22 @@ class SystemTrainer:
         self.source = self._for_script_of(source, [files.source for files in corpora], Role.SOURCE)
         self.target = self._for_script_of(target, [files.target for files in corpora], Role.TARGET)
 
-    def train(self, loading: LoadOptions, watch: Stopwatch) -> TrainedSystem:
-        """Align the words, and estimate the tables and models. `watch` is charged with each stage."""
-        options = self._options
+    def train(self, dev_sets: Mapping[str, DevSet], loading: LoadOptions, watch: Stopwatch) -> TrainedSystem:
+        """Align the words, and estimate the tables and models. `watch` is charged with each stage.
+
+        The `dev_sets` are kept apart from the training text. On sentences that the system has learnt by
+        heart, tuning would trust its longest phrases far too much.
+        """
+        options, dev_sets = self._options, dict(dev_sets)
         # Every file is read before the work starts, so that no mistake waits for it.
         parts = list(map(watch.timed("read", self._read), self._corpora))
         extra_models = self._extra_models(parts[0].bitext.target, loading)
         extra_tables = list(map(read_moses_table, paths_of(options.extra_tables or ())))
-        lm_text = [part.bitext.target for part in parts]
-        lm_text += [self.target.read(path, Role.TARGET, options.ids) for path in self._lm_text]
+        more_text = [self.target.read(path, Role.TARGET, options.ids) for path in self._lm_text]
+        for name in () if options.keep_references else dev_sets:
+            parts, more_text, dev_sets[name] = _apart_from_dev(parts, more_text, dev_sets[name], name)
+        lm_text = [part.bitext.target for part in parts] + more_text
+        options.announce_idle_keys()
 
         _log.info("aligning %d pairs", sum(len(part.bitext) for part in parts))
         text = watch.timed("align", AlignedText.of)(parts, options.align_lowercase, loading.threads)
@@ -94,7 +108,8 @@ class SystemTrainer:
         system = System(tables, paths, reordering, models, {}, limits, self.source, self.target)
         if options.lowercase:
             system = replace(system, case_model=self._case_model())
-        return TrainedSystem(system, tuple_text, Strings.of(islice(text.bitext.target, _SAMPLE)), figures)
+        sample = Strings.of(islice(text.bitext.target, _SAMPLE))
+        return TrainedSystem(system, tuple_text, sample, figures, dev_sets)
 
     def _distortion_limit(self, text: AlignedText) -> int:
         if self._options.distortion_limit is not None:
@@ -136,6 +151,20 @@ class SystemTrainer:
             if has_capitals
             else None
         )
+
+
+def _apart_from_dev(
+    parts: list[CorpusPairs], more_text: list[Text], dev: DevSet, name: str
+) -> tuple[list[CorpusPairs], list[Text], DevSet]:
+    """The training pairs, the language model's other text, and dev, as `held_apart` leaves them."""
+    texts = [Corpus.of(text) for text in (*(part.bitext.target for part in parts), *more_text)]
+    references, key = References.of(dev.references), "the target text" if more_text else "train.target"
+    is_learnt, is_dev = held_apart(texts, Text.of(references.texts), references.offsets, key, name)
+    if is_learnt.all():
+        return parts, more_text, dev
+    rows = list(map(np.flatnonzero, by_corpus(is_learnt, texts)))
+    more_text = list(map(with_rows, more_text, rows[len(parts) :]))
+    return list(map(CorpusPairs.take, parts, rows)), more_text, dev.only(is_dev)
 
 
 def _check_spaces(path: FilePath, text: Text, tokenizer: Tokenizer) -> None:

@@ -1,5 +1,6 @@
 """Hands jobs to a Hydra launcher, in the way that suits it."""
 
+import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,6 +16,8 @@ from cslm.errors import InputError
 from cslm.runtime.threads import available_cores
 from rescoring.cli.sweeps import slurm
 from rescoring.cli.sweeps.scratch import Scratch
+
+_VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,20 @@ class Slots:
     @property
     def in_this_process(self) -> bool:
         return self.launcher == "BasicLauncher"
+
+
+def variables_to_restore(hydra: DictConfig) -> dict[str, str | None]:
+    """The environment variables that a job must set once it has been launched. None unsets one.
+
+    submitit's local executor hides every GPU, or else shows the machine's first `gpus_per_node`, even if the
+    user has hidden those.
+    """
+    if plugin_name(hydra.launcher) != "LocalLauncher":
+        return {}
+    visible, count = os.environ.get(_VISIBLE_GPUS), hydra.launcher.gpus_per_node
+    if visible is None:
+        return {_VISIBLE_GPUS: None} if count is None else {}
+    return {_VISIBLE_GPUS: ",".join(visible.split(",")[:count])}
 
 
 def plugin_name(settings: DictConfig) -> str:

@@ -20,7 +20,7 @@ from rescoring.cli.display import print_failure
 from rescoring.cli.overrides import quoted
 from rescoring.cli.paths import expanded
 from rescoring.cli.sweeps import follow, summary
-from rescoring.cli.sweeps.launchers import Slots
+from rescoring.cli.sweeps.launchers import Slots, variables_to_restore
 from rescoring.cli.sweeps.names import label
 from rescoring.cli.sweeps.plan import Planner, SweepJob, Trial
 from rescoring.cli.sweeps.scratch import JobFiles, JobOutcome, Scratch
@@ -76,7 +76,8 @@ class Sweep(ExitStack):
             job.number = scratch.add_job()
             job.keywords["threads"] = job.keywords["threads"] or slots.threads
         keywords = {job.number: job.keywords for job in jobs}
-        task = Task(self._command, keywords, scratch, Path.cwd(), slots.in_this_process)
+        variables = variables_to_restore(self._master.hydra)
+        task = Task(self._command, keywords, scratch, Path.cwd(), slots.in_this_process, variables)
         launcher = Plugins.instance().instantiate_launcher(self.context, task, self._master)
         if slots.in_this_process:
             outcomes = follow.one_by_one(launcher, jobs, scratch)

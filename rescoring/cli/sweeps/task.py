@@ -36,6 +36,7 @@ class Task:
     scratch: Scratch
     working_folder: Path
     in_launching_process: bool
+    variables: dict[str, str | None]  # of the environment, which the launcher has changed; None unsets one
     sweeps_launch: Launch | None = field(default_factory=Launch.detect)  # if the sweep itself is a rank
 
     def __call__(self, _: DictConfig) -> float | None:
@@ -113,6 +114,11 @@ class Task:
         with files.log.open("a") as log:
             os.dup2(log.fileno(), sys.stderr.fileno())
         log_to_stderr()
+        for name, value in self.variables.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
         if keywords["threads"]:  # for the pools that libraries make when they are imported
             os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(keywords["threads"])))
         files.draft(self._attempt(keywords, files))

@@ -15,7 +15,7 @@ from cslm.options import (
     Sentences,
     ShardOptions,
 )
-from cslm.runtime.options import REQUIRED, at_least, listed, one_of, option
+from cslm.runtime.options import REQUIRED, IdleKeys, at_least, declared_keys, listed, one_of, option
 from cslm.text.units import UnitOptions
 from cslm.training.options import Progress, TrainingOptions
 from rescoring.features.options import LodrOptions, ScoringOptions
@@ -37,6 +37,8 @@ DEMO_FILES = {
     "out": "run",
 }
 DEMO_SETTINGS = {"ensemble": "fast", "metric": "wer"}
+
+MBR_METRICS = ("bleu", "wer", "cer", "mwer", "mper")
 
 _KEYS_OF_LISTS = {
     "train": ("train.refs", "train.manifest", "corrections"),
@@ -86,6 +88,16 @@ class TuneOptions(TuningOptions, ComparingOptions, ReferenceOptions, ReadingOpti
 
 
 class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
+    idle_keys = (
+        IdleKeys(
+            ["model", "source", "context", "cascade", "unknown_mass", *declared_keys(UnitOptions)],
+            lambda options: not options.run,
+            "only a run's models take that; add run=, or give it to `cslm rescore` first",
+            is_refused=True,
+        ),
+        IdleKeys(["mbr_scale", "mbr_metric"], lambda options: not options.mbr, "only mbr=true uses that"),
+    )
+
     nbest: Lists = option(_LIST_HELP, kw_only=False)
     out: FilePath = option(
         "the best hypothesis of each sentence, one a line; - is standard output", kw_only=False
@@ -109,12 +121,17 @@ class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
         "a file that lists the words which corrections or hot words changed", default=None
     )
     mbr: bool = option(
-        "choose the highest expected BLEU (minimum Bayes risk), not the highest score", default=False
+        "choose the best expected BLEU or WER (minimum Bayes risk), not the highest score", default=False
     )
     mbr_scale: float = option(
         "with mbr=true, multiplies the scores before they become posteriors; higher is nearer to mbr=false",
         default=10.0,  # Moses's weights sum to 1, which leaves its totals too flat
         check=at_least(0.0),
+    )
+    mbr_metric: str | None = option(
+        "with mbr=true, bleu or an error rate; by default, the run's, or else wer or cer for a recogniser",
+        default=None,
+        check=one_of(MBR_METRICS),
     )
     ids: bool | None = option(
         "start each line with its sentence id; by default, unless the ids are line numbers", default=None
@@ -122,13 +139,6 @@ class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.source is not None and not self.run:
-            raise InputError("source= is for a run that reads the source; add run=, or leave source= out")
-        if self.model is not None and not self.run:
-            raise InputError("model= is for a run that was made with a function; add run=, or rescore first")
-        for key in "context", "cascade":
-            if getattr(self, key) and not self.run:
-                raise InputError(f"{key}= is for a run's models; add run=, or leave {key}= out")
         if self.run and self.weights:
             raise InputError("give weights= or run=, not both: a run has its own weights")
 

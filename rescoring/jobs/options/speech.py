@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cslm.disk.files import FilePath, Files
 from cslm.errors import InputError
 from cslm.options import Corpora, IdOptions, JobOptions, LoadOptions, Model, ReferenceSets, Sentences
-from cslm.runtime.options import between, option, redeclared
+from cslm.runtime.options import IdleKeys, between, option, redeclared
 from cslm.text.units import SpellingOptions
 from cslm.training.recipe import LONGEST_ORDER
 from rescoring.metrics.conventions import ComparingOptions, ReferenceOptions
@@ -31,6 +31,10 @@ class ConfusionOptions(LatticeOptions, ComparingOptions, ReferenceOptions, JobOp
 
 class RestoringOptions(LoadOptions, IdOptions, JobOptions):
     """What `punctuate` and `recase` share."""
+
+    idle_keys = (
+        IdleKeys(["order"], lambda options: not options.train_text, "model= has an order of its own"),
+    )
 
     model: Model | None = option("a model folder, an ARPA file or a KenLM binary", default=None)
     train_text: Corpora | None = option(

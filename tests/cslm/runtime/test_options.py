@@ -5,8 +5,19 @@ import numpy as np
 import pytest
 
 from cslm.errors import InputError
+from cslm.runtime.decisions import recorded_decisions
 from cslm.runtime.figures import Result
-from cslm.runtime.options import Names, Options, above, between, declared_keys, one_of, option, redeclared
+from cslm.runtime.options import (
+    IdleKeys,
+    Names,
+    Options,
+    above,
+    between,
+    declared_keys,
+    one_of,
+    option,
+    redeclared,
+)
 from cslm.runtime.signatures import takes
 from cslm.training.options import EnsembleOptions
 from cslm.training.recipe import Recipe
@@ -99,3 +110,18 @@ def test_a_result_is_its_figures_with_attributes():
     assert (result, result.wer, result.best) == ({"wer": 1.5}, 1.5, ["a"])
     with pytest.raises(AttributeError, match="has no 'bleu'; it has wer"):
         _ = result.bleu
+
+
+def test_idle_keys_are_named_or_refused_only_if_they_are_given():
+    class Pruned(Beam):
+        idle_keys = (IdleKeys(["width", "kinds"], lambda options: options.exact, "nothing is pruned"),)
+
+    class Scaled(Pruned):
+        idle_keys = (IdleKeys(["scale"], lambda options: options.width == 1, "one path", is_refused=True),)
+
+    with recorded_decisions() as said:
+        for keywords in {"exact": True}, {"width": 2, "scale": 2}, {"exact": True, "width": 1}:
+            Scaled.from_keywords(**keywords).announce_idle_keys()
+    assert said == ["ignoring width=: nothing is pruned"]
+    with pytest.raises(InputError, match=r"^scale=: one path$"):
+        Scaled.from_keywords(width=1, scale=2)

@@ -8,7 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cslm.errors import InputError
+from cslm.runtime.decisions import recorded_decisions
 from cslm.training.ensemble import Training
+from cslm.training.recipe import Recipe
 from tests.cslm import samples
 from tests.cslm.backoff.twins import DATA
 
@@ -84,7 +86,9 @@ def test_resampling_weights_favour_their_corpus(tmp_path):
     texts = [samples.write(tmp_path / word, [f"go to {word}"] * 200) for word in ("paris", "rome")]
     for weights in [3, 0.3], [0.3, 3]:
         dev = texts[np.argmax(weights)]
-        model = samples.train(samples.Corpus(texts, dev), tmp_path / "model", train_weights=weights)
+        model = samples.train(
+            samples.Corpus(texts, dev), tmp_path / "model", train_weights=weights, keep_references=True
+        )
         network = model.mixture.members["network1"]
         context = network.vocabulary.ids(["<s>"] * network.order + ["go", "to"])[None, 1 - network.order :]
         shares = np.exp(samples.distribution(network, context))[0, network.vocabulary.ids(["paris", "rome"])]
@@ -213,3 +217,18 @@ def test_only_the_commonest_words_are_learnt_but_an_earlier_model_keeps_its_own(
     assert train("first", ["a b b c", "c c d"]) == [["c", "b"]] * 2
     adapted = train("second", ["x x x y y z b"], init=tmp_path / "first")
     assert adapted == [["c", "b"], ["x", "y", "b"], ["c", "b", "x", "y"]]
+
+
+def test_a_text_that_is_its_own_dev_is_measured_on_sentences_that_were_not_learnt(tmp_path):
+    lines = list(dict.fromkeys(samples.sentences(1, 100)))
+    held_out = lines[::10]
+    model = samples.train((lines, lines), tmp_path / "same")
+    twin = samples.train(([line for line in lines if line not in held_out], held_out), tmp_path / "apart")
+    assert model.figures["sentences"] == len(held_out)
+    assert model.figures["mixture"] == pytest.approx(twin.figures["mixture"])
+
+
+def test_the_keys_that_an_earlier_model_overrules_are_named(model_of, new_corpus, tmp_path):
+    with recorded_decisions() as said:
+        samples.train(new_corpus, tmp_path / "model", Recipe(hidden=8, epochs=1), init=model_of("blocks"))
+    assert "ignoring ensemble.hidden=: the networks of init= keep their shapes" in said

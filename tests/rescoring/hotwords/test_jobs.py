@@ -133,6 +133,28 @@ def test_lists_for_each_utterance_must_tell_dev_from_test():
         rescoring.rerank("run/test.rescored", "best", hotwords=["katherine"])
 
 
+def test_default_weights_apply_to_the_rescored_list_as_they_did_in_the_run():
+    result = run(10, hotwords=list(NAMES))
+    assert any("give hotwords= again" in line for line in result.decisions)
+    again = rescoring.rerank(
+        "run/test.rescored", "best", weights="run/weights.json", hotwords="run/hotwords.json"
+    )
+    assert again.best == result.best and again.edits == result.edits != {}
+
+
+@pytest.mark.parametrize(
+    ("name", "hotwords"), [("hotwords.json", ["nguyen"]), ("hotwords.json", None), ("weights.json", None)]
+)
+def test_a_new_run_does_not_replace_what_a_user_has_written(name, hotwords):
+    run(10, hotwords=hotwords)
+    run(10, hotwords=hotwords)
+    Path("run", name).write_text("mine")
+    with pytest.raises(InputError, match=f"{name}: has been edited; .*overwrite=true"):
+        run(10)
+    assert Path("run", name).read_text() == "mine"
+    run(10, overwrite=True)
+
+
 def test_rerank_strings():
     ranked = rescoring.rerank_strings(
         ["ask catherine"], lambda texts: [0.0] * len(texts), hotwords=["Katherine"]

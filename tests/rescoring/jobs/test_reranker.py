@@ -483,3 +483,23 @@ def test_members_in_both_directions_and_a_pretrained_model(stored):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda _: one_by_one(reranker, **given), range(8)))
     assert found == [one_by_one(reranker, **given)] * 8
+
+
+def test_a_lone_surrogate_is_refused_wherever_a_request_has_it(sample):
+    def scorer(texts, contexts):
+        return [-len(text) for text in texts]
+
+    lists = {f"talk-{number}": own for number, own in enumerate(requests()["lists"])}
+    references = dict(zip(lists, lines("test.txt"), strict=True))
+    run(model=scorer, context=1, dev_nbest=lists, dev_refs=references, test_nbest=lists)
+    reranker, broken = Reranker.load("run", model=scorer), json.loads('"caf\\ud83d"')
+    for call in (
+        lambda: reranker.rerank(["a", broken]),
+        lambda: reranker.rerank(["a", "b"], context=[broken]),
+        lambda: reranker.rerank(["a", "b"], tuples=["a", broken]),
+        lambda: rescoring.rerank_strings(["a", broken], "words.arpa"),
+        lambda: rescoring.tune_strings([["a", broken]], ["a"], "words.arpa"),
+        lambda: rescoring.tune_strings([["a", "b"]], [broken], "words.arpa"),
+    ):
+        with pytest.raises(InputError, match=r"lone surrogate '\\ud83d'"):
+            call()

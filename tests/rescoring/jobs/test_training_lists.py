@@ -322,7 +322,7 @@ def test_training_lists_of_the_test_sentences_are_left_out():
     read_again = [entry | {"score": (np.array(entry["score"]) - 1).tolist()} for entry in TEST]
     result = run(TRAIN[:30] + read_again, corrections=False)
     assert result.test["references_in_training"] == 0 and len(read_nbest("run/dev.rescored").ids) == 30
-    assert json.loads(Path("run/run.json").read_text())["corrections"] is None
+    assert json.loads(Path("run/run.json").read_text())["corrections"] is False
 
 
 @pytest.mark.parametrize("shared", [2, 15])

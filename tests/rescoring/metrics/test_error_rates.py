@@ -7,6 +7,7 @@ import jiwer
 import numpy as np
 import pytest
 
+from cslm.arrays.strings import Strings
 from rescoring.metrics.catalogue import metric_named
 from rescoring.metrics.conventions import Conventions
 from tests.rescoring.metrics.corpora import (
@@ -95,3 +96,23 @@ def test_wer_equals_sclite_within_its_edit_costs(tmp_path):
     assert (ours <= theirs).all() and (4 * substituted + 3 * (deleted + inserted) <= 4 * ours).all()
     assert (ours[-1], theirs[-1]) == (5, 6)
     assert (ours == theirs).mean() > 0.98
+
+
+@pytest.mark.parametrize("block", [9, 1 << 16])
+@pytest.mark.parametrize(("name", "count"), [("wer", word_edits), ("cer", character_edits)])
+def test_expected_errors_equal_jiwers_weighted_sums(monkeypatch, block, name, count):
+    monkeypatch.setattr("rescoring.metrics.words._BLOCK", block)
+    rng, sizes = np.random.default_rng(0), [3, 1, 6, 2]
+    lists = [
+        [" ".join(rng.choice(["a", "b", "cd"], rng.integers(1, 6))) for _ in range(size)] for size in sizes
+    ]
+    shares = [rng.dirichlet(np.ones(size)) for size in sizes]
+    expected = [
+        np.dot([count(reference, text) for reference in texts], own)
+        for texts, own in zip(lists, shares, strict=True)
+        for text in texts
+    ]
+    texts, offsets = Strings.of(text for own in lists for text in own), np.cumsum([0, *sizes])
+    assert metric_named(name).expected_errors(texts, offsets, np.concatenate(shares)) == pytest.approx(
+        expected
+    )

@@ -83,6 +83,7 @@ def test_sources_are_joined_by_name(cslm, whole):
         (f"{RESCORE} posterior_scale=-1", "0 or more"),
         ("rerank nbest=test.nbest mbr=true mbr_scale=nan", "must be a finite number"),
         ("rerank nbest=test.nbest source=test.src", "add run="),
+        ("rerank nbest=test.nbest lowercase=true unknown_mass=whole", "unknown_mass= lowercase=: only a run"),
     ],
 )
 def test_mistakes(cslm, line, cause):
@@ -109,6 +110,38 @@ def test_minimum_risk_prefers_the_consensus(cslm, keys, best):
     Path("w").write_text(json.dumps({"format": "cslm-weights", "version": 1, "dense": {"F0": 0.1}}))
     cslm(f"rerank nbest=list out=best ids=true {keys}")
     assert Path("best").read_text() == f"7 {best}\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "is_idle"),
+    [
+        ("rerank mbr_scale=2", True),
+        ("rerank mbr=true lowercase=false mbr_scale=2", False),
+        ("rescore features=duplicates posterior_scale=2", True),
+        ("rescore features=monolingual posterior_scale=2", False),
+    ],
+)
+def test_a_scale_that_nothing_uses_is_named(cslm, line, is_idle):
+    said = cslm(f"{line} nbest=test.nbest out=new").err
+    assert ("ignoring" in said) == (f"ignoring {line.split()[-1][:-1]}: " in said) == is_idle
+
+
+def test_minimum_risk_follows_the_runs_metric(cslm):
+    """The first hypothesis is the fewest edits from the others, but the last two share long n-grams."""
+    texts = ["a", "b", "c", "w x y z", "w x y z v"]
+    Path("list").write_text(
+        "".join(f"0 ||| {text} ||| Acoustic0= 0 LM0= 0 Words0= 0 ||| 0\n" for text in texts)
+    )
+
+    def best(keys):
+        cslm(f"rerank nbest=list mbr=true mbr_scale=0 out=best {keys}")
+        return Path("best").read_text().strip()
+
+    cslm(f"run {LISTS} features=rank metric=wer out=run")
+    assert best("run=run") == best("mbr_metric=wer") == "a"
+    assert best("run=run mbr_metric=bleu") == best("") == "w x y z"
+    Path("list").write_text(json.dumps([{"input": texts, "score": [0] * 5}]))  # HyPoradise's format
+    assert best("") == "a"
 
 
 def test_evaluate_reads_the_ids_that_rerank_writes(cslm):

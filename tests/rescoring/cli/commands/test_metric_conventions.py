@@ -97,6 +97,32 @@ def test_a_list_that_does_not_say_what_made_it_is_told_by_its_texts(cslm, wrong,
     assert rescoring.tune("list", "refs", "weights")["metric"] == metric
 
 
+def write_table(wrong, right, references):
+    rows = (
+        f"u{at}\t{text}\t{-1 - rank}"
+        for at, own in enumerate(zip(wrong, right, strict=True))
+        for rank, text in enumerate(own)
+    )
+    write("list.tsv", ["id\ttext\tscore", *rows])
+    write("refs", references)
+
+
+def test_speech_in_a_format_of_anyones_is_told_by_its_texts(cslm):
+    write_table(HEARD, SAID, SAID)
+    assert "as speech has, so it is tuned for WER" in cslm("tune nbest=list.tsv refs=refs out=weights").err
+    cslm("rescore nbest=list.tsv features=rank out=list.rescored out_format=moses")
+    pairs = [[(wrong, -1), (right, -2)] for wrong, right in zip(HEARD, SAID, strict=True)]
+    assert [rescoring.tune(each, SAID, "weights").metric for each in ("list.rescored", pairs)] == ["wer"] * 2
+
+    write_table([" ".join(line.split()[::-1]) for line in SAID], SAID, SAID)
+    assert "tuned for BLEU; give metric=wer" in cslm("tune nbest=list.tsv refs=refs out=weights").err
+    write_table(*(list(map(as_prose, side)) for side in (HEARD, SAID, SAID)))
+    assert rescoring.tune("list.tsv", "refs", "weights").metric == "bleu"
+    write_table(["他在用iPad。"], ["他在用iPhone。"], ["他在用iPhone。"])
+    figures = rescoring.tune("list.tsv", "refs", "weights", characters=True)
+    assert (figures.metric, figures.first_pass) == ("wer", 20)
+
+
 def test_a_normalised_run_records_that_and_writes_the_systems_own_text(cslm):
     right = ["We need 40 keys.", "Twenty-one red doors."]
     write_plain_list(

@@ -112,7 +112,10 @@ def test_empty_and_very_long_sources_can_be_trained_on(cslm):
     write_lines("a", ["x y", "", "y", "x"])
     write_lines("b", ["", "skipped", " ".join(["F"] * 3000), "G", ""])
     assert (
-        cslm.figures(f"{TRAIN} train.text=a train.source=b dev.text=a dev.source=b out=new")["sentences"] == 3
+        cslm.figures(
+            f"{TRAIN} train.text=a train.source=b dev.text=a dev.source=b keep_references=true out=new"
+        )["sentences"]
+        == 3
     )
 
 

@@ -15,7 +15,7 @@ WORDS = {
     "ja": (["私たちは", "彼らは", "君は"], ["買う", "売る", "望む"], ["お茶を", "米を", "本を", "パンを"]),
     "th": (["เรา", "พวกเขา", "คุณ"], ["ซื้อ", "ขาย", "ต้องการ"], ["น้ำชา", "ข้าว", "หนังสือ", "ขนมปัง"]),
 }
-QUICK = "iterations=0 stack=10 distortion_limit=0 threads=1"
+QUICK = "iterations=0 stack=10 distortion_limit=0 keep_references=true threads=1"
 
 
 def sentences(language, space=" ", end=""):

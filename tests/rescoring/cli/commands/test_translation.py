@@ -309,3 +309,48 @@ def test_a_damaged_or_newer_system_is_refused(cslm):
     manifest = Path("system/system.json")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 99}))
     assert "upgrade cslm" in cslm.refusal(TRANSLATE)
+
+
+def test_dev_is_kept_out_of_the_training_text(cslm):
+    write_lines("leaky.xx", lines("train.xx") + lines("dev.xx"))
+    write_lines("leaky.en", lines("train.en") + lines("dev.en"))
+    write_lines("more.en", lines("test.en") * 2 + lines("dev.en"))
+    write_lines("less.en", lines("test.en") * 2)
+
+    def figures(keys):
+        found = cslm.figures(f"{UNTUNED} {keys}")
+        return (
+            found["pairs"],
+            found["entries"],
+            found["dev"]["tuned"],
+            cslm.contents()[cslm.folder / "new/model0.txt"],
+        )
+
+    leaky = "train.source=leaky.xx train.target=leaky.en"
+    assert figures(f"{leaky} lm_text=more.en") == (clean := figures("lm_text=less.en"))
+    pairs, _, flattered, _ = figures(f"{leaky} keep_references=true")
+    assert pairs == 530 and flattered > clean[2]
+
+
+def test_a_bitext_that_is_its_own_dev_is_tuned_on_pairs_that_were_not_learnt(cslm):
+    for side in "xx", "en":
+        write_lines(f"held.{side}", lines(f"dev.{side}")[::10])
+        write_lines(f"rest.{side}", [line for at, line in enumerate(lines(f"dev.{side}")) if at % 10])
+    same = cslm.figures(f"{UNTUNED} train.source=dev.xx train.target=dev.en")
+    apart = cslm.figures(
+        f"{UNTUNED} train.source=rest.xx train.target=rest.en dev.source=held.xx dev.refs=held.en"
+    )
+    assert (same["pairs"], same["dev"]) == (27, apart["dev"])
+
+
+def test_a_sweep_over_both_kinds_names_the_keys_that_each_has_no_use_for(cslm):
+    said = cslm(f"{UNTUNED} -m kind=phrase,tuple phrase_length=2 reordering=false tuple_order=2").err
+    assert said.count("ignoring tuple_order=: ") == said.count("ignoring phrase_length= reordering=: ") == 1
+
+
+def test_a_systems_edited_weights_are_not_replaced(cslm):
+    weights = Path("system/weights.json")
+    weights.write_text(weights.read_text() + "\n")
+    assert "weights.json: has been edited" in cslm.refusal(f"{UNTUNED} out=system")
+    weights.rename("mine.json")
+    cslm(f"{UNTUNED} out=system")

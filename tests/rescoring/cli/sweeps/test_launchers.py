@@ -117,6 +117,33 @@ def test_stopping_the_command_stops_its_jobs_and_leaves_nothing(cslm, launcher, 
     assert not Path(f"/proc/{job}").exists() and cslm.contents() == before
 
 
+# A sitecustomize.py that notes which GPUs the process that reads `hyp` can see.
+SPY = """
+import os, sys
+
+def note(event, arguments):
+    if event == "open" and str(arguments[0]).endswith("hyp"):
+        with open("seen", "w") as file:
+            file.write(str(os.environ.get("CUDA_VISIBLE_DEVICES")))
+
+sys.addaudithook(note)
+"""
+
+
+@pytest.mark.parametrize(
+    ("visible", "keys", "seen"), [(None, "", "None"), ("2,3", "hydra.launcher.gpus_per_node=1", "2")]
+)
+def test_a_local_job_sees_the_gpus_of_its_command(cslm, monkeypatch, visible, keys, seen):
+    Path("hyp").write_text("a b c d\n")
+    Path("sitecustomize.py").write_text(SPY)
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    cslm(f"evaluate hyp=hyp refs=hyp launcher=local {keys}")
+    assert Path("seen").read_text() == seen
+
+
 @pytest.mark.parametrize(
     ("arguments", "threads"),
     [
