@@ -225,7 +225,10 @@ def test_a_text_that_is_its_own_dev_is_measured_on_sentences_that_were_not_learn
     model = samples.train((lines, lines), tmp_path / "same")
     twin = samples.train(([line for line in lines if line not in held_out], held_out), tmp_path / "apart")
     assert model.figures["sentences"] == len(held_out)
-    assert model.figures["mixture"] == pytest.approx(twin.figures["mixture"])
+    assert model.figures["mixture"] == pytest.approx(model.perplexity(held_out).mixture._asdict())
+    # Only the networks depend on the order in which the words first appear.
+    own, twins = (each.figures["members"]["backoff"]["with_unknown"] for each in (model, twin))
+    assert own == pytest.approx(twins)
 
 
 def test_the_keys_that_an_earlier_model_overrules_are_named(model_of, new_corpus, tmp_path):
