@@ -59,7 +59,7 @@ class EnsembleOptions(Options):
 class TrainingOptions(EnsembleOptions, UnitOptions, LoadOptions, IdOptions, JobOptions):
     """What `train` and `run` share."""
 
-    idle_keys = (
+    idle_keys: ClassVar[tuple[IdleKeys, ...]] = (
         IdleKeys(
             [f"ensemble.{key}" for key in SHAPE_KEYS],
             lambda options: options.init,

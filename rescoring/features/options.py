@@ -1,5 +1,7 @@
 """The options that decide which columns a list gains."""
 
+from typing import ClassVar
+
 from cslm.options import Corpora
 from cslm.runtime.options import IdleKeys, Names, Options, at_least, option
 from rescoring.features.catalogue import FEATURE_GROUPS, LIST_FEATURES, feature_names
@@ -14,7 +16,7 @@ def _described(group: str) -> str:
 class ScoringOptions(Options):
     """The keys that say how a model's scores enter a list, and which other features are added."""
 
-    idle_keys = (
+    idle_keys: ClassVar[tuple[IdleKeys, ...]] = (
         IdleKeys(
             ["posterior_scale"],
             lambda options: (
