@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -99,9 +99,40 @@ class Manifest(StoredFormat):
         except OSError as error:
             raise self.damaged(folder, f"{self.name}: {error}") from None
 
+    def content(self, folder: Path) -> bytes | None:
+        """The bytes of the folder's manifest, or None if it cannot be read."""
+        with suppress(OSError):
+            return (folder / self.name).read_bytes()
+        return None
+
+    @contextmanager
+    def still_in_place(self, folder: Path, content: bytes | None) -> Iterator[None]:
+        """Refuse what the block has read from `folder`, unless its manifest still has this `content`.
+
+        Files are opened one by one. If a job renames a new folder into this place meanwhile, the block
+        gets some of the old files and some of the new, such as a table with another model's vocabulary.
+        """
+        replaced = InputError(f"{folder}: was replaced while it was read; open it again")
+        try:
+            yield
+        except InputError:
+            if self.content(folder) != content:
+                raise replaced from None
+            raise
+        if self.content(folder) != content:
+            raise replaced
+
     @contextmanager
     def opened(self, folder: Path) -> Iterator[dict[str, Any]]:
-        """Yield the manifest once its files are checked. A block that fails to use it is told of damage."""
+        """Check the folder's files, and yield its manifest to a block that reads them.
+
+        If the block finds that the manifest does not describe the files, the folder is refused as damaged.
+        """
+        with self.still_in_place(folder, self.content(folder)), self._checked(folder) as manifest:
+            yield manifest
+
+    @contextmanager
+    def _checked(self, folder: Path) -> Iterator[dict[str, Any]]:
         manifest = self.parsed(folder)
         try:
             for name, expected in manifest["sha256"].items():

@@ -92,7 +92,8 @@ class StoredRun(NamedTuple):
     weights: Weights
     lexicon: Lexicon | None  # if a feature needs it
     first_pass: FirstPass | None  # older runs did not record it
-    unknown_masses: dict[Path, str | None]  # as each link records it
+    links: dict[Path, dict[str, Any]]  # the manifest's entry for each of the `models` that it links to
+    manifest_content: bytes | None  # when the run was read
     corrections: Sequence[Proposer] = ()  # the learnt ones, and then any rules of the user's
     metric: str | None = None  # that it was tuned for; version 1 did not record it
     conventions: Conventions = EXACT
@@ -100,10 +101,18 @@ class StoredRun(NamedTuple):
     def unknown_mass(self, model: Path) -> str:
         """Version 1 took a lone back-off model's <unk> whole, and used a folder's share."""
         usual = "whole" if self.version == 1 and not model.is_dir() else self.settings.unknown_mass
-        return self.unknown_masses.get(model) or usual
+        return self.links.get(model, {}).get("unknown_mass") or usual
 
     def open_models(self, given: Models | None, options: LoadOptions) -> list[SentenceScorer]:
         """The run's models in order, ready for requests. `given` are those that it knows only by name."""
+        # Opening takes seconds, in which a job may replace the run or a model. The weights would not fit.
+        with RUN_MANIFEST.still_in_place(self.folder, self.manifest_content):
+            models = self._opened_models(given, options)
+            for link in self.links.values():
+                follow(link, self.folder / RUN_MANIFEST.name)
+        return models
+
+    def _opened_models(self, given: Models | None, options: LoadOptions) -> list[SentenceScorer]:
         from_caller, scoring = iter(self._scorers_of_caller(given, options)), self.settings.scoring
         models = []
         for number, stored in enumerate(self.models):
@@ -220,13 +229,14 @@ def first_pass_of(folder: Path, reading: ReadingSettings) -> FirstPass:
 
 def read_run(folder: Path) -> StoredRun:
     """The run in `folder`, once its files and those of its models are known to be unchanged."""
+    content = RUN_MANIFEST.content(folder)
     with RUN_MANIFEST.opened(folder) as manifest:
         models = [
             NamedScorer(**link) if "scorer" in link else follow(link, folder / RUN_MANIFEST.name)
             for link in manifest["models"]
         ]
-        links = zip(models, manifest["models"], strict=True)
-        masses = {model: link.get("unknown_mass") for model, link in links if isinstance(model, Path)}
+        entries = zip(models, manifest["models"], strict=True)
+        links = {model: link for model, link in entries if isinstance(model, Path)}
         models += [folder / name for name in manifest["own_models"]]
         for name, expected in manifest.get("own_sha256", {}).items():
             if checksum(folder / name / MODEL_MANIFEST.name) != expected:
@@ -264,7 +274,8 @@ def read_run(folder: Path) -> StoredRun:
         weights,
         lexicon,
         first_pass,
-        masses,
+        links,
+        content,
         corrections,
         manifest.get("metric"),
         conventions,

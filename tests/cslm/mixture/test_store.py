@@ -6,6 +6,7 @@ import torch
 from numpy.testing import assert_allclose
 
 import cslm
+from cslm.backoff import BackoffTable
 from cslm.errors import InputError
 from tests.cslm import samples
 
@@ -185,3 +186,20 @@ def test_a_large_table_is_not_read_on_opening_and_its_damage_is_refused_on_use(f
     for _ in range(2):
         with pytest.raises(InputError, match=r"backoff\.table: the back-off table is damaged"):
             model.score(LINES)
+
+
+@pytest.mark.parametrize("new_text", [["b b a", "b"], ["a larger vocabulary"]])
+def test_a_folder_that_is_replaced_while_it_is_opened_is_refused(tmp_path, monkeypatch, new_text):
+    """The first text has as many words as the old one, so its table would pass under the old vocabulary."""
+    out, open_table = tmp_path / "model", BackoffTable.open
+    in_use = cslm.estimate(["a a b", "a"], out, order=2)
+    before = in_use.score(["a a b"])
+
+    def replace_and_open(path, vocabulary):
+        monkeypatch.setattr(BackoffTable, "open", open_table)
+        cslm.estimate(new_text, out, order=2)
+        return open_table(path, vocabulary)
+
+    monkeypatch.setattr(BackoffTable, "open", replace_and_open)
+    assert "was replaced while it was read" in refusal(out)
+    assert in_use.score(["a a b"]) == before != samples.load(out).score(["a a b"])

@@ -22,6 +22,7 @@ from cslm.disk.outputs import write_lines
 from rescoring import Reranker
 from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.reading import read_nbest
+from rescoring.reranking import run_folder
 from rescoring.tuning.weight_files import read_weights
 from tests.rescoring.nbest import toolkits
 
@@ -503,3 +504,24 @@ def test_a_lone_surrogate_is_refused_wherever_a_request_has_it(sample):
     ):
         with pytest.raises(InputError, match=r"lone surrogate '\\ud83d'"):
             call()
+
+
+@pytest.mark.parametrize(
+    ("rebuild", "message"),
+    [
+        (lambda: cslm.estimate("dev.txt", "words.arpa", order=2), "words.arpa has changed"),
+        (lambda: run(features="rank"), "run: was replaced while it was read"),
+    ],
+    ids=["model", "run"],
+)
+def test_what_is_rebuilt_while_a_run_is_opened_is_refused(sample, monkeypatch, rebuild, message):
+    run()
+    load_scorer = run_folder.load_scorer
+
+    def rebuild_and_load(*arguments):
+        rebuild()
+        return load_scorer(*arguments)
+
+    monkeypatch.setattr(run_folder, "load_scorer", rebuild_and_load)
+    with pytest.raises(InputError, match=message):
+        Reranker.load("run")
