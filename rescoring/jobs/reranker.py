@@ -16,7 +16,7 @@ from cslm.text.units import Units
 from rescoring.features.chosen import SourceSide
 from rescoring.features.earlier import Earlier
 from rescoring.features.language_models import TUPLE_STEM, stem_of
-from rescoring.features.matching import WindowScorer
+from rescoring.features.window_scorer import WindowScorer
 from rescoring.hotwords.lists import HOT_WORDS, HotWordProposer
 from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.reading import read_hotwords

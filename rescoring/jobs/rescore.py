@@ -35,9 +35,9 @@ from cslm.text.files.joining import read_sources
 from rescoring.features.chosen import SourceSide
 from rescoring.features.language_models import DistinctLines
 from rescoring.features.lodr import TranscriptModel, transcript_table
-from rescoring.features.matching import WindowScorer
 from rescoring.features.scoring import FeatureSettings
 from rescoring.features.sources import check_source_keys, earlier_in_file, sentence_ids, trained_lexicon
+from rescoring.features.window_scorer import WindowScorer
 from rescoring.jobs.options.lists import RescoreOptions
 from rescoring.jobs.shards import Piece, check_named, run_shard
 from rescoring.lexicon import Bitext

@@ -12,8 +12,8 @@ from cslm.scorers.loading import open_scorers
 from cslm.text.matching import Say
 from cslm.text.units import UnitOptions, Units
 from rescoring.features.chosen import SourceSide
-from rescoring.features.matching import WindowScorer
 from rescoring.features.scoring import FeatureSettings
+from rescoring.features.window_scorer import WindowScorer
 from rescoring.hotwords.requests import of_request
 from rescoring.hotwords.untuned import with_hot_words
 from rescoring.jobs.options.serving import RerankStringsOptions, TuneStringsOptions

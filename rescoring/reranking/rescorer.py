@@ -12,8 +12,9 @@ from cslm.interfaces import SentenceScorer
 from rescoring.features.cascade import Cascade, CostlyModels
 from rescoring.features.chosen import SourceSide
 from rescoring.features.earlier import Earlier
-from rescoring.features.matching import WindowScorer, matched
+from rescoring.features.matching import matched
 from rescoring.features.scoring import FeatureSettings
+from rescoring.features.window_scorer import WindowScorer
 from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.untuned import hot_word_counts
 from rescoring.nbest.lists import NBest

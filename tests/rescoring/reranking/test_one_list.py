@@ -9,8 +9,8 @@ import pytest
 import cslm
 import rescoring
 from cslm.errors import InputError
-from rescoring.features.matching import WindowScorer
 from rescoring.features.scoring import FeatureSettings
+from rescoring.features.window_scorer import WindowScorer
 from rescoring.nbest.sentences import packed
 from rescoring.reranking.requests import as_sentences, best_first
 from rescoring.tuning.weights import Weights
