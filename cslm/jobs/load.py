@@ -10,8 +10,8 @@ from cslm.scorers.loading import load_scorer
 from cslm.text.units import Units
 
 if TYPE_CHECKING:
+    from cslm.pretrained.causal import CausalModel
     from cslm.pretrained.framed import FramedModel
-    from cslm.pretrained.model import CausalModel
 
 
 @takes(OpenOptions)

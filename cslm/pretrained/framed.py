@@ -15,9 +15,9 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.interfaces import Perplexity, PerplexityReport, SentenceScores, WordScore
 from cslm.pretrained.checkpoint import Checkpoint, misfit
-from cslm.pretrained.fit import has_many_spare_tokens
 from cslm.pretrained.prefixes import Tokens
 from cslm.pretrained.scorer import PretrainedScorer
+from cslm.pretrained.tokeniser_check import has_many_spare_tokens
 from cslm.runtime.compute import Compute
 from cslm.text.selections import sentences_of
 from cslm.text.sentences import Text, as_text

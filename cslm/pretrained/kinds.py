@@ -7,10 +7,10 @@ import torch
 
 from cslm.disk.files import FilePath
 from cslm.options import LoadOptions
+from cslm.pretrained.causal import CausalModel
 from cslm.pretrained.checkpoint import Checkpoint, Kind, read_checkpoint
 from cslm.pretrained.encoder_decoder import EncoderDecoderModel
 from cslm.pretrained.masked import MaskedModel
-from cslm.pretrained.model import CausalModel
 from cslm.pretrained.scorer import PretrainedScorer
 from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announced_on_success

@@ -18,8 +18,8 @@ from cslm.disk.pretrained_files import TUNING_MANIFEST
 from cslm.disk.work_dir import WorkDir
 from cslm.errors import InputError
 from cslm.pretrained.adapters import with_new_adapter
+from cslm.pretrained.causal import CausalModel
 from cslm.pretrained.checkpoint import Checkpoint, Kind, quiet_transformers, read_checkpoint
-from cslm.pretrained.model import CausalModel
 from cslm.pretrained.tokeniser import Tokeniser
 from cslm.pretrained.weight_type import free_memory
 from cslm.runtime.compute import Compute

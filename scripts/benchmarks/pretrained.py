@@ -19,8 +19,8 @@ import torch
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForCausalLM
 
+from cslm.pretrained.causal import CausalModel
 from cslm.pretrained.checkpoint import read_checkpoint
-from cslm.pretrained.model import CausalModel
 from cslm.pretrained.prefixes import Forest, cut_into_trees
 from cslm.runtime.compute import Compute
 from rescoring.nbest.reading import read_nbest

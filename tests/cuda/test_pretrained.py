@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from cslm import InputError
 from cslm.neural import device_softmax
-from cslm.pretrained import model as causal_model
+from cslm.pretrained import causal
 from cslm.pretrained.transformer import Transformer
 from cslm.runtime import compute
 from tests.cslm import samples
@@ -48,7 +48,7 @@ def batch_sizes(monkeypatch):
     ("kind", "shares"), [("gpt2", True), ("llama", True), ("gemma2", True), ("bloom", False)]
 )
 def test_scores_equal_those_of_one_sentence_at_a_time(folder, monkeypatch, cudnn_in_attention, kind, shares):
-    monkeypatch.setattr(causal_model, "_LINES_IN_PART", 80)
+    monkeypatch.setattr(causal, "_LINES_IN_PART", 80)
     model = samples.load(folder(kind), device="cuda")
     scores = model.score(LINES)
     assert model.transformer.shares_prefixes == shares and not any(cudnn_in_attention)
@@ -75,7 +75,7 @@ def test_a_sequence_that_recurs_in_another_part_keeps_its_scores(folder, batch_s
 
 @pytest.mark.parametrize("kind", ["gpt2", "llama"])
 def test_the_host_waits_only_for_the_result(stand_in, folder, monkeypatch, kind):
-    monkeypatch.setattr(causal_model, "_LINES_IN_PART", 50)
+    monkeypatch.setattr(causal, "_LINES_IN_PART", 50)
     model = warm_model(folder(kind))
     with stand_in.counting() as counts:
         model.score(LINES)
@@ -98,7 +98,7 @@ def test_the_next_part_is_tokenised_while_one_is_scored(folder, monkeypatch):
         return score(forest, shares_prefixes)
 
     batches, expected = iter(range(3)), model.score(LINES[:30])
-    monkeypatch.setattr(causal_model, "_LINES_IN_PART", 10)
+    monkeypatch.setattr(causal, "_LINES_IN_PART", 10)
     monkeypatch.setattr(model._tokeniser, "continuations", tokenise_later_parts_in_step)
     monkeypatch.setattr(model.transformer, "_edge_log_probs", score_earlier_parts_in_step)
     assert_allclose(model.score(LINES[:30]), expected, rtol=0, atol=1e-3)
@@ -118,7 +118,7 @@ def test_batches_follow_free_memory(stand_in, folder, batch_sizes, kind):
 def test_running_out_of_memory_halves_this_batch_and_the_later_ones(
     stand_in, folder, batch_sizes, monkeypatch
 ):
-    monkeypatch.setattr(causal_model, "_LINES_IN_PART", 110)
+    monkeypatch.setattr(causal, "_LINES_IN_PART", 110)
     model = warm_model(folder("gpt2"))
     expected = model.score(LINES)
     batch_sizes.clear()

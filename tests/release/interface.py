@@ -10,7 +10,7 @@ import rescoring
 from cslm.interfaces import Perplexity, PerplexityReport, WordScore
 from cslm.mixture.model import LanguageModel
 from cslm.options import UNKNOWN_MASSES
-from cslm.pretrained.model import CausalModel
+from cslm.pretrained.causal import CausalModel
 from cslm.runtime.options import REQUIRED
 from cslm.runtime.presets import CONF
 from rescoring.cli import COMMANDS

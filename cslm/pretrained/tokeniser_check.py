@@ -23,7 +23,7 @@ def has_many_spare_tokens(size: int, model_size: int) -> bool:
     return model_size - size > max(_MOST_PADDING, _MOST_SHARE_OF_PADDING * size)
 
 
-def check_fit(tokeniser: Tokeniser, transformer: Transformer) -> None:
+def check_tokeniser(tokeniser: Tokeniser, transformer: Transformer) -> None:
     """Refuse a tokeniser that the transformer was not trained with."""
     if has_many_spare_tokens(tokeniser.size, tokeniser.model_size):
         # Training teaches a model not to predict the tokens that its tokeniser lacks.

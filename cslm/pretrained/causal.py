@@ -10,10 +10,10 @@ import numpy as np
 from cslm.errors import InputError
 from cslm.interfaces import Lines, Perplexity, PerplexityReport, SentenceScores, WordScore
 from cslm.pretrained.checkpoint import Checkpoint
-from cslm.pretrained.fit import check_fit
 from cslm.pretrained.prefixes import Tokens
 from cslm.pretrained.scorer import PretrainedScorer
 from cslm.pretrained.tokeniser import Tokeniser
+from cslm.pretrained.tokeniser_check import check_tokeniser
 from cslm.pretrained.transformer import Transformer
 from cslm.runtime.compute import Compute
 from cslm.runtime.decisions import announce
@@ -43,7 +43,7 @@ class CausalModel(PretrainedScorer):
             )
         if not self.transformer.is_causal:
             raise InputError(f"{path}: does not predict text from left to right; name a model such as GPT-2")
-        check_fit(self._tokeniser, self.transformer)
+        check_tokeniser(self._tokeniser, self.transformer)
         if self._tokeniser.decision:
             announce(self._tokeniser.decision)
 
