@@ -37,7 +37,7 @@ from cslm.training.loggers import TrainingLog
 from cslm.training.options import FineTuningOptions
 from cslm.training.pretrained_module import TunedMember, TunedModule, TunedNetwork
 from cslm.training.token_examples import TokenExamples
-from cslm.training.trainer import run_until_stopped
+from cslm.training.worker_threads import run_until_stopped
 
 _MEMBER = "fine_tuned"
 _BYTES_PER_LEARNING_WEIGHT = 12  # its gradient, and the optimiser's two averages

@@ -9,11 +9,7 @@ has one thread. The same holds for shards.
 import gc
 import math
 import threading
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import as_completed
-from contextlib import contextmanager
-from contextvars import copy_context
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -27,7 +23,7 @@ from cslm.runtime.gpu_probe import check_works, is_exclusive
 from cslm.runtime.processes import Relay, exit_on_sigterm, in_processes
 from cslm.runtime.ranks import Leader, RankResources, current_leader
 from cslm.runtime.threads import available_cores
-from cslm.runtime.torch_workers import prepare_worker, torch_workers
+from cslm.runtime.torch_workers import prepare_worker
 from cslm.text.corpus import Corpus
 from cslm.text.sentences import Text
 from cslm.training.checkpoints import Checkpoints
@@ -41,6 +37,7 @@ from cslm.training.pair_examples import PairExamples
 from cslm.training.process_group import Rendezvous, own_compute, process_group
 from cslm.training.recipe import Recipe
 from cslm.training.stacked.module import StackModule
+from cslm.training.worker_threads import run_until_stopped, without_library_advice
 
 # What one network's process needs of a GPU, generously: its context, and copies of the weights and the text.
 _GPU_BYTES, _GPU_BYTES_PER_WEIGHT, _GPU_BYTES_PER_WORD = 3 << 29, 32, 160
@@ -109,7 +106,7 @@ class EnsembleTrainer:
         compute = own_compute(resources)
         prepare_worker(compute.threads)
         member = self._member_maker(list(self.networks), compute, FollowingMember if rank else Member)
-        with _without_advice(), process_group(rendezvous, rank, compute):
+        with without_library_advice(), process_group(rendezvous, rank, compute):
             for name in self.networks:
                 module = RankModule(member(name, time_share), compute, stop)
                 fit_network(module, listeners, module.all_stop)
@@ -220,31 +217,6 @@ class EnsembleTrainer:
             most = (len(stack) + 1) // 2
             announce(f"{compute.device} lacks the memory for {len(stack)} networks at once; trying {most}")
             gc.collect()  # the error's frames hold tensors, and Lightning's cycles may hold the error
-
-
-def run_until_stopped(
-    calls: Sequence[Callable[[], None]], at_once: int, threads: int, stop: threading.Event
-) -> None:
-    """Make the `calls` on other threads, so many `at_once`. A signal or a failure sets `stop` for all."""
-    with _without_advice(), torch_workers(at_once, max(1, threads // at_once)) as pool:
-        try:
-            for job in as_completed([pool.submit(copy_context().run, call) for call in calls]):
-                job.result()
-        except BaseException:
-            stop.set()
-            raise
-
-
-@contextmanager
-def _without_advice() -> Iterator[None]:
-    """These warnings are advice to programmers, on which a user cannot act."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-        warnings.filterwarnings("ignore", "GPU available but not used|This instance .* capturable=True")
-        warnings.filterwarnings(
-            "ignore", "The AccumulateGrad node's stream"
-        )  # Lightning makes DDP in another
-        yield
 
 
 def _next_stack(members: Sequence[Member]) -> list[Member]:

@@ -35,12 +35,12 @@ class RunHotWords(NamedTuple):
         return {part: [HotWordProposer(self.by_part.get(part, {}))] for part in parts}
 
     def untuned(self, part: str) -> Mapping[str, HotWords]:
-        """Those of this `part` that are to be added to the tuned ranking, with the default weights."""
+        """The hot words of this `part` that are added to the tuned ranking, with the default weights."""
         return {} if self.are_tuned else self.by_part.get(part, {})
 
     @classmethod
     def read(cls, options: RunHotWordOptions, lists: Mapping[str, NBest], dev_references: References) -> Self:
-        """Those that the `options` give for the `lists` of dev and test."""
+        """The hot words that the `options` give for the `lists` of dev and test."""
         own = {part: options.value_of(f"{part}.hotwords") for part in lists}
         given = {part: read_hotwords(each) for part, each in own.items() if each is not None}
         by_part = {part: each.for_ids(lists[part].ids) for part, each in given.items()}
@@ -69,7 +69,7 @@ class RunHotWords(NamedTuple):
 
 
 def stored_hotwords(folder: Path) -> HotWords:
-    """Those that the run in `folder` keeps, if any."""
+    """The hot words that the run in `folder` keeps, if any."""
     path = folder / HOT_WORDS_FILE
     return read_hotwords(path).for_all if path.exists() else HotWords()
 

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from typing import Any, Self
 
 from cslm.errors import InputError, check_choice
@@ -117,7 +116,6 @@ class Conventions(ComparingOptions):
 
 
 EXACT = Conventions()
-COMPARING_KEYS = tuple(each.name for each in fields(ComparingOptions))
 
 
 def tokenizer_named(name: str) -> Callable[[str], str]:
