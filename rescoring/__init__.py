@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rescoring.jobs.evaluate import evaluate
     from rescoring.jobs.punctuate import punctuate
     from rescoring.jobs.recase import recase
+    from rescoring.jobs.recognize import recognize
     from rescoring.jobs.rerank import rerank
     from rescoring.jobs.reranker import Reranker
     from rescoring.jobs.rescore import rescore
@@ -39,6 +40,7 @@ __all__ = [
     "experiment",
     "punctuate",
     "recase",
+    "recognize",
     "rerank",
     "rerank_strings",
     "rescore",

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum
 from typing import Any, NamedTuple
@@ -30,6 +30,7 @@ from cslm.text.units import AS_WRITTEN, SWITCHES, Units
 # What torch.compile and DistributedDataParallel put into the names of the weights that they wrap.
 _WRAPPERS = {r"_orig_mod\.": "", r"^module\.": ""}
 _OTHER_TASK = re.compile(r"For(\w+Classification|QuestionAnswering\w*|MultipleChoice)$")
+_ONLY_FOR_TRAINING = ".masked_spec_embed"  # stands for masked frames, and wav2vec2's own files lack it
 _MOST_MADE_UP_TOKENS = 2  # for a folder without a tokeniser, transformers makes one up of special tokens
 _TOO_LARGE = "does not fit in memory; allow the job more, or name a smaller model"
 _CPU, _USUAL_LOADING = Compute("cpu", 1), LoadOptions()
@@ -41,6 +42,11 @@ class Kind(Enum):
     CAUSAL = "AutoModelForCausalLM"
     MASKED = "AutoModelForMaskedLM"
     ENCODER_DECODER = "AutoModelForSeq2SeqLM"
+    CTC = "AutoModelForCTC"
+    WHISPER = "AutoModelForSpeechSeq2Seq"
+
+
+KindOf = Callable[[FilePath, Any], Kind]  # takes a model's name and config, and refuses an unwanted kind
 
 
 class Checkpoint(NamedTuple):
@@ -50,14 +56,19 @@ class Checkpoint(NamedTuple):
     kind: Kind
     place: Place | None  # where the network's weights are as they stand; None if an adapter has changed them
     units: Units  # the switches under which it was fine-tuned here
+    feature_extractor: Any = None  # which prepares the audio for a speech model
 
 
 def read_checkpoint(
-    path: FilePath, compute: Compute = _CPU, options: LoadOptions = _USUAL_LOADING
+    path: FilePath,
+    compute: Compute = _CPU,
+    options: LoadOptions = _USUAL_LOADING,
+    kind_of: KindOf | None = None,
 ) -> Checkpoint:
     """The network and the tokeniser of `hf:NAME` or of a folder, in the precision that suits `compute`.
 
-    An adapter is merged into its base. No code from the model is run.
+    An adapter is merged into its base. No code from the model is run. Without `kind_of`, only the
+    kinds that score text are taken.
     """
     origin = Origin(path)
     with _loading(path):
@@ -70,15 +81,18 @@ def read_checkpoint(
                 "plain base in two folders, or keep only the merged model"
             )
         kind, network = _network(
-            f"{path}: its base {base.name}" if is_adapter else path, base, compute, options
+            f"{path}: its base {base.name}" if is_adapter else path, base, compute, options, kind_of or _kind
         )
         if is_adapter:
             network = merged(path, place, network)
         tokenizer = _tokenizer(path, base if is_adapter and not place.has("tokenizer_config.json") else place)
-        _check_tokeniser(path, tokenizer, network)
+        if kind is not Kind.CTC:  # which reads no tokens
+            _check_tokeniser(path, tokenizer, network)
+        is_speech = kind in (Kind.CTC, Kind.WHISPER)
+        extractor = _feature_extractor(path, place, base) if is_speech else None
         units = _recorded_units(path, place)
     origin.hub_name = place.pinned_name or origin.hub_name
-    return Checkpoint(network, tokenizer, origin, kind, None if is_adapter else place, units)
+    return Checkpoint(network, tokenizer, origin, kind, None if is_adapter else place, units, extractor)
 
 
 def misfit(path: FilePath, evidence: str) -> InputError:
@@ -110,6 +124,15 @@ def _tokenizer(path: FilePath, place: Place) -> Any:
             f"{path}: has no tokeniser that loads ({first_line(error)}); save the model's own there, with "
             "its save_pretrained"
         ) from None
+
+
+def _feature_extractor(path: FilePath, *places: Place) -> Any:
+    from transformers import AutoFeatureExtractor
+
+    for place in places:
+        if place.has("preprocessor_config.json", "processor_config.json"):
+            return AutoFeatureExtractor.from_pretrained(place.name, **place.keywords)
+    raise InputError(f"{path}: has no preprocessor_config.json; save its processor there, with save_pretrained")
 
 
 def _check_tokeniser(path: FilePath, tokenizer: Any, network: Any) -> None:
@@ -189,11 +212,11 @@ def _kind(path: FilePath, config: Any) -> Kind:
     raise refusal(f"another kind of model ({config.model_type})")
 
 
-def _network(path: FilePath, place: Place, compute: Compute, options: LoadOptions) -> tuple[Kind, Any]:
+def _network(path: FilePath, place: Place, compute: Compute, options: LoadOptions, kind_of: KindOf) -> tuple[Kind, Any]:
     import transformers
 
     config = transformers.AutoConfig.from_pretrained(place.name, **place.keywords)
-    kind = _kind(path, config)
+    kind = kind_of(path, config)
     auto = getattr(transformers, kind.value)
     with torch.device("meta"):
         outline = auto.from_config(config, trust_remote_code=False)
@@ -209,7 +232,7 @@ def _network(path: FilePath, place: Place, compute: Compute, options: LoadOption
         del network
         network, report = auto.from_pretrained(place.name, key_mapping=_WRAPPERS, **keywords)
     if fault := _fault_in_weights(network, report):
-        raise InputError(f"{path}: {fault}; save the whole language model again, with its save_pretrained")
+        raise InputError(f"{path}: {fault}; save the whole model again, with its save_pretrained")
     if is_wrapped:
         announce(
             f"{path}: was saved inside a wrapper such as torch.compile, whose prefix is left off its weights"
@@ -219,7 +242,7 @@ def _network(path: FilePath, place: Place, compute: Compute, options: LoadOption
 
 def _fault_in_weights(network: Any, report: dict[str, Any]) -> str | None:
     """What is wrong with them, if anything: transformers fills in missing weights, and drops surplus ones."""
-    if missing := report["missing_keys"]:
+    if missing := [key for key in report["missing_keys"] if not key.endswith(_ONLY_FOR_TRAINING)]:
         return f"has missing weights, which would be random ({_some(missing)})"
     if misshapen := [key if isinstance(key, str) else key[0] for key in report["mismatched_keys"]]:
         return f"has weights of other shapes than config.json gives them ({_some(misshapen)})"

@@ -26,6 +26,16 @@ _MOST_GAPS = 0.15  # for each letter: spaces between words are commoner, and tho
 _LONG_RUN = 5  # characters without a space; nearly all words of segmented Chinese or Japanese are shorter
 
 
+def continued(texts: Iterable[str]) -> str:
+    """The texts one after another, with a space between two unless their script has none."""
+    pieces: list[str] = []
+    for text in filter(None, texts):
+        if pieces and not (UNSPACED.match(text) and UNSPACED.match(pieces[-1][-1])):
+            pieces.append(" ")
+        pieces.append(text)
+    return "".join(pieces)
+
+
 def characters_of(word: str, *, attach_marks: bool = False) -> list[str]:
     """Split a word into each character of a script that has no spaces, and whole runs of any other.
 

@@ -11,6 +11,7 @@ COMMANDS = {
     "mix": "interpolate existing models into one",
     "perplexity": "measure a model on a text",
     "score": "print each sentence's natural-log probability",
+    "recognize": "make n-best lists from audio, or from CTC scores",
     "rescore": "add a model's scores to an n-best list",
     "tune": "find feature weights by minimum error rate training",
     "rerank": "write the best hypothesis of each list",

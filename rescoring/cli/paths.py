@@ -14,7 +14,7 @@ from rescoring.cli.schema import options_type
 
 STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")  # what "-" means
 
-_MODEL_KEYS = ("model", "init", "system", "extra_models", "lowercase_models", "case_model")
+_MODEL_KEYS = ("model", "acoustic", "init", "system", "extra_models", "lowercase_models", "case_model")
 
 
 def with_paths(command: str, keywords: dict[str, Any]) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def with_paths(command: str, keywords: dict[str, Any]) -> dict[str, Any]:
 def _hint(key: str, path: Path) -> str:
     if "," in str(path):
         return ", and write several as [A,B]"
-    return ", and write a hub's model as hf:NAME" if key == "model" and not path.suffix else ""
+    return ", and write a hub's model as hf:NAME" if key in ("model", "acoustic") and not path.suffix else ""
 
 
 def _path_of(key: str, name: str) -> Path | str:

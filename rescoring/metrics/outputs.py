@@ -28,6 +28,7 @@ from rescoring.metrics.references import (
     read_reference_files,
     reference_sets_for,
 )
+from rescoring.metrics.segments import by_recording
 
 _LEAST_AGREEING = 10  # lines whose first numbers agree, before they are ids whatever the numbers are
 _LEAST_MOVED = 3  # lines whose first words are those of other lines, before that is no chance
@@ -62,6 +63,7 @@ def read_outputs(paths: Sequence[FilePath], refs: Files, options: UndecodedOptio
     has_ids = False if ids is False else None  # even with ids=true, some files may be plain
     files = [read_sentences(path, Role.HYPOTHESIS, has_ids) for path in paths]
     files += read_reference_files(refs, has_ids)
+    files[: len(paths)] = by_recording(files[: len(paths)], files[len(paths)])
     if (rows := rows_of_the_same_ids(files)) is not None and files[0].ids is not None:
         columns = [
             [each.texts.take(own) for each in file.columns()] for file, own in zip(files, rows, strict=True)

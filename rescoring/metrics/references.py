@@ -17,6 +17,7 @@ from cslm.text.files.ids import is_number
 from cslm.text.files.joining import best_match, is_joined_by_id, rows_for, with_recognised_ids
 from rescoring.metrics.conventions import ReferenceOptions
 from rescoring.metrics.relatedness import MOST_COMPARED, why_unrelated
+from rescoring.metrics.segments import by_segment, recordings_of
 from rescoring.nbest.lists import NBest
 from rescoring.nbest.references import read_reference_file
 
@@ -58,8 +59,22 @@ class References:
 @announced_on_success()
 def read_references(paths: Files, ids: Sequence[str], has_ids: bool | None = None) -> References:
     """The references of a list's sentence `ids`, from one file or several. `has_ids` is the key `ids=`."""
-    files = (with_recognised_ids(file, ids) for file in read_reference_files(paths, has_ids))
-    return matched_references((each for file in files for each in reference_sets_for(file, ids)), ids)
+    return _references_in(read_reference_files(paths, has_ids), ids)
+
+
+def _references_in(files: Iterable[SentenceFile], ids: Sequence[str]) -> References:
+    named = (with_recognised_ids(file, ids) for file in files)
+    return matched_references((each for file in named for each in reference_sets_for(file, ids)), ids)
+
+
+def _references_of_lists(files: Sequence[SentenceFile], nbest: NBest) -> References:
+    """The lists may be of segments, and the references of whole recordings."""
+    if not (recordings := recordings_of(nbest.ids, files[0])):
+        return _references_in(files, nbest.ids)
+    announce(f"{files[0].path}: a recording's reference is shared among its segments, by the first pass")
+    whole, first_pass = _references_in(files, list(recordings)), nbest.texts.take(nbest.best(nbest.totals))
+    shared = References.of(by_segment(whole.by_sentence(), recordings, list(first_pass)))
+    return replace(shared, undecoded=whole.undecoded)
 
 
 def matched_references(files: Iterable[SentenceFile], ids: Sequence[str]) -> References:
@@ -111,7 +126,8 @@ def references_for(
         The references, or None if there are no files and the list holds none.
     """
     if paths is not None:
-        references, path = read_references(paths, nbest.ids, options.ids), paths_of(paths)[0]
+        references = _references_of_lists(read_reference_files(paths, options.ids), nbest)
+        path = paths_of(paths)[0]
         if options.check_references:
             check_related(nbest, references, path)
         if options.ignore_undecoded:

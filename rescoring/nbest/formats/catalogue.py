@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 # Each `format=`, and its class in this folder. A file has the first format that recognises it. The later
 # ones ask little of a file, so a new one belongs at the top.
 _CLASSES = {
+    "cslm-recognize": "recognized:Recognized",
     "fairseq-tokens": "fairseq:FairseqTokens",
     "fairseq": "fairseq:Fairseq",
     "wenet": "wenet:Wenet",

@@ -18,7 +18,7 @@ from cslm.disk.files import COMPRESSIONS, in_natural_order
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
-from cslm.text.scripts import UNSPACED
+from cslm.text.scripts import continued
 from rescoring.nbest.formats import documents
 from rescoring.nbest.formats.base import ListSource
 from rescoring.nbest.formats.records import NOTHING_HEARD, Hypotheses, LabelledFormat, Record, as_sentence
@@ -130,15 +130,10 @@ def joined(segments: list[Hypotheses]) -> Hypotheses:
         sums = {(start, own): so_far + score for (start, so_far), (own, score) in pairs}
         kept = heapq.nlargest(MOST_JOINED, sums, key=sums.__getitem__)
         totals = [sums[pair] for pair in kept]
-        texts = [_continued(texts[start], segment.texts[own].strip()) for start, own in kept]
+        texts = [continued([texts[start], segment.texts[own].strip()]) for start, own in kept]
         for name, values in (segment.features or {}).items():
             features[name] = [features[name][start] + values[own] for start, own in kept]
     return Hypotheses(texts, totals, features)
-
-
-def _continued(text: str, more: str) -> str:
-    is_unspaced = UNSPACED.match(more) and (UNSPACED.match(text[-1:]) or text.endswith("\u3002"))
-    return f"{text} {more}" if text and more and not is_unspaced else text + more
 
 
 def _merged(parts: Iterable[Recording]) -> Iterator[Recording]:

@@ -29,17 +29,18 @@ class Table:
     @classmethod
     def with_header(cls, source: ListSource, is_header: HeaderTest) -> Self | None:
         """The table whose header passes the test, if the source is one."""
-        return cls._found(source.stream, is_header) if source.head else None
+        return cls.found(source.stream, is_header) if source.head else None
 
     @classmethod
     def read(cls, stream: Stream, is_header: HeaderTest, needed: str) -> Self:
         """The same, but any other file is refused for lack of the columns that `needed` names."""
-        if (table := cls._found(stream, is_header)) is None:
+        if (table := cls.found(stream, is_header)) is None:
             raise stream.error(None, f"has no header with the columns {needed}; add one, or check format=")
         return table
 
     @classmethod
-    def _found(cls, stream: Stream, is_header: HeaderTest) -> Self | None:
+    def found(cls, stream: Stream, is_header: HeaderTest) -> Self | None:
+        """The table in an open file, or None if no header passes the test."""
         lines = stream.head[:_LONGEST_HEADER].decode(errors="replace").split("\n")
         filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
         for number, line in filled[: _TITLE_LINES + 1]:

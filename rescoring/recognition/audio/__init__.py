@@ -1,0 +1,1 @@
+"""Decoding audio, and cutting it into segments."""
