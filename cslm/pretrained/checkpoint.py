@@ -132,7 +132,9 @@ def _feature_extractor(path: FilePath, *places: Place) -> Any:
     for place in places:
         if place.has("preprocessor_config.json", "processor_config.json"):
             return AutoFeatureExtractor.from_pretrained(place.name, **place.keywords)
-    raise InputError(f"{path}: has no preprocessor_config.json; save its processor there, with save_pretrained")
+    raise InputError(
+        f"{path}: has no preprocessor_config.json; save its processor there, with save_pretrained"
+    )
 
 
 def _check_tokeniser(path: FilePath, tokenizer: Any, network: Any) -> None:
@@ -212,7 +214,9 @@ def _kind(path: FilePath, config: Any) -> Kind:
     raise refusal(f"another kind of model ({config.model_type})")
 
 
-def _network(path: FilePath, place: Place, compute: Compute, options: LoadOptions, kind_of: KindOf) -> tuple[Kind, Any]:
+def _network(
+    path: FilePath, place: Place, compute: Compute, options: LoadOptions, kind_of: KindOf
+) -> tuple[Kind, Any]:
     import transformers
 
     config = transformers.AutoConfig.from_pretrained(place.name, **place.keywords)

@@ -130,7 +130,7 @@ def _frames(av: Any, container: Any, stream: Any, path: Path) -> Iterator[Any]:
 
 
 def _resampled(av: Any, frames: Iterator[Any], rate: int) -> Iterator[Any]:
-    """Frames of a second each, with the channels interleaved. Files that were joined may change their form."""
+    """Frames of a second each, with the channels interleaved. Joined files may change their form."""
     for _, alike in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.sample_rate)):
         resampler = av.AudioResampler("flt", rate=rate, frame_size=rate)
         for frame in chain(alike, [None]):  # None asks for what the resampler still holds

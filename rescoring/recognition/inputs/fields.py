@@ -12,7 +12,7 @@ from rescoring.recognition.inputs.recordings import Recording
 
 
 def located(name: str, folders: Iterable[Path]) -> Path | None:
-    """The file of this name, as seen from the first of the `folders` that has it. Windows's \\ counts as /."""
+    """The file of this name, from the first of the `folders` that has it. Windows's \\ counts as /."""
     spellings = [os.path.expanduser(each) for each in (name, name.replace("\\", "/"))]  # noqa: PTH111
     paths = (folder / spelling for folder in folders for spelling in spellings)
     return next(filter(os.path.isfile, paths), None)  # which raises nothing for a name that is too long
@@ -46,5 +46,7 @@ def seconds(value: Any, field: str, place: str) -> float | None:
 def duration_between(start: float, end: float, place: str) -> float:
     """In seconds. A stretch that does not end after its start is refused."""
     if end <= start:
-        raise InputError(f"{place}: ends at {end:g} s, and starts at {start:g} s; give an end after the start")
+        raise InputError(
+            f"{place}: ends at {end:g} s, and starts at {start:g} s; give an end after the start"
+        )
     return end - start

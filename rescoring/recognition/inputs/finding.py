@@ -105,7 +105,7 @@ def _of_folder(folder: Path, is_audio: bool) -> list[Recording]:
 
 
 def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Hidden files are left out, such as the ._a.wav that macOS adds. Links are followed, but not in a loop."""
+    """Hidden files, such as macOS's ._a.wav, are left out. Links are followed, but not in a loop."""
     if (real := folder.resolve()) in above:
         return
     try:

@@ -76,7 +76,9 @@ def _of_record(record: Any, folders: list[Path], place: str) -> Recording:
         id="" if first(_IDS) is None else str(first(_IDS)),
         offset=start,
         duration=duration if end is None else duration_between(start, end, place),
-        references=tuple(" ".join(str(each).split()) for each in (text if isinstance(text, list) else [text])),
+        references=tuple(
+            " ".join(str(each).split()) for each in (text if isinstance(text, list) else [text])
+        ),
     )
 
 

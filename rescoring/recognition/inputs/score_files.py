@@ -21,7 +21,9 @@ from rescoring.recognition.inputs.recordings import TORCH_SUFFIXES, Recording, f
 
 _ALONE = ""  # the name of an array that is all that a file or an object holds
 # A lone array of such a name is no utterance's id, so its file's name serves.
-_GENERAL_NAME = re.compile(r"|arr_0|0|x|data|array|(ctc_?)?(logit|(log_?)?prob|score|emission|output)s?", re.I)
+_GENERAL_NAME = re.compile(
+    r"|arr_0|0|x|data|array|(ctc_?)?(logit|(log_?)?prob|score|emission|output)s?", re.I
+)
 _RESAVE = "save plain arrays by id, as np.savez(file, **{id: scores}) does"
 
 

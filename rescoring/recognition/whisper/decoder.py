@@ -57,7 +57,9 @@ class CachedDecoder:
     def _read(self, tokens: Tensor, heads: Collection[Head]) -> tuple[Tensor, dict[Head, Tensor]]:
         """The last layer's states, [rows, length, width], and the queries of the `heads` to the audio."""
         seen, length = self._past[0][0].shape[2] if self._past else 0, tokens.shape[1]
-        states = self._decoder.embed_tokens(tokens) + self._decoder.embed_positions.weight[seen : seen + length]
+        states = (
+            self._decoder.embed_tokens(tokens) + self._decoder.embed_positions.weight[seen : seen + length]
+        )
         wanted: dict[Head, Tensor] = {}
         for number, layer in enumerate(self._decoder.layers):
             states = states + self._self_attention(number, layer, layer.self_attn_layer_norm(states))

@@ -38,7 +38,9 @@ class Found(NamedTuple):
     ran_out: bool  # whether the best beam had not ended when the decoder could read no more tokens
 
 
-def beam_search(decoder: CachedDecoder, log_probs: Tensor, tokens: WhisperTokens, width: int, room: int) -> Found:
+def beam_search(
+    decoder: CachedDecoder, log_probs: Tensor, tokens: WhisperTokens, width: int, room: int
+) -> Found:
     """Find up to `width` hypotheses.
 
     Args:

@@ -29,7 +29,8 @@ class WhisperTokens:
         self._tokenizer, settings, ids = tokenizer, network.generation_config, tokenizer.get_vocab()
         try:
             self.start, self.end, self._transcribe, self._no_times = (
-                ids[f"<|{name}|>"] for name in ("startoftranscript", "endoftext", "transcribe", "notimestamps")
+                ids[f"<|{name}|>"]
+                for name in ("startoftranscript", "endoftext", "transcribe", "notimestamps")
             )
         except KeyError as error:
             raise InputError(f"{path}: its tokeniser lacks {error}; save Whisper's own there") from None
@@ -43,7 +44,9 @@ class WhisperTokens:
 
         asked = language or (getattr(settings, "language", None) if self.is_multilingual else "en")
         name = str(asked).lower().strip("<|>")
-        self.language = TO_LANGUAGE_CODE.get(name, name.replace("_", "-").partition("-")[0]) if asked else None
+        self.language = (
+            TO_LANGUAGE_CODE.get(name, name.replace("_", "-").partition("-")[0]) if asked else None
+        )
         if asked and self.language not in self.languages:
             raise InputError(f"language={asked}: {path} lacks it; give one of {', '.join(self.languages)}")
 

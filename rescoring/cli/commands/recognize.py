@@ -1,0 +1,49 @@
+"""Make n-best lists from audio, with a CTC model or Whisper; or from a CTC model's stored scores.
+
+Example: cslm recognize input=recordings acoustic=hf:facebook/wav2vec2-base-960h out=test.jsonl
+"""
+
+import logging
+import sys
+import time
+from dataclasses import replace
+
+import rescoring
+from cslm.errors import InputError
+from cslm.runtime.figures import Figures
+from cslm.training.options import Progress
+from rescoring.cli.display import training_progress
+from rescoring.jobs.options.recognition import RecognizeOptions
+
+OPTIONS = RecognizeOptions
+_SECONDS_BETWEEN_LINES = 10
+_log = logging.getLogger(__name__)
+
+
+def execute(options: RecognizeOptions) -> Figures:
+    with training_progress() as progress:
+        shown = progress if sys.stderr.isatty() else _now_and_then(progress)
+        result = rescoring.recognize(**vars(replace(options, progress=shown)))
+    _log.info(
+        "%s: %d recordings, as %d lists with %d hypotheses",
+        *(options.out, result.recordings, result.sentences, result.hypotheses),
+    )
+    if result.failed:
+        raise InputError(
+            f"{len(result.failed)} of {len(result.failed) + result.recordings} recordings failed, and are "
+            f"not in {options.out}; mend or remove them, and run this again"
+        )
+    return result
+
+
+def _now_and_then(progress: Progress) -> Progress:
+    """For a log, which would otherwise get a line for each recording. The first is always shown."""
+    due = 0.0
+
+    def sometimes(name: str, done: float, status: str) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _SECONDS_BETWEEN_LINES
+            progress(name, done, status)
+
+    return sometimes
