@@ -17,7 +17,9 @@ from rescoring.recognition.whisper.model import Whisper
 from rescoring.recognition.whisper.timing import best_path, timed_words
 
 pytest.importorskip("av")
-transformers = pytest.importorskip("transformers")
+pytest.importorskip("transformers")
+import transformers
+
 from tests.rescoring.recognition.sounds import RATE, babble, silence
 from tests.rescoring.recognition.speech_models import write_whisper
 

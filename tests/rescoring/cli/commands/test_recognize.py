@@ -14,7 +14,9 @@ from rescoring.recognition.acoustic import CtcModel
 from tests.rescoring.cli.conftest import lines
 
 pytest.importorskip("av")
-transformers = pytest.importorskip("transformers")
+pytest.importorskip("transformers")
+import transformers
+
 from tests.rescoring.recognition import sounds, speech_models
 
 LABELS = ["<pad>", "|", *string.ascii_lowercase]
@@ -196,8 +198,8 @@ def test_long_silent_and_bad_recordings(cslm, talk, request, acoustic):
     sounds.save(Path("audio/quiet.wav"), sounds.silence(1))
     Path("audio/bad.mp3").write_text("hello")
     Path("audio/all.trans.txt").write_text("talk a b ab ba\nquiet\n")
-    line = f"recognize input=audio acoustic={request.getfixturevalue(acoustic)} segment_seconds=2 out=lists.jsonl"
-    status, _, err = cslm.attempt(line)
+    model = request.getfixturevalue(acoustic)
+    status, _, err = cslm.attempt(f"recognize input=audio acoustic={model} segment_seconds=2 out=lists.jsonl")
     assert status == 1 and "audio/bad.mp3: is not audio" in err and "recognize: " in err
     quiet, *segments = entries().values()
     assert [each["text"] for each in quiet["hypotheses"]] == [""]
