@@ -15,12 +15,14 @@ from torch import Tensor
 from rescoring.recognition.whisper.decoder import CachedDecoder
 from rescoring.recognition.whisper.tokens import WhisperTokens
 
+_CANDIDATES_A_BEAM = 4  # some end, and some spell the text of a better one
 _MOST_COMPRESSION = 2.4  # a text that shrinks more is a loop (Radford et al., 2023, section 4.5)
 
 
 class Beam(NamedTuple):
     tokens: tuple[int, ...]  # without the prompt and the end token
     log_prob: float  # summed, with that of the end token
+    letters: str = ""  # the same for all the tokens that spell one text
     has_ended: bool = False
 
     @property
@@ -54,16 +56,8 @@ def beam_search(
     for step in range(room):
         so_far = torch.tensor([beam.log_prob for beam in live], device=decoder.device)
         totals = log_probs + (tokens.penalties if step else tokens.first_penalties) + so_far[:, None]
-        best = totals.flatten().topk(min(2 * width, totals.numel()))  # so `width` are left if all beams end
-        parents, longer, ending = [], [], []
-        for rank, (total, index) in enumerate(zip(best.values.tolist(), best.indices.tolist(), strict=True)):
-            parent, token = divmod(index, totals.shape[1])
-            if token == tokens.end and rank < width and total > -math.inf:
-                ending.append(Beam(live[parent].tokens, total, True))
-            elif token != tokens.end and len(longer) < width and total > -math.inf:
-                parents.append(parent)
-                longer.append(Beam((*live[parent].tokens, token), total))
-        live, ended = longer, _best_distinct(ended + ending, tokens, width) if ending else ended
+        parents, live, ending = _extended(live, totals, tokens, width)
+        ended = _best_distinct(ended + ending, tokens, width) if ending else ended
         if not live or (len(ended) == width and live[0].mean <= ended[-1].mean):
             return Found(ended, False)
         if step + 1 < room:
@@ -71,6 +65,25 @@ def beam_search(
             log_probs = decoder.log_probs(torch.tensor([[b.tokens[-1]] for b in live], device=decoder.device))
     sound = [beam for beam in live if not (ended and _is_loop(tokens.text(beam.tokens)))]
     return Found(_best_distinct(ended + sound, tokens, width), not ended or live[0].mean > ended[0].mean)
+
+
+def _extended(
+    live: list[Beam], totals: Tensor, tokens: WhisperTokens, width: int
+) -> tuple[list[int], list[Beam], list[Beam]]:
+    """From `totals`, [beams, vocabulary]: each new beam's parent, those beams, and the ones that end here."""
+    best = totals.flatten().topk(min(_CANDIDATES_A_BEAM * width, totals.numel()))
+    parents, by_letters, ending = [], dict[str, Beam](), []
+    for rank, (total, index) in enumerate(zip(best.values.tolist(), best.indices.tolist(), strict=True)):
+        if total == -math.inf or len(by_letters) == width:
+            break
+        parent, token = divmod(index, totals.shape[1])
+        if token == tokens.end:
+            if rank < width:
+                ending.append(Beam(live[parent].tokens, total, has_ended=True))
+        elif (letters := tokens.extended(live[parent].letters, token)) not in by_letters:
+            parents.append(parent)
+            by_letters[letters] = Beam((*live[parent].tokens, token), total, letters)
+    return parents, list(by_letters.values()), ending
 
 
 def _best_distinct(beams: Iterable[Beam], tokens: WhisperTokens, count: int) -> list[Beam]:

@@ -10,6 +10,7 @@ from torch import Tensor
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 
+_SPACE = "\N{LATIN CAPITAL LETTER G WITH DOT ABOVE}"  # as byte-level BPE writes it
 _ENGLISH_ONLY_SIZE = 51_864  # tokens; a checkpoint that does not say what it is can be told by this
 
 
@@ -59,6 +60,11 @@ class WhisperTokens:
         """The tokens that ask for a transcript without times."""
         task = [self.languages[language], self._transcribe] if self.is_multilingual else []
         return [*task, self._no_times]
+
+    def extended(self, letters: str, token: int) -> str:
+        """A text's `letters` with one more token. They stand for bytes, as a character may be incomplete."""
+        longer = letters + (self._tokenizer.convert_ids_to_tokens(token) or "")
+        return longer.replace(2 * _SPACE, _SPACE).lstrip(_SPACE)
 
     def text(self, tokens: Sequence[int]) -> str:
         """With single spaces."""
