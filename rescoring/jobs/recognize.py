@@ -60,6 +60,8 @@ def recognize(options: RecognizeOptions) -> RecognizeResult:
         with announced_on_success():
             recordings = _recordings(options)
             recognizer, identity = open_recognizer(options, recordings, stack)
+            for output in filter(None, (options.out, options.report)):
+                check_not_read(Path(os.path.realpath(output)))  # now, and not after hours of work
         work = _work_dir(options, recordings, identity, stack)
         folder = work.folder if work else stack.enter_context(scratch_folder(options.out))
         with Journal(folder / _JOURNAL) as journal, output_file(options.out) as file:
@@ -76,12 +78,9 @@ def recognize(options: RecognizeOptions) -> RecognizeResult:
 
 
 def _recordings(options: RecognizeOptions) -> list[Recording]:
-    """An output that is one of them is refused now, and not after hours of work."""
     recordings = find_recordings(options.input, is_audio=options.acoustic is not None)
     for path in {recording.path for recording in recordings if recording.path}:
         note_read(path)
-    for output in filter(None, (options.out, options.report)):
-        check_not_read(Path(os.path.realpath(output)))
     if all(recording.fault for recording in recordings):
         _tell_faults({recording.id: str(recording.fault) for recording in recordings}, len(recordings))
     bare = [recording.id for recording in recordings if not (recording.references or recording.fault)]

@@ -17,6 +17,7 @@ from cslm.arrays.strings import Strings
 from cslm.runtime.decisions import announce
 from cslm.text.files import SentenceFile
 from cslm.text.files.joining import best_match, with_recognised_ids
+from cslm.text.files.reading import reread_with_ids
 from cslm.text.scripts import characters_of, continued
 
 SEGMENT_MARK = "-seg"  # between a recording's id and a segment's number
@@ -41,15 +42,7 @@ def recordings_of(ids: Sequence[str], references: SentenceFile) -> Recordings | 
 
 def by_recording(outputs: list[SentenceFile], references: SentenceFile) -> list[SentenceFile]:
     """The files of hypotheses, with each recording's segments joined if the `references` need that."""
-    joined = []
-    for file in outputs:
-        may_have_segments = file.ids is not None and re.search(SEGMENT_MARK.encode(), file.ids.data.data)
-        if may_have_segments and (recordings := recordings_of(file.names(), references)):
-            announce(f"{file.path}: the segments of each recording are joined, as in {references.path}")
-            texts = Strings.of(continued(file.take(rows)) for rows in recordings.values())
-            file = replace(file, texts=texts, ids=Strings.of(recordings), line_numbers=None, other_ids=())
-        joined.append(file)
-    return joined
+    return [_joined(file, references) for file in outputs]
 
 
 def by_segment(
@@ -84,6 +77,25 @@ def shares(reference: str, heard: Sequence[str]) -> list[str]:
     starts.append(len(reference))
     cuts = [starts[places[count]] for count in accumulate(map(len, by_text))]
     return [reference[start:stop].strip() for start, stop in pairwise([0, *cuts])]
+
+
+def _joined(file: SentenceFile, references: SentenceFile) -> SentenceFile:
+    buffer = (file.texts if file.ids is None else file.ids).data.data
+    if not re.search(rf"{SEGMENT_MARK}\d{{4}}".encode(), buffer):  # which spares long files any Python a line
+        return file
+    if file.may_have_ids and any(_SEGMENT_ID.fullmatch(line.partition(" ")[0]) for line in file.texts):
+        file = reread_with_ids(file)  # the other recordings' ids looked like words
+    if file.ids is None or not (recordings := recordings_of(file.names(), references)):
+        return file
+    announce(f"{file.path}: the segments of each recording are joined, as in {references.path}")
+    return replace(
+        file,
+        texts=Strings.of(continued(file.take(rows)) for rows in recordings.values()),
+        ids=Strings.of(recordings),
+        line_numbers=None,
+        other_ids=(),
+        has_field_names=file.has_field_names or len(recordings) == 1,  # one reference needs no id
+    )
 
 
 def _grouped(ids: Sequence[str]) -> Recordings:

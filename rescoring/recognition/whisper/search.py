@@ -63,8 +63,10 @@ def beam_search(
         if step + 1 < room:
             decoder.keep(torch.tensor(parents, device=decoder.device))
             log_probs = decoder.log_probs(torch.tensor([[b.tokens[-1]] for b in live], device=decoder.device))
-    sound = [beam for beam in live if not (ended and _is_loop(tokens.text(beam.tokens)))]
-    return Found(_best_distinct(ended + sound, tokens, width), not ended or live[0].mean > ended[0].mean)
+    # A loop grows ever surer of itself, so its mean must not make it the best.
+    best = ended[0].mean if ended else math.inf
+    sound = [beam for beam in live if not (beam.mean > best and _is_loop(tokens.text(beam.tokens)))]
+    return Found(_best_distinct(ended + sound, tokens, width), not ended or live[0].mean > best)
 
 
 def _extended(

@@ -48,3 +48,8 @@ def test_tune_and_evaluate_take_references_of_recordings_or_of_segments(tmp_path
     rescoring.rerank(nbest, tmp_path / "best")
     scored = rescoring.evaluate(tmp_path / "best", refs, ids=True if form == "in order" else None)
     assert tuned.first_pass == pytest.approx(100 / 7) == scored.wer
+
+
+def test_one_recordings_reference_needs_no_id(saved):
+    hyp = saved(["talk-seg0002 was shot", "talk-seg0001 the red door"], "best")
+    assert rescoring.evaluate(hyp, saved(["the red door was shut"])).wer == 20

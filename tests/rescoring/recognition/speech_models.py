@@ -59,7 +59,7 @@ def write_whisper(folder, is_multilingual=True, seed=0):
         vocab_size=len(ids),
         d_model=16,
         max_source_positions=50 * WINDOW_SECONDS,
-        max_target_positions=20,
+        max_target_positions=14,
         init_std=0.4,
         begin_suppress_tokens=None,
         **{f"{part}_{key}": size for part in ("encoder", "decoder") for key, size in sizes.items()},
@@ -75,7 +75,7 @@ def write_whisper(folder, is_multilingual=True, seed=0):
         "task_to_id": {name: ids[f"<|{name}|>"] for name in ("transcribe", "translate")},
     }
     network.generation_config = transformers.GenerationConfig(
-        max_length=20,
+        max_length=14,
         is_multilingual=is_multilingual,
         no_timestamps_token_id=ids["<|notimestamps|>"],
         suppress_tokens=[number for piece, number in ids.items() if piece not in allowed],

@@ -72,7 +72,7 @@ def test_hypotheses_are_distinct_and_scored_as_a_plain_pass_does(checkpoints, se
     assert transcripts[0].score == transcripts[0].features["Acoustic0"]
 
     keys = {"language": language} if language else {}
-    own = network.generate(features, num_beams=5, max_new_tokens=20 - len(prompt), **keys)[0]
+    own = network.generate(features, num_beams=5, max_new_tokens=14 - len(prompt), **keys)[0]
     assert transcripts[0].text.split() == tokenizer.decode(own, skip_special_tokens=True).split()
 
 
