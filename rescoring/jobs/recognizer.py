@@ -24,7 +24,6 @@ from rescoring.recognition.recognizers import (
     WhisperAudio,
 )
 
-_WAV2VEC2_FRAME = 0.02  # seconds, as in HuBERT, WavLM and the others that write a space as |
 _NOT_FOR_WHISPER = {
     ("model",): "joins only a CTC search; leave it out, and give Whisper's lists and the model to `cslm run`",
     ("hotwords",): "joins only a CTC search; leave it out, and give it to `cslm rerank` with Whisper's lists",
@@ -43,7 +42,7 @@ def open_recognizer(
     given = _labels_beside(recordings) if options.labels is None else options.labels
     search, labels = _ctc_search(options, recordings, given, options.blank), read_labels(given)[0]
     reader = stack.enter_context(ScoreReader())
-    return StoredScores(search, reader, options.frame_seconds or _frame_seconds(labels)), labels
+    return StoredScores(search, reader, labels, options.frame_seconds), labels
 
 
 def _of_audio(
@@ -100,14 +99,3 @@ def _labels_beside(recordings: Sequence[Recording]) -> Path:
         )
     announce(f"the labels are taken from {path}; labels= names others")
     return path
-
-
-def _frame_seconds(labels: list[str]) -> float | None:
-    """Scores do not state their frame rate, and other models' frames last from 10 to 80 ms."""
-    if "|" in labels:
-        announce(
-            f"a frame is taken to last {_WAV2VEC2_FRAME} s, as in wav2vec2; frame_seconds= says otherwise"
-        )
-        return _WAV2VEC2_FRAME
-    announce("word times are counted in frames; frame_seconds= turns them into seconds")
-    return None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from cslm.runtime.decisions import announce
 from cslm.runtime.threads import in_order
 from rescoring.hotwords.matching import HotWords
 from rescoring.recognition.audio.decoding import AudioReader
@@ -22,6 +23,8 @@ from rescoring.recognition.transcripts import Transcript
 if TYPE_CHECKING:
     from rescoring.recognition.acoustic import CtcModel, Runner
     from rescoring.recognition.whisper.model import Whisper
+
+_WAV2VEC2_FRAME = 0.02  # seconds, as in HuBERT, WavLM and the others that write a space as |
 
 
 class CtcSearch(NamedTuple):
@@ -91,13 +94,23 @@ class _CtcRecognizer(Recognizer):
 class StoredScores(_CtcRecognizer):
     """An array stays whole, however long: the search takes a block of frames at a time."""
 
-    def __init__(self, search: CtcSearch, reader: ScoreReader, frame_seconds: float | None) -> None:
+    def __init__(
+        self, search: CtcSearch, reader: ScoreReader, labels: list[str], frame_seconds: float | None
+    ) -> None:
         super().__init__(search)
-        self._reader, self._frame_seconds = reader, frame_seconds
+        self._reader, self._labels, self._frame_seconds = reader, labels, frame_seconds
 
     def pieces(self, recording: Recording, done: int) -> Iterator[Piece]:
         scores = self._decoder.checked(self._reader.read(recording), recording.place)
-        yield Piece(recording, 0, True, scores, self._frame_seconds)
+        yield Piece(recording, 0, True, scores, self._frame_seconds or self._usual_frame_seconds())
+
+    def _usual_frame_seconds(self) -> float | None:
+        """Scores do not state their frame rate, and other models' frames last from 10 to 80 ms."""
+        if "|" not in self._labels:
+            announce("word times are counted in frames; frame_seconds= turns them into seconds")
+            return None
+        announce(f"a frame is taken to last {_WAV2VEC2_FRAME} s, as in wav2vec2; frame_seconds= changes that")
+        return _WAV2VEC2_FRAME
 
 
 class CtcAudio(_CtcRecognizer):

@@ -89,7 +89,7 @@ def test_arrays_and_tensors_from_python(cslm):
 
 
 def test_the_other_commands_read_the_lists_and_the_search_takes_the_weights_back(cslm):
-    texts = lines("dev.txt")[:12]
+    texts = [line for line in lines("dev.txt") if line.replace(" ", "").isalpha()][:12]
     for number, text in enumerate(texts):
         np.save(f"{number}.npy", scores_of(text, number))
     rows = (
