@@ -10,7 +10,7 @@ from rescoring.recognition.inputs.recordings import Recording, numbered
 from rescoring.recognition.recognizers import Recognized
 
 Entry = dict[str, Any]
-FIRST_TEXT = "pred_text"  # NeMo's name for it, under which `evaluate` finds a hypothesis
+FIRST_TEXT = "pred_text"  # the best hypothesis, under NeMo's name for it
 
 
 def unnamed_entry(found: Recognized) -> Entry:

@@ -101,9 +101,8 @@ def test_the_other_commands_read_the_lists_and_the_search_takes_the_weights_back
     assert cslm.figures("tune nbest=lists.jsonl out=weights.json restarts=0")["metric"] == "wer"
     cslm("run dev.nbest=lists.jsonl test.nbest=lists.jsonl model=model restarts=0 out=run")
     cslm("rerank nbest=lists.jsonl run=run out=best.txt")
-    cslm("confusion input=lists.jsonl consensus=consensus.txt")
-    for hyp in "best.txt", "lists.jsonl":
-        assert cslm.figures(f"evaluate hyp={hyp} refs=lists.jsonl")["wer"] == 0
+    cslm("confusion input=lists.jsonl input_format=nbest consensus=consensus.txt")
+    assert cslm.figures("evaluate hyp=best.txt refs=lists.jsonl")["wer"] == 0
     for weights in "weights.json", "run":
         cslm(f"{SCORES} input=manifest.json model=model weights={weights}")
         assert [entry["pred_text"] for entry in entries().values()] == texts
