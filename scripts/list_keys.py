@@ -16,8 +16,8 @@ PAGE = Path(__file__).parents[1] / "docs/reference/keys.md"
 _OPENING = """\
 # Keys
 
-This page lists every key of every [command](commands.md); `cslm COMMAND --help` prints one command's share of it.
-A default of `null` leaves the key unset, or lets cslm decide as the description says. `[A,B]` stands for a list.
+This page lists every key of every [command](commands.md); `cslm COMMAND --help` prints one command's keys.
+A default of `null` leaves the key unset, or lets cslm decide as described. `[A,B]` stands for a list.
 `python -m scripts.list_keys` writes the page from the options' declarations, so make any change there.
 
 | Key | Default | What it does (and the commands that take it) |

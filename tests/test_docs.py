@@ -3,25 +3,55 @@ from pathlib import Path
 
 import pytest
 
+from scripts import list_keys
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OTHER_PAGES = [ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]
+DOCS = ROOT / "docs"
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.rglob("*.md"))]
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES + OTHER_PAGES, ids=lambda page: page.name)
+def links(page):
+    """The file and the anchor of each link within the project."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / name).resolve() if name else page, anchor) for name, anchor in found]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_and_the_projects_paths_exist(page):
-    text = page.read_text()
-    for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
-        target = page.parent / name if name else page
-        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
-    for path in re.findall(r"`((?:cslm|rescoring|tests|scripts)/[\w./]+)`", text):
+    for target, anchor in links(page):
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{target}#{anchor}"
+    for path in re.findall(r"`((?:cslm|rescoring|tests|scripts)/[\w./]+)`", page.read_text()):
         assert (ROOT / path).exists(), path
 
 
-def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+def test_the_pages_that_the_code_names_exist():
+    sources = [path for folder in ("cslm", "rescoring", "scripts") for path in (ROOT / folder).rglob("*.py")]
+    named = {name for path in sources for name in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_index_lists_every_page():
+    index = DOCS / "README.md"
+    listed = {index, *(target for target, _ in links(index))}
+    assert [page for page in DOCS.rglob("*.md") if page not in listed] == []
+
+
+def test_the_list_of_keys_is_current():
+    assert list_keys.PAGE.read_text() == list_keys.page(), "run `python -m scripts.list_keys`"
+
+
+def test_a_keys_row_has_each_default_and_meaning_with_its_commands():
+    rows = {line.split("`")[1]: line for line in list_keys.page().splitlines() if line.startswith("| `")}
+    assert rows["cascade"].startswith("| `cascade` | `false`; `null` in rerank | ")
+    assert re.findall(r"\(\*(.*?)\*\)", rows["cascade"]) == ["run", "rerank"]
+    assert "| required |" in rows["test.nbest"] and "all commands" in rows["seed"]
+    assert r"\<unk>" in rows["unknown_mass"]

@@ -15,7 +15,7 @@ from cslm.jobs.job import job
 from rescoring.jobs.options.lists import DEMO_FILES, DEMO_SETTINGS, DemoOptions
 from rescoring.jobs.run import RunResult, run
 from rescoring.nbest.reading import read_nbest
-from rescoring.sample import write_sample
+from rescoring.sample import write_bitext, write_sample, write_speech
 
 _CHECKSUMS = ".demo.sha256"  # shows that nothing in the folder is the user's own
 
@@ -26,11 +26,16 @@ class DemoResult(RunResult):
 
 @job(DemoOptions)
 def demo(options: DemoOptions) -> DemoResult:
-    """Write a sample of travel phrases with recognition errors, and make a run on it. It needs no network."""
+    """Write a sample of travel phrases with recognition errors, and make a run on it. It needs no network.
+
+    The folder `out` also gets the samples of the manual's tutorials, in `speech` and `translation`.
+    """
     with ExitStack() as stack:
         out = options.out or stack.enter_context(TemporaryDirectory())
         folder = stack.enter_context(output_folder(out, _is_as_written))
         write_sample(folder, options.seed)
+        write_speech(folder / "speech", options.seed)
+        write_bitext(folder / "translation", "src", "en")
         files = {keyword: NamedPath(folder / name, name) for keyword, name in DEMO_FILES.items()}
         keywords: dict[str, Any] = {**vars(options), **DEMO_SETTINGS, **files, "report": None}
         result = run(**keywords)

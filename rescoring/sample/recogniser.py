@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from random import Random
 from typing import NamedTuple
 
-_SOUND_ALIKES = (
+_GROUPS_OF_ALIKES = (
     "to two too, for four, eight ate wait, right write, buy by, see sea, here hear, our are hour, know no,"
     " meet meat, week weak, way weigh, where wear we, would wood could, fare fair ferry, weather whether,"
     " son sun some, night nights knight, plane plain train, suite sweet seat, piece peace please,"
@@ -14,6 +14,7 @@ _SOUND_ALIKES = (
     " ticket tickets, boat coat, bank bag, cold could, three tea, my me, wife five wine, leave left, i eye,"
     " one won want"
 )
+SOUND_ALIKES = {word: group.split() for group in _GROUPS_OF_ALIKES.split(",") for word in group.split()}
 _SHORT_WORDS = ("a", "the", "to", "in", "is", "of", "i", "at")
 _HYPOTHESES = 50
 _LM_WEIGHT, _WORD_BONUS = 0.3, 1.2
@@ -33,7 +34,6 @@ class Recogniser:
         self._random = random
         self._counts = Counter(word for line in text for word in line.split())
         self._words = self._counts.total()
-        self._alikes = {word: group.split() for group in _SOUND_ALIKES.split(",") for word in group.split()}
 
     def nbest(self, number: int, said: str) -> Iterator[str]:
         """The lines of list `number`, in Moses's format, from a beam search over what was `said`."""
@@ -49,7 +49,7 @@ class Recogniser:
             yield f"{number} ||| {' '.join(guess.words)} ||| {features} ||| {self._total(guess):.4f}\n"
 
     def _heard(self, word: str) -> Iterator[_Guess]:
-        costs: dict[tuple[str, ...], float] = {(alike,): _CONFUSION for alike in self._alikes.get(word, ())}
+        costs: dict[tuple[str, ...], float] = {(alike,): _CONFUSION for alike in SOUND_ALIKES.get(word, ())}
         costs[(word,)] = 0
         costs[(self._random.choice(_SHORT_WORDS), word)] = _INSERTION
         if word in _SHORT_WORDS:
