@@ -1,8 +1,7 @@
-"""Runs the manual's examples on the synthetic sample, with tiny networks and narrow searches."""
+"""Runs the examples of the README and the reference, each by itself, on the synthetic sample."""
 
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,20 +13,10 @@ from rescoring.experiments.studies import write_counts
 from rescoring.sample import write_bitext
 from tests.cslm.samples import recipe
 from tests.rescoring.cli.conftest import lines
+from tests.rescoring.cli.manual import OUT_OF_REACH, PAGES, blocks, commands, shrunk
 from tests.rescoring.corrections import habits
 from tests.rescoring.nbest import toolkits
 
-ROOT = Path(__file__).parents[3]
-PAGES = {page.name: page.read_text() for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-NETWORKS = [
-    "ensemble.projections=[12,16]",
-    "ensemble.hidden=24",
-    "ensemble.epochs=1",
-    "ensemble.batch_size=64",
-]
-SEARCH = ["iterations=1", "restarts=1", "stack=10", "tuning_hypotheses=10"]
-# These need a cluster, a GPU or a public corpus, so only their settings are composed.
-OUT_OF_REACH = re.compile(r"launcher=(slurm|lab)|device=\[?cuda|\bdata=(?!sample)")
 COPIES = {
     "train.en": "travel.en news.en medical.en cased.txt",
     "dev.en": "ref0 ref1 medical-dev.en",
@@ -50,32 +39,9 @@ SET_UP = [
 
 def shell_blocks():
     for name, page in PAGES.items():
-        for number, block in enumerate(re.findall(r"```sh\n(.*?)```", page, re.DOTALL), 1):
-            if re.search(r"^ *cslm ", block, re.MULTILINE):
+        for number, block in enumerate(blocks(page, "sh"), 1):
+            if re.search(r"^ *cslm ", block, re.MULTILINE) and "tutorials/" not in name:
                 yield pytest.param(block, id=f"{name} {number}")
-
-
-def commands(block):
-    """As a shell splits them. It finds no other program, and reads no file."""
-    script = f"PATH=/nowhere; .() {{ :; }}; cslm() {{ printf '%s\\t' \"$@\"; echo; }}\n{block}"
-    printed = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=False).stdout
-    return [line.split("\t")[:-1] for line in printed.splitlines()]
-
-
-def shrunk(words):
-    name, line = words[0], " ".join(words)
-    if OUT_OF_REACH.search(line):
-        return [word.partition(",")[0] if "[" not in word else word for word in words] + ["--cfg", "job"]
-    trains = name in ("train", "experiment") or (name == "run" and "train.text=" in line)
-    keys = (NETWORKS[1:] if "sweep=" in line else NETWORKS) * trains + SEARCH * (
-        name in ("build", "experiment")
-    )
-    keys = ["fine_tune.epochs=1"] if "init=hf:" in line else keys
-    keys += ["restarts=1"] * (name in ("run", "tune")) + ["hypotheses=10"] * (
-        "hypotheses=" in line or name == "experiment"
-    )
-    keys += ["hydra.sweeper.n_trials=1"] * bool(re.search("sweeper=optuna|-name search", line))
-    return [re.sub(r"hf:[\w/-]+", "my-llama", word) for word in words] + keys + ["threads=1"]
 
 
 def write_inputs():
@@ -100,7 +66,7 @@ def write_inputs():
     models.estimate("train.en", "news.arpa.gz")
     models.estimate("dev.en", "talks.binary")
     for page in PAGES.values():
-        for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL):
+        for block in blocks(page, "yaml"):
             write_lines(re.search(r"^# (\S+\.yaml)$", block, re.MULTILINE)[1], block.splitlines())
 
 
@@ -156,7 +122,10 @@ def test_no_command_hides_from_that_test():
 
 
 def test_the_python_page_runs(cslm):
-    examples = "".join(re.findall(r"```python\n(.*?)```", PAGES["python.md"], re.DOTALL))
+    examples = "".join(blocks(PAGES["docs/reference/python.md"], "python"))
     assert examples.count("assert ") >= 5
-    assert [name for name, page in PAGES.items() if "```python" in page] == ["python.md", "scorers.md"]
+    assert [name for name, page in PAGES.items() if "```python" in page] == [
+        "docs/reference/python.md",
+        "docs/tutorials/serving.md",
+    ]
     exec(examples.replace('ensemble="fast"', "ensemble=tiny"), {"tiny": recipe(epochs=8)})
