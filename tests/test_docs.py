@@ -21,7 +21,7 @@ def anchors(page):
 
 def links(page):
     """The file and the anchor of each link within the project."""
-    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    found = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page))
     return [((page.parent / name).resolve() if name else page, anchor) for name, anchor in found]
 
 

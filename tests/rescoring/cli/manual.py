@@ -4,6 +4,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[3]
 PAGES = {
     str(page.relative_to(ROOT)): page.read_text()
@@ -25,10 +27,25 @@ def blocks(page, language):
 
 
 def commands(block):
-    """As a shell splits them. It finds no other program, and reads no file."""
-    script = f"PATH=/nowhere; .() {{ :; }}; cslm() {{ printf '%s\\t' \"$@\"; echo; }}\n{block}"
+    """Each command's words, as a shell splits them. It finds no other program, and reads no file."""
+    script = f'PATH=/nowhere; cslm() {{ printf \'%s\\t\' "$@"; echo; }}; cd() {{ cslm cd "$1"; }}\n{block}'
     printed = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=False).stdout
     return [line.split("\t")[:-1] for line in printed.splitlines()]
+
+
+def stand_in(named):
+    """The folder of a tiny model, in the place of one on the hub. A model of speech gets a recording too."""
+    folder = Path(named[0].rpartition("/")[2])
+    if folder.exists():
+        return folder.name
+    if named.string.startswith("acoustic="):
+        sounds = pytest.importorskip("tests.rescoring.recognition.sounds")
+        models = pytest.importorskip("tests.rescoring.recognition.speech_models")
+        sounds.save(Path("recordings/call.wav"), sounds.babble(1))
+        (models.write_whisper if "whisper" in folder.name else models.write_ctc)(folder)
+    else:
+        pytest.importorskip("tests.cslm.pretrained.tiny_models").write("llama", folder.name)
+    return folder.name
 
 
 def shrunk(words):
@@ -44,4 +61,6 @@ def shrunk(words):
         "hypotheses=" in line or name == "experiment"
     )
     keys += ["hydra.sweeper.n_trials=1"] * bool(re.search("sweeper=optuna|-name search", line))
-    return [re.sub(r"hf:[\w/-]+", "my-llama", word) for word in words] + keys + ["threads=1"]
+    swept = {word.partition("=")[0] for word in words if "," in word and "[" not in word}
+    keys = [key for key in keys if key.partition("=")[0] not in swept]
+    return [re.sub(r"hf:[\w/-]+", stand_in, word) for word in words] + keys + ["threads=1"]

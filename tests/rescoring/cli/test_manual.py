@@ -10,7 +10,7 @@ import cslm as models
 from cslm.disk.outputs import write_lines
 from rescoring.cli.main import dispatch
 from rescoring.experiments.studies import write_counts
-from rescoring.sample import write_bitext
+from rescoring.sample import write_bitext, write_speech
 from tests.cslm.samples import recipe
 from tests.rescoring.cli.conftest import lines
 from tests.rescoring.cli.manual import OUT_OF_REACH, PAGES, blocks, commands, shrunk
@@ -62,8 +62,12 @@ def write_inputs():
         write_lines(f"data/{part}/text", map(" ".join, said))
     for part, entries in {"train": slice(60), "test": slice(60, None)}.items():
         habits.save(f"{part}.json", habits.utterances(70)[entries])
+    write_speech(Path("speech"), written=1, spoken=2)
+    Path("speech/test.npz").rename("logits.npz")
+    Path("speech/vocab.json").rename("vocab.json")
     write_counts([Path("train.en")], Path("web1t/5gm-0000.gz"))
     models.estimate("train.en", "news.arpa.gz")
+    models.estimate("train.en", "words.arpa")
     models.estimate("dev.en", "talks.binary")
     for page in PAGES.values():
         for block in blocks(page, "yaml"):
@@ -96,8 +100,6 @@ def reader(cslm, examples_files):
 
 @pytest.mark.parametrize("block", list(shell_blocks()))
 def test_the_commands_run(reader, block):
-    if "hf:" in block:
-        pytest.importorskip("tests.cslm.pretrained.tiny_models").write("llama", "my-llama")
     if re.search(r"cslm run [^`]*out=run\b", block):  # or it would refuse to delete that run's model
         shutil.rmtree("run")
     found = commands(block)
