@@ -63,7 +63,7 @@ def test_translation(follow):
     follow("translation")
     assert lines("test.best") == lines("run/test.best") and Path("run/source_model").is_dir()
     assert Path("weights.method=mert.stabilize=true.json").is_file() and Path("tuners.svg").is_file()
-    assert sorted(run.name for run in Path("sizes").iterdir()) == ["run.hidden=256", "run.hidden=64"]
+    assert sorted(run.name for run in Path("orders").iterdir()) == ["run.order=2", "run.order=5"]
 
 
 def test_serving(follow):
