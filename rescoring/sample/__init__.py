@@ -32,7 +32,7 @@ def write_sample(folder: Path, seed: int = 0, training: int = 3000, held_out: in
         (folder / f"{part}.nbest").write_text("".join(lines), "utf-8")
 
 
-def write_speech(folder: Path, seed: int = 0, written: int = 3000, spoken: int = 200) -> None:
+def write_speech(folder: Path, seed: int = 0, written: int = 1500, spoken: int = 200) -> None:
     """Write a CTC model's labels, its scores for train and test with their transcripts, a text and hot words.
 
     The text has `written` sentences, and train and test have `spoken` others each.

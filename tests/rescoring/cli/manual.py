@@ -52,7 +52,9 @@ def shrunk(words):
     name, line = words[0], " ".join(words)
     if OUT_OF_REACH.search(line):
         return [word.partition(",")[0] if "[" not in word else word for word in words] + ["--cfg", "job"]
-    trains = name in ("train", "experiment") or (name == "run" and "train.text=" in line)
+    trains = name in ("train", "experiment") or (
+        name == "run" and "train.text=" in line and "train.nbest=" not in line
+    )
     keys = (NETWORKS[1:] if "sweep=" in line else NETWORKS) * trains + SEARCH * (
         name in ("build", "experiment")
     )
