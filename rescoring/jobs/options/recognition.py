@@ -26,7 +26,7 @@ class RecognizeOptions(CtcOptions, JobOptions):
         "for audio: a CTC model or Whisper, as hf:NAME or a Hugging Face folder", default=None
     )
     labels: FilePath | InMemory | None = option(
-        "of the scores' columns, as a file such as vocab.json; by default, the vocab.json beside them",
+        "a file that names the label of each column of scores; by default, the vocab.json beside them",
         default=None,
     )
     model: Model | None = option(

@@ -26,7 +26,8 @@ class CtcOptions(HotWordOptions, UnitOptions, LoadOptions):
         default=None,
     )
     weights: FilePath | InMemory | None = option(
-        "for the features: a file that tune wrote, or a run's folder; in Python, also a mapping", default=None
+        "the CTC search's weights: a file from tune, or a run's folder; in Python, also a mapping",
+        default=None,
     )
 
     def __post_init__(self) -> None:
@@ -43,7 +44,7 @@ class CtcOptions(HotWordOptions, UnitOptions, LoadOptions):
 
 class CtcDecoderOptions(CtcOptions):
     labels: FilePath | InMemory = option(
-        "of the scores' columns: a list, a mapping from labels to columns, or a file such as vocab.json",
+        "the label of each column: a list, a mapping from labels to columns, or a file such as vocab.json",
         kw_only=False,
     )
     model: Model | None = option(
