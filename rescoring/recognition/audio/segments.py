@@ -53,7 +53,7 @@ def halves(samples: np.ndarray, rate: int) -> tuple[np.ndarray, np.ndarray]:
 def quietest_place(samples: np.ndarray, earliest: int, latest: int, rate: int) -> int:
     """The middle of the quietest pause between two samples. Of equal ones, the last is taken."""
     step = rate // _STEPS_A_SECOND
-    pauses = np.convolve(_powers(samples, step), np.hanning(_PAUSE_STEPS), "same")
+    pauses = np.convolve(powers_of(samples, step), np.hanning(_PAUSE_STEPS), "same")
     first, last = earliest // step + 1, latest // step
     return (last - int(pauses[first : last + 1][::-1].argmin())) * step
 
@@ -65,16 +65,16 @@ def is_silent(samples: np.ndarray, rate: int) -> bool:
     """
     if len(samples) < _SHORTEST_SPEECH * rate:
         return True
-    powers = _powers(samples, rate // 10)
+    powers = powers_of(samples, rate // 10)
     if powers.max() < _INAUDIBLE:
         return True
     if powers.max() > _FAINT or len(samples) < rate:
         return False
     # A hum can hide speech from the plain power, but not from that of the differences.
-    changes = _powers(np.diff(samples), rate // 10)
+    changes = powers_of(np.diff(samples), rate // 10)
     return all(each.max() < _STEADY_RATIO * np.median(each) for each in (powers, changes))
 
 
-def _powers(samples: np.ndarray, step: int) -> np.ndarray:
+def powers_of(samples: np.ndarray, step: int) -> np.ndarray:
     """Of each whole `step` of samples, without any constant offset."""
     return samples[: len(samples) // step * step].reshape(-1, step).var(axis=1, dtype=np.float64)

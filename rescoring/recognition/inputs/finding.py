@@ -63,6 +63,8 @@ def _of_path(path: Path, is_audio: bool) -> Sequence[Recording]:
 
 def _is_binary(path: Path) -> bool:
     """Audio may have any name, but a manifest is text. So is one in UTF-16, which its reader refuses."""
+    if path.suffix.lower() in _NO_RECORDINGS:
+        return False
     head = next(read_blocks(path, 1 << 12), b"") if can_be_read_again(path) else b""
     return b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff"))
 

@@ -85,6 +85,8 @@ def _of_record(record: Any, folders: list[Path], place: str) -> Recording:
 def _listed_files(stream: Stream, folders: list[Path]) -> Iterator[Recording]:
     """A line has a path, perhaps after an id. After a tab or its like, a reference may follow."""
     lines = [(f"{stream.path}:{number}", line.decode().strip()) for number, line in stream.lines()]
+    if any(line.startswith('{"') for _, line in lines):
+        raise InputError(f"{lines[0][0]}: is not JSON, as the lines below it are; remove it")
     lines = [(place, line) for place, line in lines if not line.startswith("#") or located(line, folders)]
     if lines and _plain(lines[0][1].strip('"')) in _PATHS:  # the header of a table with one column
         del lines[0]

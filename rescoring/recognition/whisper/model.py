@@ -11,12 +11,12 @@ from cslm.errors import InputError
 from cslm.pretrained.checkpoint import Checkpoint
 from cslm.runtime.compute import Compute
 from cslm.text.scripts import continued
-from rescoring.recognition.audio.segments import halves, is_silent
+from rescoring.recognition.audio.segments import halves, is_silent, powers_of
 from rescoring.recognition.features import ACOUSTIC, WORD_PENALTY
 from rescoring.recognition.transcripts import Transcript, Word
 from rescoring.recognition.whisper.decoder import CachedDecoder, Head
 from rescoring.recognition.whisper.search import Beam, beam_search
-from rescoring.recognition.whisper.timing import timed_words, token_starts
+from rescoring.recognition.whisper.timing import timed_words, token_starts, without_pauses
 from rescoring.recognition.whisper.tokens import WhisperTokens
 
 # Whisper ranks by the mean log-probability of a token. This feature makes a sum choose alike: it gives back
@@ -25,9 +25,8 @@ LENGTH_BONUS = "LengthPenalty0"
 
 # Nothing was said if the model thinks so, and is unsure of its words (Radford et al., 2023, section 4.5).
 _LIKELY_NO_SPEECH, _LEAST_MEAN_LOG_PROB = 0.6, -1.0
-_MOST_INVENTED_TOKENS = (
-    4  # or if they are few: it is sure enough of the "you" or "Thank you." that it invents
-)
+# Whisper is sure enough of the "Thank you for watching!" that it hears in noise, so a short text goes too.
+_VERY_LIKELY_NO_SPEECH, _LONGEST_STOCK_PHRASE = 0.8, 10
 _SHORTEST_RETRIED = 10  # seconds
 
 
@@ -75,15 +74,17 @@ class Whisper:
         decoder.forget()
         log_probs = decoder.log_probs(self._tensor([prompt]))
         room = self._network.config.max_target_positions - len(prompt)
-        beams, ran_out = beam_search(decoder, log_probs, self._tokens, self._beam, room)
-        if after_start[self._tokens.no_speech].exp() > _LIKELY_NO_SPEECH and (
-            ran_out or self._seems_invented(beams[0])
-        ):
+        no_speech = float(after_start[self._tokens.no_speech].exp())
+        may_be_silent, may_retry = no_speech > _LIKELY_NO_SPEECH, len(samples) > _SHORTEST_RETRIED * self.rate
+        beams, ran_out = beam_search(
+            decoder, log_probs, self._tokens, self._beam, room, may_be_silent or may_retry
+        )
+        if may_be_silent and (ran_out or _seems_invented(beams[0], no_speech)):
             return _silence(float(log_probs[0, self._tokens.end]))
-        if ran_out and len(samples) > _SHORTEST_RETRIED * self.rate:  # in a loop, or with too much to write
+        if ran_out and may_retry:  # in a loop, or with too much to write
             return self._in_halves(samples, language)
-        frames = len(samples) // self._frame_samples
-        return Heard(self._transcripts(beams[: self._hypotheses], decoder, prompt, frames), language)
+        powers = powers_of(samples, self._frame_samples)
+        return Heard(self._transcripts(beams[: self._hypotheses], decoder, prompt, powers), language)
 
     def _encoded(self, samples: np.ndarray) -> Tensor:
         features = self._extractor(samples, sampling_rate=self.rate, return_tensors="pt").input_features
@@ -93,17 +94,17 @@ class Whisper:
         languages = self._tokens.languages
         return list(languages)[int(log_probs[list(languages.values())].argmax())]
 
-    def _seems_invented(self, beam: Beam) -> bool:
-        return beam.mean < _LEAST_MEAN_LOG_PROB or len(beam.tokens) <= _MOST_INVENTED_TOKENS
-
     def _transcripts(
-        self, beams: list[Beam], decoder: CachedDecoder, prompt: list[int], frames: int
+        self, beams: list[Beam], decoder: CachedDecoder, prompt: list[int], powers: np.ndarray
     ) -> list[Transcript]:
         best, transcripts = beams[0], []
         for beam in beams:  # one at a time, as the attention of a large model's heads takes much memory
             read = [*prompt, *beam.tokens]
-            attention = decoder.attention(self._tensor([read]), self._heads, frames)[:, 0, len(prompt) - 1 :]
+            attention = decoder.attention(self._tensor([read]), self._heads, len(powers))[
+                :, 0, len(prompt) - 1 :
+            ]
             words = timed_words(beam.tokens, token_starts(attention.cpu().numpy()), self._tokens.spelling)
+            words = without_pauses(words, powers)
             bonus = best.mean * (best.length - beam.length) + 0.0
             transcripts.append(_transcript(self._tokens.text(beam.tokens), beam.log_prob, bonus, words))
         return sorted(transcripts, key=lambda each: -each.score)
@@ -124,6 +125,11 @@ class Whisper:
 
     def _tensor(self, tokens: list[list[int]]) -> Tensor:
         return torch.tensor(tokens, device=self._network.device)
+
+
+def _seems_invented(beam: Beam, no_speech: float) -> bool:
+    is_stock_phrase = no_speech > _VERY_LIKELY_NO_SPEECH and len(beam.tokens) <= _LONGEST_STOCK_PHRASE
+    return is_stock_phrase or beam.mean < _LEAST_MEAN_LOG_PROB
 
 
 def _transcript(text: str, log_prob: float, bonus: float, words: list[Word]) -> Transcript:

@@ -16,6 +16,7 @@ from rescoring.recognition.whisper.decoder import CachedDecoder
 from rescoring.recognition.whisper.tokens import WhisperTokens
 
 _CANDIDATES_A_BEAM = 4  # some end, and some spell the text of a better one
+_SHORTEST_LOOP = 48  # tokens
 _MOST_COMPRESSION = 2.4  # a text that shrinks more is a loop (Radford et al., 2023, section 4.5)
 
 
@@ -41,7 +42,7 @@ class Found(NamedTuple):
 
 
 def beam_search(
-    decoder: CachedDecoder, log_probs: Tensor, tokens: WhisperTokens, width: int, room: int
+    decoder: CachedDecoder, log_probs: Tensor, tokens: WhisperTokens, width: int, room: int, quits_loops: bool
 ) -> Found:
     """Find up to `width` hypotheses.
 
@@ -51,6 +52,7 @@ def beam_search(
         tokens: The model's special tokens, and its tokeniser.
         width: How many beams are kept.
         room: The most tokens that may follow the prompt.
+        quits_loops: Whether to stop as soon as the best beam is in a loop, as if it had run out of room.
     """
     live, ended = [Beam((), 0.0)], list[Beam]()
     for step in range(room):
@@ -60,6 +62,8 @@ def beam_search(
         ended = _best_distinct(ended + ending, tokens, width) if ending else ended
         if not live or (len(ended) == width and live[0].mean <= ended[-1].mean):
             return Found(ended, False)
+        if quits_loops and step >= _SHORTEST_LOOP and _is_loop(tokens.text(live[0].tokens)):
+            return Found(ended or live, True)
         if step + 1 < room:
             decoder.keep(torch.tensor(parents, device=decoder.device))
             log_probs = decoder.log_probs(torch.tensor([[b.tokens[-1]] for b in live], device=decoder.device))

@@ -13,6 +13,7 @@ from cslm.text.scripts import characters_of
 from rescoring.recognition.transcripts import Word
 
 _SMOOTHED_FRAMES = 7
+_QUIET = 1e-3  # of the loudest frame's power
 _BROKEN_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 _LAST_MARKS = re.compile(r"(?<=\w)\W+$")  # their tokens take up the pause after a word
 
@@ -54,6 +55,16 @@ def timed_words(
         end, last = start + len(word), start + len(_LAST_MARKS.sub("", word)) - 1
         words.append(Word(word, int(starts[spans[start][0]]), int(starts[spans[last][1]])))
     return words
+
+
+def without_pauses(words: Sequence[Word], powers: np.ndarray) -> list[Word]:
+    """The path gives each pause to a word. This takes quiet frames off its ends, by the `powers` of all."""
+    loud = np.flatnonzero(powers > _QUIET * powers.max())
+    trimmed = []
+    for word in words:
+        own = loud[loud.searchsorted(word.start) : loud.searchsorted(word.end)]
+        trimmed.append(word._replace(start=int(own[0]), end=int(own[-1]) + 1) if len(own) else word)
+    return trimmed
 
 
 def _whole_characters(

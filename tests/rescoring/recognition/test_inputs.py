@@ -153,6 +153,7 @@ def test_a_missing_file_is_the_fault_of_its_own_line():
         ("id,path\nx,a.wav\nx,a.wav\n", "has the id x"),
         ("a.wav\t1\t2\n", "m:1: has several fields"),
         ("Dear diary,\nnothing.\n", "m: is neither audio nor a manifest"),
+        ('# calls\n{"path": "a.wav"}\n', "m:1: is not JSON"),
         ("", "m: names no recording"),
     ],
 )

@@ -12,9 +12,10 @@ from cslm.options import LoadOptions
 from cslm.runtime.compute import Compute
 from rescoring.recognition.acoustic import read_acoustic
 from rescoring.recognition.whisper import model as whisper_module
+from rescoring.recognition.whisper import search as search_module
 from rescoring.recognition.whisper.decoder import CachedDecoder
 from rescoring.recognition.whisper.model import Whisper
-from rescoring.recognition.whisper.timing import best_path, timed_words
+from rescoring.recognition.whisper.timing import best_path, timed_words, without_pauses
 
 pytest.importorskip("av")
 pytest.importorskip("transformers")
@@ -92,6 +93,7 @@ def test_silence_gives_one_empty_hypothesis(checkpoints, monkeypatch):
     whisper = Whisper(checkpoints[True], CPU, 5, 5, None)
     assert [each.text for each in whisper.transcribe(silence(1)).transcripts] == [""]
     monkeypatch.setattr(whisper_module, "_LIKELY_NO_SPEECH", 0.0)  # as if the model had heard no speech
+    monkeypatch.setattr(whisper_module, "_VERY_LIKELY_NO_SPEECH", 0.0)
     assert [each.text for each in whisper.transcribe(babble(1)).transcripts] == [""]
 
 
@@ -110,6 +112,14 @@ def test_a_search_that_runs_out_of_tokens_is_made_again_in_halves(checkpoints, s
     monkeypatch.setattr(checkpoints[True].network.config, "max_target_positions", 5)
     Whisper(checkpoints[True], CPU, 5, 5, "en").transcribe(babble(2))
     assert [each.ran_out for each in searches] == [True] * 3
+
+
+def test_a_loop_is_given_up_early_only_where_its_text_would_not_be_used(checkpoints, searches, monkeypatch):
+    monkeypatch.setattr(search_module, "_SHORTEST_LOOP", 0)
+    monkeypatch.setattr(search_module, "_MOST_COMPRESSION", 0)  # so that any text is a loop
+    monkeypatch.setattr(whisper_module, "_SHORTEST_RETRIED", 1.6)
+    Whisper(checkpoints[True], CPU, 5, 5, "en").transcribe(babble(2))
+    assert [max(len(beam.tokens) for beam in each.beams) > 1 for each in searches] == [False, True, True]
 
 
 def test_attention_equals_transformers(checkpoints):
@@ -142,3 +152,5 @@ def test_words_take_the_times_of_their_tokens():
 
     words = timed_words(range(6), np.arange(0, 70, 10), spelling)
     assert words == [("Yes,", 0, 20), ("你", 30, 50), ("好", 50, 60)]
+    powers = np.repeat([0, 1, 1e-4, 1, 0], [5, 30, 2, 8, 15])
+    assert without_pauses(words, powers) == [("Yes,", 5, 20), ("你", 30, 45), ("好", 50, 60)]
