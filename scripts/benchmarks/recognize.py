@@ -168,7 +168,7 @@ def _show_runs(lists: Mapping[str, Path], folder: Path, arguments: Namespace, **
             overwrite=True,
             threads=arguments.threads,
             **keys,
-        ).figures
+        )
         names = ("first_pass", "control", "rescored", "oracle")
         show(title, {name: figures["test"][name]["wer"] for name in names})
 
