@@ -126,7 +126,7 @@ def _one_line(place: str) -> Iterator[None]:
     except Exception as error:  # each format has its own kinds
         if reason := getattr(error, "strerror", None):
             raise InputError(f"{place}: cannot be read ({reason}); check the path") from None
-        if re.search("Object arrays|Python objects|Unsupported global", str(error)):
+        if re.search("Object arrays|Python objects|[Uu]nsupported (global|GLOBAL)", str(error)):
             fault = "holds pickled Python objects, which are never loaded"
         else:
             fault = "is damaged, or is no file of arrays"
