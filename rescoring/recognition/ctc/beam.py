@@ -4,19 +4,22 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rescoring.recognition.ctc.hashing import empty_slots, record_type
+from rescoring.recognition.ctc.hashing import empty_slots
 from rescoring.recognition.ctc.letters import ROOT
+from rescoring.recognition.ctc.records import record_type
 
 # All the paths so far that write one text, and whose last label but for blanks is the same.
 PREFIX = record_type(
     text=np.uint64,  # the key of its letters
     key=np.uint64,  # by which candidates are merged, or compared
     # The summed probabilities of its paths that end in a blank, and of those that end in its label. They are
-    # scaled with each frame, so they never underflow.
+    # all scaled alike, so that they never underflow.
     ending_in_blank=np.float64,
     ending_in_label=np.float64,
     bonus=np.float64,  # all the weighted features but the acoustic one, with their look-ahead
     score=np.float64,  # the log of both probabilities, plus the bonus
+    model_log_prob=np.float64,  # of its whole words
+    unknown_words=np.int32,
     label=np.int32,
     start=np.int32,  # the label's first frame on the likeliest paths, and the one after its last
     end=np.int32,
@@ -35,6 +38,7 @@ _PROGRESS = record_type(
     steps=np.int64,
     log_scale=np.float64,  # makes a prefix's scaled probabilities the true ones
     width=np.float64,  # in nats: a candidate that is further below the best is not even made
+    reach=np.float64,  # in nats: a label that is further below a frame's likeliest is not tried
     best=np.float64,  # the highest score among this frame's candidates so far
 )
 
@@ -51,19 +55,19 @@ class Beam(NamedTuple):
     @classmethod
     def at_start(cls, size: int, room: int, blank: int) -> Self:
         """A beam with the empty text, and `room` for so many candidates."""
-        progress, empty = np.zeros(1, _PROGRESS), np.zeros(1, PREFIX)
-        progress["prefixes"], progress["steps"], progress["width"] = 1, 1, np.inf
+        beam = cls._of(size, np.zeros(1, _PROGRESS), room)
+        beam.prefixes[:1].view(np.uint8).fill(0)
+        progress, empty = beam.progress, beam.prefixes[:1]
+        progress["prefixes"] = progress["steps"] = 1
+        progress["width"] = progress["reach"] = np.inf
         empty["ending_in_blank"], empty["label"] = 1.0, blank
         empty["lexicon_node"] = empty["hot_node"] = ROOT
-        return cls._of(size, progress, empty, room)
+        return beam
 
     @classmethod
-    def _of(cls, size: int, progress: np.ndarray, kept: np.ndarray, room: int) -> Self:
-        prefixes, candidates = np.empty((2, room), PREFIX)
-        prefixes[: len(kept)] = kept
-        return cls(
-            size, progress, prefixes, candidates, empty_slots(room), np.empty(room), np.empty(room, bool)
-        )
+    def _of(cls, size: int, progress: np.ndarray, room: int) -> Self:
+        records = np.empty(room, PREFIX), np.empty(room, PREFIX)
+        return cls(size, progress, *records, empty_slots(room), np.empty(room), np.empty(room, bool))
 
     @property
     def kept(self) -> np.ndarray:
@@ -76,4 +80,6 @@ class Beam(NamedTuple):
         return self.progress["candidates"][0] == len(self.candidates)
 
     def enlarged(self) -> Self:
-        return self._of(self.size, self.progress, self.kept, 2 * len(self.candidates))
+        larger = self._of(self.size, self.progress, 2 * len(self.candidates))
+        larger.kept[:] = self.kept
+        return larger

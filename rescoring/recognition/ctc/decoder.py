@@ -21,13 +21,14 @@ from rescoring.hotwords.reading import read_hotwords
 from rescoring.hotwords.requests import of_request
 from rescoring.hotwords.units import keys_of
 from rescoring.recognition import features
+from rescoring.recognition.ctc.found import Found
 from rescoring.recognition.ctc.guide import Guides
 from rescoring.recognition.ctc.label_files import read_labels
 from rescoring.recognition.ctc.labels import Labels
 from rescoring.recognition.ctc.language_model import MatchedModel
 from rescoring.recognition.ctc.options import CtcDecoderOptions
 from rescoring.recognition.ctc.scores import ScoreChecker
-from rescoring.recognition.ctc.search import Found, Search
+from rescoring.recognition.ctc.search import Search
 from rescoring.recognition.ctc.weights import search_weights
 from rescoring.recognition.transcripts import Transcript
 
@@ -115,23 +116,19 @@ class CtcDecoder:
     def _ranked(self, search: Search, hotwords: HotWords | None) -> list[Transcript]:
         """End the search, and give its texts the features that the rest of the program would give them."""
         # The search reads marks, and hot words that overlap or repeat, more simply than the features do.
-        may_reorder = bool(hotwords) or bool(self._model and self._model.reads_marks)
+        may_reorder = bool(hotwords) or bool(self._model and not self._model.is_searched_exactly)
         found = search.finish(None if may_reorder else self._options.hypotheses)
         columns = self._features(found, hotwords)
-        weights = [self.weights[name] for name in columns]
-        transcripts = [
-            Transcript(
-                each.text, sum(map(mul, weights, row)), dict(zip(columns, row, strict=True)), each.words
-            )
-            for each, row in zip(found, zip(*columns.values(), strict=True), strict=True)
-        ]
+        weights, rows = [self.weights[name] for name in columns], list(zip(*columns.values(), strict=True))
+        scores = [sum(map(mul, weights, row)) for row in rows]
+        by_name = [dict(zip(columns, row, strict=True)) for row in rows]
+        transcripts = map(Transcript, found.texts, scores, by_name, found.words)
         return sorted(transcripts, key=attrgetter("score"), reverse=True)[: self._options.hypotheses]
 
-    def _features(self, found: list[Found], hotwords: HotWords | None) -> dict[str, list[float]]:
-        texts = [each.text for each in found]
-        columns = {features.ACOUSTIC: [each.log_prob for each in found]}
+    def _features(self, found: Found, hotwords: HotWords | None) -> dict[str, list[float]]:
+        texts, columns = found.texts, {features.ACOUSTIC: found.log_probs.tolist()}
         if self._model:
-            columns[features.LANGUAGE_MODEL], columns[features.UNKNOWN_WORDS] = self._model.scores(texts)
+            columns[features.LANGUAGE_MODEL], columns[features.UNKNOWN_WORDS] = self._model.features(found)
         columns[features.WORD_PENALTY] = [0.0 - text.count(" ") - bool(text) for text in texts]
         if features.CHARACTER_PENALTY in self.weights:
             columns[features.CHARACTER_PENALTY] = [0.0 - len(text) + text.count(" ") for text in texts]

@@ -10,11 +10,12 @@ from cslm.arrays.jit import helper
 from rescoring.recognition.ctc.beam import Beam
 from rescoring.recognition.ctc.frames import Frame
 from rescoring.recognition.ctc.guide import Guide
-from rescoring.recognition.ctc.hashing import FREE, Record, mixed, slot_of
+from rescoring.recognition.ctc.hashing import FREE, mixed, slot_of
 from rescoring.recognition.ctc.hotwords import hot_word_gain
 from rescoring.recognition.ctc.letters import SPACE, places_of
 from rescoring.recognition.ctc.lexicon import model_bonus
 from rescoring.recognition.ctc.ngrams import NGramMemo, has_room
+from rescoring.recognition.ctc.records import Record, copy_record
 
 
 @helper
@@ -22,8 +23,8 @@ def carry_over(beam: Beam, frame: Frame, blanks: float) -> None:
     """Make each prefix a candidate, by a blank or by holding its label for another frame."""
     progress = beam.progress[0]
     for number in range(progress.prefixes):
-        beam.candidates[number] = beam.prefixes[number]
         candidate = beam.candidates[number]
+        copy_record(beam.prefixes[number], candidate)
         candidate.ending_in_blank = (candidate.ending_in_blank + candidate.ending_in_label) * blanks
         candidate.ending_in_label *= frame.probs[candidate.label]
         if candidate.ending_in_label > candidate.ending_in_blank:
@@ -85,10 +86,11 @@ def _candidate_for(
     slot = slot_of(beam.slots, beam.candidates, key)
     if beam.slots[slot] == FREE:
         new = beam.candidates[progress.candidates]
-        new.ngram, new.lexicon_node, new.hot_node = prefix.ngram, prefix.lexicon_node, prefix.hot_node
-        bonus += model_bonus(guide.lexicon, memo, new, guide.for_model, label)
+        copy_record(prefix, new)
+        least = progress.best - progress.width - score
         bonus += guide.hot_weight * hot_word_gain(guide.hot_words, new, guide.for_hot_words, label)
-        if score + bonus >= progress.best - progress.width:
+        bonus += model_bonus(guide.lexicon, memo, new, guide.for_model, label, least - bonus)
+        if bonus >= least:
             new.text, new.is_in_word, new.label, new.bonus = text, is_in_word, label, prefix.bonus + bonus
             new.key, new.slot, new.ending_in_blank, new.ending_in_label = key, slot, 0.0, 0.0
             beam.slots[slot] = progress.candidates

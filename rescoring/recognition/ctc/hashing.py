@@ -1,20 +1,11 @@
 """Hash tables over arrays of records. Things are told apart by their 64-bit `key` alone."""
 
-from typing import Any
-
 import numpy as np
 
 from cslm.arrays.jit import helper
 
 FREE = -1
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-
-Record = Any  # one item of an array whose type `record_type` made; a kernel changes it in place
-
-
-def record_type(**fields: type) -> np.dtype:
-    """The type of an array whose items have these fields as attributes."""
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 def empty_slots(records: int) -> np.ndarray:

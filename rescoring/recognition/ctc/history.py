@@ -1,10 +1,12 @@
 """The labels that led to each prefix, as a tree of steps, and the texts and word times that they spell."""
 
+from functools import partial
+
 import numpy as np
 
 from cslm.arrays.jit import helper, kernel, lean_kernel
-from rescoring.recognition.ctc.hashing import record_type
 from rescoring.recognition.ctc.letters import LINE_END, SPACE, Spellings, places_of
+from rescoring.recognition.ctc.records import record_type
 from rescoring.recognition.transcripts import Word
 
 # A label with its frames, and the step before it, which has a lower number.
@@ -12,6 +14,7 @@ STEP = record_type(previous=np.int32, label=np.int32, start=np.int32, end=np.int
 FIRST_STEP = 0  # it stands before all others, and has no label
 
 _DEAD = -1
+_as_word = partial(tuple.__new__, Word)  # three times as quick as calling the class
 
 
 def collect_garbage(steps: np.ndarray, prefixes: np.ndarray) -> int:
@@ -38,19 +41,16 @@ def _compact(steps: np.ndarray, numbers: np.ndarray) -> int:
     return count
 
 
-def texts_of(steps: np.ndarray, lasts: np.ndarray, spellings: Spellings) -> list[str]:
-    """The text that leads to each of the `lasts`."""
-    return [line[:-1] for line in _lines(_spelled_backwards(steps, lasts, spellings)[0])]
-
-
-def words_of(steps: np.ndarray, lasts: np.ndarray, spellings: Spellings) -> list[list[Word]]:
-    """The words of each such text, with their frames."""
-    letters, frames = _spelled_backwards(steps, lasts, spellings)
-    starts, ends = map(iter, frames[::-1].T.tolist())
-    return [
-        list(map(Word._make, zip(line.split(" ")[:-1], starts, ends, strict=False)))
-        for line in _lines(letters)
-    ]
+def spelled_out(
+    steps: np.ndarray, lasts: np.ndarray, in_text: Spellings, in_words: Spellings
+) -> tuple[list[str], list[list[Word]]]:
+    """The text that leads to each of the `lasts`, and its words. The spellings are those of a `Guide`."""
+    letters, frames = _spelled_backwards(steps, lasts, in_words)
+    lines, (starts, ends) = _lines(letters), map(iter, frames[::-1].T.tolist())
+    words = [list(map(_as_word, zip(line.split(" ")[:-1], starts, ends, strict=False))) for line in lines]
+    if in_text is not in_words:
+        lines = _lines(_spelled_backwards(steps, lasts, in_text)[0])
+    return [line[:-1] for line in lines], words
 
 
 def _lines(backwards: np.ndarray) -> list[str]:

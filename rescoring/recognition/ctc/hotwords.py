@@ -17,7 +17,6 @@ from cslm.text.spelling import is_mark
 from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.odds import share_of_bonus
 from rescoring.metrics.spelling import case_folded
-from rescoring.recognition.ctc.hashing import Record
 from rescoring.recognition.ctc.labels import as_bytes
 from rescoring.recognition.ctc.letters import (
     OUTSIDE,
@@ -29,6 +28,7 @@ from rescoring.recognition.ctc.letters import (
     child_of,
     places_of,
 )
+from rescoring.recognition.ctc.records import Record
 
 _CACHED_LISTS = 32
 

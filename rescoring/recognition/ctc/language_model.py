@@ -20,18 +20,22 @@ from cslm.text.spelling import is_mark, unescaped
 from cslm.text.strays import RARELY, fitting_switches, vocabulary_sample
 from cslm.text.units import EXCLUSIVE_SWITCHES, Units, has_subwords
 from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
+from rescoring.recognition.ctc.found import Found
 from rescoring.recognition.ctc.labels import Alphabet, as_bytes
-from rescoring.recognition.ctc.letters import OUTSIDE, ROOT, GrownTree, LetterTree
+from rescoring.recognition.ctc.letters import ROOT, GrownTree, LetterTree
 from rescoring.recognition.ctc.lexicon import Lexicon
 from rescoring.recognition.ctc.ngrams import IMPOSSIBLE
 
 _FIRST_WORD = END + 1
 _INSIDE_WORDS = "'\N{RIGHT SINGLE QUOTATION MARK}-"
+_SIGMAS = ("\N{GREEK SMALL LETTER FINAL SIGMA}", "\N{GREEK SMALL LETTER SIGMA}")
 _LEAST_SHARE_WRITTEN = 0.2  # of a model's words must have some letter that the labels have
 
 _NO_TABLE = trie_over({name: np.zeros(size, kind) for name, (kind, size) in layout_of([0]).items()})
 _NO_WORDS = LetterTree(np.zeros(ROOT + 1, np.uint8), np.zeros(ROOT + 2, np.int32))
-NO_LEXICON = Lexicon(_NO_WORDS, np.zeros(ROOT + 1, np.int32), np.zeros(ROOT + 1), _NO_TABLE, 0, 0.0, 0.0)
+NO_LEXICON = Lexicon(
+    _NO_WORDS, np.zeros(ROOT + 1, np.int32), *np.zeros((2, ROOT + 1), np.float32), _NO_TABLE, 0, 0.0, 0.0
+)
 
 
 class MatchedModel:
@@ -45,7 +49,8 @@ class MatchedModel:
     Attributes:
         asked: The word model that the search must stop for, or None if kernels can look it up.
         reads_characters: Whether each character of a script without spaces is a word to it.
-        reads_marks: Whether punctuation is split off or dropped, which the search only approximates.
+        is_searched_exactly: Whether the search's scores are final. It only approximates what the switches do
+            to punctuation, and to letters that have several forms.
     """
 
     def __init__(self, model: LanguageModel, alphabet: Alphabet, keys: Units) -> None:
@@ -58,15 +63,20 @@ class MatchedModel:
         self._matching = Matching.of_keys(units)
         self._has_clitics = _has_clitics(self._vocabulary)
         self.reads_characters = bool(units.characters)
-        self.reads_marks = bool(units.split_punctuation or units.strip_punctuation)
+        self._reads_marks = bool(units.split_punctuation or units.strip_punctuation)
+        self.is_searched_exactly = not self._reads_marks and all(map(_is_plain, alphabet.characters))
         member, *others = model.mixture.members.values()
         self._table = None if others else table_of(member)
         self.asked = None if self._table else model.word_model
         if not units.allow_unknown:
             self._check_can_be_written(alphabet)
 
-    def scores(self, texts: list[str]) -> tuple[list[float], list[float]]:
+    def features(self, found: Found) -> tuple[list[float], list[float]]:
         """Each text's log probability and count of unknown words, as `cslm score` and `rescore` find them."""
+        if self.is_searched_exactly:
+            log_probs = found.model_log_probs + self._model.unknown_log_share * found.unknown_words
+            return log_probs.tolist(), found.unknown_words.astype(float).tolist()
+        texts = found.texts
         lines, say = Lines(Text.of(texts), texts), partial(announce_once, self)
         log_probs, unknown_words = self._model.score_lines(lines, self._matching, say=say)
         return log_probs[0].tolist(), unknown_words.astype(float).tolist()
@@ -77,17 +87,17 @@ class MatchedModel:
         written = written.lower() if units.lowercase else written.upper() if units.uppercase else written
         if units.characters:
             written = UNSPACED.sub(r" \g<0> ", written)
-        return _as_compared("".join(map(self._mark_spelling, written)) if self.reads_marks else written)
+        return _as_compared("".join(map(self._mark_spelling, written)) if self._reads_marks else written)
 
     def lexicon(self, weight: float, unknown_weight: float) -> Lexicon:
         """The model for the kernels, with these weights of its score and of its count of unknown words."""
         grown, words = self._vocabulary.derived(_word_tree)
-        estimates = self._estimates()
         unknown_bonus = weight * self._model.unknown_log_share + unknown_weight
-        as_unknown = weight * estimates[UNKNOWN] + unknown_bonus
-        look_ahead = grown.highest_below(weight * estimates[_FIRST_WORD:], as_unknown)
-        look_ahead[OUTSIDE], look_ahead[ROOT] = as_unknown, 0.0
-        lexicon = Lexicon(grown.tree, words, look_ahead, _NO_TABLE, 0, weight, unknown_bonus)
+        estimates = (weight * self._estimates()).astype(np.float32)
+        estimates[UNKNOWN] += unknown_bonus
+        look_ahead = grown.highest_below(estimates[_FIRST_WORD:], estimates[UNKNOWN]).astype(np.float32)
+        look_ahead[ROOT] = 0.0
+        lexicon = Lexicon(grown.tree, words, estimates, look_ahead, _NO_TABLE, 0, weight, unknown_bonus)
         if self._table is None:
             return lexicon
         first_state = int(self._table.states(np.array([[START]]))[0])
@@ -159,10 +169,14 @@ def _has_clitics(vocabulary: Vocabulary) -> bool:
     return any(form in vocabulary for form in forms) and not ("it's" in vocabulary or "IT'S" in vocabulary)
 
 
+def _is_plain(character: str) -> bool:
+    """Whether every switch does the same to it in any word."""
+    return (character.isalnum() and character.lower() not in _SIGMAS) or character in " '-"
+
+
 def _as_compared(letters: str) -> str:
     """A form in which a word is the sum of its labels: accents apart, and no special sigma at its end."""
-    final, medial = "\N{GREEK SMALL LETTER FINAL SIGMA}", "\N{GREEK SMALL LETTER SIGMA}"
-    return unicodedata.normalize("NFD", letters).replace(final, medial)
+    return unicodedata.normalize("NFD", letters).replace(*_SIGMAS)
 
 
 class _WordTree(NamedTuple):
@@ -172,5 +186,7 @@ class _WordTree(NamedTuple):
 
 def _word_tree(vocabulary: Vocabulary) -> _WordTree:
     lines = "\n".join([*vocabulary.words[_FIRST_WORD:], ""])
-    grown = GrownTree.of(as_bytes(_as_compared(unescaped(lines))).split(b"\n")[:-1])
+    if _has_clitics(vocabulary):  # which Moses's tokeniser writes as &apos;s
+        lines = unescaped(lines)
+    grown = GrownTree.of(as_bytes(_as_compared(lines)).split(b"\n")[:-1])
     return _WordTree(grown, grown.at_ends(np.arange(_FIRST_WORD, len(vocabulary)), UNKNOWN).astype(np.int32))

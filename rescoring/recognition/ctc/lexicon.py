@@ -11,7 +11,6 @@ import numpy as np
 from cslm.arrays.jit import helper
 from cslm.backoff.trie import Trie
 from cslm.text.vocabulary import END, UNKNOWN
-from rescoring.recognition.ctc.hashing import Record
 from rescoring.recognition.ctc.letters import (
     LINE_END,
     ROOT,
@@ -22,12 +21,14 @@ from rescoring.recognition.ctc.letters import (
     places_of,
 )
 from rescoring.recognition.ctc.ngrams import NGramMemo, continued
+from rescoring.recognition.ctc.records import Record
 
 
 class Lexicon(NamedTuple):
     tree: LetterTree  # of the model's words
     words: np.ndarray  # int32 [nodes]: the word that ends there, or `UNKNOWN`
-    look_ahead: np.ndarray  # float64 [nodes]: the weighted score that stands in for the word's
+    estimates: np.ndarray  # float32 [words]: each one's weighted score, where nothing is known of its context
+    look_ahead: np.ndarray  # float32 [nodes]: the best estimate of the words that start so
     table: Trie  # empty unless the model is a back-off table
     first_state: int  # of that table
     weight: float
@@ -35,18 +36,33 @@ class Lexicon(NamedTuple):
 
 
 @helper
-def model_bonus(lexicon: Lexicon, memo: NGramMemo, prefix: Record, labels: Spellings, label: int) -> float:
-    """Move the prefix on by a label, and return what its score gains. `LINE_END` stands for </s>."""
-    node = np.int64(prefix.lexicon_node)
-    bonus = -lexicon.look_ahead[node]
+def model_bonus(
+    lexicon: Lexicon, memo: NGramMemo, prefix: Record, labels: Spellings, label: int, least: float
+) -> float:
+    """Move the prefix on by a label, and return what its score gains. `LINE_END` stands for </s>.
+
+    Look-ups cost more than all else. So if a word's estimate leaves the gain below `least`, that is -inf.
+    """
+    node = np.uint32(prefix.lexicon_node)
+    bonus = 0.0 - lexicon.look_ahead[node]
     for place in places_of(labels, label):
         letter = labels.letters[place]
         if letter != SPACE and letter != LINE_END:
-            node = child_of(lexicon.tree, node, letter)  # type: ignore[arg-type, assignment]
+            node = child_of(lexicon.tree, node, letter)
         elif node != ROOT or letter == LINE_END:
             word = END if letter == LINE_END else lexicon.words[node]
-            prefix.ngram, node = continued(memo, lexicon.table, prefix.ngram, word), np.int64(ROOT)
-            bonus += lexicon.weight * memo.ngrams[prefix.ngram].log_prob
-            bonus += lexicon.unknown_bonus if word == UNKNOWN else 0.0
+            if bonus + lexicon.estimates[word] < least:
+                return -np.inf
+            bonus += _word_bonus(lexicon, memo, prefix, word)
+            node = np.uint32(ROOT)
     prefix.lexicon_node = node
     return bonus + lexicon.look_ahead[node]
+
+
+@helper
+def _word_bonus(lexicon: Lexicon, memo: NGramMemo, prefix: Record, word: int) -> float:
+    prefix.ngram = continued(memo, lexicon.table, prefix.ngram, word)
+    log_prob = memo.ngrams[prefix.ngram].log_prob
+    prefix.model_log_prob += log_prob
+    prefix.unknown_words += word == UNKNOWN
+    return lexicon.weight * log_prob + (lexicon.unknown_bonus if word == UNKNOWN else 0.0)

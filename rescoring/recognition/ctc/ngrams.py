@@ -13,7 +13,8 @@ from cslm.backoff.trie import Trie, advance
 from cslm.interfaces import WordModel
 from cslm.text.ngrams import NGrams
 from cslm.text.vocabulary import START
-from rescoring.recognition.ctc.hashing import FREE, empty_slots, mixed, record_type, slot_of
+from rescoring.recognition.ctc.hashing import FREE, empty_slots, mixed, slot_of
+from rescoring.recognition.ctc.records import record_type
 
 IMPOSSIBLE = -1000.0  # stands for -inf, which cannot be weighted, and for a score that is not known yet
 
@@ -34,16 +35,14 @@ class NGramMemo(NamedTuple):
     @classmethod
     def at_start(cls, size: int, order: int, state: int) -> Self:
         """Its n-gram 0 is the start of a sentence. A table has the `order` 0, and starts in this `state`."""
-        return cls._of(size, np.array([(0, state, 0.0)], _NGRAM), np.full((1, order), START, np.int32))
+        memo = cls._of(size, order, listed=1)
+        memo.ngrams["context"][0], memo.words[0] = state, START
+        return memo
 
     @classmethod
-    def _of(cls, size: int, ngrams: np.ndarray, words: np.ndarray) -> Self:
-        counts = np.array([(len(ngrams), len(ngrams))], _COUNTS)
-        memo = cls(
-            np.empty(size, _NGRAM), np.empty((size, words.shape[1]), np.int32), empty_slots(size), counts
-        )
-        memo.ngrams[: len(ngrams)], memo.words[: len(ngrams)] = ngrams, words
-        return memo
+    def _of(cls, size: int, order: int, listed: int) -> Self:
+        counts = np.array([(listed, listed)], _COUNTS)
+        return cls(np.empty(size, _NGRAM), np.empty((size, order), np.int32), empty_slots(size), counts)
 
     @property
     def spare(self) -> int:
@@ -52,7 +51,9 @@ class NGramMemo(NamedTuple):
 
     def only(self, kept: np.ndarray, size: int) -> Self:
         """A memo of this `size`, which has forgotten all but the `kept` n-grams. They are numbered from 0."""
-        return self._of(size, self.ngrams[kept], self.words[kept])
+        memo = self._of(size, self.words.shape[1], len(kept))
+        memo.ngrams[: len(kept)], memo.words[: len(kept)] = self.ngrams[kept], self.words[kept]
+        return memo
 
     def score_new(self, model: WordModel) -> None:
         """Ask the model for all the scores that the search awaits."""

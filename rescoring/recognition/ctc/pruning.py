@@ -1,6 +1,6 @@
 """From a frame's candidates to the prefixes that are kept.
 
-The best are kept, up to the beam's size. Until there are more than that, nothing at all is dropped, so a wide
+The best are kept, up to the beam's size. Until there are that many, nothing at all is dropped, so a wide
 beam is exact. From then on, the gap to the last one that is kept tells which candidates are worth making.
 
 In a long recording, the best are all one text with some old doubts settled in different ways. No later word
@@ -15,10 +15,13 @@ from rescoring.recognition.ctc.beam import Beam
 from rescoring.recognition.ctc.expansion import score_of
 from rescoring.recognition.ctc.hashing import FREE, mixed, slot_of
 from rescoring.recognition.ctc.ngrams import NGramMemo
+from rescoring.recognition.ctc.records import copy_record
 
 _MARGIN = 10.0  # in nats; a leader that is no further behind may still win
 _SLACK = 1.0  # the nats by which the width exceeds the gap, and can grow in one frame
+_FILLED_BY_PAIRS = 7.0  # the width's last nats are left to texts with several likelier changes, which cost less
 _MOST_HALVINGS = 60
+_MOST_DRIFT = 1e6
 
 
 @helper
@@ -37,12 +40,14 @@ def prune(beam: Beam, memo: NGramMemo) -> None:
         _strike_followers(beam, memo, best - _MARGIN)
         _mark_best(scores, beam.size, beam.is_kept)
     progress.width = max(min(gap, progress.width) + _SLACK, _MARGIN)
+    progress.reach = max(progress.width - _FILLED_BY_PAIRS, _MARGIN)
     _keep_marked(beam, first)
+    _rescale(beam)
 
 
 @helper
 def _mark_best(scores: np.ndarray, count: int, is_kept: np.ndarray) -> float:
-    """Mark the `count` highest scores but for -inf, and return a bound below them: -inf if that is all."""
+    """Mark the `count` highest scores but for -inf, and return a bound below them: -inf if they are fewer."""
     low, high, possible = np.inf, -np.inf, 0
     for score in scores:
         if score > -np.inf:
@@ -54,7 +59,7 @@ def _mark_best(scores: np.ndarray, count: int, is_kept: np.ndarray) -> float:
         is_tied = (low <= scores[number]) & (scores[number] < high)
         is_kept[number] |= (scores[number] >= high) | (is_tied & (ties > 0))
         ties -= is_tied
-    return low if possible > count else -np.inf
+    return low if possible >= count else -np.inf
 
 
 @helper
@@ -101,21 +106,27 @@ def _strike_followers(beam: Beam, memo: NGramMemo, least: float) -> None:
 
 @helper
 def _keep_marked(beam: Beam, first: int) -> None:
-    """Make the marked candidates the prefixes, the best `first`, and scale the likeliest one's paths to 1."""
+    """Make the marked candidates the prefixes, with the best `first`."""
     progress = beam.progress[0]
-    beam.prefixes[0], beam.is_kept[first], count = beam.candidates[first], False, 1
+    copy_record(beam.candidates[first], beam.prefixes[0])
+    beam.is_kept[first], count = False, 1
     for number in range(progress.candidates):
         if beam.is_kept[number]:
-            beam.prefixes[count] = beam.candidates[number]
+            copy_record(beam.candidates[number], beam.prefixes[count])
             count += 1
-    scale = 0.0
-    for number in range(count):
-        scale = max(scale, beam.prefixes[number].ending_in_blank + beam.prefixes[number].ending_in_label)
-    log_scale = np.log(scale)
-    for number in range(count):
-        prefix = beam.prefixes[number]
-        prefix.ending_in_blank /= scale
-        prefix.ending_in_label /= scale
-        prefix.score -= log_scale
     progress.prefixes, progress.candidates = count, 0
-    progress.log_scale += log_scale
+
+
+@helper
+def _rescale(beam: Beam) -> None:
+    """Bring the likeliest prefix's probability back to 1, once it has drifted far."""
+    progress, scale = beam.progress[0], 0.0
+    for number in range(progress.prefixes):
+        scale = max(scale, beam.prefixes[number].ending_in_blank + beam.prefixes[number].ending_in_label)
+    if not 1 / _MOST_DRIFT < scale < _MOST_DRIFT:
+        progress.log_scale += np.log(scale)
+        for number in range(progress.prefixes):
+            prefix = beam.prefixes[number]
+            prefix.ending_in_blank /= scale
+            prefix.ending_in_label /= scale
+            prefix.score = score_of(prefix)

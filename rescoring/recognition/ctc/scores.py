@@ -30,6 +30,8 @@ class ScoreChecker:
         if not len(array):
             return array
         alphabet = self._alphabet_of(array)
+        if array.size <= _VALUES_A_BLOCK:  # converted just once, since float16 is slow to read
+            (array,) = blocks_of(array)
         self._check_values(array)
         if (array[:, 0] == _PADDING).any() and not len(array := array[(array != _PADDING).any(axis=1)]):
             return array
@@ -109,7 +111,7 @@ def blocks_of(scores: np.ndarray) -> Iterator[np.ndarray]:
     """The frames as the kernels take them. Any other type or layout would make numba compile again."""
     frames = max(_VALUES_A_BLOCK // scores.shape[1], 1)
     for start in range(0, len(scores), frames):
-        yield np.array(scores[start : start + frames], np.float64, order="C")
+        yield np.require(scores[start : start + frames], np.float64, "CAWE")
 
 
 def _are_probabilities(array: np.ndarray) -> bool:

@@ -4,32 +4,23 @@ It needs help when an array is full, or when it awaits a model's scores. The fra
 neither where it stops, nor how the frames are cut into chunks, makes any difference to the result.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from cslm.arrays.jit import helper, lean_kernel
 from cslm.interfaces import WordModel
 from rescoring.recognition.ctc.beam import Beam
 from rescoring.recognition.ctc.expansion import carry_over, extend
+from rescoring.recognition.ctc.found import Found
 from rescoring.recognition.ctc.frames import Frame, find_likely, read_frame
 from rescoring.recognition.ctc.guide import Guide
 from rescoring.recognition.ctc.hashing import FREE
-from rescoring.recognition.ctc.history import STEP, RunningText, collect_garbage, texts_of, words_of
+from rescoring.recognition.ctc.history import STEP, RunningText, collect_garbage, spelled_out
 from rescoring.recognition.ctc.ngrams import NGramMemo, awaits_scores
 from rescoring.recognition.ctc.pruning import prune
 from rescoring.recognition.ctc.scores import blocks_of
-from rescoring.recognition.transcripts import Word
 
 # The first sizes of the arrays, which suit a sentence and the default beam.
 CANDIDATES, NGRAMS, STEPS = 1 << 10, 1 << 12, 1 << 14
-
-
-class Found(NamedTuple):
-    text: str
-    log_prob: float  # the acoustic one, summed over the text's paths within the beam
-    words: list[Word]
-    score: float  # by which the search ranked it: its own sum of the weighted features
 
 
 class Search:
@@ -62,7 +53,7 @@ class Search:
         best = self._beam.prefixes[0]
         return self._running_text.text(self._steps, int(best["history"]), int(best["label"]))
 
-    def finish(self, count: int | None) -> list[Found]:
+    def finish(self, count: int | None) -> Found:
         """End the recording, and return its best `count` texts in order, or all that are left.
 
         One more frame does that. Its only label ends the last word and the sentence, so it also merges the
@@ -73,15 +64,13 @@ class Search:
         self.add(closing)
         kept, log_scale = self._beam.kept, self._beam.progress["log_scale"]
         best = np.argsort(-kept["score"], kind="stable")[:count]
-        lasts = kept["history"][best]
-        found = map(
-            Found,
-            texts_of(self._steps, lasts, self._guide.in_text),
-            (np.log(kept["ending_in_label"][best]) + log_scale).tolist(),
-            words_of(self._steps, lasts, self._guide.in_words),
-            (kept["score"][best] + log_scale).tolist(),
-        )
-        return _distinct(list(found))
+        return Found(
+            *spelled_out(self._steps, kept["history"][best], self._guide.in_text, self._guide.in_words),
+            np.log(kept["ending_in_label"][best]) + log_scale,
+            kept["model_log_prob"][best],
+            kept["unknown_words"][best],
+            kept["score"][best] + log_scale,
+        ).distinct()
 
     def _advance(self, block: np.ndarray) -> int:
         return _search_frames(self._guide, self._beam, self._memo, self._frame, self._steps, block)
@@ -115,15 +104,6 @@ class Search:
         self._running_text = None  # its steps have other numbers now
 
 
-def _distinct(found: list[Found]) -> list[Found]:
-    """Labels that are single bytes can write broken characters, all of which read alike."""
-    by_text: dict[str, Found] = {}
-    for each in found:
-        if (first := by_text.setdefault(each.text, each)) is not each:
-            by_text[each.text] = first._replace(log_prob=float(np.logaddexp(first.log_prob, each.log_prob)))
-    return list(by_text.values())
-
-
 @lean_kernel
 def _search_frames(
     guide: Guide, beam: Beam, memo: NGramMemo, frame: Frame, steps: np.ndarray, scores: np.ndarray
@@ -149,7 +129,9 @@ def _search_frames(
 def _extend_all(guide: Guide, beam: Beam, memo: NGramMemo, frame: Frame, new_steps: np.ndarray) -> int:
     """Extend each prefix that is good enough. Returns how many steps that adds, or -1 for lack of room."""
     progress, count = beam.progress[0], 0
-    likely = frame.likely[: find_likely(frame, guide.is_blank, progress.width + guide.hope)]
+    likely = frame.likely[
+        : find_likely(frame, guide.is_blank, progress.reach + guide.hope)
+    ]
     for number in range(progress.prefixes if len(likely) else 0):
         prefix = beam.prefixes[number]
         if prefix.score + frame.log_probs[likely[0]] + guide.hope >= progress.best - progress.width:

@@ -62,4 +62,5 @@ def searched(decoder, logits, hotwords=None):
     """By text, the total at which the search itself arrived, before the features were computed anew."""
     stream = decoder.stream(hotwords=hotwords)
     stream.add(logits)
-    return {each.text: each.score for each in stream._search.finish(None)}
+    found = stream._search.finish(None)
+    return dict(zip(found.texts, found.scores, strict=True))
