@@ -1,5 +1,6 @@
 """What a decoder returns."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -17,4 +18,4 @@ class Transcript(NamedTuple):
     text: str
     score: float  # the weighted sum of the features
     features: dict[str, float]
-    words: list[Word]
+    words: Sequence[Word]

@@ -17,9 +17,10 @@ PREFIX = record_type(
     ending_in_blank=np.float64,
     ending_in_label=np.float64,
     bonus=np.float64,  # all the weighted features but the acoustic one, with their look-ahead
-    score=np.float64,  # the log of both probabilities, plus the bonus
+    score=np.float64,  # for pruning: roughly the log of both probabilities, plus the bonus
     model_log_prob=np.float64,  # of its whole words
     unknown_words=np.int32,
+    letters=np.int32,  # at least as many as its text has
     label=np.int32,
     start=np.int32,  # the label's first frame on the likeliest paths, and the one after its last
     end=np.int32,
@@ -46,7 +47,7 @@ _PROGRESS = record_type(
 class Beam(NamedTuple):
     size: int  # how many prefixes are kept for their scores alone
     progress: np.ndarray  # one `_PROGRESS`
-    prefixes: np.ndarray  # of `PREFIX`, the best first and the others in no order
+    prefixes: np.ndarray  # of `PREFIX`, in no order but that one of the best is first
     candidates: np.ndarray  # the same, for after this frame
     slots: np.ndarray  # of the candidates, and all free between frames
     scores: np.ndarray  # float64 [candidates]

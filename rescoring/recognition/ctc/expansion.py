@@ -8,6 +8,7 @@ import numpy as np
 
 from cslm.arrays.jit import helper
 from rescoring.recognition.ctc.beam import Beam
+from rescoring.recognition.ctc.elementary import rough_log
 from rescoring.recognition.ctc.frames import Frame
 from rescoring.recognition.ctc.guide import Guide
 from rescoring.recognition.ctc.hashing import FREE, mixed, slot_of
@@ -25,10 +26,7 @@ def carry_over(beam: Beam, frame: Frame, blanks: float) -> None:
     for number in range(progress.prefixes):
         candidate = beam.candidates[number]
         copy_record(beam.prefixes[number], candidate)
-        candidate.ending_in_blank = (candidate.ending_in_blank + candidate.ending_in_label) * blanks
-        candidate.ending_in_label *= frame.probs[candidate.label]
-        if candidate.ending_in_label > candidate.ending_in_blank:
-            candidate.end = progress.frame + 1
+        _hold(candidate, frame, blanks, progress.frame)
         candidate.key = mixed(candidate.text, candidate.label)
         candidate.slot = slot_of(beam.slots, beam.candidates, candidate.key)
         beam.slots[candidate.slot] = number
@@ -36,8 +34,26 @@ def carry_over(beam: Beam, frame: Frame, blanks: float) -> None:
 
 
 @helper
+def pass_over(beam: Beam, frame: Frame, blanks: float) -> None:
+    """All that a frame does if no label is likely in it: the prefixes stay, and only their scores change."""
+    progress = beam.progress[0]
+    for number in range(progress.prefixes):
+        prefix = beam.prefixes[number]
+        _hold(prefix, frame, blanks, progress.frame)
+        prefix.score = score_of(prefix)
+
+
+@helper
+def _hold(prefix: Record, frame: Frame, blanks: float, time: int) -> None:
+    prefix.ending_in_blank = (prefix.ending_in_blank + prefix.ending_in_label) * blanks
+    prefix.ending_in_label *= frame.probs[np.uint32(prefix.label)]
+    if prefix.ending_in_label > prefix.ending_in_blank:
+        prefix.end = time + 1
+
+
+@helper
 def score_of(prefix: Record) -> float:
-    return np.log(prefix.ending_in_blank + prefix.ending_in_label) + prefix.bonus
+    return rough_log(prefix.ending_in_blank + prefix.ending_in_label) + prefix.bonus
 
 
 @helper
@@ -58,7 +74,7 @@ def extend(
             break
         if label == prefix.label:  # only a blank parts two equal labels
             prob = prefix.ending_in_blank * frame.probs[label]
-            score = np.log(prob) + prefix.bonus
+            score = rough_log(prob) + prefix.bonus
         if prob == 0 or score < least:
             continue
         if progress.candidates == len(beam.candidates) or not has_room(memo, guide.most_words):
@@ -93,6 +109,7 @@ def _candidate_for(
         if bonus >= least:
             new.text, new.is_in_word, new.label, new.bonus = text, is_in_word, label, prefix.bonus + bonus
             new.key, new.slot, new.ending_in_blank, new.ending_in_label = key, slot, 0.0, 0.0
+            new.letters += guide.in_text.offsets[label + 1] - guide.in_text.offsets[label]
             beam.slots[slot] = progress.candidates
             progress.candidates += 1
     return beam.slots[slot]

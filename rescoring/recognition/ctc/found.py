@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rescoring.recognition.transcripts import Word
+from rescoring.recognition.ctc.timed_words import TimedWords
 
 
 class Found(NamedTuple):
     """Each field has an item for each text, in the order of `scores`."""
 
     texts: list[str]
-    words: list[list[Word]]
+    words: list[TimedWords]
     log_probs: np.ndarray  # the acoustic ones, summed over each text's paths within the beam
     model_log_probs: np.ndarray  # with the whole of <unk> for each unknown word
     unknown_words: np.ndarray

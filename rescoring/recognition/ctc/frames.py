@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cslm.arrays.jit import helper
+from rescoring.recognition.ctc.elementary import exponential
 
 
 class Frame(NamedTuple):
@@ -25,12 +26,13 @@ def read_frame(frame: Frame, logits: np.ndarray, is_blank: np.ndarray) -> tuple[
     highest = -np.inf
     for logit in logits:
         highest = max(highest, logit)
+    for label in range(len(logits)):
+        frame.log_probs[label] = log_prob = logits[label] - highest
+        frame.probs[label] = exponential(log_prob)
     blanks = total = 0.0
     for label in range(len(logits)):
-        frame.log_probs[label] = logits[label] - highest
-        frame.probs[label] = prob = np.exp(logits[label] - highest)
-        blanks += prob * is_blank[label]
-        total += prob
+        blanks += frame.probs[label] * is_blank[label]
+        total += frame.probs[label]
     return blanks, total
 
 

@@ -1,20 +1,19 @@
 """The labels that led to each prefix, as a tree of steps, and the texts and word times that they spell."""
 
-from functools import partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from cslm.arrays.jit import helper, kernel, lean_kernel
+from cslm.arrays.jit import kernel, lean_kernel
 from rescoring.recognition.ctc.letters import LINE_END, SPACE, Spellings, places_of
 from rescoring.recognition.ctc.records import record_type
-from rescoring.recognition.transcripts import Word
+from rescoring.recognition.ctc.timed_words import TimedWords
 
 # A label with its frames, and the step before it, which has a lower number.
 STEP = record_type(previous=np.int32, label=np.int32, start=np.int32, end=np.int32)
 FIRST_STEP = 0  # it stands before all others, and has no label
 
 _DEAD = -1
-_as_word = partial(tuple.__new__, Word)  # three times as quick as calling the class
 
 
 def collect_garbage(steps: np.ndarray, prefixes: np.ndarray) -> int:
@@ -42,14 +41,16 @@ def _compact(steps: np.ndarray, numbers: np.ndarray) -> int:
 
 
 def spelled_out(
-    steps: np.ndarray, lasts: np.ndarray, in_text: Spellings, in_words: Spellings
-) -> tuple[list[str], list[list[Word]]]:
-    """The text that leads to each of the `lasts`, and its words. The spellings are those of a `Guide`."""
-    letters, frames = _spelled_backwards(steps, lasts, in_words)
-    lines, (starts, ends) = _lines(letters), map(iter, frames[::-1].T.tolist())
-    words = [list(map(_as_word, zip(line.split(" ")[:-1], starts, ends, strict=False))) for line in lines]
+    steps: np.ndarray, prefixes: np.ndarray, rows: np.ndarray, in_text: Spellings, in_words: Spellings
+) -> tuple[list[str], list[TimedWords]]:
+    """The text and the words of the `prefixes` in these `rows`. The spellings are those of a `Guide`."""
+    lasts, most = prefixes["history"][rows], sum(prefixes["letters"][rows].tolist())
+    letters, frames = _spelled_backwards(steps, lasts, in_words, most)
+    lines, frames = _lines(letters), frames[::-1].copy()
+    bounds = pairwise(accumulate((line.count(" ") for line in lines), initial=0))
+    words = [TimedWords(line, frames[start:end]) for line, (start, end) in zip(lines, bounds, strict=True)]
     if in_text is not in_words:
-        lines = _lines(_spelled_backwards(steps, lasts, in_text)[0])
+        lines = _lines(_spelled_backwards(steps, lasts, in_text, most)[0])
     return [line[:-1] for line in lines], words
 
 
@@ -59,11 +60,13 @@ def _lines(backwards: np.ndarray) -> list[str]:
 
 @kernel
 def _spelled_backwards(
-    steps: np.ndarray, lasts: np.ndarray, spellings: Spellings
+    steps: np.ndarray, lasts: np.ndarray, spellings: Spellings, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A line for each text, with a space after each word, and [words, 2] frames. Both run from the end."""
-    most = _count_letters(steps, lasts, spellings)
-    letters, frames = np.empty(most + 2 * len(lasts), np.uint8), np.empty((most, 2), np.int32)
+    """A line for each text, with a space after each word, and [words, 2] frames. Both run from the end.
+
+    The texts have at `most` so many letters and words.
+    """
+    letters, frames = np.empty(2 * most + len(lasts), np.uint8), np.empty((most, 2), np.int32)
     offsets, size, words = spellings.offsets, 0, 0
     for number in lasts[::-1]:
         letters[size], is_in_word = LINE_END, False
@@ -81,16 +84,6 @@ def _spelled_backwards(
                 is_in_word = letter != SPACE
             number = step.previous
     return letters[:size], frames[:words]
-
-
-@helper
-def _count_letters(steps: np.ndarray, lasts: np.ndarray, spellings: Spellings) -> int:
-    count = 0
-    for number in lasts:
-        while number != FIRST_STEP:
-            count += spellings.offsets[steps[number].label + 1] - spellings.offsets[steps[number].label]
-            number = steps[number].previous
-    return count
 
 
 class RunningText:

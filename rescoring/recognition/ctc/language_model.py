@@ -2,7 +2,6 @@
 
 import unicodedata
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +21,8 @@ from cslm.text.units import EXCLUSIVE_SWITCHES, Units, has_subwords
 from cslm.text.vocabulary import END, START, UNKNOWN, Vocabulary
 from rescoring.recognition.ctc.found import Found
 from rescoring.recognition.ctc.labels import Alphabet, as_bytes
-from rescoring.recognition.ctc.letters import ROOT, GrownTree, LetterTree
-from rescoring.recognition.ctc.lexicon import Lexicon
+from rescoring.recognition.ctc.letters import ROOT, GrownTree
+from rescoring.recognition.ctc.lexicon import NODE, Lexicon
 from rescoring.recognition.ctc.ngrams import IMPOSSIBLE
 
 _FIRST_WORD = END + 1
@@ -32,10 +31,7 @@ _SIGMAS = ("\N{GREEK SMALL LETTER FINAL SIGMA}", "\N{GREEK SMALL LETTER SIGMA}")
 _LEAST_SHARE_WRITTEN = 0.2  # of a model's words must have some letter that the labels have
 
 _NO_TABLE = trie_over({name: np.zeros(size, kind) for name, (kind, size) in layout_of([0]).items()})
-_NO_WORDS = LetterTree(np.zeros(ROOT + 1, np.uint8), np.zeros(ROOT + 2, np.int32))
-NO_LEXICON = Lexicon(
-    _NO_WORDS, np.zeros(ROOT + 1, np.int32), *np.zeros((2, ROOT + 1), np.float32), _NO_TABLE, 0, 0.0, 0.0
-)
+NO_LEXICON = Lexicon(np.zeros(ROOT + 1, NODE), _NO_TABLE, 0, 0.0, 0.0)
 
 
 class MatchedModel:
@@ -91,13 +87,11 @@ class MatchedModel:
 
     def lexicon(self, weight: float, unknown_weight: float) -> Lexicon:
         """The model for the kernels, with these weights of its score and of its count of unknown words."""
-        grown, words = self._vocabulary.derived(_word_tree)
         unknown_bonus = weight * self._model.unknown_log_share + unknown_weight
-        estimates = (weight * self._estimates()).astype(np.float32)
+        estimates = weight * self._estimates()
         estimates[UNKNOWN] += unknown_bonus
-        look_ahead = grown.highest_below(estimates[_FIRST_WORD:], estimates[UNKNOWN]).astype(np.float32)
-        look_ahead[ROOT] = 0.0
-        lexicon = Lexicon(grown.tree, words, estimates, look_ahead, _NO_TABLE, 0, weight, unknown_bonus)
+        nodes = _lexicon_nodes(self._vocabulary.derived(_word_tree), estimates)
+        lexicon = Lexicon(nodes, _NO_TABLE, 0, weight, unknown_bonus)
         if self._table is None:
             return lexicon
         first_state = int(self._table.states(np.array([[START]]))[0])
@@ -179,14 +173,23 @@ def _as_compared(letters: str) -> str:
     return unicodedata.normalize("NFD", letters).replace(*_SIGMAS)
 
 
-class _WordTree(NamedTuple):
-    grown: GrownTree  # of all but the markers
-    words: np.ndarray  # int32 [nodes]: the word that ends there, or `UNKNOWN`
-
-
-def _word_tree(vocabulary: Vocabulary) -> _WordTree:
+def _word_tree(vocabulary: Vocabulary) -> GrownTree:
+    """Of all but the markers."""
     lines = "\n".join([*vocabulary.words[_FIRST_WORD:], ""])
     if _has_clitics(vocabulary):  # which Moses's tokeniser writes as &apos;s
         lines = unescaped(lines)
-    grown = GrownTree.of(as_bytes(_as_compared(lines)).split(b"\n")[:-1])
-    return _WordTree(grown, grown.at_ends(np.arange(_FIRST_WORD, len(vocabulary)), UNKNOWN).astype(np.int32))
+    return GrownTree.of(as_bytes(_as_compared(lines)).split(b"\n")[:-1])
+
+
+def _lexicon_nodes(grown: GrownTree, estimates: np.ndarray) -> np.ndarray:
+    nodes, tree = np.zeros(len(grown.depths), NODE), grown.tree
+    nodes["first_child"], nodes["children"], nodes["letter"] = (
+        tree.children[:-1],
+        np.diff(tree.children),
+        tree.letters,
+    )
+    nodes["word"] = grown.at_ends(np.arange(_FIRST_WORD, len(estimates)), UNKNOWN)
+    nodes["estimate"] = estimates[nodes["word"]]
+    nodes["look_ahead"] = grown.highest_below(estimates[_FIRST_WORD:], estimates[UNKNOWN])
+    nodes["look_ahead"][ROOT] = 0.0
+    return nodes

@@ -1,7 +1,7 @@
 """Labels and words as letters, and the tree in which a search follows them. A letter is a byte of UTF-8."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -74,12 +74,12 @@ def places_of(spellings: Spellings, number: int) -> range:
 
 
 @helper
-def child_of(tree: LetterTree, node: Any, letter: int) -> Any:
-    """The uint32 node after one more letter, which is `OUTSIDE` if no string goes on so."""
-    for child in range(tree.children[np.uint32(node)], tree.children[np.uint32(node + 1)]):
-        if tree.letters[np.uint32(child)] == letter:
-            return np.uint32(child)
-    return np.uint32(OUTSIDE)
+def child_of(tree: LetterTree, node: int, letter: int) -> int:
+    """The node after one more letter, which is `OUTSIDE` if no string goes on so."""
+    for child in range(tree.children[node], tree.children[node + 1]):
+        if tree.letters[child] == letter:
+            return child
+    return OUTSIDE
 
 
 @lean_kernel

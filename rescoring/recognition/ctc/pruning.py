@@ -19,7 +19,7 @@ from rescoring.recognition.ctc.records import copy_record
 
 _MARGIN = 10.0  # in nats; a leader that is no further behind may still win
 _SLACK = 1.0  # the nats by which the width exceeds the gap, and can grow in one frame
-_FILLED_BY_PAIRS = 7.0  # the width's last nats are left to texts with several likelier changes, which cost less
+_FILLED_BY_PAIRS = 7.0  # the width's last nats are left to texts with several likelier changes
 _MOST_HALVINGS = 60
 _MOST_DRIFT = 1e6
 
@@ -42,7 +42,6 @@ def prune(beam: Beam, memo: NGramMemo) -> None:
     progress.width = max(min(gap, progress.width) + _SLACK, _MARGIN)
     progress.reach = max(progress.width - _FILLED_BY_PAIRS, _MARGIN)
     _keep_marked(beam, first)
-    _rescale(beam)
 
 
 @helper
@@ -118,7 +117,7 @@ def _keep_marked(beam: Beam, first: int) -> None:
 
 
 @helper
-def _rescale(beam: Beam) -> None:
+def rescale(beam: Beam) -> None:
     """Bring the likeliest prefix's probability back to 1, once it has drifted far."""
     progress, scale = beam.progress[0], 0.0
     for number in range(progress.prefixes):

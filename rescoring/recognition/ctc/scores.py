@@ -1,5 +1,6 @@
 """The checks on an array of CTC scores. They go a block of frames at a time, so they take little memory."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,14 +33,14 @@ class ScoreChecker:
         alphabet = self._alphabet_of(array)
         if array.size <= _VALUES_A_BLOCK:  # converted just once, since float16 is slow to read
             (array,) = blocks_of(array)
-        self._check_values(array)
-        if (array[:, 0] == _PADDING).any() and not len(array := array[(array != _PADDING).any(axis=1)]):
+        lowest = self._checked_lowest(array)
+        if lowest <= _PADDING and not len(array := _without_padding(array)):
             return array
         if self.alphabet is None:
             if alphabet.guess:
                 self._check_guess(array, alphabet.guess)
-            self.alphabet, self._are_probabilities = alphabet, _are_probabilities(array)
-        elif self._are_probabilities and not _are_probabilities(array):
+            self.alphabet, self._are_probabilities = alphabet, lowest >= 0 and _are_probabilities(array)
+        elif self._are_probabilities and not (lowest >= 0 and _are_probabilities(array)):
             raise self._error("the first chunk held probabilities, and this does not; give all in one form")
         self._frames += len(array)
         if not self._are_probabilities:
@@ -81,15 +82,18 @@ class ScoreChecker:
             )
         return labels.alphabet(width, self._name)
 
-    def _check_values(self, array: np.ndarray) -> None:
-        first = self._frames
+    def _checked_lowest(self, array: np.ndarray) -> float:
+        """The lowest score, once every frame is known to be usable."""
+        first, lowest = self._frames, math.inf
         for block in blocks_of(array):
-            if not np.isfinite(block).all() and len(bad := np.flatnonzero(~np.isfinite(block.max(axis=1)))):
+            low, high = float(block.min()), float(block.max())
+            if not math.isfinite(high - low) and len(bad := np.flatnonzero(~np.isfinite(block.max(axis=1)))):
                 fault = {"nan": "has NaN", "inf": "has +inf", "-inf": "is all -inf"}[str(block[bad[0]].max())]
                 raise self._error(
                     f"frame {first + bad[0]} {fault}; compute the scores again, in float32 if they overflowed"
                 )
-            first += len(block)
+            first, lowest = first + len(block), min(lowest, low)
+        return lowest
 
     def _check_guess(self, array: np.ndarray, guess: Guess) -> None:
         """Most frames of a CTC model are blank, which shows a guess to be wrong."""
@@ -111,11 +115,16 @@ def blocks_of(scores: np.ndarray) -> Iterator[np.ndarray]:
     """The frames as the kernels take them. Any other type or layout would make numba compile again."""
     frames = max(_VALUES_A_BLOCK // scores.shape[1], 1)
     for start in range(0, len(scores), frames):
-        yield np.require(scores[start : start + frames], np.float64, "CAWE")
+        block = np.ascontiguousarray(scores[start : start + frames], np.float64)
+        yield block if block.flags.carray else block.copy()
+
+
+def _without_padding(array: np.ndarray) -> np.ndarray:
+    return array[(array != _PADDING).any(axis=1)] if (array[:, 0] == _PADDING).any() else array
 
 
 def _are_probabilities(array: np.ndarray) -> bool:
-    return array[0].min() >= 0 and all(block.min() >= 0 and _sum_to_one(block) for block in blocks_of(array))
+    return all(map(_sum_to_one, blocks_of(array)))
 
 
 def _is_normalised_down(array: np.ndarray) -> bool:

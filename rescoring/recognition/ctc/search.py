@@ -9,18 +9,18 @@ import numpy as np
 from cslm.arrays.jit import helper, lean_kernel
 from cslm.interfaces import WordModel
 from rescoring.recognition.ctc.beam import Beam
-from rescoring.recognition.ctc.expansion import carry_over, extend
+from rescoring.recognition.ctc.expansion import carry_over, extend, pass_over
 from rescoring.recognition.ctc.found import Found
 from rescoring.recognition.ctc.frames import Frame, find_likely, read_frame
 from rescoring.recognition.ctc.guide import Guide
 from rescoring.recognition.ctc.hashing import FREE
 from rescoring.recognition.ctc.history import STEP, RunningText, collect_garbage, spelled_out
 from rescoring.recognition.ctc.ngrams import NGramMemo, awaits_scores
-from rescoring.recognition.ctc.pruning import prune
+from rescoring.recognition.ctc.pruning import prune, rescale
 from rescoring.recognition.ctc.scores import blocks_of
 
 # The first sizes of the arrays, which suit a sentence and the default beam.
-CANDIDATES, NGRAMS, STEPS = 1 << 10, 1 << 12, 1 << 14
+CANDIDATES, NGRAMS, STEPS = 1 << 9, 1 << 10, 1 << 13
 
 
 class Search:
@@ -50,7 +50,8 @@ class Search:
 
     def best_text(self) -> str:
         self._running_text = self._running_text or RunningText(self._guide.in_text)
-        best = self._beam.prefixes[0]
+        kept = self._beam.kept
+        best = kept[kept["score"].argmax()]
         return self._running_text.text(self._steps, int(best["history"]), int(best["label"]))
 
     def finish(self, count: int | None) -> Found:
@@ -63,13 +64,15 @@ class Search:
         closing[0, self._closing_label], self._beam.progress["width"] = 0.0, np.inf
         self.add(closing)
         kept, log_scale = self._beam.kept, self._beam.progress["log_scale"]
-        best = np.argsort(-kept["score"], kind="stable")[:count]
+        log_probs = np.log(kept["ending_in_label"]) + log_scale
+        scores = log_probs + kept["bonus"]
+        best = (-scores).argsort(kind="stable")[:count]
         return Found(
-            *spelled_out(self._steps, kept["history"][best], self._guide.in_text, self._guide.in_words),
-            np.log(kept["ending_in_label"][best]) + log_scale,
+            *spelled_out(self._steps, kept, best, self._guide.in_text, self._guide.in_words),
+            log_probs[best],
             kept["model_log_prob"][best],
             kept["unknown_words"][best],
-            kept["score"][best] + log_scale,
+            scores[best],
         ).distinct()
 
     def _advance(self, block: np.ndarray) -> int:
@@ -114,24 +117,29 @@ def _search_frames(
         if progress.steps + progress.prefixes > len(steps):
             return row
         blanks, total = read_frame(frame, scores[row], guide.is_blank)
-        carry_over(beam, frame, blanks)
-        new_steps = _extend_all(guide, beam, memo, frame, steps[progress.steps :])
-        if new_steps < 0 or awaits_scores(memo):
-            return row
-        prune(beam, memo)
-        progress.steps += new_steps
+        likely = frame.likely[: find_likely(frame, guide.is_blank, progress.reach + guide.hope)]
+        if len(likely):
+            carry_over(beam, frame, blanks)
+            new_steps = _extend_all(guide, beam, memo, frame, likely, steps[progress.steps :])
+            if new_steps < 0 or awaits_scores(memo):
+                return row
+            prune(beam, memo)
+            progress.steps += new_steps
+        else:
+            pass_over(beam, frame, blanks)
+        rescale(beam)
         progress.log_scale -= np.log(total)
         progress.frame += 1
     return len(scores)
 
 
 @helper
-def _extend_all(guide: Guide, beam: Beam, memo: NGramMemo, frame: Frame, new_steps: np.ndarray) -> int:
+def _extend_all(
+    guide: Guide, beam: Beam, memo: NGramMemo, frame: Frame, likely: np.ndarray, new_steps: np.ndarray
+) -> int:
     """Extend each prefix that is good enough. Returns how many steps that adds, or -1 for lack of room."""
     progress, count = beam.progress[0], 0
-    likely = frame.likely[
-        : find_likely(frame, guide.is_blank, progress.reach + guide.hope)
-    ]
+    likely = frame.likely[: find_likely(frame, guide.is_blank, progress.reach + guide.hope)]
     for number in range(progress.prefixes if len(likely) else 0):
         prefix = beam.prefixes[number]
         if prefix.score + frame.log_probs[likely[0]] + guide.hope >= progress.best - progress.width:
