@@ -42,7 +42,7 @@ def main() -> None:
     logits = options.logits or labels.with_name("logits.npz")
     references, model = references_of_test_clean(options.data), cslm.load(options.arpa, threads=1)
     with np.load(logits) as file:
-        arrays = dict(file)
+        arrays = {name: file[name].astype(np.float32) for name in file}  # as the peer is given them
     frames = sum(map(len, arrays.values()))
 
     def measure(title: str, *runs: Run) -> float:

@@ -1,5 +1,6 @@
 """The arrays in which one search keeps its prefixes and works on a frame."""
 
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,7 +9,8 @@ from rescoring.recognition.ctc.hashing import empty_slots
 from rescoring.recognition.ctc.letters import ROOT
 from rescoring.recognition.ctc.records import record_type
 
-# All the paths so far that write one text, and whose last label but for blanks is the same.
+# All the paths so far that write one text, and whose last label but for blanks is the same. Its indices are
+# unsigned, which saves numba's test for a negative one.
 PREFIX = record_type(
     text=np.uint64,  # the key of its letters
     key=np.uint64,  # by which candidates are merged, or compared
@@ -21,13 +23,13 @@ PREFIX = record_type(
     model_log_prob=np.float64,  # of its whole words
     unknown_words=np.int32,
     letters=np.int32,  # at least as many as its text has
-    label=np.int32,
+    label=np.uint32,
     start=np.int32,  # the label's first frame on the likeliest paths, and the one after its last
     end=np.int32,
     history=np.int32,  # the step with the label before
-    ngram=np.int32,  # that of its last whole word, in the memo
-    lexicon_node=np.int32,  # that of its letters since
-    hot_node=np.int32,
+    ngram=np.uint32,  # that of its last whole word, in the memo
+    lexicon_node=np.uint32,  # that of its letters since
+    hot_node=np.uint32,
     slot=np.uint32,  # a candidate's, in the hash table
     is_in_word=np.bool_,
 )
@@ -56,13 +58,9 @@ class Beam(NamedTuple):
     @classmethod
     def at_start(cls, size: int, room: int, blank: int) -> Self:
         """A beam with the empty text, and `room` for so many candidates."""
-        beam = cls._of(size, np.zeros(1, _PROGRESS), room)
-        beam.prefixes[:1].view(np.uint8).fill(0)
-        progress, empty = beam.progress, beam.prefixes[:1]
-        progress["prefixes"] = progress["steps"] = 1
-        progress["width"] = progress["reach"] = np.inf
-        empty["ending_in_blank"], empty["label"] = 1.0, blank
-        empty["lexicon_node"] = empty["hot_node"] = ROOT
+        progress, empty = _start(blank)
+        beam = cls._of(size, np.frombuffer(bytearray(progress), _PROGRESS), room)
+        beam.prefixes.view(np.uint8).data[: len(empty)] = empty
         return beam
 
     @classmethod
@@ -84,3 +82,14 @@ class Beam(NamedTuple):
         larger = self._of(self.size, self.progress, 2 * len(self.candidates))
         larger.kept[:] = self.kept
         return larger
+
+
+@cache
+def _start(blank: int) -> tuple[bytes, bytes]:
+    """The first progress and the empty prefix, as bytes: numpy is slow to fill in or copy a record."""
+    progress, empty = np.zeros(1, _PROGRESS), np.zeros(1, PREFIX)
+    progress["prefixes"] = progress["steps"] = 1
+    progress["width"] = progress["reach"] = np.inf
+    empty["ending_in_blank"], empty["label"] = 1.0, blank
+    empty["lexicon_node"] = empty["hot_node"] = ROOT
+    return progress.tobytes(), empty.tobytes()

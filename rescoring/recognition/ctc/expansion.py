@@ -46,7 +46,7 @@ def pass_over(beam: Beam, frame: Frame, blanks: float) -> None:
 @helper
 def _hold(prefix: Record, frame: Frame, blanks: float, time: int) -> None:
     prefix.ending_in_blank = (prefix.ending_in_blank + prefix.ending_in_label) * blanks
-    prefix.ending_in_label *= frame.probs[np.uint32(prefix.label)]
+    prefix.ending_in_label *= frame.probs[prefix.label]
     if prefix.ending_in_label > prefix.ending_in_blank:
         prefix.end = time + 1
 
@@ -81,7 +81,7 @@ def extend(
             return False
         number = _candidate_for(guide, beam, memo, prefix, label, score)
         if number != FREE:
-            candidate = beam.candidates[number]
+            candidate = beam.candidates[np.uint32(number)]
             if (
                 prob > candidate.ending_in_blank + candidate.ending_in_label
             ):  # the likeliest paths give the times
@@ -101,15 +101,16 @@ def _candidate_for(
     key = mixed(text, label)
     slot = slot_of(beam.slots, beam.candidates, key)
     if beam.slots[slot] == FREE:
-        new = beam.candidates[progress.candidates]
+        new = beam.candidates[np.uint32(progress.candidates)]
         copy_record(prefix, new)
         least = progress.best - progress.width - score
-        bonus += guide.hot_weight * hot_word_gain(guide.hot_words, new, guide.for_hot_words, label)
+        if len(guide.for_hot_words.letters):
+            bonus += guide.hot_weight * hot_word_gain(guide.hot_words, new, guide.for_hot_words, label)
         bonus += model_bonus(guide.lexicon, memo, new, guide.for_model, label, least - bonus)
         if bonus >= least:
             new.text, new.is_in_word, new.label, new.bonus = text, is_in_word, label, prefix.bonus + bonus
             new.key, new.slot, new.ending_in_blank, new.ending_in_label = key, slot, 0.0, 0.0
-            new.letters += guide.in_text.offsets[label + 1] - guide.in_text.offsets[label]
+            new.letters += np.uint32(len(places_of(guide.in_text, label)))
             beam.slots[slot] = progress.candidates
             progress.candidates += 1
     return beam.slots[slot]

@@ -13,11 +13,11 @@ class Frame(NamedTuple):
 
     probs: np.ndarray  # float64 [labels + 1]; the last label ends the recording
     log_probs: np.ndarray  # the same
-    likely: np.ndarray  # int32: the labels that are worth trying, the likeliest first; none is a blank
+    likely: np.ndarray  # uint32: the labels that are worth trying, the likeliest first; none is a blank
 
     @classmethod
     def empty(cls, labels: int, most_tried: int) -> Self:
-        return cls(np.zeros(labels + 1), np.zeros(labels + 1), np.empty(min(labels, most_tried), np.int32))
+        return cls(np.zeros(labels + 1), np.zeros(labels + 1), np.empty(min(labels, most_tried), np.uint32))
 
 
 @helper

@@ -49,7 +49,7 @@ def model_bonus(
 
     Look-ups cost more than all else. So if a word's estimate leaves the gain below `least`, that is -inf.
     """
-    node = np.uint32(prefix.lexicon_node)
+    node = prefix.lexicon_node
     bonus = 0.0 - lexicon.nodes[node].look_ahead
     for place in places_of(labels, label):
         letter = labels.letters[place]

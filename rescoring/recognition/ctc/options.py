@@ -7,8 +7,8 @@ from cslm.runtime.options import at_least, option
 from cslm.text.units import UnitOptions
 from rescoring.hotwords.options import HotWordOptions
 
-_LEAST_BEAM = 24
-_PREFIXES_A_HYPOTHESIS = 2.4  # a text is in the beam with and without a space, and at times a label behind
+_LEAST_BEAM = 20
+_PREFIXES_A_HYPOTHESIS = 2  # a text may be in the beam both with and without a space after it
 
 
 class CtcOptions(HotWordOptions, UnitOptions, LoadOptions):
@@ -39,7 +39,7 @@ class CtcOptions(HotWordOptions, UnitOptions, LoadOptions):
 
     @property
     def beam_size(self) -> int:
-        return self.beam or max(_LEAST_BEAM, round(_PREFIXES_A_HYPOTHESIS * self.hypotheses))
+        return self.beam or max(_LEAST_BEAM, _PREFIXES_A_HYPOTHESIS * self.hypotheses)
 
 
 class CtcDecoderOptions(CtcOptions):

@@ -12,6 +12,7 @@ import numpy as np
 
 from cslm.arrays.jit import helper
 from rescoring.recognition.ctc.beam import Beam
+from rescoring.recognition.ctc.elementary import rough_log
 from rescoring.recognition.ctc.expansion import score_of
 from rescoring.recognition.ctc.hashing import FREE, mixed, slot_of
 from rescoring.recognition.ctc.ngrams import NGramMemo
@@ -19,7 +20,9 @@ from rescoring.recognition.ctc.records import copy_record
 
 _MARGIN = 10.0  # in nats; a leader that is no further behind may still win
 _SLACK = 1.0  # the nats by which the width exceeds the gap, and can grow in one frame
-_FILLED_BY_PAIRS = 7.0  # the width's last nats are left to texts with several likelier changes
+# Trying each label that the width allows would double the time. So the last of the width is left to texts
+# with several likelier changes. The least reach grows with the log of the beam's size, and is 8 nats for 20.
+_LEFT_TO_SUMS, _LEAST_REACH = 12.0, 5.0
 _MOST_HALVINGS = 60
 _MOST_DRIFT = 1e6
 
@@ -28,19 +31,19 @@ _MOST_DRIFT = 1e6
 def prune(beam: Beam, memo: NGramMemo) -> None:
     progress = beam.progress[0]
     candidates, scores = beam.candidates[: progress.candidates], beam.scores[: progress.candidates]
-    first = 0
+    first, best = 0, -np.inf
     for number in range(len(candidates)):
         candidate = candidates[number]
         scores[number] = candidate.score = score_of(candidate)
         beam.slots[candidate.slot], beam.is_kept[number] = FREE, False
-        first = number if scores[number] > scores[first] else first
-    best = scores[first]
+        if scores[number] > best:
+            first, best = number, scores[number]
     gap = best - _mark_best(scores, beam.size, beam.is_kept)
     if gap < _MARGIN:
         _strike_followers(beam, memo, best - _MARGIN)
         _mark_best(scores, beam.size, beam.is_kept)
     progress.width = max(min(gap, progress.width) + _SLACK, _MARGIN)
-    progress.reach = max(progress.width - _FILLED_BY_PAIRS, _MARGIN)
+    progress.reach = max(progress.width - _LEFT_TO_SUMS, _LEAST_REACH + rough_log(beam.size))
     _keep_marked(beam, first)
 
 
@@ -111,7 +114,7 @@ def _keep_marked(beam: Beam, first: int) -> None:
     beam.is_kept[first], count = False, 1
     for number in range(progress.candidates):
         if beam.is_kept[number]:
-            copy_record(beam.candidates[number], beam.prefixes[count])
+            copy_record(beam.candidates[number], beam.prefixes[np.uint32(count)])
             count += 1
     progress.prefixes, progress.candidates = count, 0
 
