@@ -174,11 +174,11 @@ def test_scores_far_below_the_smallest_float_are_summed():
 
 
 def test_old_doubts_do_not_crowd_out_the_word_that_the_model_prefers(model):
-    said = "the cat sat on the mat " * 12 + "the cat sat on tha mat"
+    said = "the cat sat on the mat " * 12 + "at the rank"  # an r may yet start "rat"
     toss_ups = [(4 + 23 * sentence, "b", 1e-3) for sentence in range(12)]
-    logits = saying(said, doubts=[*toss_ups, (len(said) - 5, "e", 9)], certainty=25)
+    logits = saying(said, doubts=[*toss_ups, (len(said) - 4, "b", 5)], certainty=25)
     decoder = CtcDecoder(LETTERS, model, beam=8, weights={"LM0": 0.01, "LMOOV0": -10})
-    assert decoder.decode(logits)[0].text.endswith("on the mat the cat sat on the mat")
+    assert decoder.decode(logits)[0].text.endswith("on the mat at the bank")
 
 
 def test_threads_share_a_decoder(model):
