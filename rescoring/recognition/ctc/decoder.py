@@ -94,11 +94,9 @@ class CtcDecoder:
             number, (scores, own_hotwords) = numbered
             return self._decoded(scores, own_hotwords, f"array {number}")
 
-        pairs = zip(arrays, repeat(None) if hotwords is None else hotwords, strict=hotwords is not None)
-        threads = self._options.threads
-        return (
-            map(decoded, enumerate(pairs)) if threads == 1 else in_order(decoded, enumerate(pairs), threads)
-        )
+        lists = repeat(None) if hotwords is None else hotwords
+        tasks, threads = enumerate(zip(arrays, lists, strict=hotwords is not None)), self._options.threads
+        return map(decoded, tasks) if threads == 1 else in_order(decoded, tasks, threads)
 
     def checked(self, scores: Any, name: str = _UNNAMED) -> np.ndarray:
         """The scores as the search takes them. If it cannot, an InputError starts with `name`."""

@@ -82,13 +82,17 @@ def extend(
         number = _candidate_for(guide, beam, memo, prefix, label, score)
         if number != FREE:
             candidate = beam.candidates[np.uint32(number)]
-            if (
-                prob > candidate.ending_in_blank + candidate.ending_in_label
-            ):  # the likeliest paths give the times
-                candidate.history, candidate.start, candidate.end = step, progress.frame, progress.frame + 1
-            candidate.ending_in_label += prob
+            _add_paths(candidate, prob, step, progress.frame)
             progress.best = max(progress.best, score + candidate.bonus - prefix.bonus)
     return True
+
+
+@helper
+def _add_paths(candidate: Record, prob: float, step: int, time: int) -> None:
+    """Add paths that start the candidate's label now. If they outweigh its others, it takes their times."""
+    if prob > candidate.ending_in_blank + candidate.ending_in_label:
+        candidate.history, candidate.start, candidate.end = step, time, time + 1
+    candidate.ending_in_label += prob
 
 
 @helper

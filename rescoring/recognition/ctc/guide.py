@@ -29,6 +29,7 @@ class Guide(NamedTuple):
     """Each `Spellings` has a string for each label, and one more for the end of the recording."""
 
     is_blank: np.ndarray  # bool [labels + 1]
+    blank: int  # one of those
     in_text: Spellings
     in_words: Spellings  # the same, but each character of Chinese or Japanese is a word, to be timed
     word_bonus: float
@@ -68,6 +69,7 @@ class Guides:
         has_unspaced = any(map(_TIMED_ALONE.match, alphabet.characters))
         return Guide(
             is_blank=np.diff(in_text.offsets) == 0,
+            blank=alphabet.spellings.index(""),
             in_text=in_text,
             in_words=_spellings(alphabet, _with_characters_apart, " ") if has_unspaced else in_text,
             word_bonus=0.0 - self._weights[features.WORD_PENALTY],

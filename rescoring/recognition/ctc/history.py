@@ -6,7 +6,7 @@ import numpy as np
 
 from cslm.arrays.jit import kernel, lean_kernel
 from rescoring.recognition.ctc.letters import LINE_END, SPACE, Spellings, places_of
-from rescoring.recognition.ctc.records import record_type
+from rescoring.recognition.ctc.records import copy_record, record_type
 from rescoring.recognition.ctc.timed_words import TimedWords
 
 # A label with its frames, and the step before it, which has a lower number.
@@ -34,7 +34,8 @@ def _compact(steps: np.ndarray, numbers: np.ndarray) -> int:
     count = FIRST_STEP + 1
     for step in range(FIRST_STEP + 1, len(steps)):
         if numbers[step] != _DEAD:
-            numbers[step], steps[count] = count, steps[step]
+            numbers[step] = count
+            copy_record(steps[step], steps[count])
             steps[count].previous = numbers[steps[count].previous]
             count += 1
     return count

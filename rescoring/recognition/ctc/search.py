@@ -35,7 +35,7 @@ class Search:
     def __init__(self, guide: Guide, asked: WordModel | None, beam_size: int) -> None:
         self._guide, self._asked = guide, asked
         self._closing_label = len(guide.is_blank) - 1
-        self._beam = Beam.at_start(beam_size, CANDIDATES, blank=int(guide.is_blank.argmax()))
+        self._beam = Beam.at_start(beam_size, CANDIDATES, guide.blank)
         self._memo = NGramMemo.at_start(NGRAMS, asked.order if asked else 0, guide.lexicon.first_state)
         self._frame = Frame.empty(self._closing_label, beam_size)
         self._steps = np.empty(STEPS, STEP)
@@ -139,17 +139,12 @@ def _extend_all(
 ) -> int:
     """Extend each prefix that is good enough. Returns how many steps that adds, or -1 for lack of room."""
     progress, count = beam.progress[0], 0
-    likely = frame.likely[: find_likely(frame, guide.is_blank, progress.reach + guide.hope)]
-    for number in range(progress.prefixes if len(likely) else 0):
+    for number in range(progress.prefixes):
         prefix = beam.prefixes[number]
         if prefix.score + frame.log_probs[likely[0]] + guide.hope >= progress.best - progress.width:
             step = new_steps[count]
-            step.previous, step.label, step.start, step.end = (
-                prefix.history,
-                prefix.label,
-                prefix.start,
-                prefix.end,
-            )
+            step.previous, step.label = prefix.history, prefix.label
+            step.start, step.end = prefix.start, prefix.end
             if not extend(guide, beam, memo, frame, likely, prefix, progress.steps + count):
                 return -1
             count += 1
