@@ -69,7 +69,8 @@ class CtcDecoder:
             self._model = MatchedModel(_opened(own), alphabet, Units.from_options(own))
         # Thai, say, may well be written and modelled as words.
         is_unspaced = alphabet.is_unspaced and (self._model is None or self._model.reads_characters)
-        self.weights = search_weights(own.weights, model is not None, is_unspaced)
+        known_words = len(self._model.vocabulary) if self._model else 1
+        self.weights = search_weights(own.weights, model is not None, is_unspaced, known_words)
         self._guides = Guides(self._model, dict(self.weights))
         self.stream().finish()  # so that no request waits for kernels to load
 

@@ -54,10 +54,10 @@ class MatchedModel:
             raise InputError(
                 f"{model.name}: reads a source, which the search cannot give it; rescore with it"
             )
-        self._model, self._vocabulary = model.forward_only(), model.mixture.vocabulary
+        self._model, self.vocabulary = model.forward_only(), model.mixture.vocabulary
         self._units = units = _guessed_units(model, alphabet, keys | model.units)
         self._matching = Matching.of_keys(units)
-        self._has_clitics = _has_clitics(self._vocabulary)
+        self._has_clitics = _has_clitics(self.vocabulary)
         self.reads_characters = bool(units.characters)
         self._reads_marks = bool(units.split_punctuation or units.strip_punctuation)
         self.is_searched_exactly = not self._reads_marks and all(map(_is_plain, alphabet.characters))
@@ -90,7 +90,7 @@ class MatchedModel:
         unknown_bonus = weight * self._model.unknown_log_share + unknown_weight
         estimates = weight * self._estimates()
         estimates[UNKNOWN] += unknown_bonus
-        nodes = _lexicon_nodes(self._vocabulary.derived(_word_tree), estimates)
+        nodes = _lexicon_nodes(self.vocabulary.derived(_word_tree), estimates)
         lexicon = Lexicon(nodes, _NO_TABLE, 0, weight, unknown_bonus)
         if self._table is None:
             return lexicon
@@ -100,7 +100,7 @@ class MatchedModel:
     def _estimates(self) -> np.ndarray:
         """The log probability of each word, where nothing is known of those before it."""
         model = self._table or self._model.word_model
-        words = np.arange(len(self._vocabulary), dtype=np.int32)
+        words = np.arange(len(self.vocabulary), dtype=np.int32)
         context = np.full((1, model.order - 1), UNKNOWN, np.int32)
         return np.maximum(
             model.log_probs(NGrams(context, np.zeros_like(words), words)), IMPOSSIBLE, dtype=float
@@ -115,7 +115,7 @@ class MatchedModel:
 
     def _check_can_be_written(self, alphabet: Alphabet) -> None:
         """A model that knows no text of these labels would only make the search worse."""
-        words = vocabulary_sample(self._vocabulary)
+        words = vocabulary_sample(self.vocabulary)
         letters = set(self.spelling("".join(alphabet.characters)))
         if sum(has_subwords([word]) for word in words) > RARELY * len(words):
             fault = "it was trained on subwords; train it again with join_subwords=true"

@@ -22,8 +22,12 @@ from rescoring.recognition.features import (
     WORD_PENALTY,
 )
 
-# Chosen with wav2vec2 and a 4-gram, on the speakers with odd numbers in LibriSpeech test_clean.
-_MODEL_WEIGHT, _UNKNOWN_WEIGHT, _LENGTH_WEIGHT = 0.5, -2.0, -1.0
+# Chosen with wav2vec2 and back-off models, on speakers with odd numbers in LibriSpeech test_clean.
+_MODEL_WEIGHT = 0.35
+# Two weights go by the size of the vocabulary. The more words a model knows, the likelier it is that an
+# unknown one is misspelt. A penalty on each word then keeps a real one from being cut into known ones.
+_SIZES, _UNKNOWN_WEIGHTS, _WORD_WEIGHTS = (15_000, 120_000), (-2.0, -7.0), (0.0, 1.0)
+_CHARACTER_WEIGHT = -1.0  # not measured: it gives back about half of what a model takes for a character
 
 # The search has one model. It stands in for all that a run added, since the length was tuned against them.
 _STANDS_IN_FOR = {
@@ -35,30 +39,41 @@ _FEATURES = (ACOUSTIC, LANGUAGE_MODEL, UNKNOWN_WORDS, WORD_PENALTY, CHARACTER_PE
 _LARGEST = 1e6  # beside the acoustic score's
 
 
-def default_weights(has_model: bool, is_unspaced: bool = False) -> dict[str, float]:
-    """A model lowers the score with each word, which a negative weight on the length penalty gives back."""
+def default_weights(has_model: bool, is_unspaced: bool = False, known_words: int = 1) -> dict[str, float]:
+    """The arguments are those of `search_weights`."""
+
+    def by_size(weights: tuple[float, float]) -> float:
+        return round(float(np.interp(np.log(known_words), np.log(_SIZES), weights)), 1)
+
     weights = {ACOUSTIC: 1.0}
     if has_model:
-        weights |= {LANGUAGE_MODEL: _MODEL_WEIGHT, UNKNOWN_WORDS: _UNKNOWN_WEIGHT}
-    weights[WORD_PENALTY] = 0.0
-    weights[CHARACTER_PENALTY if is_unspaced else WORD_PENALTY] = _LENGTH_WEIGHT if has_model else 0.0
-    return weights | {HOT_WORDS: BONUS}
+        weights |= {LANGUAGE_MODEL: _MODEL_WEIGHT, UNKNOWN_WORDS: by_size(_UNKNOWN_WEIGHTS)}
+    weights[WORD_PENALTY] = by_size(_WORD_WEIGHTS) if has_model else 0.0
+    if is_unspaced:
+        weights[CHARACTER_PENALTY] = _CHARACTER_WEIGHT if has_model else 0.0
+    # Many hot words are unknown to a model, so they make up for half of that penalty.
+    return weights | {HOT_WORDS: BONUS - weights.get(UNKNOWN_WORDS, 0.0) / 2}
 
 
-def search_weights(given: Any, has_model: bool, is_unspaced: bool = False) -> dict[str, float]:
+def search_weights(
+    given: Any, has_model: bool, is_unspaced: bool = False, known_words: int = 1
+) -> dict[str, float]:
     """A weight for each feature, scaled so that the acoustic score has 1.
 
     Args:
         given: None, a mapping, a weights file, or a run's folder. A feature that it lacks keeps its default.
         has_model: Whether a language model joins the search.
         is_unspaced: Whether the script has no spaces, so that a text's length is counted in characters.
+        known_words: The size of the model's vocabulary.
     """
-    defaults = default_weights(has_model, is_unspaced)
+    defaults = default_weights(has_model, is_unspaced, known_words)
     if given is None:
         return defaults
     is_stored = isinstance(given, str | os.PathLike)
     origin = str(given) if is_stored else "weights"
-    named = _stored(Path(given), has_model) if is_stored else {ACOUSTIC: 1.0} | _in_mapping(given)
+    named = (
+        _stored(Path(given), has_model, known_words) if is_stored else {ACOUSTIC: 1.0} | _in_mapping(given)
+    )
     weights = _scaled(_by_own_feature(named, origin), origin)
     if not has_model and weights.get(LANGUAGE_MODEL):
         raise InputError(f"{origin}: has a weight for a language model, and there is none; give it as model=")
@@ -66,12 +81,11 @@ def search_weights(given: Any, has_model: bool, is_unspaced: bool = False) -> di
         weights.pop(HOT_WORDS, None)
     if is_stored and has_model and LANGUAGE_MODEL not in weights:
         announce(f"{origin}: was tuned without a language model, so model= has the default weight")
-        length = CHARACTER_PENALTY if is_unspaced else WORD_PENALTY
-        weights[length] = weights.get(length, 0.0) + _LENGTH_WEIGHT
+        weights.pop(CHARACTER_PENALTY, None)
     return defaults | {name: weights[name] for name in weights if name in (*defaults, CHARACTER_PENALTY)}
 
 
-def _stored(path: Path, has_model: bool) -> dict[str, float]:
+def _stored(path: Path, has_model: bool, known_words: int) -> dict[str, float]:
     # Most decoders are given no file, and need not import all that reads one.
     from rescoring.reranking.run_folder import CONTROL_WEIGHTS, RUN_MANIFEST, WEIGHTS
     from rescoring.tuning.weight_files import read_weights
@@ -88,9 +102,8 @@ def _stored(path: Path, has_model: bool) -> dict[str, float]:
         )
     if stored.total:
         announce(f"{path}: weighs the first pass's total, which is taken to have had the default weights")
-        for name, weight in default_weights(LANGUAGE_MODEL in weights, CHARACTER_PENALTY in weights).items():
-            if name in weights:
-                weights[name] += stored.total * weight
+        first_pass = default_weights(LANGUAGE_MODEL in weights, CHARACTER_PENALTY in weights, known_words)
+        return {name: weight + stored.total * first_pass.get(name, 0.0) for name, weight in weights.items()}
     return weights
 
 

@@ -53,6 +53,11 @@ def test_a_mapping_changes_only_its_own_weights(model):
         )
 
 
+def test_an_unknown_word_costs_more_under_a_larger_vocabulary():
+    penalties = [default_weights(True, known_words=size)["LMOOV0"] for size in (10, 15_000, 42_000, 10**6)]
+    assert penalties == [-2, -2, -4.5, -7]
+
+
 def test_stored_weights_are_scaled_and_rescorings_are_added_to_the_searchs_own(model, stored):
     own = {"Acoustic0": 0.01, "LM0": 0.002, "LMOOV0": -0.01, "WordPenalty0": -0.02, "SearchHotWords0": 0.01}
     path = stored(**own, CSLM0=0.003, CSLM1=0.001, OOV0=-0.02, HotWords0=0.04, NearMisses0=0.5)
