@@ -128,6 +128,7 @@ class CtcDecoder:
         texts, columns = found.texts, {features.ACOUSTIC: found.log_probs.tolist()}
         if self._model:
             columns[features.LANGUAGE_MODEL], columns[features.UNKNOWN_WORDS] = self._model.features(found)
+            columns[features.UNKNOWN_LETTERS] = found.unknown_letters.astype(float).tolist()
         columns[features.WORD_PENALTY] = [0.0 - text.count(" ") - bool(text) for text in texts]
         if features.CHARACTER_PENALTY in self.weights:
             columns[features.CHARACTER_PENALTY] = [0.0 - len(text) + text.count(" ") for text in texts]

@@ -13,7 +13,7 @@ from rescoring.recognition.ctc.frames import Frame
 from rescoring.recognition.ctc.guide import Guide
 from rescoring.recognition.ctc.hashing import FREE, mixed, slot_of
 from rescoring.recognition.ctc.hotwords import hot_word_gain
-from rescoring.recognition.ctc.letters import SPACE, places_of
+from rescoring.recognition.ctc.letters import SPACE, places_of, starts_character
 from rescoring.recognition.ctc.lexicon import model_bonus
 from rescoring.recognition.ctc.ngrams import NGramMemo, has_room
 from rescoring.recognition.ctc.records import Record, copy_record
@@ -128,13 +128,8 @@ def _written(guide: Guide, prefix: Record, label: int) -> tuple[np.uint64, bool,
         letter = guide.in_text.letters[place]
         if letter != SPACE:
             bonus += 0.0 if is_in_word else guide.word_bonus
-            bonus += guide.character_bonus if _starts_character(letter) else 0.0
+            bonus += guide.character_bonus if starts_character(letter) else 0.0
         if letter != SPACE or is_in_word:
             text = mixed(text, letter)
         is_in_word = letter != SPACE
     return text, is_in_word, bonus
-
-
-@helper
-def _starts_character(letter: int) -> bool:
-    return letter & 0b1100_0000 != 0b1000_0000

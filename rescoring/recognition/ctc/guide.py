@@ -49,7 +49,8 @@ class Guides:
     def __init__(self, model: MatchedModel | None, weights: dict[str, float]) -> None:
         self._model, self._weights, self._lexicon = model, weights, NO_LEXICON
         if model:
-            self._lexicon = model.lexicon(weights[features.LANGUAGE_MODEL], weights[features.UNKNOWN_WORDS])
+            names = features.LANGUAGE_MODEL, features.UNKNOWN_WORDS, features.UNKNOWN_LETTERS
+            self._lexicon = model.lexicon(*(weights[name] for name in names))
         self._plain = cache(self._without_hot_words)
         self._hot_spellings = cache(lambda alphabet: _spellings(alphabet, hot_spelling, " \n"))
 

@@ -31,7 +31,7 @@ _SIGMAS = ("\N{GREEK SMALL LETTER FINAL SIGMA}", "\N{GREEK SMALL LETTER SIGMA}")
 _LEAST_SHARE_WRITTEN = 0.2  # of a model's words must have some letter that the labels have
 
 _NO_TABLE = trie_over({name: np.zeros(size, kind) for name, (kind, size) in layout_of([0]).items()})
-NO_LEXICON = Lexicon(np.zeros(ROOT + 1, NODE), _NO_TABLE, 0, 0.0, 0.0)
+NO_LEXICON = Lexicon(np.zeros(ROOT + 1, NODE), _NO_TABLE, 0, 0.0, 0.0, 0.0)
 
 
 class MatchedModel:
@@ -85,13 +85,13 @@ class MatchedModel:
             written = UNSPACED.sub(r" \g<0> ", written)
         return _as_compared("".join(map(self._mark_spelling, written)) if self._reads_marks else written)
 
-    def lexicon(self, weight: float, unknown_weight: float) -> Lexicon:
-        """The model for the kernels, with these weights of its score and of its count of unknown words."""
+    def lexicon(self, weight: float, unknown_weight: float, letter_weight: float) -> Lexicon:
+        """The model for the kernels, with these weights of its score, its unknown words and their letters."""
         unknown_bonus = weight * self._model.unknown_log_share + unknown_weight
         estimates = weight * self._estimates()
         estimates[UNKNOWN] += unknown_bonus
         nodes = _lexicon_nodes(self.vocabulary.derived(_word_tree), estimates)
-        lexicon = Lexicon(nodes, _NO_TABLE, 0, weight, unknown_bonus)
+        lexicon = Lexicon(nodes, _NO_TABLE, 0, weight, unknown_bonus, letter_weight)
         if self._table is None:
             return lexicon
         first_state = int(self._table.states(np.array([[START]]))[0])

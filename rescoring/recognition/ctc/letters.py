@@ -74,6 +74,11 @@ def places_of(spellings: Spellings, number: int) -> range:
 
 
 @helper
+def starts_character(letter: int) -> bool:
+    return letter & 0b1100_0000 != 0b1000_0000
+
+
+@helper
 def child_of(tree: LetterTree, node: int, letter: int) -> int:
     """The node after one more letter, which is `OUTSIDE` if no string goes on so."""
     for child in range(tree.children[node], tree.children[node + 1]):

@@ -18,6 +18,7 @@ from rescoring.recognition.ctc.letters import (
     SPACE,
     Spellings,
     places_of,
+    starts_character,
 )
 from rescoring.recognition.ctc.ngrams import NGramMemo, continued
 from rescoring.recognition.ctc.records import Record, record_type
@@ -39,6 +40,7 @@ class Lexicon(NamedTuple):
     first_state: int  # of that table
     weight: float
     unknown_bonus: float  # for each unknown word, beside the weighted score of <unk>
+    letter_bonus: float  # for each character of one
 
 
 @helper
@@ -49,20 +51,26 @@ def model_bonus(
 
     Look-ups cost more than all else. So if a word's estimate leaves the gain below `least`, that is -inf.
     """
-    node = prefix.lexicon_node
-    bonus = 0.0 - lexicon.nodes[node].look_ahead
+    bonus = -_look_ahead(lexicon, prefix)
     for place in places_of(labels, label):
-        letter = labels.letters[place]
+        letter, node = labels.letters[place], lexicon.nodes[prefix.lexicon_node]
         if letter != SPACE and letter != LINE_END:
-            node = _child_of(lexicon.nodes, lexicon.nodes[node], letter)
-        elif node != ROOT or letter == LINE_END:
-            word = END if letter == LINE_END else lexicon.nodes[node].word
-            if word != END and bonus + lexicon.nodes[node].estimate < least:
+            prefix.lexicon_node = _child_of(lexicon.nodes, node, letter)
+            prefix.word_length += starts_character(letter)
+        elif prefix.lexicon_node != ROOT or letter == LINE_END:
+            word = END if letter == LINE_END else node.word
+            if word == UNKNOWN:
+                bonus += lexicon.letter_bonus * prefix.word_length
+            if word != END and bonus + node.estimate < least:
                 return -np.inf
-            bonus += _word_bonus(lexicon, memo, prefix, word)
-            node = np.uint32(ROOT)
-    prefix.lexicon_node = node
-    return bonus + lexicon.nodes[node].look_ahead
+            bonus += _end_word(lexicon, memo, prefix, word)
+    return bonus + _look_ahead(lexicon, prefix)
+
+
+@helper
+def _look_ahead(lexicon: Lexicon, prefix: Record) -> float:
+    unknown_letters = prefix.word_length if prefix.lexicon_node == OUTSIDE else 0
+    return lexicon.nodes[prefix.lexicon_node].look_ahead + lexicon.letter_bonus * unknown_letters
 
 
 @helper
@@ -74,9 +82,12 @@ def _child_of(nodes: np.ndarray, parent: Record, letter: int) -> np.uint32:
 
 
 @helper
-def _word_bonus(lexicon: Lexicon, memo: NGramMemo, prefix: Record, word: int) -> float:
+def _end_word(lexicon: Lexicon, memo: NGramMemo, prefix: Record, word: int) -> float:
+    """Count the word in the prefix's features, and return its weighted score."""
     prefix.ngram = continued(memo, lexicon.table, prefix.ngram, word)
-    log_prob = memo.ngrams[prefix.ngram].log_prob
+    log_prob, is_unknown = memo.ngrams[prefix.ngram].log_prob, word == UNKNOWN
     prefix.model_log_prob += log_prob
-    prefix.unknown_words += word == UNKNOWN
-    return lexicon.weight * log_prob + (lexicon.unknown_bonus if word == UNKNOWN else 0.0)
+    prefix.unknown_words += is_unknown
+    prefix.unknown_letters += is_unknown * prefix.word_length
+    prefix.lexicon_node, prefix.word_length = ROOT, 0
+    return lexicon.weight * log_prob + is_unknown * lexicon.unknown_bonus

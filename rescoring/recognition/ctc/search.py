@@ -72,6 +72,7 @@ class Search:
             log_probs[best],
             kept["model_log_prob"][best],
             kept["unknown_words"][best],
+            kept["unknown_letters"][best],
             scores[best],
         ).distinct()
 

@@ -18,15 +18,17 @@ from rescoring.recognition.features import (
     CHARACTER_PENALTY,
     HOT_WORDS,
     LANGUAGE_MODEL,
+    UNKNOWN_LETTERS,
     UNKNOWN_WORDS,
     WORD_PENALTY,
 )
 
 # Chosen with wav2vec2 and back-off models, on speakers with odd numbers in LibriSpeech test_clean.
-_MODEL_WEIGHT = 0.35
+_MODEL_WEIGHT = 0.4
 # Two weights go by the size of the vocabulary. The more words a model knows, the likelier it is that an
 # unknown one is misspelt. A penalty on each word then keeps a real one from being cut into known ones.
-_SIZES, _UNKNOWN_WEIGHTS, _WORD_WEIGHTS = (15_000, 120_000), (-2.0, -7.0), (0.0, 1.0)
+_SIZES, _LETTER_WEIGHTS, _WORD_WEIGHTS = (15_000, 120_000), (-0.3, -0.8), (0.0, 1.0)
+_HOT_LETTERS = 4
 _CHARACTER_WEIGHT = -1.0  # not measured: it gives back about half of what a model takes for a character
 
 # The search has one model. It stands in for all that a run added, since the length was tuned against them.
@@ -35,7 +37,15 @@ _STANDS_IN_FOR = {
     UNKNOWN_WORDS: re.compile(r"(LM|LODR)?OOV\d+|OOVReplacedLM0"),
     HOT_WORDS: re.compile(r"(Search)?HotWords0"),
 }
-_FEATURES = (ACOUSTIC, LANGUAGE_MODEL, UNKNOWN_WORDS, WORD_PENALTY, CHARACTER_PENALTY, HOT_WORDS)
+_FEATURES = (
+    ACOUSTIC,
+    LANGUAGE_MODEL,
+    UNKNOWN_WORDS,
+    UNKNOWN_LETTERS,
+    WORD_PENALTY,
+    CHARACTER_PENALTY,
+    HOT_WORDS,
+)
 _LARGEST = 1e6  # beside the acoustic score's
 
 
@@ -43,16 +53,20 @@ def default_weights(has_model: bool, is_unspaced: bool = False, known_words: int
     """The arguments are those of `search_weights`."""
 
     def by_size(weights: tuple[float, float]) -> float:
-        return round(float(np.interp(np.log(known_words), np.log(_SIZES), weights)), 1)
+        return round(float(np.interp(np.log(known_words), np.log(_SIZES), weights)), 2)
 
     weights = {ACOUSTIC: 1.0}
     if has_model:
-        weights |= {LANGUAGE_MODEL: _MODEL_WEIGHT, UNKNOWN_WORDS: by_size(_UNKNOWN_WEIGHTS)}
+        weights |= {
+            LANGUAGE_MODEL: _MODEL_WEIGHT,
+            UNKNOWN_WORDS: 0.0,
+            UNKNOWN_LETTERS: by_size(_LETTER_WEIGHTS),
+        }
     weights[WORD_PENALTY] = by_size(_WORD_WEIGHTS) if has_model else 0.0
     if is_unspaced:
         weights[CHARACTER_PENALTY] = _CHARACTER_WEIGHT if has_model else 0.0
-    # Many hot words are unknown to a model, so they make up for half of that penalty.
-    return weights | {HOT_WORDS: BONUS - weights.get(UNKNOWN_WORDS, 0.0) / 2}
+    # Many hot words are unknown to a model, so each makes up for the penalty on some of its letters.
+    return weights | {HOT_WORDS: BONUS - _HOT_LETTERS * weights.get(UNKNOWN_LETTERS, 0.0)}
 
 
 def search_weights(

@@ -58,14 +58,18 @@ def check_against_score(decoder, logits, model, tmp_path):
 @pytest.mark.parametrize("labels", [["", " ", "a", "b"], ["", "▁a", "b", "▁b▁a"]])
 def test_a_wide_beam_ranks_all_texts_by_their_weighted_features(arpa_of, labels, order, is_table):
     model = cslm.load(arpa_of("a ab b", "b a a", "ab bb a b", order=order))
-    logits, weights = random_logits(order, 5, 4), {"LM0": 0.7, "LMOOV0": -1.5, "WordPenalty0": -0.4}
+    logits, weights = (
+        random_logits(order, 5, 4),
+        {"LM0": 0.7, "LMOOV0": -1.5, "LMOOVLetters0": -0.2, "WordPenalty0": -0.4},
+    )
     decoder = CtcDecoder(
         labels, model if is_table else through_the_seam(model), hypotheses=999, weights=weights
     )
     totals = {}
     for text, log_prob in sums_over_paths(logits, [label.replace("▁", " ") for label in labels]).items():
-        unknown = sum(word not in ("a", "b", "ab", "bb") for word in text.split())
-        totals[text] = log_prob + 0.7 * model.score([text])[0] - 1.5 * unknown + 0.4 * len(text.split())
+        unknown = [word for word in text.split() if word not in ("a", "b", "ab", "bb")]
+        penalty = 1.5 * len(unknown) + 0.2 * len("".join(unknown))
+        totals[text] = log_prob + 0.7 * model.score([text])[0] - penalty + 0.4 * len(text.split())
     assert {each.text: each.score for each in decoder.decode(logits)} == pytest.approx(totals)
     assert searched(decoder, logits) == pytest.approx(totals)
 
@@ -79,6 +83,14 @@ def test_the_model_settles_a_doubt_and_leaves_a_clear_unknown_word(model):
         1,
         -6,
     )
+
+
+def test_an_unknown_word_does_not_swallow_its_neighbour(model):
+    logits = saying("the zebra bank", doubts=[(9, "<pad>", 0.5)], certainty=20)
+    best = CtcDecoder(LETTERS, model, weights={"LM0": 0.2}).decode(logits)[0]
+    assert (best.text, best.features["LMOOVLetters0"]) == ("the zebra bank", 5)
+    free = CtcDecoder(LETTERS, model, weights={"LM0": 0.2, "LMOOVLetters0": 0}).decode(logits)[0]
+    assert free.text == "the zebrabank"
 
 
 def test_look_ahead_keeps_a_known_word_before_it_ends(model):

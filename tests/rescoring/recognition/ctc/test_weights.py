@@ -54,8 +54,10 @@ def test_a_mapping_changes_only_its_own_weights(model):
 
 
 def test_an_unknown_word_costs_more_under_a_larger_vocabulary():
-    penalties = [default_weights(True, known_words=size)["LMOOV0"] for size in (10, 15_000, 42_000, 10**6)]
-    assert penalties == [-2, -2, -4.5, -7]
+    penalties = [
+        default_weights(True, known_words=size)["LMOOVLetters0"] for size in (10, 15_000, 42_000, 10**6)
+    ]
+    assert penalties == [-0.3, -0.3, -0.55, -0.8]
 
 
 def test_stored_weights_are_scaled_and_rescorings_are_added_to_the_searchs_own(model, stored):
@@ -63,7 +65,7 @@ def test_stored_weights_are_scaled_and_rescorings_are_added_to_the_searchs_own(m
     path = stored(**own, CSLM0=0.003, CSLM1=0.001, OOV0=-0.02, HotWords0=0.04, NearMisses0=0.5)
     with recorded_decisions() as decisions:
         weights = CtcDecoder(LETTERS, model, weights=path).weights
-    assert list(weights.values()) == pytest.approx([1, 0.6, -3, -2, 5])
+    assert list(weights.values()) == pytest.approx([1, 0.6, -3, DEFAULTS["LMOOVLetters0"], -2, 5])
     assert "CSLM0 to LM0" in decisions[0] and "has no NearMisses0" in decisions[1]
 
 
@@ -99,7 +101,9 @@ def test_another_decoders_weights_are_refused(stored, tmp_path):
 
 
 def test_the_result_of_tune_and_its_file_give_the_same_weights(model, tmp_path):
-    lists = written(CtcDecoder(LETTERS, model, weights={"LM0": 0.05, "LMOOV0": 0}), tmp_path / "lists.jsonl")
+    lists = written(
+        CtcDecoder(LETTERS, model, weights={"LM0": 0.05, "LMOOVLetters0": 0}), tmp_path / "lists.jsonl"
+    )
     result = rescoring.tune(nbest=lists, out=tmp_path / "weights.json", metric="wer", threads=1)
     assert result.tuned < result.first_pass
     from_file = CtcDecoder(LETTERS, model, weights=tmp_path / "weights.json").weights
@@ -109,7 +113,9 @@ def test_the_result_of_tune_and_its_file_give_the_same_weights(model, tmp_path):
 @pytest.mark.parametrize("has_model", [True, False])
 def test_with_a_runs_weights_the_search_ranks_as_the_run_does(arpa, has_model, tmp_path):
     first = (
-        CtcDecoder(LETTERS, arpa, weights={"LM0": 0.05, "LMOOV0": 0}) if has_model else CtcDecoder(LETTERS)
+        CtcDecoder(LETTERS, arpa, weights={"LM0": 0.05, "LMOOVLetters0": 0})
+        if has_model
+        else CtcDecoder(LETTERS)
     )
     lists, run = written(first, tmp_path / "lists.jsonl"), tmp_path / "run"
     rescoring.run(model=arpa, dev_nbest=lists, test_nbest=lists, out=run, metric="wer", threads=1)
