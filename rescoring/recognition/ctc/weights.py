@@ -24,11 +24,11 @@ from rescoring.recognition.features import (
 )
 
 # Chosen with wav2vec2 and back-off models, on speakers with odd numbers in LibriSpeech test_clean.
-_MODEL_WEIGHT = 0.4
+_MODEL_WEIGHT, _UNKNOWN_WEIGHT = 0.35, 0.5
 # Two weights go by the size of the vocabulary. The more words a model knows, the likelier it is that an
 # unknown one is misspelt. A penalty on each word then keeps a real one from being cut into known ones.
-_SIZES, _LETTER_WEIGHTS, _WORD_WEIGHTS = (15_000, 120_000), (-0.3, -0.8), (0.0, 1.0)
-_HOT_LETTERS = 4
+_SIZES, _LETTER_WEIGHTS, _WORD_WEIGHTS = (15_000, 120_000), (-0.3, -1.0), (0.0, 1.2)
+_HOT_LETTERS = 3
 _CHARACTER_WEIGHT = -1.0  # not measured: it gives back about half of what a model takes for a character
 
 # The search has one model. It stands in for all that a run added, since the length was tuned against them.
@@ -59,7 +59,7 @@ def default_weights(has_model: bool, is_unspaced: bool = False, known_words: int
     if has_model:
         weights |= {
             LANGUAGE_MODEL: _MODEL_WEIGHT,
-            UNKNOWN_WORDS: 0.0,
+            UNKNOWN_WORDS: _UNKNOWN_WEIGHT,
             UNKNOWN_LETTERS: by_size(_LETTER_WEIGHTS),
         }
     weights[WORD_PENALTY] = by_size(_WORD_WEIGHTS) if has_model else 0.0
@@ -93,7 +93,9 @@ def search_weights(
         raise InputError(f"{origin}: has a weight for a language model, and there is none; give it as model=")
     if is_stored and not weights.get(HOT_WORDS):  # tuning leaves 0 if no list had a hot word
         weights.pop(HOT_WORDS, None)
-    if is_stored and has_model and LANGUAGE_MODEL not in weights:
+    if is_stored and LANGUAGE_MODEL in weights:  # rescoring counts no letters, so its weights assume none
+        weights.setdefault(UNKNOWN_LETTERS, 0.0)
+    elif is_stored and has_model:
         announce(f"{origin}: was tuned without a language model, so model= has the default weight")
         weights.pop(CHARACTER_PENALTY, None)
     return defaults | {name: weights[name] for name in weights if name in (*defaults, CHARACTER_PENALTY)}

@@ -86,10 +86,10 @@ def test_the_model_settles_a_doubt_and_leaves_a_clear_unknown_word(model):
 
 
 def test_an_unknown_word_does_not_swallow_its_neighbour(model):
-    logits = saying("the zebra bank", doubts=[(9, "<pad>", 0.5)], certainty=20)
-    best = CtcDecoder(LETTERS, model, weights={"LM0": 0.2}).decode(logits)[0]
+    logits = saying("the zebra bank", doubts=[(9, "<pad>", 0.05)], certainty=20)
+    best = CtcDecoder(LETTERS, model).decode(logits)[0]
     assert (best.text, best.features["LMOOVLetters0"]) == ("the zebra bank", 5)
-    free = CtcDecoder(LETTERS, model, weights={"LM0": 0.2, "LMOOVLetters0": 0}).decode(logits)[0]
+    free = CtcDecoder(LETTERS, model, weights={"LMOOVLetters0": 0}).decode(logits)[0]
     assert free.text == "the zebrabank"
 
 

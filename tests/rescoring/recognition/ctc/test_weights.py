@@ -57,7 +57,7 @@ def test_an_unknown_word_costs_more_under_a_larger_vocabulary():
     penalties = [
         default_weights(True, known_words=size)["LMOOVLetters0"] for size in (10, 15_000, 42_000, 10**6)
     ]
-    assert penalties == [-0.3, -0.3, -0.55, -0.8]
+    assert penalties == [-0.3, -0.3, -0.65, -1.0]
 
 
 def test_stored_weights_are_scaled_and_rescorings_are_added_to_the_searchs_own(model, stored):
@@ -65,7 +65,7 @@ def test_stored_weights_are_scaled_and_rescorings_are_added_to_the_searchs_own(m
     path = stored(**own, CSLM0=0.003, CSLM1=0.001, OOV0=-0.02, HotWords0=0.04, NearMisses0=0.5)
     with recorded_decisions() as decisions:
         weights = CtcDecoder(LETTERS, model, weights=path).weights
-    assert list(weights.values()) == pytest.approx([1, 0.6, -3, DEFAULTS["LMOOVLetters0"], -2, 5])
+    assert list(weights.values()) == pytest.approx([1, 0.6, -3, 0, -2, 5])
     assert "CSLM0 to LM0" in decisions[0] and "has no NearMisses0" in decisions[1]
 
 
@@ -73,7 +73,7 @@ def test_what_tuning_could_not_weigh_keeps_its_default(model, stored):
     path = stored(Acoustic0=2.0, WordPenalty0=0.5, SearchHotWords0=0.0)
     expected = DEFAULTS | {"WordPenalty0": DEFAULTS["WordPenalty0"] + 0.25}
     assert CtcDecoder(LETTERS, model, weights=path).weights == expected
-    path = stored(total=3.0, Acoustic0=0.0, LM0=0.0, LMOOV0=0.0, WordPenalty0=0.0)
+    path = stored(total=3.0, Acoustic0=0.0, LM0=0.0, LMOOV0=0.0, LMOOVLetters0=0.0, WordPenalty0=0.0)
     assert CtcDecoder(LETTERS, model, weights=path).weights == pytest.approx(DEFAULTS)
 
 
