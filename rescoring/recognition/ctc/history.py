@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from cslm.arrays.jit import kernel, lean_kernel
-from rescoring.recognition.ctc.letters import LINE_END, SPACE, Spellings, places_of
+from rescoring.recognition.ctc.letters import LINE_END, SPACE, Spellings
 from rescoring.recognition.ctc.records import copy_record, record_type
 from rescoring.recognition.ctc.timed_words import TimedWords
 
@@ -16,17 +16,17 @@ FIRST_STEP = 0  # it stands before all others, and has no label
 _DEAD = -1
 
 
-def collect_garbage(steps: np.ndarray, prefixes: np.ndarray) -> int:
-    """Move the steps that lead to the `prefixes` to the front, and return how many they are."""
+def collect_garbage(steps: np.ndarray, prefixes: np.ndarray) -> np.ndarray:
+    """Move the steps that lead to the `prefixes` to the front. Returns each step's new number, or -1."""
     numbers = np.full(len(steps), _DEAD, np.int32)
     numbers[FIRST_STEP] = numbers[prefixes["history"]] = 0
-    count = _compact(steps, numbers)
+    _compact(steps, numbers)
     prefixes["history"] = numbers[prefixes["history"]]
-    return count
+    return numbers
 
 
 @lean_kernel
-def _compact(steps: np.ndarray, numbers: np.ndarray) -> int:
+def _compact(steps: np.ndarray, numbers: np.ndarray) -> None:
     """`numbers` comes with the last steps marked, and leaves with each living step's new number."""
     for step in range(len(steps) - 1, FIRST_STEP, -1):
         if numbers[step] != _DEAD:
@@ -38,7 +38,6 @@ def _compact(steps: np.ndarray, numbers: np.ndarray) -> int:
             copy_record(steps[step], steps[count])
             steps[count].previous = numbers[steps[count].previous]
             count += 1
-    return count
 
 
 def spelled_out(
@@ -109,7 +108,14 @@ class RunningText:
         self._write(label)
         return self._letters.decode(errors="replace").rstrip(" ")
 
+    def renumber(self, numbers: np.ndarray) -> None:
+        """Follow `collect_garbage`, which has returned these `numbers`."""
+        steps = numbers[np.fromiter(self._lengths, np.int32)].tolist()
+        self._lengths = dict(zip(steps, self._lengths.values(), strict=True))
+        self._lengths.pop(_DEAD, None)
+
     def _write(self, label: int) -> None:
-        for letter in self._spellings.letters[places_of(self._spellings, label)].tolist():
+        letters, offsets = self._spellings
+        for letter in letters[offsets[label] : offsets[label + 1]].tolist():
             if letter != SPACE or (self._letters and self._letters[-1] != SPACE):
                 self._letters.append(letter)

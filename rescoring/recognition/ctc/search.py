@@ -101,11 +101,13 @@ class Search:
     def _drop_dead_steps(self) -> None:
         """Half the room is then free, so that the cost of this stays in proportion to the frames."""
         kept, progress = self._beam.kept, self._beam.progress
-        progress["steps"] = count = collect_garbage(self._steps[: progress["steps"][0]], kept)
+        numbers = collect_garbage(self._steps[: progress["steps"][0]], kept)
+        progress["steps"] = count = int(numbers.max()) + 1
         if (size := 2 * (count + len(kept))) > len(self._steps):
             living, self._steps = self._steps[:count], np.empty(size, STEP)
             self._steps[:count] = living
-        self._running_text = None  # its steps have other numbers now
+        if self._running_text:
+            self._running_text.renumber(numbers)
 
 
 @lean_kernel
