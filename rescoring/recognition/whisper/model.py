@@ -120,7 +120,7 @@ class Whisper:
             text = continued(each.text for each in pair)
             log_prob, bonus = (sum(each.features[name] for each in pair) for name in (ACOUSTIC, LENGTH_BONUS))
             later = [Word(word, start + shift, end + shift) for word, start, end in pair[1].words]
-            by_text.setdefault(text, _transcript(text, log_prob, bonus, pair[0].words + later))
+            by_text.setdefault(text, _transcript(text, log_prob, bonus, [*pair[0].words, *later]))
         return Heard(list(by_text.values())[: self._hypotheses], first.language or second.language)
 
     def _tensor(self, tokens: list[list[int]]) -> Tensor:
