@@ -21,7 +21,7 @@ from cslm.runtime.figures import Figures, Result
 from cslm.runtime.options import declared_keys, may_be_path
 from rescoring.hotwords.options import GivenWords
 from rescoring.jobs.options.recognition import RecognizeOptions
-from rescoring.jobs.recognizer import open_recognizer
+from rescoring.jobs.recognize_setup import open_recognizer
 from rescoring.jobs.shards import stamp
 from rescoring.recognition.entries import headings, unnamed_entry
 from rescoring.recognition.inputs.finding import find_recordings

@@ -14,6 +14,7 @@ _KEPT_SECONDS = 60  # behind the newest sample, for stretches that overlap
 _MOST_DAMAGED_PACKETS = 3  # MP3's tags often pass for one; a packet holds some 30 ms
 _EXACT_LENGTHS = ("flac", "alac")  # the codecs whose files state their length truly
 _MOST_MISSING_SECONDS = 0.1
+_MOST_OVERRUN_SECONDS = 1  # of a stretch beyond its file, since manifests round their times
 
 
 def require_av() -> Any:
@@ -65,6 +66,11 @@ class AudioReader:
             raise InputError(
                 f"{path}: lasts {self._end / self.rate:.2f} s, so nothing starts at {offset:g} s; "
                 "give the manifest's times in seconds"
+            )
+        if stop is not None and stop - self._end > _MOST_OVERRUN_SECONDS * self.rate:
+            raise InputError(
+                f"{path}: lasts {self._end / self.rate:.2f} s, so nothing ends at {stop / self.rate:g} s; "
+                "check that the file is whole, and that the manifest's times are in seconds"
             )
 
     def _next_block(self) -> tuple[int, np.ndarray] | None:

@@ -53,6 +53,7 @@ class CtcDecoder:
             `blank`, `weights`, `hotwords` and `threads`.
 
     Attributes:
+        labels: In the order of their columns.
         weights: By feature. They are scaled so that the acoustic score has the weight 1.
     """
 
@@ -61,7 +62,8 @@ class CtcDecoder:
     @announced_on_success()
     def __init__(self, labels: Any, model: Any = None, **options: Any) -> None:
         self._options = own = _checked_options(labels, model, **options)
-        self._labels = Labels(*read_labels(own.labels), own.blank)
+        self.labels, origin = read_labels(own.labels)
+        self._labels = Labels(self.labels, origin, own.blank)
         alphabet = self._labels.usual_alphabet
         self._hotwords = None if own.hotwords is None else read_hotwords(own.hotwords).only_list()
         self._model = None

@@ -67,7 +67,7 @@ def extend(
     """
     progress = beam.progress[0]
     for label in likely:
-        least = progress.best - progress.width - guide.hope
+        least = progress.best - progress.width - guide.most_hot_gain
         prob = (prefix.ending_in_blank + prefix.ending_in_label) * frame.probs[label]
         score = prefix.score + frame.log_probs[label]
         if score < least:

@@ -40,7 +40,7 @@ class Guide(NamedTuple):
     for_hot_words: Spellings  # likewise
     hot_words: Automaton
     hot_weight: float
-    hope: float  # the most that hot words can add with one label, which is then worth trying though unlikely
+    most_hot_gain: float  # what hot words can add with one label, which is then worth trying though unlikely
 
 
 class Guides:
@@ -61,8 +61,8 @@ class Guides:
         automaton, spellings = automaton_of(hotwords), self._hot_spellings(alphabet)
         longest_label = np.diff(spellings.offsets[:-1]).max()
         most = min(most_for_a_letter(automaton) * longest_label, automaton.credits.max())
-        hope = max(float(guide.hot_weight * most), 0.0)
-        return guide._replace(for_hot_words=spellings, hot_words=automaton, hope=hope)
+        most_hot_gain = max(float(guide.hot_weight * most), 0.0)
+        return guide._replace(for_hot_words=spellings, hot_words=automaton, most_hot_gain=most_hot_gain)
 
     def _without_hot_words(self, alphabet: Alphabet) -> Guide:
         in_text, unread = _spellings(alphabet, str, " "), _spellings(alphabet, lambda _: "", "")
@@ -81,7 +81,7 @@ class Guides:
             for_hot_words=unread,
             hot_words=NO_HOT_WORDS,
             hot_weight=self._weights[features.HOT_WORDS],
-            hope=0.0,
+            most_hot_gain=0.0,
         )
 
 

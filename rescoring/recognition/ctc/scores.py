@@ -12,6 +12,7 @@ from rescoring.recognition.ctc.labels import Alphabet, Guess, Labels
 _VALUES_A_BLOCK = 1 << 18
 _PADDING = -100  # the value of every score in the frames with which transformers' Trainer fills a batch
 _ROUNDING = 0.005  # of a frame's summed probabilities, in bfloat16
+_LEAST_MASS, _MOST_MASS = 0.5, 1.05  # of a frame's probabilities, once they are pruned or rounded
 # A guess of the blank is wrong if, in so many frames, another column wins this share, and far more than it.
 _TELLING_FRAMES, _SHARE_OF_A_BLANK, _FAR_MORE = 20, 0.4, 20
 _WANTED = "give one recording's logits or log-probabilities, as [frames, labels]"
@@ -22,7 +23,7 @@ class ScoreChecker:
 
     def __init__(self, labels: Labels, name: str) -> None:
         self._labels, self._name = labels, name
-        self._frames, self._are_probabilities = 0, False
+        self._frames, self._are_probabilities, self._has_scores = 0, False, False
         self.alphabet: Alphabet | None = None  # as the first frames have settled it
 
     def checked(self, scores: Any) -> np.ndarray:
@@ -34,7 +35,7 @@ class ScoreChecker:
         if array.size <= _VALUES_A_BLOCK:  # converted just once, since float16 is slow to read
             (array,) = blocks_of(array)
         lowest = self._checked_lowest(array)
-        if lowest <= _PADDING and not len(array := _without_padding(array)):
+        if not len(array := self._without_padding(array)):
             return array
         if self.alphabet is None:
             if alphabet.guess:
@@ -95,6 +96,16 @@ class ScoreChecker:
             first, lowest = first + len(block), min(lowest, low)
         return lowest
 
+    def _without_padding(self, array: np.ndarray) -> np.ndarray:
+        """Frames of zeros fill a batch too, if other frames precede them. Alone, they are uniform logits."""
+        suspects = np.flatnonzero(array[:, 0] == array[:, -1])
+        uniform = suspects[(array[suspects] == array[suspects, :1]).all(axis=1)]
+        is_zero, is_padding = np.zeros((2, len(array)), bool)
+        is_zero[uniform], is_padding[uniform] = array[uniform, 0] == 0, array[uniform, 0] == _PADDING
+        is_padding |= is_zero & (self._has_scores | np.logical_or.accumulate(~is_zero))
+        self._has_scores |= not is_zero.all()
+        return array[~is_padding] if is_padding.any() else array
+
     def _check_guess(self, array: np.ndarray, guess: Guess) -> None:
         """Most frames of a CTC model are blank, which shows a guess to be wrong."""
         wins = np.bincount(array.argmax(axis=1), minlength=array.shape[1])
@@ -119,12 +130,12 @@ def blocks_of(scores: np.ndarray) -> Iterator[np.ndarray]:
         yield block if block.flags.carray else block.copy()
 
 
-def _without_padding(array: np.ndarray) -> np.ndarray:
-    return array[(array != _PADDING).any(axis=1)] if (array[:, 0] == _PADDING).any() else array
-
-
 def _are_probabilities(array: np.ndarray) -> bool:
-    return all(map(_sum_to_one, blocks_of(array)))
+    def holds_probabilities(block: np.ndarray) -> bool:
+        masses = block.sum(axis=1)
+        return masses.min() >= _LEAST_MASS and masses.max() <= _MOST_MASS
+
+    return all(map(holds_probabilities, blocks_of(array)))
 
 
 def _is_normalised_down(array: np.ndarray) -> bool:

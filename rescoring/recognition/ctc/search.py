@@ -46,7 +46,7 @@ class Search:
         """Search through the next frames, which have been checked."""
         for block in blocks_of(scores):
             while len(block := block[self._advance(block) :]):
-                self._help()
+                self._supply_kernel()
 
     def best_text(self) -> str:
         self._running_text = self._running_text or RunningText(self._guide.in_text)
@@ -79,7 +79,7 @@ class Search:
     def _advance(self, block: np.ndarray) -> int:
         return _search_frames(self._guide, self._beam, self._memo, self._frame, self._steps, block)
 
-    def _help(self) -> None:
+    def _supply_kernel(self) -> None:
         """Give the kernel whatever it has stopped for."""
         self._beam.slots.fill(FREE)
         if self._beam.is_full:
@@ -120,7 +120,7 @@ def _search_frames(
         if progress.steps + progress.prefixes > len(steps):
             return row
         blanks, total = read_frame(frame, scores[row], guide.is_blank)
-        likely = frame.likely[: find_likely(frame, guide.is_blank, progress.reach + guide.hope)]
+        likely = frame.likely[: find_likely(frame, guide.is_blank, progress.reach + guide.most_hot_gain)]
         if len(likely):
             carry_over(beam, frame, blanks)
             new_steps = _extend_all(guide, beam, memo, frame, likely, steps[progress.steps :])
@@ -144,7 +144,7 @@ def _extend_all(
     progress, count = beam.progress[0], 0
     for number in range(progress.prefixes):
         prefix = beam.prefixes[number]
-        if prefix.score + frame.log_probs[likely[0]] + guide.hope >= progress.best - progress.width:
+        if prefix.score + frame.log_probs[likely[0]] + guide.most_hot_gain >= progress.best - progress.width:
             step = new_steps[count]
             step.previous, step.label = prefix.history, prefix.label
             step.start, step.end = prefix.start, prefix.end

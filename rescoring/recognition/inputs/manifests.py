@@ -23,7 +23,8 @@ _PATHS = (
 )
 _IDS = ("uttid", "utteranceid", "segmentid", "id", "key", "uid", "utt")
 _TEXTS = ("reference", "ref", "text", "txt", "sentence", "transcript", "transcription", "wrd")
-_STARTS, _DURATIONS, _ENDS = ("offset", "start", "starttime"), ("duration",), ("end", "endtime")
+_STARTS = ("offset", "start", "starttime", "begin", "begintime")
+_DURATIONS, _ENDS = ("duration",), ("end", "endtime", "stop", "stoptime")
 _DELIMITERS = "\t|;,"
 _NUMBER = re.compile(r"[\d.,]+")
 
@@ -33,12 +34,17 @@ def read_manifest(path: Path) -> list[Recording]:
     stream = Stream(path)
     folders = [path.parent, Path(), path.parent / "clips"]  # the last is Common Voice's
     if JSON_START.match(stream.head):
-        records = _json_records(stream)
+        records = list(_json_records(stream))
     elif table := Table.found(stream, lambda names: any(_plain(name) in _PATHS for name in names)):
-        records = ((f"{path}:{line}", record) for line, record in table.records())
+        records = [(f"{path}:{line}", record) for line, record in table.records()]
     else:
         return list(_listed_files(stream, folders))
-    return [_of_record(record, folders, place) for place, record in records]
+    recordings = [_of_record(record, folders, place) for place, record in records]
+    if len({str(record["channel"]) for _, record in records if "channel" in record}) > 1:
+        raise InputError(f"{path}: names several channels; write a manifest for each, and give channel=")
+    if all(each.references == ("",) for each in recordings):  # placeholders, which NeMo asks for
+        return [replace(each, references=()) for each in recordings]
+    return recordings
 
 
 def _plain(name: str) -> str:

@@ -30,7 +30,7 @@ _VERY_LIKELY_NO_SPEECH, _LONGEST_STOCK_PHRASE = 0.8, 10
 _SHORTEST_RETRIED = 10  # seconds
 
 
-class Heard(NamedTuple):
+class Transcription(NamedTuple):
     transcripts: list[Transcript]  # best first, with distinct texts
     language: str | None  # None for silence
 
@@ -58,7 +58,7 @@ class Whisper:
         self._frame_samples = self._extractor.n_samples // network.config.max_source_positions
         self.frame_seconds = self._frame_samples / self.rate
 
-    def transcribe(self, samples: np.ndarray, language: str | None = None) -> Heard:
+    def transcribe(self, samples: np.ndarray, language: str | None = None) -> Transcription:
         """The list for these `samples`. Silence has one transcript, which is empty."""
         language = language or self._tokens.language
         if is_silent(samples, self.rate):
@@ -84,7 +84,7 @@ class Whisper:
         if ran_out and may_retry:  # in a loop, or with too much to write
             return self._in_halves(samples, language)
         powers = powers_of(samples, self._frame_samples)
-        return Heard(self._transcripts(beams[: self._hypotheses], decoder, prompt, powers), language)
+        return Transcription(self._transcripts(beams[: self._hypotheses], decoder, prompt, powers), language)
 
     def _encoded(self, samples: np.ndarray) -> Tensor:
         features = self._extractor(samples, sampling_rate=self.rate, return_tensors="pt").input_features
@@ -109,7 +109,7 @@ class Whisper:
             transcripts.append(_transcript(self._tokens.text(beam.tokens), beam.log_prob, bonus, words))
         return sorted(transcripts, key=lambda each: -each.score)
 
-    def _in_halves(self, samples: np.ndarray, language: str | None) -> Heard:
+    def _in_halves(self, samples: np.ndarray, language: str | None) -> Transcription:
         """The best ways to take a transcript of each half."""
         head, tail = halves(samples, self.rate)
         first = self.transcribe(head, language)
@@ -121,7 +121,7 @@ class Whisper:
             log_prob, bonus = (sum(each.features[name] for each in pair) for name in (ACOUSTIC, LENGTH_BONUS))
             later = [Word(word, start + shift, end + shift) for word, start, end in pair[1].words]
             by_text.setdefault(text, _transcript(text, log_prob, bonus, [*pair[0].words, *later]))
-        return Heard(list(by_text.values())[: self._hypotheses], first.language or second.language)
+        return Transcription(list(by_text.values())[: self._hypotheses], first.language or second.language)
 
     def _tensor(self, tokens: list[list[int]]) -> Tensor:
         return torch.tensor(tokens, device=self._network.device)
@@ -137,8 +137,8 @@ def _transcript(text: str, log_prob: float, bonus: float, words: list[Word]) -> 
     return Transcript(text, log_prob + bonus, features, words)
 
 
-def _silence(log_prob: float) -> Heard:
-    return Heard([_transcript("", log_prob, 0.0, [])], None)
+def _silence(log_prob: float) -> Transcription:
+    return Transcription([_transcript("", log_prob, 0.0, [])], None)
 
 
 def _alignment_heads(config: Any, settings: Any) -> set[Head]:

@@ -58,12 +58,14 @@ def test_stretches_are_exact_in_any_order_and_take_one_pass_in_order(tmp_path, m
     whole, decode, passes = read(path), decoding._decoded, []
     monkeypatch.setattr(decoding, "_decoded", lambda *given: passes.append(given) or decode(*given))
     with decoding.AudioReader(RATE) as reader:
-        for offset, duration, count in (0.5, 1.25, 1), (1.5, 0.5, 1), (6, 9, 1), (7, None, 1), (0.25, 1, 2):
+        for offset, duration, count in (0.5, 1.25, 1), (1.5, 0.5, 1), (6, 2.5, 1), (7, None, 1), (0.25, 1, 2):
             found = np.concatenate(list(reader.blocks(path, offset, duration)))
             assert_array_equal(found, whole[round(offset * RATE) :][: duration and round(duration * RATE)])
             assert len(passes) == count
         with pytest.raises(InputError, match="nothing starts at 9000 s"):
             list(reader.blocks(path, 9000))
+        with pytest.raises(InputError, match="nothing ends at 15 s; check that the file is whole"):
+            list(reader.blocks(path, 6, 9))
 
 
 @pytest.mark.parametrize("suffix", [".wav", ".flac", ".mp3", ".ogg", ".m4a", ".aac", ".txt"])

@@ -101,13 +101,27 @@ def test_stretches_of_one_file_are_numbered_by_their_times():
             "a.wav": "",
             "m.json": "\n".join(map(json.dumps, rows)),
             "m.csv": "path;start;end\na.wav;7,5;9,5\na.wav;0;2",
+            "begin.csv": "path,begin_time,stop\na.wav,7.5,9.5\na.wav,0,2",
         }
     )
-    for name in "m.json", "m.csv":
+    for name in "m.json", "m.csv", "begin.csv":
         assert found(name, "id", "whole", "offset", "duration") == [
             ("a-part0002", "a", 7.5, 2),
             ("a-part0001", "a", 0, 2),
         ]
+
+
+def test_a_text_that_is_empty_on_every_line_is_no_reference():
+    write({"a.wav": "", "b.wav": "", "none.csv": "path,text\na.wav,\nb.wav,"})
+    write({"some.csv": "path,text\na.wav,\nb.wav,yes"})
+    assert found("none.csv", "references") == [((),), ((),)]
+    assert found("some.csv", "references") == [(("",),), (("yes",),)]
+
+
+def test_lines_of_different_channels_are_not_mixed():
+    write({"a.wav": "", "m.csv": "id,path,channel\nleft,a.wav,0\nright,a.wav,1"})
+    with pytest.raises(InputError, match="names several channels"):
+        found("m.csv", "id")
 
 
 def test_a_kaldi_folder_and_none_of_its_commands_is_run():

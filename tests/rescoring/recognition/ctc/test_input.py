@@ -140,6 +140,14 @@ def test_forms_of_the_same_scores(scores, tolerance):
     assert decoder.decode(decoder.checked(scores)) == decoder.decode(scores)
 
 
+def test_pruned_probabilities_and_frames_of_zeros():
+    probs = softmax(LOGITS, axis=1) * 0.98
+    assert best_text(LETTERS, np.where(probs > 0.005, probs, 0).round(2)) == SAID
+    decoder = CtcDecoder(LETTERS)
+    for scores in LOGITS, probs:
+        assert decoder.decode(np.pad(scores, [(0, 30), (0, 0)])) == decoder.decode(scores)
+
+
 def changed(place, value):
     logits = LOGITS.copy()
     logits[place] = value

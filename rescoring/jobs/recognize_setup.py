@@ -12,7 +12,6 @@ from rescoring.hotwords.reading import read_hotwords
 from rescoring.jobs.options.recognition import WHISPER_BEAM, RecognizeOptions
 from rescoring.recognition.audio.decoding import AudioReader, require_av
 from rescoring.recognition.ctc.decoder import CtcDecoder
-from rescoring.recognition.ctc.label_files import read_labels
 from rescoring.recognition.inputs.recordings import Recording
 from rescoring.recognition.inputs.score_files import ScoreReader
 from rescoring.recognition.recognizers import (
@@ -40,7 +39,8 @@ def open_recognizer(
     if options.acoustic is not None:
         return _of_audio(options, recordings, stack)
     given = _labels_beside(recordings) if options.labels is None else options.labels
-    search, labels = _ctc_search(options, recordings, given, options.blank), read_labels(given)[0]
+    search = _ctc_search(options, recordings, given, options.blank)
+    labels = search.decoder.labels
     reader = stack.enter_context(ScoreReader())
     return StoredScores(search, reader, labels, options.frame_seconds), labels
 
