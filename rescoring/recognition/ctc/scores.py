@@ -23,7 +23,9 @@ class ScoreChecker:
 
     def __init__(self, labels: Labels, name: str) -> None:
         self._labels, self._name = labels, name
-        self._frames, self._are_probabilities, self._has_scores = 0, False, False
+        self._frames, self._are_probabilities = 0, False
+        self._has_scores = False  # whether any frame so far is not all zeros
+        self._held_zeros = 0  # the frames of zeros that ended the last chunk, and count if others follow
         self.alphabet: Alphabet | None = None  # as the first frames have settled it
 
     def checked(self, scores: Any) -> np.ndarray:
@@ -97,14 +99,18 @@ class ScoreChecker:
         return lowest
 
     def _without_padding(self, array: np.ndarray) -> np.ndarray:
-        """Frames of zeros fill a batch too, if other frames precede them. Alone, they are uniform logits."""
-        suspects = np.flatnonzero(array[:, 0] == array[:, -1])
-        uniform = suspects[(array[suspects] == array[suspects, :1]).all(axis=1)]
-        is_zero, is_padding = np.zeros((2, len(array)), bool)
-        is_zero[uniform], is_padding[uniform] = array[uniform, 0] == 0, array[uniform, 0] == _PADDING
-        is_padding |= is_zero & (self._has_scores | np.logical_or.accumulate(~is_zero))
-        self._has_scores |= not is_zero.all()
-        return array[~is_padding] if is_padding.any() else array
+        """Zeros at a recording's end fill a batch too. Elsewhere, or alone, they are uniform logits."""
+        if (array[:, 0] == _PADDING).any():
+            array = array[(array != _PADDING).any(axis=1)]
+        if not len(array) or not (self._has_scores or array.any()):
+            return array
+        self._has_scores = True
+        end = len(array) if array[-1].any() else np.flatnonzero(array.any(axis=1)).max(initial=-1) + 1
+        if not end:
+            self._held_zeros += len(array)
+            return array[:0]
+        held, self._held_zeros = self._held_zeros, len(array) - end
+        return np.pad(array[:end], [(held, 0), (0, 0)]) if held else array[:end]
 
     def _check_guess(self, array: np.ndarray, guess: Guess) -> None:
         """Most frames of a CTC model are blank, which shows a guess to be wrong."""

@@ -148,6 +148,17 @@ def test_pruned_probabilities_and_frames_of_zeros():
         assert decoder.decode(np.pad(scores, [(0, 30), (0, 0)])) == decoder.decode(scores)
 
 
+def test_zeros_inside_a_stream_count_as_they_do_in_the_whole():
+    scores, decoder = np.pad(LOGITS, [(2, 5), (0, 0)]), CtcDecoder(LETTERS)
+    scores[10:14] = 0
+    stream = decoder.stream()
+    for frame in scores:
+        stream.add(frame[None])
+    assert stream.finish() == decoder.decode(scores)
+    expected = acoustic_scores(decoder.decode(scores[:-5] + 1))
+    assert acoustic_scores(stream.finish()) == pytest.approx(expected, abs=1e-4)
+
+
 def changed(place, value):
     logits = LOGITS.copy()
     logits[place] = value

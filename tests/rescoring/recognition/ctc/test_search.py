@@ -167,7 +167,7 @@ def test_a_long_recording_keeps_its_precision_and_little_else():
 
 def test_scores_far_below_the_smallest_float_are_summed():
     labels, frames = ["", "a"], 3000
-    logits = np.tile([[0.0, -np.inf], [0.0, 0.0]], (frames, 1))  # each odd frame adds an a, or not
+    logits = np.tile([[0.0, -np.inf], [-1.0, -1.0]], (frames, 1))  # each odd frame adds an a, or not
     best = CtcDecoder(labels, hypotheses=1, beam=frames + 1).decode(logits)[0]
     assert best.text == "a" * (frames // 2)
     assert best.score == pytest.approx(-0.5 * np.log(np.pi * frames / 2), abs=1e-3)
