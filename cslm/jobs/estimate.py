@@ -23,6 +23,7 @@ from cslm.mixture.model import LanguageModel
 from cslm.mixture.store import read_model, write_model
 from cslm.mixture.unknown_words import log_share_from_unigrams
 from cslm.runtime.compute import Compute
+from cslm.runtime.decisions import announce
 from cslm.runtime.figures import Figures
 from cslm.text.corpus import Corpus, read_corpora
 from cslm.text.sentences import Text
@@ -31,6 +32,7 @@ from cslm.text.units import Units
 from cslm.text.vocabulary import END, UNKNOWN
 
 _STAGES = ("counting", "merging", "interpolating", "writing")
+_BINARY_SUFFIXES = (".bin", ".binary", ".klm", ".trie")  # as KenLM's users name its binaries
 _FEW_NGRAMS = 1 << 20  # a table of so many takes little time and memory
 
 
@@ -43,6 +45,11 @@ def estimate(options: EstimateOptions) -> LanguageModel:
     """
     model = _to_folder(options) if options.writes_folder else _to_arpa(options)
     is_pipe = not (Path(options.out).is_file() or Path(options.out).is_dir())
+    if Path(options.out).suffix in _BINARY_SUFFIXES and not options.writes_folder:
+        announce(
+            f"{options.out}: is written as ARPA text, not as a KenLM binary; "
+            "an out= with no suffix makes a model folder, which opens at once"
+        )
     return replace(model, origin=None if is_pipe else Origin(options.out))
 
 

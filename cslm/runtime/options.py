@@ -135,7 +135,8 @@ class Options:
                 value = vars(self)[name] = _converted(key, value, plain_type)
             if item_type:
                 if isinstance(value, str) or not isinstance(value, Iterable):
-                    raise InputError(f"{key}={value!r}: must be a list, such as [{value}]")
+                    items = ",".join(str(value).strip("[]").replace(",", " ").split())
+                    raise InputError(f"{key}={value!r}: must be a list, such as [{items}]")
                 value = vars(self)[name] = [
                     each if type(each) is item_type else _converted(key, each, item_type) for each in value
                 ]

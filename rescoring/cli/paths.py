@@ -45,6 +45,10 @@ def with_paths(command: str, keywords: dict[str, Any]) -> dict[str, Any]:
 
 
 def _hint(key: str, path: Path) -> str:
+    if key.endswith("hotwords") and not path.suffix:
+        return ", which takes a file with one word or phrase a line"
+    if "*" in str(path):
+        return ", where * is not expanded"
     if "," in str(path):
         return ", and write several as [A,B]"
     return ", and write a hub's model as hf:NAME" if key in ("model", "acoustic") and not path.suffix else ""

@@ -37,6 +37,8 @@ def read_sentences(path: FilePath, role: Role = Role.TEXT, has_ids: bool | None 
 
 def sentences_in(stream: Stream, role: Role = Role.TEXT, has_ids: bool | None = None) -> SentenceFile:
     """Like `read_sentences`, for a file that is open already."""
+    if role is Role.HYPOTHESIS:
+        check_is_text(stream.head[:_HEAD], stream.path, "`cslm rerank` writes its best hypotheses as text")
     check_head(stream)
     content = bytearray()
     for _, run in stream.runs():

@@ -1,6 +1,6 @@
 """The decoder that is built once, and then turns arrays of CTC scores into lists of transcripts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from inspect import signature
 from itertools import repeat
 from operator import attrgetter, mul
@@ -92,6 +92,8 @@ class CtcDecoder:
 
         Only a few arrays are held at a time. `hotwords` has a list, or None, for each of them.
         """
+        if isinstance(arrays, Mapping):
+            raise InputError("arrays: are by id, but the results have no ids; give arrays.values()")
 
         def decoded(numbered: tuple[int, tuple[Any, Any]]) -> list[Transcript]:
             number, (scores, own_hotwords) = numbered

@@ -69,6 +69,8 @@ def test_a_function_shows_and_takes_the_declared_keywords():
         ({"ensemble": 3}, "ensemble=3: must be a preset's name, or a Recipe"),
         ({"width": True}, "width=True: must be a whole number"),
         ({"ensemble_projections": 16}, r"ensemble.projections=16: must be a list, such as \[16\]"),
+        ({"ensemble_projections": "16 32"}, r"must be a list, such as \[16,32\]"),
+        ({"ensemble_projections": "[16, 32]"}, r"must be a list, such as \[16,32\]"),
         ({"ensemble_projections": [1.5]}, "ensemble.projections=1.5: must be a whole number"),
         ({"ensemble_epochs": 0}, "ensemble.epochs=0: must be 1 or more"),
     ],

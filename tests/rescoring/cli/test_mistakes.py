@@ -21,6 +21,10 @@ GOOD = "0 ||| a b ||| LM0= -1 W0= 2 ||| -1\n"
         ("score model dev.txt", "is not key=value"),
         ("score model=model text=", "has no value"),
         ("score model=model text=absent", "absent: no such file"),
+        ("estimate text=*.txt out=new", "check text=, where * is not expanded"),
+        ("estimate text=train.txt,dev.txt out=new", "write several as [A,B]"),
+        ("rerank nbest=test.nbest hotwords=[Oslo,Paris] out=new", "a file with one word or phrase a line"),
+        ("evaluate hyp=dev.nbest refs=dev.txt", "`cslm rerank` writes its best hypotheses"),
         ("score model=[] text=dev.txt", "at least one file"),
         ("score model=dev.txt text=dev.txt", "neither an ARPA file"),
         ("score model=. text=dev.txt", "has no model.json"),
@@ -67,6 +71,12 @@ def test_a_bad_list_leaves_an_earlier_output_whole(cslm, command, content, cause
     Path("refs").write_text("a b\n")
     Path("earlier").write_text("precious")
     assert cause in cslm.refusal(f"{command} nbest=bad out=earlier")
+
+
+def test_an_arpa_file_with_a_binary_s_name_is_said_to_be_text(cslm):
+    assert "lm.bin: is written as ARPA text" in cslm("estimate text=dev.txt out=lm.bin").err
+    assert Path("lm.bin").read_text().startswith("\\data\\")
+    assert "ARPA" not in cslm("estimate text=dev.txt out=lm.arpa").err
 
 
 def test_a_fault_in_a_late_window_leaves_no_output(cslm):

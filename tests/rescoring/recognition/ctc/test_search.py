@@ -190,6 +190,11 @@ def test_threads_share_a_decoder(model):
     assert list(decoder.decode_many(arrays)) == alone
 
 
+def test_arrays_by_id_are_refused_with_the_remedy():
+    with pytest.raises(InputError, match=r"give arrays\.values\(\)"):
+        CtcDecoder(LETTERS).decode_many({"utt1": saying("a")})
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_many_arrays_are_read_as_they_are_needed_and_a_bad_one_is_named(threads):
     decoder = CtcDecoder(LETTERS, threads=threads)
