@@ -117,7 +117,7 @@ def held_apart(
     if not any(2 * own.sum() > len(own) for own in by_corpus(lines, texts)):
         announce(f"{count}, so {lines.sum()} of its lines are left out ({opt_out} keeps them)")
         return ~lines, all_of_dev
-    if lines.sum() > _MOST_COPIES * found.sum():
+    if lines.sum() > _MOST_COPIES * len(np.unique(sentence_numbers(dev)[found])):
         announce(f"{count}, and repeats them as a fixed set of phrases does, so they are all learnt")
         return all_lines, all_of_dev
 

@@ -7,7 +7,6 @@ import random
 import threading
 import tracemalloc
 from contextlib import ExitStack, suppress
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -122,7 +121,7 @@ def test_a_pipe_without_room_for_its_copy_names_the_remedy(tmp_path, monkeypatch
         with suppress(BrokenPipeError):
             written(path, TEXTS)
 
-    monkeypatch.setattr(streaming, "TemporaryFile", partial(open, "/dev/full", "wb"))
+    monkeypatch.setattr(streaming, "TemporaryFile", lambda dir: Path("/dev/full").open("wb"))  # noqa: SIM115
     os.mkfifo(path := tmp_path / "pipe")
     threading.Thread(target=write, daemon=True).start()
     with pytest.raises(InputError, match=r"No space left on device.*set TMPDIR"):

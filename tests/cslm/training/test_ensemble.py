@@ -142,9 +142,10 @@ def test_a_shard_spares_the_text_of_one_whose_lock_it_cannot_see(small_corpus, t
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
-def test_a_wrong_out_is_refused_before_the_text_is_read():
-    with pytest.raises(InputError, match="cannot be replaced as a whole"):
-        samples.train(samples.Corpus("absent", "absent"), "/")
+def test_a_wrong_out_is_refused_before_the_text_is_read(tmp_path):
+    (tmp_path / "thesis.txt").touch()
+    with pytest.raises(InputError, match="exists and holds other files"):
+        samples.train(samples.Corpus("absent", "absent"), tmp_path)
 
 
 def test_a_kenlm_binary_mixes_like_its_arpa_file(tmp_path):
