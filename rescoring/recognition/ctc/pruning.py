@@ -11,6 +11,7 @@ prefixes that are the best of all with the same future.
 import numpy as np
 
 from cslm.arrays.jit import helper
+from cslm.arrays.thresholds import count_at_least
 from rescoring.recognition.ctc.beam import Beam
 from rescoring.recognition.ctc.elementary import rough_log
 from rescoring.recognition.ctc.expansion import score_of
@@ -56,7 +57,7 @@ def _mark_best(scores: np.ndarray, count: int, is_kept: np.ndarray) -> float:
             low, high, possible = min(low, score), max(high, score + 1), possible + 1
     if possible > count:
         low, high = _bisected(scores, count, low, high)
-    ties = count - _count_from(scores, high)  # how many more may be taken from between the two
+    ties = count - count_at_least(scores, high)  # how many more may be taken from between the two
     for number in range(len(scores)):
         is_tied = (low <= scores[number]) & (scores[number] < high)
         is_kept[number] |= (scores[number] >= high) | (is_tied & (ties > 0))
@@ -72,19 +73,11 @@ def _bisected(scores: np.ndarray, count: int, low: float, high: float) -> tuple[
     """
     for _ in range(_MOST_HALVINGS):
         middle = (low + high) / 2
-        above = _count_from(scores, middle)
+        above = count_at_least(scores, middle)
         if above == count:
             return middle, middle
         low, high = (middle, high) if above > count else (low, middle)
     return low, high
-
-
-@helper
-def _count_from(scores: np.ndarray, least: float) -> int:
-    count = 0
-    for number in range(len(scores)):
-        count += scores[number] >= least
-    return count
 
 
 @helper

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cslm.arrays.jit import helper
+from cslm.arrays.thresholds import count_at_least
 
 
 class Candidates(NamedTuple):
@@ -24,14 +25,6 @@ class Candidates(NamedTuple):
 
 
 @helper
-def _count_from(priorities: np.ndarray, least: float) -> int:
-    count = 0
-    for arc in range(len(priorities)):
-        count += priorities[arc] >= least
-    return count
-
-
-@helper
 def _cutoff(priorities: np.ndarray, wanted: int) -> float:
     """A value that at least `wanted` priorities reach, and no more exceed. It is found by bisection."""
     low = high = priorities[0]
@@ -39,12 +32,12 @@ def _cutoff(priorities: np.ndarray, wanted: int) -> float:
         low, high = min(low, priorities[arc]), max(high, priorities[arc])
     middle = low / 2 + high / 2
     while low < middle < high:
-        count = _count_from(priorities, middle)
+        count = count_at_least(priorities, middle)
         if count == wanted:
             return float(middle)
         low, high = (middle, high) if count > wanted else (low, middle)
         middle = low / 2 + high / 2
-    return float(high if _count_from(priorities, high) >= wanted else low)
+    return float(high if count_at_least(priorities, high) >= wanted else low)
 
 
 @helper
