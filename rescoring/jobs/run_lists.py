@@ -14,16 +14,16 @@ from rescoring.jobs.options.lists import RunOptions
 from rescoring.metrics.conventions import Conventions, ReferenceOptions
 from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.proposals import Proposer
-from rescoring.reranking.comparison import Comparison, ListFiles, read_parts
 from rescoring.reranking.leaks import LeakCheck
 from rescoring.reranking.memorising import check_models_are_new_to
+from rescoring.reranking.parts import ListFiles, Parts, read_parts
 from rescoring.reranking.training_lists import FOLDS, TrainingLists
 
 _log = logging.getLogger(__name__)
 
 
 class RunLists(NamedTuple):
-    comparison: Comparison  # without dev lists, its dev is the training lists
+    parts: Parts  # without dev lists, its dev is the training lists
     training: TrainingLists | None
     leaks: LeakCheck  # of the references that no model may learn from
 
@@ -43,7 +43,7 @@ def read_lists(options: RunOptions) -> RunLists:
     nbest, transcripts = lists.pop("train", None), references.pop("train", None)
     leaks = LeakCheck(references, options.keep_references)
     if nbest is None or transcripts is None:
-        return RunLists(Comparison(lists, references), None, leaks)
+        return RunLists(Parts(lists, references), None, leaks)
     training = TrainingLists.of(nbest, transcripts, lists, leaks)
     if "dev" not in lists:
         if training.folds is None:
@@ -57,14 +57,14 @@ def read_lists(options: RunOptions) -> RunLists:
         raise InputError(f"{training.shortage}; give more, or corrections=false")
     elif training.folds is None and options.corrections is None:
         announce(f"{training.shortage}, so no corrections are learnt")
-    return RunLists(Comparison(lists, references), training, leaks)
+    return RunLists(Parts(lists, references), training, leaks)
 
 
 def check_given_models(options: RunOptions, lists: RunLists, models: Sequence[SentenceScorer]) -> None:
     """Where dev is the training lists, no model from outside the run may have learnt their references."""
     if lists.training and options.dev_nbest is None and not options.keep_references:
         starts = open_scorers([path for path in (options.backoff, options.init) if path], options)
-        test, keys = lists.comparison.lists["test"], Units.from_options(options)
+        test, keys = lists.parts.lists["test"], Units.from_options(options)
         check_models_are_new_to(lists.training, test, [*models, *starts], keys)
 
 

@@ -154,7 +154,7 @@ def plans(
     """Read the texts of each model into `scratch`, without the lines that would leak the references."""
     if not options.trains_model:
         return []
-    references, leaks, out = lists.comparison.references["dev"], lists.leaks, Path(options.out)
+    references, leaks, out = lists.parts.references["dev"], lists.leaks, Path(options.out)
     refs = Text.of(references.texts)
     dev = (
         Text.read(*paths_of(options.dev_text), has_ids=options.ids)

@@ -57,7 +57,10 @@ def main() -> None:
     measure("no model", *own_runs(None))
     speed = measure("10 hypotheses", *own_runs(model))
     if options.peer:
-        peers = peer_runs(options.peer, logits, labels, options.arpa, [{}] * _REPEATS)
+        columns = json.loads(labels.read_text())
+        peers = peer_runs(
+            options.peer, logits, sorted(columns, key=columns.get), options.arpa, [{}] * _REPEATS
+        )
         show("against pyctcdecode", {"times as fast": speed / measure("pyctcdecode", *peers)})
     measure("100 hypotheses", *own_runs(model, hypotheses=100))
     if options.model:
@@ -72,18 +75,18 @@ def own_run(decoder: CtcDecoder, arrays: Mapping[str, np.ndarray]) -> Run:
 
 
 def peer_runs(
-    python: Path, logits: Path, labels: Path, arpa: Path, settings: Sequence[Mapping[str, float]]
+    python: Path, logits: Path, labels: list[str], arpa: Path, settings: Sequence[Mapping[str, float]]
 ) -> list[Run]:
     """pyctcdecode's lists under each of the `settings`. The model is loaded once for all.
 
     Args:
         python: The interpreter that has pyctcdecode and kenlm.
         logits: An .npz of [frames, labels] scores, by id.
-        labels: Their vocab.json.
+        labels: The label of each column.
         arpa: A model in the labels' case, which pyctcdecode does not match.
         settings: Each has any of `alpha`, `beta`, `unk_score_offset` and the keywords of `decode_beams`.
     """
-    task = {"logits": str(logits), "labels": str(labels), "model": str(arpa), "settings": list(settings)}
+    task = {"logits": str(logits), "labels": labels, "model": str(arpa), "settings": list(settings)}
     done = subprocess.run(
         [python, _PEER], input=json.dumps(task), text=True, stdout=subprocess.PIPE, check=True
     )

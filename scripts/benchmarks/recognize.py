@@ -9,7 +9,6 @@ a second call goes on where the first stopped. --reuse takes scores by id from a
 """
 
 import json
-import subprocess
 import time
 import zlib
 from argparse import Namespace
@@ -32,23 +31,13 @@ from rescoring.recognition.acoustic import CtcModel, read_acoustic, running_on
 from rescoring.recognition.audio.decoding import AudioReader
 from rescoring.recognition.inputs.finding import find_recordings
 from rescoring.recognition.inputs.recordings import Recording
+from scripts.benchmarks.ctc import peer_runs
 from scripts.benchmarks.measuring import argument_parser, show
 
 Parts = Mapping[str, list[Recording]]  # dev and test
 
+_PEER_KEYS = ("alpha", "beta", "unk_score_offset")
 _ALPHAS, _BETAS, _UNKNOWN_OFFSETS = (0.2, 0.35, 0.5, 0.65, 0.8), (-0.5, 0.5, 1.5, 2.5), (0, -2, -5, -10, -20)
-# Reads a request on stdin, and writes a file of texts for each setting in it.
-_PEER = """
-import json, os, sys, numpy as np, pyctcdecode
-asked = json.load(sys.stdin)
-decoder = pyctcdecode.build_ctcdecoder(asked["labels"], asked["arpa"])
-for out, (alpha, beta, offset) in asked["settings"].items():
-    decoder.reset_params(alpha=float(alpha), beta=float(beta), unk_score_offset=float(offset))
-    texts = {name: decoder.decode(np.load(path).astype("f4")) for name, path in asked["scores"].items()}
-    with open(out + ".partial", "w") as file:
-        json.dump(texts, file)
-    os.replace(out + ".partial", out)
-"""
 
 
 def main() -> None:
@@ -135,14 +124,16 @@ def _show_peer(
     own_labels = [label if len(label) > 1 else case(label) for label in labels]
 
     def rates(part: str, settings: list[tuple[float, ...]]) -> dict[tuple[float, ...], float]:
-        scores = {each.id: str(paths[each.id]) for each in parts[part]}
-        stem = f"{part}-{zlib.crc32(' '.join(scores).encode()):08x}"
+        names = [each.id for each in parts[part]]
+        stem = f"{part}-{zlib.crc32(' '.join(names).encode()):08x}"
         files = {each: folder / f"{stem}_{'_'.join(map(str, each))}.json" for each in settings}
-        if lacking := {str(path): each for each, path in files.items() if not path.exists()}:
-            asked = {"labels": own_labels, "arpa": str(arguments.arpa), "scores": scores, "settings": lacking}
-            subprocess.run(
-                [arguments.peer, "-I", "-c", _PEER], input=json.dumps(asked), text=True, check=True
-            )
+        if lacking := [each for each in settings if not files[each].exists()]:
+            np.savez(logits := folder / f"{stem}.npz", **{name: np.load(paths[name]) for name in names})
+            # Pruning the history is what its `decode` does, which gives only the best text.
+            asked = [dict(zip(_PEER_KEYS, each, strict=True), prune_history=True) for each in lacking]
+            runs = peer_runs(arguments.peer, logits, own_labels, arguments.arpa, asked)
+            for each, run in zip(lacking, runs, strict=True):
+                write_lines(files[each], [json.dumps({name: texts[0] for name, texts in run.lists.items()})])
         return {each: _wer(parts[part], json.loads(path.read_text())) for each, path in files.items()}
 
     usual = (0.5, 1.5, -10)

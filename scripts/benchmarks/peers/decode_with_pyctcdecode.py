@@ -6,7 +6,6 @@ It reads its task as JSON, and prints a JSON line for each of the task's setting
 import json
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 from pyctcdecode import build_ctcdecoder  # type: ignore[import-not-found]
@@ -16,8 +15,7 @@ _DEFAULT_WEIGHTS = {"alpha": 0.5, "beta": 1.5, "unk_score_offset": -10.0}
 
 def main() -> None:
     task = json.load(sys.stdin)
-    columns = json.loads(Path(task["labels"]).read_text())
-    decoder = build_ctcdecoder(sorted(columns, key=columns.get), task["model"])
+    decoder = build_ctcdecoder(task["labels"], task["model"])
     with np.load(task["logits"]) as file:
         arrays = {name: file[name].astype(np.float32) for name in file}
     for settings in task["settings"]:
