@@ -91,7 +91,7 @@ MEASUREMENTS: dict[str, Callable[[Setting], None]] = {
     "causal": partial(as_published, [f"model={_GPT2}"]),
     "masked": partial(as_published, ["model=hf:distilbert/distilbert-base-uncased"]),
     "whole": partial(fine_tuned, []),
-    "lora": partial(fine_tuned, ["lora=8"]),
+    "lora": partial(fine_tuned, ["lora=8", "fine_tune.epochs=2"]),
     "encoder_decoder": encoder_decoder,
 }
 

@@ -1,0 +1,3 @@
+name: tiny
+source: xx
+target: en
