@@ -1,5 +1,6 @@
 """Shared with tests/cuda, so nothing here may import Hydra, rich or kenlm."""
 
+import gc
 import os
 import resource
 import signal
@@ -10,6 +11,16 @@ from pathlib import Path
 import pytest
 
 from tests.cslm import samples
+
+
+def pytest_configure():
+    """Workers and subprocesses inherit these variables, and their libraries read them when they load.
+
+    Every core has a worker, so a thread that spins while it waits keeps the thread that it waits for from
+    running. That made small products ten times as slow.
+    """
+    os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_NUM_THREADS="1")
+    gc.set_threshold(700, 10, 1000)  # a full collection walks through torch's million objects
 
 
 @pytest.fixture(scope="session", autouse=True)
