@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, redirect_stdout, 
 from typing import TYPE_CHECKING
 
 from cslm.runtime.figures import Figures
+from cslm.runtime.plurals import counted
 from rescoring.cli.paths import STDOUT
 from rescoring.report.plain import aligned
 
@@ -91,7 +92,8 @@ def print_perplexity(figures: Figures) -> None:
     members = dict(figures["members"])
     if len(members) != 1:
         members["mixture" if members else "model"] = {"weight": 1, **figures["mixture"]}
-    print("{sentences} sentences, {words} words with </s>, {unknown_words} unknown".format_map(figures))
+    sentences, words = counted(figures["sentences"], "sentence"), counted(figures["words"], "word")
+    print(f"{sentences}, {words} with </s>, {figures['unknown_words']} unknown")
     rows = [
         (name, f"{own['weight']:.3f}", own["without_unknown"], own["with_unknown"])
         for name, own in members.items()

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from cslm.runtime.plurals import counted
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -30,7 +32,7 @@ def render_page(template: str, **values: object) -> str:
     pages = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    return pages.get_template(template).render(values) + "\n"
+    return pages.get_template(template).render(values, counted=counted) + "\n"
 
 
 def render_svg(draw: Callable[["Figure"], None], style: dict[str, Any]) -> str:

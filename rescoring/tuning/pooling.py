@@ -15,6 +15,7 @@ from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
+from cslm.runtime.plurals import counted
 from rescoring.nbest.lists import NBest, SparseFeatures
 from rescoring.nbest.options import DEFAULT_READING, ReadingSettings
 from rescoring.nbest.reading import read_nbest
@@ -53,7 +54,7 @@ def read_pool(paths: Sequence[FilePath], reading: ReadingSettings = DEFAULT_READ
                     "explain them, so they cannot be restated; give nbest= only runs with the same weights"
                 )
             announce(f"{path}: the features do not explain the totals, so these are pooled as they are")
-        _log.info("%s: %d of its %d hypotheses are new", path, max(0, len(pool) - before), len(run))
+        _log.info("%s: new hypotheses: %d of %d", path, max(0, len(pool) - before), len(run))
     return pool
 
 
@@ -65,8 +66,8 @@ def _check_alike(run: NBest, path: FilePath, pool: NBest, last: FilePath) -> Non
         )
     if unshared := set(run.ids) ^ set(pool.ids):
         raise InputError(
-            f"{path}: has {len(run.ids)} sentences and {last} has {len(pool.ids)}, and sentence "
-            f"{min(unshared)} is in only one of them; pool lists of the same sentences"
+            f"{path}: has {counted(len(run.ids), 'sentence')} and {last} has {len(pool.ids)}, and "
+            f"sentence {min(unshared)} is in only one of them; pool lists of the same sentences"
         )
 
 

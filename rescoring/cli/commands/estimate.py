@@ -9,6 +9,7 @@ from dataclasses import replace
 import cslm
 from cslm.jobs.options import EstimateOptions
 from cslm.runtime.figures import Figures
+from cslm.runtime.plurals import counted
 from rescoring.cli.display import beside, print_table, training_progress
 
 OPTIONS = EstimateOptions
@@ -20,6 +21,6 @@ def execute(options: EstimateOptions) -> Figures:
             progress("estimate", 0, "reading")
         figures = cslm.estimate(**vars(replace(options, progress=progress))).figures
     with beside([options.out]):
-        print("{sentences} sentences, {words} words".format_map(figures))
+        print(f"{counted(figures['sentences'], 'sentence')}, {counted(figures['words'], 'word')}")
         print_table(("order", "n-grams"), [tuple(map(str, row)) for row in enumerate(figures["ngrams"], 1)])
     return figures

@@ -7,6 +7,7 @@ import logging
 
 import rescoring
 from cslm.runtime.figures import Figures
+from cslm.runtime.plurals import counted
 from rescoring.jobs.options.speech import PunctuateOptions
 
 OPTIONS = PunctuateOptions
@@ -15,5 +16,6 @@ _log = logging.getLogger(__name__)
 
 def execute(options: PunctuateOptions) -> Figures:
     result = rescoring.punctuate(**vars(options))
-    _log.info("%s: %d sentences, with %d new marks", options.out, result.sentences, result.marks)
+    sentences, marks = counted(result.sentences, "sentence"), counted(result.marks, "new mark")
+    _log.info("%s: %s, with %s", options.out, sentences, marks)
     return result

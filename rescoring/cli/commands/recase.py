@@ -7,6 +7,7 @@ import logging
 
 import rescoring
 from cslm.runtime.figures import Figures
+from cslm.runtime.plurals import counted
 from rescoring.jobs.options.speech import RecaseOptions
 
 OPTIONS = RecaseOptions
@@ -15,5 +16,6 @@ _log = logging.getLogger(__name__)
 
 def execute(options: RecaseOptions) -> Figures:
     result = rescoring.recase(**vars(options))
-    _log.info("%s: %d sentences, with %d words changed", options.out, result.sentences, result.changed)
+    sentences, words = counted(result.sentences, "sentence"), counted(result.changed, "word")
+    _log.info("%s: %s, with %s changed", options.out, sentences, words)
     return result

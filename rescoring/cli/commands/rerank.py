@@ -7,6 +7,7 @@ import logging
 
 import rescoring
 from cslm.runtime.figures import Figures
+from cslm.runtime.plurals import counted
 from rescoring.jobs.options.lists import RerankOptions
 
 OPTIONS = RerankOptions
@@ -16,6 +17,6 @@ _log = logging.getLogger(__name__)
 def execute(options: RerankOptions) -> Figures:
     result = rescoring.rerank(**vars(options))
     added = f", {len(result.edits)} to a text that was not in its list" if result.edits else ""
-    counts = f"{result.sentences} sentences, {result.changed} changed from the first pass"
+    counts = f"{counted(result.sentences, 'sentence')}, {result.changed} changed from the first pass"
     _log.info("%s: %s%s", options.out, counts, added)
     return result

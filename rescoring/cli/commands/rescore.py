@@ -7,6 +7,7 @@ import logging
 
 import rescoring
 from cslm.runtime.figures import Figures
+from cslm.runtime.plurals import counted
 from rescoring.jobs.options.lists import RescoreOptions
 
 OPTIONS = RescoreOptions
@@ -16,5 +17,6 @@ _log = logging.getLogger(__name__)
 def execute(options: RescoreOptions) -> Figures | None:
     result = rescoring.rescore(**vars(options))
     if result:
-        _log.info("%s: %d hypotheses, with %s", options.out, result.hypotheses, " ".join(result.features))
+        hypotheses = counted(result.hypotheses, "hypothesis")
+        _log.info("%s: %s, with %s", options.out, hypotheses, " ".join(result.features))
     return result

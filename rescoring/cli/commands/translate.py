@@ -7,6 +7,7 @@ import logging
 
 import rescoring
 from cslm.runtime.figures import Figures
+from cslm.runtime.plurals import counted
 from rescoring.jobs.options.translation import TranslateOptions
 
 OPTIONS = TranslateOptions
@@ -16,7 +17,9 @@ _log = logging.getLogger(__name__)
 def execute(options: TranslateOptions) -> Figures | None:
     result = rescoring.translate(**vars(options))
     if result:
-        _log.info(
-            "%s: %d sentences, with %d unknown words", options.out, result.sentences, result.unknown_words
+        sentences, words = (
+            counted(result.sentences, "sentence"),
+            counted(result.unknown_words, "unknown word"),
         )
+        _log.info("%s: %s, with %s", options.out, sentences, words)
     return result

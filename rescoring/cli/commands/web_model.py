@@ -7,6 +7,7 @@ import logging
 
 import rescoring
 from cslm.runtime.figures import Figures
+from cslm.runtime.plurals import counted
 from rescoring.jobs.options.speech import WebModelOptions
 
 OPTIONS = WebModelOptions
@@ -15,5 +16,5 @@ _log = logging.getLogger(__name__)
 
 def execute(options: WebModelOptions) -> Figures:
     result = rescoring.web_model(**vars(options))
-    _log.info("%s: made from %d of the %d n-grams", options.out, result.kept, result.lines)
+    _log.info("%s: made from %d of %s", options.out, result.kept, counted(result.lines, "n-gram"))
     return result

@@ -97,7 +97,9 @@ class _TrialLauncher:
         """What each trial returns. Values that were tried before are not run again, unless their job died."""
         known = {label(trial.values): trial for trial in self.trials if not trial.outcome.died}
         names, first = [label(self.planner.values(each)) for each in job_overrides], len(self.trials)
-        _log.info("%d of %d trials are over", initial_job_idx, self.planner.master.hydra.sweeper.n_trials)
+        _log.info(
+            "trials that are over: %d of %d", initial_job_idx, self.planner.master.hydra.sweeper.n_trials
+        )
         for number, (name, overrides) in enumerate(zip(names, job_overrides, strict=True), initial_job_idx):
             if name in known:
                 _log.info("%s: chosen before, so not run again", name)

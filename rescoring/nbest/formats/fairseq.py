@@ -10,6 +10,7 @@ from cslm.arrays.ragged import ranges, row_numbers
 from cslm.arrays.spans import offsets_of, word_spans
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 from rescoring.nbest import lists
 from rescoring.nbest.formats.base import SAMPLE_LINES, ArrayFormat, ListSource
 from rescoring.nbest.formats.windows import LineWindow, ScatteredLinesError, cut_windows
@@ -115,12 +116,16 @@ def _check(lines: _Lines, seen: set[str]) -> None:
         chr(kind): counts for kind in (_DETOKENISED, _PARTS) if any(counts := lines.counts(kind).tolist())
     }
     for at, (name, size) in enumerate(zip(lines.ids, sizes, strict=True)):
-        unlike = [f" but {counts[at]} {kind} lines" for kind, counts in others.items() if counts[at] != size]
+        unlike = [
+            f" but {counted(counts[at], f'{kind} line')}"
+            for kind, counts in others.items()
+            if counts[at] != size
+        ]
         if name in seen:
             fault = f"sentence {name} has lines far up as well; raise memory=, or leave the file unsorted"
             raise ScatteredLinesError(lines.sentence_error(at, fault))
         if unlike or not size:
-            fault = f"sentence {name} has {size} H lines{''.join(unlike[:1])}"
+            fault = f"sentence {name} has {counted(size, 'H line')}{''.join(unlike[:1])}"
             raise lines.sentence_error(at, f"{fault}; the file is truncated or filtered")
         if size > LONGEST_LIST:
             raise lines.sentence_error(at, lists.too_long(name))

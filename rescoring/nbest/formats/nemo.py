@@ -9,6 +9,7 @@ from typing import Any
 from cslm.disk.files import FilePath
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 from rescoring.nbest.formats.base import EMPTY_FILE, NUMBER_PATTERN, ListSource, SentenceFormat
 from rescoring.nbest.formats.documents import other_keys, parsed
 from rescoring.nbest.formats.rows import leading_id
@@ -103,7 +104,7 @@ def _read_beams(stream: Stream, manifest: FilePath | None, beam_size: int | None
         total = sum(1 for _ in (Stream(stream.path).lines() if stream.is_file else lines))
         beam_size, surplus = divmod(total, len(entries))
         if surplus or not beam_size:
-            raise _unfilled(stream, total, f"the {len(entries)} utterances of {manifest} equally")
+            raise _unfilled(stream, total, f"the {counted(len(entries), 'utterance')} of {manifest} equally")
     rows, total, size = iter(lines), 0, min(beam_size, LONGEST_LIST + 1)
     for utterance in count():
         if not (beam := list(islice(rows, size))):
@@ -114,7 +115,7 @@ def _read_beams(stream: Stream, manifest: FilePath | None, beam_size: int | None
         entry = entries[utterance] if utterance < len(entries) else {}
         yield _sentence(stream, utterance, beam, entry, is_quoted)
     if entries and total != beam_size * len(entries):
-        expected = f"a beam of {beam_size} for the {len(entries)} utterances of {manifest}"
+        expected = f"a beam of {beam_size} for the {counted(len(entries), 'utterance')} of {manifest}"
         raise _unfilled(stream, total, expected)
 
 
@@ -210,12 +211,14 @@ def _extra_column(stream: Stream, number: int, line: bytes) -> InputError:
     columns = [column[:20] for column in line.decode(errors="replace").split("\t")]
     return stream.error(
         number,
-        f"has {len(columns)} columns ({', '.join(map(repr, columns[:4]))}), but {_ROWS}; "
+        f"has {counted(len(columns), 'column')} ({', '.join(map(repr, columns[:4]))}), but {_ROWS}; "
         "remove each extra column, or add a header that calls them id, hypothesis and score",
     )
 
 
 def _unfilled(stream: Stream, rows: int, what: str) -> InputError:
     return stream.error(
-        None, f"its {rows} rows do not fill {what}; NeMo does not pad a short beam, so repeat its last row"
+        None,
+        f"its {counted(rows, 'row')} cannot fill {what}; "
+        "NeMo does not pad a short beam, so repeat its last row",
     )

@@ -5,6 +5,7 @@ from itertools import groupby, islice
 from typing import TypeVar
 
 from cslm.disk.stream import Stream
+from cslm.runtime.plurals import counted
 from cslm.text.files.ids import are_like_other_words, seem_ids
 from rescoring.nbest.lists import LONGEST_LIST
 
@@ -20,7 +21,7 @@ def in_groups(
         count += size
         yield group
     if any(row for _, row in group):
-        fault = f"its {count + len(group)} lines do not fill lists of {size}"
+        fault = f"its {counted(count + len(group), 'line')} cannot fill lists of {size}"
         raise stream.error(None, f"{fault}; check beam_size=, and pad each short list with its last line")
 
 

@@ -237,7 +237,7 @@ def test_cdec_features_count_by_name_wherever_they_first_occur(tmp_path):
         ("0 ||| 5 ||| a b ||| GxAAAA== ||| -3", {}, "MIRA"),
         ("0 ||| a ||| x=1 ||| 1\n0 ||| a ||| x=b ||| 1", {}, "list:2: has a feature that is not"),
         ("a\t-1\nb\t-2\nc\t-3", {}, "give manifest= or beam_size="),
-        ("a\t-1\nb\t-2\nc\t-3", {"beam_size": 2}, "its 3 rows do not fill beams of 2"),
+        ("a\t-1\nb\t-2\nc\t-3", {"beam_size": 2}, "its 3 rows cannot fill beams of 2"),
         (
             "u1\ta\t-1\nu1\tb\t-2",
             {"beam_size": 2},
@@ -299,7 +299,7 @@ def test_mistakes(tmp_path, content, keys, cause):
 def test_nemo_rows_must_fill_the_manifests_beams(tmp_path):
     files = WRITERS["nemo"](random_lists(0, size=3))
     for rows, beam_size in ((17, None), (15, 3), (2, None)):
-        with pytest.raises(InputError, match=f"its {rows} rows do not fill"):
+        with pytest.raises(InputError, match=f"its {rows} rows? cannot fill"):
             read(
                 tmp_path,
                 files | {"list": files["list"][:rows]},

@@ -160,7 +160,7 @@ def test_references_may_look_like_a_list(tmp_path, content):
     ("content", "keys", "cause"),
     [
         ("a\nb\nc", {}, "give that as beam_size="),
-        ("a\nb\nc", {"beam_size": 2}, "its 3 lines do not fill lists of 2"),
+        ("a\nb\nc", {"beam_size": 2}, "its 3 lines cannot fill lists of 2"),
         (f"{'a' * 99}\nb\n\n" * 3000 + "e\nf\ng", {"beam_size": 2}, "list:9003: is not blank"),
         ("a b -1.5\na c -2.5", {"beam_size": 2}, "seem to hold a score"),
         ("-1.5 a b\n-2.5 a c", {"beam_size": 2}, "seem to hold a score"),

@@ -9,6 +9,7 @@ import numpy as np
 
 from cslm.arrays.spans import offsets_of
 from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 from rescoring.nbest.formats.moses.numbers import DenseLabels
 from rescoring.nbest.lists import column_slices
 
@@ -84,7 +85,7 @@ class FeatureLayout:
             return f"has {' '.join(extra)}, which the first line lacks"
         for label, count in self.counts.items():
             if other.counts[label] != count:
-                return f"{label} has {other.counts[label]} values, but {count} in the first line"
+                return f"{label} has {counted(other.counts[label], 'value')}, but {count} in the first line"
         if other.unlabelled != self.unlabelled:
             return f"has {other.unlabelled} unlabelled values, but the first line has {self.unlabelled}"
         return "its features are not written as in the first line, or not in that order"

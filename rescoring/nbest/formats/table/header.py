@@ -6,6 +6,7 @@ from typing import Self
 
 from cslm.arrays.strings import Strings
 from cslm.disk.stream import Stream
+from cslm.runtime.plurals import counted
 from cslm.text.files.cells import DelimitedLines
 from rescoring.nbest.formats.base import ListSource
 
@@ -61,8 +62,8 @@ class Table:
             if any(row[width:]) or (len(row) < needed and self.delimiter != "\t"):
                 raise stream.error(
                     number,
-                    f"has {len(row)} fields, but the header has {needed}; complete the row, or put a text "
-                    f"that holds {self.delimiter!r} in double quotes",
+                    f"has {counted(len(row), 'field')}, but the header has {needed}; complete the row, "
+                    f"or put a text that holds {self.delimiter!r} in double quotes",
                 )
             if row != self.spelled:  # files that were joined repeat it
                 yield number, row[:width] + [""] * (width - len(row))
