@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from cslm.disk.files import COMPRESSIONS, FilePath, Files
 from cslm.errors import InputError
@@ -111,7 +111,7 @@ class SystemRecipe(Limits):
 class SystemOptions(SystemRecipe, IdOptions):
     """A recipe, with the kind of system and all that it is made of beside its training bitext."""
 
-    idle_keys = (
+    idle_keys: ClassVar[tuple[IdleKeys, ...]] = (
         IdleKeys(_FOR_PHRASES, lambda options: options.kind == "tuple", "a tuple system has no phrases"),
         IdleKeys(_FOR_TUPLES, lambda options: options.kind == "phrase", "a phrase system has no tuples"),
     )

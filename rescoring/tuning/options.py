@@ -1,13 +1,23 @@
 """The options of tuning."""
 
+from typing import ClassVar
+
 from cslm.options import SeedOptions, ThreadOptions
-from cslm.runtime.options import at_least, one_of, option
+from cslm.runtime.options import IdleKeys, at_least, one_of, option
 
 METHODS = ("mert", "simplex", "gradient")
 
 
 class SearchOptions(ThreadOptions, SeedOptions):
     """How the best weights are searched for."""
+
+    idle_keys: ClassVar[tuple[IdleKeys, ...]] = (
+        IdleKeys(
+            ["restarts"],
+            lambda options: options.method == "gradient",
+            "method=gradient does not search from random points",
+        ),
+    )
 
     method: str = option(
         "how the weights are tuned: mert (minimum error rate training), simplex or gradient",

@@ -52,6 +52,7 @@ class Tuner(NamedTuple):
         statistics = self.metric.statistics(nbest.texts, nbest.offsets, references)
         whole_list = Problem(nbest.features.T, statistics, nbest.offsets, self.metric)
         _check_metric(whole_list, nbest)
+        self.search.announce_idle_keys()
 
         parameters = Parameters.around(starts, nbest, first_pass.hidden_penalty)
         vectors = [parameters.vector(start) for start in starts]
@@ -67,7 +68,7 @@ class Tuner(NamedTuple):
         if found.keeps_start:
             kept = "start" if given or nbest.has_replaced_feature else "first pass"
             announce(
-                f"with only the features {_summary(nbest)}, no other weights do reliably better on held-out "
+                f"no other weights for {_summary(nbest)} do reliably better on held-out "
                 f"sentences, so for these features the {kept} is kept, which is a normal result; "
                 "stabilize=false tunes regardless"
             )

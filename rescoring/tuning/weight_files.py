@@ -2,9 +2,12 @@
 
 import json
 import math
+from pathlib import Path
 from typing import Any
 
 from cslm.disk.files import FilePath, read_utf8
+from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 from rescoring.nbest.formats.documents import without_repeats
 from rescoring.tuning.moses_ini import read_moses_ini
 from rescoring.tuning.weights import WEIGHTS_FORMAT, DenseWeights, HiddenPenalty, Weights
@@ -14,6 +17,8 @@ _KEYS = ("format", "version", "dense", "sparse", "total", "hidden_penalty")
 
 def read_weights(path: FilePath) -> Weights:
     """The weights in a file of either kind. A damaged file is refused, as are weights that are all 0."""
+    if Path(path).is_dir():
+        raise InputError(f"{path}: is a folder; name a weights file, or give a run to `cslm rerank` as run=")
     text = read_utf8(path).decode()
     if text.lstrip().startswith("{") or f'"{WEIGHTS_FORMAT.header["format"]}"' in text:
         content = WEIGHTS_FORMAT.decoded(text, path, parse_int=float, object_pairs_hook=without_repeats)
@@ -48,7 +53,8 @@ def _hidden_penalty(content: dict[str, Any], dense: DenseWeights) -> HiddenPenal
         raise ValueError("the hidden penalty's size is 0, where no penalty is written as null")
     for name in first_pass.keys() & dense.keys():
         if len(first_pass[name]) != len(dense[name]):
-            raise ValueError(f"{name!r} has {len(dense[name])} weights, but not as many in 'first_pass'")
+            weights = counted(len(dense[name]), "weight")
+            raise ValueError(f"{name!r} has {weights}, but not as many in 'first_pass'")
     return HiddenPenalty(size, first_pass)
 
 

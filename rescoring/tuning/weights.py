@@ -12,6 +12,7 @@ from cslm.disk.files import FilePath
 from cslm.disk.manifest import StoredFormat
 from cslm.disk.outputs import output_file
 from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 from rescoring.nbest.lists import DECODER_LABEL, REPLACED_PREFIX, UNKNOWN_WORDS, WORD_PENALTY, NBest
 
 WEIGHTS_FORMAT = StoredFormat("weights file", version=1, command="tune")
@@ -106,9 +107,13 @@ class Weights:
             faults.append(f"the list has {', '.join(unweighted)}, for which there are no weights")
         for name, columns in nbest.names.items():
             if name in self.dense and len(self.dense[name]) != (count := columns.stop - columns.start):
-                faults.append(f"{name} has {len(self.dense[name])} weights, but {count} values in the list")
+                weights, values = counted(len(self.dense[name]), "weight"), counted(count, "value")
+                faults.append(f"{name} has {weights}, but {values} in the list")
         if faults:
-            remedy = "rescore the list first, or " * bool(unknown) + "use weights made for the same features"
+            rescoring_helps = bool(unknown) and len(faults) == 1  # since it only adds features
+            remedy = (
+                "rescore the list first, or " * rescoring_helps + "use weights made for the same features"
+            )
             raise self._error(f"{', and '.join(faults)}; {remedy}")
 
     def as_json(self) -> str:

@@ -253,7 +253,7 @@ def test_ties_go_to_the_earlier_and_an_impossible_score_is_read_as_in_a_file(sam
         ({"scores": [1, float("nan")]}, "not a finite number"),
         ({"scores": [1, "high"]}, "not a finite number"),
         ({"features": {"Score0": [1]}}, r"features\['Score0'\]: has 1 for 2"),
-        ({"features": {"Score0": [[1, 2], [3, 4]]}}, "Score0 has 1 weights, but 2 values"),
+        ({"features": {"Score0": [[1, 2], [3, 4]]}}, "Score0 has 1 weight, but 2 values"),
         ({"features": [{"Score0": 1}, {}]}, "not a finite number"),
         ({"features": [1, 2]}, "must map each name"),
     ],

@@ -43,10 +43,9 @@ class Lists:
         self.references = References.of([[" ".join("a" * WORDS)]] * sentences)
 
     def tuned(self, method="mert", init=None, **keys):
+        keys |= {} if method == "gradient" else {"restarts": 2}
         with recorded_decisions() as self.decisions:
-            return Tuner(WER, WeightSearch(method=method, restarts=2, **keys)).weights(
-                self.nbest, self.references, init
-            )
+            return Tuner(WER, WeightSearch(method=method, **keys)).weights(self.nbest, self.references, init)
 
     def wer(self, scores):
         return 100 * self.errors[self.nbest.best(scores)].mean() / WORDS
@@ -61,7 +60,7 @@ def test_a_tuned_system_is_kept_and_that_is_said(method, new_noise):
     dev, test = Lists(new_noise=new_noise), Lists(500, 1, new_noise=new_noise)
     assert test.gain(dev.tuned(method)) == 0
     (decision,) = dev.decisions
-    assert decision.startswith("with only the features F0, ..., ")
+    assert decision.startswith("no other weights for F0, ..., ")
     assert ("CSLM0" in decision) is (new_noise is not None)
     assert "the first pass is kept, which is a normal result; stabilize=false" in decision
 

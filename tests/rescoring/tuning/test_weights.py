@@ -79,7 +79,7 @@ def test_an_old_moses_ini(saved):
     [
         ("LM0= 1", "the list has TM0, for which there are no weights"),
         ("LM0= 1\nTM0= 1 1\nCSLM0= 1\nOOV0= 1", "there are weights for CSLM0, OOV0, which the list lacks"),
-        ("LM0= 1\nTM0= 1", "TM0 has 1 weights, but 2 values"),
+        ("LM0= 1\nTM0= 1", "TM0 has 1 weight, but 2 values"),
     ],
 )
 def test_weights_for_other_features_are_named(saved, nbest, lines, message):
@@ -146,3 +146,10 @@ def test_a_saved_file_cut_anywhere_is_refused(saved, tmp_path):
     for size in range(1, len(text)):
         with pytest.raises(InputError, match="truncated"):
             read_weights(saved(text[:size]))
+
+
+@pytest.mark.parametrize(("lines", "helps"), [("LM0= 1\nTM0= 1 1\nCSLM0= 1", True), ("Score0= 1", False)])
+def test_rescoring_is_advised_only_if_it_could_make_the_weights_fit(saved, nbest, lines, helps):
+    with pytest.raises(InputError, match="use weights made for the same features") as refusal:
+        read_weights(saved(f"[weight]\n{lines}")).scores(nbest)
+    assert ("rescore the list first" in str(refusal.value)) is helps

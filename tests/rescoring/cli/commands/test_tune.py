@@ -110,3 +110,17 @@ def test_references_of_other_sentences_are_refused(cslm):
     tune = "tune nbest=dev.nbest restarts=0 out=weights.json"
     assert "check_references=false" in cslm.refusal(f"{tune} refs=test.txt")
     assert "check_references" not in cslm(f"{tune} refs=dev.txt").err
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_restarts_are_named_if_the_method_has_none(cslm, method):
+    write_lists("lists", telling)
+    said = cslm(f"{TUNE} nbest=lists method={method}").err
+    assert said.count("ignoring restarts=") == (method == "gradient")
+    assert "ignoring" not in cslm("tune refs=refs out=weights nbest=lists method=gradient").err
+
+
+def test_one_sentence_is_counted_in_the_singular(cslm):
+    Path("one").write_text("0 ||| a ||| LM0= -1 ||| -1\n")
+    assert "best: 1 sentence, 0 changed" in cslm("rerank nbest=one out=best").err
+    assert "new: 1 hypothesis, with" in cslm("rescore nbest=one features=rank out=new").err
