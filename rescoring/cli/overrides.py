@@ -1,5 +1,6 @@
 """Makes typed settings safe for Hydra, whose grammar refuses or splits many ordinary paths."""
 
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ from rescoring.cli.schema import command_keys, is_own_key, mapping_keys
 _MARK_KEYS = ("strong", "weak")  # punctuation, which means something else to Hydra
 _TEXT_KEYS = ("prompt",)  # free text, which is quoted as a path is
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_QUOTED_NAME = re.compile(r"""["'](\w+)["'](?=\s*:)""")  # as in JSON; Hydra's mappings take no quotes there
 # Up to the next comma that is not inside leading quotes, a leading list or an interpolation.
 _ITEM = re.compile(rf"\s*((?:{_QUOTED}|\[(?:{_QUOTED}|[^\]])*\])?(?:\$\{{[^}}]*\}}|[^,])*)(?:,|\Z)")
 
@@ -45,7 +47,11 @@ def for_hydra(
                 f"{setting}: a command's key cannot be deleted; for no value, write {key[1:]}=null"
             )
         elif not equals or setting.startswith("-"):
-            raise InputError(f"'{setting}' is not key=value; `cslm {configs.command} --help` lists the keys")
+            name = key.lstrip("-").replace("-", "_")
+            remedy = f"write {name}={value or 'VALUE'}; " if key != name and name in keys else ""
+            raise InputError(
+                f"'{setting}' is not key=value; {remedy}`cslm {configs.command} --help` lists the keys"
+            )
         elif "." in key and key.partition(".")[0] in mapping_keys(configs.command):
             overrides.append(f"++{key}={value}")
         elif configs.is_helper(key) and key not in listed and not _names_configs(key, value, configs):
@@ -63,6 +69,8 @@ def for_hydra(
         elif key not in configs.plain_keys or _names_configs(key, value, configs):
             configs.plain_keys.discard(key)
             overrides.append(f"{'' if key in listed else '+'}{key}={value}")
+        elif key in mapping_keys(configs.command) and value[0] == "{" and not os.path.lexists(value):
+            overrides.append(f"{key}=" + _QUOTED_NAME.sub(r"\1", value))
         else:
             overrides.append(f"{key}={_value(key, keys[key].type, value, is_sweep)}")
     return overrides

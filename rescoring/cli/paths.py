@@ -1,5 +1,6 @@
 """Paths as they are typed: with `~` and `-`, and checked before seconds go on imports."""
 
+import glob
 import os
 import re
 from pathlib import Path
@@ -10,10 +11,11 @@ from cslm.errors import InputError
 from cslm.jobs.job import takes_several_paths
 from cslm.runtime.options import declared_keys, listed, may_be_path
 from cslm.scorers.table import needs_no_file
-from rescoring.cli.schema import options_type
+from rescoring.cli.schema import mapping_keys, options_type
 
 STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")  # what "-" means
 
+_INLINE_WEIGHTS = re.compile(r"\{|\w+[:=] *-?[\d.]+(,|$)")
 _MODEL_KEYS = ("model", "acoustic", "init", "system", "extra_models", "lowercase_models", "case_model")
 
 
@@ -24,6 +26,8 @@ def with_paths(command: str, keywords: dict[str, Any]) -> dict[str, Any]:
     for key, declared in declared_keys(options_type(command)).items():
         keyword = key.replace(".", "_")
         if not may_be_path(declared.type) or keywords.get(keyword) is None:
+            continue
+        if key in mapping_keys(command) and isinstance(keywords[keyword], dict):
             continue
         if int in get_args(declared.type) and re.fullmatch(r"-?[0-9]+(_[0-9]+)*", str(keywords[keyword])):
             keywords[keyword] = int(keywords[keyword])  # the key takes a number or a file
@@ -40,11 +44,17 @@ def with_paths(command: str, keywords: dict[str, Any]) -> dict[str, Any]:
             raise InputError(f"{' and '.join(keys)} cannot share {stream}; name a file for one of them")
     for key, path in found:
         if not (key in OUTPUT_KEYS or path.exists() or (key in _MODEL_KEYS and needs_no_file(path))):
-            raise InputError(f"{path}: no such file or folder; check {key}={_hint(key, path)}")
+            raise InputError(f"{path}: no such file or folder; check {key}={_hint(command, key, path)}")
     return keywords
 
 
-def _hint(key: str, path: Path) -> str:
+def _hint(command: str, key: str, path: Path) -> str:
+    if key in ("weights", "init") and _INLINE_WEIGHTS.match(str(path)):
+        if key in mapping_keys(command):  # a shell splits the braces at their commas
+            return ", and write numbers in braces and quotes, as in 'weights={LM0:0.5,WordPenalty0:-1}'"
+        return ", which takes a file and no numbers; edit one that `cslm tune` wrote, or a moses.ini"
+    if swept := _swept_paths(path):
+        return f", and choose one of a sweep's outputs, such as {swept[0]}"
     if key.endswith("hotwords") and not path.suffix:
         return ", which takes a file with one word or phrase a line"
     if "*" in str(path):
@@ -52,6 +62,12 @@ def _hint(key: str, path: Path) -> str:
     if "," in str(path):
         return ", and write several as [A,B]"
     return ", and write a hub's model as hf:NAME" if key in ("model", "acoustic") and not path.suffix else ""
+
+
+def _swept_paths(path: Path) -> list[Path]:
+    """The outputs that a sweep wrote in the place of this one, whose names have gained `.key=value`."""
+    stem = glob.escape(path.name.partition(".")[0])
+    return sorted(path.parent.glob(f"{stem}.*=*{glob.escape(path.suffix)}")) if stem else []
 
 
 def _path_of(key: str, name: str) -> Path | str:

@@ -6,7 +6,7 @@ from dataclasses import Field, field, make_dataclass
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 from cslm.disk.files import FilePath
 from cslm.runtime.options import REQUIRED, Options, declared_keys, nested_group, option, plain_type_of
@@ -41,8 +41,12 @@ def is_own_key(name: str, key: str) -> bool:
 
 
 def mapping_keys(name: str) -> list[str]:
-    """The command's keys that take any value, even a mapping with keys of its own, as `logger` does."""
-    return [key for key, declared in command_keys(name).items() if declared.type is Any]
+    """The command's keys that may hold a mapping with keys of its own: `logger`, and a search's `weights`."""
+    return [
+        key
+        for key, declared in command_keys(name).items()
+        if declared.type is Any or (key == "weights" and Any in get_args(declared.type))
+    ]
 
 
 def default_of(declared: Field[Any]) -> Any:

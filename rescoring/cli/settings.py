@@ -12,11 +12,12 @@ from omegaconf.errors import OmegaConfBaseException
 from cslm.errors import InputError
 from cslm.jobs.copies import once_for_all_copies
 from cslm.runtime.figures import Figures
-from cslm.runtime.options import Options
+from cslm.runtime.options import Options, nested_group
 from cslm.runtime.presets import as_keywords
 from cslm.runtime.signatures import suggestion
 from rescoring.cli.paths import with_paths
 from rescoring.cli.schema import MISSING, command_keys, command_module, is_own_key, mapping_keys, options_type
+from rescoring.cli.usage import as_typed
 
 Keywords = dict[str, Any]
 
@@ -39,6 +40,10 @@ def keywords_of(name: str, config: DictConfig) -> Keywords:
         raise InputError(f"{name} needs {needs}; see `cslm {name} --help`")
     values: Any = {key: _resolved(config[key]) for key in own}
     mappings = {key: values.pop(key) for key in mapping_keys(name)}
+    keys = command_keys(name)
+    for key, value in values.items():
+        if isinstance(value, dict) and key in keys and not nested_group(keys[key].type):
+            raise InputError(f"{key}={as_typed(value)}: this key takes no mapping; see `cslm {name} --help`")
     keywords = as_keywords(values) | mappings
     _options_of(name, keywords)  # so that a sweep starts no job that must fail
     return keywords

@@ -19,7 +19,10 @@ _MANY_JOBS = """Many jobs, and config files:
 
 def program_help() -> str:
     commands = "\n".join(f"  {name:<12}{purpose}" for name, purpose in COMMANDS.items())
-    return f"usage: cslm COMMAND key=value ...\n\n{commands}\n\n`cslm COMMAND --help` lists a command's keys."
+    return (
+        f"usage: cslm COMMAND key=value ...\n\n{commands}\n\n`cslm COMMAND --help` lists a command's keys.\n"
+        "With -m, any command sweeps over values, as in `cslm tune -m method=mert,gradient ...`."
+    )
 
 
 def command_help(name: str) -> str:
@@ -43,4 +46,6 @@ def as_typed(value: Any) -> str:
     """A value as one would type it after a key."""
     if isinstance(value, list):
         return f"[{','.join(map(as_typed, value))}]"
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{as_typed(each)}" for key, each in value.items()) + "}"
     return json.dumps(value) if value is None or isinstance(value, bool) else str(value)

@@ -26,7 +26,7 @@ class CtcOptions(HotWordOptions, UnitOptions, LoadOptions):
         default=None,
     )
     weights: FilePath | InMemory | None = option(
-        "the CTC search's weights: a file from tune, or a run's folder; in Python, also a mapping",
+        "the CTC search's weights: a file from tune, a run's folder, or a mapping such as {LM0:0.5}",
         default=None,
     )
 

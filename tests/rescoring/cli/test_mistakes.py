@@ -19,6 +19,13 @@ GOOD = "0 ||| a b ||| LM0= -1 W0= 2 ||| -1\n"
         ("score model=model txt=dev.txt", "did you mean 'text'"),
         ("score model=model text=dev.txt +typo=1", "no key 'typo'"),
         ("score model dev.txt", "is not key=value"),
+        ("rerank --nbest test.nbest", "write nbest=VALUE"),
+        ("score model=model --allow-unknown=true", "write allow_unknown=true"),
+        ("rerank nbest=test.nbest weights={LM0:0.5} out=new", "takes a file and no numbers"),
+        ("tune nbest=dev.nbest refs=dev.txt init={LM0:0.5,TM0:1} out=new", "takes a file and no numbers"),
+        ("rerank nbest=test.nbest weights=model out=new", "give a run to `cslm rerank` as run="),
+        ("recognize input=dev.txt weights=LM0:0.5 out=new", "in braces and quotes"),
+        ("score model=model text=dev.txt threads={a:1}", "threads"),
         ("score model=model text=", "has no value"),
         ("score model=model text=absent", "absent: no such file"),
         ("estimate text=*.txt out=new", "check text=, where * is not expanded"),
@@ -98,3 +105,9 @@ def test_a_full_disk_behind_stdout(cslm):
     with Path("/dev/full").open("w") as full:
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
     assert done.returncode == 1 and "No space left" in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_a_config_files_mapping_is_refused_where_a_key_takes_a_file(cslm):
+    Path("mine.yaml").write_text("weights: {LM0: 0.5}\n")
+    refusal = cslm.refusal("rerank --config-name mine nbest=test.nbest out=new")
+    assert "weights={LM0:0.5}: this key takes no mapping" in refusal
