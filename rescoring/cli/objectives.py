@@ -22,6 +22,10 @@ _FIGURES = {
     "run": "dev.rescored.{metric}",
     "build": "dev.tuned",
 }
+_BASELINES = {
+    "tune": ("the first pass", "first_pass"),
+    "run": ("its control", "dev.control.{metric}"),
+}
 _PERPLEXITY_KEYS = ("dev.text", "dev.source", "keep_references", *declared_keys(UnitOptions))
 _METRIC_KEYS = (
     *("metric", "refs", "dev.refs", "keep_references"),
@@ -32,8 +36,19 @@ _METRIC_KEYS = (
 
 def dev_objective(command: str, figures: Figures | None) -> float | None:
     """The dev objective of a job with these figures, if it has a finite one."""
+    return _figure_at(_FIGURES.get(command, ""), figures)
+
+
+def dev_baseline(command: str, figures: Figures | None) -> tuple[str, float] | None:
+    """The system that a job is meant to beat on dev, and that system's objective, if the job has one."""
+    system, place = _BASELINES.get(command, ("", ""))
+    score = _figure_at(place, figures)
+    return None if score is None else (system, score)
+
+
+def _figure_at(place: str, figures: Figures | None) -> float | None:
     found: Any = figures
-    for name in _FIGURES.get(command, "").format(metric=(figures or {}).get("metric")).split("."):
+    for name in place.format(metric=(figures or {}).get("metric")).split("."):
         found = (found or {}).get(name)
     return found if found is not None and math.isfinite(found) else None
 

@@ -8,8 +8,9 @@ from typing import Any
 from cslm.disk.outputs import write_lines
 from cslm.errors import InputError
 from cslm.jobs.report import check_writable
+from cslm.runtime.plurals import counted
 from rescoring.cli.display import print_table
-from rescoring.cli.objectives import PERPLEXITY, conditions, described
+from rescoring.cli.objectives import PERPLEXITY, conditions, described, dev_baseline
 from rescoring.cli.paths import expanded
 from rescoring.cli.sweeps.names import label, rounded
 from rescoring.cli.sweeps.plan import Trial
@@ -49,7 +50,7 @@ def show(command: str, trials: Sequence[Trial], plot: Path | None) -> None:
     results = [trial.outcome for trial in trials]
     scored = [trial for trial in trials if trial.outcome.objective is not None]
     if scored:
-        print(_best_line(command, scored), end="\n\n")
+        print(*_verdict(command, scored), sep="\n", end="\n\n")
     columns = main_figures(results)
     keys = list(dict.fromkeys(key for trial in trials for key in trial.values))
     swept = {key: [rounded(trial.values.get(key, "-")) for trial in trials] for key in keys}
@@ -78,12 +79,29 @@ def unequal_condition(command: str, trials: Sequence[Trial]) -> str | None:
     return next((name for own in each for name in own if own[name] != each[0][name]), None)
 
 
-def _best_line(command: str, scored: Sequence[Trial]) -> str:
+def _verdict(command: str, scored: Sequence[Trial]) -> Iterator[str]:
+    """The line that names the best trial, and then any reasons not to trust it."""
     if difference := unequal_condition(command, scored):
-        return f"no best job, since the trials differ in {difference}"
+        yield f"no best job, since the trials differ in {difference}"
+        return
     name, higher_is_better = described((scored[0].outcome.figures or {}).get("metric", PERPLEXITY))
-    best = (max if higher_is_better else min)(scored, key=lambda trial: trial.outcome.objective or 0)
-    return f"best job: {_output(best)}, with {name} {formatted(best.outcome.objective)}: {label(best.values)}"
+    ranked = sorted(scored, key=lambda trial: trial.outcome.objective or 0, reverse=higher_is_better)
+    best, objective = ranked[0], ranked[0].outcome.objective
+
+    def named(trial: Trial) -> str:
+        return f"{_output(trial)}, with {name} {formatted(trial.outcome.objective)}: {label(trial.values)}"
+
+    yield f"best job: {named(best)}"
+    if tied := sum(trial.outcome.objective == objective for trial in ranked[1:]):
+        yield f"it ties with {counted(tied, 'other job')}, so dev does not tell which of them is better"
+    if objective is not None and (baseline := dev_baseline(command, best.outcome.figures)):
+        system, score = baseline
+        if objective <= score if higher_is_better else objective >= score:
+            yield f"it does no better than {system}, which has {name} {formatted(score)}"
+    stable = [trial for trial in ranked if trial.jobs[0].keywords.get("stabilize")]
+    if stable and stable[0].outcome.objective != objective:
+        yield "stabilize=false nearly always leads on dev, which it fits closely, but often not on new lists"
+        yield f"best with stabilize=true: {named(stable[0])}"
 
 
 def _output(trial: Trial) -> Path | None:

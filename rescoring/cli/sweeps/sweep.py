@@ -61,7 +61,8 @@ class Sweep(ExitStack):
         """Run the trials, show what each printed or how it failed, and set its `outcome`."""
         jobs = [job for trial in trials for job in trial.jobs]
         with closing(self._outcomes(trials, jobs)) as outcomes:
-            for trial in trials:
+            # A mistake in a trial's settings is known already, so it is shown before any job takes its time.
+            for trial in sorted(trials, key=lambda trial: bool(trial.jobs)):
                 trial.outcome = _conclude(trial, [next(outcomes) for _ in trial.jobs])
                 self._keeps_logs |= trial.outcome.died
             if jobs:

@@ -62,7 +62,8 @@ def test_speech(follow):
 def test_translation(follow):
     follow("translation")
     assert lines("test.best") == lines("run/test.best") and Path("run/source_model").is_dir()
-    assert Path("weights.method=mert.stabilize=true.json").is_file() and Path("tuners.svg").is_file()
+    assert lines("order5.best") == lines("orders/run.order=5/test.best") and Path("orders.svg").is_file()
+    assert lines("tuners/run.method=mert/test.best") == lines("run/test.best")
     assert sorted(run.name for run in Path("orders").iterdir()) == ["run.order=2", "run.order=5"]
 
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from rescoring.cli import COMMANDS
-from rescoring.cli.commands import evaluate, rescore
+from rescoring.cli.commands import evaluate, rescore, run, tune
 from rescoring.cli.sweeps.names import distinct_paths
 from rescoring.cli.sweeps.plot import dot_plot
 from rescoring.cli.sweeps.scratch import JobOutcome
@@ -141,7 +141,8 @@ def test_every_failed_job_has_one_line_and_the_others_go_on(cslm):
     lines = failures(err)
     assert status == 1 and "Traceback" not in err and len(lines) == 3
     assert lines[0].startswith("cslm: nbest=absent seed=x: seed: Value 'x'")
-    assert lines[1] == "cslm: nbest=absent seed=1: absent: no such file or folder; check nbest="
+    assert lines[1].startswith("cslm: nbest=test.nbest seed=x: seed: Value 'x'")
+    assert lines[2] == "cslm: nbest=absent seed=1: absent: no such file or folder; check nbest="
     assert [row[2] == "failed" for row in table(out)[1:]] == [True, True, True, False]
     assert [path.name for path in Path().glob("best*")] == ["best.nbest=test.nbest.seed=1"]
     assert not list(Path().glob(".*"))
@@ -264,3 +265,58 @@ def test_one_failed_shard_fails_the_run(cslm, monkeypatch):
     status, _, err = cslm.attempt(f"{RESCORE} shards=3 out=o report=r")
     (line,) = failures(err)
     assert status == 1 and line.startswith("cslm: shard=2: IndexError") and not Path("r").exists()
+
+
+def verdict(stdout):
+    return stdout.split("\n\n")[-2].splitlines()
+
+
+@pytest.mark.parametrize(("metric", "scores"), [("bleu", [31, 32, 32]), ("wer", [29, 28, 28])])
+def test_a_tie_for_the_best_job_is_named(cslm, monkeypatch, metric, scores):
+    figures = {"metric": metric, "first_pass": 30.0}
+    monkeypatch.setattr(tune, "execute", lambda options: figures | {"tuned": float(scores[options.seed])})
+    best = f"best job: w.seed=1, with dev {metric.upper()} {scores[1]}.00: seed=1"
+    assert verdict(cslm(f"{TUNE} -m out=w seed=0,1").out) == [best]
+    assert verdict(cslm(f"{TUNE} -m out=w seed=0,1,2").out) == [
+        best,
+        "it ties with 1 other job, so dev does not tell which of them is better",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("metric", "control", "gains"),
+    [("bleu", 1.0, True), ("bleu", 2.0, False), ("wer", 2.0, True), ("wer", 0.5, False)],
+)
+def test_a_best_run_that_does_not_beat_its_control_is_named(cslm, monkeypatch, metric, control, gains):
+    def execute(options):
+        return {"metric": metric, "dev": {"control": {metric: control}, "rescored": {metric: options.seed}}}
+
+    monkeypatch.setattr(run, "execute", execute)
+    line = "run -m model=model dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest out=r seed=1,2"
+    doubt = f"it does no better than its control, which has dev {metric.upper()} {control:.2f}"
+    assert verdict(cslm(line).out)[1:] == ([] if gains else [doubt])
+
+
+def test_the_best_stabilised_job_is_named_beside_one_that_fits_dev_freely(cslm, monkeypatch):
+    def execute(options):
+        return {"metric": "bleu", "first_pass": 0.0, "tuned": options.seed + 10.0 * (not options.stabilize)}
+
+    monkeypatch.setattr(tune, "execute", execute)
+    best, doubt, stable = verdict(cslm(f"{TUNE} -m out=w stabilize=true,false seed=1,2").out)
+    assert best.endswith("12.00: stabilize=false seed=2") and "often not on new lists" in doubt
+    assert stable.startswith("best with stabilize=true: ") and stable.endswith("2.00: stabilize=true seed=2")
+    assert len(verdict(cslm(f"{TUNE} -m out=w stabilize=false seed=1,2").out)) == 1
+
+
+def test_a_misspelt_value_is_reported_before_any_job_runs(cslm):
+    status, _, err = cslm.attempt(f"{TUNE} -m out=w method=mert,pro")
+    assert status == 1 and err.index("method=pro: there is no such choice") < err.index("job 1 of 1")
+
+
+@pytest.mark.parametrize("name", ["best", "in/best.txt", "best.txt.gz", "a.b.txt"])
+def test_the_name_that_a_sweep_was_given_leads_to_its_outputs(cslm, name):
+    cslm(f"rerank -m nbest=test.nbest seed=0,1 out={name}")
+    first = distinct_paths([Path(name)] * 2, [{"seed": "0"}, {"seed": "1"}])[0]
+    assert f"one of a sweep's outputs, such as {first}\n" in cslm.refusal(
+        f"evaluate hyp={name} refs=test.txt"
+    )
