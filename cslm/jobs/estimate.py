@@ -14,7 +14,7 @@ from cslm.disk.checksums import MAPPED_SUFFIX
 from cslm.disk.files import FilePath
 from cslm.disk.links import Origin
 from cslm.disk.manifest import MODEL_MANIFEST
-from cslm.disk.outputs import output_file, output_folder, scratch_folder
+from cslm.disk.outputs import is_written_in_place, output_file, output_folder, scratch_folder, unwritable
 from cslm.errors import InputError
 from cslm.interfaces import WordModel
 from cslm.jobs.job import job
@@ -68,12 +68,28 @@ def _to_folder(options: EstimateOptions) -> LanguageModel:
 
 def _to_arpa(options: EstimateOptions) -> LanguageModel:
     """An ARPA file cannot hold the spelling switches, so a folder or run that links to it records them."""
+    _check_not_meant_as_folder(Path(options.out))
     with scratch_folder(options.out) as scratch, output_file(options.out) as file:
         ngrams, units, figures = _estimated(options, scratch)
         stream_arpa(ngrams, file, options.threads, partial(_report, options, "writing"))
     is_small = sum(ngrams.counts) <= _FEW_NGRAMS
     table = ngrams.table() if is_small else DeferredTable(ngrams.vocabulary, ngrams.order, ngrams.table)
     return replace(_model_of(table, ngrams, units), figures=figures)
+
+
+def _check_not_meant_as_folder(out: Path) -> None:
+    """A name without a suffix asks for a folder, so a file there is replaced only if it is empty or ARPA."""
+    if out.suffix or is_written_in_place(out):
+        return
+    try:
+        with out.open("rb") as file:  # not through `read_blocks`, which would make it an input
+            beginning = file.read(1 << 10).lstrip()
+    except OSError as error:
+        raise unwritable(out, error) from None
+    if beginning and not beginning.startswith(b"\\data\\"):
+        raise InputError(
+            f"{out}: exists and is no ARPA file; name a new folder, or a file that ends in .arpa"
+        )
 
 
 def _model_of(table: WordModel, ngrams: Estimate, units: Units) -> LanguageModel:

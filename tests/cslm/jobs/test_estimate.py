@@ -54,6 +54,17 @@ def test_what_is_at_out_keeps_its_kind_and_other_folders_are_spared():
         cslm.estimate("text", "mixed")
 
 
+def test_a_name_without_a_suffix_replaces_an_arpa_file_but_no_other():
+    write_lines("notes", ["the only copy"])
+    with pytest.raises(InputError, match="notes: exists and is no ARPA file"):
+        cslm.estimate("text", "notes")
+    assert Path("notes").read_text() == "the only copy\n" and names() == ["notes", "text"]
+    cslm.estimate("text", "earlier.arpa", order=2)
+    Path("earlier.arpa").rename("earlier")
+    cslm.estimate("text", "earlier", order=3)
+    assert "ngram 3=" in Path("earlier").read_text()
+
+
 def test_a_folder_records_the_switches_which_a_word_list_follows_too():
     write_lines("words", ["A b", "unseen"])
     cslm.estimate(["A b C", "a B"], "model", lowercase=True, vocabulary="words")
