@@ -40,6 +40,7 @@ _KNOWN_NOISE = re.compile(
     re.IGNORECASE,
 )
 _COMMA = re.compile("[,\u060c\u3001\uff0c]")
+_SENTENCE_MARK = re.compile(r"[?!]|(?:(?<!\S)|\w{5})\.(?!\S)")  # which no abbreviation explains
 _SEGMENTATION_RATIO = 1.25  # mean word lengths further apart than this come from different segmenters
 
 
@@ -200,7 +201,8 @@ def _noise(sides: _Sides, normalized: Callable[[str], str]) -> Iterator[str]:
 def _punctuation(sides: _Sides) -> Iterator[str]:
     for name, style, other in sides:
         # Bare transcripts may still have many full stops, in words such as "u. s." and "mr.".
-        has_only_abbreviations = not style.count(_COMMA) and style.lacks(FINAL_PUNCTUATION, other)
+        is_punctuated = style.count(_COMMA) or 2 * style.share(_SENTENCE_MARK) > 1
+        has_only_abbreviations = not is_punctuated and style.lacks(FINAL_PUNCTUATION, other)
         if style.lacks(PUNCTUATION, other) or has_only_abbreviations:
             yield f"the {name} have no punctuation, so the metrics ignore it on both sides"
 

@@ -123,6 +123,17 @@ def test_nothing_is_guessed_where_both_sides_are_written_alike(lines):
     assert figures["wer"] == pytest.approx(100 * jiwer.wer(lines, hypotheses))
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [["the boat is late .", "is it cold ?", "we sat down ."], ["he lost the ticket.", "is it cold?"]],
+)
+def test_words_inserted_after_the_last_mark_do_not_hide_the_punctuation(lines):
+    hypotheses = [f"{line} yes" for line in lines]
+    figures = scored(hypotheses, lines)
+    assert "ignore_punctuation" not in figures["said"]
+    assert figures["wer"] == pytest.approx(100 * jiwer.wer(lines, hypotheses))
+
+
 def test_a_few_stray_sentences_flip_no_decision():
     strays = ["Well, THAT is odd.", "an od@@ d one", "it is odd"]
     assert not scored([*BARE * 30, *strays], BARE * 31)["said"]
