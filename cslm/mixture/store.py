@@ -9,7 +9,7 @@ The manifest, model.json, has these keys:
     members            For each one: `name`, `weight`, `kind`, and the keys of its kind.
     right_to_left      If present, the members of a second mixture, which reads backwards.
     unknown_log_share  Is added to the score of each unknown word; see `cslm.mixture.unknown_words`.
-    units              The spelling switches that are on, each as true.
+    units              For each spelling switch, whether the model's text was prepared with it.
     sha256             The checksum of each vocabulary, each network and each table's header.
     notes              How the model was made, for people to read.
 
@@ -43,7 +43,7 @@ from cslm.mixture.shortlist import ShortListed
 from cslm.neural.inference import NetworkModel
 from cslm.neural.weights import NetworkWeights, Shape
 from cslm.runtime.compute import Compute
-from cslm.text.units import Units
+from cslm.text.units import SWITCHES, Units
 from cslm.text.vocabulary import Vocabulary
 
 _Entry = dict[str, Any]  # an object of the manifest
@@ -98,7 +98,7 @@ def write_model(
     contents: _Entry = {"members": entries(model.mixture)}
     if model.backward:
         contents["right_to_left"] = entries(model.backward)
-    units = dict.fromkeys(model.units.switches_on, True)
+    units = {name: name in model.units.switches_on for name in SWITCHES}
     contents |= {"unknown_log_share": model.unknown_log_share, "units": units, "notes": notes}
     MODEL_MANIFEST.write(folder, contents)
 

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 
@@ -34,6 +35,14 @@ def refusal(folder, **options):
         samples.load(folder, **options)
     assert "\n" not in str(caught.value)
     return str(caught.value)
+
+
+def test_the_manifest_also_lists_the_switches_that_are_off(tmp_path):
+    cslm.estimate(["A b", "a B"], tmp_path / "model", order=2, lowercase=True)
+    units = json.loads((tmp_path / "model" / "model.json").read_text())["units"]
+    assert units.pop("lowercase") is True and set(units.values()) == {False}
+    assert units.keys() >= {"uppercase", "join_subwords", "unescape"}
+    assert cslm.load(tmp_path / "model").units.keys == ["lowercase=true"]
 
 
 def test_a_moved_folder_scores_as_the_model_did(small_corpus, tmp_path):
