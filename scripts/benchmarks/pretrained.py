@@ -40,7 +40,17 @@ _RUNS = {
     "no_cascade": f"{_BOTH} prose=true context=2",
     "plain": "model={hf} prose=false",
 }
-_HEADER = ["run", "dev WER", "test WER", "seconds", "CPU seconds", "peak MB", "test scored", "cost on dev"]
+_HEADER = [
+    "run",
+    "dev WER",
+    "test WER",
+    "against the control",
+    "seconds",
+    "CPU seconds",
+    "peak MB",
+    "test scored",
+    "cost on dev",
+]
 
 
 def main() -> None:
@@ -99,9 +109,10 @@ def _run(folder: Path, program: Sequence[str], keys: list[str]) -> list[str | fl
     cost = measured([*program, "run", *keys])
     report = json.loads((folder / "report").read_bytes())
     shutil.rmtree(folder / "run")
-    cascade = report.get("cascade", {})
+    cascade, gain = report.get("cascade", {}), report["test"]["significance"]["wer"]
     return [
         *(report[part]["rescored"]["wer"] for part in ("dev", "test")),
+        "{:+.2f}, from {:+.2f} to {:+.2f}".format(gain["difference"], *gain["interval"]),
         *(f"{each:.0f}" for each in cost.values()),
         f"{cascade['scored']['test']:.0%}" if cascade else "all",
         cascade.get("cost", ""),
