@@ -4,6 +4,7 @@ An added hypothesis has the first-pass score of the worst hypothesis that it bor
 """
 
 import math
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ def with_combinations(
     nbest: NBest,
     judged: Iterable[tuple[Sequence[Hypothesis], Mapping[Change, Judgement]]],
     spelling: Spelling,
+    usual_forms: dict[str, str],
     adds: bool = True,
 ) -> NBest:
     """The lists with their best combinations of changes, and with the features `LABELS`.
@@ -43,6 +45,7 @@ def with_combinations(
         nbest: The lists.
         judged: For each, its top, and the judgement of each change to its first choice.
         spelling: How those were split into words.
+        usual_forms: How to write a word that the list itself does not show.
         adds: If false, the lists gain only the features.
     """
     values, proposals = np.zeros((len(nbest), 2)), []
@@ -60,7 +63,9 @@ def with_combinations(
         for changes in best_combinations({change: odds for change, (_, odds) in worth.items() if adds}):
             if (words := applied(first, changes)) not in known:
                 known.add(words)
-                forms = spelling.forms([each.text for each in top]) if forms is None else forms
+                if forms is None:
+                    own_forms = spelling.forms([each.text for each in top])
+                    forms = ChainMap(own_forms, {} if top[0].text.islower() else usual_forms)
                 edits = tuple(
                     Edit(
                         spelling.joined(first[each.start : each.stop]),
@@ -100,20 +105,33 @@ def applied(words: tuple[str, ...], changes: Sequence[Change]) -> tuple[str, ...
     return words
 
 
+def add_one_word_twice(earlier: Change, later: Change) -> bool:
+    """Whether an insertion repeats what the change beside it writes, so that both mend the same gap."""
+    has_insertion = earlier.start == earlier.stop or later.start == later.stop
+    are_beside = earlier.stop == later.start and bool(earlier.written and later.written)
+    return has_insertion and are_beside and earlier.written[-1] == later.written[0]
+
+
 def best_combinations(odds: Mapping[Change, float]) -> list[tuple[Change, ...]]:
     """The sets of changes that do not overlap and have the highest summed `odds`, best first."""
     likely = sorted((change for change in odds if odds[change] > -_MARGIN), key=lambda each: -odds[each])
     # For each place in the text: the best sets whose last change ends there.
     ending_at: dict[int, list[tuple[float, tuple[Change, ...]]]] = {-1: [(0.0, ())]}
 
-    def best_up_to(place: float) -> list[tuple[float, tuple[Change, ...]]]:
-        found = [each for end, own in ending_at.items() if end <= place for each in own]
+    def best_up_to(place: float, later: Change | None = None) -> list[tuple[float, tuple[Change, ...]]]:
+        found = [
+            (value, changes)
+            for end, own in ending_at.items()
+            if end <= place
+            for value, changes in own
+            if not (later and changes and add_one_word_twice(changes[-1], later))
+        ]
         return sorted(found, key=lambda each: -each[0])[:_MOST_ADDED]
 
     for change in sorted(likely[:_MOST_CHANGES], key=lambda each: (each.stop, each.start)):
         # Places count gaps and words in turn, so that a gap takes one insertion.
         is_insertion = change.start == change.stop
-        earlier = best_up_to(2 * change.start - is_insertion)
+        earlier = best_up_to(2 * change.start - is_insertion, change)
         end = 2 * change.stop - (not is_insertion)
         ending_at.setdefault(end, []).extend((value + odds[change], (*own, change)) for value, own in earlier)
     best = best_up_to(math.inf)

@@ -81,6 +81,7 @@ class Corrector:
     """A `Proposer`. No call changes it, so threads may share it."""
 
     spelling: Spelling
+    usual_forms: dict[str, str]  # the case in which each word is written, where case is not compared
     finder: ChangeFinder
     judge: Judge
     pattern_weights: Mapping[str, float]
@@ -93,4 +94,4 @@ class Corrector:
     def __call__(self, nbest: NBest) -> NBest:
         lists = map(self.finder.changes_to, tops_of(nbest, self.spelling))
         judged = (found.judged(self.judge, self.pattern_weights) for found in lists)
-        return with_combinations(nbest, judged, self.spelling, self.adds_hypotheses)
+        return with_combinations(nbest, judged, self.spelling, self.usual_forms, self.adds_hypotheses)

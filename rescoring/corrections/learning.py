@@ -84,8 +84,9 @@ def learn(
 
     judges = [fitted(own_folds != fold) for fold in numbers]
     judged = (found.judged(*judges[fold]) for found, fold in zip(lists, folds, strict=True))
-    corrector = Corrector(spelling, _finder(tallies, truths), *fitted(np.ones(len(targets), bool)))
-    return Learnt(corrector, with_combinations(nbest, judged, spelling))
+    forms = spelling.usual_forms([top[0].text for top in tops], list(references.texts))
+    corrector = Corrector(spelling, forms, _finder(tallies, truths), *fitted(np.ones(len(targets), bool)))
+    return Learnt(corrector, with_combinations(nbest, judged, spelling, forms))
 
 
 def _units(references: References, conventions: Conventions) -> tuple[Spelling, Metric]:

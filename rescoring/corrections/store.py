@@ -23,6 +23,7 @@ def write_corrections(corrector: Corrector, folder: Path) -> None:
     write_table(table, corrector.spelling, folder / TABLE_FILE)
     learnt = {
         "spelling": corrector.spelling._asdict(),
+        "forms": corrector.usual_forms,
         "judge": {name: values.tolist() for name, values in corrector.judge._asdict().items()},
         "patterns": corrector.pattern_weights,
         "references": transcripts.references,
@@ -57,9 +58,8 @@ def read_corrections(folder: Path) -> tuple[Corrector, Rules | None]:
     deleted = contexts.keys() - rewrites.keys()
     finder = ChangeFinder(table, transcripts, Vetoes(deleted, texts) if deleted or texts else None)
     judge = Judge(**{name: np.array(values) for name, values in learnt["judge"].items()})
-    corrector = Corrector(
-        spelling, finder, judge, learnt["patterns"], adds_hypotheses=bool(rewrites) or not contexts
-    )
+    forms, adds = learnt.get("forms", {}), bool(rewrites) or not contexts
+    corrector = Corrector(spelling, forms, finder, judge, learnt["patterns"], adds)
     corrector.warm_up()
     return corrector, Rules(spelling, texts) if texts else None
 

@@ -1,8 +1,10 @@
 """A text as the words that are compared, and how a change to those words is written back into the text."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from cslm.text.scripts import UNSPACED, characters_of
@@ -13,6 +15,7 @@ Phrase = tuple[str, ...]
 
 _BETWEEN_SPACES = re.compile(r"\S+")
 _BETWEEN_DASHES = re.compile(r"(?:(?!--|\.\.)[^—…])+")
+_SENTENCE_END = re.compile(r"[.?!]\W*\s\W*$")
 
 
 class Change(NamedTuple):
@@ -43,12 +46,22 @@ class Spelling(NamedTuple):
         return text
 
     def forms(self, texts: Sequence[str]) -> dict[str, str]:
-        """How the `texts` write each word. The capital that starts a text says nothing about its word."""
-        return {
-            word: text[start:stop]
-            for text in reversed(texts)
-            for word, start, stop in list(self._located(text))[1:]
-        }
+        """How the `texts` most often write each word. The capital that starts a sentence says nothing."""
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for text in texts:
+            for (_, _, earlier_stop), (word, start, stop) in pairwise(self._located(text)):
+                if not _SENTENCE_END.search(text, earlier_stop, start):
+                    counts[word][text[start:stop]] += 1
+        return {word: max(own, key=own.__getitem__) for word, own in counts.items()}
+
+    def usual_forms(self, hypotheses: Sequence[str], references: Sequence[str]) -> dict[str, str]:
+        """The case in which a recogniser writes each word, or else that which the references give it.
+
+        It is empty where case is compared, or where the recogniser writes all in one case.
+        """
+        if not (self.ignore_case and _has_both_cases(hypotheses)):
+            return {}
+        return self.forms(references if _has_both_cases(references) else ()) | self.forms(hypotheses)
 
     def changed(self, text: str, changes: Sequence[Change], forms: Mapping[str, str]) -> str:
         """The text with the `changes`, which are in order. All else keeps its case and punctuation.
@@ -72,7 +85,15 @@ class Spelling(NamedTuple):
             if is_upper:
                 new = new.upper()
             elif self.ignore_case and text[start : start + 1].isupper():
-                new, after = _capitalised(new, after, text[start], is_first=first == 0)
+                if first == 0 or _SENTENCE_END.search(text, spans[first - 1][1], start):
+                    if first == last < len(spans):  # the old first word is now inside the sentence
+                        word = text[slice(*spans[first])]
+                        after = forms.get(word.lower(), word) + after[len(word) :]
+                    new, after = (_capitalised(new), after) if new else (new, _capitalised(after))
+                elif first < last and new[:1] == text[start].lower() and written[0] not in forms:
+                    new = _capitalised(new)  # a respelled name
+            if self.ignore_case:
+                new = _with_acronyms(new, text[start:stop])
             if written and first == last < len(spans):
                 new += self._gap(new, after)
             elif written and first == last:
@@ -118,8 +139,23 @@ def _merged(changes: Sequence[Change]) -> list[Change]:
     return merged
 
 
-def _capitalised(new: str, after: str, old_initial: str, is_first: bool) -> tuple[str, str]:
-    """The new words and the rest of the text. A text, or a respelled name, keeps its capital."""
-    if new and (is_first or new[0] == old_initial.lower()):
-        return new[0].upper() + new[1:], after
-    return new, after[:1].upper() + after[1:] if is_first else after
+def _has_both_cases(texts: Sequence[str]) -> bool:
+    """Whether most of the texts mix capitals and small letters."""
+    return 2 * sum(text.lower() != text != text.upper() for text in texts) > len(texts)
+
+
+def _with_acronyms(new: str, old: str) -> str:
+    """An acronym keeps its capitals when it is cut into letters, or joined from them."""
+
+    def in_capitals(match: re.Match[str]) -> str:
+        return match[0] if match[0].upper() in old else match[0].upper()
+
+    runs = [list(tokens) for is_upper, tokens in groupby(old.split(), str.isupper) if is_upper]
+    for acronym in (each for tokens in runs for each in ("".join(tokens), *tokens)):
+        if len(letters := list(filter(str.isalpha, acronym))) > 1:
+            new = re.sub(r"\b" + r"\W*".join(letters) + r"\b", in_capitals, new, flags=re.IGNORECASE)
+    return new
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -10,7 +10,7 @@ from cslm.mixture.model import LanguageModel
 from cslm.text.sentences import Text
 from rescoring.corrections import numbers
 from rescoring.corrections.alignment import differences, runs_of_pieces
-from rescoring.corrections.combining import applied, best_combinations
+from rescoring.corrections.combining import add_one_word_twice, applied, best_combinations
 from rescoring.corrections.guesses import Guesser
 from rescoring.corrections.hypotheses import Hypothesis
 from rescoring.corrections.judge import Judge, fitted_judge
@@ -85,11 +85,19 @@ def test_the_best_combinations_are_those_of_an_exhaustive_search():
                 for count in range(7)
                 for changes in combinations(sorted(odds), count)
                 if all(a.stop <= b.start and a[:2] != b[:2] for a, b in pairwise(changes))
+                and not any(add_one_word_twice(a, b) for a, b in pairwise(changes))
             ),
             reverse=True,
         )
         found = [sum(map(odds.get, changes)) for changes in best_combinations(odds)]
         assert found and found == pytest.approx(values[: len(found)])
+
+
+def test_two_changes_do_not_both_add_a_missing_word():
+    heard, inserted = words("under $200"), Change(2, 2, ("dollars",))
+    odds = {Change(1, 2, words("two hundred dollars")): 3.0, inserted: 2.0}
+    found = [" ".join(applied(heard, changes)) for changes in best_combinations(odds)]
+    assert found == ["under two hundred dollars", "under $200 dollars", "under $200"]
 
 
 def test_scoring_around_a_change_equals_scoring_whole_sentences():
@@ -193,8 +201,40 @@ def test_numbers_are_read_in_the_language_of_the_references():
         ("Five hundred.", (2, 2, "dollars"), "Five hundred dollars."),
         ("A FAIR", (1, 2, "fare"), "A FARE"),
         ("", (0, 0, "yes"), "yes"),
+        ("Fly TWA now.", (1, 2, "t w a"), "Fly T W A now."),
+        ("US Air flies.", (0, 1, "u s"), "U S Air flies."),
+        ("The D.C. fair is low.", (1, 3, "d c fare"), "The D C fare is low."),
+        ("Fly T W A now.", (1, 4, "twa"), "Fly TWA now."),
+        ("Leave at 5 PM now.", (3, 4, "at night"), "Leave at 5 at night now."),
+        ("Go Boston.", (1, 1, "by"), "Go by Boston."),
+        ("Hi. Um the fare.", (1, 2, ""), "Hi. The fare."),
+        ("Hi. Fight now.", (1, 2, "light"), "Hi. Light now."),
     ],
 )
 def test_a_change_keeps_the_case_and_punctuation_around_it(text, change, result):
     spelling = Spelling(ignore_case=True, ignore_punctuation=True)
     assert spelling.changed(text, [Change(*change[:2], words(change[2]))], {}) == result
+
+
+@pytest.mark.parametrize(
+    ("text", "change", "result"),
+    [
+        ("To Austin.", (1, 2, "boston"), "To Boston."),
+        ("To Paris.", (1, 2, "pittsburgh"), "To Pittsburgh."),
+        ("Five Dallas.", (1, 2, "dollars"), "Five dollars."),
+        ("Flights to Boston.", (0, 0, "show"), "Show flights to Boston."),
+        ("Boston flights.", (0, 0, "show"), "Show Boston flights."),
+        ("Show fare.", (1, 1, "the"), "Show the fare."),
+    ],
+)
+def test_a_new_word_has_the_case_that_it_usually_has(text, change, result):
+    spelling = Spelling(ignore_case=True, ignore_punctuation=True)
+    heard = ["Thanks. The flights to Boston cost ten dollars.", "Fly to Boston.", "Fly to boston."]
+    forms = spelling.usual_forms(heard, ["To Pittsburgh for ten Dollars"])
+    assert spelling.changed(text, [Change(*change[:2], words(change[2]))], forms) == result
+
+
+def test_no_case_is_taken_from_texts_that_are_all_in_one_case():
+    spelling = Spelling(ignore_case=True)
+    assert spelling.usual_forms(["to austin"], ["To Boston"]) == {}
+    assert spelling.usual_forms(["To Austin"], ["TO BOSTON"]) == {"austin": "Austin"}

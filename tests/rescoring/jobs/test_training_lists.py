@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -136,11 +137,15 @@ def test_dev_lists_are_tuned_on_and_other_models_are_added():
 def test_lists_without_scores_keep_their_case_and_punctuation():
     def styled(entries):
         return [
-            {"input": [f"{text.capitalize()}." for text in e["input"]], "output": e["output"]}
+            {
+                "input": [f"{text.capitalize()}." for text in e["input"]],
+                "output": e["output"].capitalize().replace("hotel", "Hotel"),
+            }
             for e in entries
         ]
 
-    result = run(styled(TRAIN), styled(TEST))
+    result = run(styled(TRAIN), styled(TEST), ignore_case=True)
+    assert {word for text in result.best.values() for word in re.findall("[Hh]otel", text)} == {"Hotel"}
     assert result.edits and all(text[0].isupper() and text.endswith(".") for text in result.best.values())
     served = rescoring.Reranker.load("run").rerank_many([entry["input"] for entry in styled(TEST)])
     assert [ranked[0].text for ranked in served] == list(result.best.values())
