@@ -1,5 +1,6 @@
 """Opens the recogniser that the options of `recognize` ask for."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -30,6 +31,8 @@ _NOT_FOR_WHISPER = {
     ("labels", "blank"): "is for CTC scores, and Whisper has none; leave it out",
 }
 
+_log = logging.getLogger(__name__)
+
 
 @announced_on_success()
 def open_recognizer(
@@ -49,6 +52,7 @@ def _of_audio(
     options: RecognizeOptions, recordings: Sequence[Recording], stack: ExitStack
 ) -> tuple[Recognizer, Any]:
     require_av()
+    _log.debug("loading the acoustic model")
     from cslm.pretrained.checkpoint import Kind
     from rescoring.recognition.acoustic import CtcModel, read_acoustic, running_on
     from rescoring.recognition.whisper.model import Whisper

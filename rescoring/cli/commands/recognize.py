@@ -37,12 +37,12 @@ def execute(options: RecognizeOptions) -> Figures:
 
 
 def _now_and_then(progress: Progress) -> Progress:
-    """For a log, which would otherwise get a line for each recording. The first is always shown."""
+    """For a log, which would otherwise get a line for each recording. The first and the last are shown."""
     due = 0.0
 
     def sometimes(name: str, done: float, status: str) -> None:
         nonlocal due
-        if time.monotonic() >= due:
+        if time.monotonic() >= due or done == 1:
             due = time.monotonic() + _SECONDS_BETWEEN_LINES
             progress(name, done, status)
 

@@ -22,7 +22,10 @@ def require_av() -> Any:
     try:
         import av
     except ImportError:
-        raise InputError("acoustic=: reading audio needs PyAV; add it with `pip install av`") from None
+        raise InputError(
+            "acoustic=: audio needs PyAV and transformers; add them with "
+            "`pip install av 'transformers>=4.56,<6'`"
+        ) from None
     return av
 
 

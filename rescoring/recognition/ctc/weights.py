@@ -47,6 +47,9 @@ _FEATURES = (
     HOT_WORDS,
 )
 _LARGEST = 1e6  # beside the acoustic score's
+_ROUNDING = 1e-4  # tuning leaves a weight of 0 only to within this
+# Reranking may gain from a negative weight, among texts that a sound search found. The search itself cannot.
+_IF_NEGATIVE = {LANGUAGE_MODEL: "seek unlikely words", HOT_WORDS: "avoid the hot words"}
 
 
 def default_weights(has_model: bool, is_unspaced: bool = False, known_words: int = 1) -> dict[str, float]:
@@ -91,6 +94,13 @@ def search_weights(
     weights = _scaled(_by_own_feature(named, origin), origin)
     if not has_model and weights.get(LANGUAGE_MODEL):
         raise InputError(f"{origin}: has a weight for a language model, and there is none; give it as model=")
+    for name, harm in _IF_NEGATIVE.items():
+        if weights.get(name, 0.0) < -_ROUNDING:
+            remedy = "tune on more sentences, or leave weights= out" if is_stored else "give 0 or more"
+            raise InputError(
+                f"{origin}: {name} has the weight {weights[name]:.3g}, with which a search would {harm}; "
+                + remedy
+            )
     if is_stored and not weights.get(HOT_WORDS):  # tuning leaves 0 if no list had a hot word
         weights.pop(HOT_WORDS, None)
     if is_stored and LANGUAGE_MODEL in weights:  # rescoring counts no letters, so its weights assume none

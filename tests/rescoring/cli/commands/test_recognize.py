@@ -72,6 +72,11 @@ def test_scores_become_lists_with_times_and_features(cslm):
     assert entries()["u1"]["hypotheses"][0]["words"][1]["start"] == 0.32
 
 
+def test_a_log_shows_the_first_recording_and_the_last(cslm):
+    told = [line for line in cslm(f"{SCORES} input=logits.npz").err.splitlines() if "recognize: " in line]
+    assert told == ["recognize: 1 of 2 recordings", "recognize: 2 of 2 recordings"]
+
+
 def test_times_stay_in_frames_where_their_length_is_unknown(cslm):
     rescoring.recognize(scores_of("a cat"), "lists.jsonl", labels=["<pad>", " ", *LABELS[2:]])
     [entry] = entries().values()

@@ -85,12 +85,22 @@ def test_what_tuning_could_not_weigh_keeps_its_default(model, stored):
         ({"WordPenalty0": "1"}, "give a finite number"),
         ({"Acoustic0": -1.0}, "would not follow the audio"),
         ({"LM0": 0.5}, "give it as model="),
+        ({"SearchHotWords0": -2}, "would avoid the hot words; give 0 or more"),
         ([0.5], "takes a path, or a mapping"),
     ],
 )
 def test_bad_weights(weights, message):
     with pytest.raises(InputError, match=message):
         CtcDecoder(LETTERS, weights=weights)
+
+
+def test_a_language_model_may_not_count_against_a_text(model, stored):
+    with pytest.raises(InputError, match=r"LM0 has the weight -0\.5, .* unlikely words; give 0 or more"):
+        CtcDecoder(LETTERS, model, weights={"LM0": -0.5})
+    with pytest.raises(InputError, match=r"w\.json: LM0 has the weight -0\.1, .*; tune on more sentences"):
+        CtcDecoder(LETTERS, model, weights=stored(Acoustic0=2.0, LM0=0.1, CSLM0=-0.3))
+    decoder = CtcDecoder(LETTERS, model, weights=stored(Acoustic0=1.0, LM0=-0.1, CSLM0=0.3))
+    assert decoder.weights["LM0"] == pytest.approx(0.2)
 
 
 def test_another_decoders_weights_are_refused(stored, tmp_path):
