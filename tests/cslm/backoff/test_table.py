@@ -80,7 +80,8 @@ def test_blocks_and_passes_do_not_change_the_table(pruned, tmp_path, monkeypatch
     masses = table.node_log_masses(mask)
     monkeypatch.setattr(trie, "_BLOCK_NODES", 3)
     monkeypatch.setattr(building, "_LEAST_MEMORY", 1)
-    written = BackoffTable.written(tmp_path / "a.table", table.vocabulary, table.levels(), memory=50)
+    memory = max(50, len(table.trie.words))  # at most a dozen passes for each order
+    written = BackoffTable.written(tmp_path / "a.table", table.vocabulary, table.levels(), memory=memory)
     assert_equal(written.trie, table.trie)
     assert_equal(read_arpa(tmp_path / "model").trie, table.trie)
     assert_allclose(written.node_log_masses(mask), masses)

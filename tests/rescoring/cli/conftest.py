@@ -9,6 +9,7 @@ from rescoring.cli.main import dispatch
 from rescoring.sample import write_sample
 
 TINY = "ensemble=fast ensemble.projections=[12,16] ensemble.hidden=24 ensemble.epochs=2 threads=1"
+BRIEF = f"{TINY} ensemble.words=1000"  # for a test that does not ask how good the networks are
 
 
 def lines(path):
@@ -24,7 +25,7 @@ class Outcome(NamedTuple):
 class Program:
     """Runs `cslm` in this process, in a folder of its own that holds the sample and a trained `model`."""
 
-    tiny = TINY
+    tiny, brief = TINY, BRIEF
 
     def __init__(self, folder, capsys):
         self.folder, self._capsys = folder, capsys

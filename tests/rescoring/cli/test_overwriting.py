@@ -80,7 +80,7 @@ def test_nor_does_any_function(linked):
 
 
 def test_a_trained_model_goes_only_if_that_is_asked_for(cslm):
-    train = f"run train.text=train.txt {LISTS} {cslm.tiny} out=run"
+    train = f"run train.text=train.txt {LISTS} {cslm.brief} out=run"
     cslm(train)
     cslm(train, "method=gradient")  # which trains the same model again
     Path("less.txt").write_text("".join(Path("train.txt").read_text().splitlines(True)[1:]))
@@ -91,7 +91,7 @@ def test_a_trained_model_goes_only_if_that_is_asked_for(cslm):
     ):
         assert "overwrite=true" in cslm.refusal(line)
     assert "holds other files" in cslm.refusal("mix model=model weights=[1] out=run/model")
-    cslm(f"train train.text=less.txt dev.text=dev.txt {cslm.tiny} out=run/model")
+    cslm(f"train train.text=less.txt dev.text=dev.txt {cslm.brief} out=run/model")
     assert "not the model that it was tuned with" in cslm.refusal("rerank nbest=test.nbest run=run out=new")
     cslm(f"run model=model {LISTS} out=run overwrite=true")
     assert not Path("run/model").exists()

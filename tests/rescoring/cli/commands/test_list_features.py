@@ -155,7 +155,7 @@ def test_evaluate_reads_the_ids_that_rerank_writes(cslm):
 
 def test_a_run_keeps_model_1_for_new_lists(cslm, monkeypatch):
     cslm(
-        f"run train.text=train.txt train.source=train.src features=fbk {SOURCES} {LISTS} {cslm.tiny}",
+        f"run train.text=train.txt train.source=train.src features=fbk {SOURCES} {LISTS} {cslm.brief}",
         "source_aware=false",
         "out=run",
     )

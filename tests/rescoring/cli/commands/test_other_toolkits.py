@@ -188,7 +188,7 @@ def test_a_pretrained_model_is_a_feature_beside_another(cslm):
 
     tiny_models.write("llama", "gpt")
     lists = "dev.nbest=dev.nbest dev.refs=dev.txt test.nbest=test.nbest"
-    cslm(f"{RUN} model=[model,gpt] prose=false {lists}")
+    cslm(f"{RUN} model=[model,gpt] hypotheses=10 prose=false {lists}")
     scored = read_nbest("run/test.rescored")
     expected = tiny_models.one_at_a_time("gpt", list(scored.texts)[:20])
     assert_allclose(scored.features[:20, scored.names["CSLM1"].start], expected, atol=1e-3)

@@ -137,7 +137,7 @@ def test_an_utterance_without_a_list_counts_as_deleted(cslm):
 
 def test_references_are_kept_out_of_the_training_text(cslm):
     def run(out, *keys):
-        return cslm.figures(f"run train.text={out}.txt {LISTS} {cslm.tiny} out={out}", *keys)
+        return cslm.figures(f"run train.text={out}.txt {LISTS} {cslm.brief} out={out}", *keys)
 
     shutil.copy("train.txt", "clean.txt")
     write("leaky.txt", [*lines("train.txt"), *lines("dev.txt"), *map(as_prose, lines("test.txt"))])

@@ -94,7 +94,7 @@ def test_one_string_scores_differently_for_each_source_in_any_shard(cslm):
 
 def test_a_run_trains_both_models_and_shows_what_the_source_adds(cslm):
     sources = "train.source=train.src dev.source=dev.src test.source=test.src"
-    figures = cslm.figures(f"{RUN} train.text=train.txt {sources} {TINY} replace=LM0")
+    figures = cslm.figures(f"{RUN} train.text=train.txt {sources} {cslm.brief} replace=LM0")
     assert list(figures["test"])[:4] == ["first_pass", "control", "without_cstm", "rescored"]
     assert list(read_nbest("run/test.rescored").names)[-4:] == [
         "OOVReplacedLM0",
@@ -133,7 +133,7 @@ def test_a_model_over_tuples_rescores_a_tuple_systems_lists(cslm):
     keys = "train.source=train.src train.target=train.txt dev.source=dev.src dev.refs=dev.txt iterations=0"
     cslm(f"build kind=tuple tokenize=none {keys} out=system")
     cslm("translate system=system source=test.src hypotheses=3 out=list")
-    cslm(f"train train.text=system/train.tuples dev.text=system/dev.tuples out=units {TINY}")
+    cslm(f"train train.text=system/train.tuples dev.text=system/dev.tuples out=units {cslm.brief}")
     added = cslm.figures("rescore nbest=list model=[units,model] out=new")["features"]
     assert added == ["TupleCSLM0", "TupleOOV0", "CSLM0", "OOV0"]
     tuples = [line.partition("tuples=")[2] for line in lines("new")]
