@@ -4,6 +4,7 @@ import pytest
 
 import cslm
 from cslm.runtime.threads import available_cores
+from tests.cslm.backoff.twins import DATA
 
 
 @pytest.fixture
@@ -36,8 +37,7 @@ def test_a_slurm_job_uses_what_it_was_granted(slurm, bound, variables, cores):
 
 
 @pytest.mark.parametrize(("bound", "threads", "lines"), [(1, None, 1), (4, None, 0), (1, 1, 0)])
-def test_a_step_with_fewer_cores_than_its_job_says_so(slurm, tiny_model, caplog, bound, threads, lines):
-    folder = tiny_model("paper")
+def test_a_step_with_fewer_cores_than_its_job_says_so(slurm, caplog, bound, threads, lines):
     slurm(bound, CPUS_PER_TASK="4", STEP_ID="0")
-    cslm.score(folder, ["w1 w2"], device="cpu", threads=threads)
+    cslm.score(DATA / "phrases.arpa", ["the room"], device="cpu", threads=threads)
     assert sum("--cpus-per-task=4" in message for message in caplog.messages) == lines
