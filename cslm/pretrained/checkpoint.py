@@ -3,8 +3,9 @@
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import Enum
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -33,6 +34,7 @@ _OTHER_TASK = re.compile(r"For(\w+Classification|QuestionAnswering\w*|MultipleCh
 _ONLY_FOR_TRAINING = ".masked_spec_embed"  # stands for masked frames, and wav2vec2's own files lack it
 _MOST_MADE_UP_TOKENS = 2  # for a folder without a tokeniser, transformers makes one up of special tokens
 _TOO_LARGE = "does not fit in memory; allow the job more, or name a smaller model"
+_LFS_POINTER = b"version https://git-lfs"
 _CPU, _USUAL_LOADING = Compute("cpu", 1), LoadOptions()
 
 
@@ -185,8 +187,19 @@ def _loading(path: FilePath) -> Iterator[None]:
                 f"{path}: needs code of its own, which is never run; upgrade transformers, or open the "
                 "model yourself and give a function that scores with it"
             ) from None
+        if pointer := next(filter(_is_lfs_pointer, Path(path).glob("*.safetensors")), None):
+            raise InputError(
+                f"{path}: {pointer.name} is only a Git LFS pointer; run `git lfs pull` there"
+            ) from None
         remedy = "check the name, and the network" if is_hub_name(path) else "copy or save the model again"
         raise InputError(f"{path}: cannot be loaded ({first_line(error)}); {remedy}") from None
+
+
+def _is_lfs_pointer(path: Path) -> bool:
+    """Whether it is what `git clone` leaves for a large file, where Git LFS is not installed."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(_LFS_POINTER)) == _LFS_POINTER
+    return False
 
 
 def _kind(path: FilePath, config: Any) -> Kind:

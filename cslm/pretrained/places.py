@@ -15,11 +15,19 @@ class Place(NamedTuple):
     @classmethod
     def of(cls, path: FilePath) -> Self:
         """The place of a folder or of `hf:NAME`, whose revision is resolved now."""
+        from huggingface_hub.errors import HFValidationError
+        from huggingface_hub.utils import validate_repo_id
         from transformers.utils import cached_file
 
         name, revision = split_hub_name(path) if is_hub_name(path) else (str(path), "")
         if Path(name).is_dir():
             return cls(name)
+        try:
+            validate_repo_id(name)
+        except HFValidationError:
+            raise InputError(
+                f"{path}: is no folder, and no name on the hub; write one as hf:distilbert/distilgpt2"
+            ) from None
         try:
             config = cached_file(name, CONFIG, revision=revision)
         except OSError:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from os import PathLike
+from os.path import lexists
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cslm.backoff import read_backoff
 from cslm.disk.files import FilePath, paths_of
 from cslm.disk.links import Origin, check_linkable
+from cslm.disk.pretrained_files import CONFIG, is_pretrained
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.mixture.model import LanguageModel
@@ -110,6 +112,11 @@ def open_folder(path: FilePath, options: LoadOptions) -> LanguageModel:
 
 def open_backoff(path: FilePath, options: LoadOptions) -> LanguageModel:
     """The table's opener for an ARPA file or a KenLM binary."""
+    file = Path(path)
+    if not lexists(path):  # which no other kind has recognised
+        raise InputError(f"{path}: no such file; check the path, and write a hub's model as hf:NAME")
+    if (file.name == CONFIG or file.suffix == ".safetensors") and is_pretrained(file.parent):
+        raise InputError(f"{path}: is one file of a Hugging Face model; name its folder")
     # Importing torch takes seconds, so only options that torch must check pay for it.
     if options.devices[0] in ("auto", "cpu") and options.precision != "bf16" and not options.fused:
         return _configured(_lone_backoff(path, options.threads), options)

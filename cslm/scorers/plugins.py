@@ -14,6 +14,8 @@ def open_plugin(given: FilePath, options: LoadOptions) -> Any:
     name, colon, argument = str(given).partition(":")
     installed = entry_points(group=ENTRY_POINT_GROUP)
     if name not in installed.names:
+        if name in ("http", "https"):
+            raise InputError(f"{given}: is an address; write a hub's model as hf:NAME, or download the file")
         others = "".join(f", or name {other}" for other in sorted(installed.names))
         raise InputError(
             f"{given}: no such file, and no installed package offers a scorer called {name}; "

@@ -39,6 +39,11 @@ class StringScorer(SentenceScorer):
     _refuses_tiny_scores = True
 
     def __init__(self, scorer: Any, installed_name: str | None = None) -> None:
+        if type(scorer).__module__.partition(".")[0] in ("transformers", "peft"):  # callable, but on tokens
+            raise InputError(
+                f"{type(scorer).__name__}: an object of transformers is no scorer; give the model's name as "
+                "hf:NAME, or save it and its tokeniser with save_pretrained and give that folder"
+            )
         self._score = scorer.score if callable(getattr(scorer, "score", None)) else scorer
         if isinstance(scorer, type) or not callable(self._score):
             raise InputError(

@@ -11,6 +11,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
+import cslm
 from cslm import InputError
 from cslm.disk.pretrained_files import scoring_files
 from cslm.pretrained.checkpoint import read_checkpoint
@@ -275,3 +276,26 @@ def test_other_mistakes(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(InputError, match="pip install 'transformers"):
         samples.load(tmp_path)
+
+
+def test_other_ways_to_name_a_model_are_told_the_right_one(tmp_path):
+    folder = tiny_models.write("gpt2", tmp_path / "model")
+    remedies = {
+        "Qwen/Qwen2.5-0.5B": "write a hub's model as hf:NAME",
+        "https://huggingface.co/someone/tiny": "write a hub's model as hf:NAME",
+        "hf://someone/tiny": "write one as hf:distilbert/distilgpt2",
+        "hf:./absent": "is no folder",
+        f"{folder}/model.safetensors": "name its folder",
+        f"{folder}/config.json": "name its folder",
+    }
+    for name, remedy in remedies.items():
+        with pytest.raises(InputError, match=remedy):
+            cslm.load(name)
+    with pytest.raises(InputError, match=r"^GPT2LMHeadModel: .* save_pretrained and give that folder"):
+        cslm.score(transformers.AutoModelForCausalLM.from_pretrained(folder), ["w1 w2"])
+
+
+def test_a_clone_without_its_weights_is_told_so(tmp_path):
+    tiny_models.write("gpt2", tmp_path)
+    (tmp_path / "model.safetensors").write_text("version https://git-lfs.github.com/spec/v1\nsize 3\n")
+    assert_refused(tmp_path, "only a Git LFS pointer")
