@@ -19,6 +19,8 @@ from cslm.text.sentences import Text
 from cslm.text.units import AS_WRITTEN, Units
 from cslm.text.vocabulary import Vocabulary
 
+UNREAD_SOURCE = "ignoring source=: only source-aware models and encoder-decoders read that"
+
 
 class WordModel(Protocol):
     """Predicts a word from the `order - 1` before it, all as ids of its own vocabulary."""

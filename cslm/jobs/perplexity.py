@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from os import PathLike
 
 from cslm.errors import InputError
-from cslm.interfaces import PerplexityReport, SentenceScorer
+from cslm.interfaces import UNREAD_SOURCE, PerplexityReport, SentenceScorer
 from cslm.jobs.job import job
 from cslm.jobs.options import MeasuringOptions, PerplexityOptions
+from cslm.runtime.decisions import announce
 from cslm.runtime.figures import Figures, Result
 from cslm.runtime.options import listed
 from cslm.scorers.loading import open_scorers
@@ -57,11 +58,15 @@ def matched_models(options: MeasuringOptions, text: Text) -> Iterator[tuple[str,
     """Each model's name, the model, and its switches for the text. One model is open at a time."""
     if not listed(options.model):
         raise InputError("model=[]: give at least one model")
+    reads_source = False
     for given in listed(options.model):
         (model,) = open_scorers([given], options)
         name = str(given) if isinstance(given, str | PathLike) else model.name
         matching = Matching.of_keys(Units.from_options(options) | model.units)
         yield name, model, matching.settled(text, model.known_words, name)
+        reads_source |= model.reads_source
+    if text.sources and not reads_source:
+        announce(UNREAD_SOURCE)
 
 
 def perplexity_figures(model: SentenceScorer, text: Text) -> Figures:

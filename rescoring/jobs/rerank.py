@@ -1,18 +1,15 @@
 """Choosing each sentence's best hypothesis, one window at a time."""
 
-from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
 
 from cslm.disk.outputs import output_file
-from cslm.errors import InputError
 from cslm.jobs.job import job
 from cslm.runtime.decisions import announce
 from cslm.runtime.figures import Result
 from cslm.text.files.joining import read_sources
-from rescoring.features.cascade import PENALTY
 from rescoring.features.minimum_risk import expected_gains
 from rescoring.features.sources import check_source_keys, earlier_in_file, sentence_ids
 from rescoring.hotwords.reading import read_hotwords
@@ -123,29 +120,11 @@ def _hot_words(options: RerankOptions, reading: ReadingSettings) -> HotWordsOfLi
 
 
 def _by_run(run: StoredRun, options: RerankOptions, reading: ReadingSettings) -> Ranking:
-    hotwords, run = _hot_words(options, reading), _with_keys(run, options)
+    hotwords = _hot_words(options, reading)
     reranker, source = Reranker(run, options), None
     check_source_keys(run.settings.scoring, reranker.reads_source, {"source": options.source}, {})
     if options.source and reranker.reads_source:
         ids = sentence_ids(options.nbest, reading, window_bytes(options.memory))
         source = read_sources(options.source, ids, run.settings.has_ids)
-    earlier = earlier_in_file(
-        options.nbest, reading, window_bytes(options.memory), run.settings.scoring.context
-    )
+    earlier = earlier_in_file(options.nbest, reading, window_bytes(options.memory), reranker.context)
     return reranker.ranking_of_windows(source, hotwords, earlier)
-
-
-def _with_keys(run: StoredRun, options: RerankOptions) -> StoredRun:
-    """The run with the context and the cascade that the keys ask for."""
-    settings, weights = run.settings, run.weights
-    for key, stored in {"context": settings.scoring.context, "cascade": settings.cascade}.items():
-        if getattr(options, key) and not stored:
-            raise InputError(f"{key}=: {run.folder} was tuned without that; give the key to `cslm run`")
-    if options.context is not None:
-        settings = settings._replace(scoring=replace(settings.scoring, context=options.context))
-    if options.cascade is False:
-        settings = settings._replace(cascade=None)
-        weights = replace(
-            weights, dense={name: row for name, row in weights.dense.items() if name != PENALTY}
-        )
-    return run._replace(settings=settings, weights=weights)

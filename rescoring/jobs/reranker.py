@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from cslm.errors import InputError
+from cslm.interfaces import UNREAD_SOURCE
 from cslm.runtime.decisions import announce_once
 from cslm.runtime.signatures import takes
 from cslm.text.units import Units
+from rescoring.features.cascade import PENALTY
 from rescoring.features.chosen import SourceSide
 from rescoring.features.earlier import Earlier
 from rescoring.features.language_models import TUPLE_STEM, stem_of
@@ -36,11 +38,12 @@ from rescoring.reranking.requests import (
     TOTAL,
     Features,
     FirstPass,
+    Hypothesis,
     Ranked,
+    Requests,
     as_sentences,
     best_first,
     earlier_by_id,
-    for_each_list,
     sources_by_id,
 )
 from rescoring.reranking.run_folder import StoredRun, first_pass_of, read_run
@@ -53,11 +56,12 @@ class Reranker:
     """
 
     def __init__(self, run: StoredRun, options: OpenRunOptions, hotwords: HotWords | None = None) -> None:
-        self._run = run
+        self._run = run = _with_keys(run, options)
         self._hotwords = stored_hotwords(run.folder) if hotwords is None else hotwords
         self._models = run.open_models(options.model, options)
         self._scoring, self._test_scoring = run.scorings(self._models, Units.from_options(options))
         self.reads_source = bool(run.lexicon) or any(model.reads_source for model in self._models)
+        self.context = self._scoring.context  # how many earlier sentences it reads
 
     @staticmethod
     @takes(RerankerOptions)
@@ -70,7 +74,7 @@ class Reranker:
 
     def rerank(
         self,
-        hypotheses: Sequence[str],
+        hypotheses: Sequence[Hypothesis],
         scores: Sequence[float] | None = None,
         *,
         features: Features | None = None,
@@ -83,7 +87,8 @@ class Reranker:
 
         Args:
             hypotheses: The texts, in the decoder's order. They are scored as a list's reader would give
-                them, trimmed and on one line, and are returned as they were given.
+                them, trimmed and on one line, and are returned as they were given. As in a run's lists,
+                each may instead be a pair of its text and its score, or a dictionary as in JSON Lines.
             scores: The first pass's score of each, with the sign that it had in the run's lists.
             features: The first pass's features, under their labels in the run's dev.rescored: a mapping from
                 each label to its values for all the hypotheses, or a mapping for each hypothesis.
@@ -93,6 +98,7 @@ class Reranker:
                 mapping from strings to weights.
             context: For a run that was made with `context=N`: the earlier sentences of the same recording or
                 document, oldest first, of which the last N are read. The run read the first pass's choices.
+                Such a run needs it in every request, so give [] at the start of a recording.
 
         Returns:
             The hypotheses as `Ranked` items, best first. Ties go to the earlier one. Corrections
@@ -111,7 +117,7 @@ class Reranker:
 
     def rerank_many(
         self,
-        lists: Sequence[Sequence[str]],
+        lists: Sequence[Sequence[Hypothesis]],
         scores: Sequence[Sequence[float]] | None = None,
         *,
         features: Sequence[Features] | None = None,
@@ -124,10 +130,10 @@ class Reranker:
 
         The `hotwords` may also be one list for all.
         """
-        by_id = of_requests(hotwords, lists, self._hotwords)
-        sentences, all_features = [], for_each_list(features, "features", lists)
-        checked = as_sentences(lists, scores, tuples)
-        for texts, sentence, own_features in zip(lists, checked, all_features, strict=True):
+        requests = Requests.of(lists, scores, features, tuples)
+        by_id, sentences = of_requests(hotwords, requests.lists, self._hotwords), []
+        checked = as_sentences(requests.lists, requests.scores, requests.tuples)
+        for texts, sentence, own_features in zip(requests.lists, checked, requests.features, strict=True):
             if sentence.texts:
                 self._check_has_all(own_features, sources, sentence.tuples or None)
                 as_read = sentence._replace(texts=encoded(texts))
@@ -135,6 +141,8 @@ class Reranker:
         if not sentences:
             return [[] for _ in lists]
         source, say = self._source_side(sources_by_id(sources, lists)), partial(announce_once, self)
+        if source and not self.reads_source:
+            say(UNREAD_SOURCE)
         # A few sentences cannot show how a decoder spells, so the switches are the run's own.
         with_features = WindowScorer(
             self._models,
@@ -142,11 +150,11 @@ class Reranker:
             source,
             say,
             is_settled=True,
-            earlier=earlier_by_id(contexts, lists, self._scoring.context),
+            earlier=earlier_by_id(contexts, lists, self.context),
             cascade=self._run.settings.cascade,
         )
         nbest = order.ranked(packed(sentences), self._run.settings.reading)
-        given: Iterable[tuple[int, str]] = chain(*map(enumerate, lists))
+        given: Iterable[tuple[int, str]] = chain(*map(enumerate, requests.lists))
         if depth := self._run.settings.reading.hypotheses:
             is_kept = nbest.is_among_best(depth)
             nbest, given = nbest.only(is_kept), compress(given, is_kept)
@@ -219,3 +227,19 @@ class Reranker:
             parts = format_named(reading.format).total_parts if reading.format else frozenset()
             needed |= parts.intersection(self._first_pass.widths) or {TOTAL}
         return needed if self._run.settings.cascade else needed - {self._scoring.replace}
+
+
+def _with_keys(run: StoredRun, options: OpenRunOptions) -> StoredRun:
+    """The run with the context and the cascade that the keys ask for."""
+    settings, weights = run.settings, run.weights
+    for key, stored in {"context": settings.scoring.context, "cascade": settings.cascade}.items():
+        if getattr(options, key) and not stored:
+            raise InputError(f"{key}=: {run.folder} was tuned without that; give the key to `cslm run`")
+    if options.context is not None:
+        settings = settings._replace(scoring=replace(settings.scoring, context=options.context))
+    if options.cascade is False:
+        settings = settings._replace(cascade=None)
+        weights = replace(
+            weights, dense={name: row for name, row in weights.dense.items() if name != PENALTY}
+        )
+    return run._replace(settings=settings, weights=weights)

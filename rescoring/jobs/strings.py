@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from cslm.errors import InputError
-from cslm.interfaces import SentenceScorer
+from cslm.interfaces import UNREAD_SOURCE, SentenceScorer
 from cslm.runtime.decisions import announce_once
 from cslm.runtime.options import listed
 from cslm.runtime.signatures import takes
@@ -24,7 +24,14 @@ from rescoring.metrics.targets import tuning_metric
 from rescoring.nbest.lists import NBest, word_counts
 from rescoring.nbest.sentences import SCORE_LABEL, packed
 from rescoring.reranking.one_list import OneList
-from rescoring.reranking.requests import Ranked, as_sentences, best_first, for_each_list, sources_by_id
+from rescoring.reranking.requests import (
+    Ranked,
+    Requests,
+    as_sentences,
+    best_first,
+    for_each_list,
+    sources_by_id,
+)
 from rescoring.tuning.search import WeightSearch
 from rescoring.tuning.tuner import Tuner
 
@@ -34,15 +41,18 @@ _WORDS_THAT_SHOW_A_LANGUAGE = 3  # one short request may well be all names
 @takes(RerankStringsOptions)
 def rerank_strings(options: RerankStringsOptions) -> list[Ranked]:
     """Rerank one list, and return its hypotheses as `Ranked` items, best first."""
-    one_list, models = OneList(options.hypotheses, options.scores), open_scorers(options.model, options)
+    (texts,), (scores,), *_ = Requests.of([options.hypotheses], [options.scores])
+    one_list, models = OneList(texts, scores), open_scorers(options.model, options)
     units = _units(options, is_brief=one_list.most_words < _WORDS_THAT_SHOW_A_LANGUAGE)
-    one_list.add_models(models, units, options.source, _saying_once(options, models))
+    say = _saying_once(options, models)
+    _note_unread_source(options.source, models, say)
+    one_list.add_models(models, units, options.source, say)
     if options.hotwords is None:
         return one_list.best_first(options.weights)
     nbest, weights = one_list.packed(options.weights)  # hot words add hypotheses, which need an `NBest`
     hotwords = {nbest.ids[0]: of_request(options.hotwords)}
     scored = with_hot_words(nbest, weights.scores(nbest), hotwords, weights)
-    return best_first(*scored, enumerate(options.hypotheses))[0]
+    return best_first(*scored, enumerate(texts))[0]
 
 
 @takes(TuneStringsOptions)
@@ -64,15 +74,22 @@ def tune_strings(options: TuneStringsOptions) -> dict[str, float]:
 
 def _scored(options: TuneStringsOptions) -> NBest:
     """The lists with the models' features."""
-    lists = options.lists
-    if not len(lists):
+    lists, scores, *_ = Requests.of(options.lists, options.scores)
+    if not lists:
         raise InputError("there is no list; give at least one")
-    nbest, by_id = packed(as_sentences(lists, options.scores)), sources_by_id(options.sources, lists)
+    nbest, by_id = packed(as_sentences(lists, scores)), sources_by_id(options.sources, lists)
     models = open_scorers(options.model, options)
     is_brief = len(lists) == 1 and word_counts(nbest.texts).max() < _WORDS_THAT_SHOW_A_LANGUAGE
     scoring = FeatureSettings(units=_units(options, is_brief))
     source = None if by_id is None else SourceSide(by_id, None)
-    return WindowScorer(models, scoring, source, _saying_once(options, models))(nbest)
+    say = _saying_once(options, models)
+    _note_unread_source(source, models, say)
+    return WindowScorer(models, scoring, source, say)(nbest)
+
+
+def _note_unread_source(source: object, models: list[SentenceScorer], say: Say) -> None:
+    if source is not None and not any(model.reads_source for model in models):
+        say(UNREAD_SOURCE)
 
 
 def _units(options: UnitOptions, is_brief: bool) -> Units:

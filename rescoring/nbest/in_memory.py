@@ -21,14 +21,15 @@ def list_records(keyword: str, lists: Any) -> Iterator[dict[str, Any]]:
         if isinstance(hypotheses, Mapping):
             yield record | dict(hypotheses)
         elif isinstance(hypotheses, Iterable) and not isinstance(hypotheses, str):
-            yield record | {"hypotheses": [_hypothesis(keyword, each) for each in hypotheses]}
+            yield record | {"hypotheses": [hypothesis_record(keyword, each) for each in hypotheses]}
         else:
             raise InputError(
                 f"{keyword}: holds {hypotheses!r:.60}; give a list of hypotheses for each sentence"
             )
 
 
-def _hypothesis(keyword: str, given: Any) -> dict[str, Any]:
+def hypothesis_record(keyword: str, given: Any) -> dict[str, Any]:
+    """One hypothesis as JSON Lines has it."""
     match given.tolist() if hasattr(given, "tolist") else given:
         case str():
             return {"text": given}

@@ -1,5 +1,6 @@
 """Lists that a program gives as strings and numbers: their way into arrays, and back to ranked items."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -10,12 +11,15 @@ from cslm.arrays.ragged import places_in_rows
 from cslm.arrays.strings import utf8_of_each
 from cslm.errors import InputError
 from rescoring.features.earlier import Earlier, as_context
+from rescoring.nbest.in_memory import hypothesis_record
 from rescoring.nbest.lists import CHARACTER_PENALTY, WORD_PENALTY, NBest, word_counts
 from rescoring.nbest.options import ReadingSettings
 from rescoring.nbest.proposals import Edit
 from rescoring.nbest.sentences import SCORE_LABEL, SentenceList, finite
 from rescoring.tuning.weights import Weights
 
+# A text, a pair of a text and its first-pass score, or a dictionary as in JSON Lines.
+Hypothesis = str | tuple[str, float] | Mapping[str, Any]
 # One list's first-pass features: each name's values for all the hypotheses, or a mapping for each hypothesis.
 Features = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
@@ -101,19 +105,68 @@ class FirstPass(NamedTuple):
         )
 
 
+class Requests(NamedTuple):
+    """Lists of strings, and for each list what the first pass gave with it, or else None."""
+
+    lists: list[Sequence[str]]
+    scores: list[Any]
+    features: list[Any]
+    tuples: list[Any]
+
+    @classmethod
+    def of(cls, lists: Any, scores: Any, features: Any = None, tuples: Any = None) -> Self:
+        """As in a run's lists, a hypothesis may also be a pair or a dictionary that holds its own values."""
+        if not _is_sequence(lists):
+            raise InputError(
+                f"lists: is a {type(lists).__name__}; give a sequence with a list for each request"
+            )
+        given = {"scores": scores, "features": features, "tuples": tuples}
+        columns = {keyword: list(for_each_list(values, keyword, lists)) for keyword, values in given.items()}
+        texts = list(lists)
+        for number, hypotheses in enumerate(lists):
+            if not _is_sequence(hypotheses):
+                raise InputError(f"{hypotheses!r:.60}: is no list of hypotheses; give a sequence of strings")
+            if not all(isinstance(each, str) for each in hypotheses):
+                texts[number], own = _taken_apart(hypotheses)
+                for keyword, values in own.items():
+                    if columns[keyword][number] is not None:
+                        raise InputError(
+                            f"{keyword}: the hypotheses hold theirs already; give them only once"
+                        )
+                    columns[keyword][number] = values
+        return cls(texts, **columns)
+
+
+def _taken_apart(hypotheses: Iterable[Any]) -> tuple[list[str], dict[str, list[Any]]]:
+    """The texts, and the other values that the hypotheses hold, by the keywords that would give those."""
+    records = [hypothesis_record("the list", each) for each in hypotheses]
+    for record in records:
+        tables = record.get("features", {}), record.get("sparse", {})
+        if not (isinstance(record.get("text"), str) and all(isinstance(each, Mapping) for each in tables)):
+            example = "{'text': 'a ticket', 'score': -3.2}"
+            raise InputError(f"the list: holds {record!r:.60}, which is no hypothesis; give it as {example}")
+        if any(tables):
+            record["features"] = {**tables[0], **tables[1]}
+    keys = {"scores": "score", "features": "features", "tuples": "tuples"}
+    return [record["text"] for record in records], {
+        keyword: [record.get(key, {} if key == "features" else None) for record in records]
+        for keyword, key in keys.items()
+        if any(key in record for record in records)
+    }
+
+
 def as_sentences(lists: Sequence[Sequence[str]], scores: Any, tuples: Any = None) -> list[SentenceList]:
-    """The lists, checked and numbered from 0, with any first-pass `scores` and `tuples` for each."""
+    """The lists of `Requests`, checked and numbered from 0, with any first-pass `scores` and `tuples`."""
     sentences: list[SentenceList] = []
     for texts, totals, derivations in zip(
         lists, for_each_list(scores, "scores", lists), for_each_list(tuples, "tuples", lists), strict=True
     ):
-        if not (_is_sequence(texts) and all(isinstance(text, str) for text in texts)):
-            raise InputError(f"{texts!r:.60}: is no list of hypotheses; give a sequence of strings")
         if totals is not None:
-            totals = _one_each(_plain(totals), "scores", len(texts), "hypotheses")
+            totals = list(map(_score, _one_each(_plain(totals), "scores", len(texts), "hypotheses")))
         derivations = (
             () if derivations is None else _one_each(derivations, "tuples", len(texts), "hypotheses")
         )
+        _check_strings(derivations, "tuples")
         encoded, encoded_tuples = utf8_of_each(texts), utf8_of_each(derivations)
         sentences.append(
             SentenceList("the lists", str(len(sentences)), encoded, totals, tuples=encoded_tuples)
@@ -128,12 +181,19 @@ def for_each_list(values: Any, keyword: str, lists: Sized) -> Sequence[Any]:
 
 def sources_by_id(sources: Sequence[str] | None, lists: Sized) -> dict[str, str] | None:
     """By the ids that `as_sentences` gives the `lists`."""
-    numbered = enumerate(for_each_list(sources, "sources", lists))
-    return None if sources is None else {str(number): source for number, source in numbered}
+    if sources is None:
+        return None
+    _check_strings(for_each_list(sources, "sources", lists), "source")
+    return {str(number): source for number, source in enumerate(sources)}
 
 
 def earlier_by_id(contexts: Sequence[Sequence[str]] | None, lists: Sized, count: int) -> Earlier | None:
     """The last `count` sentences of each list's context, by the ids that `as_sentences` gives the `lists`."""
+    if contexts is None and count:
+        raise InputError(
+            f"the run was tuned with context={count}; give the earlier sentences as context=, which is [] at "
+            "the start of a recording, or load the run with context=0"
+        )
     if contexts is None:
         return None
     earlier = {}
@@ -143,7 +203,9 @@ def earlier_by_id(contexts: Sequence[Sequence[str]] | None, lists: Sized, count:
                 f"context: {sentences!r:.60} is no list of sentences; give a sequence of strings"
             )
         if len(sentences) and not count:
-            raise InputError("context: the run reads no earlier sentences; make it with context=N")
+            raise InputError(
+                "context: this reranker reads no earlier sentences; that takes a run with context=N"
+            )
         earlier[str(number)] = as_context(sentences)[-count:]
         utf8_of_each(earlier[str(number)])  # or a model's tokeniser would fail on a lone surrogate
     return earlier
@@ -181,6 +243,25 @@ def _one_each(values: Any, keyword: str, count: int, noun: str) -> Sequence[Any]
         found = len(values) if _is_sequence(values) else f"a {type(values).__name__}"
         raise InputError(f"{keyword}: has {found} for {count} {noun}; give one for each")
     return values
+
+
+def _score(given: Any) -> float:
+    """A first-pass score. -inf passes, since a decoder may give it to an impossible hypothesis."""
+    try:
+        score = float(_plain(given))
+    except (TypeError, ValueError, OverflowError):
+        score = math.nan
+    if not score < math.inf:
+        raise InputError(f"scores: {given!r:.60} is not a finite number; give one for each hypothesis")
+    return score
+
+
+def _check_strings(values: Iterable[Any], keyword: str) -> None:
+    for value in values:
+        if not isinstance(value, str):
+            raise InputError(
+                f"{keyword}: {value!r:.60} is no string; give its words with spaces between them"
+            )
 
 
 def _is_sequence(values: Any) -> bool:

@@ -109,14 +109,6 @@ class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
         "a folder from `cslm run`, whose models and weights are applied, instead of weights=", default=None
     )
     source: Sentences | None = option(_SOURCE_HELP, default=None)
-    context: int | None = option(
-        "with run=, how many earlier sentences are read; by default, as in the run",
-        default=None,
-        check=at_least(0),
-    )
-    cascade: bool | None = option(
-        "with run=, false lets costly models score every hypothesis; by default, as in the run", default=None
-    )
     edits: FilePath | None = option(
         "a file that lists the words which corrections or hot words changed", default=None
     )

@@ -1,11 +1,12 @@
 """The options for reranking lists that a program holds as strings."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.options import MODELS_HELP, LoadOptions, Models
-from cslm.runtime.options import option, redeclared
+from cslm.runtime.options import at_least, option, redeclared
 from cslm.text.units import UnitOptions
 from rescoring.hotwords.options import HotWordOptions
 from rescoring.metrics.conventions import ComparingOptions, ReferenceOptions
@@ -21,6 +22,14 @@ class OpenRunOptions(UnitOptions, LoadOptions):
         "in Python, any scoring functions that the run was made with, since it stores only their names",
         default=None,
     )
+    context: int | None = option(
+        "with run=, how many earlier sentences are read; by default, as in the run",
+        default=None,
+        check=at_least(0),
+    )
+    cascade: bool | None = option(
+        "with run=, false lets costly models score every hypothesis; by default, as in the run", default=None
+    )
 
 
 class RerankerOptions(HotWordOptions, OpenRunOptions):
@@ -28,7 +37,7 @@ class RerankerOptions(HotWordOptions, OpenRunOptions):
 
 
 class RerankStringsOptions(HotWordOptions, UnitOptions, LoadOptions):
-    hypotheses: Sequence[str] = option("the texts of one list", kw_only=False)
+    hypotheses: Sequence[Any] = option("one list: its texts, or pairs of a text and its score", kw_only=False)
     model: Models = option(_SCORERS_HELP, kw_only=False)
     scores: Sequence[float] | None = option("the first pass's score of each hypothesis", default=None)
     weights: Mapping[str, float] | None = option(
@@ -43,7 +52,7 @@ class RerankStringsOptions(HotWordOptions, UnitOptions, LoadOptions):
 
 
 class TuneStringsOptions(TuningOptions, ComparingOptions, UnitOptions, LoadOptions):
-    lists: Sequence[Sequence[str]] = option("the hypotheses of each list", kw_only=False)
+    lists: Sequence[Sequence[Any]] = option("the hypotheses of each list", kw_only=False)
     refs: Sequence[str | Sequence[str]] = option("a reference for each list, or several", kw_only=False)
     model: Models = option(_SCORERS_HELP, kw_only=False)
     scores: Sequence[Sequence[float]] | None = option("the first pass's scores of each list", default=None)

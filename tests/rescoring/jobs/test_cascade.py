@@ -71,6 +71,9 @@ def test_a_cascade_scores_only_the_contenders_and_is_stored(monkeypatch):
     assert set(costly.seen) == set(texts) and sum(map(len, ranked)) == len(scored)
     rescoring.rerank("test.nbest", "best", run="run", model=costly, cascade=False)
     assert set(costly.seen) >= set(scored.texts)
+    costly.seen.clear()
+    served(Reranker.load("run", model=costly, cascade=False))
+    assert set(costly.seen) >= set(scored.texts)
 
 
 def test_a_hot_word_keeps_a_hypothesis_in_the_cascade():

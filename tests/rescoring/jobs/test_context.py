@@ -120,6 +120,15 @@ def test_a_run_keeps_its_keys_for_files_and_requests(gpt):
     with pytest.raises(InputError, match="no list of sentences"):
         reranker.rerank(LISTS[-1], SCORES, context="w1 w2")
 
+    with pytest.raises(InputError, match=r"tuned with context=2; .* \[\] at the start"):
+        reranker.rerank(LISTS[0], SCORES)
+    for ranked in (
+        reranker.rerank(LISTS[0], SCORES, context=[]),
+        rescoring.Reranker.load("run", context=0).rerank(LISTS[0], SCORES),
+    ):
+        scores = {each.place: each.features["CSLM0"] for each in ranked}
+        assert scores == pytest.approx(dict(enumerate(expected[:4])), abs=1e-3)
+
 
 @pytest.mark.parametrize("likes_prose", [True, False])
 def test_dev_decides_on_prose(likes_prose):

@@ -7,6 +7,7 @@ import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -235,6 +236,43 @@ def test_a_loaded_model_is_served_with_its_own_mass_of_unknown_words(sample, loa
     assert_serves_as_run(requests())
 
 
+def test_a_request_may_have_the_shapes_of_a_runs_lists(sample):
+    run()
+    reranker, given = Reranker.load("run"), requests()
+    lists = [list(zip(*own, strict=True)) for own in zip(*given.values(), strict=True)]
+    pairs = [[[text, score] for text, score, _ in own] for own in lists]
+    records = [[dict(zip(("text", "score", "features"), each, strict=True)) for each in own] for own in lists]
+    expected = reranker.rerank_many(**given)
+    assert reranker.rerank_many(pairs, features=given["features"]) == expected
+    assert one_by_one(reranker, records) == one_by_one(reranker, **given)
+
+    model, references = cslm.load("words.arpa"), lines("test.txt")
+    apart = rescoring.rerank_strings(given["lists"][0], model, scores=given["scores"][0])
+    assert rescoring.rerank_strings(pairs[0], model) == apart
+    weights = rescoring.tune_strings(given["lists"], references, model, scores=given["scores"], restarts=1)
+    assert rescoring.tune_strings(pairs, references, model, restarts=1) == weights
+
+
+def test_a_source_that_no_model_reads_is_pointed_out(sample, caplog):
+    def reader(texts, sources):
+        return [-len(text) for text in texts]
+
+    run(**convert("espnet"), restarts=0)
+    reranker, texts = Reranker.load("run"), lines("test.txt")[:2]
+    for model, count in (["words.arpa"], 1), ([reader, "words.arpa"], 0):
+        for call in (
+            partial(cslm.score, model, texts, source=texts),
+            partial(cslm.perplexity, model, texts, source=texts),
+            partial(rescoring.rerank_strings, texts, model, source="a"),
+            partial(rescoring.tune_strings, [texts], texts[:1], model, sources=["a"], restarts=0),
+        ):
+            caplog.clear()
+            call()
+            assert caplog.text.count("ignoring source=") == count
+    one_by_one(reranker, [texts] * 2, scores=[[0, 0]] * 2, sources=texts)
+    assert caplog.text.count("ignoring source=") == 1
+
+
 def test_ties_go_to_the_earlier_and_an_impossible_score_is_read_as_in_a_file(sample):
     run(**convert("espnet"))
     reranker = Reranker.load("run")
@@ -249,6 +287,11 @@ def test_ties_go_to_the_earlier_and_an_impossible_score_is_read_as_in_a_file(sam
     ("arguments", "message"),
     [
         ({"hypotheses": "a b"}, "is no list of hypotheses"),
+        ({"hypotheses": [("a", 0), ("b", 0)]}, "scores: the hypotheses hold theirs already"),
+        ({"hypotheses": [("a", 0), "b"], "scores": None}, "None is not a finite number"),
+        ({"hypotheses": [["gate", "12"], ["a", "b"]], "scores": None}, "is no hypothesis"),
+        ({"hypotheses": [{"transcript": "a"}, {"transcript": "b"}]}, "give it as {'text'"),
+        ({"source": ["a", "b"]}, "is no string"),
         ({"scores": [1]}, "scores: has 1 for 2 hypotheses"),
         ({"scores": [1, float("nan")]}, "not a finite number"),
         ({"scores": [1, "high"]}, "not a finite number"),
