@@ -9,6 +9,7 @@ from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath, Files, paths_of
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce, announced_on_success
+from cslm.runtime.plurals import counted
 from cslm.text.files import Role, read_sentences
 from cslm.text.files.joining import rows_by_id, with_recognised_ids
 from cslm.text.sentences import Text
@@ -35,7 +36,7 @@ def paired_lines(sides: Sequence[Text], paths: tuple[FilePath, FilePath]) -> int
     pairs = max(side.filled for side in sides)
     if pairs > min(map(len, sides)):
         raise InputError(
-            f"{paths[0]}: has {len(sides[0])} lines, but {paths[1]} has {len(sides[1])}; "
+            f"{paths[0]}: has {counted(len(sides[0]), 'line')}, but {paths[1]} has {len(sides[1])}; "
             "give a translation for each line"
         )
     return pairs

@@ -61,7 +61,10 @@ def _hint(command: str, key: str, path: Path) -> str:
         return ", where * is not expanded"
     if "," in str(path):
         return ", and write several as [A,B]"
-    return ", and write a hub's model as hf:NAME" if key in ("model", "acoustic") and not path.suffix else ""
+    # A hub's name may have a dot, as in Qwen/Qwen2.5-0.5B, but then its owner is no folder here.
+    may_be_hub_name = not path.suffix or (len(path.parts) == 2 and not path.parent.exists())
+    takes_models = key in ("model", "acoustic") or (command, key) == ("train", "init")
+    return ", and write a hub's model as hf:NAME" if takes_models and may_be_hub_name else ""
 
 
 def _swept_paths(path: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
+from threadpoolctl import threadpool_limits
 
 from cslm.arrays.ragged import row_numbers
 from cslm.arrays.spans import offsets_of
@@ -79,8 +80,10 @@ def learn(
     patterns = PatternTrainer([own for found in lists for own in found.patterns])
 
     def fitted(rows: np.ndarray) -> tuple[Judge, dict[str, float]]:
-        judge = fitted_judge(evidence[rows], targets[rows], weights[rows], seed)
-        return judge, patterns.fitted(judge.log_odds(evidence), targets, weights * rows)
+        # These products are small, and on a busy machine BLAS's threads spend their time waiting.
+        with threadpool_limits(1, "blas"):
+            judge = fitted_judge(evidence[rows], targets[rows], weights[rows], seed)
+            return judge, patterns.fitted(judge.log_odds(evidence), targets, weights * rows)
 
     judges = [fitted(own_folds != fold) for fold in numbers]
     judged = (found.judged(*judges[fold]) for found, fold in zip(lists, folds, strict=True))

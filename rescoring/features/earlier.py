@@ -14,6 +14,7 @@ import numpy as np
 
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
+from cslm.runtime.plurals import counted
 from rescoring.nbest.formats.catalogue import format_named
 from rescoring.nbest.lists import NBest
 
@@ -48,9 +49,8 @@ def earlier_sentences(windows: Iterable[NBest], count: int, name: object) -> Ear
             f"context={count}: the ids of {name}, such as {ids[0]} and {ids[1]}, show no order; name the "
             "lists RECORDING-NUMBER, give each a field 'recording' or 'document' in JSON, or give context=0"
         )
-    announce(
-        f"{name}: the {len(ids)} lists are of {_count_documents(places)} document(s), going by {evidence}"
-    )
+    documents = counted(_count_documents(places), "document")
+    announce(f"{name}: the {len(ids)} lists are of {documents}, going by {evidence}")
     said, earlier = defaultdict[str, list[str]](list), {}
     for number in sorted(range(len(ids)), key=places.__getitem__):
         before = said[places[number][0]]

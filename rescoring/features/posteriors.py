@@ -20,4 +20,4 @@ def log_inverse_ranks(nbest: NBest) -> np.ndarray:
     """log(1 / rank) for each hypothesis. The ranks go by the totals, as a list need not be sorted."""
     ranks = np.empty(len(nbest))
     ranks[np.lexsort((-nbest.totals, row_numbers(nbest.offsets)))] = places_in_rows(nbest.offsets) + 1
-    return -np.log(ranks)
+    return 0 - np.log(ranks)  # a plain minus would write the best one as -0

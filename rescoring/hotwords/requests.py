@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 from rescoring.hotwords.matching import HotWords
 from rescoring.hotwords.objects import is_pair, is_record, one_list
 from rescoring.hotwords.options import GivenWords
@@ -41,7 +42,7 @@ def of_requests(given: Any, lists: Sized, usual: HotWords) -> dict[str, HotWords
     if not is_for_each:
         return dict.fromkeys(map(str, range(len(lists))), of_request(given, usual))
     if len(given) != len(lists):
-        raise InputError(f"hotwords: has {len(given)} for {len(lists)} lists; give one for each")
+        raise InputError(f"hotwords: has {len(given)} for {counted(len(lists), 'list')}; give one for each")
     return {str(number): of_request(own, usual) for number, own in enumerate(given)}
 
 

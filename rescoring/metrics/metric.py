@@ -10,6 +10,7 @@ import numpy as np
 from cslm.arrays.ragged import row_numbers
 from cslm.arrays.strings import Strings
 from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 from rescoring.metrics.alternations import Resolved, resolved
 from rescoring.metrics.conventions import Conventions
 from rescoring.metrics.references import References
@@ -65,7 +66,7 @@ class Metric(ABC):
         """The rows of `statistics`, for a few thousand texts at a time."""
         if len(references) != len(offsets) - 1:
             raise InputError(
-                f"there are references for {len(references)} sentences, but hypotheses for "
+                f"there are references for {counted(len(references), 'sentence')}, but hypotheses for "
                 f"{len(offsets) - 1}; give references for each sentence"
             )
         groups, references, omitted = self._resolved(texts, offsets, references)

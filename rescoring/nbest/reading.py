@@ -78,6 +78,7 @@ def _recognised(source: ListSource) -> ListFormat:
         )
     raise source.error(
         "is no n-best list that can be recognised, such as 'id ||| text ||| features ||| total'; "
-        "if it has the same number of plain lines for each sentence, give that as beam_size=; "
+        "if it has the same number of plain lines for each sentence, give that as beam_size=, "
+        "such as beam_size=1 for plain transcripts; "
         f"or else give format= as one of {', '.join(LIST_FORMATS)}"
     )

@@ -30,5 +30,6 @@ class CascadeResults(NamedTuple):
         whole, cascaded = (f"{score:.{metric.decimals}f}" for score in (self.whole, self.cascaded))
         return (
             f"the cascade gives {', '.join(self.models)} {shares} hypotheses; on {self.sample} of dev's "
-            f"lists, {metric.label} is {cascaded} with it and {whole} without"
+            f"lists, under weights that are fitted to them, "
+            f"{metric.label} is {cascaded} with it and {whole} without"
         )

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cslm.arrays.strings import Strings
-from cslm.runtime.decisions import announce
+from cslm.runtime.decisions import announce, unannounced
 from rescoring.corrections.gate import corrections_gain
 from rescoring.features.cascade import contenders, scored_share
 from rescoring.features.cheating import with_cheating_model
@@ -218,7 +219,8 @@ def _write_choices(
 ) -> tuple[dict[str, str], dict[str, tuple[Edit, ...]]]:
     """Write the best hypotheses, and return those with their edits."""
     best, edits = best_texts(rescored, scores), best_edits(rescored, scores)
-    with (folder / f"{part}.best").open("wb") as file:
+    # How the lines are numbered matters for test's file, which is the run's output.
+    with (folder / f"{part}.best").open("wb") as file, nullcontext() if part == "test" else unannounced():
         write_best(best, file, toolkit=rescored.toolkit)
     if rescored.edits is not None:
         with (folder / f"{part}.edits").open("wb") as file:

@@ -12,6 +12,7 @@ from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
+from cslm.runtime.plurals import counted
 from cslm.text.files.fields import Role
 
 
@@ -103,5 +104,6 @@ class SentenceFile:
             if end - first == len(numbers)
             else f"{end} lines are needed, one for each number from 0, or start each line with its number"
         )
-        counts = f"has {self.filled} lines, but there are {len(numbers)} sentences{numbering}"
+        wanted = "is 1 sentence" if len(numbers) == 1 else f"are {len(numbers)} sentences"
+        counts = f"has {counted(self.filled, 'line')}, but there {wanted}{numbering}"
         raise InputError(f"{self.path}: {counts}; {remedy}")

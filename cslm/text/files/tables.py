@@ -7,6 +7,7 @@ from pathlib import Path
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 from cslm.text.files.cells import DelimitedLines
 from cslm.text.files.fields import Role, is_id_name, is_text_name, named_fields, unnamed_fields
 from cslm.text.files.file import SentenceFile
@@ -64,7 +65,8 @@ def _under_header(cells: DelimitedLines, start: int, names: list[str], texts: li
         if any(row[len(names) :]):
             if texts != [len(names) - 1] or cells.delimiter == "\t":
                 raise InputError(
-                    f"{cells.path}:{number}: has {len(row)} fields, but the header has {len(names)}; "
+                    f"{cells.path}:{number}: has {counted(len(row), 'field')}, "
+                    f"but the header has {len(names)}; "
                     f"put a sentence that holds {cells.delimiter!r} in double quotes"
                 )
             row = cells.split(cells.line(number), len(names))
@@ -135,7 +137,8 @@ def _within(rows: Iterable[Row], width: int, cells: DelimitedLines) -> Iterator[
         if any(row[width:]):
             if width > 2:
                 raise InputError(
-                    f"{cells.path}:{number}: has {len(row)} fields, but the first rows have {width}; "
+                    f"{cells.path}:{number}: has {counted(len(row), 'field')}, "
+                    f"but the first rows have {width}; "
                     "give every row the same, or say ids=false if the file is no table"
                 )
             row = cells.split(cells.line(number), width)

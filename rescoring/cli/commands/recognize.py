@@ -11,6 +11,7 @@ from dataclasses import replace
 import rescoring
 from cslm.errors import InputError
 from cslm.runtime.figures import Figures
+from cslm.runtime.plurals import counted
 from cslm.training.options import Progress
 from rescoring.cli.display import training_progress
 from rescoring.jobs.options.recognition import RecognizeOptions
@@ -25,8 +26,11 @@ def execute(options: RecognizeOptions) -> Figures:
         shown = progress if sys.stderr.isatty() else _now_and_then(progress)
         result = rescoring.recognize(**vars(replace(options, progress=shown)))
     _log.info(
-        "%s: %d recordings, as %d lists with %d hypotheses",
-        *(options.out, result.recordings, result.sentences, result.hypotheses),
+        "%s: %s, as %s with %s",
+        options.out,
+        counted(result.recordings, "recording"),
+        counted(result.sentences, "list"),
+        counted(result.hypotheses, "hypothesis"),
     )
     if result.failed:
         raise InputError(

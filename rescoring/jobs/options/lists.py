@@ -132,7 +132,9 @@ class RerankOptions(HotWordOptions, ReadingOptions, OpenRunOptions, JobOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.run and self.weights:
-            raise InputError("give weights= or run=, not both: a run has its own weights")
+            raise InputError(
+                "give weights= or run=, not both; to change a run's weights, replace its weights.json"
+            )
 
 
 class EvaluateOptions(HotWordOptions, ComparingOptions, UndecodedOptions, JobOptions):

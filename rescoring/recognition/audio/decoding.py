@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 
 _KEPT_SECONDS = 60  # behind the newest sample, for stretches that overlap
 _MOST_DAMAGED_PACKETS = 3  # MP3's tags often pass for one; a packet holds some 30 ms
@@ -149,7 +150,8 @@ def _resampled(av: Any, frames: Iterator[Any], rate: int) -> Iterator[Any]:
 def _mono(frame: Any, channel: int | None, path: Path) -> np.ndarray:
     samples = frame.to_ndarray().reshape(frame.samples, -1)  # [time, channels]
     if channel is not None and channel >= samples.shape[1]:
-        raise InputError(f"{path}: has {samples.shape[1]} channel(s); give a lower channel=, counted from 0")
+        channels = counted(samples.shape[1], "channel")
+        raise InputError(f"{path}: has {channels}; give a lower channel=, counted from 0")
     if not np.isfinite(samples).all():
         raise InputError(f"{path}: has samples that are NaN or infinite; check the step that wrote it")
     return samples.mean(axis=1) if channel is None else samples[:, channel].copy()

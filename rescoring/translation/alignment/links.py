@@ -11,6 +11,7 @@ from cslm.arrays.spans import offsets_of
 from cslm.arrays.strings import Strings
 from cslm.disk.files import FilePath
 from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 from rescoring.lexicon import Bitext
 
 _LINE = re.compile(r"\s*(?:[0-9]{1,9}-[0-9]{1,9}(?:\s+|$))*")
@@ -55,7 +56,8 @@ def read_links(path: FilePath, bitext: Bitext) -> Links:
     pairs = bitext.source.filled
     if len(lines) < pairs or any(map(str.strip, lines[len(bitext) :])):
         raise InputError(
-            f"{path}: has {len(lines)} lines, but its bitext has {pairs}; give a line for each pair"
+            f"{path}: has {counted(len(lines), 'line')}, but its bitext has {pairs}; "
+            "give a line for each pair"
         )
     lines = lines[: len(bitext)] + [""] * (len(bitext) - len(lines))
     for number, line in enumerate(lines, 1):

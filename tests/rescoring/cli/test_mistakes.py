@@ -46,6 +46,7 @@ GOOD = "0 ||| a b ||| LM0= -1 W0= 2 ||| -1\n"
         ("rescore nbest=test.nbest model=model out=model/model.json", "would overwrite a part of model="),
         ("rescore nbest=test.nbest model=model out=new replace=LM0 members=true", "takes one score"),
         ("rerank nbest=test.nbest out=new weights=dev.txt run=model", "not both"),
+        ("rescore nbest=test.nbest out=new model=Qwen/Qwen2.5-0.5B", "hf:NAME"),
         (f"rerank nbest=test.nbest out={'x' * 300}", "name too long"),
         ("rerank nbest=test.nbest out=model/model.json run=model", "would overwrite a part of run="),
         ("rescore nbest=test.nbest features=rank members=true out=new", "no model to have members"),

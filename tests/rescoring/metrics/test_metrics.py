@@ -161,7 +161,7 @@ def test_evaluate_records_its_settings():
 
 
 def test_evaluate_stops_where_sacrebleu_would_truncate():
-    with pytest.raises(InputError, match="references for 1 sentences, but hypotheses for 2"):
+    with pytest.raises(InputError, match="references for 1 sentence, but hypotheses for 2"):
         scores_by_metric(Strings.of(["a", "b"]), References.of([["a"]]))
 
 

@@ -88,6 +88,8 @@ class _TableReader:
         groups = {place: _group_numbers([cells[place] for _, cells in self._rows]) for place in places}
         is_distinct = {place: len(set(groups[place])) == len(self._rows) for place in places}
         fitting = [place for place in places if is_distinct[place] == columns.has_list_in_row]
+        if self._size == 1:  # a recogniser's only choices, so each id occurs once
+            fitting = fitting or places
         if named := [place for place in fitting if names[place] == "id"]:
             return named[0]
         if any(groups[place] != groups[fitting[0]] for place in fitting):
@@ -99,7 +101,8 @@ class _TableReader:
             return next(iter(fitting), None)
         if places and not (columns.has_list_in_row or columns.scores or columns.rank is not None):
             raise self._stream.error(
-                None, "has one text for each id, so it is no n-best list; check the file"
+                None,
+                "has one text for each id, so it is no n-best list; give beam_size=1 if it is a first pass",
             )
         return next(iter(places), None)
 
