@@ -89,8 +89,9 @@ def ctrl_c_at(monkeypatch):
 
 
 @pytest.fixture
-def disk_full_at():
+def disk_full_at(monkeypatch):
     """Makes a block in which no file can grow beyond so many bytes."""
+    monkeypatch.setattr("sys.dont_write_bytecode", True)  # Python would keep a .pyc that was cut short
 
     @contextmanager
     def limited(size):

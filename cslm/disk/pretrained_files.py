@@ -27,6 +27,14 @@ def is_hub_name(path: FilePath) -> bool:
     return str(path).startswith(HUB_PREFIX) and not Path(path).exists()
 
 
+def hub_hint(missing: FilePath) -> str:
+    """The end of the message about a missing file, if it may be a hub's name that lacks its `hf:`."""
+    path = Path(missing)
+    # Such a name may have a dot, as Qwen/Qwen2.5-0.5B has, but then its owner is no folder here.
+    may_be_name = not path.suffix or (len(path.parts) == 2 and not path.parent.exists())
+    return ", and write a hub's model as hf:NAME" if may_be_name else ""
+
+
 def is_pretrained(path: FilePath) -> bool:
     """Whether it names a Hugging Face model, on the hub or in a folder."""
     if is_hub_name(path):

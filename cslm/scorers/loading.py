@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cslm.backoff import read_backoff
 from cslm.disk.files import FilePath, paths_of
 from cslm.disk.links import Origin, check_linkable
-from cslm.disk.pretrained_files import CONFIG, is_pretrained
+from cslm.disk.pretrained_files import CONFIG, hub_hint, is_pretrained
 from cslm.errors import InputError
 from cslm.interfaces import SentenceScorer
 from cslm.mixture.model import LanguageModel
@@ -114,7 +114,7 @@ def open_backoff(path: FilePath, options: LoadOptions) -> LanguageModel:
     """The table's opener for an ARPA file or a KenLM binary."""
     file = Path(path)
     if not lexists(path):  # which no other kind has recognised
-        raise InputError(f"{path}: no such file; check the path, and write a hub's model as hf:NAME")
+        raise InputError(f"{path}: no such file; check the path{hub_hint(path)}")
     if (file.name == CONFIG or file.suffix == ".safetensors") and is_pretrained(file.parent):
         raise InputError(f"{path}: is one file of a Hugging Face model; name its folder")
     # Importing torch takes seconds, so only options that torch must check pay for it.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from cslm.disk.guard import OUTPUT_KEYS
+from cslm.disk.pretrained_files import hub_hint
 from cslm.errors import InputError
 from cslm.jobs.job import takes_several_paths
 from cslm.runtime.options import declared_keys, listed, may_be_path
@@ -61,10 +62,8 @@ def _hint(command: str, key: str, path: Path) -> str:
         return ", where * is not expanded"
     if "," in str(path):
         return ", and write several as [A,B]"
-    # A hub's name may have a dot, as in Qwen/Qwen2.5-0.5B, but then its owner is no folder here.
-    may_be_hub_name = not path.suffix or (len(path.parts) == 2 and not path.parent.exists())
     takes_models = key in ("model", "acoustic") or (command, key) == ("train", "init")
-    return ", and write a hub's model as hf:NAME" if takes_models and may_be_hub_name else ""
+    return hub_hint(path) if takes_models else ""
 
 
 def _swept_paths(path: Path) -> list[Path]:

@@ -16,6 +16,7 @@ Phrase = tuple[str, ...]
 _BETWEEN_SPACES = re.compile(r"\S+")
 _BETWEEN_DASHES = re.compile(r"(?:(?!--|\.\.)[^—…])+")
 _SENTENCE_END = re.compile(r"[.?!]\W*\s\W*$")
+_ABBREVIATION = re.compile(r"\W*(?:(?:[^\W\d]\.)+|(?:mrs?|ms|dr|prof|st|mt|vs)\.),?\s+", re.IGNORECASE)
 
 
 class Change(NamedTuple):
@@ -49,8 +50,8 @@ class Spelling(NamedTuple):
         """How the `texts` most often write each word. The capital that starts a sentence says nothing."""
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for text in texts:
-            for (_, _, earlier_stop), (word, start, stop) in pairwise(self._located(text)):
-                if not _SENTENCE_END.search(text, earlier_stop, start):
+            for (_, earlier, _), (word, start, stop) in pairwise(self._located(text)):
+                if not _ends_sentence(text[earlier:start]):
                     counts[word][text[start:stop]] += 1
         return {word: max(own, key=own.__getitem__) for word, own in counts.items()}
 
@@ -85,7 +86,7 @@ class Spelling(NamedTuple):
             if is_upper:
                 new = new.upper()
             elif self.ignore_case and text[start : start + 1].isupper():
-                if first == 0 or _SENTENCE_END.search(text, spans[first - 1][1], start):
+                if first == 0 or _ends_sentence(text[spans[first - 1][0] : start]):
                     if first == last < len(spans):  # the old first word is now inside the sentence
                         word = text[slice(*spans[first])]
                         after = forms.get(word.lower(), word) + after[len(word) :]
@@ -139,6 +140,11 @@ def _merged(changes: Sequence[Change]) -> list[Change]:
     return merged
 
 
+def _ends_sentence(word_and_gap: str) -> bool:
+    """Whether a new sentence starts after this word, which comes with all that follows it up to the next."""
+    return bool(_SENTENCE_END.search(word_and_gap)) and not _ABBREVIATION.fullmatch(word_and_gap)
+
+
 def _has_both_cases(texts: Sequence[str]) -> bool:
     """Whether most of the texts mix capitals and small letters."""
     return 2 * sum(text.lower() != text != text.upper() for text in texts) > len(texts)
@@ -153,7 +159,7 @@ def _with_acronyms(new: str, old: str) -> str:
     runs = [list(tokens) for is_upper, tokens in groupby(old.split(), str.isupper) if is_upper]
     for acronym in (each for tokens in runs for each in ("".join(tokens), *tokens)):
         if len(letters := list(filter(str.isalpha, acronym))) > 1:
-            new = re.sub(r"\b" + r"\W*".join(letters) + r"\b", in_capitals, new, flags=re.IGNORECASE)
+            new = re.sub(r"\b" + r"[\s.-]*".join(letters) + r"\b", in_capitals, new, flags=re.IGNORECASE)
     return new
 
 

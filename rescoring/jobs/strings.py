@@ -1,7 +1,9 @@
 """Reranking and tuning for programs that hold their hypotheses as strings."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from cslm.errors import InputError
 from cslm.interfaces import UNREAD_SOURCE, SentenceScorer
@@ -41,7 +43,7 @@ _WORDS_THAT_SHOW_A_LANGUAGE = 3  # one short request may well be all names
 @takes(RerankStringsOptions)
 def rerank_strings(options: RerankStringsOptions) -> list[Ranked]:
     """Rerank one list, and return its hypotheses as `Ranked` items, best first."""
-    (texts,), (scores,), *_ = Requests.of([options.hypotheses], [options.scores])
+    (texts,), (scores,) = _texts_and_scores([options.hypotheses], [options.scores])
     one_list, models = OneList(texts, scores), open_scorers(options.model, options)
     units = _units(options, is_brief=one_list.most_words < _WORDS_THAT_SHOW_A_LANGUAGE)
     say = _saying_once(options, models)
@@ -74,7 +76,7 @@ def tune_strings(options: TuneStringsOptions) -> dict[str, float]:
 
 def _scored(options: TuneStringsOptions) -> NBest:
     """The lists with the models' features."""
-    lists, scores, *_ = Requests.of(options.lists, options.scores)
+    lists, scores = _texts_and_scores(options.lists, options.scores)
     if not lists:
         raise InputError("there is no list; give at least one")
     nbest, by_id = packed(as_sentences(lists, scores)), sources_by_id(options.sources, lists)
@@ -85,6 +87,14 @@ def _scored(options: TuneStringsOptions) -> NBest:
     say = _saying_once(options, models)
     _note_unread_source(source, models, say)
     return WindowScorer(models, scoring, source, say)(nbest)
+
+
+def _texts_and_scores(lists: Any, scores: Any) -> tuple[list[Sequence[str]], list[Any]]:
+    """Only a run weighs the first pass's features one by one, so here their total must stand for them."""
+    requests = Requests.of(lists, scores)
+    if any(own and total is None for own, total in zip(requests.features, requests.scores, strict=True)):
+        raise InputError("the hypotheses have features but no score; give their total as 'score'")
+    return requests.lists, requests.scores
 
 
 def _note_unread_source(source: object, models: list[SentenceScorer], say: Say) -> None:

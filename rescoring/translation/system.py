@@ -8,6 +8,7 @@ import numpy as np
 
 from cslm.backoff import BackoffTable
 from cslm.errors import InputError
+from cslm.runtime.plurals import counted
 from rescoring.nbest.lists import UNKNOWN_WORDS, WORD_PENALTY
 from rescoring.translation.limits import Limits
 from rescoring.translation.search.models import SearchModel
@@ -101,8 +102,9 @@ class System:
         for name in wanted | given:
             if given.get(name) != wanted.get(name):
                 raise InputError(
-                    f"{weights.origin}: {name} has {given.get(name, 'no')} weights here, but "
-                    f"{wanted.get(name, 'no')} values in the system; use weights made for this system"
+                    f"{weights.origin}: {name} has {counted(given.get(name, 0), 'weight')} here, but "
+                    f"{counted(wanted.get(name, 0), 'value')} in the system; "
+                    "use weights made for this system"
                 )
         if weights.total or any(weights.sparse.values()):
             raise InputError(

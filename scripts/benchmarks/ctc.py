@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,7 +76,7 @@ def own_run(decoder: CtcDecoder, arrays: Mapping[str, np.ndarray]) -> Run:
 
 def peer_runs(
     python: Path, logits: Path, labels: list[str], arpa: Path, settings: Sequence[Mapping[str, float]]
-) -> list[Run]:
+) -> Iterator[Run]:
     """pyctcdecode's lists under each of the `settings`. The model is loaded once for all.
 
     Args:
@@ -87,10 +87,10 @@ def peer_runs(
         settings: Each has any of `alpha`, `beta`, `unk_score_offset` and the keywords of `decode_beams`.
     """
     task = {"logits": str(logits), "labels": labels, "model": str(arpa), "settings": list(settings)}
-    done = subprocess.run(
-        [python, _PEER], input=json.dumps(task), text=True, stdout=subprocess.PIPE, check=True
-    )
-    return [Run(**json.loads(line)) for line in done.stdout.splitlines()]
+    with subprocess.Popen([python, _PEER, json.dumps(task)], stdout=subprocess.PIPE) as peer:
+        yield from (Run(**json.loads(line)) for line in peer.stdout or ())
+    if peer.returncode:
+        raise subprocess.CalledProcessError(peer.returncode, _PEER)
 
 
 def references_of_test_clean(data: Path) -> dict[str, str]:

@@ -94,6 +94,9 @@ def search_weights(
     weights = _scaled(_by_own_feature(named, origin), origin)
     if not has_model and weights.get(LANGUAGE_MODEL):
         raise InputError(f"{origin}: has a weight for a language model, and there is none; give it as model=")
+    # Tuning leaves 0 if no list had a hot word, and a few of them can leave less by chance.
+    if is_stored and weights.get(HOT_WORDS, 0.0) <= 0 and weights.pop(HOT_WORDS, 0.0) < -_ROUNDING:
+        announce(f"{origin}: tuning found no gain from hot words, so any have the default weight")
     for name, harm in _IF_NEGATIVE.items():
         if weights.get(name, 0.0) < -_ROUNDING:
             remedy = "tune on more sentences, or leave weights= out" if is_stored else "give 0 or more"
@@ -101,8 +104,6 @@ def search_weights(
                 f"{origin}: {name} has the weight {weights[name]:.3g}, with which a search would {harm}; "
                 + remedy
             )
-    if is_stored and not weights.get(HOT_WORDS):  # tuning leaves 0 if no list had a hot word
-        weights.pop(HOT_WORDS, None)
     if is_stored and LANGUAGE_MODEL in weights:  # rescoring counts no letters, so its weights assume none
         weights.setdefault(UNKNOWN_LETTERS, 0.0)
     elif is_stored and has_model:

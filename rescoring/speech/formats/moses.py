@@ -14,6 +14,7 @@ from cslm.disk.outputs import write_lines
 from cslm.disk.stream import Stream
 from cslm.errors import InputError
 from cslm.runtime.decisions import announce
+from cslm.runtime.plurals import counted
 from rescoring.speech.confusion_networks import ConfusionNetwork, are_line_numbers
 from rescoring.speech.formats.fields import column_of
 from rescoring.speech.formats.lookup import NUMBER_LIKE, LatticeFormat, head_lines
@@ -42,8 +43,8 @@ def _read(stream: Stream, _: LatticeOptions) -> Iterator[ConfusionNetwork]:
     held, ids = list(networks), [line.strip().decode() for _, line in Stream(path).lines()]
     if len(held) != len(ids):
         raise InputError(
-            f"{path}: has {len(ids)} ids, for {len(held)} utterances in {stream.path}; "
-            "give one for each, or delete it"
+            f"{path}: has {counted(len(ids), 'id')}, for {counted(len(held), 'utterance')} "
+            f"in {stream.path}; give one for each, or delete it"
         )
     return (network._replace(id=name) for network, name in zip(held, ids, strict=True))
 

@@ -1,6 +1,6 @@
 """Decodes an .npz of CTC scores with pyctcdecode. `scripts.benchmarks.ctc.peer_runs` starts it.
 
-It reads its task as JSON, and prints a JSON line for each of the task's settings.
+Its argument is its task, as JSON. It prints a JSON line for each of the task's settings.
 """
 
 import json
@@ -14,7 +14,7 @@ _DEFAULT_WEIGHTS = {"alpha": 0.5, "beta": 1.5, "unk_score_offset": -10.0}
 
 
 def main() -> None:
-    task = json.load(sys.stdin)
+    task = json.loads(sys.argv[1])
     decoder = build_ctcdecoder(task["labels"], task["model"])
     with np.load(task["logits"]) as file:
         arrays = {name: file[name].astype(np.float32) for name in file}

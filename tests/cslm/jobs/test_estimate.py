@@ -2,7 +2,6 @@ import gzip
 import os
 import pickle
 import re
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -145,15 +144,10 @@ def test_bad_keys_are_refused(keywords, message):
 @pytest.mark.parametrize(
     ("out", "most_bytes"), [("a.arpa", 1000), ("a.arpa", 12_000), ("a.arpa", 40_000), ("a", 15_000)]
 )
-def test_a_write_that_fails_leaves_the_earlier_model_and_nothing_else(out, most_bytes):
+def test_a_write_that_fails_leaves_the_earlier_model_and_nothing_else(out, most_bytes, disk_full_at):
     expected = cslm.estimate("text", out, order=2).score(LINES)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, limits[1]))
-    try:
-        with pytest.raises(InputError, match="cannot be written"):
-            cslm.estimate("text", out)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with disk_full_at(most_bytes), pytest.raises(InputError, match="cannot be written"):
+        cslm.estimate("text", out)
     assert names() == [out, "text"]
     assert_allclose(cslm.load(out).score(LINES), expected)
 

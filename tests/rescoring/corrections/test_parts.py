@@ -209,6 +209,8 @@ def test_numbers_are_read_in_the_language_of_the_references():
         ("Go Boston.", (1, 1, "by"), "Go by Boston."),
         ("Hi. Um the fare.", (1, 2, ""), "Hi. The fare."),
         ("Hi. Fight now.", (1, 2, "light"), "Hi. Light now."),
+        ("At 7 a.m. Monday.", (3, 3, "on"), "At 7 a.m. on Monday."),
+        ("ID like it.", (0, 1, "i'd"), "I'd like it."),
     ],
 )
 def test_a_change_keeps_the_case_and_punctuation_around_it(text, change, result):
@@ -232,6 +234,14 @@ def test_a_new_word_has_the_case_that_it_usually_has(text, change, result):
     heard = ["Thanks. The flights to Boston cost ten dollars.", "Fly to Boston.", "Fly to boston."]
     forms = spelling.usual_forms(heard, ["To Pittsburgh for ten Dollars"])
     assert spelling.changed(text, [Change(*change[:2], words(change[2]))], forms) == result
+
+
+@pytest.mark.parametrize("ignore_punctuation", [True, False])
+def test_a_sentence_starts_after_a_full_stop_but_not_after_an_abbreviation(ignore_punctuation):
+    spelling = Spelling(ignore_case=True, ignore_punctuation=ignore_punctuation)
+    forms = spelling.forms(["Hi. Flights to St. Louis now"])
+    assert forms["louis"] == "Louis" and "flights" not in forms
+    assert spelling.changed("Hi. Fight now", [Change(1, 2, ("light",))], {}) == "Hi. Light now"
 
 
 def test_no_case_is_taken_from_texts_that_are_all_in_one_case():

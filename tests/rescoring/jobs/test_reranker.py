@@ -249,6 +249,8 @@ def test_a_request_may_have_the_shapes_of_a_runs_lists(sample):
     model, references = cslm.load("words.arpa"), lines("test.txt")
     apart = rescoring.rerank_strings(given["lists"][0], model, scores=given["scores"][0])
     assert rescoring.rerank_strings(pairs[0], model) == apart
+    with pytest.raises(InputError, match="features but no score"):
+        rescoring.rerank_strings([{"text": "a", "features": {"Acoustic0": -1.0}}], model)
     weights = rescoring.tune_strings(given["lists"], references, model, scores=given["scores"], restarts=1)
     assert rescoring.tune_strings(pairs, references, model, restarts=1) == weights
 

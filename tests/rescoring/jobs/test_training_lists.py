@@ -134,18 +134,22 @@ def test_dev_lists_are_tuned_on_and_other_models_are_added():
     assert best.text == result.best["0"] and -len(best.text) in best.features.values()
 
 
-def test_lists_without_scores_keep_their_case_and_punctuation():
+@pytest.mark.parametrize("has_cased_references", [False, True])
+def test_lists_without_scores_keep_their_case_and_punctuation(has_cased_references):
     def styled(entries):
         return [
             {
                 "input": [f"{text.capitalize()}." for text in e["input"]],
-                "output": e["output"].capitalize().replace("hotel", "Hotel"),
+                "output": e["output"].capitalize().replace("hotel", "Hotel")
+                if has_cased_references
+                else e["output"],
             }
             for e in entries
         ]
 
-    result = run(styled(TRAIN), styled(TEST), ignore_case=True)
-    assert {word for text in result.best.values() for word in re.findall("[Hh]otel", text)} == {"Hotel"}
+    result = run(styled(TRAIN), styled(TEST), ignore_case=has_cased_references or None)
+    hotels = {word for text in result.best.values() for word in re.findall(" [Hh]otel", text)}
+    assert hotels == {" Hotel" if has_cased_references else " hotel"}
     assert result.edits and all(text[0].isupper() and text.endswith(".") for text in result.best.values())
     served = rescoring.Reranker.load("run").rerank_many([entry["input"] for entry in styled(TEST)])
     assert [ranked[0].text for ranked in served] == list(result.best.values())

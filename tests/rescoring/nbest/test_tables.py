@@ -39,8 +39,9 @@ def test_rows_without_ids_take_the_size_of_their_lists(tmp_path):
     assert read(tmp_path, "text\tscore\na\t-1\nb\t-2\nc\t-1\nd\t-3", beam_size=2).ids == ["0", "1"]
 
 
-def test_a_first_pass_alone_keeps_its_ids(tmp_path):
-    nbest = read(tmp_path, 'file,text\nu,"a, b"\nv,c', beam_size=1)
+@pytest.mark.parametrize("content", ['file,text\nu,"a, b"\nv,c', 'utt_id,file,text\nu,r,"a, b"\nv,r,c'])
+def test_a_first_pass_alone_keeps_its_ids(tmp_path, content):
+    nbest = read(tmp_path, content, beam_size=1)
     assert nbest.ids == ["u", "v"] and list(nbest.texts) == ["a, b", "c"]
 
 

@@ -161,7 +161,7 @@ def test_a_named_file_is_still_moses_own_and_may_be_compressed_later(tmp_path):
     path.unlink()
     assert list(UtteranceReader().read(packed)) == NAMED
     path.write_text("stop 1.0\n")
-    with pytest.raises(InputError, match="has 2 ids, for 1 utterances"):
+    with pytest.raises(InputError, match="has 2 ids, for 1 utterance in"):
         UtteranceReader().read(path)
 
 

@@ -55,7 +55,7 @@ def test_a_system_comes_back_from_both_stored_forms(tmp_path, kind):
         ("[stack]", "[drop-unknown]\n[stack]", "the switch [drop-unknown] is not supported"),
         ("lm1.arpa", "gone.arpa", "gone.arpa: no such file"),
         ("num-features=2", "num-features=3", "has 2 probabilities, and 3 are expected"),
-        ("LM1= ", "LM7= ", "LM1 has no weights here, but 1 values in the system"),
+        ("LM1= ", "LM7= ", "LM1 has 0 weights here, but 1 value in the system"),
     ],
 )
 def test_what_a_moses_ini_needs_and_we_lack_is_named(tmp_path, old, new, cause):

@@ -87,9 +87,8 @@ class _TableReader:
         places = [place for place in columns.ids if place != columns.rank]
         groups = {place: _group_numbers([cells[place] for _, cells in self._rows]) for place in places}
         is_distinct = {place: len(set(groups[place])) == len(self._rows) for place in places}
-        fitting = [place for place in places if is_distinct[place] == columns.has_list_in_row]
-        if self._size == 1:  # a recogniser's only choices, so each id occurs once
-            fitting = fitting or places
+        is_row_a_list = columns.has_list_in_row or self._size == 1
+        fitting = [place for place in places if is_distinct[place] == is_row_a_list]
         if named := [place for place in fitting if names[place] == "id"]:
             return named[0]
         if any(groups[place] != groups[fitting[0]] for place in fitting):

@@ -206,7 +206,7 @@ def test_a_mixture_joins_the_search_and_scores_as_it_does_in_rescoring(cslm):
     cslm(f"{TRANSLATE} hypotheses=5 model=model weights=both.json out=searched")
     nbest = read_nbest("searched")
     assert_allclose(read_weights("both.json").scores(nbest), nbest.totals, atol=1e-3)
-    assert "CSLM0 has 1 weights here" in cslm.refusal(f"{TRANSLATE} weights=both.json")
+    assert "CSLM0 has 1 weight here" in cslm.refusal(f"{TRANSLATE} weights=both.json")
 
 
 def test_several_models_share_the_weight_of_the_systems_own(cslm):

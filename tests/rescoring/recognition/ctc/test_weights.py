@@ -103,6 +103,11 @@ def test_a_language_model_may_not_count_against_a_text(model, stored):
     assert decoder.weights["LM0"] == pytest.approx(0.2)
 
 
+def test_a_tuned_weight_below_zero_for_hot_words_gives_way_to_the_default(stored):
+    decoder = CtcDecoder(LETTERS, weights=stored(Acoustic0=1.0, SearchHotWords0=-0.1))
+    assert decoder.weights["SearchHotWords0"] == CtcDecoder(LETTERS).weights["SearchHotWords0"] > 0
+
+
 def test_another_decoders_weights_are_refused(stored, tmp_path):
     with pytest.raises(InputError, match=r"w\.json: has no weight for Acoustic0"):
         CtcDecoder(LETTERS, weights=stored(Score0=1.0))
