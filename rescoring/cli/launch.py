@@ -1,5 +1,6 @@
 """Runs a command as a Hydra app, so that configs, sweepers and launchers work on all of them."""
 
+import re
 from argparse import Namespace
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -25,6 +26,8 @@ from rescoring.cli.sweeps.sweep import run_grid
 from rescoring.cli.usage import as_typed
 
 _HYDRA_VERSION = "1.3"
+# Only these keys, or a user's own config, can make several jobs of a command without -m.
+_MAY_SWEEP = re.compile(r"[+~]*(hydra|launcher|shards|summary|sweep)")
 
 
 def launch(name: str, words: Sequence[str]) -> bool:
@@ -54,6 +57,10 @@ def _run(app: Hydra, configs: Configs, flags: Namespace, settings: list[str]) ->
         return True
     if flags.info:
         app.show_info(flags.info, primary, overrides)
+        return True
+    has_own_config = configs.own is not None or configs.folders
+    if not (flags.multirun or has_own_config or any(map(_MAY_SWEEP.match, settings))):
+        _run_one_job(app, configs, overrides)  # so that the config is composed only once
         return True
     config = app.compose_config(primary, overrides, RunMode.MULTIRUN)
     if flags.multirun or config.hydra.mode == RunMode.MULTIRUN or config.hydra.runtime.choices.get("sweep"):

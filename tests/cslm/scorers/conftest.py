@@ -1,3 +1,3 @@
-from tests.rescoring.jobs.conftest import sample
+from tests.rescoring.jobs.conftest import estimated_sample, sample
 
-__all__ = ["sample"]
+__all__ = ["estimated_sample", "sample"]
