@@ -19,8 +19,6 @@ from cslm.text.sentences import Text
 from cslm.text.units import AS_WRITTEN, Units
 from cslm.text.vocabulary import Vocabulary
 
-UNREAD_SOURCE = "ignoring source=: only source-aware models and encoder-decoders read that"
-
 
 class WordModel(Protocol):
     """Predicts a word from the `order - 1` before it, all as ids of its own vocabulary."""
@@ -191,6 +189,12 @@ class SentenceScorer(ABC):
         word = Text.of(["a"])
         self.without_units.score_text(word.translating(word), by_member)
         return self
+
+
+def note_unread_source(is_given: bool, is_read: bool, say: Say = announce) -> None:
+    """Say so if there is a source that no model reads."""
+    if is_given and not is_read:
+        say("ignoring source=: only source-aware models and encoder-decoders read that")
 
 
 def check_is_read(key: str, is_read: bool) -> None:

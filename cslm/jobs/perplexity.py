@@ -5,10 +5,9 @@ from contextlib import ExitStack
 from os import PathLike
 
 from cslm.errors import InputError
-from cslm.interfaces import UNREAD_SOURCE, PerplexityReport, SentenceScorer
+from cslm.interfaces import PerplexityReport, SentenceScorer, note_unread_source
 from cslm.jobs.job import job
 from cslm.jobs.options import MeasuringOptions, PerplexityOptions
-from cslm.runtime.decisions import announce
 from cslm.runtime.figures import Figures, Result
 from cslm.runtime.options import listed
 from cslm.scorers.loading import open_scorers
@@ -65,8 +64,7 @@ def matched_models(options: MeasuringOptions, text: Text) -> Iterator[tuple[str,
         matching = Matching.of_keys(Units.from_options(options) | model.units)
         yield name, model, matching.settled(text, model.known_words, name)
         reads_source |= model.reads_source
-    if text.sources and not reads_source:
-        announce(UNREAD_SOURCE)
+    note_unread_source(bool(text.sources), reads_source)
 
 
 def perplexity_figures(model: SentenceScorer, text: Text) -> Figures:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cslm.errors import InputError
-from cslm.interfaces import UNREAD_SOURCE
+from cslm.interfaces import note_unread_source
 from cslm.runtime.decisions import announce_once
 from cslm.runtime.signatures import takes
 from cslm.text.units import Units
@@ -141,8 +141,7 @@ class Reranker:
         if not sentences:
             return [[] for _ in lists]
         source, say = self._source_side(sources_by_id(sources, lists)), partial(announce_once, self)
-        if source and not self.reads_source:
-            say(UNREAD_SOURCE)
+        note_unread_source(bool(source), self.reads_source, say)
         # A few sentences cannot show how a decoder spells, so the switches are the run's own.
         with_features = WindowScorer(
             self._models,

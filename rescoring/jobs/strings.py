@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from cslm.errors import InputError
-from cslm.interfaces import UNREAD_SOURCE, SentenceScorer
+from cslm.interfaces import SentenceScorer, note_unread_source
 from cslm.runtime.decisions import announce_once
 from cslm.runtime.options import listed
 from cslm.runtime.signatures import takes
@@ -47,7 +47,7 @@ def rerank_strings(options: RerankStringsOptions) -> list[Ranked]:
     one_list, models = OneList(texts, scores), open_scorers(options.model, options)
     units = _units(options, is_brief=one_list.most_words < _WORDS_THAT_SHOW_A_LANGUAGE)
     say = _saying_once(options, models)
-    _note_unread_source(options.source, models, say)
+    note_unread_source(options.source is not None, any(model.reads_source for model in models), say)
     one_list.add_models(models, units, options.source, say)
     if options.hotwords is None:
         return one_list.best_first(options.weights)
@@ -85,7 +85,7 @@ def _scored(options: TuneStringsOptions) -> NBest:
     scoring = FeatureSettings(units=_units(options, is_brief))
     source = None if by_id is None else SourceSide(by_id, None)
     say = _saying_once(options, models)
-    _note_unread_source(source, models, say)
+    note_unread_source(source is not None, any(model.reads_source for model in models), say)
     return WindowScorer(models, scoring, source, say)(nbest)
 
 
@@ -95,11 +95,6 @@ def _texts_and_scores(lists: Any, scores: Any) -> tuple[list[Sequence[str]], lis
     if any(own and total is None for own, total in zip(requests.features, requests.scores, strict=True)):
         raise InputError("the hypotheses have features but no score; give their total as 'score'")
     return requests.lists, requests.scores
-
-
-def _note_unread_source(source: object, models: list[SentenceScorer], say: Say) -> None:
-    if source is not None and not any(model.reads_source for model in models):
-        say(UNREAD_SOURCE)
 
 
 def _units(options: UnitOptions, is_brief: bool) -> Units:
