@@ -87,8 +87,9 @@ CORPORA: dict[str, Callable[[Places], list[str]]] = {
 def scores_of(figures: dict[str, Any]) -> dict[str, Any]:
     test, metric = figures["test"], figures["metric"]
     without, rescored = test.get("without_corrections", test["rescored"])[metric], test["rescored"][metric]
-    found = {"first pass": test["first_pass"][metric], "oracle": test["oracle"][metric], "without": without}
-    found |= {metric: rescored, "change in %": 100 * (rescored / without - 1)}
+    found = {system: test[system][metric] for system in ("first_pass", "control", "oracle")}
+    found |= {"without": without, metric: rescored, "change in %": 100 * (rescored / without - 1)}
+    found["against the control"] = "{:+.2f} to {:+.2f}".format(*test["significance"][metric]["interval"])
     return found | {"corrections": "applied" if figures["corrections"] else "left out"}
 
 

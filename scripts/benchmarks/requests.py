@@ -3,7 +3,8 @@
     .venv/bin/python -m scripts.benchmarks.requests DATA MODEL... [--beside CHECKOUT]
 
 DATA holds moses-tanaka/test.1000best, whose lists are cut to ten. A MODEL is a folder or an ARPA file.
---beside names a checkout of another release, which is measured in turn with this one.
+--beside names a checkout of release 0.1, which is measured in turn with this one.
+An ARPA file is also scored by kenlm, where that is installed.
 """
 
 import json
@@ -12,11 +13,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 
 from cslm.runtime.figures import Figures
 from rescoring.nbest.reading import read_nbest
+from scripts.benchmarks.inputs.version_1 import in_version_1
 from scripts.benchmarks.measuring import argument_parser, find, show
 
 _HYPOTHESES, _REPEATS = 10, 3
@@ -49,17 +53,33 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--beside", type=Path)
     options = parser.parse_args()
-    checkouts = {"this": Path(__file__).parents[2]} | ({"other": options.beside} if options.beside else {})
     nbest = read_nbest(find(options.data, "moses-tanaka/test.1000best"))
     rows = [slice(start, min(end, start + _HYPOTHESES)) for start, end in pairwise(nbest.offsets)]
     with tempfile.TemporaryDirectory() as scratch:
         lists = Path(scratch, "lists.json")
         lists.write_text(json.dumps([(list(nbest.texts.take(at)), nbest.totals[at].tolist()) for at in rows]))
         for model in options.models:
-            for name, checkout in checkouts.items():
-                _, *runs = (_measured(checkout, model, lists) for _ in range(1 + _REPEATS))
+            releases = {"this release": (Path(__file__).parents[2], model)}
+            if options.beside:
+                releases["release 0.1"] = options.beside, in_version_1(model, Path(scratch))
+            for name, (checkout, stored) in releases.items():
+                _, *runs = (_measured(checkout, stored, lists) for _ in range(1 + _REPEATS))
                 medians = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
-                show(f"{model.name}: {name} release", medians)
+                show(f"{model.name}: {name}", medians)
+            if model.is_file() and find_spec("kenlm"):
+                show(f"{model.name}: kenlm", _kenlm(model, [list(nbest.texts.take(at)) for at in rows]))
+
+
+def _kenlm(arpa: Path, requests: list[list[str]]) -> Figures:
+    import kenlm
+
+    model, times = kenlm.Model(str(arpa)), []
+    for texts in requests:
+        start = time.perf_counter()
+        for text in texts:
+            model.score(text)
+        times.append(1000 * (time.perf_counter() - start))
+    return {"score ms": statistics.median(times)}
 
 
 def _measured(checkout: Path, model: Path, lists: Path) -> Figures:

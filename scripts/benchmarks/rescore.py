@@ -27,6 +27,7 @@ from cslm.text.ngrams import NGrams
 from cslm.text.sentences import Text
 from cslm.training.recipe import Recipe
 from rescoring.nbest.reading import read_nbest
+from scripts.benchmarks.inputs.version_1 import in_version_1
 from scripts.benchmarks.measuring import CSLM, argument_parser, measured, release_in, show, tanaka, unpacked
 from tests.cslm.twin import Twin
 
@@ -66,10 +67,13 @@ def main() -> None:
             if not model.exists():
                 show(f"{preset}: training", _training(train, dev, model, preset, options.device))
             show(f"{preset}: perplexity", _perplexities(model, test, options.device))
-            keys = [f"nbest={nbest}", f"model={model}", f"device={options.device}"]
+            models = {"rescoring": model}
+            if options.beside:
+                models["release 0.1"] = in_version_1(model, Path(scratch))
             runs: dict[str, list[Figures]] = {name: [] for name in programs}
             for _ in range(1 + options.repeats):  # the first run compiles the kernels
                 for name, program in programs.items():
+                    keys = [f"nbest={nbest}", f"model={models[name]}", f"device={options.device}"]
                     runs[name].append(_rescoring([*program, *keys], Path(scratch, name)))
             for name, (_, *timed) in runs.items():
                 median = sorted(timed, key=lambda run: run["seconds"])[len(timed) // 2]

@@ -15,6 +15,7 @@ from cslm.runtime.compute import Compute
 from cslm.text.sentences import Text
 from scripts.benchmarks.measuring import CSLM, argument_parser, measured, show, tanaka, tanaka_keys, unpacked
 from scripts.benchmarks.rescore import floor_of
+from scripts.benchmarks.unseen import gain_on_unseen
 
 
 def main() -> None:
@@ -47,6 +48,7 @@ def main() -> None:
         figures = json.loads(report.read_bytes())
         for part in ("dev", "test"):
             show(f"{part} BLEU, against the control", figures[part]["significance"]["bleu"])
+        show("without references in training", gain_on_unseen(options.data, Path(scratch, "run")))
 
 
 if __name__ == "__main__":
