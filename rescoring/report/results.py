@@ -97,7 +97,7 @@ class ListResults(NamedTuple):
     sentences: int
     changes: list[Change]
     undecoded: int  # sentences with a reference and no list, which count as deleted
-    seen: int  # sentences whose reference is in the training text
+    seen: int | None  # sentences whose reference is in the training text, if the run has such a text
     unseen_gains: dict[str, Difference]  # of the rescored system on the other sentences, if some are seen
     speech: SpeechResults | None = None
     corrections: UsedCorrections | None = None  # if any hypotheses were added to the lists
@@ -124,7 +124,7 @@ class ListResults(NamedTuple):
     def gain_tables(self) -> list[Table]:
         """Each system against the control. A table's first heading says if it is of some sentences only."""
         tables = [comparison_table(gains, label_of(system), CONTROL) for system, gains in self.gains.items()]
-        if self.unseen_gains:
+        if self.seen and self.unseen_gains:
             (_, *header), rows = comparison_table(self.unseen_gains, RESCORED, CONTROL)
             tables.append(([f"the {self.sentences - self.seen} not in training", *header], rows))
         return tables
@@ -179,7 +179,8 @@ def compare_systems(
     choices = {system: nbest.best(scores) for system, scores in rankings.items()}
     lists, undecoded = len(nbest.ids), len(references.undecoded)
     unseen = np.append(np.ones(lists, bool) if seen is None else ~seen, np.ones(undecoded, bool))
-    results = ListResults({}, {}, {}, len(unseen), [], undecoded, int((~unseen).sum()), {})
+    seen_count = None if seen is None else int(seen.sum())
+    results = ListResults({}, {}, {}, len(unseen), [], undecoded, seen_count, {})
     for metric in _in_order_shown(metrics, target):
         statistics = metric.statistics(nbest.texts, nbest.offsets, references)
         choices |= _oracles(nbest, metric, statistics)

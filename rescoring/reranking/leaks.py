@@ -19,8 +19,8 @@ class LeakCheck:
 
     def __init__(self, references: Mapping[str, References], keep_references: bool = False) -> None:
         self._references, self.keeps_references = references, keep_references
-        # For each part: which sentences have a reference that a model has learnt from.
-        self.seen = {part: np.zeros(len(each), bool) for part, each in references.items()}
+        # For each part, once a text is checked: which sentences have a reference that a model learns from.
+        self.seen: dict[str, np.ndarray] = {}
 
     def protects(self, part: str) -> bool:
         """Whether the `part` is scored, and its references are to be kept out of training."""
@@ -37,6 +37,7 @@ class LeakCheck:
         text = Corpus.of(text) if isinstance(text, Text) else text
         kept = np.ones(len(text), bool)
         for part, references in self._references.items():
+            seen = self.seen.setdefault(part, np.zeros(len(references), bool))
             wanted = Text.of(references.texts)
             lines, found = shared_sentences(text, wanted)
             sentences = np.bincount(row_numbers(references.offsets), found, len(references)) > 0
@@ -49,7 +50,7 @@ class LeakCheck:
                 kept &= ~lines
             elif sentences.any():
                 announce(f"{count}, so the gain on the other sentences is reported too")
-                self.seen[part] |= sentences
+                seen |= sentences
         if not kept.any():
             raise _nothing_left(key)
         return kept

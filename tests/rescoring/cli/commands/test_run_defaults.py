@@ -156,6 +156,10 @@ def test_references_are_kept_out_of_the_training_text(cslm):
     )
     assert run("leaky", "keep_references=true", "overwrite=true")["test"]["references_in_training"] == 40
 
+    of_unknown_text = cslm.figures(f"run model=few/model {LISTS} out=given")
+    assert of_unknown_text["test"]["references_in_training"] is None
+    assert clean["test"]["references_in_training"] == 0
+
 
 def test_train_keeps_dev_out_of_its_text_and_matches_it(cslm):
     write("leaky.txt", [*lines("train.txt"), *lines("dev.txt")])
