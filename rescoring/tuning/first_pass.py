@@ -14,6 +14,7 @@ from rescoring.tuning.weights import MOSES_PENALTY, HiddenPenalty, Weights, by_n
 _EXPLAINED = 0.02  # the share of the totals' spread that may be left, as by rounding
 _WORST_MISFIT = 0.2 * MOSES_PENALTY  # gaps that have nothing to do with the penalty miss it by 0.29 of it
 _CLEAR_MISFIT = 0.05 * MOSES_PENALTY
+_REPEAT_MISFIT = 1e-8  # the share of its variance by which a copy of a feature may differ, as by rounding
 _MOST_ROUNDS = 10
 _MOST_FEATURES = 1024  # values; the cost of the fit, and of the searches, grows faster than their number
 
@@ -47,6 +48,8 @@ def first_pass_weights(nbest: NBest) -> Weights:
     if nbest.has_added_length and WORD_PENALTY in nbest.names:
         scales[nbest.names[WORD_PENALTY]] = np.inf
     features /= scales
+    # A model that the decoder used may be added again. With a share of the weight, it would pass for old.
+    features[:, _are_repeats(features)] = 0
 
     solve = _least_squares(features)
     fit = _fit_with_penalties(features, totals, solve)
@@ -78,8 +81,16 @@ def _subtract_leaders(
             gaps[row, column], widest[column] = gap, max(widest[column], abs(gap))
 
 
+def _are_repeats(features: np.ndarray) -> np.ndarray:
+    """For each feature, whether it is a multiple of an earlier one, up to rounding."""
+    products = features.T @ features
+    squares = products.diagonal()
+    are_parallel = np.square(products) > (1 - _REPEAT_MISFIT) * np.outer(squares, squares)
+    return np.triu(are_parallel, k=1).any(axis=0)
+
+
 def _least_squares(features: np.ndarray) -> Solver:
-    """A function from targets to weights. Features that repeat each other share their weight."""
+    """A function from targets to weights. Features that depend on each other share their weight."""
     inverse = np.linalg.pinv(features.T @ features, rtol=1e-12, hermitian=True)
     return lambda targets: inverse @ np.einsum("hf,h->f", features, targets)
 

@@ -78,6 +78,27 @@ def test_useless_features_do_not_hide_what_the_others_gain():
     assert decision.startswith("CSLM0, CSLM1, CSLM2, CSLM3: no help on held-out sentences")
 
 
+@pytest.mark.parametrize("scale", [1, -1, np.log(10)], ids=["same", "as a cost", "in another base"])
+def test_the_decoders_own_model_added_again_has_no_share_of_the_first_pass(scale):
+    dev = Lists(30, decoder=(3, 1, 0.3, 0.5, -1, 1, 0.5, 0.2))
+    before = first_pass_weights(dev.nbest).dense
+    again = dev.nbest.with_features({"CSLM0": (scale * dev.nbest.features[:, 0]).round(4)})
+    assert first_pass_weights(again).dense == {
+        name: pytest.approx(row, abs=1e-9) for name, row in (before | {"CSLM0": (0,)}).items()
+    }
+
+
+def test_the_decoders_own_model_added_again_does_not_hide_what_the_others_gain():
+    dev = Lists(30, decoder=(3, 1, 0.3, 0.5, -1, 1, 0.5, 0.2))
+    control, noise = dev.tuned("gradient"), np.random.default_rng(0).normal(size=(4, len(dev.nbest)))
+    added = [*noise, dev.nbest.features[:, 0]]
+    dev.nbest = dev.nbest.with_features({f"CSLM{number}": row for number, row in enumerate(added)})
+    weights = dev.tuned("gradient")
+    assert {name: row for name, row in weights.dense.items() if any(row)} == {
+        name: pytest.approx(row) for name, row in control.dense.items()
+    }
+
+
 def test_without_the_stabilisers_dev_gains_and_other_sentences_lose():
     dev, test = Lists(), Lists(500, 1)
     weights = dev.tuned(stabilize=False)
