@@ -48,8 +48,6 @@ def first_pass_weights(nbest: NBest) -> Weights:
     if nbest.has_added_length and WORD_PENALTY in nbest.names:
         scales[nbest.names[WORD_PENALTY]] = np.inf
     features /= scales
-    # A model that the decoder used may be added again. With a share of the weight, it would pass for old.
-    features[:, _are_repeats(features)] = 0
 
     solve = _least_squares(features)
     fit = _fit_with_penalties(features, totals, solve)
@@ -81,17 +79,16 @@ def _subtract_leaders(
             gaps[row, column], widest[column] = gap, max(widest[column], abs(gap))
 
 
-def _are_repeats(features: np.ndarray) -> np.ndarray:
-    """For each feature, whether it is a multiple of an earlier one, up to rounding."""
+def _least_squares(features: np.ndarray) -> Solver:
+    """A function from targets to weights. A feature that is a multiple of an earlier one gets none.
+
+    The decoder's own model may be added again, and with a share of the weight it would not count as new.
+    """
     products = features.T @ features
     squares = products.diagonal()
     are_parallel = np.square(products) > (1 - _REPEAT_MISFIT) * np.outer(squares, squares)
-    return np.triu(are_parallel, k=1).any(axis=0)
-
-
-def _least_squares(features: np.ndarray) -> Solver:
-    """A function from targets to weights. Features that depend on each other share their weight."""
-    inverse = np.linalg.pinv(features.T @ features, rtol=1e-12, hermitian=True)
+    is_first = ~np.triu(are_parallel, k=1).any(axis=0)
+    inverse = np.linalg.pinv(products * np.outer(is_first, is_first), rtol=1e-12, hermitian=True)
     return lambda targets: inverse @ np.einsum("hf,h->f", features, targets)
 
 
